@@ -1,0 +1,1 @@
+"""Labelled table images from HWP documents, and scores for table parsers."""

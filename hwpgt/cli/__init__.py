@@ -1,0 +1,65 @@
+"""The `hwpgt` command: arguments and printing only.
+
+Each command imports its stage when it runs, so that `--help` is quick.
+"""
+
+import traceback
+from importlib import import_module
+from typing import Any
+
+import click
+
+from hwpgt.errors import HwpgtError
+
+COMMANDS = (
+    "run",
+    "build",
+    "predict",
+    "score",
+    "gate",
+    "report",
+    "tables",
+    "parse",
+    "compare",
+    "export",
+    "import",
+    "doctor",
+)
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"hwpgt.cli.{cmd_name}_command").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # Status 1 means that the gate rejected, so nothing else may end with it.
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except BrokenPipeError:
+            ctx.exit(HwpgtError.exit_status)
+        except (HwpgtError, OSError) as error:
+            click.echo(f"hwpgt: {error}", err=True)
+            ctx.exit(getattr(error, "exit_status", HwpgtError.exit_status))
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+        except Exception:
+            traceback.print_exc()
+            ctx.exit(HwpgtError.exit_status)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="hwpgt")
+def main() -> None:
+    """Make labelled table images from HWP documents, and score table parsers on them.
+
+    Exit status: 0 done, 1 the gate rejected, 2 could not be done.
+    """

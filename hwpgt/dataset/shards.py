@@ -1,0 +1,81 @@
+"""Files that appear whole or not at all, and folders of Parquet shards."""
+
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+Row = dict[str, Any]
+
+# Rows hold images, so small groups keep a reader's and a writer's memory small.
+ROWS_PER_GROUP = 32
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """A scratch path that becomes `path` when the block ends without an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # pyarrow and pandas skip dot files, and DuckDB's `*.parquet` skips this ending.
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_file(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+class ShardWriter:
+    def __init__(self, writer: pq.ParquetWriter) -> None:
+        self._writer = writer
+        self._pending: list[Mapping[str, Any]] = []
+
+    def add(self, row: Mapping[str, Any]) -> None:
+        self._pending.append(row)
+        if len(self._pending) >= ROWS_PER_GROUP:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._pending:
+            self._writer.write_table(pa.Table.from_pylist(self._pending, self._writer.schema))
+            self._pending = []
+
+
+@contextmanager
+def open_shard(path: Path, schema: pa.Schema) -> Iterator[ShardWriter]:
+    with (
+        atomic_file(path) as scratch,
+        pq.ParquetWriter(scratch, schema, compression="zstd") as parquet,
+    ):
+        shard = ShardWriter(parquet)
+        yield shard
+        shard.flush()
+
+
+def write_shard(path: Path, schema: pa.Schema, rows: Sequence[Mapping[str, Any]]) -> None:
+    with open_shard(path, schema) as shard:
+        for row in rows:
+            shard.add(row)
+
+
+def shard_paths(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.parquet"))
+
+
+def read_shard(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
+    with pq.ParquetFile(path) as shard:
+        for batch in shard.iter_batches(ROWS_PER_GROUP, columns=columns):
+            yield from batch.to_pylist()
+
+
+def read_rows(folder: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
+    for path in shard_paths(folder):
+        yield from read_shard(path, columns)

@@ -1,0 +1,19 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+
+class HwpgtError(Exception):
+    """The work could not be done; the message names the cause and, if there is one, the fix."""
+
+    exit_status = 2
+
+
+class DocumentError(HwpgtError):
+    """One document cannot be used. A batch records it and goes on."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"

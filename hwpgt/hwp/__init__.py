@@ -1,0 +1,1 @@
+"""Bytes to Document: every format gives the same model."""

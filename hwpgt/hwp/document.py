@@ -1,0 +1,180 @@
+"""A document's content, the same whichever format held it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hwpgt.hwp.styles import (
+    Border,
+    BorderFill,
+    CharStyle,
+    Fill,
+    Image,
+    Margins,
+    PageSetup,
+    ParagraphStyle,
+    VerticalAlignment,
+)
+from hwpgt.table import Box
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Printed text in one style. It may hold tabs, and `\\n` for a line break."""
+
+    text: str
+    style: CharStyle = CharStyle()
+
+
+@dataclass(frozen=True, slots=True)
+class StoredLine:
+    """A line as Hancom last laid it out. These may be absent or stale."""
+
+    start: int
+    """Where it starts in the paragraph: each character of a Run counts 1, as does each object."""
+    top_pt: float
+    """From the top of the column, or of the cell's content."""
+    height_pt: float
+    baseline_pt: float
+    spacing_pt: float
+    left_pt: float
+    width_pt: float
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    count: int = 1
+    gap_pt: float = 0.0
+    widths: tuple[float, ...] = ()
+    """Relative; empty if the columns are equal."""
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    items: tuple[Item, ...] = ()
+    style: ParagraphStyle = ParagraphStyle()
+    lines: tuple[StoredLine, ...] = ()
+    marker: Run | None = None
+    """The bullet or automatic number printed before the text."""
+    end_style: CharStyle = CharStyle()
+    """Sets the height of an empty paragraph."""
+    break_before: Literal["page", "column"] | None = None
+    columns: Columns | None = None
+    """A new column layout starts here."""
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """An object's size, and where it goes."""
+
+    width_pt: float = 0.0
+    height_pt: float = 0.0
+    inline: bool = True
+    """글자처럼 취급: it sits in its line like a character, and the fields after margins are unused."""
+    margins: Margins = Margins()
+    wrap: Literal["around", "top_and_bottom", "behind", "in_front"] = "top_and_bottom"
+    x_from: Literal["paper", "page", "column", "paragraph"] = "paragraph"
+    x_align: Literal["left", "center", "right"] = "left"
+    x_pt: float = 0.0
+    y_from: Literal["paper", "page", "paragraph"] = "paragraph"
+    y_align: VerticalAlignment = "top"
+    y_pt: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Caption:
+    paragraphs: tuple[Paragraph, ...]
+    side: Literal["left", "right", "top", "bottom"] = "top"
+    gap_pt: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class NativeCell:
+    row: int
+    col: int
+    row_span: int
+    col_span: int
+    width_pt: float
+    height_pt: float
+    """A minimum: content makes the cell taller."""
+    paragraphs: tuple[Paragraph, ...] = ()
+    margins: Margins = Margins()
+    """Its own or the table's, whichever applies."""
+    border_fill: BorderFill = BorderFill()
+    """With the table's zones applied."""
+    align: VerticalAlignment = "center"
+    vertical_text: bool = False
+    header: bool = False
+    field_name: str = ""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class NativeTable:
+    """The grid as stored. Compared by identity, since a document may repeat a table exactly."""
+
+    n_rows: int
+    n_cols: int
+    cells: tuple[NativeCell, ...]
+    """They tile the grid, in reading order."""
+    placement: Placement = Placement()
+    caption: Caption | None = None
+    page_break: Literal["never", "between_rows", "inside_cells"] = "inside_cells"
+    repeat_header: bool = False
+    cell_spacing_pt: float = 0.0
+    border_fill: BorderFill = BorderFill()
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """A picture, text box or figure."""
+
+    kind: Literal["picture", "rectangle", "ellipse", "line", "other"]
+    box_pt: Box
+    """From the top left of its Drawing."""
+    outline: Border | None = None
+    fill: Fill | None = None
+    image: Image | None = None
+    image_crop: Box | None = None
+    """The part shown, in shares of the image's width and height."""
+    paragraphs: tuple[Paragraph, ...] = ()
+    margins: Margins = Margins()
+    align: VerticalAlignment = "top"
+
+
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    """One shape or a flattened group. Charts and embedded objects are shapes of kind `other`."""
+
+    placement: Placement
+    shapes: tuple[Shape, ...]
+    caption: Caption | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Equation:
+    placement: Placement
+    script: str
+
+
+@dataclass(frozen=True, slots=True)
+class Aside:
+    """Paragraphs printed away from where they are anchored. A note's mark is a Run beside it."""
+
+    kind: Literal["header", "footer", "footnote", "endnote", "master_page"]
+    paragraphs: tuple[Paragraph, ...]
+    pages: Literal["all", "even", "odd"] = "all"
+
+
+Item = Run | NativeTable | Drawing | Equation | Aside
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    paragraphs: tuple[Paragraph, ...]
+    page: PageSetup = PageSetup()
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    sections: tuple[Section, ...]

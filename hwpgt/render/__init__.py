@@ -1,0 +1,1 @@
+"""Document to PDF, and PDF to pixels."""

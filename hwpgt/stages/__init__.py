@@ -1,0 +1,1 @@
+"""Each operation as a plain function, which commands and flows both call."""

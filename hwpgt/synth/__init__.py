@@ -1,0 +1,1 @@
+"""Documents made by the project, written as real HWP 5 and HWPX files."""

@@ -1,0 +1,166 @@
+"""The table that truth, parsers and metrics all speak of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Box(NamedTuple):
+    """A rectangle with its origin at the top left. The holder's name gives the unit."""
+
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+
+    @classmethod
+    def around(cls, boxes: Iterable[Box]) -> Box:
+        x0s, y0s, x1s, y1s = zip(*boxes, strict=True)
+        return cls(min(x0s), min(y0s), max(x1s), max(y1s))
+
+    @property
+    def width(self) -> float:
+        return self.x1 - self.x0
+
+    @property
+    def height(self) -> float:
+        return self.y1 - self.y0
+
+    @property
+    def area(self) -> float:
+        return max(self.width, 0) * max(self.height, 0)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.x0 <= x < self.x1 and self.y0 <= y < self.y1
+
+    def moved(self, dx: float, dy: float) -> Box:
+        return Box(self.x0 + dx, self.y0 + dy, self.x1 + dx, self.y1 + dy)
+
+    def scaled(self, factor: float) -> Box:
+        return Box(self.x0 * factor, self.y0 * factor, self.x1 * factor, self.y1 * factor)
+
+    def grown(self, margin: float) -> Box:
+        return Box(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
+
+    def clipped(self, to: Box) -> Box:
+        """The part inside `to`; its area is 0 if there is none."""
+        return Box(
+            max(self.x0, to.x0), max(self.y0, to.y0), min(self.x1, to.x1), min(self.y1, to.y1)
+        )
+
+    def iou(self, other: Box) -> float:
+        shared = self.clipped(other).area
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    row: int
+    col: int
+    row_span: int = 1
+    col_span: int = 1
+    text: str = ""
+    superscripts: tuple[tuple[int, int], ...] = ()
+    """Half-open character ranges of `text`."""
+    header: bool = False
+    flags: tuple[str, ...] = ()
+    """What the cell shows that `text` cannot say: picture, equation, drawing, symbol, table.
+
+    A flagged cell counts in the structure and is left out of text scores.
+    """
+    box: Box | None = None
+    """In the pixels of the table's image, once it has one."""
+
+    @property
+    def rows(self) -> range:
+        return range(self.row, self.row + self.row_span)
+
+    @property
+    def cols(self) -> range:
+        return range(self.col, self.col + self.col_span)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "row": self.row,
+            "col": self.col,
+            "row_span": self.row_span,
+            "col_span": self.col_span,
+            "text": self.text,
+            "superscripts": [list(span) for span in self.superscripts],
+            "header": self.header,
+            "flags": list(self.flags),
+            "box": list(self.box) if self.box else None,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Cell:
+        return cls(
+            data["row"],
+            data["col"],
+            data.get("row_span", 1),
+            data.get("col_span", 1),
+            data.get("text") or "",
+            tuple((start, end) for start, end in data.get("superscripts") or ()),
+            bool(data.get("header")),
+            tuple(data.get("flags") or ()),
+            Box(*data["box"]) if data.get("box") else None,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str
+    box: Box
+    cell: int
+    """An index into the table's `cells`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Cells that tile a grid exactly, kept in reading order. `Table(0, 0, ())` is no table."""
+
+    n_rows: int
+    n_cols: int
+    cells: tuple[Cell, ...]
+    box: Box | None = field(default=None, compare=False)
+    """Where a parser found the table on a page, in pixels."""
+
+    def __post_init__(self) -> None:
+        cells = tuple(sorted(self.cells, key=lambda cell: (cell.row, cell.col)))
+        object.__setattr__(self, "cells", cells)
+        _check_tiling(self.n_rows, self.n_cols, cells)
+
+    def slots(self) -> list[list[Cell]]:
+        """The cell that covers each (row, col)."""
+        rows: list[list[Cell]] = [[] for _ in range(self.n_rows)]
+        for cell in sorted(self.cells, key=lambda cell: cell.col):
+            for row in cell.rows:
+                rows[row] += [cell] * cell.col_span
+        return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        cells = [cell.to_dict() for cell in self.cells]
+        return {"n_rows": self.n_rows, "n_cols": self.n_cols, "cells": cells}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Table:
+        return cls(data["n_rows"], data["n_cols"], tuple(map(Cell.from_dict, data["cells"])))
+
+
+def _check_tiling(n_rows: int, n_cols: int, cells: tuple[Cell, ...]) -> None:
+    filled_to = [0] * n_cols
+    for cell in cells:
+        end = cell.col + cell.col_span
+        if min(cell.row_span, cell.col_span) < 1 or cell.col < 0 or end > n_cols:
+            raise ValueError(f"cell ({cell.row}, {cell.col}) does not fit the grid")
+        if filled_to[cell.col : end] != [cell.row] * cell.col_span:
+            raise ValueError(f"cell ({cell.row}, {cell.col}) overlaps another or follows a gap")
+        filled_to[cell.col : end] = [cell.row + cell.row_span] * cell.col_span
+    if filled_to != [n_rows] * n_cols or (n_rows == 0) != (n_cols == 0):
+        raise ValueError(f"the cells do not fill a {n_rows} × {n_cols} grid")
