@@ -1,0 +1,67 @@
+"""From what a user gives as `--parser` to a Parser. Nothing heavy is imported until then."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import TYPE_CHECKING
+
+from hwpgt.errors import HwpgtError
+from hwpgt.parsers.options import ParserOptions
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from hwpgt.parsers.base import Parser
+
+__all__ = ["DEFAULT_OPTIONS", "DEFAULT_PARSER", "ParserOptions", "load_parser"]
+
+DEFAULT_PARSER = "tatr"
+DEFAULT_OPTIONS = ParserOptions()
+ENTRY_POINT_GROUP = "hwpgt.parsers"
+
+# Each module has `create(options) -> Parser`.
+BUILT_IN = {
+    "tatr": "hwpgt.parsers.tatr.parser",
+    "img2table": "hwpgt.parsers.plugins.img2table_peer",
+}
+# For `PREFIX:ARGUMENT`. Each module has `create(argument, options) -> Parser`.
+PREFIXES = {
+    "cmd": "hwpgt.parsers.plugins.command",
+    "openai": "hwpgt.parsers.plugins.endpoint",
+}
+
+
+def load_parser(
+    spec: str | Parser | Callable[[Image], object], options: ParserOptions = DEFAULT_OPTIONS
+) -> Parser:
+    """The parser that `spec` names, ready to use. A fault in its set-up is an HwpgtError.
+
+    A function or Parser given as an object runs in this process, so it has no time limit.
+    """
+    from hwpgt.parsers.plugins.function import adapt
+    from hwpgt.parsers.plugins.isolated import IsolatedParser
+
+    if not isinstance(spec, str):
+        return adapt(spec, options)
+    prefix, colon, argument = spec.partition(":")
+    parser: Parser
+    if spec in BUILT_IN:
+        parser = import_module(BUILT_IN[spec]).create(options)
+    elif prefix in PREFIXES:
+        parser = import_module(PREFIXES[prefix]).create(argument, options)
+    else:
+        parser = IsolatedParser(spec if colon else _entry_point_target(spec), options)
+    return parser
+
+
+def _entry_point_target(name: str) -> str:
+    installed = entry_points(group=ENTRY_POINT_GROUP)
+    if name not in installed.names:
+        names = ", ".join([*BUILT_IN, *sorted(installed.names)])
+        raise HwpgtError(
+            f"There is no parser named {name!r}. Choose one of {names}, or give "
+            "package.module:name, file.py:name, 'cmd:PROGRAM {image}' or openai:MODEL."
+        )
+    return f"{installed[name].module}:{installed[name].attr or ''}"

@@ -1,0 +1,137 @@
+"""Whatever a plug-in returns or prints, as a Parsed."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from hwpgt.formats.detect import read_tables
+from hwpgt.parsers.base import Parsed
+from hwpgt.parsers.pages import describe
+from hwpgt.table import Box, Cell, Table
+
+LONGEST_ANSWER_CHARS = 5_000_000
+MOST_GRID_SLOTS = 1_000_000
+
+
+def understand(answer: object) -> Parsed:
+    """Text is HTML, Markdown, OTSL or JSON. docs/parsers.md lists the other shapes."""
+    if isinstance(answer, Parsed):
+        return answer
+    if isinstance(answer, bytes):
+        answer = answer.decode("utf-8-sig", errors="replace")
+    raw = _encodable(answer) if isinstance(answer, str) else None
+    if raw and len(raw) > LONGEST_ANSWER_CHARS:
+        error = f"the output is longer than {LONGEST_ANSWER_CHARS:,} characters"
+        return Parsed(raw=raw[:LONGEST_ANSWER_CHARS], error=error)
+    try:
+        tables = tuple(table for table in _tables(raw or answer) if table.cells)
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        kept = raw or repr(answer)[:LONGEST_ANSWER_CHARS]
+        return Parsed(raw=kept, error=f"the output was not understood ({describe(error)})")
+    return Parsed(tables, raw)
+
+
+def require_boxes(parsed: Parsed) -> Parsed:
+    if all(table.box for table in parsed.tables):
+        return parsed
+    return Parsed(raw=parsed.raw, error="with --own-detection each table needs its box")
+
+
+def _encodable(text: str) -> str:
+    # JSON can spell half a surrogate pair, which Parquet cannot store.
+    return text.encode(errors="replace").decode()
+
+
+def _tables(answer: object) -> list[Table]:
+    match answer:
+        case None:
+            return []
+        case Table():
+            return [answer]
+        case str():
+            return _text_tables(answer)
+        case Mapping():
+            return _record_tables(answer)
+        case [list() | tuple(), *_] if isinstance(answer, Sequence):
+            return [_rows_table(answer)]
+        case [*items]:
+            return [table for item in items for table in _tables(item)]
+    raise TypeError(f"a {type(answer).__name__} is not a table")
+
+
+def _text_tables(text: str) -> list[Table]:
+    if not text.strip():
+        return []
+    try:
+        record = json.loads(text.strip().removeprefix("```json").removesuffix("```"))
+    except ValueError:
+        if tables := read_tables(_encodable(text)):
+            return tables
+        raise ValueError("it holds no HTML, Markdown, OTSL or JSON table") from None
+    return _tables(record)
+
+
+def _record_tables(record: Mapping[str, Any]) -> list[Table]:
+    if "cells" in record:
+        tables = [_grid_table(record)]
+    elif key := next((key for key in ("tables", "html", "text") if key in record), None):
+        tables = _tables(record[key])
+    else:
+        raise ValueError("a record needs cells, tables, html or text")
+    if (box := _box(record)) is None:
+        return tables
+    return [replace(table, box=box) for table in tables]
+
+
+def _box(record: Mapping[str, Any]) -> Box | None:
+    if record.get("box") is None:
+        return None
+    box = Box(*map(float, record["box"]))
+    if not all(map(math.isfinite, box)):
+        raise ValueError(f"{list(box)} is not a box")
+    return box
+
+
+def _grid_table(record: Mapping[str, Any]) -> Table:
+    """Slots that no cell covers are blank, as many tools leave blank cells out."""
+    cells = [
+        Cell(
+            int(cell["row"]),
+            int(cell["col"]),
+            int(cell.get("row_span", 1)),
+            int(cell.get("col_span", 1)),
+            _cell_text(cell.get("text")),
+            tuple((int(start), int(end)) for start, end in cell.get("superscripts") or ()),
+            bool(cell.get("header")),
+            box=_box(cell),
+        )
+        for cell in record["cells"]
+    ]
+    n_rows = max([int(record.get("n_rows", 0)), *(cell.rows.stop for cell in cells)])
+    n_cols = max([int(record.get("n_cols", 0)), *(cell.cols.stop for cell in cells)])
+    claimed = sum(len(cell.rows) * len(cell.cols) for cell in cells)
+    if max(n_rows, n_cols, n_rows * n_cols, claimed) > MOST_GRID_SLOTS:
+        raise ValueError(f"the grid has more than {MOST_GRID_SLOTS:,} slots")
+    covered = {(row, col) for cell in cells for row in cell.rows for col in cell.cols}
+    cells += [
+        Cell(row, col)
+        for row in range(n_rows)
+        for col in range(n_cols)
+        if (row, col) not in covered
+    ]
+    return Table(n_rows, n_cols, tuple(cells))
+
+
+def _rows_table(rows: Sequence[Sequence[object]]) -> Table:
+    cells = [
+        {"row": row, "col": col, "text": value}
+        for row, values in enumerate(rows)
+        for col, value in enumerate(values)
+    ]
+    return _grid_table({"cells": cells})
+
+
+def _cell_text(value: object) -> str:
+    return "" if value is None else _encodable(str(value))
