@@ -1,0 +1,3 @@
+"""Whether a reader can tell two colours apart."""
+
+Rgb = tuple[int, int, int]

@@ -1,0 +1,61 @@
+"""What a PDF page draws. Lengths are points on the page as displayed, from its top left."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pymupdf
+from numpy.typing import NDArray
+
+from hwpgt.table import Box
+from hwpgt.truth.pdf_marks import Glyph, Paint, read_marks
+from hwpgt.truth.pdf_rules import Rule, read_rules
+
+__all__ = ["Glyph", "Paint", "PdfPage", "Rule", "read_page"]
+
+OUTLINE_SLACK_PT = 0.3
+
+# MuPDF would print its complaints about a repairable PDF on stdout, in the middle of our JSON.
+pymupdf.TOOLS.mupdf_display_errors(False)
+pymupdf.TOOLS.mupdf_display_warnings(False)
+
+
+@dataclass(frozen=True)
+class PdfPage:
+    box_pt: Box
+    glyphs: tuple[Glyph, ...]
+    """In content order, without spaces, overprinted copies and text that is never drawn."""
+    rules: tuple[Rule, ...]
+    paints: tuple[Paint, ...]
+
+    @cached_property
+    def glyph_boxes_pt(self) -> NDArray[np.float64]:
+        """A row of x0, y0, x1, y1 for each glyph."""
+        return np.array([glyph.box for glyph in self.glyphs], np.float64).reshape(-1, 4)
+
+
+def read_page(page: pymupdf.Page) -> PdfPage:
+    glyphs, paints = read_marks(page)
+    rules = _outside_glyphs(read_rules(page), glyphs)
+    # Silenced complaints are stored instead, without limit.
+    pymupdf.TOOLS.reset_mupdf_warnings()
+    return PdfPage(Box(*page.rect), glyphs, rules, paints)
+
+
+def _outside_glyphs(rules: tuple[Rule, ...], glyphs: tuple[Glyph, ...]) -> tuple[Rule, ...]:
+    """A bold Type 3 glyph strokes its own outline, whose straight parts are not rules."""
+    rooms = [glyph.box.grown(OUTLINE_SLACK_PT) for glyph in glyphs if glyph.drawn_as_paths]
+    if not rooms:
+        return rules
+    x0, y0, x1, y1 = np.array(rooms).T
+
+    def is_outline(rule: Rule) -> bool:
+        across0, across1, along0, along1 = (y0, y1, x0, x1) if rule.horizontal else (x0, x1, y0, y1)
+        on_line = (across0 <= rule.at_pt) & (rule.at_pt <= across1)
+        # Neighbouring glyphs' strokes may have been joined, so each end has its own glyph.
+        return all(
+            (on_line & (along0 <= end_pt) & (end_pt <= along1)).any()
+            for end_pt in (rule.start_pt, rule.end_pt)
+        )
+
+    return tuple(rule for rule in rules if not is_outline(rule))

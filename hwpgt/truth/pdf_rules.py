@@ -1,0 +1,69 @@
+"""The level and upright lines of a page, with their pieces joined."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pymupdf
+
+# Hancom draws a rule cell by cell, and a dotted one dot by dot.
+MAX_GAP_PT = 3.0
+MIN_LENGTH_PT = 2.0
+MAX_SLANT_PT = 0.2
+
+
+class Rule(NamedTuple):
+    horizontal: bool
+    at_pt: float
+    """The y of a horizontal rule's middle, or the x of a vertical one's."""
+    start_pt: float
+    end_pt: float
+    width_pt: float
+
+
+def read_rules(page: pymupdf.Page) -> tuple[Rule, ...]:
+    """Sorted. A double line is two rules. White lines count: they too mark an edge."""
+    pieces: dict[tuple[bool, float], list[tuple[float, float, float]]] = defaultdict(list)
+    turn = page.rotation_matrix if page.rotation else None
+    for path in page.get_cdrawings():
+        if path["type"] == "f" or any(item[0] == "c" for item in path["items"]):
+            continue
+        for start, end in _segments(path["items"]):
+            if turn:
+                start, end = pymupdf.Point(start) * turn, pymupdf.Point(end) * turn
+            (x0, y0), (x1, y1) = start, end
+            if abs(y1 - y0) <= MAX_SLANT_PT and abs(y1 - y0) < abs(x1 - x0):
+                pieces[True, round(y0, 2)].append((min(x0, x1), max(x0, x1), path["width"]))
+            elif abs(x1 - x0) <= MAX_SLANT_PT:
+                pieces[False, round(x0, 2)].append((min(y0, y1), max(y0, y1), path["width"]))
+    return tuple(
+        Rule(horizontal, at_pt, start_pt, end_pt, width_pt)
+        for (horizontal, at_pt), line in sorted(pieces.items())
+        for start_pt, end_pt, width_pt in _joined(line)
+        if end_pt - start_pt >= MIN_LENGTH_PT
+    )
+
+
+def _segments(items: list[tuple[Any, ...]]) -> Iterator[tuple[Any, Any]]:
+    for kind, *shape in items:
+        if kind == "l":
+            yield shape[0], shape[1]
+            continue
+        if kind == "re":
+            x0, y0, x1, y1 = shape[0]
+            corners = [(x0, y0), (x1, y0), (x1, y1), (x0, y1)]
+        else:
+            upper_left, upper_right, lower_left, lower_right = shape[0]
+            corners = [upper_left, upper_right, lower_right, lower_left]
+        yield from zip(corners, corners[1:] + corners[:1], strict=True)
+
+
+def _joined(pieces: list[tuple[float, float, float]]) -> Iterator[tuple[float, float, float]]:
+    pieces.sort()
+    start, end, width = pieces[0]
+    for next_start, next_end, next_width in pieces[1:]:
+        if next_start > end + max(MAX_GAP_PT, 3 * width):
+            yield start, end, width
+            start, end, width = next_start, next_end, next_width
+        end, width = max(end, next_end), max(width, next_width)
+    yield start, end, width
