@@ -25,6 +25,8 @@ class Run:
 
     text: str
     style: CharStyle = CharStyle()
+    stand_in: bool = False
+    """It only stands for what is printed, such as a page number, so its cell is flagged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +109,8 @@ class NativeCell:
     vertical_text: bool = False
     header: bool = False
     field_name: str = ""
+    one_line: bool = False
+    """한 줄로 입력: spacing shrinks so that no paragraph wraps."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -140,6 +144,8 @@ class Shape:
     paragraphs: tuple[Paragraph, ...] = ()
     margins: Margins = Margins()
     align: VerticalAlignment = "top"
+    points_pt: tuple[tuple[float, float], ...] = ()
+    """The ends of a line or the corners of a polygon, from the top left of its Drawing."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,6 +59,8 @@ class CharStyle:
     strike: bool = False
     superscript: bool = False
     subscript: bool = False
+    font_space: bool = False
+    """A space has the font's own width, not half the size."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,151 @@
+"""Units and choices that the formats share.
+
+Each table of choices is keyed by HWPX's names, in the order of HWP 5's codes.
+"""
+
+from collections.abc import Mapping
+from typing import Generic, Literal, TypeVar
+
+from hwpgt.hwp.limits import MAX_PAGE_SIDE_PT
+from hwpgt.hwp.refusals import damaged, too_large
+from hwpgt.hwp.styles import Alignment, LineKind, Margins, PageSetup, VerticalAlignment
+
+T = TypeVar("T")
+
+UNITS_PER_PT = 100
+PT_PER_MM = 72 / 25.4
+BORDER_WIDTHS_MM = (0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 1, 1.5, 2, 3, 4, 5)
+
+
+class Choices(Generic[T]):
+    """Looked up by code or by name. One that is unknown gives the default, as in Hancom."""
+
+    def __init__(self, by_name: Mapping[str, T], default: T) -> None:
+        self._values: dict[int | str, T] = dict(enumerate(by_name.values()))
+        self._values.update(by_name.items())
+        self._default = default
+
+    def __getitem__(self, key: int | str) -> T:
+        return self._values.get(key, self._default)
+
+
+LINE_KINDS = Choices[LineKind | None](
+    {
+        "NONE": None,
+        "SOLID": "solid",
+        "DOT": "dash",  # HWPX has these two names the wrong way round
+        "DASH": "dot",
+        "DASH_DOT": "dash_dot",
+        "DASH_DOT_DOT": "dash_dot",
+        "LONG_DASH": "dash",
+        "CIRCLE": "dot",
+        "DOUBLE_SLIM": "double",
+        "SLIM_THICK": "double",
+        "THICK_SLIM": "double",
+        "SLIM_THICK_SLIM": "triple",
+        "WAVE": "wave",
+        "DOUBLEWAVE": "wave",
+    },
+    "solid",
+)
+ALIGNMENTS = Choices[Alignment](
+    {
+        "JUSTIFY": "justify",
+        "LEFT": "left",
+        "RIGHT": "right",
+        "CENTER": "center",
+        "DISTRIBUTE": "distribute",
+        "DISTRIBUTE_SPACE": "divide",
+    },
+    "justify",
+)
+LINE_SPACINGS = Choices[Literal["percent", "fixed", "between", "at_least"]](
+    {"PERCENT": "percent", "FIXED": "fixed", "BETWEEN_LINES": "between", "AT_LEAST": "at_least"},
+    "percent",
+)
+HEADINGS = Choices[Literal["outline", "number", "bullet"] | None](
+    {"NONE": None, "OUTLINE": "outline", "NUMBER": "number", "BULLET": "bullet"}, None
+)
+TAB_ALIGNMENTS = Choices[Literal["left", "right", "center", "decimal"]](
+    {"LEFT": "left", "RIGHT": "right", "CENTER": "center", "DECIMAL": "decimal"}, "left"
+)
+VERTICAL_ALIGNMENTS = Choices[VerticalAlignment](
+    {"TOP": "top", "CENTER": "center", "BOTTOM": "bottom", "INSIDE": "top", "OUTSIDE": "bottom"},
+    "top",
+)
+HORIZONTAL_ALIGNMENTS = Choices[Literal["left", "center", "right"]](
+    {"LEFT": "left", "CENTER": "center", "RIGHT": "right", "INSIDE": "left", "OUTSIDE": "right"},
+    "left",
+)
+X_ORIGINS = Choices[Literal["paper", "page", "column", "paragraph"]](
+    {"PAPER": "paper", "PAGE": "page", "COLUMN": "column", "PARA": "paragraph"}, "paragraph"
+)
+Y_ORIGINS = Choices[Literal["paper", "page", "paragraph"]](
+    {"PAPER": "paper", "PAGE": "page", "PARA": "paragraph"}, "paragraph"
+)
+WRAPS = Choices[Literal["around", "top_and_bottom", "behind", "in_front"]](
+    {
+        "SQUARE": "around",
+        "TOP_AND_BOTTOM": "top_and_bottom",
+        "BEHIND_TEXT": "behind",
+        "IN_FRONT_OF_TEXT": "in_front",
+        "TIGHT": "around",
+        "THROUGH": "around",
+    },
+    "top_and_bottom",
+)
+CAPTION_SIDES = Choices[Literal["left", "right", "top", "bottom"]](
+    {"LEFT": "left", "RIGHT": "right", "TOP": "top", "BOTTOM": "bottom"}, "top"
+)
+PAGE_BREAKS = Choices[Literal["never", "between_rows", "inside_cells"]](
+    {"NONE": "never", "TABLE": "between_rows", "CELL": "inside_cells"}, "inside_cells"
+)
+PAGE_PARITIES = Choices[Literal["all", "even", "odd"]](
+    {"BOTH": "all", "EVEN": "even", "ODD": "odd"}, "all"
+)
+
+
+def pt(units: float) -> float:
+    return units / UNITS_PER_PT
+
+
+def margins_pt(left: float, right: float, top: float, bottom: float) -> Margins:
+    return Margins(pt(left), pt(right), pt(top), pt(bottom))
+
+
+def border_width_pt(width_mm: float) -> float:
+    return round(width_mm * PT_PER_MM, 2)
+
+
+def colour(bgr: int) -> str:
+    return f"#{bgr & 0xFF:02x}{bgr >> 8 & 0xFF:02x}{bgr >> 16 & 0xFF:02x}"
+
+
+def optional_colour(bgr: int) -> str | None:
+    """A colour with its top byte set is transparent."""
+    return None if bgr >> 24 else colour(bgr)
+
+
+def page_setup(
+    size: tuple[int, int],
+    margins: Margins,
+    header_footer: tuple[int, int],
+    gutter: int,
+    *,
+    landscape: bool,
+    gutter_on_top: bool,
+) -> PageSetup:
+    """From the stored values, which give a landscape page's size upright."""
+    width_pt, height_pt = map(pt, reversed(size) if landscape else size)
+    if max(width_pt, height_pt) > MAX_PAGE_SIDE_PT:
+        limit_mm = MAX_PAGE_SIDE_PT / PT_PER_MM
+        raise too_large(f"a page's side is over {limit_mm:,.0f} mm", "choose smaller paper")
+    if min(width_pt, height_pt) < 0:
+        raise damaged("a page has a negative size")
+    if not width_pt or not height_pt:
+        return PageSetup()
+    if gutter_on_top:
+        margins = margins._replace(top=margins.top + pt(gutter))
+    else:
+        margins = margins._replace(left=margins.left + pt(gutter))
+    return PageSetup(width_pt, height_pt, margins, *map(pt, header_footer))

@@ -1,0 +1,65 @@
+"""From stored cells to a grid that they tile."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hwpgt.hwp.document import NativeCell
+from hwpgt.hwp.limits import MAX_COLUMNS, Budget
+from hwpgt.hwp.refusals import damaged, too_large
+from hwpgt.hwp.styles import BorderFill
+
+
+class Zone(NamedTuple):
+    """A block of cells with one outline and fill. Its last row and column belong to it."""
+
+    first_row: int
+    first_col: int
+    last_row: int
+    last_col: int
+    border_fill: BorderFill
+
+
+def reserve(budget: Budget, n_rows: int, n_cols: int, n_cells: int, n_zones: int) -> None:
+    """Refuse an oversized table before its cells are read."""
+    if n_cols > MAX_COLUMNS:
+        raise too_large(f"a table has over {MAX_COLUMNS:,} columns", "split the table")
+    if min(n_rows, n_cols, n_cells) < 1:
+        raise damaged("a table has no cells")
+    budget.cells.spend(n_cells)
+    budget.grid_slots.spend(n_rows * n_cols)
+
+
+def tiled(
+    n_rows: int, n_cols: int, cells: Sequence[NativeCell], zones: Sequence[Zone]
+) -> tuple[NativeCell, ...]:
+    ordered = sorted(cells, key=lambda cell: (cell.row, cell.col))
+    filled_to = [0] * n_cols
+    for cell in ordered:
+        end = cell.col + cell.col_span
+        fits = cell.row_span > 0 and 0 <= cell.col < end <= n_cols
+        if not fits or filled_to[cell.col : end] != [cell.row] * cell.col_span:
+            raise damaged("a table's cells overlap or leave a gap")
+        filled_to[cell.col : end] = [cell.row + cell.row_span] * cell.col_span
+    if filled_to != [n_rows] * n_cols:
+        raise damaged("a table's cells do not fill it")
+    for zone in zones:
+        ordered = [_in_zone(cell, zone) for cell in ordered]
+    return tuple(ordered)
+
+
+def _in_zone(cell: NativeCell, zone: Zone) -> NativeCell:
+    if not (zone.first_row <= cell.row <= zone.last_row):
+        return cell
+    if not (zone.first_col <= cell.col <= zone.last_col):
+        return cell
+    own, over = cell.border_fill, zone.border_fill
+    border_fill = replace(
+        own,
+        left=(over.left if cell.col == zone.first_col else None) or own.left,
+        right=(over.right if cell.col + cell.col_span > zone.last_col else None) or own.right,
+        top=(over.top if cell.row == zone.first_row else None) or own.top,
+        bottom=(over.bottom if cell.row + cell.row_span > zone.last_row else None) or own.bottom,
+        fill=over.fill or own.fill,
+    )
+    return replace(cell, border_fill=border_fill)

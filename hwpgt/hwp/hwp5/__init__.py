@@ -1,0 +1,1 @@
+"""HWP 5: records in the streams of an OLE container."""

@@ -1,0 +1,135 @@
+"""The tree of records in a stream, and the values in a record."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from hwpgt.hwp.limits import Allowance
+from hwpgt.hwp.refusals import damaged
+
+_WORD = struct.Struct("<I")
+_SIZE_FOLLOWS = 0xFFF
+
+
+class Tag(IntEnum):
+    DOCUMENT_PROPERTIES = 16
+    ID_MAPPINGS = 17
+    BIN_DATA = 18
+    FACE_NAME = 19
+    BORDER_FILL = 20
+    CHAR_SHAPE = 21
+    TAB_DEF = 22
+    NUMBERING = 23
+    BULLET = 24
+    PARA_SHAPE = 25
+    DISTRIBUTE_DOC_DATA = 28
+    PARA_HEADER = 66
+    PARA_TEXT = 67
+    PARA_CHAR_SHAPE = 68
+    PARA_LINE_SEG = 69
+    PARA_RANGE_TAG = 70
+    CTRL_HEADER = 71
+    LIST_HEADER = 72
+    PAGE_DEF = 73
+    FOOTNOTE_SHAPE = 74
+    SHAPE_COMPONENT = 76
+    TABLE = 77
+    LINE = 78
+    POLYGON = 82
+    CURVE = 83
+    PICTURE = 85
+    EQEDIT = 88
+    FORM_OBJECT = 91
+    MEMO_LIST = 93
+
+
+class Record(NamedTuple):
+    tag: int
+    data: bytes
+    children: list[Record]
+
+    def all(self, tag: Tag) -> list[Record]:
+        return [child for child in self.children if child.tag == tag]
+
+    def first(self, tag: Tag) -> Record | None:
+        return next((child for child in self.children if child.tag == tag), None)
+
+    def descendants(self) -> Iterator[Record]:
+        pending = self.children[::-1]
+        while pending:
+            record = pending.pop()
+            yield record
+            pending += reversed(record.children)
+
+
+def record_tree(stream: bytes, nodes: Allowance) -> Record:
+    """A root whose children are the stream's outermost records."""
+    root = Record(0, b"", [])
+    open_lists = [(-1, root.children)]
+    position, end = 0, len(stream)
+    while position < end:
+        nodes.spend(1)
+        (header,) = _WORD.unpack_from(stream, position)
+        position += 4
+        level, size = header >> 10 & 0x3FF, header >> 20
+        if size == _SIZE_FOLLOWS:
+            (size,) = _WORD.unpack_from(stream, position)
+            position += 4
+        if position + size > end:
+            raise damaged("a record runs past the end of its stream")
+        record = Record(header & 0x3FF, stream[position : position + size], [])
+        position += size
+        while open_lists[-1][0] >= level:
+            open_lists.pop()
+        open_lists[-1][1].append(record)
+        open_lists.append((level, record.children))
+    return root
+
+
+class Cursor:
+    """Reads a payload front to back. Older versions write shorter records; the rest reads as 0."""
+
+    __slots__ = ("_data", "position")
+
+    def __init__(self, data: bytes, position: int = 0) -> None:
+        self._data = data
+        self.position = position
+
+    @property
+    def left(self) -> int:
+        return len(self._data) - self.position
+
+    def take(self, layout: str) -> tuple[Any, ...]:
+        size = struct.calcsize("<" + layout)
+        chunk = self._data[self.position : self.position + size]
+        self.position += size
+        return struct.unpack("<" + layout, chunk.ljust(size, b"\0"))
+
+    def number(self, layout: str) -> int:
+        return int(self.take(layout)[0])
+
+    def repeated(self, layout: str, count: int) -> list[tuple[Any, ...]]:
+        """No more than the payload holds."""
+        count = min(count, self.left // struct.calcsize("<" + layout))
+        return [self.take(layout) for _ in range(count)]
+
+    def string(self) -> str:
+        size = 2 * self.number("H")
+        chunk = self._data[self.position : self.position + size]
+        self.position += size
+        return chunk.decode("utf-16-le", "replace")
+
+    def character(self) -> str:
+        code = self.number("H")
+        return chr(code) if code else ""
+
+
+def bits(value: int, first: int, count: int = 1) -> int:
+    return value >> first & (1 << count) - 1
+
+
+def control_id(data: bytes) -> bytes:
+    return data[3::-1]

@@ -1,0 +1,1 @@
+"""HWPX: XML parts in a ZIP archive."""

@@ -1,0 +1,74 @@
+"""Controls that hold settings or print as text."""
+
+from hwpgt.hwp import codes, inline
+from hwpgt.hwp.codes import pt
+from hwpgt.hwp.context import COUNTERS, Context, automatic_number
+from hwpgt.hwp.document import Columns, Run
+from hwpgt.hwp.draft import guide_text
+from hwpgt.hwp.hwpx.objects import read_margins
+from hwpgt.hwp.numerals import NumberFormat
+from hwpgt.hwp.styles import CharStyle
+from hwpgt.hwp.xml_tree import Node
+
+_FORM_OBJECTS = ("checkBtn", "radioBtn", "btn", "edit", "comboBox", "listBox", "scrollBar")
+
+
+def apply_section(node: Node, context: Context) -> None:
+    context.markers.outline = node.number("outlineShapeIDRef")
+    if page := node.child("pagePr"):
+        margin = page.child("margin")
+        context.page = codes.page_setup(
+            (page.number("width"), page.number("height")),
+            read_margins(margin),
+            (margin.number("header"), margin.number("footer")),
+            margin.number("gutter"),
+            landscape=page.get("landscape") == "NARROWLY",
+            gutter_on_top=page.get("gutterType") == "TOP_BOTTOM",
+        )
+    for counter, tag in (("FOOTNOTE", "footNotePr"), ("ENDNOTE", "endNotePr")):
+        if look := node.child(tag).child("autoNumFormat"):
+            context.note_formats[counter] = _number_format(look)
+
+
+def read_columns(node: Node) -> Columns:
+    count = max(node.number("colCount"), 1)
+    if count == 1:
+        return Columns()
+    sizes = node.all("colSz")
+    if node.flag("sameSz") or len(sizes) != count:
+        return Columns(count, pt(node.number("sameGap")))
+    return Columns(count, 0.0, tuple(float(size.number("width")) for size in sizes))
+
+
+def field_guide(node: Node) -> str:
+    if node.get("type") != "CLICK_HERE" or node.flag("dirty"):
+        return ""
+    parameters = {child.get("name"): child.text for child in node.child("parameters").children}
+    return parameters.get("Direction") or guide_text(parameters.get("Command", ""))
+
+
+def note_mark(node: Node, style: CharStyle, context: Context) -> Run:
+    counter = node.tag.upper()
+    return context.note_mark(counter, node.number("number"), context.note_formats[counter], style)
+
+
+def text_control(node: Node, style: CharStyle) -> Run | None:
+    if node.tag == "autoNum":
+        look = node.child("autoNumFormat")
+        counter, number = COUNTERS[node.get("numType")], node.number("num", 1)
+        return automatic_number(
+            counter, number, _number_format(look), look.flag("supscript"), style
+        )
+    if node.tag == "compose":
+        return inline.overlapped(node.get("composeText"), node.get("circleType"), style)
+    if node.tag == "dutmal":
+        return inline.ruby(node.child("mainText").text, node.child("subText").text, style)
+    if node.tag in _FORM_OBJECTS:
+        caption = node.get("caption") or node.child("text").text
+        return inline.form_object(node.tag, caption, node.get("value") == "CHECKED", style)
+    return None
+
+
+def _number_format(node: Node) -> NumberFormat:
+    prefix, suffix, user = (node.get(name)[:1] for name in ("prefixChar", "suffixChar", "userChar"))
+    return NumberFormat(node.get("type", "DIGIT"), prefix, suffix, user)

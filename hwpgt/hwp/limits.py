@@ -1,0 +1,64 @@
+"""How much a document may hold. Each limit is well above the largest real documents."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hwpgt.hwp.refusals import too_large
+
+MB = 1 << 20
+MAX_FILE_BYTES = 256 * MB
+MAX_CONTENT_BYTES = 128 * MB
+MAX_PICTURE_BYTES = 512 * MB
+MAX_NODES = 3_000_000
+MAX_CELLS = 250_000
+MAX_COLUMNS = 1_000
+MAX_GRID_SLOTS = 5_000_000
+MAX_NESTING = 20
+MAX_ARCHIVE_MEMBERS = 200_000
+MAX_ARCHIVE_NESTING = 2
+MAX_PAGE_SIDE_PT = 5_670.0
+
+
+class Allowance:
+    """What is left of one limit."""
+
+    def __init__(self, limit: int, excess: str) -> None:
+        self.left = limit
+        self._excess = excess
+
+    def spend(self, amount: int) -> None:
+        self.left -= amount
+        if self.left < 0:
+            raise too_large(self._excess)
+
+
+class Budget:
+    """The limits that one document's parts share."""
+
+    def __init__(self) -> None:
+        self.content_bytes = Allowance(
+            MAX_CONTENT_BYTES, f"its content inflates to over {MAX_CONTENT_BYTES // MB} MB"
+        )
+        self.picture_bytes = Allowance(
+            MAX_PICTURE_BYTES, f"its pictures inflate to over {MAX_PICTURE_BYTES // MB} MB"
+        )
+        self.nodes = Allowance(MAX_NODES, f"it has over {MAX_NODES:,} records or XML elements")
+        self.cells = Allowance(MAX_CELLS, f"its tables have over {MAX_CELLS:,} cells")
+        self.grid_slots = Allowance(
+            MAX_GRID_SLOTS, f"its tables' rows × columns come to over {MAX_GRID_SLOTS:,}"
+        )
+        self._depth = 0
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        """Enter a table, drawing, group or note."""
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise too_large(f"its objects nest over {MAX_NESTING} deep", "flatten them")
+        yield
+        self._depth -= 1
+
+
+def check_file_size(n_bytes: int) -> None:
+    if n_bytes > MAX_FILE_BYTES:
+        raise too_large(f"the file is over {MAX_FILE_BYTES // MB} MB")
