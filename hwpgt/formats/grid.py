@@ -1,0 +1,72 @@
+"""Rows of cells as a tool wrote them, made into a table whose cells tile."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hwpgt.errors import HwpgtError
+from hwpgt.table import Cell, Table
+
+MAX_SLOTS = 50_000
+"""Rows × columns of the largest table that is read."""
+MAX_COL_SPAN = 1000
+"""HTML's own limit."""
+MAX_OVERHANG_COLS = 50
+"""A span that reaches further than this past the other rows means "the whole row"."""
+
+
+def rows_to_table(rows: Sequence[Sequence[Cell]]) -> Table:
+    """Place each row's cells left to right, as a browser does; their addresses are ignored.
+
+    A span stops at another cell or the last row, and slots left over become blank cells.
+    """
+    cells: list[Cell] = []
+    free_from_row: list[int] = []
+    for row, written in enumerate(rows):
+        col = 0
+        for cell in written:
+            while col < len(free_from_row) and free_from_row[col] > row:
+                col += 1
+            end = _span_end(free_from_row, row, col, cell.col_span)
+            row_span = min(cell.row_span, len(rows) - row)
+            free_from_row[col:end] = [row + row_span] * (end - col)
+            cells.append(replace(cell, row=row, col=col, row_span=row_span, col_span=end - col))
+            col = end
+            check_size(1, col)
+    return fill_gaps(_without_overhang(cells))
+
+
+def fill_gaps(cells: Sequence[Cell]) -> Table:
+    """The table of cells that do not overlap, with a blank cell in each slot that they leave."""
+    if not cells:
+        return Table(0, 0, ())
+    n_rows = max(cell.rows.stop for cell in cells)
+    n_cols = max(cell.cols.stop for cell in cells)
+    check_size(n_rows, n_cols)
+    taken = {(row, col) for cell in cells for row in cell.rows for col in cell.cols}
+    blanks = (
+        Cell(row, col) for row in range(n_rows) for col in range(n_cols) if (row, col) not in taken
+    )
+    return Table(n_rows, n_cols, (*cells, *blanks))
+
+
+def check_size(n_rows: int, n_cols: int) -> None:
+    if n_rows * n_cols > MAX_SLOTS:
+        raise HwpgtError(f"the table has more than {MAX_SLOTS:,} slots (rows × columns)")
+
+
+def _span_end(free_from_row: list[int], row: int, col: int, col_span: int) -> int:
+    end = col + min(col_span, MAX_COL_SPAN)
+    covered = range(col + 1, min(end, len(free_from_row)))
+    return next((taken for taken in covered if free_from_row[taken] > row), end)
+
+
+def _without_overhang(cells: list[Cell]) -> list[Cell]:
+    """Cut back `colspan="100"`. A span that is merely a little too long stays, and is an error."""
+    if not cells:
+        return cells
+    last_start = max(cell.col for cell in cells)
+    ends = {cell.cols.stop for cell in cells if cell.cols.stop > last_start}
+    width = min(ends)
+    if max(ends) - width <= MAX_OVERHANG_COLS:
+        return cells
+    return [replace(cell, col_span=min(cell.col_span, width - cell.col)) for cell in cells]

@@ -1,0 +1,157 @@
+import csv
+import io
+
+import pytest
+
+from hwpgt.errors import HwpgtError
+from hwpgt.formats.csv import to_csv
+from hwpgt.formats.detect import MAX_CHARACTERS, read_tables
+from hwpgt.formats.html import to_html
+from hwpgt.formats.markdown import to_markdown
+from hwpgt.formats.otsl import otsl_tokens, to_otsl
+from hwpgt.table import Cell, Table
+
+PLAIN = [["a", "b"], ["1", "2"]]
+MERGED = Table(
+    3,
+    3,
+    (
+        Cell(0, 0, 2, 2, "구분 <b> & *x* | `y` \\"),
+        Cell(0, 2, text="304.06)", superscripts=((5, 7),)),
+        Cell(1, 2, text="10\n20"),
+        Cell(2, 0, text="<fcel></td>"),
+        Cell(2, 1),
+        Cell(2, 2, text="[1](2)"),
+    ),
+)
+
+
+def slots(text):
+    (table,) = read_tables(text)
+    return [[cell.text for cell in row] for row in table.slots()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<table><tr><th>a</th><th>b</th></tr><tr><td><b>1</b></td><td>2</td></tr></table>",
+        "Here it is:\n```html\n<TABLE><TR><TD>a<TD>b<TR><TD>1<TD>2</TABLE>\n```\nAnything else?",
+        "<table><tr><td><b>a<td><div>b<tr><td><p>1<td><span>2",
+        "<tr><td>a</td><td>b</td></tr><tr><td>1</td><td>2</td></tr>",
+        "<table><thead><th>a</th><th>b</th></thead><tbody><td>1</td><td>2</td></tbody></table>",
+        "<table><tr><td>a</td><td>b</td></tr><td>1</td><td>2</td></tr><tr></tr></table>",
+        "<table><tr><th>a</td><th>b</td></tr><tr><td>1</th><td>2</th></tr></table>",
+        '<?xml version="1.0" encoding="euc-kr"?><html><head><title>t</title></head><body>'
+        "<table><caption>c</caption><tr><td>\n a<style>td{}</style></td><td>b<!-- x --></td></tr>"
+        '<tr><td colspan="x" rowspan="-2">1</td><td colspan=0>2</td></tr></table></body></html>',
+        "<think><table><tr><td>draft</table></think>|a|b|\n|-|-|\n|1|2|",
+        "Sure.\n\n```markdown\r\n| a | b |\r\n|:--|--:|\r\n| **1** | 2 |\r\n```",
+        "a | b\n--- | ---\n1 | 2",
+        "|---|---|\n| a | b |\n|---|---|\n| 1 | 2 |\n|---|---|",
+        "| a | b |\n| 1 | 2 |",
+        "<fcel>a<fcel>b<nl><fcel>1<fcel>2<nl>",
+        "<otsl><loc_1><loc_9><ched>a<ched>b<nl>\n<rhed>1<fcel>2<caption>c</caption></otsl>",
+    ],
+)
+def test_what_tools_emit(text):
+    assert slots(text) == PLAIN
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("<tr><td>a<tr><td>1<td>2", [["a", ""], ["1", "2"]]),
+        ("|a|\n|-|\n|1|2|", [["a", ""], ["1", "2"]]),
+        ("|a|b|\n|-|-|\n|-|-|", [["a", "b"], ["-", "-"]]),
+        ("|`24|`25|\n|-|-|\n|[1](2)|3~5~7|", [["`24", "`25"], ["[1](2)", "3~5~7"]]),
+        ("<tr><td>a<td rowspan=2>b<tr><td colspan=2>1", [["a", "b"], ["1", "b"]]),
+        ("<tr><td rowspan=99999999999>a<td>b<tr><td>2", [["a", "b"], ["a", "2"]]),
+        ("<tr><td rowspan=0>a<td>b<tr><td>2", [["a", "b"], ["a", "2"]]),
+        ("<tr><td colspan=1000000>a<tr><td>1<td>2", [["a", "a"], ["1", "2"]]),
+        ("<tr><td colspan=3>a<tr><td>1<td>2", [["a", "a", "a"], ["1", "2", ""]]),
+        ('<tr><td colspan=\\"2\\">a<tr><td>1<td>2', [["a", "a"], ["1", "2"]]),
+        ("<table><tr><td>a<table><tr><td>1<td>2</table>z<td>b</table>", [["a\n1\n2\nz", "b"]]),
+        ("<tr><td><p>1</p><p>2</p><td><붙임 1> a < b", [["1\n2", "<붙임 1> a < b"]]),
+        ("<lcel><fcel>a<nl><xcel><ucel><fcel>b", [["", "a", ""], ["", "a", "b"]]),
+        ("<fcel>a<lcel><nl><ucel><fcel>b<nl>", [["a", "a"], ["", "b"]]),
+    ],
+)
+def test_irregular_tables(text, expected):
+    assert slots(text) == expected
+
+
+def test_thousands_of_unclosed_tags_lose_no_cell():
+    assert slots("<table>" + "<tr><td><div><b>1" * 3000) == [["1"]] * 3000
+
+
+@pytest.mark.parametrize("text", ["", "\0", "I cannot read it.", "<table></table>", "yes | no"])
+def test_text_without_a_table(text):
+    assert read_tables(text) == []
+
+
+@pytest.mark.parametrize("write", [to_html, to_markdown, lambda t: f"<otsl>{to_otsl(t)}</otsl>"])
+def test_several_tables(write):
+    assert len(read_tables(f"{write(MERGED)}\n\ntext\n\n{write(MERGED)}")) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x" * (MAX_CHARACTERS + 1),
+        "<tr>" + "<td>" * 300 + "<tr><td>" * 300,
+        "<tr>" + "<td colspan=1000>" * 1000,
+        "|1|2|\n" * 30_000,
+        "<ecel>" * 60_000,
+    ],
+    ids=["long", "ragged", "wide", "markdown", "otsl"],
+)
+def test_limits(text):
+    with pytest.raises(HwpgtError, match=r"than [\d,]+"):
+        read_tables(text)
+
+
+@pytest.mark.parametrize("write", [to_html, to_otsl])
+def test_round_trip(write):
+    assert read_tables(write(MERGED)) == [MERGED]
+
+
+def test_markdown_keeps_every_text_in_place():
+    (table,) = read_tables(to_markdown(MERGED))
+    filled = [(c.row, c.col, c.text, c.superscripts) for c in table.cells if c.text]
+    assert filled == [(c.row, c.col, c.text, c.superscripts) for c in MERGED.cells if c.text]
+
+
+def test_html():
+    table = Table(2, 1, (Cell(0, 0, text="a<", header=True), Cell(1, 0, 1, 1, "1\n2*", ((3, 4),))))
+    assert to_html(table) == (
+        "<table><thead><tr><td>a&lt;</td></tr></thead>"
+        "<tbody><tr><td>1<br>2<sup>*</sup></td></tr></tbody></table>"
+    )
+
+
+def test_no_span_crosses_the_end_of_thead():
+    cells = (Cell(0, 0, 2, header=True), Cell(0, 1, header=True), Cell(1, 1))
+    assert "thead" not in to_html(Table(2, 2, cells))
+
+
+def test_otsl_tokens():
+    expected = "fcel lcel fcel nl ucel xcel fcel nl fcel ecel fcel nl"
+    assert " ".join(otsl_tokens(MERGED)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("=1+1", "'=1+1"),
+        (" @SUM(A1)", "' @SUM(A1)"),
+        ("-2+3", "'-2+3"),
+        ("- 항목", "'- 항목"),
+        ("-1,234.5", "-1,234.5"),
+        ("+3%", "+3%"),
+        ("-", "-"),
+        ('a,"b"\nc', 'a,"b"\nc'),
+    ],
+)
+def test_csv_holds_no_formula(text, expected):
+    written = to_csv(Table(1, 2, (Cell(0, 0, 1, 2, text),)))
+    assert list(csv.reader(io.StringIO(written))) == [[expected, ""]]
