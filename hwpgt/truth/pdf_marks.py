@@ -36,6 +36,8 @@ class Glyph(NamedTuple):
     missing: bool
     """The font lacks the character, and draws a placeholder or nothing."""
     clipped: bool
+    clip: Box
+    """Nothing of it is drawn outside this. In Hancom's prints it is the glyph's cell."""
     order: int
     """It lies over the page's first `order` paints, and under the rest."""
     drawn_as_paths: bool = False
@@ -48,11 +50,12 @@ class Paint(NamedTuple):
     box: Box
 
 
-def read_marks(page: pymupdf.Page) -> tuple[tuple[Glyph, ...], tuple[Paint, ...]]:
+def read_marks(page: pymupdf.Page) -> tuple[tuple[Glyph, ...], tuple[Paint, ...], tuple[Box, ...]]:
+    """The page's glyphs, paints and clips."""
     recorder = _Recorder(Box(*page.rect))
     mupdf.fz_run_page(page.this, recorder, mupdf.FzMatrix(), mupdf.FzCookie())
     mupdf.fz_close_device(recorder)
-    return tuple(recorder.glyphs), tuple(recorder.paints)
+    return tuple(recorder.glyphs), tuple(recorder.paints), tuple(recorder.clips)
 
 
 def _box(rect: Any) -> Box:
@@ -69,21 +72,25 @@ class _Recorder(mupdf.FzDevice2):
                 getattr(self, f"use_virtual_{name}")()
         self.glyphs: list[Glyph] = []
         self.paints: list[Paint] = []
-        self._clips = [page_box]
+        self.clips: list[Box] = []
+        self._clip_stack = [page_box]
         self._outlines: dict[tuple[int, int], Box] = {}
         self._origins: dict[tuple[str, int], list[tuple[float, float]]] = {}
         self._fill_color: Rgb = (0, 0, 0)
 
     def clip_path(self, _: Any, path: Any, _even_odd: int, ctm: Any, *_rest: Any) -> None:
-        self._clips.append(_box(mupdf.ll_fz_bound_path(path, None, ctm)).clipped(self._clips[-1]))
+        self._clip_stack.append(
+            _box(mupdf.ll_fz_bound_path(path, None, ctm)).clipped(self._clip_stack[-1])
+        )
+        self.clips.append(self._clip_stack[-1])
 
     def clip_text(self, *_: Any) -> None:
-        self._clips.append(self._clips[-1])
+        self._clip_stack.append(self._clip_stack[-1])
 
     clip_stroke_path = clip_stroke_text = clip_image_mask = begin_mask = clip_text
 
     def pop_clip(self, _: Any) -> None:
-        self._clips.pop()
+        self._clip_stack.pop()
 
     def fill_path(self, _: Any, path: Any, _even_odd: int, ctm: Any, *paint: Any) -> None:
         self._fill_color = _rgb(*paint)
@@ -120,13 +127,13 @@ class _Recorder(mupdf.FzDevice2):
             paths.append(self.paints.pop().box)
         box = Box.around(paths) if paths else glyph.box
         # The paths' boxes are already cut to the clip, so one that touches it has lost a part.
-        clipped = glyph.clipped and not _lies_in(box, self._clips[-1].grown(-0.01))
+        clipped = glyph.clipped and not _lies_in(box, self._clip_stack[-1].grown(-0.01))
         self.glyphs[-1] = glyph._replace(
             box=box, clipped=clipped, order=len(self.paints), drawn_as_paths=True
         )
 
     def _add_paint(self, kind: Literal["fill", "image"], rect: Any) -> None:
-        box = _box(rect).clipped(self._clips[-1])
+        box = _box(rect).clipped(self._clip_stack[-1])
         if box.area:
             self.paints.append(Paint(kind, box))
 
@@ -146,7 +153,7 @@ class _Recorder(mupdf.FzDevice2):
         width_pt = math.hypot(a, b)
         size_pt = abs(a * d - b * c) / width_pt if width_pt else 0.0
         to_page = ctm.a, ctm.b, ctm.c, ctm.d, ctm.e, ctm.f
-        clip = self._clips[-1]
+        clip = self._clip_stack[-1]
         room = clip.grown(CLIP_SLACK_EM * size_pt)
         items = mupdf.FzTextSpan(span)
         drawn = None
@@ -176,7 +183,9 @@ class _Recorder(mupdf.FzDevice2):
                 continue
             missing = glyph_id == notdef or outline is _NO_OUTLINE
             advance_pt, order = item.adv * width_pt, len(self.paints)
-            drawn = Glyph(char, box, (x, y), advance_pt, size_pt, color, missing, clipped, order)
+            drawn = Glyph(
+                char, box, (x, y), advance_pt, size_pt, color, missing, clipped, clip, order
+            )
             self.glyphs.append(drawn)
 
     def _is_overprint(self, char: str, x: float, y: float, reach_pt: float) -> bool:

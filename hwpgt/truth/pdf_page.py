@@ -27,6 +27,8 @@ class PdfPage:
     """In content order, without spaces, overprinted copies and text that is never drawn."""
     rules: tuple[Rule, ...]
     paints: tuple[Paint, ...]
+    clips: tuple[Box, ...]
+    """What each clipping path leaves open, in painting order."""
 
     @cached_property
     def glyph_boxes_pt(self) -> NDArray[np.float64]:
@@ -35,11 +37,11 @@ class PdfPage:
 
 
 def read_page(page: pymupdf.Page) -> PdfPage:
-    glyphs, paints = read_marks(page)
+    glyphs, paints, clips = read_marks(page)
     rules = _outside_glyphs(read_rules(page), glyphs)
     # Silenced complaints are stored instead, without limit.
     pymupdf.TOOLS.reset_mupdf_warnings()
-    return PdfPage(Box(*page.rect), glyphs, rules, paints)
+    return PdfPage(Box(*page.rect), glyphs, rules, paints, clips)
 
 
 def _outside_glyphs(rules: tuple[Rule, ...], glyphs: tuple[Glyph, ...]) -> tuple[Rule, ...]:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import pymupdf
 
+from hwpgt.table import Box
+
 # Hancom draws a rule cell by cell, and a dotted one dot by dot.
 MAX_GAP_PT = 3.0
 MIN_LENGTH_PT = 2.0
@@ -19,6 +21,13 @@ class Rule(NamedTuple):
     start_pt: float
     end_pt: float
     width_pt: float
+
+    @property
+    def box(self) -> Box:
+        near, far = self.at_pt - self.width_pt / 2, self.at_pt + self.width_pt / 2
+        if self.horizontal:
+            return Box(self.start_pt, near, self.end_pt, far)
+        return Box(near, self.start_pt, far, self.end_pt)
 
 
 def read_rules(page: pymupdf.Page) -> tuple[Rule, ...]:

@@ -1,0 +1,119 @@
+"""Checking one cell: its box shows its text, whole and legible, and no other."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hwpgt.hwp.text import cell_text
+from hwpgt.table import Box, Cell
+from hwpgt.truth.cell_reading import match_among_others, match_exactly
+from hwpgt.truth.claims import PlacedCell
+from hwpgt.truth.colors import (
+    MAX_HIDDEN_CONTRAST,
+    MIN_LEGIBLE_CONTRAST,
+    Rgb,
+    fill_rgb,
+    look_alike,
+    rgb,
+)
+from hwpgt.truth.failure import VerificationError
+from hwpgt.truth.ink import MIN_INK_CONTRAST, GlyphInk
+from hwpgt.truth.letters import MIN_READABLE_PT, Letter, cell_letters, is_hidden, shown_text
+from hwpgt.truth.pdf_page import Glyph
+from hwpgt.truth.spelling import BLANKS, is_unknown
+from hwpgt.truth.words import cell_words, check_reading_order, check_superscripts
+
+# A superscript of the smallest readable size is about this large.
+MIN_GLYPH_PT = 0.7 * MIN_READABLE_PT
+MIN_SYLLABLE_WIDTH_PT = 2.0
+
+
+class Mark(NamedTuple):
+    glyph: Glyph
+    ink: GlyphInk
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.ink.color_contrast <= MAX_HIDDEN_CONTRAST or self.glyph.size_pt < MIN_GLYPH_PT
+
+
+class CheckedCell(NamedTuple):
+    cell: Cell
+    """With the text that shows, and no address yet."""
+    words: list[tuple[str, Box]]
+    glyphs: list[Glyph]
+    """Those of its own text."""
+
+
+def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> CheckedCell:
+    """`marks` are the glyphs centred in the cell's box, in content order."""
+    native = placed.cell
+    whole = cell_text(native)
+    all_letters = cell_letters(native, whole.text)
+    here = all_letters[slice(*placed.letters)] if placed.letters else all_letters
+    letters = [letter for letter in here if letter.char not in BLANKS]
+    hideable = _hideable(letters, marks, fill_rgb(native.border_fill.fill, background))
+    shown = [mark for mark in marks if not mark.is_hidden]
+    symbols = []
+    if whole.flags:
+        symbols = [letter for letter in letters if is_unknown(letter.char)]
+        drawn = {mark.glyph.color for mark in shown}
+        own = [
+            letter
+            for letter, may_hide in zip(letters, hideable, strict=True)
+            if not is_unknown(letter.char) and not (may_hide and not _shows(letter, drawn))
+        ]
+        glyphs = [mark.glyph for mark in shown]
+        matches = match_among_others(own, glyphs)
+    else:
+        glyphs = [mark.glyph for mark in shown]
+        try:
+            matches = match_exactly(letters, hideable, glyphs)
+        except VerificationError:
+            _blame_marks(marks)
+            raise
+    for match in matches:
+        _check_legible(shown[match.glyph])
+    check_reading_order(matches, glyphs, native.vertical_text)
+    check_superscripts(matches, glyphs)
+    offsets = {letter.offset for letter in symbols} | {match.letter.offset for match in matches}
+    text = shown_text(whole, all_letters, offsets)
+    return CheckedCell(
+        Cell(0, 0, 1, 1, text.text, text.superscripts, native.header, text.flags),
+        cell_words(matches, glyphs, native.vertical_text),
+        [glyphs[match.glyph] for match in matches],
+    )
+
+
+def _shows(letter: Letter, drawn: set[Rgb]) -> bool:
+    color = rgb(letter.style.color)
+    return letter.style.size_pt >= MIN_READABLE_PT and any(look_alike(color, c) for c in drawn)
+
+
+def _hideable(letters: Sequence[Letter], marks: Sequence[Mark], fill: Rgb) -> list[bool]:
+    """Whether the document itself sets each letter too small, or in its background's colour."""
+    backgrounds = {fill} | {mark.ink.background for mark in marks if mark.is_hidden}
+    styles = {id(letter.style): letter.style for letter in letters}
+    hidden = {
+        key: any(is_hidden(style, background) for background in backgrounds)
+        for key, style in styles.items()
+    }
+    return [hidden[id(letter.style)] for letter in letters]
+
+
+def _blame_marks(marks: Sequence[Mark]) -> None:
+    """Name the cause of a mismatch, if it is in the glyphs."""
+    for mark in marks:
+        _check_legible(mark)
+
+
+def _check_legible(mark: Mark) -> None:
+    glyph, ink = mark
+    if glyph.missing:
+        raise VerificationError("missing_glyph", f"{glyph.char!r} (U+{ord(glyph.char):04X})")
+    if glyph.clipped:
+        raise VerificationError("clipped", repr(glyph.char))
+    squeezed = "가" <= glyph.char <= "힣" and glyph.advance_pt < MIN_SYLLABLE_WIDTH_PT
+    if squeezed or glyph.size_pt < MIN_GLYPH_PT:
+        raise VerificationError("too_small", repr(glyph.char))
+    if ink.color_contrast < MIN_LEGIBLE_CONTRAST or ink.ink_contrast < MIN_INK_CONTRAST:
+        raise VerificationError("no_ink", f"{glyph.char!r} does not stand out")

@@ -1,0 +1,122 @@
+"""What goes with a table but lies outside its grid: its caption, its unit and its nesting."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from hwpgt.hwp.document import Aside, Document, Drawing, Item, NativeTable, Paragraph, Run
+from hwpgt.hwp.text import printed_runs
+from hwpgt.truth.colors import PAPER, Rgb, fill_rgb
+from hwpgt.truth.letters import is_hidden
+
+# Further up than this many empty paragraphs, a unit line is about something else.
+MAX_EMPTY_PARAGRAPHS = 2
+
+_UNIT_WORD = r"(?:단\s*위|單\s*位|[Uu]nits?)"
+_UNIT_LINE = re.compile(
+    # In brackets, which may hold brackets: (단위: 억원(%)), (2024년 기준, 단위 : 명), [단위 천원]
+    rf"[(（\[<〈](?:[^()（）\[\]<>〈〉\n]*[,，]\s*)?\s*{_UNIT_WORD}(?:\s*[:：;]|\s)"
+    r"(?:[^()（）\[\]<>〈〉\n]|\([^()\n]*\))+[)）\]>〉]"
+    # Or bare, to the end of the line. `사업단위: …` is another word.
+    rf"|(?<!\w){_UNIT_WORD}\s*[:：][^\n]*\S"
+)
+# Statistics leave the word out: (억원, %), (전년동기대비, %p), (천명).
+_MEASURE = r"(?:%p?|％|(?:[십백천만억조]+\s*)?(?:원|명|건|개|개소|톤|달러|불|호|가구|대))"
+_BARE_UNITS = re.compile(
+    rf"^\s*(\((?:[^()\n]*,\s*)?{_MEASURE}\s*(?:,[^()\n]*)?\))\s*$", re.MULTILINE
+)
+
+
+@dataclass(frozen=True, slots=True)
+class TableContext:
+    caption: str
+    unit: str
+    """The line as printed, such as `(단위: 백만원)`; empty if there is none."""
+    parent: NativeTable | None
+    """The nearest table that has this one in a cell."""
+    has_nested: bool
+
+
+def table_contexts(document: Document) -> dict[NativeTable, TableContext]:
+    found = [
+        place for section in document.sections for place in _tables_in(section.paragraphs, None)
+    ]
+    parents = {parent for _, parent, _ in found}
+    contexts = {}
+    for table, parent, before in found:
+        caption = _visible_text(table.caption.paragraphs) if table.caption else ""
+        background = fill_rgb(table.border_fill.fill)
+        first_row = [
+            _visible_text(cell.paragraphs, fill_rgb(cell.border_fill.fill, background))
+            for cell in table.cells
+            if cell.row == 0
+        ]
+        # Among other headings, `(%)` or `(단위: 원)` is one column's unit and not the table's.
+        own_row = first_row if sum(map(bool, first_row)) <= 2 else []
+        unit = next(filter(None, map(unit_line, (caption, *_whole_units(own_row), before))), "")
+        contexts[table] = TableContext(caption, unit, parent, table in parents)
+    return contexts
+
+
+def unit_line(text: str) -> str:
+    if found := _UNIT_LINE.search(text):
+        return " ".join(found[0].split())
+    found = _BARE_UNITS.search(text)
+    return " ".join(found[1].split()) if found else ""
+
+
+def _whole_units(texts: Sequence[str]) -> list[str]:
+    """The texts that are a unit line and no more, or that have the row to themselves."""
+    written = [text for text in texts if text]
+    return [t for t in written if len(written) == 1 or unit_line(t) == " ".join(t.split())]
+
+
+def _tables_in(
+    paragraphs: Iterable[Paragraph], parent: NativeTable | None
+) -> Iterator[tuple[NativeTable, NativeTable | None, str]]:
+    """Each table at any depth, with its parent and the text just before it."""
+    before, empty = "", 0
+    for paragraph in paragraphs:
+        text = ""
+        for index, item in enumerate(paragraph.items):
+            if isinstance(item, NativeTable):
+                # A floating table is printed below its whole paragraph or beside it.
+                lead = paragraph.items[:index] if item.placement.inline else paragraph.items
+                own = _visible_text([Paragraph(lead)]) if not text else ""
+                yield item, parent, own or before
+                before, text = "", "table"
+            if not isinstance(item, Run):
+                yield from _tables_inside(item, parent)
+        if text:
+            continue
+        if text := _visible_text([paragraph]):
+            before, empty = text, 0
+        elif (empty := empty + 1) > MAX_EMPTY_PARAGRAPHS or _has_drawing(paragraph):
+            before = ""
+
+
+def _tables_inside(
+    item: Item, parent: NativeTable | None
+) -> Iterator[tuple[NativeTable, NativeTable | None, str]]:
+    if isinstance(item, NativeTable | Drawing) and item.caption:
+        yield from _tables_in(item.caption.paragraphs, parent)
+    if isinstance(item, NativeTable):
+        for cell in item.cells:
+            yield from _tables_in(cell.paragraphs, item)
+    elif isinstance(item, Drawing):
+        for shape in item.shapes:
+            yield from _tables_in(shape.paragraphs, parent)
+    elif isinstance(item, Aside):
+        # It is printed elsewhere, even if a cell anchors it.
+        yield from _tables_in(item.paragraphs, None)
+
+
+def _has_drawing(paragraph: Paragraph) -> bool:
+    return any(isinstance(item, Drawing) for item in paragraph.items)
+
+
+def _visible_text(paragraphs: Sequence[Paragraph], background: Rgb = PAPER) -> str:
+    runs = printed_runs(paragraphs)
+    return "".join(
+        run.text for run in runs if run.text.isspace() or not is_hidden(run.style, background)
+    ).strip()

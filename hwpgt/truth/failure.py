@@ -1,0 +1,34 @@
+"""Why a claim was refused. docs/truth.md explains each reason."""
+
+from typing import Literal
+
+Reason = Literal[
+    "off_page",
+    "not_a_grid",
+    "nothing_visible",
+    "text_differs",
+    "text_as_picture",
+    "out_of_order",
+    "missing_glyph",
+    "clipped",
+    "spills",
+    "overprinted",
+    "too_small",
+    "no_ink",
+    "hidden_text_shows",
+    "superscript_differs",
+    "covered",
+    "foreign_content",
+    "rule_missing",
+    "rule_unexpected",
+]
+
+
+class VerificationError(Exception):
+    def __init__(self, reason: Reason, detail: str = "") -> None:
+        super().__init__(reason, detail)
+        self.reason = reason
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}"

@@ -1,0 +1,165 @@
+"""The visible grid: the rows and columns that a reader of the page can know of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwpgt.hwp.styles import BorderFill
+from hwpgt.table import Box, Cell, Table
+from hwpgt.truth.colors import Rgb
+from hwpgt.truth.edges import Edges, Span, drawn_edges
+from hwpgt.truth.failure import VerificationError
+
+MIN_TRACK_PT = 3.0
+"""Grid edges nearer than this are one."""
+SAME_EDGE_DIGITS = 2
+
+
+class ShownCell(NamedTuple):
+    cell: Cell
+    """With the text and flags that show. Its address is not used."""
+    box_pt: Box
+    border_fill: BorderFill
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.cell.text or self.cell.flags)
+
+
+@dataclass(frozen=True)
+class VisibleGrid:
+    table: Table
+    """Its cells' boxes are in points."""
+    sources: tuple[int, ...]
+    """For each of the table's cells, its index among the cells given."""
+    box_pt: Box
+    shows_anything: bool
+    ruled_across: NDArray[np.bool_]
+    """n_rows + 1 by n_cols: whether a rule is drawn above that slot."""
+    ruled_down: NDArray[np.bool_]
+    """n_cols + 1 by n_rows: whether a rule is drawn left of that slot."""
+
+
+class _Axis(NamedTuple):
+    lines_pt: list[float]
+    spans: list[Span]
+    """Each cell's first and last line; they are equal if the cell has vanished."""
+
+
+def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
+    filled = [not cell.is_blank for cell in cells]
+    rows = _merge_near_edges([(cell.box_pt.y0, cell.box_pt.y1) for cell in cells], filled)
+    cols = _merge_near_edges([(cell.box_pt.x0, cell.box_pt.x1) for cell in cells], filled)
+    looks = [cell.border_fill for cell in cells]
+    across, down = drawn_edges(looks, rows.spans, cols.spans, background)
+    shows_anything = bool(any(filled) or across.shown.any() or down.shown.any())
+    rows, kept_rows, row_of = _drop_spacers(rows, filled, across, down)
+    cols, kept_cols, col_of = _drop_spacers(cols, filled, down, across)
+    placed = sorted(
+        (
+            (row, col, index)
+            for index, (row, col) in enumerate(zip(rows.spans, cols.spans, strict=True))
+            if row[0] < row[1] and col[0] < col[1]
+        ),
+        key=lambda place: (place[0][0], place[1][0]),
+    )
+    xs, ys = cols.lines_pt, rows.lines_pt
+    visible = tuple(
+        replace(
+            cells[index].cell,
+            row=top,
+            col=left,
+            row_span=bottom - top,
+            col_span=right - left,
+            box=Box(xs[left], ys[top], xs[right], ys[bottom]),
+        )
+        for (top, bottom), (left, right), index in placed
+    )
+    try:
+        table = Table(len(ys) - 1, len(xs) - 1, visible)
+    except ValueError as error:
+        raise VerificationError("not_a_grid", str(error)) from error
+    return VisibleGrid(
+        table,
+        tuple(index for _, _, index in placed),
+        Box(xs[0], ys[0], xs[-1], ys[-1]),
+        shows_anything,
+        _merge_lines(across.ruled, row_of)[:, kept_cols],
+        _merge_lines(down.ruled, col_of)[:, kept_rows],
+    )
+
+
+def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[bool]) -> _Axis:
+    """Edges join up in a chain, but never so as to close a cell that has content or real size."""
+    rounded = [(round(lo, SAME_EDGE_DIGITS), round(hi, SAME_EDGE_DIGITS)) for lo, hi in extents]
+    latest_start: dict[float, float] = {}
+    for (start, end), has_content in zip(rounded, filled, strict=True):
+        if has_content and end <= start:
+            raise VerificationError("not_a_grid", "a cell with content has no size")
+        if has_content or end - start >= MIN_TRACK_PT:
+            latest_start[end] = max(start, latest_start.get(end, start))
+    groups: list[list[float]] = []
+    for edge in sorted({edge for extent in rounded for edge in extent}):
+        near = bool(groups) and round(edge - groups[-1][-1], SAME_EDGE_DIGITS) < MIN_TRACK_PT
+        if near and latest_start.get(edge, -np.inf) < groups[-1][0]:
+            groups[-1].append(edge)
+        else:
+            groups.append([edge])
+    if len(groups) == 1:
+        # A table that is only a line still has one track.
+        return _Axis([groups[0][0], groups[0][-1]], [(0, int(i == 0)) for i in range(len(extents))])
+    line_of = {edge: line for line, group in enumerate(groups) for edge in group}
+    lines_pt = [(group[0] + group[-1]) / 2 for group in groups]
+    lines_pt[0], lines_pt[-1] = groups[0][0], groups[-1][-1]
+    return _Axis(lines_pt, [(line_of[start], line_of[end]) for start, end in rounded])
+
+
+def _drop_spacers(
+    axis: _Axis, filled: Sequence[bool], own: Edges, crossing: Edges
+) -> tuple[_Axis, list[int], list[int]]:
+    """The axis without its blank tracks that nothing marks off from a neighbour.
+
+    Also returns the tracks that are kept, and each old line's new number.
+    """
+    n_tracks = len(axis.lines_pt) - 1
+    # For each line, the latest start of a cell that ends on it: any cell, and one with content.
+    last_any, last_filled = [-1] * (n_tracks + 1), [-1] * (n_tracks + 1)
+    starts_filled = [False] * (n_tracks + 1)
+    for (start, end), has_content in zip(axis.spans, filled, strict=True):
+        if start < end:
+            last_any[end] = max(last_any[end], start)
+        if has_content:
+            last_filled[end] = max(last_filled[end], start)
+            starts_filled[start] = True
+    shown = own.shown.any(axis=1).tolist()
+    flanked = crossing.shown.any(axis=0).tolist()
+
+    lines_pt, kept, line_of = [axis.lines_pt[0]], [], [0]
+    first = 0
+    for track in range(n_tracks):
+        end, end_pt = track + 1, axis.lines_pt[track + 1]
+        is_first, is_last = not kept, end == n_tracks
+        blank = last_filled[end] < first <= last_any[end]
+        # At the table's rim, rules or fills that run on through the track close it off too.
+        opens = any(shown[first:end]) or (is_first and flanked[track])
+        closes = shown[end] or (is_last and flanked[track])
+        if not blank or (opens and closes) or (is_first and is_last):
+            kept.append(track)
+            lines_pt.append(end_pt)
+            first = end
+        elif closes or (not opens and (is_first or last_filled[end] >= 0)):
+            lines_pt[-1] = end_pt
+        elif not (opens or is_last or (starts_filled[track] and not starts_filled[end])):
+            lines_pt[-1] = (lines_pt[-1] + end_pt) / 2
+        line_of.append(len(kept))
+    spans = [(line_of[start], line_of[end]) for start, end in axis.spans]
+    return _Axis(lines_pt, spans), kept, line_of
+
+
+def _merge_lines(ruled: NDArray[np.bool_], line_of: Sequence[int]) -> NDArray[np.bool_]:
+    merged = np.zeros((line_of[-1] + 1, ruled.shape[1]), np.bool_)
+    np.logical_or.at(merged, list(line_of), ruled)
+    return merged

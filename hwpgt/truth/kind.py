@@ -1,0 +1,99 @@
+"""What sort of table a visible grid is: its `kind` and its `ruling`."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from hwpgt.table import Cell, Table
+from hwpgt.truth.colors import Rgb, look_alike
+from hwpgt.truth.grid import VisibleGrid
+
+Kind = Literal["data", "form", "layout"]
+Ruling = Literal["ruled", "partial", "unruled"]
+
+FRAMED = frozenset({"picture", "drawing", "table"})
+MIN_FRAMED_AREA_SHARE = 0.5
+MIN_NUMBER_SHARE_OF_DATA = 0.3
+MIN_BLANK_SHARE_OF_FORM = 0.5
+MIN_FIELD_NAMES_OF_FORM = 2
+MIN_RULED_SHARE = 0.9
+
+_NUMBER = re.compile(r"[(\[]?[-+−△▲▼▽]?[\d,.]*\d[^\d]{0,4}(\(.*\d.*\))?")
+_FIELD_NAME = re.compile(
+    r"성명|이름|주소|소재지|생년월일|(주민|사업자|법인)등록번호|연락처|전화(번호)?|팩스|이메일|전자우편"
+    r"|담당(자|부서)|책임자|신청(인|자)|대표자?|소속|직위|(기관|업체|회사|사업|과제)명|접수(번호|일자?)"
+)
+
+
+def table_kind(table: Table, fills: Sequence[Rgb]) -> Kind:
+    """`fills` has the colour behind each of the table's cells."""
+    if min(table.n_rows, table.n_cols) < 2 or _merely_frames(table):
+        return "layout"
+    return "form" if _is_form(table, fills) else "data"
+
+
+def _merely_frames(table: Table) -> bool:
+    """Pictures or tables fill most of it, and any other text is a title or a caption of one."""
+    frames = [cell for cell in table.cells if FRAMED.intersection(cell.flags)]
+    areas = [sum(cell.box.area for cell in cells if cell.box) for cells in (frames, table.cells)]
+    if areas[0] < MIN_FRAMED_AREA_SHARE * areas[1]:
+        return False
+    framed_columns = {cell.cols for cell in frames}
+    rows_with_frames = {row for cell in frames for row in cell.rows}
+
+    def is_caption(cell: Cell) -> bool:
+        if cell.row in rows_with_frames:
+            # Beside the frames, an arrow or a plus sign is decoration; words are a column.
+            return not any(char.isalnum() for char in cell.text)
+        return cell.cols in framed_columns or cell.col_span > 1 or not cell.text
+
+    others = [cell for cell in table.cells if not FRAMED.intersection(cell.flags)]
+    # A title, a unit and a source go with a picture; more rows than that are a table of their own.
+    text_rows = {cell.row for cell in others if cell.text} - rows_with_frames
+    return all(map(is_caption, others)) and len(text_rows) <= 3 * len({c.row for c in frames})
+
+
+def _is_form(table: Table, fills: Sequence[Rgb]) -> bool:
+    """Its labels stand beside their fields, or its fields wait to be filled in."""
+    texts = ["".join(cell.text.split()) for cell in table.cells]
+    written = [text for text in texts if text]
+    if sum(bool(_NUMBER.fullmatch(text)) for text in written) > MIN_NUMBER_SHARE_OF_DATA * len(
+        written
+    ):
+        return False
+    # The first row that is divided: above it are titles.
+    head_row = next((cell.row for cell in table.cells if cell.col > 0), 0)
+    head = [i for i, cell in enumerate(table.cells) if cell.row == head_row and texts[i]]
+    body = [i for i, cell in enumerate(table.cells) if cell.row > head_row]
+    field_names = sum(bool(_FIELD_NAME.fullmatch(texts[i])) for i in body)
+    blanks = sum(not (texts[i] or table.cells[i].flags) for i in body)
+    # Under a shaded label in the corner come more labels; beside it, an unshaded value.
+    labels_at_left = (
+        len(head) > 1
+        and bool(body)
+        and look_alike(fills[head[0]], fills[body[0]])
+        and min(fills[head[0]]) < min(fills[head[1]])
+    )
+    return (
+        labels_at_left
+        or field_names >= MIN_FIELD_NAMES_OF_FORM
+        or blanks >= MIN_BLANK_SHARE_OF_FORM * len(body) > 0
+    )
+
+
+def table_ruling(grid: VisibleGrid) -> Ruling:
+    """`ruled` if rules part nearly all its cells, both ways. The outline may be open."""
+    if not (grid.ruled_across.any() or grid.ruled_down.any()):
+        return "unruled"
+    owner = np.empty((grid.table.n_rows, grid.table.n_cols), np.int32)
+    for index, cell in enumerate(grid.table.cells):
+        owner[cell.row : cell.row + cell.row_span, cell.col : cell.col + cell.col_span] = index
+    inner = [
+        ruled[1:-1][slots[:-1] != slots[1:]]
+        for ruled, slots in ((grid.ruled_across, owner), (grid.ruled_down, owner.T))
+    ]
+    if len(grid.table.cells) == 1:
+        inner = [grid.ruled_across, grid.ruled_down]
+    return "ruled" if all(e.sum() >= MIN_RULED_SHARE * e.size for e in inner) else "partial"

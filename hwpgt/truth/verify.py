@@ -1,0 +1,155 @@
+"""From a claim to a label: accepted only if the page and its pixels show exactly that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hwpgt.table import Box, Table, Word
+from hwpgt.truth.cell_check import CheckedCell, Mark, check_cell
+from hwpgt.truth.claims import Claim
+from hwpgt.truth.colors import MAX_HIDDEN_CONTRAST, fill_rgb
+from hwpgt.truth.failure import VerificationError
+from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
+from hwpgt.truth.ink import Pixels, glyph_ink, shows_ink
+from hwpgt.truth.kind import Kind, Ruling, table_kind, table_ruling
+from hwpgt.truth.page_check import (
+    check_no_foreign_picture,
+    check_not_overprinted,
+    check_rules,
+    check_uncovered,
+    name_of,
+    overlaps_pt,
+)
+from hwpgt.truth.pdf_page import PdfPage
+from hwpgt.truth.spelling import BLANKS
+
+__all__ = ["Fragment", "VerificationError", "verify"]
+
+POINTS_PER_INCH = 72
+PAGE_SLACK_PT = 0.5
+# Ink may pass an edge by this much, as a comma's tail or a bracket's tip does.
+SPILL_SLACK_PT = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    """The visible grid on one page. All its boxes are in the page's points."""
+
+    table: Table
+    words: tuple[Word, ...]
+    box_pt: Box
+    kind: Kind
+    ruling: Ruling
+
+
+def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
+    """`pixels` is the whole page. Raises VerificationError."""
+    table_box = claim.box_pt
+    if table_box.clipped(page.box_pt.grown(PAGE_SLACK_PT)) != table_box:
+        raise VerificationError("off_page", "the table runs past the edge of the paper")
+    scale = dpi / POINTS_PER_INCH
+    background = fill_rgb(claim.table.border_fill.fill)
+    marks, outsiders = _marks_by_cell(claim, page, pixels, scale)
+    checked = []
+    for placed, cell_marks in zip(claim.cells, marks, strict=True):
+        try:
+            checked.append(check_cell(placed, cell_marks, background))
+            _check_hidden_shows_nothing(cell_marks, page, pixels, scale)
+        except VerificationError as error:
+            raise VerificationError(error.reason, f"{name_of(placed)}: {error.detail}") from None
+    grid = visible_grid(
+        [
+            ShownCell(cell.cell, placed.box_pt, placed.cell.border_fill)
+            for cell, placed in zip(checked, claim.cells, strict=True)
+        ],
+        background,
+    )
+    if not grid.shows_anything:
+        raise VerificationError("nothing_visible", "the table has no text, rule or fill")
+    words = _words_in_their_cells(claim, checked, grid)
+    _check_no_intruder(outsiders, grid.box_pt)
+    glyphs = [glyph for cell in checked for glyph in cell.glyphs]
+    check_uncovered(glyphs, page, table_box)
+    check_not_overprinted(glyphs, table_box)
+    check_no_foreign_picture(claim, [cell.cell for cell in checked], page)
+    check_rules(claim, grid.table.cells, page, background)
+    fills = [fill_rgb(claim.cells[i].cell.border_fill.fill, background) for i in grid.sources]
+    return Fragment(
+        _holding(grid.table, words),
+        words,
+        grid.box_pt,
+        table_kind(grid.table, fills),
+        table_ruling(grid),
+    )
+
+
+def _marks_by_cell(
+    claim: Claim, page: PdfPage, pixels: Pixels, scale: float
+) -> tuple[list[list[Mark]], list[Mark]]:
+    """The glyphs centred in each cell, and those that touch the table from outside."""
+    near = np.flatnonzero(overlaps_pt(page.glyph_boxes_pt, claim.box_pt).min(axis=1) >= 0)
+    near = near[np.array([page.glyphs[index].char not in BLANKS for index in near], np.bool_)]
+    glyphs, boxes = [page.glyphs[index] for index in near], page.glyph_boxes_pt[near]
+    cell_boxes = np.array([placed.box_pt for placed in claim.cells])
+    xs, ys = np.unique(cell_boxes[:, ::2]), np.unique(cell_boxes[:, 1::2])
+    # One slot of no cell all round.
+    owner = np.full((len(ys) + 1, len(xs) + 1), -1)
+    cols, rows = xs.searchsorted(cell_boxes[:, ::2]) + 1, ys.searchsorted(cell_boxes[:, 1::2]) + 1
+    for index, (row, col) in enumerate(zip(rows.tolist(), cols.tolist(), strict=True)):
+        owner[slice(*row), slice(*col)] = index
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    owners = owner[ys.searchsorted(centres[:, 1]), xs.searchsorted(centres[:, 0])]
+    inks = glyph_ink(pixels, boxes * scale, [glyph.color for glyph in glyphs])
+    marks: list[list[Mark]] = [[] for _ in range(len(claim.cells) + 1)]
+    for glyph, ink, index in zip(glyphs, inks, owners.tolist(), strict=True):
+        marks[index].append(Mark(glyph, ink))
+    return marks[:-1], marks[-1]
+
+
+def _check_hidden_shows_nothing(
+    marks: Sequence[Mark], page: PdfPage, pixels: Pixels, scale: float
+) -> None:
+    """An outline, a shadow or a patch of another colour can give hidden text away."""
+    hidden = [mark for mark in marks if mark.ink.color_contrast <= MAX_HIDDEN_CONTRAST]
+    if not hidden:
+        return
+    others = [mark.glyph.box for mark in marks if mark.ink.color_contrast > MAX_HIDDEN_CONTRAST]
+    others += [rule.box for rule in page.rules]
+    for glyph, ink in hidden:
+        others_px = (box.scaled(scale) for box in others)
+        if shows_ink(pixels, glyph.box.scaled(scale), ink.background, others_px):
+            raise VerificationError("hidden_text_shows", repr(glyph.char))
+
+
+def _words_in_their_cells(
+    claim: Claim, checked: Sequence[CheckedCell], grid: VisibleGrid
+) -> tuple[Word, ...]:
+    words = []
+    for index, (cell, source) in enumerate(zip(grid.table.cells, grid.sources, strict=True)):
+        if not checked[source].words:
+            continue
+        placed = claim.cells[source]
+        room = Box.around([placed.box_pt, cell.box or placed.box_pt]).grown(SPILL_SLACK_PT)
+        for text, box in checked[source].words:
+            if box.clipped(room) != box:
+                raise VerificationError("spills", f"{name_of(placed)}: {text!r}")
+            words.append(Word(text, box, index))
+    return tuple(words)
+
+
+def _check_no_intruder(outsiders: Sequence[Mark], table_box: Box) -> None:
+    inside = table_box.grown(-SPILL_SLACK_PT)
+    for mark in outsiders:
+        if not mark.is_hidden and mark.glyph.box.clipped(inside).area:
+            raise VerificationError("foreign_content", f"{mark.glyph.char!r} reaches in")
+
+
+def _holding(table: Table, words: Sequence[Word]) -> Table:
+    """Where merging edges has moved one across a cell's text, that cell keeps its text inside."""
+    cells = list(table.cells)
+    for word in words:
+        box = cells[word.cell].box
+        if box and word.box.clipped(box.grown(SPILL_SLACK_PT)) != word.box:
+            cells[word.cell] = replace(cells[word.cell], box=Box.around([box, word.box]))
+    return Table(table.n_rows, table.n_cols, tuple(cells))
