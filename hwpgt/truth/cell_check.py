@@ -19,7 +19,7 @@ from hwpgt.truth.failure import VerificationError
 from hwpgt.truth.ink import MIN_INK_CONTRAST, GlyphInk
 from hwpgt.truth.letters import MIN_READABLE_PT, Letter, cell_letters, is_hidden, shown_text
 from hwpgt.truth.pdf_page import Glyph
-from hwpgt.truth.spelling import BLANKS, is_unknown
+from hwpgt.truth.spelling import BLANKS
 from hwpgt.truth.words import cell_words, check_reading_order, check_superscripts
 
 # A superscript of the smallest readable size is about this large.
@@ -55,12 +55,12 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
     shown = [mark for mark in marks if not mark.is_hidden]
     symbols = []
     if whole.flags:
-        symbols = [letter for letter in letters if is_unknown(letter.char)]
+        symbols = [letter for letter in letters if letter.is_symbol]
         drawn = {mark.glyph.color for mark in shown}
         own = [
             letter
             for letter, may_hide in zip(letters, hideable, strict=True)
-            if not is_unknown(letter.char) and not (may_hide and not _shows(letter, drawn))
+            if not letter.is_symbol and not (may_hide and not _shows(letter, drawn))
         ]
         glyphs = [mark.glyph for mark in shown]
         matches = match_among_others(own, glyphs)

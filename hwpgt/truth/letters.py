@@ -19,13 +19,15 @@ class Letter(NamedTuple):
     offset: int
     """In the cell's text."""
     style: CharStyle
+    is_symbol: bool
+    """What it prints is not known, and its cell is flagged for that."""
 
 
 def cell_letters(cell: NativeCell, text: str) -> list[Letter]:
     """`text` is the cell's whole text."""
     offsets = (offset for offset, char in enumerate(text) if not char.isspace())
     return [
-        Letter(char, next(offsets), run.style)
+        Letter(char, next(offsets), run.style, run.stand_in or is_unknown(char))
         for run in printed_runs(cell.paragraphs)
         for char in run.text
         if not char.isspace()
@@ -55,6 +57,7 @@ def shown_text(whole: CellText, letters: Sequence[Letter], shown: Container[int]
             superscripts.append((start, len(text) + 1))
         text += letter.char
         last = letter.offset
-    lost_symbols = any(map(is_unknown, whole.text)) and not any(map(is_unknown, text))
+    has_symbol = any(letter.is_symbol and letter.offset in shown for letter in letters)
+    lost_symbols = not has_symbol and any(letter.is_symbol for letter in letters)
     flags = tuple(flag for flag in whole.flags if not (flag == "symbol" and lost_symbols))
     return CellText(text, tuple(superscripts), flags)

@@ -1,0 +1,30 @@
+"""A table's crop with its labels drawn on, to check them by eye."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+from PIL import Image, ImageDraw
+
+CELL_COLOR = (0, 110, 255, 200)
+WORD_COLOR = (230, 30, 60, 220)
+HEADER_TINT = (0, 110, 255, 28)
+FLAGGED_TINT = (255, 170, 0, 60)
+# Cell outlines are drawn inside their boxes, so that the table's own rules stay in view.
+CELL_INSET_PX = 3
+
+
+def draw_overlay(row: Mapping[str, Any]) -> Image.Image:
+    """From a row of `tables/`: cells in blue, words in red, headers and flagged cells tinted."""
+    image = Image.open(io.BytesIO(row["image"]["bytes"])).convert("RGB")
+    draw = ImageDraw.Draw(image, "RGBA")
+    for cell in row["cells"]:
+        if cell["box"]:
+            x0, y0, x1, y1 = cell["box"]
+            inset = min(CELL_INSET_PX, (x1 - x0) / 4, (y1 - y0) / 4)
+            tint = FLAGGED_TINT if cell["flags"] else HEADER_TINT if cell["header"] else None
+            draw.rectangle((x0 + inset, y0 + inset, x1 - inset, y1 - inset), tint, CELL_COLOR, 2)
+    for word in row["words"] or ():
+        x0, y0, x1, y1 = word["box"]
+        draw.rectangle((x0 - 1, y0 - 1, x1 + 1, y1 + 1), outline=WORD_COLOR)
+    return image
