@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.table import Box, Word
+from hwpgt.table import Box
 from hwpgt.truth.colors import MIN_LEGIBLE_CONTRAST, Rgb
 
 Pixels = NDArray[np.uint8]
@@ -52,7 +51,7 @@ def glyph_ink(
     channels = np.abs(towards).argmax(axis=1)
     found = []
     for (x0, y0, x1, y1), background, step, channel in zip(
-        _whole_pixels(boxes_px, width, height),
+        whole_pixels(boxes_px, width, height),
         backgrounds.tolist(),
         towards.tolist(),
         channels.tolist(),
@@ -68,7 +67,7 @@ def glyph_ink(
 def shows_ink(pixels: Pixels, box_px: Box, background: Rgb, others_px: Iterable[Box]) -> bool:
     """Whether the box holds ink that does not belong to the other things near it."""
     height, width, _ = pixels.shape
-    x0, y0, x1, y1 = _whole_pixels(np.array([box_px]), width, height)[0]
+    x0, y0, x1, y1 = whole_pixels(np.array([box_px]), width, height)[0]
     ink = np.abs(pixels[y0:y1, x0:x1] - np.array(background)).max(axis=2) >= MIN_LEGIBLE_CONTRAST
     if not ink.any():
         return False
@@ -78,23 +77,9 @@ def shows_ink(pixels: Pixels, box_px: Box, background: Rgb, others_px: Iterable[
     return bool(ink.mean() > MAX_STRAY_INK_SHARE)
 
 
-def _whole_pixels(boxes_px: NDArray[np.float64], width: int, height: int) -> list[list[int]]:
+def whole_pixels(boxes_px: NDArray[np.float64], width: int, height: int) -> list[list[int]]:
     """At least one pixel each, inside the image."""
     starts = np.floor(boxes_px[:, :2]).clip(0, [width - 1, height - 1])
     ends = np.maximum(np.ceil(boxes_px[:, 2:]), starts + 1)
     whole: list[list[int]] = np.hstack([starts, ends]).astype(int).tolist()
     return whole
-
-
-def words_without_ink(pixels: Pixels, words_px: Iterable[Word]) -> list[Word]:
-    """The words that a worn image no longer shows."""
-    gray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    words = list(words_px)
-    boxes = _whole_pixels(
-        np.array([w.box.grown(2) for w in words]).reshape(-1, 4), *gray.shape[::-1]
-    )
-    return [
-        w
-        for w, (x0, y0, x1, y1) in zip(words, boxes, strict=True)
-        if np.ptp(gray[y0:y1, x0:x1]) < 64
-    ]
