@@ -40,6 +40,7 @@ from hwpgt.hwp.styles import (
     BorderFill,
     CharStyle,
     Fill,
+    LineKind,
     Margins,
     PageSetup,
     ParagraphStyle,
@@ -47,6 +48,7 @@ from hwpgt.hwp.styles import (
     ScriptStyle,
     VerticalAlignment,
 )
+from hwpgt.synth.codes import PT_PER_MM
 
 Content = str | Item | Paragraph | Sequence[str | Item | Paragraph]
 """Text, objects or whole paragraphs. Neighbours that are not paragraphs share one."""
@@ -74,6 +76,11 @@ def font(
     """One face, width and spacing for every script."""
     scripts = (ScriptStyle(name, width, spacing),) * len(Script)
     return CharStyle(size_pt, scripts, color, bold=bold)
+
+
+def rule(width_mm: float = 0.12, kind: LineKind = "solid", color: str = THIN.color) -> Border:
+    """A file can hold only the widths in `codes.RULE_WIDTHS_MM`."""
+    return Border(kind, round(width_mm * PT_PER_MM, 2), color)
 
 
 def superscript(text: str, style: CharStyle = PLAIN) -> Run:

@@ -1,0 +1,1 @@
+"""Document to binary HWP 5."""
