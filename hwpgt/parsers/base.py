@@ -6,7 +6,19 @@ from typing import Protocol
 
 from PIL.Image import Image
 
-from hwpgt.table import Table
+from hwpgt.table import Box, Table
+
+
+@dataclass(frozen=True, slots=True)
+class ReadWord:
+    text: str
+    box: Box
+    """In the pixels of the parsed image."""
+    confidence: float
+    table: int
+    """An index into the answer's `tables`."""
+    cell: int
+    """An index into that table's `cells`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +30,8 @@ class Parsed:
     """What the parser emitted, if it emitted text."""
     error: str | None = None
     """Why there is no answer: a crash, a timeout, or output that could not be understood."""
+    words: tuple[ReadWord, ...] = ()
+    """From a parser that locates words."""
 
 
 class Parser(Protocol):

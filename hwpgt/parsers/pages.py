@@ -6,7 +6,7 @@ from dataclasses import replace
 from PIL.Image import Image
 
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.base import Parsed
+from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.table import Box, Table
 
 # Crops in a dataset have 4 pt around the grid, which is this share of an A4 page's long side.
@@ -44,14 +44,18 @@ def _parse_page(page: Image, boxes_px: list[Box], parse_crops: CropParser) -> Pa
     whole = Box(0, 0, *page.size)
     crops_px = [Box(*map(round, box.grown(margin_px).clipped(whole))) for box in boxes_px]
     answers = parse_crops([page.crop(crop) for crop in crops_px])
-    tables = tuple(
-        _on_page(table, box, crop)
-        for answer, box, crop in zip(answers, boxes_px, crops_px, strict=True)
-        for table in answer.tables
-    )
+    tables: list[Table] = []
+    words: list[ReadWord] = []
+    for answer, box, crop in zip(answers, boxes_px, crops_px, strict=True):
+        words += [
+            replace(word, box=word.box.moved(crop.x0, crop.y0), table=word.table + len(tables))
+            for word in answer.words
+        ]
+        tables += [_on_page(table, box, crop) for table in answer.tables]
     errors = [answer.error for answer in answers if answer.error]
     return Parsed(
-        tables,
+        tuple(tables),
+        words=tuple(words),
         raw="\n".join(answer.raw for answer in answers if answer.raw) or None,
         error=errors[0] if errors and not tables else None,
     )

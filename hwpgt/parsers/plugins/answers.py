@@ -6,13 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hwpgt.formats.detect import read_tables
+from hwpgt.formats.detect import MAX_CHARACTERS, read_tables
+from hwpgt.formats.grid import MAX_SLOTS, fill_gaps
 from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.pages import describe
 from hwpgt.table import Box, Cell, Table
-
-LONGEST_ANSWER_CHARS = 5_000_000
-MOST_GRID_SLOTS = 1_000_000
 
 
 def understand(answer: object) -> Parsed:
@@ -22,13 +20,13 @@ def understand(answer: object) -> Parsed:
     if isinstance(answer, bytes):
         answer = answer.decode("utf-8-sig", errors="replace")
     raw = _encodable(answer) if isinstance(answer, str) else None
-    if raw and len(raw) > LONGEST_ANSWER_CHARS:
-        error = f"the output is longer than {LONGEST_ANSWER_CHARS:,} characters"
-        return Parsed(raw=raw[:LONGEST_ANSWER_CHARS], error=error)
+    if raw and len(raw) > MAX_CHARACTERS:
+        error = f"the output is longer than {MAX_CHARACTERS:,} characters"
+        return Parsed(raw=raw[:MAX_CHARACTERS], error=error)
     try:
         tables = tuple(table for table in _tables(raw or answer) if table.cells)
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-        kept = raw or repr(answer)[:LONGEST_ANSWER_CHARS]
+    except Exception as error:  # Anything may be wrong with a stranger's output.
+        kept = raw or repr(answer)[:MAX_CHARACTERS]
         return Parsed(raw=kept, error=f"the output was not understood ({describe(error)})")
     return Parsed(tables, raw)
 
@@ -109,19 +107,13 @@ def _grid_table(record: Mapping[str, Any]) -> Table:
         )
         for cell in record["cells"]
     ]
-    n_rows = max([int(record.get("n_rows", 0)), *(cell.rows.stop for cell in cells)])
-    n_cols = max([int(record.get("n_cols", 0)), *(cell.cols.stop for cell in cells)])
-    claimed = sum(len(cell.rows) * len(cell.cols) for cell in cells)
-    if max(n_rows, n_cols, n_rows * n_cols, claimed) > MOST_GRID_SLOTS:
-        raise ValueError(f"the grid has more than {MOST_GRID_SLOTS:,} slots")
-    covered = {(row, col) for cell in cells for row in cell.rows for col in cell.cols}
-    cells += [
-        Cell(row, col)
-        for row in range(n_rows)
-        for col in range(n_cols)
-        if (row, col) not in covered
-    ]
-    return Table(n_rows, n_cols, tuple(cells))
+    if sum(len(cell.rows) * len(cell.cols) for cell in cells) > MAX_SLOTS:
+        raise ValueError(f"the cells cover more than {MAX_SLOTS:,} slots")
+    last_row, last_col = int(record.get("n_rows", 0)) - 1, int(record.get("n_cols", 0)) - 1
+    has_corner = any(cell.rows.stop > last_row and cell.cols.stop > last_col for cell in cells)
+    if min(last_row, last_col) >= 0 and not has_corner:
+        cells.append(Cell(last_row, last_col))
+    return fill_gaps(cells)
 
 
 def _rows_table(rows: Sequence[Sequence[object]]) -> Table:

@@ -14,7 +14,7 @@ from PIL.Image import Image
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.options import ParserOptions
-from hwpgt.parsers.plugins.plugin import Plugin
+from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
 from hwpgt.parsers.plugins.processes import describe_exit, describe_timeout, end_group
 from hwpgt.parsers.plugins.worker import Loaded
 
@@ -107,11 +107,8 @@ class IsolatedParser:
     def _parse(self, image: Image, is_page: bool) -> Parsed:
         if not self._worker.stop.alive:
             self._start()
-        # A copy is bare pixels, with no file name or metadata to give the answer away.
-        pixels = image.copy()
-        pixels.info = {}
         try:
-            parsed: Parsed = self._worker.ask((is_page, pixels), self._timeout_s)
+            parsed: Parsed = self._worker.ask((is_page, bare_pixels(image)), self._timeout_s)
         except _WorkerLostError as error:
             return Parsed(error=str(error))
         return parsed

@@ -11,6 +11,13 @@ from hwpgt.parsers.pages import CropParser, parse_detected
 from hwpgt.parsers.plugins.answers import require_boxes
 
 
+def bare_pixels(image: Image) -> Image:
+    """A copy with no file name or metadata to give the answer away."""
+    pixels = image.copy()
+    pixels.info = {}
+    return pixels
+
+
 @dataclass(frozen=True)
 class Plugin:
     name: str

@@ -1,0 +1,146 @@
+"""`--parser 'cmd:PROGRAM {image}'`: a program that takes image paths and prints tables."""
+
+import hashlib
+import json
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+from PIL.Image import Image
+
+from hwpgt.errors import HwpgtError
+from hwpgt.formats.detect import MAX_CHARACTERS
+from hwpgt.parsers.base import Parsed, Parser
+from hwpgt.parsers.options import ParserOptions
+from hwpgt.parsers.plugins.answers import understand
+from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
+from hwpgt.parsers.plugins.processes import describe_exit, describe_timeout, end_group
+
+ONE_IMAGE, MANY_IMAGES = "{image}", "{images}"
+MOST_OUTPUT_BYTES = 32 * MAX_CHARACTERS
+STDERR_KEPT_CHARS = 400
+WATCH_INTERVAL_S = 0.1
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    stdout: str
+    error: str | None
+
+
+def create(line: str, options: ParserOptions) -> Parser:
+    try:
+        arguments = shlex.split(line)
+    except ValueError as error:
+        raise HwpgtError(f"The parser's command cannot be read: {error}.") from error
+    if not arguments:
+        raise HwpgtError("Name a program, as in --parser 'cmd:PROGRAM {image}'.")
+    if not shutil.which(arguments[0]):
+        raise HwpgtError(f"The parser's program {arguments[0]} is not found, or not executable.")
+    if MANY_IMAGES not in arguments and not any(ONE_IMAGE in word for word in arguments):
+        arguments.append(ONE_IMAGE)
+    # Arguments may hold a password, so the signature has only their hash.
+    digest = hashlib.sha256(shlex.join(arguments).encode(errors="replace")).hexdigest()[:8]
+    name = f"cmd:{Path(arguments[0]).name}@{digest}"
+    return Plugin(name, partial(_answer, arguments, options), options)
+
+
+def _answer(arguments: list[str], options: ParserOptions, images: Sequence[Image]) -> list[Parsed]:
+    with tempfile.TemporaryDirectory(prefix="hwpgt-") as folder:
+        paths = [str(Path(folder, f"{index}.png")) for index in range(len(images))]
+        for image, path in zip(images, paths, strict=True):
+            bare_pixels(image).save(path, compress_level=1)
+        command = _Command(arguments, options.timeout_s, Event())
+        answers = command.answer_many(paths) if MANY_IMAGES in arguments and paths[1:] else {}
+        # One bad image may have brought a batch down, so the unanswered each get their own try.
+        left = [path for path in paths if path not in answers]
+        with ThreadPoolExecutor(options.concurrency or 1) as pool:
+            try:
+                answers.update(zip(left, pool.map(command.answer_one, left), strict=True))
+            finally:
+                command.cancelled.set()
+        return [answers[path] for path in paths]
+
+
+@dataclass(frozen=True)
+class _Command:
+    arguments: list[str]
+    timeout_s: float
+    cancelled: Event
+
+    def answer_one(self, path: str) -> Parsed:
+        outcome = self._run([path])
+        if outcome.error:
+            return Parsed(raw=outcome.stdout[:MAX_CHARACTERS] or None, error=outcome.error)
+        return _answers_by_path(outcome.stdout).get(path) or understand(outcome.stdout)
+
+    def answer_many(self, paths: list[str]) -> dict[str, Parsed]:
+        return _answers_by_path(self._run(paths).stdout)
+
+    def _run(self, paths: list[str]) -> _Outcome:
+        words = [
+            word
+            for argument in self.arguments
+            for word in (
+                paths if argument == MANY_IMAGES else [argument.replace(ONE_IMAGE, paths[0])]
+            )
+        ]
+        # Files, not pipes: a child that the program leaves behind would hold a pipe open.
+        with tempfile.NamedTemporaryFile() as stdout, tempfile.NamedTemporaryFile() as stderr:
+            try:
+                process = subprocess.Popen(
+                    words,
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise HwpgtError(f"Cannot start {words[0]}: {error.strerror}.") from error
+            outputs = Path(stdout.name), Path(stderr.name)
+            try:
+                failure = self._watch(process, outputs, self.timeout_s * len(paths))
+            finally:
+                end_group(process)
+            printed, complaint = map(_text, outputs)
+        if failure and (complaint := complaint.strip()[-STDERR_KEPT_CHARS:]):
+            failure += f": {complaint}"
+        return _Outcome(printed, failure)
+
+    def _watch(
+        self, process: subprocess.Popen[bytes], outputs: Sequence[Path], timeout_s: float
+    ) -> str | None:
+        deadline = time.monotonic() + timeout_s
+        while time.monotonic() < deadline and not self.cancelled.is_set():
+            try:
+                status = process.wait(WATCH_INTERVAL_S)
+            except subprocess.TimeoutExpired:
+                if sum(path.stat().st_size for path in outputs) > MOST_OUTPUT_BYTES:
+                    return f"the command printed more than {MOST_OUTPUT_BYTES:,} bytes"
+            else:
+                return f"the command {describe_exit(status)}" if status else None
+        return describe_timeout(timeout_s)
+
+
+def _text(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(MOST_OUTPUT_BYTES)
+
+
+def _answers_by_path(printed: str) -> dict[str, Parsed]:
+    """Lines such as `hwpgt parse --json` prints; any other line is the program's chatter."""
+    answers = {}
+    for line in printed.split("\n"):
+        try:
+            answers[str(json.loads(line)["path"])] = understand(line)
+        except (ValueError, TypeError, KeyError, RecursionError):
+            continue
+    return answers

@@ -1,0 +1,1 @@
+"""Table Transformer, with Tesseract reading the cells."""

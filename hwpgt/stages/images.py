@@ -1,0 +1,96 @@
+"""The pages of an image file or a PDF, as a viewer shows them, in RGB."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from hwpgt.errors import DocumentError
+
+MOST_PIXELS = 80_000_000
+"""An A3 sheet at 600 dpi has 70 million."""
+PDF_DPI = 200
+PDF_MARK = b"%PDF-"
+POINTS_PER_INCH = 72
+# Not all that Pillow knows: it opens EPS, for one, by running Ghostscript.
+FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "JPEG2000", "AVIF", "PPM")
+
+
+def is_pdf(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(len(PDF_MARK)) == PDF_MARK
+    except OSError as error:
+        raise DocumentError("unreadable", error.strerror or str(error)) from error
+
+
+def read_pages(path: Path) -> Iterator[Image.Image]:
+    """Raises DocumentError, possibly after some pages."""
+    try:
+        yield from _pdf_pages(path) if is_pdf(path) else _frames(path)
+    except DocumentError:
+        raise
+    except UnidentifiedImageError as error:
+        raise DocumentError("not_an_image", f"not a PDF, nor {', '.join(FORMATS)}") from error
+    except Image.DecompressionBombError as error:
+        raise _too_large() from error
+    except Exception as error:  # Decoders raise all kinds of errors for a damaged file.
+        raise DocumentError("damaged", str(error)) from error
+
+
+def as_rgb(image: Image.Image) -> Image.Image:
+    """Upright, on white, and without metadata."""
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):
+        # Pillow clips deep samples, and scanners fill anything from 10 to 16 of their bits.
+        samples = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
+        image = Image.fromarray((samples * (255 / (samples.max() or 1))).round().astype(np.uint8))
+    paper = Image.new("RGB", image.size, "white")
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        paper.paste(image, mask=image)
+    else:
+        paper.paste(image.convert("RGB"))
+    return paper
+
+
+def _frames(path: Path) -> Iterator[Image.Image]:
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        file = Image.open(path, formats=FORMATS)
+    with file:
+        # The further frames of a GIF or a phone's JPEG are not pages.
+        for frame in range(getattr(file, "n_frames", 1) if file.format == "TIFF" else 1):
+            file.seek(frame)
+            if file.width * file.height > MOST_PIXELS:
+                raise _too_large()
+            yield as_rgb(_with_square_pixels(file))
+
+
+def _with_square_pixels(image: Image.Image) -> Image.Image:
+    """A fax has about half as many pixels to the inch down the page as across it."""
+    across, down = map(float, image.info.get("dpi", (1, 1)))
+    if image.format == "TIFF" and down > 0 and 1.5 < across / down < 2.5:
+        return image.resize((image.width, round(image.height * across / down)))
+    return image
+
+
+def _pdf_pages(path: Path) -> Iterator[Image.Image]:
+    import pymupdf
+
+    pymupdf.TOOLS.mupdf_display_errors(False)
+    with pymupdf.open(stream=path.read_bytes(), filetype="pdf") as pdf:
+        if pdf.needs_pass:
+            raise DocumentError("password", "the PDF is protected by a password")
+        if not pdf.page_count:
+            raise DocumentError("damaged", "the PDF has no pages")
+        for page in pdf.pages():
+            if page.rect.get_area() * (PDF_DPI / POINTS_PER_INCH) ** 2 > MOST_PIXELS:
+                raise _too_large()
+            pixels = page.get_pixmap(dpi=PDF_DPI)
+            yield Image.frombytes("RGB", (pixels.width, pixels.height), pixels.samples)
+
+
+def _too_large() -> DocumentError:
+    return DocumentError("too_large", f"a page has more than {MOST_PIXELS:,} pixels")
