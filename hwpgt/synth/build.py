@@ -21,7 +21,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Literal
+from typing import Literal, Protocol, TypeVar
 
 from hwpgt.hwp.document import (
     Caption,
@@ -162,7 +162,7 @@ def table(
     page_break: Literal["never", "between_rows", "inside_cells"] = "inside_cells",
 ) -> NativeTable:
     """Header rows repeat on every page. An inline table, like a character, never crosses one."""
-    placed = _placed(rows)
+    placed = addressed([[c if isinstance(c, DraftCell) else cell(c) for c in row] for row in rows])
     n_cols = max(col + draft.col_span for _, col, draft in placed)
     widths = widths_pt or [min(COLUMN_WIDTH_PT, BODY_WIDTH_PT / n_cols)] * n_cols
     heights = heights_pt if isinstance(heights_pt, Sequence) else [heights_pt] * len(rows)
@@ -197,13 +197,23 @@ def table(
     )
 
 
-def _placed(rows: Sequence[Sequence[DraftCell | Content]]) -> list[tuple[int, int, DraftCell]]:
+class _Spanning(Protocol):
+    @property
+    def row_span(self) -> int: ...
+    @property
+    def col_span(self) -> int: ...
+
+
+S = TypeVar("S", bound=_Spanning)
+
+
+def addressed(rows: Sequence[Sequence[S]]) -> list[tuple[int, int, S]]:
+    """Each cell with its row and column."""
     placed = []
     filled_to: dict[int, int] = {}
-    for row, entries in enumerate(rows):
+    for row, drafts in enumerate(rows):
         col = 0
-        for entry in entries:
-            draft = entry if isinstance(entry, DraftCell) else cell(entry)
+        for draft in drafts:
             while filled_to.get(col, 0) > row:
                 col += 1
             for covered in range(col, col + draft.col_span):

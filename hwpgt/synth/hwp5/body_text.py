@@ -179,6 +179,7 @@ def _caption(caption: Caption, of: Placement, level: int, catalogue: Catalogue) 
 def _cell(cell: NativeCell, table_margins: Margins, catalogue: Catalogue) -> bytes:
     flags = (
         VERTICAL_TEXT * cell.vertical_text
+        | cell.one_line << 3
         | codes.Y_ALIGNMENTS[cell.align].hwp5 << 5
         | (cell.margins != table_margins) << 16
         | cell.header << 18

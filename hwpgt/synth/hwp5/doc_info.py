@@ -88,6 +88,7 @@ def _char_shape(style: CharStyle, catalogue: Catalogue) -> bytes:
         | style.superscript << 15
         | style.subscript << 16
         | style.strike << 18
+        | style.font_space << 25
     )
     color = colorref(style.color)
     return struct.pack(

@@ -130,7 +130,8 @@ def _char_style(number: int, style: CharStyle, catalogue: Catalogue) -> str:
         height=hwpunits(style.size_pt),
         textColor=color,
         shadeColor=_color(style.shade),
-        **zeros("useFontSpace useKerning"),
+        useFontSpace=style.font_space,
+        useKerning=0,
         symMark="NONE",
         borderFillIDRef=catalogue.no_border,
     )

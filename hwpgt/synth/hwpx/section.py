@@ -190,7 +190,7 @@ def _placement(placement: Placement) -> str:
 def _caption(caption: Caption, of: Placement, catalogue: Catalogue) -> str:
     return element(
         "hp:caption",
-        _sub_list(caption.paragraphs, catalogue, "top", vertical=False),
+        _sub_list(caption.paragraphs, catalogue),
         side=codes.CAPTION_SIDES[caption.side].hwpx,
         fullSz=0,
         width=hwpunits(codes.SIDE_CAPTION_WIDTH_PT),
@@ -202,7 +202,7 @@ def _caption(caption: Caption, of: Placement, catalogue: Catalogue) -> str:
 def _cell(cell: NativeCell, table_margins: Margins, catalogue: Catalogue) -> str:
     return element(
         "hp:tc",
-        _sub_list(cell.paragraphs, catalogue, cell.align, cell.vertical_text),
+        _sub_list(cell.paragraphs, catalogue, cell.align, cell.vertical_text, cell.one_line),
         element("hp:cellAddr", colAddr=cell.col, rowAddr=cell.row),
         element("hp:cellSpan", colSpan=cell.col_span, rowSpan=cell.row_span),
         element("hp:cellSz", width=hwpunits(cell.width_pt), height=hwpunits(cell.height_pt)),
@@ -216,14 +216,18 @@ def _cell(cell: NativeCell, table_margins: Margins, catalogue: Catalogue) -> str
 
 
 def _sub_list(
-    paragraphs: Sequence[Paragraph], catalogue: Catalogue, align: str, vertical: bool
+    paragraphs: Sequence[Paragraph],
+    catalogue: Catalogue,
+    align: str = "top",
+    vertical: bool = False,
+    one_line: bool = False,
 ) -> str:
     return element(
         "hp:subList",
         *(_paragraph(paragraph, catalogue) for paragraph in paragraphs or [Paragraph()]),
         id="",
         textDirection="VERTICALALL" if vertical else "HORIZONTAL",
-        lineWrap="BREAK",
+        lineWrap="SQUEEZE" if one_line else "BREAK",
         vertAlign=codes.Y_ALIGNMENTS[align].hwpx,
         **zeros("linkListIDRef linkListNextIDRef textWidth textHeight hasTextRef hasNumRef"),
     )
