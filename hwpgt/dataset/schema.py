@@ -20,6 +20,7 @@ CELL = pa.struct(
     ]
 )
 WORD = pa.struct([("text", pa.string()), ("box", BOX), ("cell", pa.int32())])
+EDITION = pa.struct([("origin", pa.string()), ("variant", pa.string()), ("key", pa.string())])
 GRID = pa.struct([("n_rows", pa.int32()), ("n_cols", pa.int32()), ("cells", pa.list_(CELL))])
 
 # With this, Hugging Face `datasets` decodes the column as a picture.
@@ -36,7 +37,8 @@ DOCUMENTS = pa.schema(
         ("duplicate_of", pa.string()),
         ("print_path", pa.string()),
         ("print_sha256", pa.string()),
-        ("build_key", pa.string()),
+        ("editions", pa.list_(EDITION)),
+        ("failed_key", pa.string()),
         ("fingerprint", pa.list_(pa.uint32())),
     ]
 )

@@ -1,0 +1,84 @@
+"""The options that `build` and `run` share. Each is an argument of the build stage."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_OPTIONS = (
+    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
+    click.option(
+        "-o",
+        "--output",
+        "dataset",
+        required=True,
+        metavar="DATASET",
+        type=click.Path(path_type=Path),
+        help="The dataset folder, new or existing.",
+    ),
+    click.option(
+        "--origin",
+        "origins",
+        multiple=True,
+        default=("rendered", "printed"),
+        type=click.Choice(["rendered", "printed"]),
+        help="Our rendering, or Hancom's own PDF.  [default: both]",
+    ),
+    click.option(
+        "--variant",
+        "variants",
+        multiple=True,
+        metavar="NAME",
+        help="Add a seeded copy: fonts, resolution, scan, fax or photocopy; "
+        "scan-2 is a second scan. May be repeated.",
+    ),
+    click.option("--pdf-dir", metavar="FOLDER", help="Where else to look for Hancom's PDFs."),
+    click.option("--dpi", type=int, help="[default: the dataset's, at first 200]"),
+    click.option(
+        "--rasteriser",
+        "--rasterizer",
+        type=click.Choice(["pymupdf", "poppler"]),
+        help="[default: the dataset's, at first pymupdf]",
+    ),
+    click.option("--seed", type=int, help="For variants.  [default: the dataset's, at first 0]"),
+    click.option(
+        "--empty-page-share",
+        type=float,
+        help="The share of pages with no table whose images are kept.  [at first 0.1]",
+    ),
+    click.option("--workers", type=click.IntRange(min=1), help="[default: one for each core]"),
+    click.option(
+        "--time-limit",
+        "time_limit_s",
+        type=click.FloatRange(min=0, min_open=True),
+        default=1800,
+        show_default=True,
+        metavar="SECONDS",
+        help="For one document.",
+    ),
+    click.option(
+        "--memory-limit",
+        "memory_limit_mb",
+        type=click.IntRange(min=1),
+        default=4096,
+        show_default=True,
+        metavar="MB",
+        help="For one document.",
+    ),
+    click.option(
+        "--retry-failed", is_flag=True, help="Try again the documents that failed before."
+    ),
+    click.option("--force", is_flag=True, help="Build unchanged documents again too."),
+    click.option(
+        "--prune", is_flag=True, help="Remove the documents that have gone from these sources."
+    ),
+)
+
+
+def build_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

@@ -1,0 +1,47 @@
+"""A row of `documents/`: one input file, and what has been built from it."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+from hwpgt.dataset.shards import Row
+
+
+class Edition(NamedTuple):
+    """One set of pages of a document: the unit of work that is built, kept or replaced."""
+
+    origin: str
+    variant: str
+    key: str
+    """A hash of all that its rows depend on."""
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentRecord:
+    path: str
+    sha256: str | None = None
+    status: str = "ok"
+    reason: str | None = None
+    split: str | None = None
+    n_tables: int | None = None
+    duplicate_of: str | None = None
+    print_path: str | None = None
+    print_sha256: str | None = None
+    editions: tuple[Edition, ...] = ()
+    failed_key: str | None = None
+    fingerprint: Sequence[int] = ()
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, object] | Row) -> DocumentRecord:
+        values: Row = dict(row)
+        values["editions"] = tuple(Edition(**edition) for edition in values["editions"] or ())
+        values["fingerprint"] = array("I", values["fingerprint"] or ())
+        return cls(**values)
+
+    def to_row(self) -> Row:
+        row = {field.name: getattr(self, field.name) for field in fields(self)}
+        editions = [edition._asdict() for edition in self.editions]
+        return row | {"editions": editions, "fingerprint": list(self.fingerprint)}

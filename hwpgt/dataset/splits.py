@@ -1,0 +1,83 @@
+"""Train, validation and test splits that keep look-alike documents together."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+MIXED = "mixed"
+"""The split of a document that resembles two splits. It is kept out of training."""
+
+# A stored fingerprint must stay comparable, so changing these is a change of format.
+_HASHES = 64
+_SHINGLE = 5
+_GOLDEN = 0x9E3779B97F4A7C15
+
+_MIN_RESEMBLANCE = 0.5
+_SPLIT_BY_TENTH = ("train",) * 8 + ("validation", "test")
+
+
+class Likeness(NamedTuple):
+    sha256: str
+    fingerprint: Sequence[int]
+    """Empty for a document with almost no text."""
+    ties: tuple[str, ...] = ()
+    """Documents that share one of these are twins: a path without its suffix, or a print."""
+
+
+def fingerprint(text: str) -> list[int]:
+    """MinHash of the text. Digits are alike, so that next month's edition is a near-copy."""
+    folded = re.sub(r"\d+", "0", "".join(text.split()))
+    codes = np.frombuffer(folded.encode("utf-32-le"), np.uint32).astype(np.uint64)
+    count = len(codes) - _SHINGLE + 1
+    if count < 1:
+        return []
+    shingles = np.zeros(count, np.uint64)
+    for offset in range(_SHINGLE):
+        shingles = _mixed(shingles + codes[offset : offset + count])
+    distinct = np.unique(shingles)
+    return [int(_mixed(distinct ^ np.uint64(seed)).min()) >> 32 for seed in range(_HASHES)]
+
+
+def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    values = values * np.uint64(_GOLDEN)
+    return (values ^ (values >> np.uint64(29))) * np.uint64(_GOLDEN)
+
+
+def assign_splits(settled: Sequence[tuple[Likeness, str]], new: Sequence[Likeness]) -> list[str]:
+    """A split for each new document. The settled ones never move."""
+    everyone = [*(likeness for likeness, _ in settled), *new]
+    fingerprints = np.zeros((len(everyone), _HASHES), np.uint32)
+    tied: dict[str, list[int]] = {}
+    for index, likeness in enumerate(everyone):
+        if len(likeness.fingerprint):
+            fingerprints[index] = likeness.fingerprint
+        for tie in (likeness.sha256, *likeness.ties):
+            tied.setdefault(tie, []).append(index)
+
+    def relatives(index: int) -> set[int]:
+        likeness = everyone[index]
+        found = {other for tie in (likeness.sha256, *likeness.ties) for other in tied[tie]}
+        if len(likeness.fingerprint):
+            agreeing = np.count_nonzero(fingerprints == fingerprints[index], axis=1)
+            found.update(np.flatnonzero(agreeing >= _MIN_RESEMBLANCE * _HASHES).tolist())
+        return found
+
+    splits = {index: split for index, (_, split) in enumerate(settled)}
+    for first in range(len(settled), len(everyone)):
+        if first in splits:
+            continue
+        family, waiting, resembled = {first}, [first], set()
+        while waiting:
+            for other in relatives(waiting.pop()) - family:
+                if other in splits:
+                    resembled.add(splits[other])
+                else:
+                    family.add(other)
+                    waiting.append(other)
+        lot = int(min(everyone[member].sha256 for member in family)[-8:], 16)
+        choices = resembled or {_SPLIT_BY_TENTH[lot % len(_SPLIT_BY_TENTH)]}
+        splits |= dict.fromkeys(family, choices.pop() if len(choices) == 1 else MIXED)
+    return [splits[index] for index in range(len(settled), len(everyone))]

@@ -1,0 +1,78 @@
+"""A Document to a PDF, with a claim for each table fragment in it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import pymupdf
+
+from hwpgt.errors import DocumentError
+from hwpgt.hwp.document import Document
+from hwpgt.hwp.walk import all_tables
+from hwpgt.render.html import to_html
+from hwpgt.render.marks import Sheet
+from hwpgt.render.pages import lay_out
+from hwpgt.render.weasy import html_to_pdf
+from hwpgt.truth.claims import Claim, Rejection
+
+MAX_PAGES = 5000
+# WeasyPrint holds about 50 kB for each string until it is done, so it gets a batch at a time.
+_STRINGS_PER_BATCH = 3000
+_PAGES_PER_BATCH = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    pdf: bytes
+    claims: list[Claim]
+    rejections: list[Rejection]
+    repeats: list[Claim]
+    """Later appearances of a claimed table, such as one in a page header."""
+
+
+def render_document(document: Document, font_seed: int | None = None) -> Rendering:
+    """With a `font_seed`, other fonts replace the nearest ones."""
+    claims: dict[tuple[int, int], Claim] = {}
+    repeats = []
+    parts = []
+    page = 0
+    for batch in _batches(lay_out(document, font_seed)):
+        for sheet in batch:
+            for table, fragment, cells in sheet.canvas.tables:
+                claim = Claim(table, fragment, page, cells)
+                if claims.setdefault((id(table), fragment), claim) is not claim:
+                    repeats.append(claim)
+            page += 1
+        if page > MAX_PAGES:
+            raise DocumentError("too_large", f"it prints on more than {MAX_PAGES:,} pages")
+        parts.append(html_to_pdf(to_html(batch)))
+    rejections = [
+        Rejection(index, "not_rendered", "it is on a master page, or in a header that no page uses")
+        for index, table in enumerate(all_tables(document))
+        if (id(table), 0) not in claims
+    ]
+    return Rendering(_joined(parts), list(claims.values()), rejections, repeats)
+
+
+def _batches(sheets: Iterable[Sheet]) -> Iterator[list[Sheet]]:
+    batch: list[Sheet] = []
+    strings = 0
+    for sheet in sheets:
+        batch.append(sheet)
+        strings += len(sheet.canvas.texts)
+        if strings >= _STRINGS_PER_BATCH or len(batch) >= _PAGES_PER_BATCH:
+            yield batch
+            batch, strings = [], 0
+    if batch:
+        yield batch
+
+
+def _joined(parts: list[bytes]) -> bytes:
+    if len(parts) == 1:
+        return parts[0]
+    with pymupdf.open() as whole:
+        if not parts:
+            whole.new_page()
+        for part in parts:
+            with pymupdf.open(stream=part) as pages:
+                whole.insert_pdf(pages)
+        return bytes(whole.tobytes(no_new_id=True))

@@ -1,0 +1,147 @@
+"""Documents to verified truth. A rerun does only what has changed."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from hwpgt.dataset.ledger import Ledger
+from hwpgt.dataset.parts import clear_staging, staging_folder
+from hwpgt.dataset.store import Dataset
+from hwpgt.dataset.yields import Yield, count_yields
+from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.hwp.sources import Source, find_sources
+from hwpgt.render.fonts import font_digests
+from hwpgt.stages.building.isolation import Limits, LocalRunner, Runner
+from hwpgt.stages.building.jobs import label
+from hwpgt.stages.building.plan import Content, Failure, Planner
+from hwpgt.stages.building.settings import ORIGINS, Settings, code_versions
+from hwpgt.stages.progress import progress
+
+_FAILURES_NAMED = 10
+_REMEMBERED = ("dpi", "rasteriser", "seed", "empty_page_share")
+
+
+@dataclass(frozen=True, slots=True)
+class BuildSummary:
+    dataset: str
+    documents: int
+    """The files found in the sources."""
+    built: int
+    unchanged: int
+    pruned: int
+    failed: list[Failure]
+    yields: list[Yield]
+    """Over the whole dataset."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"failed": [failure._asdict() for failure in self.failed]}
+
+
+def build(
+    sources: str | Path | Iterable[str | Path],
+    dataset: str | Path,
+    *,
+    origins: Sequence[str] = ORIGINS,
+    variants: Sequence[str] = (),
+    pdf_dir: str | Path | None = None,
+    dpi: int | None = None,
+    rasteriser: Literal["pymupdf", "poppler"] | None = None,
+    seed: int | None = None,
+    empty_page_share: float | None = None,
+    workers: int | None = None,
+    time_limit_s: float = 1800,
+    memory_limit_mb: int = 4096,
+    runner: Runner | None = None,
+    force: bool = False,
+    retry_failed: bool = False,
+    prune: bool = False,
+) -> BuildSummary:
+    """A setting that is left out keeps the dataset's last value. Rows go only with `prune`."""
+    paths = [sources] if isinstance(sources, str | Path) else list(sources)
+    chosen = dict(zip(_REMEMBERED, (dpi, rasteriser, seed, empty_page_share), strict=True))
+    given: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
+    asked = Settings(tuple(origins), tuple(variants), **given)
+    fonts = font_digests() if "rendered" in origins else None
+    found = find_sources(paths, pdf_dir)
+    store = Dataset.open_or_create(dataset)
+    with store.writing(), ExitStack() as stack:
+        last = store.manifest().get("settings", {})
+        settings = replace(
+            asked, **{name: last[name] for name in _REMEMBERED if name in last} | given
+        )
+        store.update_manifest(
+            {"settings": asdict(settings), "versions": code_versions()}
+            | ({"fonts": fonts} if fonts else {})
+        )
+        ledger = Ledger(store)
+        if force:
+            clear_staging(store)
+        limits = Limits(time_limit_s, memory_limit_mb)
+        runner = runner or stack.enter_context(LocalRunner(workers, limits))
+        planner = Planner(ledger, settings, runner)
+        contents = planner.contents_of(found)
+        if not (force or retry_failed):
+            contents = planner.without_earlier_failures(contents)
+        contents = planner.readable(contents)
+        pruned = _prune(ledger, paths, found) if prune else 0
+        built = _label_all(store, ledger, planner, contents, runner, force)
+        clear_staging(store)
+        failed = sorted(set(planner.failures))
+        usable = len({source.path for source in found} - {failure.path for failure in failed})
+        if not usable:
+            lines = [f"  {path}: {reason}" for path, reason in failed[:_FAILURES_NAMED]]
+            raise HwpgtError(
+                "\n".join([f"none of the {len(found)} documents could be read", *lines])
+            )
+        yields = count_yields(store)
+    return BuildSummary(str(store.root), len(found), built, usable - built, pruned, failed, yields)
+
+
+def _label_all(
+    store: Dataset,
+    ledger: Ledger,
+    planner: Planner,
+    contents: list[Content],
+    runner: Runner,
+    force: bool,
+) -> int:
+    """Returns how many files were built."""
+    jobs = planner.jobs_for(contents, str(staging_folder(store).resolve()), force)
+    results = progress(runner.map(label, [job for _, job in jobs]), "building", len(jobs))
+    built = 0
+    for (content, job), result in zip(jobs, results, strict=True):
+        if isinstance(result, DocumentError):
+            planner.fail(content, str(result))
+            continue
+        for index, record in enumerate(content.records(content.record)):
+            ledger.put(record, () if index else job.editions)
+            built += 1
+        if ledger.worth_committing:
+            ledger.commit()
+    ledger.commit()
+    return built
+
+
+def _prune(ledger: Ledger, paths: Sequence[str | Path], found: Sequence[Source]) -> int:
+    """Remove the documents that were under these sources and no longer are."""
+    present = {source.path for source in found}
+    # What is in a missing or unreadable folder may only be out of reach.
+    unreachable = [source.path for source in found if source.fault]
+    roots = [os.path.abspath(path) for path in paths]  # noqa: PTH100 - links stay as they were typed
+
+    def under(path: str, folders: Sequence[str]) -> bool:
+        return any(Path(path).is_relative_to(folder) for folder in folders)
+
+    gone = [
+        record.path
+        for record in ledger
+        if record.path not in present
+        and under(record.path, roots)
+        and not under(record.path, unreachable)
+    ]
+    for path in gone:
+        ledger.remove(path)
+    return len(gone)

@@ -1,0 +1,180 @@
+"""Deciding what a build has to do, by comparing the sources with the dataset."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from hwpgt.dataset.ledger import Ledger
+from hwpgt.dataset.records import DocumentRecord, Edition
+from hwpgt.dataset.splits import Likeness, assign_splits
+from hwpgt.dataset.store import stable_id
+from hwpgt.errors import DocumentError
+from hwpgt.hwp.sources import Source
+from hwpgt.stages.building.isolation import Runner
+from hwpgt.stages.building.jobs import LabelJob, SurveyJob, survey
+from hwpgt.stages.building.settings import Settings
+from hwpgt.stages.progress import progress
+
+
+class Failure(NamedTuple):
+    path: str
+    reason: str
+
+
+@dataclass(slots=True)
+class Content:
+    """One document, with every path at which it was found."""
+
+    sources: list[Source]
+    record: DocumentRecord
+    known: bool
+    """The dataset already has rows of it."""
+    print: Source | None = None
+    print_sha256: str | None = None
+
+    @property
+    def sha256(self) -> str:
+        return self.record.sha256 or ""
+
+    def records(self, record: DocumentRecord) -> list[DocumentRecord]:
+        return [replace(record, path=source.path) for source in self.sources]
+
+    def failure_key(self, settings: Settings) -> str:
+        return stable_id(*settings.editions(self.sha256, self.print_sha256))
+
+
+class Planner:
+    """`failures` gathers every source that fails, now or in an earlier build that still stands."""
+
+    def __init__(self, ledger: Ledger, settings: Settings, runner: Runner) -> None:
+        self.failures: list[Failure] = []
+        self._ledger = ledger
+        self._settings = settings
+        self._runner = runner
+
+    def contents_of(self, sources: Sequence[Source]) -> list[Content]:
+        contents: dict[str, Content] = {}
+        for source in progress(sources, "hashing", len(sources)):
+            sha256 = self._digest(source)
+            if sha256 is None:
+                continue
+            if sha256 not in contents:
+                owner = self._ledger.owner_of(sha256)
+                record = owner or DocumentRecord(source.path, sha256)
+                contents[sha256] = Content([], record, known=owner is not None)
+            content = contents[sha256]
+            content.sources.append(source)
+            if source.print and not content.print and "printed" in self._settings.origins:
+                content.print_sha256 = self._digest(source.print, is_print=True)
+                content.print = source.print if content.print_sha256 else None
+        return list(contents.values())
+
+    def _digest(self, source: Source, is_print: bool = False) -> str | None:
+        try:
+            return hashlib.sha256(source.read()).hexdigest()
+        except DocumentError as error:
+            self.failures.append(Failure(source.path, str(error)))
+            # A file that cannot be opened today may not have changed, so its rows stay.
+            old = self._ledger.at(source.path)
+            if not is_print and not (old and old.status == "ok"):
+                self._ledger.put(DocumentRecord(source.path, status="failed", reason=str(error)))
+            return None
+
+    def without_earlier_failures(self, contents: list[Content]) -> list[Content]:
+        remaining = []
+        for content in contents:
+            old = self._ledger.at(content.sources[0].path)
+            if old and old.failed_key == content.failure_key(self._settings) and not content.known:
+                self.fail(content, old.reason or "")
+            else:
+                remaining.append(content)
+        return remaining
+
+    def fail(self, content: Content, reason: str) -> None:
+        """Rows built earlier from the same bytes are still true, and stay."""
+        self.failures += [Failure(source.path, reason) for source in content.sources]
+        failed = DocumentRecord(
+            "", content.sha256, "failed", reason, failed_key=content.failure_key(self._settings)
+        )
+        for record in () if content.known else content.records(failed):
+            self._ledger.put(record)
+
+    def readable(self, contents: list[Content]) -> list[Content]:
+        """Read each new document once, to give it its split."""
+        settled = [(_likeness(record), record.split) for record in self._ledger if record.split]
+        for content in contents:
+            for record in content.records(content.record) if content.known else ():
+                old = self._ledger.at(record.path)
+                if not old or (old.sha256, old.status) != (record.sha256, record.status):
+                    self._ledger.put(record)
+        new = [content for content in contents if not content.known]
+        results = self._runner.map(survey, [SurveyJob(c.sources[0], c.sha256) for c in new])
+        read = []
+        for content, result in zip(new, progress(results, "reading", len(new)), strict=True):
+            if isinstance(result, DocumentError):
+                self.fail(content, str(result))
+            else:
+                content.record = replace(content.record, **result._asdict())
+                read.append(content)
+        likenesses = [_likeness(replace(c.record, print_sha256=c.print_sha256)) for c in read]
+        for content, split in zip(read, assign_splits(settled, likenesses), strict=True):
+            content.record = replace(content.record, split=split)
+        return [content for content in contents if content.record.split]
+
+    def jobs_for(
+        self, contents: list[Content], staging: str, force: bool
+    ) -> list[tuple[Content, LabelJob]]:
+        """The editions that are missing or out of date. A print goes to one document only."""
+        outdated = {
+            source.path for content in contents if not content.known for source in content.sources
+        }
+        print_owners = {
+            record.print_sha256: record.sha256
+            for record in self._ledger
+            if record.print_sha256 and record.path not in outdated
+        }
+        jobs = []
+        for content in contents:
+            record, print_key = content.record, content.print_sha256
+            shared = (
+                bool(print_key)
+                and print_owners.setdefault(print_key or "", content.sha256) != content.sha256
+            )
+            wanted = self._settings.editions(content.sha256, "shared" if shared else print_key)
+            if content.print:
+                owned = None if shared else print_key
+                record = replace(record, print_path=content.print.path, print_sha256=owned)
+            elif record.print_path:
+                # The folder of PDFs may only be unmounted.
+                wanted = [edition for edition in wanted if edition.origin != "printed"]
+            due = tuple(edition for edition in wanted if force or edition not in record.editions)
+            if due:
+                content.record = replace(record, editions=_with_editions(record.editions, due))
+                jobs.append(
+                    (
+                        content,
+                        LabelJob(
+                            content.sources[0],
+                            content.sha256,
+                            record.split or "",
+                            content.print,
+                            record.print_sha256,
+                            due,
+                            self._settings,
+                            staging,
+                        ),
+                    )
+                )
+        return jobs
+
+
+def _with_editions(old: Sequence[Edition], new: Sequence[Edition]) -> tuple[Edition, ...]:
+    return tuple(sorted({edition[:2]: edition for edition in (*old, *new)}.values()))
+
+
+def _likeness(record: DocumentRecord) -> Likeness:
+    stem = str(PurePosixPath(record.path).with_suffix(""))
+    ties = (stem, record.print_sha256) if record.print_sha256 else (stem,)
+    return Likeness(record.sha256 or "", record.fingerprint, ties)

@@ -1,0 +1,88 @@
+"""What a build is asked for, and the keys that tell whether it has been done."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import hwpgt
+from hwpgt.dataset.records import Edition
+from hwpgt.dataset.store import ORIGINAL, stable_id
+from hwpgt.errors import HwpgtError
+from hwpgt.render.fonts import font_digests
+
+ORIGINS = ("rendered", "printed")
+MIN_DPI, MAX_DPI = 72, 600
+_VARIANT = re.compile(r"(fonts|resolution|scan|fax|photocopy)(-[1-9][0-9]{0,3})?")
+_LIBRARIES = ("weasyprint", "pymupdf-lite")
+# A change to any of these can change a row.
+_LABELLING_CODE = ("hwp", "render", "truth", "formats", "stages/building")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    origins: tuple[str, ...] = ORIGINS
+    variants: tuple[str, ...] = ()
+    dpi: int = 200
+    rasteriser: Literal["pymupdf", "poppler"] = "pymupdf"
+    seed: int = 0
+    empty_page_share: float = 0.1
+    """The share of pages with no table whose images are kept, to measure false detections."""
+
+    def __post_init__(self) -> None:
+        if not self.origins or not set(self.origins) <= set(ORIGINS):
+            raise HwpgtError("the origin must be rendered, printed or both")
+        if not MIN_DPI <= self.dpi <= MAX_DPI:
+            raise HwpgtError(f"dpi must be from {MIN_DPI} to {MAX_DPI}, not {self.dpi}")
+        if self.rasteriser not in ("pymupdf", "poppler"):
+            raise HwpgtError(f"the rasteriser must be pymupdf or poppler, not {self.rasteriser}")
+        if not 0 <= self.empty_page_share <= 1:
+            raise HwpgtError("the share of pages with no table must be from 0 to 1")
+        for variant in self.variants:
+            if not _VARIANT.fullmatch(variant):
+                raise HwpgtError(
+                    f"unknown variant {variant!r}: use fonts, resolution, scan, fax or photocopy, "
+                    "with -2, -3 and so on for further copies"
+                )
+
+    def editions(self, sha256: str, print_sha256: str | None) -> list[Edition]:
+        """Those wanted of a document. One that would have none gets one, to count its tables."""
+        origins = [o for o in ORIGINS if o in self.origins and (o == "rendered" or print_sha256)]
+        wanted = [
+            (origin, variant)
+            for origin in origins
+            for variant in dict.fromkeys((ORIGINAL, *self.variants))
+            if origin == "rendered" or variant_kind(variant) != "fonts"
+        ] or [("printed", ORIGINAL)]
+        common = (
+            sha256,
+            code_digest(),
+            self.dpi,
+            self.rasteriser,
+            self.seed,
+            self.empty_page_share,
+        )
+        return [
+            Edition(origin, variant, stable_id(*common, origin, variant, depends_on))
+            for origin, variant in wanted
+            for depends_on in [font_digests() if origin == "rendered" else print_sha256]
+        ]
+
+
+def variant_kind(variant: str) -> str:
+    return variant.partition("-")[0]
+
+
+@cache
+def code_digest() -> str:
+    package = Path(hwpgt.__file__).parent
+    files = sorted(file for folder in _LABELLING_CODE for file in (package / folder).rglob("*.py"))
+    source = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return stable_id(source, *map(version, _LIBRARIES))
+
+
+def code_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("hwpgt", *_LIBRARIES)} | {"labelling": code_digest()}
