@@ -10,7 +10,7 @@ from hwpgt.synth.papers.sizing import text_width_em
 PORTRAIT = PageSetup(margins=Margins(56.69, 56.69, 42.52, 42.52), header_pt=28.35, footer_pt=28.35)
 LANDSCAPE = replace(PORTRAIT, width_pt=PORTRAIT.height_pt, height_pt=PORTRAIT.width_pt)
 CLEARANCE_PT = 2.0
-BELOW_TABLE_PT = 5.0
+UNDER_UNIT_LINE_PT, AROUND_TABLE_PT = 1.41, 5.0
 
 
 def table_width_pt(page: PageSetup) -> float:
@@ -31,7 +31,7 @@ class Prose:
 
     def title(self, text: str) -> Paragraph:
         style = font(self.head_font, self.size_pt + 7, bold=True)
-        return _spaced(paragraph(text, style=style, align="center"), 0, 6)
+        return _spaced(paragraph(text, style=style, align="center"), 10, 6)
 
     def byline(self, text: str) -> Paragraph:
         style = font(self.body_font, self.size_pt - 1)
@@ -57,7 +57,10 @@ class Prose:
 
     def table(self, table: NativeTable) -> Paragraph:
         """The paragraph that holds it, with room for the rules above and below."""
-        placement = replace(table.placement, margins=Margins(top=1.41, bottom=BELOW_TABLE_PT))
+        margins = Margins(
+            top=AROUND_TABLE_PT if table.caption else UNDER_UNIT_LINE_PT, bottom=AROUND_TABLE_PT
+        )
+        placement = replace(table.placement, margins=margins)
         if not placement.inline:
             placement = replace(placement, x_from="column", x_align="center")
         style = font(self.note_font, self.size_pt - 3)

@@ -8,10 +8,11 @@ from hwpgt.hwp.styles import BLACK, Alignment, Border, BorderFill, CharStyle
 from hwpgt.synth import build
 from hwpgt.synth.papers.look import Look
 from hwpgt.synth.papers.sheet import Entry, Sheet
-from hwpgt.synth.papers.sizing import Placed, column_widths_pt, row_heights_pt
+from hwpgt.synth.papers.sizing import Placed, column_widths_pt, row_heights_pt, text_width_em
 
 TALLEST_INLINE_PT = 330.0
 """A taller table floats, so that it can cross pages."""
+HANGING_BULLETS = ("○ ", "◦ ", "• ", "- ", "※ ", "ㅇ ")
 NEGATIVE_SIGNS = ("△", "▽", "▼", "-", "−")
 
 
@@ -96,6 +97,10 @@ def _char_style(entry: Entry, look: Look) -> CharStyle:
 
 
 def _alignment(entry: Entry, look: Look, line: int) -> Alignment:
+    # Authors spread only plain Hangul labels across their cell.
+    spreadable = not entry.note and not any(map(str.isascii, entry.text.replace(" ", "")))
+    if entry.role == "stub" and look.stub_align == "distribute" and not spreadable:
+        return "center"
     by_role: dict[str, Alignment] = {
         "corner": "left" if line else "right",
         "stub": look.stub_align,
@@ -118,6 +123,9 @@ def _paragraphs(entry: Entry, look: Look) -> list[Paragraph]:
         )
         for line, runs in enumerate(lines)
     ]
+    if entry.role == "prose" and entry.text.startswith(HANGING_BULLETS):
+        indent_pt = -round(text_width_em(entry.text[:2]) * look.size_pt * look.width, 2)
+        made = [replace(p, style=replace(p.style, indent_pt=indent_pt)) for p in made]
     if entry.role != "prose":
         made = [replace(p, style=replace(p.style, break_hangul_anywhere=False)) for p in made]
     if entry.inner:

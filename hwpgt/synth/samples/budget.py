@@ -33,7 +33,7 @@ SPENDING = {
     "산업·문화": {"중소기업 지원": (63_480, 71_355), "문화·관광": (48_120, 45_790)},
     "일반행정": {"행정운영경비": (109_830, 117_270), "예비비": (11_800, 10_500)},
 }
-LOOK = Look(Rules(under_header=rule(0.5, "double")), size_pt=9.5, row_padding_pt=7)
+LOOK = Look(Rules(under_header=rule(0.5, "double")), size_pt=9.5, row_padding_pt=5)
 
 
 def _sum(amounts: Iterable[Amounts]) -> Amounts:

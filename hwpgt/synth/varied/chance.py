@@ -55,7 +55,7 @@ class Chance(Random):
         if self.happens(0.15):
             parts.append(f"「{self.topic()}법」 제{self.randint(2, 60)}조에 따른")
         if self.happens(0.5):
-            parts.append(self.project() + self.choice([",", " 및", " 등", "·"]))
+            parts.append(self.project() + self.choice([",", " 및", " 등"]))
         parts.append(self.project())
         if self.happens(0.3):
             parts.append(f"({self.randint(1, 2500):,}{self.word('counters')})")

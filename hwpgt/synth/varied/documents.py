@@ -79,7 +79,8 @@ def _chapter(chance: Chance, prose: Prose, number: int, width_pt: float) -> Iter
         yield prose.table_title(title)
     if genre == FIGURES and title_as != "caption" and chance.happens(0.7):
         yield prose.unit(chance.word("units"))
-    n_rows = chance.randint(30, 70) if chance.happens(0.05) else round(chance.triangular(1, 18, 4))
+    long = genre.sheet is not random_form and chance.happens(0.04)
+    n_rows = chance.randint(30, 70) if long else round(chance.triangular(1, 18, 4))
     caption = title if title_as == "caption" else None
     yield prose.table(_table(chance, genre, n_rows, width_pt, caption))
     if chance.happens(0.4):

@@ -12,7 +12,7 @@ COMPARISONS = ("현행|개정안", "현 행|개 선", "변경 전|변경 후|사
 
 def register_sheet(chance: Chance, n_rows: int, most_cols: int, merged_share: float = 0.2) -> Sheet:
     """A record a row. Some columns merge their runs of equal values."""
-    n_fields = chance.randint(2, max(2, most_cols * 2 // 3))
+    n_fields = chance.randint(3, max(3, most_cols * 3 // 4))
     fields = dict(field(chance) for _ in range(n_fields))
     if len(fields) == 1 or chance.happens(0.6):
         serial = serials(chance)
