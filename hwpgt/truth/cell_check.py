@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from hwpgt.hwp.document import NativeCell
 from hwpgt.hwp.text import cell_text
 from hwpgt.table import Box, Cell
 from hwpgt.truth.cell_reading import match_among_others, match_exactly
@@ -51,7 +52,7 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
     all_letters = cell_letters(native, whole.text)
     here = all_letters[slice(*placed.letters)] if placed.letters else all_letters
     letters = [letter for letter in here if letter.char not in BLANKS]
-    hideable = _hideable(letters, marks, fill_rgb(native.border_fill.fill, background))
+    hideable = _hideable(letters, _backgrounds(native, marks, background))
     shown = [mark for mark in marks if not mark.is_hidden]
     symbols = []
     if whole.flags:
@@ -89,9 +90,18 @@ def _shows(letter: Letter, drawn: set[Rgb]) -> bool:
     return letter.style.size_pt >= MIN_READABLE_PT and any(look_alike(color, c) for c in drawn)
 
 
-def _hideable(letters: Sequence[Letter], marks: Sequence[Mark], fill: Rgb) -> list[bool]:
+def _backgrounds(cell: NativeCell, marks: Sequence[Mark], table_fill: Rgb) -> set[Rgb]:
+    fill = cell.border_fill.fill
+    own = fill_rgb(fill, table_fill)
+    found = {own} | {fill_rgb(p.style.border_fill.fill, own) for p in cell.paragraphs}
+    # Without a plain fill of its own, only the page knows what is behind a letter.
+    if not fill or not fill.color or fill.gradient or fill.image:
+        found |= {mark.ink.background for mark in marks if mark.is_hidden}
+    return found
+
+
+def _hideable(letters: Sequence[Letter], backgrounds: set[Rgb]) -> list[bool]:
     """Whether the document itself sets each letter too small, or in its background's colour."""
-    backgrounds = {fill} | {mark.ink.background for mark in marks if mark.is_hidden}
     styles = {id(letter.style): letter.style for letter in letters}
     hidden = {
         key: any(is_hidden(style, background) for background in backgrounds)

@@ -13,15 +13,15 @@ from hwpgt.truth.letters import is_hidden
 MAX_EMPTY_PARAGRAPHS = 2
 
 _UNIT_WORD = r"(?:단\s*위|單\s*位|[Uu]nits?)"
+_MEASURE = r"(?:%p?|％|(?:[십백천만억조]+\s*)?(?:원|명|건|개|개소|톤|달러|불|호|가구|대))"
 _UNIT_LINE = re.compile(
     # In brackets, which may hold brackets: (단위: 억원(%)), (2024년 기준, 단위 : 명), [단위 천원]
-    rf"[(（\[<〈](?:[^()（）\[\]<>〈〉\n]*[,，]\s*)?\s*{_UNIT_WORD}(?:\s*[:：;]|\s)"
+    rf"[(（\[<〈](?:[^()（）\[\]<>〈〉\n]*[,，]\s*)?\s*{_UNIT_WORD}(?:\s*[:：;]|\s+(?={_MEASURE}))"
     r"(?:[^()（）\[\]<>〈〉\n]|\([^()\n]*\))+[)）\]>〉]"
     # Or bare, to the end of the line. `사업단위: …` is another word.
     rf"|(?<!\w){_UNIT_WORD}\s*[:：][^\n]*\S"
 )
 # Statistics leave the word out: (억원, %), (전년동기대비, %p), (천명).
-_MEASURE = r"(?:%p?|％|(?:[십백천만억조]+\s*)?(?:원|명|건|개|개소|톤|달러|불|호|가구|대))"
 _BARE_UNITS = re.compile(
     rf"^\s*(\((?:[^()\n]*,\s*)?{_MEASURE}\s*(?:,[^()\n]*)?\))\s*$", re.MULTILINE
 )
@@ -51,9 +51,9 @@ def table_contexts(document: Document) -> dict[NativeTable, TableContext]:
             for cell in table.cells
             if cell.row == 0
         ]
-        # Among other headings, `(%)` or `(단위: 원)` is one column's unit and not the table's.
-        own_row = first_row if sum(map(bool, first_row)) <= 2 else []
-        unit = next(filter(None, map(unit_line, (caption, *_whole_units(own_row), before))), "")
+        unit = next(
+            filter(None, map(unit_line, (caption, *_for_whole_table(first_row), before))), ""
+        )
         contexts[table] = TableContext(caption, unit, parent, table in parents)
     return contexts
 
@@ -65,10 +65,12 @@ def unit_line(text: str) -> str:
     return " ".join(found[1].split()) if found else ""
 
 
-def _whole_units(texts: Sequence[str]) -> list[str]:
-    """The texts that are a unit line and no more, or that have the row to themselves."""
-    written = [text for text in texts if text]
-    return [t for t in written if len(written) == 1 or unit_line(t) == " ".join(t.split())]
+def _for_whole_table(row: Sequence[str]) -> list[str]:
+    """Among headings a unit is its column's, unless it is a cell of its own beside a title."""
+    written = [text for text in row if text]
+    if len(written) == 2:
+        return [text for text in written if _UNIT_LINE.fullmatch(text)]
+    return written if len(written) == 1 else []
 
 
 def _tables_in(

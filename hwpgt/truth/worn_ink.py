@@ -35,7 +35,7 @@ def words_without_ink(pixels: Pixels, words_px: Iterable[Word], clean: Pixels) -
 def _survives(worn_rgb: Pixels, clean: Pixels) -> bool:
     worn = cv2.cvtColor(worn_rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
     rim = np.concatenate([clean[0], clean[-1], clean[:, 0], clean[:, -1]])
-    expected = clean.astype(np.float32) - np.median(rim)
+    expected = clean.astype(np.float32) - float(np.median(rim))
     inner = expected[1:-1, 1:-1] if min(clean.shape) > 2 else expected
     if inner.sum() < 0:
         expected, inner, worn = -expected, -inner, -worn

@@ -1,0 +1,133 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hwpgt.hwp.styles import Border, BorderFill
+from hwpgt.synth.build import RULED, THIN, UNRULED, cell, table
+from hwpgt.table import Box, Cell
+from hwpgt.truth.colors import PAPER
+from hwpgt.truth.failure import VerificationError
+from hwpgt.truth.grid import ShownCell, visible_grid
+from hwpgt.truth.kind import table_ruling
+from tests.truth.pages import claim_of, texts
+
+LEVEL = BorderFill(top=THIN, bottom=THIN)
+WHITE_RULES = BorderFill(*[Border(color="#ffffff")] * 4)
+
+
+def grid_of(rows, **options):
+    cells = [
+        ShownCell(
+            Cell(0, 0, text="".join(run.text for run in placed.cell.paragraphs[0].items)),
+            placed.box_pt,
+            placed.cell.border_fill,
+        )
+        for placed in claim_of(table(rows, **options), 0, 0).cells
+    ]
+    return visible_grid(cells, PAPER)
+
+
+@pytest.mark.parametrize(
+    ("width_pt", "row"), [(0, ["a", "b"]), (2.9, ["a", "b"]), (3, ["a", "", "b"])]
+)
+def test_edges_under_three_points_apart_are_one(width_pt, row):
+    grid = grid_of([["a", "", "b"]], widths_pt=[50, width_pt, 50])
+    assert texts(grid.table) == [row]
+    assert grid.box_pt == (0, 0, 100 + width_pt, 20)
+
+
+def test_a_jog_in_a_column_edge_makes_no_merged_cells():
+    rows = [[cell("a", col_span=2), "b"], ["c", cell("d", col_span=2)]]
+    grid = grid_of(rows, widths_pt=[50, 1, 50])
+    assert [(c.row, c.col, c.col_span) for c in grid.table.cells] == [
+        (0, 0, 1), (0, 1, 1), (1, 0, 1), (1, 1, 1),
+    ]  # fmt: skip
+    assert grid.table.cells[0].box == (0, 0, 50.5, 20)
+
+
+def test_a_thin_column_with_text_stays():
+    assert texts(grid_of([["a", "|", "b"]], widths_pt=[50, 2, 50]).table) == [["a", "|", "b"]]
+
+
+def test_a_grid_line_that_no_cell_uses_vanishes():
+    grid = grid_of([[cell("a", col_span=2), "b"], [cell("c", col_span=2), "d"]])
+    assert texts(grid.table) == [["a", "b"], ["c", "d"]]
+
+
+@pytest.mark.parametrize(
+    ("spacer", "borders", "stays"),
+    [
+        pytest.param(cell(), RULED, True, id="ruled"),
+        pytest.param(cell(), LEVEL, True, id="ruled above and below"),
+        pytest.param(cell(fill="#dddddd"), UNRULED, True, id="shaded"),
+        pytest.param(cell(), UNRULED, False, id="unruled"),
+        pytest.param(cell(), WHITE_RULES, False, id="ruled in white"),
+        pytest.param(cell(fill="#ffffff"), UNRULED, False, id="filled with white"),
+        pytest.param(cell(borders=BorderFill(top=THIN)), UNRULED, False, id="padding under a rule"),
+        pytest.param(cell(), BorderFill(left=THIN, right=THIN), False, id="only rules through it"),
+    ],
+)
+def test_a_blank_row_stays_only_if_it_is_marked_off(spacer, borders, stays):
+    grid = grid_of([["a", "b"], [spacer, spacer], ["c", "d"]], borders=borders)
+    assert texts(grid.table) == [["a", "b"], *[["", ""]] * stays, ["c", "d"]]
+
+
+def test_an_edge_stays_on_its_rule_when_padding_goes():
+    padding = cell(borders=BorderFill(top=THIN))
+    grid = grid_of([["a"], [padding], ["b"]], borders=UNRULED)
+    assert [c.box for c in grid.table.cells] == [(0, 0, 80, 20), (0, 20, 80, 60)]
+
+
+def test_two_blank_rows_between_rules_are_one():
+    upper, lower = cell(borders=BorderFill(top=THIN)), cell(borders=BorderFill(bottom=THIN))
+    grid = grid_of([["a"], [upper], [lower], ["b"]], borders=UNRULED)
+    assert texts(grid.table) == [["a"], [""], ["b"]]
+
+
+def test_a_blank_column_under_a_merged_heading_vanishes():
+    grid = grid_of([[cell("h", col_span=3)], ["a", "", "b"]], borders=LEVEL)
+    assert texts(grid.table) == [["h", "h"], ["a", "b"]]
+
+
+def test_an_unseen_rim_is_not_part_of_the_outline():
+    blank = cell(borders=UNRULED)
+    grid = grid_of([[blank] * 3, [blank, "a", blank], [blank] * 3])
+    assert (texts(grid.table), grid.box_pt) == ([["a"]], (80, 20, 160, 40))
+
+
+def test_a_blank_column_at_an_open_side_stays_if_rules_run_on_through_it():
+    open_side = cell(borders=LEVEL)
+    assert texts(grid_of([["a", open_side], ["b", open_side]]).table) == [["a", ""], ["b", ""]]
+
+
+def test_boxes_that_leave_a_hole_are_refused():
+    boxes = [Box(0, 0, 50, 20), Box(50, 0, 100, 20), Box(0, 20, 50, 40)]
+    with pytest.raises(VerificationError, match="not_a_grid"):
+        visible_grid([ShownCell(Cell(0, 0, text="a"), box, RULED) for box in boxes], PAPER)
+
+
+@pytest.mark.parametrize(
+    ("borders", "ruling"),
+    [(RULED, "ruled"), (LEVEL, "partial"), (UNRULED, "unruled"), (WHITE_RULES, "unruled")],
+)
+def test_ruling(borders, ruling):
+    assert table_ruling(grid_of([["a", "b"], ["c", "d"]], borders=borders)) == ruling
+
+
+@given(st.data())
+def test_any_grid_keeps_its_texts_in_order_and_its_cells_edge_to_edge(data):
+    sizes = st.lists(st.sampled_from([0.5, 2, 2.9, 3, 20]), min_size=1, max_size=5)
+    widths, heights = data.draw(sizes), data.draw(sizes)
+    looks = st.tuples(st.booleans(), st.sampled_from([RULED, LEVEL, UNRULED, UNRULED]))
+    rows, written = [], []
+    for row in range(len(heights)):
+        rows.append([])
+        for col in range(len(widths)):
+            has_text, borders = data.draw(looks)
+            rows[-1].append(cell(f"{row},{col}" * has_text, borders=borders))
+            written += [f"{row},{col}"] * has_text
+
+    grid = grid_of(rows, widths_pt=widths, heights_pt=heights)
+
+    assert [c.text for c in grid.table.cells if c.text] == written
+    assert sum(c.box.area for c in grid.table.cells) == pytest.approx(grid.box_pt.area)

@@ -1,0 +1,101 @@
+import subprocess
+import sys
+
+import pymupdf
+import pytest
+
+from hwpgt.table import Box
+from hwpgt.truth.pdf_page import read_page
+from tests.truth.pages import clip, new_page, pixels_of, write
+
+
+def ink_box(page):
+    rows, cols = (pixels_of(page, 720)[..., 1] < 250).nonzero()
+    return Box(cols.min(), rows.min(), cols.max() + 1, rows.max() + 1).scaled(0.1)
+
+
+def chars(page):
+    return "".join(glyph.char for glyph in read_page(page).glyphs)
+
+
+@pytest.mark.parametrize("rotation", [0, 90, 180, 270])
+def test_boxes_are_tight_and_where_the_page_displays_them(rotation):
+    lettered, ruled = new_page(), new_page()
+    narrow = pymupdf.Point(40, 50), pymupdf.Matrix(0.5, 1)
+    write(lettered, 40, 50, "가", 20, "#ff0000", morph=narrow)
+    ruled.draw_line((20, 30), (120, 30), width=2)
+    for page in lettered, ruled:
+        page.set_cropbox((10, 10, 290, 150))
+        page.set_rotation(rotation)
+
+    [glyph], [rule] = read_page(lettered).glyphs, read_page(ruled).rules
+
+    assert glyph.box == pytest.approx(ink_box(lettered), abs=0.25)
+    assert (glyph.size_pt, glyph.advance_pt) == pytest.approx((20, 10))
+    assert glyph.color == (255, 0, 0)
+    assert rule.box == pytest.approx(ink_box(ruled), abs=0.25)
+
+
+def test_fake_bold_counts_once_and_a_doubled_letter_twice():
+    page = new_page()
+    write(page, 20, 30, "11 원", render_mode=2)
+    write(page, 20.3, 30, "11 원")
+    assert chars(page) == "11원"
+
+
+def test_text_clipped_away_is_absent():
+    page = new_page()
+    write(page, 20, 30, "가나다")
+    clip(page, Box(0, 0, 35, 100))
+    assert [(g.char, g.clipped) for g in read_page(page).glyphs] == [("가", False), ("나", True)]
+
+
+def test_the_dots_of_a_rule_are_joined_and_separate_rules_are_not():
+    page = new_page()
+    for x in range(20, 60, 2):
+        page.draw_line((x, 30), (x + 1, 30))
+    page.draw_line((80, 30), (120, 30))
+    assert [rule[:4] for rule in read_page(page).rules] == [(True, 30, 20, 59), (True, 30, 80, 120)]
+
+
+@pytest.mark.parametrize(
+    "procedure",
+    [
+        pytest.param(b"1000 0 0 0 1000 1000 d1 100 0 800 700 re f", id="mask"),
+        pytest.param(b"1000 0 d0 0 g 0 G 10 w 100 0 800 700 re B", id="self-drawn, as for bold"),
+    ],
+)
+def test_a_type_3_glyph_is_a_glyph_and_not_rules_or_fills(procedure):
+    page = new_page()
+    page.draw_line((0, 0), (1, 1))
+    pdf = page.parent
+    drawing = pdf.get_new_xref()
+    pdf.update_object(drawing, "<<>>")
+    pdf.update_stream(drawing, procedure)
+    font = (
+        "<</Type/Font/Subtype/Type3/FontBBox[0 -200 1000 1000]/FontMatrix[.001 0 0 .001 0 0]"
+        f"/FirstChar 0/LastChar 0/Widths[1000]/Encoding<</Differences[0/A]>>"
+        f"/CharProcs<</A {drawing} 0 R>>>>"
+    )
+    pdf.xref_set_key(page.xref, "Resources", f"<</Font<</T1 {font}>>>>")
+    pdf.update_stream(page.get_contents()[0], b"BT /T1 10 Tf 20 130 Td <00> Tj ET")
+
+    found = read_page(pdf.reload_page(page))
+
+    assert [(glyph.char, glyph.missing) for glyph in found.glyphs] == [("A", False)]
+    assert found.glyphs[0].box == pytest.approx((21, 23, 29, 30), abs=0.1)
+    assert (found.rules, found.paints) == ((), ())
+
+
+def test_a_damaged_page_prints_nothing(tmp_path):
+    page = new_page()
+    write(page, 20, 30, "가")
+    content = page.get_contents()[0]
+    page.parent.update_stream(content, page.parent.xref_stream(content) + b" /None Do nonsense")
+    page.parent.save(tmp_path / "damaged.pdf")
+    script = (
+        "import sys, pymupdf; from hwpgt.truth.pdf_page import read_page;"
+        "print(len(read_page(pymupdf.open(sys.argv[1])[0]).glyphs))"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "damaged.pdf"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "1\n"
