@@ -1,0 +1,154 @@
+"""The part of a table on one page, and the ways in which a table can go on to the next."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from hwpgt.table import Box
+from hwpgt.truth.printed.spelling import count_shared, piece_length, unsigned
+from hwpgt.truth.printed.targets import Target
+
+# What a cell in the expected place counts for, beside the letters that agree.
+LETTERS_PER_CELL = 0.5
+# A page number or a check box prints up to this many letters other than those that stand for it.
+STAND_IN_LETTERS = 4
+
+
+class Slot(NamedTuple):
+    """A cell that is due on a page. `top` and `bottom` count the page's row edges."""
+
+    index: int
+    top: int
+    bottom: int
+    offset: int = 0
+    """How many of its letters earlier pages hold."""
+    resumed: bool = False
+    repeated: bool = False
+
+
+@dataclass(frozen=True)
+class Opening:
+    """How a part starts: the header rows again, perhaps, then the table from `first_row`."""
+
+    target: Target
+    header_rows: int = 0
+    first_row: int = 0
+    resumed: Sequence[tuple[int, int]] = ()
+    """The index and offset of each cell that the page break cut."""
+    next_index: int = 0
+
+    @property
+    def is_first(self) -> bool:
+        return self.next_index == 0
+
+    def slots(self) -> Iterator[Slot]:
+        cells = self.target.table.cells
+        shift = self.header_rows - self.first_row
+        for index, cell in enumerate(cells):
+            if cell.row >= self.header_rows:
+                break
+            bottom = min(cell.row + cell.row_span, self.header_rows)
+            yield Slot(index, cell.row, bottom, repeated=True)
+        first = [
+            Slot(index, self.header_rows, self._end_of(index) + shift, offset, resumed=True)
+            for index, offset in self.resumed
+        ]
+        index = self.next_index
+        while index < len(cells) and cells[index].row == self.first_row:
+            first.append(Slot(index, self.header_rows, self._end_of(index) + shift))
+            index += 1
+        yield from sorted(first, key=lambda slot: cells[slot.index].col)
+        for later in range(index, len(cells)):
+            yield Slot(later, cells[later].row + shift, self._end_of(later) + shift)
+
+    def _end_of(self, index: int) -> int:
+        cell = self.target.table.cells[index]
+        return cell.row + cell.row_span
+
+
+class Spot(NamedTuple):
+    slot: Slot
+    box_pt: Box
+    printed: str
+    """The letters found there."""
+
+
+class Agreement(NamedTuple):
+    """Counts of letters."""
+
+    shared: float = 0.0
+    differing: float = 0.0
+
+    @property
+    def share(self) -> float:
+        return self.shared / (self.shared + self.differing / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    target: Target
+    page: int
+    spots: tuple[Spot, ...]
+    next_index: int
+    """The first cell that has not begun by the end of this part."""
+
+    @cached_property
+    def box_pt(self) -> Box:
+        return Box.around(spot.box_pt for spot in self.spots)
+
+    @cached_property
+    def lowest(self) -> Mapping[int, int]:
+        """For each cell along the bottom, how many of its letters have been printed by now."""
+        last_top = max(spot.slot.top for spot in self.spots)
+        return {
+            slot.index: slot.offset
+            + piece_length(self.target.letters[slot.index][slot.offset :], printed)
+            for slot, _, printed in self.spots
+            if slot.bottom > last_top and not slot.repeated
+        }
+
+    @property
+    def body(self) -> list[Spot]:
+        return [spot for spot in self.spots if not spot.slot.repeated]
+
+    def owed_letters(self, further: "Part | None" = None) -> int:
+        """How many letters the lowest cells have left, apart from cells that `further` resumes."""
+        resumed = {spot.slot.index for spot in further.body} if further else set()
+        return sum(
+            len(unsigned(self.target.letters[index][end:]))
+            for index, end in self.lowest.items()
+            if index not in resumed
+        )
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        """What the lowest cells lack does not count against it: that may be on the next page."""
+        shared, differing = LETTERS_PER_CELL * len(self.spots), 0
+        for slot, _, letters in self.spots:
+            end = None if slot.repeated else self.lowest.get(slot.index)
+            typed = unsigned(self.target.letters[slot.index][slot.offset : end])
+            printed = unsigned(letters)
+            both = count_shared(typed, printed)
+            shared += both
+            if self.target.loose[slot.index]:
+                differing += max(len(typed) - both - STAND_IN_LETTERS, 0)
+            else:
+                differing += len(typed) + len(printed) - 2 * both
+        return Agreement(shared, differing)
+
+    def openings(self) -> Iterator[Opening]:
+        """The ways to go on, the likelier first."""
+        cells = self.target.table.cells
+        next_index = self.next_index
+        next_row = cells[next_index].row if next_index < len(cells) else self.target.table.n_rows
+        for first_row in (next_row, next_row - 1):
+            resumed = [
+                (index, end)
+                for index, end in self.lowest.items()
+                if cells[index].row + cells[index].row_span > first_row
+            ]
+            if resumed or first_row < self.target.table.n_rows:
+                header_rows = self.target.header_rows if first_row >= self.target.header_rows else 0
+                for rows in dict.fromkeys((header_rows, 0)):
+                    yield Opening(self.target, rows, first_row, resumed, next_index)

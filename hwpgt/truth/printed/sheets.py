@@ -1,0 +1,71 @@
+"""The little that is kept of each page of the print, so that a long one fits in memory."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import pymupdf
+
+from hwpgt.table import Box
+from hwpgt.truth.pdf_page import PdfPage, Rule, read_page
+from hwpgt.truth.printed.spelling import letters_of
+
+# A clip that leaves less than this of the page out is the page's own.
+PAGE_SLACK_PT = 2.0
+
+
+class Window(NamedTuple):
+    """A clipping rectangle. Hancom paints each cell, even an empty one, through its own."""
+
+    box_pt: Box
+    letters: str
+    """What was painted through this one, and not through a smaller one inside it."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    number: int
+    box_pt: Box
+    letters: str
+    """All of them, in the order painted."""
+    windows: tuple[Window, ...]
+    """In the order first used."""
+    rules: tuple[Rule, ...]
+
+    @cached_property
+    def grids(self) -> list[list[int]]:
+        """The positions of windows that touch as a table's cells do, in groups."""
+        group_at: dict[tuple[int, int], list[int]] = {}
+        groups = []
+        for position, (box, _) in enumerate(self.windows):
+            group = group_at.get(_corner(box.x0, box.y0)) or group_at.get(_corner(box.x1, box.y0))
+            if group is None:
+                groups.append(group := [])
+            group.append(position)
+            for x, y in (box.x1, box.y0), (box.x0, box.y1), (box.x1, box.y1):
+                group_at[_corner(x, y)] = group
+        return groups
+
+
+def _corner(x_pt: float, y_pt: float) -> tuple[int, int]:
+    """Neighbouring cells' corners are the very same numbers."""
+    return round(x_pt * 20), round(y_pt * 20)
+
+
+def read_sheets(pdf: pymupdf.Document) -> list[Sheet]:
+    return [_sheet(number, read_page(pdf[number])) for number in range(pdf.page_count)]
+
+
+def _sheet(number: int, page: PdfPage) -> Sheet:
+    letters = letters_of("".join(glyph.char for glyph in page.glyphs))
+    painted: dict[Box, list[str]] = defaultdict(list)
+    for glyph, letter in zip(page.glyphs, letters, strict=True):
+        painted[glyph.clip].append(letter)
+    body = page.box_pt.grown(-PAGE_SLACK_PT)
+    windows = tuple(
+        Window(clip, "".join(painted[clip]))
+        for clip in dict.fromkeys(page.clips)
+        if body.clipped(clip) != body and clip.width >= 0 and clip.height >= 0
+    )
+    return Sheet(number, page.box_pt, letters, windows, page.rules)

@@ -1,0 +1,108 @@
+"""Following a table from its first part over the pages after it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from hwpgt.truth.printed.heights import least_height_pt
+from hwpgt.truth.printed.parts import Agreement, Opening, Part
+from hwpgt.truth.printed.sheets import Sheet
+from hwpgt.truth.printed.spelling import unsigned
+
+# Below this share of agreeing letters, it is some other table.
+MIN_SHARE = 0.6
+# A picture or another table may take the page between two parts.
+MAX_PAGES_AHEAD = 2
+# A cell is taken to go on, with no letters left, only if it is short of this much height...
+OWED_HEIGHT_PT = 3.0
+# ...and ends this far down its page.
+PAGE_FOOT_SHARE = 0.7
+
+FindParts = Callable[[Opening, Sheet], Iterator[Part]]
+
+
+@dataclass(frozen=True)
+class Trail:
+    """A table's parts, in order, as far as they could be followed."""
+
+    parts: tuple[Part, ...]
+    lost_letters: int = 0
+    """Those of cut cells that no later part took up."""
+
+    @property
+    def complete(self) -> bool:
+        last = self.parts[-1]
+        return last.next_index == len(last.target.table.cells)
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return Agreement(
+            sum(part.agreement.shared for part in self.parts),
+            sum(part.agreement.differing for part in self.parts) + self.lost_letters,
+        )
+
+    @property
+    def exact(self) -> bool:
+        return self.complete and not self.agreement.differing
+
+
+def follow(first: Part, sheets: Sequence[Sheet], scale: float, find: FindParts) -> Trail:
+    parts, lost_letters = [first], 0
+    heights_pt: Counter[int] = Counter()
+    while True:
+        part = parts[-1]
+        heights_pt.update({spot.slot.index: spot.box_pt.height for spot in part.spots})
+        further = None
+        if part.next_index < len(part.target.table.cells) or part.owed_letters():
+            further = _next_part(part, sheets, find)
+        elif _owes_height(part, sheets[part.page], heights_pt, scale):
+            further = _next_part(part, sheets[: part.page + 2], find)
+            if further and any(unsigned(spot.printed) for spot in further.body):
+                further = None
+        lost_letters += part.owed_letters(further)
+        if not further:
+            return Trail(tuple(parts), lost_letters)
+        parts.append(further)
+
+
+def _owes_height(part: Part, sheet: Sheet, heights_pt: Counter[int], scale: float) -> bool:
+    """Whether blank lines, a picture or a nested table of the last row are still to come."""
+    table = part.target.table
+    return (
+        table.page_break == "inside_cells"
+        and part.box_pt.y1 > PAGE_FOOT_SHARE * sheet.box_pt.height
+        and any(
+            least_height_pt(table.cells[index]) * scale > heights_pt[index] + OWED_HEIGHT_PT
+            for index in part.lowest
+        )
+    )
+
+
+def _next_part(part: Part, sheets: Sequence[Sheet], find: FindParts) -> Part | None:
+    def merit(further: Part) -> float:
+        shared, differing = further.agreement
+        return shared - differing - part.owed_letters(further)
+
+    for sheet in sheets[part.page : part.page + MAX_PAGES_AHEAD + 1]:
+        candidates = [
+            further
+            for opening in part.openings()
+            for further in find(opening, sheet)
+            # On its own sheet a table goes on in the next column, or the page beside it.
+            if sheet.number > part.page or further.box_pt.x0 > part.box_pt.centre[0]
+            if further.agreement.share >= MIN_SHARE and _advances(part, further)
+        ]
+        if candidates:
+            return max(candidates, key=merit)
+    return None
+
+
+def _advances(part: Part, further: Part) -> bool:
+    """Only a blank part may print none of the letters that are owed."""
+    return (
+        further.next_index > part.next_index
+        or further.owed_letters() < part.owed_letters()
+        or not any(unsigned(spot.printed) for spot in further.body)
+        or any(part.target.loose[spot.slot.index] for spot in further.body)
+    )
