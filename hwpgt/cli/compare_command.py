@@ -1,0 +1,35 @@
+"""`hwpgt compare`."""
+
+from pathlib import Path
+
+import click
+
+from hwpgt.cli.score_options import teds_option
+from hwpgt.cli.shared import json_option, print_json
+from hwpgt.metrics.scores import TedsMode
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command("compare")
+@click.argument("truth", type=_FILE)
+@click.argument("prediction", type=_FILE)
+@teds_option
+@json_option
+def command(truth: Path, prediction: Path, teds: TedsMode, as_json: bool) -> None:
+    """Score two JSON Lines files of {"id", "html"}, with no dataset.
+
+    With --json, print a line for each id of TRUTH.
+    """
+    from hwpgt.cli.summary_text import comparison_text
+    from hwpgt.stages.compare import compare
+
+    comparison = compare(truth, prediction, teds)
+    if unknown := comparison.unknown_ids:
+        message = f"hwpgt: ids that are not in {truth}: {len(unknown):,}, such as {unknown[0]!r}"
+        click.echo(message, err=True)
+    if as_json:
+        for table in comparison.tables:
+            print_json(table.to_dict())
+    else:
+        click.echo(comparison_text(comparison))

@@ -1,0 +1,80 @@
+"""`hwpgt predict`."""
+
+from pathlib import Path
+from typing import Literal
+
+import click
+from click.core import ParameterSource
+
+from hwpgt.cli.parser_options import parser_options
+from hwpgt.cli.score_options import run_option, teds_option
+from hwpgt.cli.shared import dataset_argument, json_option, print_json
+from hwpgt.metrics.scores import TedsMode
+from hwpgt.parsers.options import ParserOptions
+
+
+@click.command("predict")
+@dataset_argument
+@run_option
+@parser_options
+@click.option(
+    "--predictions",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help='Ready predictions in place of a parser: JSON Lines of {"id", "html"}.',
+)
+@click.option(
+    "--track",
+    type=click.Choice(["crops", "pages"]),
+    default="crops",
+    show_default=True,
+    help="Give the parser table crops, or whole pages to find the tables in.",
+)
+@click.option("--origin", "origins", multiple=True, help="Only this origin. Repeatable.")
+@click.option("--split", "splits", multiple=True, help="Only this split. Repeatable.")
+@click.option("--variant", "variants", multiple=True, help="Only this variant. Repeatable.")
+@click.option(
+    "--reuse/--fresh",
+    default=None,
+    help="Keep the run's answers for unchanged images.  [default: a built-in parser's, and "
+    "those of an interrupted run]",
+)
+@teds_option
+@json_option
+def command(
+    dataset: Path,
+    run: str,
+    parser: str,
+    options: ParserOptions,
+    predictions: Path | None,
+    track: Literal["crops", "pages"],
+    origins: tuple[str, ...],
+    splits: tuple[str, ...],
+    variants: tuple[str, ...],
+    reuse: bool | None,
+    teds: TedsMode,
+    as_json: bool,
+) -> None:
+    """Run a parser on a dataset's images, and pair its tables with the truth."""
+    parser_source = click.get_current_context().get_parameter_source("parser")
+    if predictions and parser_source is not ParameterSource.DEFAULT:
+        raise click.UsageError("Give --parser or --predictions, not both.")
+
+    from hwpgt.cli.summary_text import summary_text
+    from hwpgt.dataset.runs.info import Selection
+    from hwpgt.stages.predict import predict
+
+    summary = predict(
+        dataset,
+        parser,
+        run,
+        predictions=predictions,
+        options=options,
+        track=track,
+        selection=Selection(origins, splits, variants),
+        reuse=reuse,
+        teds=teds,
+    )
+    if as_json:
+        print_json(summary.to_dict())
+    else:
+        click.echo(summary_text(summary))

@@ -1,0 +1,149 @@
+"""A run's folder: its name, its files and who may change them."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+
+from hwpgt.dataset.runs.info import RunInfo
+from hwpgt.dataset.runs.pairs import SCORED_COLUMNS, Pair, Scored, pair_from_row, scored_from_row
+from hwpgt.dataset.runs.summary import Summary
+from hwpgt.dataset.shards import ROWS_PER_GROUP, read_shard, write_text
+from hwpgt.dataset.store import Dataset
+from hwpgt.errors import HwpgtError
+from hwpgt.metrics.verdict import Verdict
+
+Record = TypeVar("Record")
+
+INFO, SUMMARY, VERDICT, REPORT = "run.json", "summary.json", "gate.json", "report.html"
+MAX_NAME_BYTES = 200
+_NAME = re.compile(r"\w[\w.+@=-]*")
+
+# The page track's `pages/`: what was found on each page besides its tables.
+RUN_PAGES = pa.schema(
+    [("page_id", pa.string()), ("extra_tables", pa.int32()), ("spurious_numbers", pa.int32())]
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    root: Path
+
+    @classmethod
+    def named(cls, dataset: Dataset, name: str) -> Run:
+        """The run of this name, which need not exist yet."""
+        name = unicodedata.normalize("NFC", name)
+        if not _NAME.fullmatch(name) or len(name.encode()) > MAX_NAME_BYTES:
+            raise HwpgtError(
+                f"{name!r} cannot name a run. Begin with a letter or digit, go on with those or "
+                f". _ - + @ =, and stay under {MAX_NAME_BYTES} bytes."
+            )
+        return cls(dataset.root / "runs" / name)
+
+    @classmethod
+    def open(cls, dataset: Dataset, name: str) -> Run:
+        run = cls.named(dataset, name)
+        if not run.exists():
+            names = ", ".join(other.name for other in all_runs(dataset))
+            hint = f"Its runs are {names}." if names else "Make one with `hwpgt predict`."
+            raise HwpgtError(f"{dataset.root} has no run named {name!r}. {hint}")
+        return run
+
+    @property
+    def name(self) -> str:
+        return self.root.name
+
+    @property
+    def answers_folder(self) -> Path:
+        return self.root / "answers"
+
+    @property
+    def pairs_file(self) -> Path:
+        return self.root / "pairs" / "pairs.parquet"
+
+    @property
+    def pages_file(self) -> Path:
+        return self.root / "pages" / "pages.parquet"
+
+    def exists(self) -> bool:
+        return (self.root / INFO).is_file()
+
+    def is_scored(self) -> bool:
+        return (self.root / SUMMARY).is_file()
+
+    def info(self) -> RunInfo:
+        return self._read(INFO, RunInfo.from_dict)
+
+    def summary(self) -> Summary:
+        if not self.is_scored():
+            raise HwpgtError(f"Run {self.name} has no scores. Run `hwpgt predict` to its end.")
+        return self._read(SUMMARY, Summary.from_dict)
+
+    def verdict(self) -> Verdict | None:
+        """The gate's last verdict on these predictions."""
+        return self._read(VERDICT, Verdict.from_dict) if (self.root / VERDICT).is_file() else None
+
+    def pairs(self, only: Collection[str] | None = None) -> Iterator[Pair]:
+        """Every pair, or those whose table ids are in `only`."""
+        with pq.ParquetFile(self.pairs_file) as file:
+            for batch in file.iter_batches(ROWS_PER_GROUP):
+                for index, table_id in enumerate(batch["table_id"].to_pylist()):
+                    if only is None or table_id in only:
+                        yield pair_from_row(batch.slice(index, 1).to_pylist()[0])
+
+    def scored(self) -> Iterator[Scored]:
+        """Several times quicker than `pairs`."""
+        return map(scored_from_row, read_shard(self.pairs_file, SCORED_COLUMNS))
+
+    def write(self, record: RunInfo | Summary | Verdict) -> None:
+        name = {RunInfo: INFO, Summary: SUMMARY, Verdict: VERDICT}[type(record)]
+        text = json.dumps(record.to_dict(), ensure_ascii=False, indent=2, allow_nan=False)
+        write_text(self.root / name, text + "\n")
+
+    def remove(self, *names: str) -> None:
+        for path in (self.root / name for name in names):
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+
+    def forget_scores(self) -> None:
+        """Remove all that was made from the answers. The summary, which vouches for it, first."""
+        self.remove(SUMMARY, VERDICT, REPORT, "pairs", "pages")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.root.parent.mkdir(exist_ok=True)
+        lock = FileLock(self.root.with_name(f".{self.name}.lock"), timeout=0)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise HwpgtError(f"Another hwpgt process is working on run {self.name}.") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _read(self, name: str, from_dict: Callable[[Mapping[str, Any]], Record]) -> Record:
+        try:
+            return from_dict(json.loads((self.root / name).read_bytes()))
+        except (ValueError, KeyError, TypeError) as error:
+            raise HwpgtError(
+                f"{self.root / name} is damaged, or is from another version of hwpgt. Delete it."
+            ) from error
+
+
+def all_runs(dataset: Dataset) -> list[Run]:
+    """In order of name."""
+    return [Run(path.parent) for path in sorted(dataset.root.glob(f"runs/[!.]*/{INFO}"))]

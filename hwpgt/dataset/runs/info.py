@@ -1,0 +1,68 @@
+"""What a run was asked to do: `run.json`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from hwpgt.dataset.shards import Row
+
+Track = Literal["crops", "pages"]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The part of a dataset that a run covers. An empty filter lets everything through."""
+
+    origins: tuple[str, ...] = ()
+    splits: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
+
+    def filters(self) -> dict[str, tuple[str, ...]]:
+        """By column."""
+        columns = {"origin": self.origins, "split": self.splits, "variant": self.variants}
+        return {column: values for column, values in columns.items() if values}
+
+    def holds(self, row: Row) -> bool:
+        return all(row[column] in values for column, values in self.filters().items())
+
+    def __str__(self) -> str:
+        return "; ".join(f"{name} {', '.join(values)}" for name, values in self.filters().items())
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Selection:
+        return cls(**{name: tuple(values) for name, values in data.items()})
+
+
+EVERYTHING = Selection()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunInfo:
+    parser: str
+    """The parser's signature."""
+    track: Track
+    selection: Selection
+    created: str
+    finished: bool = False
+    reused_answers: int = 0
+    unknown_ids: int = 0
+    """Lines of a predictions file that name no image of the run."""
+    promoted_from: str | None = None
+    """Set in a stored baseline, which nothing but a promotion replaces."""
+    promoted_at: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> RunInfo:
+        values = {name: data[name] for name in cls.__dataclass_fields__}
+        values["selection"] = Selection.from_dict(data["selection"])
+        return cls(**values)

@@ -1,0 +1,126 @@
+"""The dataset as a run sees it: images to parse, and truth to compare with."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hwpgt.dataset.runs.info import EVERYTHING, Selection, Track
+from hwpgt.dataset.shards import Row
+from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.errors import HwpgtError
+from hwpgt.table import Box, Table
+
+FILTER_COLUMNS = ("origin", "split", "variant")
+LAYOUT = "layout"
+
+
+@dataclass(frozen=True, slots=True)
+class SourceImage:
+    id: str
+    """A table's id on the crop track, and a page's on the page track."""
+    file_name: str | None
+    data: bytes
+    digest: str
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """Where a table comes from and what it is like."""
+
+    table_id: str
+    source: str
+    table_index: int
+    fragment: int
+    page: int | None
+    page_id: str | None
+    origin: str
+    variant: str
+    kind: str
+    ruling: str | None
+    split: str
+
+
+LABEL_COLUMNS = tuple(Labels.__dataclass_fields__)
+
+
+@dataclass(frozen=True, slots=True)
+class Truth:
+    labels: Labels
+    table: Table
+    html: str
+    image_digest: str
+    digest: str
+    """Changes with anything that a score depends on: cells, kind or pixels."""
+
+
+@dataclass(frozen=True, slots=True)
+class PageTable:
+    table_id: str
+    is_layout: bool
+    box_px: Box
+    crop_box_px: Box
+
+
+@dataclass(frozen=True, slots=True)
+class TruePage:
+    page_id: str
+    tables: tuple[PageTable, ...]
+    ignore_px: tuple[Box, ...]
+    image_digest: str
+
+
+def count_images(dataset: Dataset, track: Track, selection: Selection) -> int:
+    """Raises if there are none, or if a filter names a value that the dataset lacks."""
+    folder = _folder(track)
+    rows = list(dataset.rows(folder, FILTER_COLUMNS))
+    if not rows:
+        raise HwpgtError(f"{dataset.root} has no {folder}.")
+    for column, values in selection.filters().items():
+        present = sorted({str(row[column]) for row in rows})
+        if absent := [value for value in values if value not in present]:
+            raise HwpgtError(
+                f"{dataset.root} has no {folder} of {column} {absent[0]!r}, "
+                f"only of {', '.join(present)}."
+            )
+    if not (count := sum(map(selection.holds, rows))):
+        raise HwpgtError(f"{dataset.root} has no {folder} of {selection}.")
+    return count
+
+
+def images(dataset: Dataset, track: Track, selection: Selection) -> Iterator[SourceImage]:
+    id_column = "table_id" if track == "crops" else "page_id"
+    for row in _rows(dataset, _folder(track), selection, id_column, "image"):
+        image = row["image"]
+        yield SourceImage(row[id_column], image["path"], image["bytes"], _image_digest(row))
+
+
+def truths(dataset: Dataset, selection: Selection = EVERYTHING) -> Iterator[Truth]:
+    columns = (*LABEL_COLUMNS, "n_rows", "n_cols", "cells", "html", "image")
+    for row in _rows(dataset, "tables", selection, *columns):
+        image_digest = _image_digest(row)
+        digest = stable_id(json.dumps(row["cells"]), row["kind"], image_digest)
+        labels = Labels(*(row[column] for column in LABEL_COLUMNS))
+        yield Truth(labels, Table.from_dict(row), row["html"], image_digest, digest)
+
+
+def true_pages(dataset: Dataset, selection: Selection) -> Iterator[TruePage]:
+    for row in _rows(dataset, "pages", selection, "page_id", "tables", "ignore", "image"):
+        tables = tuple(
+            PageTable(t["table_id"], t["kind"] == LAYOUT, Box(*t["box"]), Box(*t["crop_box"]))
+            for t in row["tables"]
+        )
+        ignore = tuple(Box(*box) for box in row["ignore"] or ())
+        yield TruePage(row["page_id"], tables, ignore, _image_digest(row))
+
+
+def _folder(track: Track) -> str:
+    return "tables" if track == "crops" else "pages"
+
+
+def _rows(dataset: Dataset, folder: str, selection: Selection, *columns: str) -> Iterator[Row]:
+    return filter(selection.holds, dataset.rows(folder, sorted({*FILTER_COLUMNS, *columns})))
+
+
+def _image_digest(row: Row) -> str:
+    return hashlib.sha256(row["image"]["bytes"]).hexdigest()[:20]

@@ -1,0 +1,124 @@
+"""A run's scores as a whole and by slice: `summary.json`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import PurePath
+from typing import Any
+
+from hwpgt.dataset.runs.info import RunInfo
+from hwpgt.dataset.runs.pairs import Pair
+from hwpgt.metrics.scores import TableScores, TedsMode, rate, signature
+from hwpgt.metrics.totals import Totals, total
+
+SIZES = {"up to 20 cells": 20, "21–100 cells": 100, "101–500 cells": 500}
+LARGEST_SIZE = "over 500 cells"
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """Of tables on pages, without layout tables and ignore regions."""
+
+    true_tables: int
+    found_tables: int
+    extra_tables: int
+
+    @property
+    def precision(self) -> float | None:
+        return rate(self.found_tables, self.found_tables + self.extra_tables)
+
+    @property
+    def recall(self) -> float | None:
+        return rate(self.found_tables, self.true_tables)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Summary:
+    run: str
+    info: RunInfo
+    teds_mode: TedsMode
+    signature: str
+    totals: Totals
+    """Without layout tables."""
+    layout_tables: int
+    statuses: Mapping[str, int]
+    """How many of the tables in `totals` have each status."""
+    errors: Mapping[str, int]
+    """The parser's most frequent errors."""
+    detection: Detection | None
+    slices: Mapping[str, Mapping[str, Totals]]
+    truth_digest: str
+
+    @property
+    def has_current_metrics(self) -> bool:
+        return self.signature == signature(self.teds_mode)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **self.totals.to_dict(),
+            "detection_precision": self.detection and self.detection.precision,
+            "detection_recall": self.detection and self.detection.recall,
+            "detection": self.detection and asdict(self.detection),
+            "layout_tables": self.layout_tables,
+            "statuses": self.statuses,
+            "errors": self.errors,
+            "run": self.run,
+            **self.info.to_dict(),
+            "signature": self.signature,
+            "teds_mode": self.teds_mode,
+            "truth_digest": self.truth_digest,
+            "slices": {
+                axis: {value: totals.to_dict() for value, totals in values.items()}
+                for axis, values in self.slices.items()
+            },
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Summary:
+        plain = ("run", "teds_mode", "signature", "layout_tables", "statuses", "errors")
+        return cls(
+            **{name: data[name] for name in plain},
+            info=RunInfo.from_dict(data),
+            totals=Totals.from_dict(data),
+            detection=data["detection"] and Detection(**data["detection"]),
+            slices={
+                axis: {value: Totals.from_dict(totals) for value, totals in values.items()}
+                for axis, values in data["slices"].items()
+            },
+            truth_digest=data["truth_digest"],
+        )
+
+
+def slice_values(pair: Pair) -> dict[str, str]:
+    """The slices that a table belongs to. A layout table is only in its kind's."""
+    if pair.is_layout:
+        return {"kind": pair.kind}
+    n_cells = len(pair.truth.cells)
+    is_merged = n_cells < pair.truth.n_rows * pair.truth.n_cols
+    return {
+        "origin": pair.origin,
+        "variant": pair.variant,
+        "kind": pair.kind,
+        "size": next((name for name, most in SIZES.items() if n_cells <= most), LARGEST_SIZE),
+        "merged_cells": "merged" if is_merged else "plain",
+        "ruling": pair.ruling or "unknown",
+        "split": pair.split or "unknown",
+        "source_folder": str(PurePath(pair.source).parent),
+    }
+
+
+def sum_slices(
+    tables: Iterable[tuple[Mapping[str, str], TableScores]],
+) -> dict[str, dict[str, Totals]]:
+    groups: dict[str, dict[str, list[TableScores]]] = defaultdict(lambda: defaultdict(list))
+    # Tables in every slice come first, so that they set the order of the axes.
+    for values, scores in sorted(tables, key=lambda table: -len(table[0])):
+        for axis, value in values.items():
+            groups[axis][value].append(scores)
+    rank = {name: index for index, name in enumerate((*SIZES, LARGEST_SIZE))}
+    return {
+        axis: {v: total(values[v]) for v in sorted(values, key=lambda v: (rank.get(v, 0), v))}
+        for axis, values in groups.items()
+    }

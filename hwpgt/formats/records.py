@@ -1,0 +1,136 @@
+"""Files of tables by id: JSON Lines, a JSON list, or PubTabNet's JSON object from id to HTML."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hwpgt.errors import HwpgtError
+from hwpgt.formats.detect import read_tables
+from hwpgt.formats.grid import check_size
+from hwpgt.table import Box, Table
+
+ID_KEYS = ("id", "table_id", "page_id", "filename", "path")
+TEXT_KEYS = ("html", "markdown", "otsl", "text")
+_BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: str
+    place: str
+    """The file and line, for messages."""
+    fields: Mapping[str, Any]
+
+    @property
+    def written_id(self) -> str | int:
+        """A number stays one."""
+        written = self.fields.get("id")
+        return written if isinstance(written, int) else self.id
+
+    @property
+    def text(self) -> str | None:
+        return _text(self.fields)
+
+    def tables(self) -> list[Table]:
+        """Raises HwpgtError if they are malformed or past the size limits."""
+        try:
+            entries = self.fields.get("tables") or [self.fields]
+            return [table for entry in entries for table in _tables(entry) if table.cells]
+        except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
+            raise HwpgtError(f"not a valid table: {error}") from error
+
+
+def read_records(path: Path) -> dict[str, Record]:
+    records: dict[str, Record] = {}
+    for place, fields in _objects(path):
+        record = _record(place, fields)
+        if (earlier := records.setdefault(record.id, record)).fields != record.fields:
+            raise HwpgtError(f"{place}: id {record.id!r} is also at {earlier.place}. Keep one.")
+    return records
+
+
+def _objects(path: Path) -> Iterator[tuple[str, Any]]:
+    values = list(_values(path))
+    whole = values[0][1] if len(values) == 1 else None
+    if isinstance(whole, list):
+        yield from ((f"{path}, item {n}", fields) for n, fields in enumerate(whole, 1))
+    elif isinstance(whole, dict) and not {*ID_KEYS, *TEXT_KEYS} & {*map(str.lower, whole)}:
+        for key, value in whole.items():
+            fields = value if isinstance(value, dict) else {"html": value}
+            yield f"{path}, key {key!r}", fields | {"id": key}
+    else:
+        yield from ((f"{path}, line {line}", fields) for line, fields in values)
+
+
+def _values(path: Path) -> Iterator[tuple[int, Any]]:
+    """Each JSON value with its line, however the values are laid out."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise HwpgtError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    decoder = json.JSONDecoder(strict=False)
+    line, start, end = 1, 0, 0
+    while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise HwpgtError(
+                f"{path}, line {line} is not JSON ({error}). "
+                'Each line should be like {"id": "t1", "html": "<table>…"}.'
+            ) from error
+        yield line, value
+
+
+def _record(place: str, value: object) -> Record:
+    if not isinstance(value, dict):
+        raise HwpgtError(f'{place} is not an object with "id" and "html".')
+    fields = {key.strip().lower(): item for key, item in value.items()}
+    found = next((fields[key] for key in ID_KEYS if fields.get(key) is not None), None)
+    if not isinstance(found, str | int | float):
+        raise HwpgtError(f'{place} has no "id", only {", ".join(value)}.')
+    if not {*TEXT_KEYS, "tables", "cells", "error"} & fields.keys():
+        raise HwpgtError(f'{place} has no "html" (or "markdown", "otsl" or "tables").')
+    # Data frames turn whole numbers into floats.
+    name = str(int(found) if isinstance(found, float) and found.is_integer() else found)
+    valid = name.encode(errors="replace").decode()
+    return Record(unicodedata.normalize("NFC", valid).strip(), place, fields)
+
+
+def _text(fields: Mapping[str, Any]) -> str | None:
+    return next(
+        (text for key in TEXT_KEYS if isinstance(text := fields.get(key), str) and text), None
+    )
+
+
+def _tables(entry: Mapping[str, Any] | str) -> list[Table]:
+    if isinstance(entry, str):
+        return read_tables(entry)
+    if "cells" in entry:
+        check_size(entry["n_rows"], entry["n_cols"])
+        tables = [_checked(Table.from_dict(entry))]
+    elif isinstance(entry.get("html"), dict | list):
+        raise TypeError('"html" must be a string')
+    else:
+        tables = read_tables(_text(entry) or "")
+    box = Box(*map(float, entry["box"])) if entry.get("box") else None
+    return [replace(table, box=box) for table in tables]
+
+
+def _checked(table: Table) -> Table:
+    cells = (
+        replace(
+            cell,
+            text=str(cell.text),
+            superscripts=tuple((int(start), int(end)) for start, end in cell.superscripts),
+            flags=tuple(map(str, cell.flags)),
+            box=cell.box and Box(*map(float, cell.box)),
+        )
+        for cell in table.cells
+    )
+    return replace(table, cells=tuple(cells))

@@ -1,0 +1,159 @@
+"""What is measured on one table. Counts, so that a dataset's rates are sums of them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Literal, NamedTuple, get_args
+
+TedsMode = Literal["default", "pubtabnet"]
+NumericError = Literal["moved", "sign", "digits", "unit", "missing"]
+NUMERIC_ERRORS: tuple[NumericError, ...] = get_args(NumericError)
+
+METRICS_VERSION = 1
+"""Raise it whenever the same pair of tables would get another score."""
+MIN_TABLE_IOU = 0.5
+
+METRICS = (
+    "numeric_cell_match",
+    "row_shifts",
+    "row_shift_rate",
+    "triangle_cell_match",
+    "spurious_numbers",
+    "vertical_shifts",
+    "cell_match",
+    "filled_cell_match",
+    "exact_structure",
+    "teds",
+    "teds_structure",
+    "grits_topology",
+    "grits_content",
+    "grits_location",
+)
+"""In order of importance. Each is an attribute of TableScores and of Totals."""
+
+
+def signature(teds: TedsMode) -> str:
+    """Scores can be compared only if their signatures are the same."""
+    return f"metrics:{METRICS_VERSION}|text:folded|teds:{teds}|iou:{MIN_TABLE_IOU}"
+
+
+def rate(count: float, total: float) -> float | None:
+    return count / total if total else None
+
+
+class WrongCell(NamedTuple):
+    row: int
+    col: int
+    error: NumericError | Literal["text"]
+    """`text` for every cell that is not numeric."""
+
+
+class Address(NamedTuple):
+    row: int
+    col: int
+
+
+class Shift(NamedTuple):
+    line: int
+    """The row; for a vertical shift, the column."""
+    k: int
+    """How far the values slid: positive is right, or down."""
+    start: int
+    """The truth's first column (or row) that the shift explains."""
+
+    @property
+    def direction(self) -> str:
+        """Of a row shift."""
+        return "right" if self.k > 0 else "left"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Counts:
+    """What one table and a sum of tables share. A flagged cell is only in `flagged_cells`."""
+
+    numeric_cells: int
+    numeric_matched: int
+    triangle_cells: int
+    triangle_matched: int
+    cells: int
+    cells_matched: int
+    filled_cells: int
+    filled_matched: int
+    flagged_cells: int
+    rows: int
+    row_shifts: int
+    vertical_shifts: int
+    spurious_numbers: int
+    extra_cells: int
+    extra_tables: int
+    missed_tables: int
+
+    @property
+    def numeric_cell_match(self) -> float | None:
+        return rate(self.numeric_matched, self.numeric_cells)
+
+    @property
+    def triangle_cell_match(self) -> float | None:
+        return rate(self.triangle_matched, self.triangle_cells)
+
+    @property
+    def cell_match(self) -> float | None:
+        return rate(self.cells_matched, self.cells)
+
+    @property
+    def filled_cell_match(self) -> float | None:
+        return rate(self.filled_matched, self.filled_cells)
+
+    @property
+    def row_shift_rate(self) -> float | None:
+        return rate(self.row_shifts, self.rows)
+
+
+COUNTS = tuple(field.name for field in fields(Counts))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TableScores(Counts):
+    exact_structure: bool
+    teds: float
+    teds_structure: float
+    grits_topology: float
+    grits_content: float
+    grits_location: float | None
+    """None if the truth or the prediction has no cell boxes."""
+    truth_has_boxes: bool
+    wrong_cells: tuple[WrongCell, ...]
+    spurious_cells: tuple[Address, ...]
+    """In the prediction."""
+    shifted_rows: tuple[Shift, ...]
+    shifted_columns: tuple[Shift, ...]
+    matched_by_row: tuple[int, ...]
+    """How many of each row's non-empty values are right."""
+
+    @property
+    def numeric_errors(self) -> dict[str, int]:
+        counts = Counter(cell.error for cell in self.wrong_cells)
+        return {error: counts[error] for error in NUMERIC_ERRORS}
+
+    def to_dict(self) -> dict[str, Any]:
+        names = (*METRICS, "numeric_errors", *(field.name for field in fields(self)))
+        return {name: getattr(self, name) for name in names} | {
+            "wrong_cells": [cell._asdict() for cell in self.wrong_cells],
+            "spurious_cells": [cell._asdict() for cell in self.spurious_cells],
+            "shifted_rows": [
+                shift._asdict() | {"direction": shift.direction} for shift in self.shifted_rows
+            ],
+            "shifted_columns": [shift._asdict() for shift in self.shifted_columns],
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> TableScores:
+        values = {field.name: data[field.name] for field in fields(cls)}
+        values["wrong_cells"] = tuple(WrongCell(**cell) for cell in data["wrong_cells"])
+        values["spurious_cells"] = tuple(Address(**cell) for cell in data["spurious_cells"])
+        values["matched_by_row"] = tuple(data["matched_by_row"])
+        for name in ("shifted_rows", "shifted_columns"):
+            values[name] = tuple(Shift(s["line"], s["k"], s["start"]) for s in data[name])
+        return cls(**values)

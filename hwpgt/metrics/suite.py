@@ -1,0 +1,109 @@
+"""Every metric of one pair of tables."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hwpgt.errors import HwpgtError
+from hwpgt.metrics.grits import grits_content, grits_location, grits_topology
+from hwpgt.metrics.matching import NO_CELL, match_values
+from hwpgt.metrics.pubtabnet_tree import pubtabnet_tree
+from hwpgt.metrics.scores import TableScores
+from hwpgt.metrics.shifts import row_shifts, vertical_shifts
+from hwpgt.metrics.teds import table_tree, teds
+from hwpgt.metrics.values import value_of
+from hwpgt.metrics.wrong_cells import count_numbers, spurious_cells, wrong_cells
+from hwpgt.table import Table
+
+NO_TABLE = Table(0, 0, ())
+MAX_SLOT_PAIRS = 40_000_000
+"""Time and memory grow with the product of the two sizes; this many pairs take 640 MB."""
+
+
+class TooLargeError(HwpgtError):
+    """A pair of tables is past MAX_SLOT_PAIRS."""
+
+
+def score_table(
+    truth: Table,
+    prediction: Table,
+    extras: Sequence[Table] = (),
+    pubtabnet_html: tuple[str, str] | None = None,
+) -> TableScores:
+    """`extras` were predicted for the same image and have no truth.
+
+    With `pubtabnet_html`, the truth's and the prediction's, TEDS is computed as PubTabNet does.
+    """
+    _check_size(*(table.n_rows * (table.n_cols + 1) for table in (truth, prediction)))
+    matching = match_values(truth, prediction)
+    in_place = matching.in_place()
+    filled = matching.filled_truth_ids() != NO_CELL
+    judged = [(value_of(c), bool(in_place[c.row, c.col])) for c in truth.cells if not c.flags]
+    numeric = [right for value, right in judged if value.is_numeric]
+    triangles = [right for value, right in judged if value.has_triangle]
+    spurious = spurious_cells(truth, prediction)
+    shifted_rows, shifted_columns = row_shifts(matching), vertical_shifts(matching)
+    addresses = {(cell.row, cell.col) for cell in truth.cells}
+    truth_has_boxes = all(cell.box for cell in truth.cells)
+    can_locate = truth_has_boxes and any(cell.box for cell in prediction.cells)
+    texts = _without_flagged_text(truth, truth), _without_flagged_text(prediction, truth)
+    trees = [*map(pubtabnet_tree, pubtabnet_html)] if pubtabnet_html else [*map(table_tree, texts)]
+    _check_size(*(len(tree.labels) - 1 for tree in trees))
+    return TableScores(
+        numeric_cells=len(numeric),
+        numeric_matched=sum(numeric),
+        triangle_cells=len(triangles),
+        triangle_matched=sum(triangles),
+        cells=len(judged),
+        cells_matched=int(in_place.sum()),
+        filled_cells=int(filled.sum()),
+        filled_matched=int((in_place & filled).sum()),
+        flagged_cells=len(truth.cells) - len(judged),
+        rows=truth.n_rows,
+        row_shifts=len(shifted_rows),
+        vertical_shifts=len(shifted_columns),
+        spurious_numbers=len(spurious) + sum(map(count_numbers, extras)),
+        extra_cells=sum((cell.row, cell.col) not in addresses for cell in prediction.cells),
+        extra_tables=len(extras),
+        missed_tables=int(not prediction.cells),
+        exact_structure=_structure(truth) == _structure(prediction),
+        teds=teds(*trees),
+        teds_structure=teds(*trees, with_text=False),
+        grits_topology=grits_topology(truth, prediction),
+        grits_content=grits_content(*texts),
+        grits_location=grits_location(truth, prediction) if can_locate else None,
+        truth_has_boxes=truth_has_boxes,
+        wrong_cells=wrong_cells(matching),
+        spurious_cells=spurious,
+        shifted_rows=shifted_rows,
+        shifted_columns=shifted_columns,
+        matched_by_row=tuple((in_place & filled).sum(axis=1)[: truth.n_rows].tolist()),
+    )
+
+
+def main_table(tables: Sequence[Table]) -> tuple[Table, list[Table]]:
+    """The answer for an image of one table, and the extras. The truth has no say in the choice."""
+    found = sorted((table for table in tables if table.cells), key=lambda t: -len(t.cells))
+    return (found[0] if found else NO_TABLE), found[1:]
+
+
+def _check_size(truth_size: int, predicted_size: int) -> None:
+    if truth_size * predicted_size > MAX_SLOT_PAIRS:
+        raise TooLargeError(
+            f"too large to score: {truth_size:,} × {predicted_size:,} slots and rows "
+            f"is more than {MAX_SLOT_PAIRS:,}"
+        )
+
+
+def _structure(table: Table) -> list[tuple[range, range]]:
+    return [(cell.rows, cell.cols) for cell in table.cells]
+
+
+def _without_flagged_text(table: Table, truth: Table) -> Table:
+    flagged = {(cell.row, cell.col) for cell in truth.cells if cell.flags}
+    if not flagged:
+        return table
+    cells = (
+        replace(cell, text="", superscripts=()) if (cell.row, cell.col) in flagged else cell
+        for cell in table.cells
+    )
+    return replace(table, cells=tuple(cells))

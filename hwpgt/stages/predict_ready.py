@@ -1,0 +1,69 @@
+"""Predictions that were made elsewhere, matched to a dataset's images."""
+
+import hashlib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path, PureWindowsPath
+
+from hwpgt.dataset.runs.answers import Answer
+from hwpgt.dataset.runs.inputs import SourceImage
+from hwpgt.errors import HwpgtError
+from hwpgt.formats.records import Record, read_records
+from hwpgt.parsers.base import Parsed
+
+
+class ReadyPredictions:
+    """A record names its image by id, or by a path whose stem is the id or the image's name."""
+
+    def __init__(self, path: Path, images: Iterable[SourceImage]) -> None:
+        records = read_records(path)
+        ids_by_name = defaultdict(set)
+        for image in images:
+            for name in (image.id, _file_name(image.file_name or image.id)):
+                ids_by_name[name].add(image.id)
+        self._records: dict[str, Record] = {}
+        for record in records.values():
+            name = _file_name(record.id)
+            if ids := ids_by_name.get(PureWindowsPath(name).stem) or ids_by_name.get(name):
+                self._assign(record, ids)
+        if not self._records:
+            raise HwpgtError(
+                f"No id in {path} names an image of this run. "
+                f"Ids look like {next(iter(ids_by_name))!r}: a table_id, or a page_id for pages."
+            )
+        self.unknown_ids = len(records) - len(self._records)
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        self.signature = f"file:{path.name.encode(errors='replace').decode()}|sha256:{digest}"
+
+    def _assign(self, record: Record, image_ids: set[str]) -> None:
+        image_id, *others = image_ids
+        if others:
+            raise HwpgtError(f"{record.place}: {record.id!r} names several images. Use their ids.")
+        if (earlier := self._records.setdefault(image_id, record)) is not record:
+            raise HwpgtError(f"{record.place} and {earlier.place} name the same image. Keep one.")
+
+    def answer(self, image: SourceImage) -> Answer:
+        record = self._records.get(image.id)
+        parsed = record_answer(record) if record else Parsed(error="not in the predictions file")
+        return Answer(image.id, image.digest, parsed)
+
+
+def record_answer(record: Record) -> Parsed:
+    """What cannot be understood is a miss with a reason, as it is from a running parser."""
+    try:
+        tables = tuple(record.tables())
+    except HwpgtError as error:
+        return Parsed(raw=record.text, error=str(error))
+    if tables:
+        return Parsed(tables, record.text)
+    if reported := record.fields.get("error"):
+        return Parsed(raw=record.text, error=str(reported))
+    has_text = bool(record.text and record.text.strip())
+    return Parsed(raw=record.text, error="no table in the output" if has_text else None)
+
+
+def _file_name(path: str) -> str:
+    # A Windows path splits at both kinds of slash.
+    return unicodedata.normalize("NFC", PureWindowsPath(path).name)

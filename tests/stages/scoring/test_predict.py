@@ -1,0 +1,197 @@
+import json
+from dataclasses import replace
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+
+from hwpgt.dataset.runs.folder import Run
+from hwpgt.dataset.runs.info import Selection
+from hwpgt.errors import HwpgtError
+from hwpgt.parsers.base import Parsed
+from hwpgt.stages import predict as predict_module
+from hwpgt.stages.predict import predict
+from hwpgt.stages.score import current_summary, score
+from hwpgt.table import Box
+
+TRUTH = {"a": "구분|수량|금액;A|10|500;B|20|800", "b": "x|y;△1|2", "c": "x|y;3|4"}
+
+
+class Oracle:
+    """Knows each table by its image's width."""
+
+    signature = "oracle"
+
+    def __init__(self, bench, faults=None):
+        self.tables = [bench.table(grid) for grid in TRUTH.values()]
+        self.faults = faults or {}
+        self.seen = []
+
+    def parse_crops(self, images):
+        for image in images:
+            if fault := self.faults.get(image.width):
+                raise fault
+        self.seen += [image.width for image in images]
+        return [Parsed((self.tables[image.width - 1],)) for image in images]
+
+    parse_pages = parse_crops
+
+
+@pytest.fixture(autouse=True)
+def truth(bench):
+    bench.set_truth(TRUTH)
+
+
+def pairs(bench, run="r"):
+    return {pair.table_id: pair for pair in Run.open(bench.dataset, run).pairs()}
+
+
+def test_counts_are_summed_and_misses_stay_in_the_total(bench):
+    bench.predict("r", {"a": "구분|수량|금액;A|10|500;B||20", "b": "Sorry \ud83d"})
+    summary = json.loads(bench.cli("score", bench.root, "--run", "r", "--json").stdout)
+    assert summary["numeric_cell_match"] == 2 / 8
+    assert summary["cell_match"] == 7 / 17
+    assert summary["teds"] == pytest.approx(0.8611 / 3, abs=1e-4)
+    assert (summary["row_shifts"], summary["missed_tables"]) == (1, 2)
+    assert summary["triangle_cell_match"] == 0
+    assert summary["grits_location"] is None
+    assert summary == json.loads((bench.root / "runs/r/summary.json").read_bytes())
+    assert (pairs(bench)["b"].status, pairs(bench)["b"].raw) == ("failed", "Sorry ?")
+    printed = bench.cli("score", bench.root, "--run", "r").stdout
+    assert printed.split()[:4] == ["Numeric", "cell", "match", "25.00%"]
+
+
+def test_pairs_are_plain_parquet(bench):
+    for _ in range(2):
+        bench.predict("r", TRUTH)
+    assert pq.read_table(bench.root / "runs/r/pairs")["table_id"].to_pylist() == list(TRUTH)
+    query = f"select sum(numeric_matched) from '{bench.root}/runs/r/pairs/*.parquet'"
+    assert duckdb.sql(query).fetchall() == [(8,)]
+
+
+def test_layout_tables_are_counted_apart(bench):
+    bench.set_truth(TRUTH, a={"kind": "layout"}, b={"origin": "printed"})
+    summary = bench.predict("r", {"a": TRUTH["a"], "b": TRUTH["b"]})
+    assert (summary.totals.numeric_cell_match, summary.layout_tables) == (0.5, 1)
+    assert summary.slices["kind"]["layout"].numeric_cell_match == 1
+    by_origin = {name: t.numeric_cell_match for name, t in summary.slices["origin"].items()}
+    assert by_origin == {"printed": 1, "rendered": 0}
+    assert summary == Run.open(bench.dataset, "r").summary()
+
+
+def test_filters_are_recorded_and_shown(bench):
+    bench.set_truth(TRUTH, b={"origin": "printed"})
+    summary = bench.predict("r", TRUTH, selection=Selection(origins=("printed",)))
+    assert (summary.totals.tables, summary.info.unknown_ids) == (1, 2)
+    assert "Only origin printed." in bench.cli("score", bench.root, "--run", "r").stdout
+    with pytest.raises(HwpgtError, match="only of printed, rendered"):
+        bench.predict("r", TRUTH, selection=Selection(origins=("printed", "renderd")))
+
+
+def test_a_crash_costs_one_table_and_is_tried_again(bench):
+    summary = predict(bench.root, Oracle(bench, {2: ValueError("boom")}), "r")
+    assert summary.statuses == {"predicted": 2, "failed": 1}
+    assert summary.errors == {"ValueError: boom": 1}
+    predict(bench.root, oracle := Oracle(bench), "r", reuse=True)
+    assert oracle.seen == [2]
+
+
+def test_an_interrupted_run_resumes(bench, monkeypatch):
+    monkeypatch.setattr(predict_module, "BATCH_IMAGES", 1)
+    with pytest.raises(KeyboardInterrupt):
+        predict(bench.root, Oracle(bench, {3: KeyboardInterrupt()}), "r")
+    assert score(bench.root, "r").statuses == {"predicted": 2, "unpredicted": 1}
+    summary = predict(bench.root, oracle := Oracle(bench), "r")
+    assert (oracle.seen, summary.info.reused_answers, summary.totals.teds) == ([3], 2, 1)
+    assert pq.read_table(bench.root / "runs/r/answers").num_rows == 3
+
+
+@pytest.mark.parametrize(
+    ("signature", "reuse", "seen"),
+    [("oracle", True, [2]), ("other", True, [1, 2, 3]), ("oracle", None, [1, 2, 3])],
+    ids=["changed image", "changed parser", "plug-in, perhaps retrained"],
+)
+def test_what_is_parsed_again(bench, signature, reuse, seen):
+    predict(bench.root, Oracle(bench), "r")
+    bench.set_truth(TRUTH, b={"image": bench.image(2, shade=0)})
+    oracle = Oracle(bench)
+    oracle.signature = signature
+    predict(bench.root, oracle, "r", reuse=reuse)
+    assert oracle.seen == seen
+
+
+def test_no_pair_outlives_its_truth(bench):
+    bench.predict("r", TRUTH)
+    (report := bench.root / "runs/r/report.html").touch()
+    assert current_summary(bench.root, "r") == score(bench.root, "r")
+    assert report.exists()
+    bench.set_truth(
+        {"a": "x|y;1|2", "b": TRUTH["b"], "new": "x|y;1|2"}, b={"image": bench.image(2, shade=0)}
+    )
+    assert current_summary(bench.root, "r").totals.numeric_matched == 0
+    statuses = {table_id: pair.status for table_id, pair in pairs(bench).items()}
+    assert statuses == {"a": "predicted", "b": "stale", "new": "unpredicted"}
+    assert not report.exists()
+
+
+def test_a_second_table_is_no_second_guess(bench):
+    guesses = bench.html("x|y|z;7|8|9") + bench.html(TRUTH["c"])
+    totals = bench.predict("r", {"c": guesses}).totals
+    assert (totals.numeric_matched, totals.extra_tables, totals.spurious_numbers) == (0, 1, 3)
+
+
+def test_ready_predictions_may_name_image_files(bench):
+    records = [
+        {"path": "C:\\crops\\a.png", "tables": [bench.table(TRUTH["a"]).to_dict()]},
+        {"filename": "image-2.png", "markdown": "|x|y|\n|-|-|\n|-1|2|"},
+        {"table_id": "c", "otsl": "<fcel>x<fcel>y<nl><fcel>3<fcel>4<nl>"},
+    ]
+    assert predict(bench.root, str(bench.file("p.jsonl", records)), "r").totals.cell_match == 1
+
+
+def test_a_file_for_another_dataset_leaves_the_run_alone(bench):
+    before = bench.predict("r", TRUTH)
+    with pytest.raises(HwpgtError, match="No id in"):
+        bench.predict("r", {"z": "x|y"})
+    assert Run.open(bench.dataset, "r").summary() == before
+
+
+@pytest.mark.parametrize("name", ["", "..", "../up", "a/b", ".hidden", "-x", "a\n", "가" * 70])
+def test_run_names(bench, name):
+    with pytest.raises(HwpgtError, match="cannot name a run"):
+        bench.predict(name, TRUTH)
+
+
+def test_one_writer_at_a_time(bench):
+    with Run.named(bench.dataset, "r").locked(), pytest.raises(HwpgtError, match="Another"):
+        bench.predict("r", TRUTH)
+
+
+def test_pages(bench):
+    boxes = {"a": [0, 0, 100, 100], "b": [0, 200, 100, 300], "c": [0, 400, 100, 500]}
+    cells = [
+        replace(c, box=Box(c.col, c.row, c.col + 1, c.row + 1))
+        for c in bench.table(TRUTH["b"]).cells
+    ]
+    bench.set_truth(TRUTH, b={"cells": [cell.to_dict() for cell in cells]}, c={"kind": "layout"})
+    bench.set_page(boxes, ignore=[[0, 600, 100, 700]], layout={"c"})
+    on_page = [replace(cell, box=cell.box.moved(0, 200)).to_dict() for cell in cells]
+    found = [
+        {"html": bench.html(TRUTH["a"]), "box": [0, 0, 100, 40]},
+        {"n_rows": 2, "n_cols": 2, "cells": on_page, "box": [0, 205, 100, 300]},
+        {"html": bench.html(TRUTH["b"]), "box": [0, 220, 100, 300]},
+        {"html": bench.html(TRUTH["c"]), "box": boxes["c"]},
+        {"html": bench.html("1|2"), "box": [0, 610, 100, 720]},
+    ]
+    file = bench.file("p.jsonl", [{"id": "page", "tables": found}])
+    summary = predict(bench.root, None, "r", predictions=file, track="pages")
+    scores = summary.to_dict()
+    assert (scores["detection_precision"], scores["detection_recall"]) == (1 / 3, 1 / 2)
+    assert (scores["numeric_cell_match"], scores["spurious_numbers"]) == (2 / 6, 6)
+    assert (pairs(bench)["a"].status, scores["grits_location"]) == ("missed", 1)
+    verdict = json.loads(bench.cli("gate", bench.root, "--run=r", "--baseline=r", "--json").stdout)
+    assert verdict["differences"]["spurious_numbers"]["candidate"] == 6
+    with pytest.raises(HwpgtError, match="never mixed"):
+        bench.predict("r", TRUTH)
+    bench.predict("crops", TRUTH)
+    assert "never mixed" in bench.cli("gate", bench.root, "--run=r", "--baseline=crops").stderr
