@@ -1,3 +1,5 @@
+"""`hwpgt build`."""
+
 from typing import Any
 
 import click

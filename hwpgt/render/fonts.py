@@ -29,8 +29,8 @@ FAMILIES = {
     "Symbola": "fonts-symbola",
 }
 
-_FC_FORMAT = "%{family[0]}\t%{weight}\t%{index}\t%{file}\n"
-_FC_UPRIGHT = ":slant=0:width=100:variable=false"
+_FC_FORMAT = "%{family[0]}\t%{style}\t%{weight}\t%{index}\t%{file}\n"
+_FC_UPRIGHT = ":slant=0:variable=false"
 _FC_REGULAR, _FC_BOLD = 80, 200
 
 
@@ -78,8 +78,8 @@ def _installed_faces() -> dict[str, list[tuple[float, Path, int]]]:
         return {}
     faces: dict[str, list[tuple[float, Path, int]]] = {}
     for line in sorted(listing.splitlines()):
-        family, weight, index, path = line.split("\t")
-        if family in FAMILIES:
+        family, style, weight, index, path = line.split("\t")
+        if family in FAMILIES and "Condensed" not in style:
             faces.setdefault(family, []).append((float(weight), Path(path), int(index)))
     return faces
 

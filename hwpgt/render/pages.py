@@ -17,7 +17,7 @@ from hwpgt.table import Box
 EDGE_PT = 6.0
 """Kept clear at the paper's edge, so that a table there still gets its crop's margin."""
 MAX_GROWTH = 3.0
-_NOTE_GAP_PT = 8.0
+_NOTE_GAP_PT = 3.0
 _NOTE_RULE = Panel(140.0, 0.0, BorderFill(top=Border()))
 _MIN_BODY_PT = 72.0
 
@@ -33,7 +33,9 @@ class _Page:
 def lay_out(document: Document, font_seed: int | None = None) -> Iterator[Sheet]:
     pager = _Pager(Typesetter(font_seed))
     for section in document.sections:
-        yield from map(_to_sheet, pager.pages_of(section))
+        for sheet in map(_to_sheet, pager.pages_of(section)):
+            if sheet.canvas != Canvas():
+                yield sheet
 
 
 class _Pager:

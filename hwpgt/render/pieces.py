@@ -91,5 +91,6 @@ class Stack:
                 below.append(entry)
                 lifts.append(entry.y)
         lift = min(lifts, default=0.0)
-        tail = remainders + [entry._replace(y=entry.y - lift) for entry in below]
-        return Stack.of(head, self.width_pt), Stack.of(tail, self.width_pt)
+        tail = (*remainders, *(entry._replace(y=entry.y - lift) for entry in below))
+        tail_pt = self.height_pt - lift if tail else 0.0
+        return Stack.of(head, self.width_pt), Stack(tail, self.width_pt, tail_pt)

@@ -1,25 +1,33 @@
-"""Work in child processes, so that one document's crash, hang or greed stops only itself."""
+"""Work in child processes, so that one document's crash, hang or greed stops only itself.
+
+The standard pools cannot kill one task, and they import the caller's script again in each child.
+"""
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from queue import SimpleQueue
+from multiprocessing import Pipe
+from queue import Empty, SimpleQueue
 from typing import Protocol, TypeVar
 
 import psutil
-from loky import ProcessPoolExecutor, cpu_count
 
-from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.errors import DocumentError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_POLL_S = 0.25
+_POLL_S = 0.1
+_MB = 2**20
+# Native libraries keep memory between documents, so a worker that has grown is replaced.
+_RETIRE_AT_MB = 900
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
@@ -44,102 +52,88 @@ class LocalRunner:
     """Starts its processes at first need; use it as a context manager."""
 
     def __init__(self, workers: int | None, limits: Limits) -> None:
-        workers = workers or int(cpu_count())
-        self._workers = [_Worker(limits) for _ in range(workers)]
-        self._idle: SimpleQueue[_Worker] = SimpleQueue()
-        for worker in self._workers:
-            self._idle.put(worker)
-        self._threads = ThreadPoolExecutor(workers)
+        count = workers or _usable_cores()
+        self._limits = limits
+        self._cancelled = threading.Event()
+        self._idle: SimpleQueue[_Child] = SimpleQueue()
+        self._threads = ThreadPoolExecutor(count)
 
     def __enter__(self) -> "LocalRunner":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for worker in self._workers:
-            worker.cancelled.set()
-        self._threads.shutdown()
-        for worker in self._workers:
-            worker.stop()
+        self._cancelled.set()
+        self._threads.shutdown(cancel_futures=True)
+        while not self._idle.empty():
+            self._idle.get().kill()
 
     def map(
         self, work: Callable[[Job], Result], jobs: Sequence[Job]
     ) -> Iterator[Result | DocumentError]:
-        def on_idle_worker(job: Job) -> Result | DocumentError:
-            worker = self._idle.get()
-            try:
-                return worker.run(work, job)
-            finally:
-                self._idle.put(worker)
+        return self._threads.map(lambda job: self._run(work, job), jobs)
 
-        return self._threads.map(on_idle_worker, jobs)
-
-
-class _Worker:
-    def __init__(self, limits: Limits) -> None:
-        self.cancelled = threading.Event()
-        self._limits = limits
-        self._pool: ProcessPoolExecutor | None = None
-        self._pid = 0
-
-    def run(self, work: Callable[[Job], Result], job: Job) -> Result | DocumentError:
-        if self._pool is None:
-            self._pool = ProcessPoolExecutor(
-                1, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
-            )
-            self._pid = self._pool.submit(os.getpid).result()
+    def _run(self, work: Callable[[Job], Result], job: Job) -> Result | DocumentError:
         try:
-            future = self._pool.submit(_contained, work, job)
+            child = self._idle.get_nowait()
+        except Empty:
+            child = _Child()
+        reusable = False
+        try:
+            child.pipe.send((work, job))
             deadline = time.monotonic() + self._limits.seconds
-            while not wait([future], _POLL_S).done:
-                if overrun := self._overrun(deadline):
-                    self.stop(kill=True)
+            while not child.pipe.poll(_POLL_S):
+                if overrun := self._overrun(child, deadline):
                     return overrun
-            result: Result | DocumentError = future.result()
-        except BrokenProcessPool:
-            self.stop(kill=True)
+            outcome: Result | Exception = child.pipe.recv()
+            reusable = child.memory_mb() < min(_RETIRE_AT_MB, self._limits.memory_mb)
+        except (EOFError, ConnectionError, psutil.NoSuchProcess):
             return DocumentError("crashed", "the process that was working on it died")
-        return result
+        finally:
+            if reusable:
+                self._idle.put(child)
+            else:
+                child.kill()
+        if isinstance(outcome, Exception) and not isinstance(outcome, DocumentError):
+            raise outcome
+        return outcome
 
-    def _overrun(self, deadline: float) -> DocumentError | None:
+    def _overrun(self, child: "_Child", deadline: float) -> DocumentError | None:
         seconds, memory_mb = self._limits.seconds, self._limits.memory_mb
-        if self.cancelled.is_set():
+        if self._cancelled.is_set():
             return DocumentError("cancelled", "the batch was stopped")
         if time.monotonic() > deadline:
             return DocumentError("timed_out", f"it took more than {seconds:g} s; see --time-limit")
-        try:
-            greedy = psutil.Process(self._pid).memory_info().rss > memory_mb * 2**20
-        except psutil.NoSuchProcess:
-            return None
-        message = f"it needed more than {memory_mb} MB; see --memory-limit"
-        return DocumentError("out_of_memory", message) if greedy else None
-
-    def stop(self, kill: bool = False) -> None:
-        if self._pool:
-            self._pool.shutdown(kill_workers=kill)
-            self._pool = None
+        if child.memory_mb() > memory_mb:
+            message = f"it needed more than {memory_mb} MB; see --memory-limit"
+            return DocumentError("out_of_memory", message)
+        return None
 
 
-def _follow(parent: int) -> None:
-    """Leave Ctrl-C and stdout to the parent, and do not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.dup2(2, 1)
+class _Child:
+    def __init__(self) -> None:
+        self.pipe, far_end = Pipe()
+        with far_end:
+            # In a session of its own it is spared Ctrl-C, and can be killed with its helpers.
+            self._process = psutil.Popen(
+                [sys.executable, "-P", "-m", "hwpgt.stages.building.worker", str(far_end.fileno())],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[far_end.fileno()],
+                start_new_session=True,
+                env=os.environ
+                | _ONE_THREAD
+                | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            )
 
-    def exit_when_orphaned() -> None:
-        while os.getppid() == parent:
-            time.sleep(_POLL_S)
-        os._exit(1)
+    def memory_mb(self) -> float:
+        return float(self._process.memory_info().rss / _MB)
 
-    threading.Thread(target=exit_when_orphaned, daemon=True).start()
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.communicate()
+        self.pipe.close()
 
 
-def _contained(work: Callable[[Job], Result], job: Job) -> Result | DocumentError:
-    try:
-        return work(job)
-    except DocumentError as error:
-        return error
-    except (HwpgtError, OSError):
-        # A missing font or a full disk is no fault of the document, and would fail the next too.
-        raise
-    except Exception as error:
-        return DocumentError("internal_error", f"{type(error).__name__}: {error}")
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,0 +1,53 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TORCH := torch==2.13.0
+
+SYSTEM_PACKAGES := python3-venv libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fontconfig \
+	fonts-nanum fonts-unfonts-core fonts-noto-cjk fonts-liberation fonts-dejavu-core fonts-symbola \
+	poppler-utils tesseract-ocr tesseract-ocr-kor
+
+.PHONY: setup system-packages demo test lint lock
+
+setup: .venv/installed
+
+demo: setup
+	$(BIN)/hwpgt run samples -o out/demo
+
+test: setup
+	$(BIN)/pytest -n auto --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins what .venv now holds. torch is pinned above, since its build depends on the machine.
+lock: setup
+	$(BIN)/pip freeze --exclude-editable --exclude torch > constraints.txt
+
+system-packages:
+	@if command -v dpkg-query >/dev/null; then \
+	    missing=$$(for package in $(SYSTEM_PACKAGES) $(MORE_PACKAGES); do \
+	        dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || echo $$package; \
+	    done); \
+	    if [ -n "$$missing" ]; then \
+	        [ "$$(id -u)" = 0 ] || sudo=sudo; \
+	        $$sudo apt-get update -q && $$sudo env DEBIAN_FRONTEND=noninteractive \
+	            apt-get install -y -q --no-install-recommends $$missing; \
+	    fi; \
+	else echo "This is not Debian or Ubuntu: docs/install.md lists the system packages."; fi
+
+# With no GPU, torch's CPU build saves several GB. pip takes it if its own settings offer it, and
+# uv knows where PyTorch publishes it.
+# img2table comes without its dependencies, which hold a second copy of OpenCV.
+.venv/installed: pyproject.toml constraints.txt | system-packages
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hwpgt needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt 'pip>=25.1' uv
+	if [ "$$(uname)" != Linux ] || nvidia-smi >/dev/null 2>&1; then $(BIN)/pip install -q $(TORCH); \
+	else $(BIN)/pip install -q -c constraints.txt $(TORCH)+cpu 2>/dev/null || \
+	    $(BIN)/uv pip install -q --python $(BIN)/python -c constraints.txt --torch-backend cpu $(TORCH); fi
+	$(BIN)/pip install -q -c constraints.txt -e . --group dev
+	$(BIN)/pip install -q -c constraints.txt --no-deps img2table
+	touch $@

@@ -1,0 +1,38 @@
+"""`hwpgt run`."""
+
+from typing import Any
+
+import click
+
+from hwpgt.cli.build_options import build_options
+from hwpgt.cli.gate_command import REJECTED
+from hwpgt.cli.parser_options import parser_options
+from hwpgt.cli.shared import json_option, print_json
+
+
+@click.command("run")
+@build_options
+@parser_options
+@click.option("--run", metavar="NAME", help="[default: a built-in parser's name, or latest]")
+@click.option("--baseline", metavar="NAME", help="The run to beat.  [default: the stored baseline]")
+@json_option
+def command(as_json: bool, **arguments: Any) -> None:
+    """Build, predict, score and report as one Prefect flow, and gate if there is a baseline.
+
+    A SOURCE is a file, a folder or a ZIP archive. A rerun does only what has changed.
+    """
+    from hwpgt.cli.build_text import build_text
+    from hwpgt.cli.summary_text import summary_text
+    from hwpgt.cli.verdict_text import verdict_text
+    from hwpgt.flows.pipeline import run
+
+    outcome = run(**arguments)
+    verdict = outcome.verdict
+    if as_json:
+        print_json(outcome.to_dict())
+    else:
+        parts = [summary_text(outcome.summary), build_text(outcome.build)]
+        parts += [verdict_text(verdict)] if verdict else []
+        click.echo("\n\n".join([*parts, f"Report: {outcome.report}"]))
+    if verdict and not verdict.accepted:
+        click.get_current_context().exit(REJECTED)
