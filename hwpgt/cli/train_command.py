@@ -1,0 +1,104 @@
+"""`hwpgt train`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hwpgt.cli.shared import json_option, print_json
+from hwpgt.parsers.options import DEVICES
+from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
+
+_PATH = click.Path(path_type=Path)
+_SCORES = ("numeric_cell_match", "cell_match", "exact_structure", "teds")
+
+
+def _steps_option(name: str, default: int, meaning: str) -> Any:
+    return click.option(
+        name, type=click.IntRange(0), metavar="N", default=default, show_default=True, help=meaning
+    )
+
+
+@click.group("train")
+def command() -> None:
+    """Train the hwpgt parser, or fine-tune it on your own documents."""
+
+
+@command.command("parser")
+@click.argument("datasets", nargs=-1, required=True, type=_PATH, metavar="DATASET...")
+@click.option(
+    "-o",
+    "--output",
+    type=_PATH,
+    default="weights",
+    show_default=True,
+    metavar="FOLDER",
+    help="For the weights and checkpoints. Give it to other commands as --weights.",
+)
+@click.option("--weights", "start", metavar="FOLDER", help="Start from these.  [default: shipped]")
+@click.option("--from-scratch", is_flag=True, help="Start from random weights.")
+@click.option(
+    "--glyphs",
+    type=click.Path(exists=True, dir_okay=False),
+    help="From `hwpgt train glyphs`: more fonts and wording to draw lines with.",
+)
+@_steps_option("--glyph-steps", DEFAULT_SETTINGS.glyph_steps, "From scratch: on drawn lines only.")
+@_steps_option("--reading-steps", DEFAULT_SETTINGS.reading_steps, "On real and drawn lines.")
+@_steps_option("--structure-steps", DEFAULT_SETTINGS.structure_steps, "On grids and pages.")
+@click.option(
+    "--split",
+    "splits",
+    type=click.Choice(["train", "test"]),
+    multiple=True,
+    default=DEFAULT_SETTINGS.splits,
+    show_default=True,
+    help="What to train on. May be repeated.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="[default: 0]")
+@click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
+@json_option
+def parser_command(
+    datasets: tuple[Path, ...], output: Path, device: str, as_json: bool, **settings: Any
+) -> None:
+    """Fine-tune the shipped weights on datasets, and score them on the validation split.
+
+    After an interruption, the same command goes on from its last checkpoint.
+    """
+    from hwpgt.stages.train import train_parser
+
+    trained = train_parser(datasets, output, TrainingSettings(**settings), device)
+    if as_json:
+        print_json(asdict(trained))
+        return
+    click.echo(
+        f"Trained on {trained.n_tables:,} tables, {trained.n_lines:,} lines "
+        f"and {trained.n_pages:,} pages."
+    )
+    if trained.after.tables:
+        click.echo(f"On {trained.after.tables:,} validation tables:")
+        for name in _SCORES:
+            values = [getattr(score, name) for score in (trained.before, trained.after) if score]
+            shown = " → ".join("n/a" if value is None else f"{value:.4f}" for value in values)
+            click.echo(f"  {name:<20}{shown}")
+    else:
+        click.echo("No data or form table is in the validation split, so there is no score.")
+    click.echo(f"Use the weights with: --parser hwpgt --weights {output}")
+
+
+@command.command("glyphs")
+@click.argument("sources", nargs=-1, required=True, type=_PATH, metavar="PDF...")
+@click.option("-o", "--output", type=_PATH, required=True, metavar="FILE", help="The glyph file.")
+@json_option
+def glyphs_command(sources: tuple[Path, ...], output: Path, as_json: bool) -> None:
+    """Collect the fonts and wording of PDFs, or folders of them, for `train parser --glyphs`."""
+    from hwpgt.stages.train_glyphs import collect_glyphs
+
+    summary = collect_glyphs(sources, output)
+    if as_json:
+        print_json(asdict(summary))
+    else:
+        click.echo(
+            f"{summary.n_glyphs:,} glyphs of {summary.n_faces} fonts and "
+            f"{summary.n_text_lines:,} lines of text, from {summary.n_pdfs} PDFs."
+        )

@@ -1,0 +1,1 @@
+"""Our own table parser: rules and ink from OpenCV, and small networks that judge them."""

@@ -1,0 +1,78 @@
+"""From the networks' judgements to cells that tile a grid."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwpgt.parsers.neural.lattice import Lattice, Lines
+from hwpgt.table import Box, Cell, Table
+
+Logits = NDArray[np.float32]
+
+# Leans towards keeping a line, since merging can undo a needless one but not supply a missing one.
+_KEEP_LINE_LOGIT = -0.4
+
+
+def choose_lines(lattice: Lattice, row_lines: Logits, column_lines: Logits) -> Lattice:
+    def chosen(lines: Lines, logits: Logits) -> Lines:
+        return lines[np.concatenate([[True], logits[1:] > _KEEP_LINE_LOGIT, [True]])]
+
+    return Lattice(chosen(lattice.ys, row_lines), chosen(lattice.xs, column_lines))
+
+
+def merge_sites(lattice: Lattice, cut_above: Logits, cut_left: Logits, header: Logits) -> Table:
+    """A table with boxes and no text. Whatever the logits, its cells are rectangles that tile."""
+    is_free = np.ones(lattice.shape, bool)
+    cells = []
+    for row, col in np.ndindex(*lattice.shape):
+        if not is_free[row, col]:
+            continue
+        row_end, col_end = _best_corner(row, col, is_free, cut_above, cut_left)
+        is_free[row:row_end, col:col_end] = False
+        box = Box(
+            *map(
+                float, (lattice.xs[col], lattice.ys[row], lattice.xs[col_end], lattice.ys[row_end])
+            )
+        )
+        is_header = bool(header[row:row_end, col:col_end].mean() > 0)
+        cells.append(Cell(row, col, row_end - row, col_end - col, header=is_header, box=box))
+    return _without_unused_lines(cells, *lattice.shape)
+
+
+def _best_corner(
+    row: int, col: int, is_free: NDArray[np.bool_], cut_above: Logits, cut_left: Logits
+) -> tuple[int, int]:
+    """Grow a cell for as long as the sides that it would swallow are, on the whole, uncut."""
+    n_rows, n_cols = is_free.shape
+    row_end, col_end = row + 1, col + 1
+    while True:
+        wider = taller = np.inf
+        if col_end < n_cols and is_free[row:row_end, col_end].all():
+            wider = cut_left[row:row_end, col_end].sum()
+            wider += cut_above[row + 1 : row_end, col_end].clip(min=0).sum()
+        if row_end < n_rows:
+            taller = cut_above[row_end, col:col_end].sum()
+            taller += cut_left[row_end, col + 1 : col_end].clip(min=0).sum()
+        if wider < 0:
+            col_end += 1
+        elif taller < 0:
+            row_end += 1
+        else:
+            return row_end, col_end
+
+
+def _without_unused_lines(cells: list[Cell], n_rows: int, n_cols: int) -> Table:
+    rows = {line: new for new, line in enumerate(sorted({cell.row for cell in cells} | {n_rows}))}
+    cols = {line: new for new, line in enumerate(sorted({cell.col for cell in cells} | {n_cols}))}
+    renumbered = (
+        replace(
+            cell,
+            row=rows[cell.row],
+            col=cols[cell.col],
+            row_span=rows[cell.rows.stop] - rows[cell.row],
+            col_span=cols[cell.cols.stop] - cols[cell.col],
+        )
+        for cell in cells
+    )
+    return Table(rows[n_rows], cols[n_cols], tuple(renumbered))

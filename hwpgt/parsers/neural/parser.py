@@ -1,0 +1,149 @@
+"""The `hwpgt` parser: survey each image, split and merge its lattice, then read its cells."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import torch
+from PIL.Image import Image
+
+from hwpgt.errors import HwpgtError
+from hwpgt.parsers.base import Parsed
+from hwpgt.parsers.device import choose_device
+from hwpgt.parsers.neural.answer import write_answer
+from hwpgt.parsers.neural.cell_lines import cut_lines
+from hwpgt.parsers.neural.features import Sites, describe_sites
+from hwpgt.parsers.neural.grid import choose_lines, merge_sites
+from hwpgt.parsers.neural.judging import Judging
+from hwpgt.parsers.neural.lattice import Lattice, propose_lattice
+from hwpgt.parsers.neural.marks import Sheet, survey
+from hwpgt.parsers.neural.model import Model, load_model
+from hwpgt.parsers.neural.reading import Reading
+from hwpgt.parsers.neural.regions import table_regions
+from hwpgt.parsers.options import ParserOptions
+from hwpgt.parsers.pages import describe, parse_detected
+from hwpgt.table import Box, Table
+
+_REVISION = 1
+"""Of the code around the networks. Raise it with any change that alters answers."""
+_IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}
+
+
+@dataclass(frozen=True, slots=True)
+class _Surveyed:
+    sheet: Sheet
+    lattice: Lattice
+    sites: Sites
+
+
+def create(options: ParserOptions) -> "NeuralParser":
+    device = choose_device(options.device)
+    model, digest = load_model(options.weights)
+    return NeuralParser(model.placed_on(device), digest)
+
+
+class NeuralParser:
+    def __init__(self, model: Model, digest: str) -> None:
+        self.signature = f"hwpgt|revision:{_REVISION}|weights:{digest}"
+        self._device_type = model.reader.prior.device.type
+        self._reading = Reading(model.reader.fused())
+        self._split, self._merge = Judging(model.split), Judging(model.merge)
+        self._find = Judging(model.find)
+
+    def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
+        size = _IMAGES_AT_ONCE[self._device_type]
+        groups = [images[start : start + size] for start in range(0, len(images), size)]
+        answers = []
+        for group in _survey_ahead(groups, n_threads=torch.get_num_threads()):
+            parsed = iter(self._parse_or_miss([one for one in group if isinstance(one, _Surveyed)]))
+            answers += [next(parsed) if isinstance(one, _Surveyed) else one for one in group]
+        return answers
+
+    def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
+        return parse_detected(images, self.find_tables, self.parse_crops)
+
+    def find_tables(self, page: Image) -> list[Box]:
+        surveyed = _survey(page)
+        if not surveyed:
+            return []
+        (verdict,) = self._find.judge([surveyed.sites])
+        regions = table_regions(surveyed.sheet.marks, surveyed.lattice, verdict)
+        return surveyed.sheet.upright.source_boxes(regions)
+
+    def _parse_or_miss(self, crops: list[_Surveyed]) -> list[Parsed]:
+        try:
+            return self._parse(crops)
+        except HwpgtError:
+            raise
+        except Exception as error:
+            if len(crops) == 1:
+                return [Parsed(error=describe(error))]
+            return [answer for crop in crops for answer in self._parse_or_miss([crop])]
+
+    def _parse(self, crops: list[_Surveyed]) -> list[Parsed]:
+        grids = self._grids(crops)
+        lines = [
+            [cut_lines(crop.sheet, cell.box) if cell.box else [] for cell in grid.cells]
+            for crop, grid in zip(crops, grids, strict=True)
+        ]
+        images = [line.image for table in lines for cell in table for line in cell]
+        words = iter(self._reading.read(images))
+        return [
+            write_answer(
+                crop.sheet.upright,
+                grid,
+                [list(zip(cell, islice(words, len(cell)), strict=True)) for cell in cells],
+            )
+            for crop, grid, cells in zip(crops, grids, lines, strict=True)
+        ]
+
+    def _grids(self, crops: list[_Surveyed]) -> list[Table]:
+        splits = self._split.judge([crop.sites for crop in crops])
+        lattices = [
+            choose_lines(crop.lattice, split.row_lines, split.column_lines)
+            for crop, split in zip(crops, splits, strict=True)
+        ]
+        merges = self._merge.judge(
+            [
+                describe_sites(crop.sheet.marks, lattice)
+                for crop, lattice in zip(crops, lattices, strict=True)
+            ]
+        )
+        return [
+            merge_sites(lattice, merge.cut_above, merge.cut_left, merge.marked)
+            for lattice, merge in zip(lattices, merges, strict=True)
+        ]
+
+
+def _survey(image: Image) -> _Surveyed | None:
+    """None if the image is blank."""
+    sheet = survey(np.asarray(image.convert("L")))
+    lattice = propose_lattice(sheet.marks)
+    return _Surveyed(sheet, lattice, describe_sites(sheet.marks, lattice)) if lattice else None
+
+
+def _survey_or_miss(image: Image) -> _Surveyed | Parsed:
+    try:
+        return _survey(image) or Parsed()
+    except Exception as error:
+        return Parsed(error=describe(error))
+
+
+def _survey_ahead(
+    groups: Sequence[Sequence[Image]], n_threads: int
+) -> Iterator[list[_Surveyed | Parsed]]:
+    """Threads decode and survey the next group while the networks work on this one."""
+    if n_threads == 1:
+        yield from ([_survey_or_miss(image) for image in group] for group in groups)
+        return
+    with ThreadPoolExecutor(n_threads) as pool:
+        pending: Iterator[_Surveyed | Parsed] | None = None
+        for group in groups:
+            upcoming = pool.map(_survey_or_miss, group)
+            if pending:
+                yield list(pending)
+            pending = upcoming
+        if pending:
+            yield list(pending)

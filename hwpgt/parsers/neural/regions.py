@@ -1,0 +1,77 @@
+"""From the judged sites of a page to the boxes of its tables."""
+
+import cv2
+import numpy as np
+
+from hwpgt.parsers.neural.judging import Verdict
+from hwpgt.parsers.neural.lattice import Lattice
+from hwpgt.parsers.neural.marks import Marks
+from hwpgt.table import Box
+
+# In text heights: two rows and two columns take at least this much room.
+_MIN_WIDTH = 3.0
+_MIN_HEIGHT = 2.0
+_UNRULED_MARGIN = 0.2
+
+_MIN_INSIDE_SHARE = 0.5
+_MAX_SHARED = 0.3
+
+
+def table_regions(marks: Marks, lattice: Lattice, verdict: Verdict) -> list[Box]:
+    """Top to bottom. `marked` sites are in a table, and a cut side is the edge of one."""
+    inside = verdict.marked > 0
+    areas = np.outer(np.diff(lattice.ys), np.diff(lattice.xs))
+    labels = _joined_sites(inside, verdict)
+    found: list[Box] = []
+    label_areas = np.bincount(labels.ravel(), areas.ravel())
+    for label in np.argsort(-label_areas[1:]) + 1:
+        own = (labels == label) * areas
+        rows, cols = _solid_part(own.sum(1), areas.sum(1)), _solid_part(own.sum(0), areas.sum(0))
+        corners = (
+            lattice.xs[cols.start],
+            lattice.ys[rows.start],
+            lattice.xs[cols.stop],
+            lattice.ys[rows.stop],
+        )
+        box = _tightened(Box(*map(float, corners)), marks)
+        is_large = (
+            box.width >= _MIN_WIDTH * marks.text_px and box.height >= _MIN_HEIGHT * marks.text_px
+        )
+        if is_large and all(box.clipped(other).area < _MAX_SHARED * box.area for other in found):
+            found.append(box)
+    return sorted(found, key=lambda box: (box.y0, box.x0))
+
+
+def _joined_sites(inside: np.ndarray, verdict: Verdict) -> np.ndarray:
+    """Number the groups of inside sites from 1. Sites become the even pixels of a small image."""
+    n_rows, n_cols = inside.shape
+    image = np.zeros((2 * n_rows - 1, 2 * n_cols - 1), np.uint8)
+    image[::2, ::2] = inside
+    both_rows, both_cols = inside[1:] & inside[:-1], inside[:, 1:] & inside[:, :-1]
+    # Whole lines are cut or not, so that one doubtful side cannot join two tables.
+    image[1::2, ::2] = both_rows & ((verdict.cut_above[1:] * both_rows).sum(1, keepdims=True) < 0)
+    image[::2, 1::2] = both_cols & (verdict.cut_left[:, 1:] < 0)
+    return np.asarray(cv2.connectedComponents(image, connectivity=4)[1][::2, ::2])
+
+
+def _solid_part(own_areas: np.ndarray, whole_areas: np.ndarray) -> slice:
+    """The rows, or columns, from the first to the last that the group has a fair share of."""
+    shares = own_areas / whole_areas
+    solid = np.flatnonzero(shares >= _MIN_INSIDE_SHARE * shares.max())
+    return slice(solid[0], solid[-1] + 1)
+
+
+def _tightened(box: Box, marks: Marks) -> Box:
+    """An edge that is not ruled lies in the middle of a gap, which may be far from the table."""
+    margin_px = _UNRULED_MARGIN * marks.text_px
+    at, start, end = marks.horizontal[:, :3].T
+    across = np.stack([start, at, end, at], axis=1)
+    at, start, end = marks.vertical[:, :3].T
+    down = np.stack([at, start, at, end], axis=1)
+    boxes = np.vstack([marks.words + np.array([-1, -1, 1, 1]) * margin_px, across, down])
+    x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2).T
+    near = box.grown(margin_px)
+    held = boxes[(x >= near.x0) & (x <= near.x1) & (y >= near.y0) & (y <= near.y1)]
+    if not len(held):
+        return Box(box.x0, box.y0, box.x0, box.y0)
+    return Box(*held[:, :2].min(axis=0).tolist(), *held[:, 2:].max(axis=0).tolist()).clipped(box)

@@ -1,0 +1,156 @@
+"""Train the `hwpgt` parser on built datasets."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+
+from hwpgt.dataset.shards import atomic_file, write_text
+from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.errors import HwpgtError
+from hwpgt.parsers.device import choose_device
+from hwpgt.parsers.neural.model import WEIGHTS_NAME, Model, load_model
+from hwpgt.parsers.neural.parser import create
+from hwpgt.parsers.options import ParserOptions
+from hwpgt.stages.progress import progress
+from hwpgt.training.examples import Examples, load_examples
+from hwpgt.training.lattice_phases import lattice_phases
+from hwpgt.training.loop import Phase, fit
+from hwpgt.training.reader_phases import glyph_phase, reading_phase
+from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
+from hwpgt.training.type_case import TypeCase
+from hwpgt.training.validation import VALIDATION, ValidationScore, validate
+
+RECORD_NAME = "training.json"
+
+_READING_RATE = 2e-3
+_STRUCTURE_RATE = 6e-3
+# Gentle enough that a few documents do not wipe out what the weights know.
+_FINE_TUNING_RATE_SHARE = 0.15
+
+
+@dataclass(frozen=True, slots=True)
+class Trained:
+    weights: str
+    n_tables: int
+    n_lines: int
+    n_pages: int
+    before: ValidationScore | None
+    """Of the weights that it started from, unless it started from scratch."""
+    after: ValidationScore
+
+
+def train_parser(
+    datasets: Sequence[str | Path],
+    output: str | Path,
+    settings: TrainingSettings = DEFAULT_SETTINGS,
+    device: str = "auto",
+) -> Trained:
+    """Write weights into the folder `output`. Called again alike, it goes on where it stopped."""
+    opened = [Dataset.open(dataset) for dataset in datasets]
+    _check(settings)
+    folder, on_device = Path(output), choose_device(device)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(settings.seed)
+        model, digest = (Model(), None) if settings.from_scratch else load_model(settings.start)
+    case = TypeCase.gather(Path(settings.glyphs) if settings.glyphs else None)
+    if not case.korean and (settings.glyph_steps or settings.glyphs):
+        raise HwpgtError(
+            "Drawing lines needs a Korean font. Install fonts-nanum or fonts-noto-cjk."
+        )
+    record = _record(opened, settings, digest)
+    _claim(folder, record)
+    try:
+        with FileLock(folder / ".lock", blocking=False):
+            examples = load_examples(opened, settings.splits, folder / "examples", progress)
+            for phase in _phases(model.placed_on(on_device), case, examples, settings):
+                fit(phase, folder, settings.seed, progress)
+            with atomic_file(folder / WEIGHTS_NAME) as scratch:
+                scratch.write_bytes(model.to_bytes())
+    except Timeout as error:
+        raise HwpgtError(f"Another process is training into {folder}.") from error
+    except torch.OutOfMemoryError as error:
+        raise HwpgtError("The GPU ran out of memory. Free some, or use --device cpu.") from error
+
+    def score(weights: str | None) -> ValidationScore:
+        return validate(create(ParserOptions(device, weights)), opened, progress)
+
+    trained = Trained(
+        str(folder / WEIGHTS_NAME),
+        len(examples.tables),
+        sum(len(table.lines) for _, table in examples.tables),
+        len(examples.pages),
+        None if settings.from_scratch else score(settings.start),
+        score(str(folder)),
+    )
+    write_text(folder / RECORD_NAME, json.dumps(record | {"result": asdict(trained)}, indent=2))
+    return trained
+
+
+def _check(settings: TrainingSettings) -> None:
+    if VALIDATION in settings.splits:
+        raise HwpgtError("The validation split scores the result, so it cannot be trained on.")
+    if settings.from_scratch and settings.start:
+        raise HwpgtError("--from-scratch and --weights name two starting points. Give one.")
+    if settings.from_scratch != bool(settings.glyph_steps):
+        raise HwpgtError("--from-scratch and --glyph-steps go together: they start a new reader.")
+
+
+def _record(
+    datasets: Sequence[Dataset], settings: TrainingSettings, digest: str | None
+) -> dict[str, object]:
+    ids = [
+        row["table_id"]
+        for dataset in datasets
+        for row in dataset.rows("tables", ["table_id", "split"])
+        if row["split"] in settings.splits
+    ]
+    if not ids:
+        raise HwpgtError(
+            f"No table is in the split {' or '.join(settings.splits)}. Build more documents."
+        )
+    glyphs = settings.glyphs and hashlib.sha256(Path(settings.glyphs).read_bytes()).hexdigest()[:12]
+    # Files count by their content, so that a run can be resumed from another folder or host.
+    return asdict(settings) | {
+        "start": digest,
+        "glyphs": glyphs,
+        "splits": sorted(settings.splits),
+        "tables": stable_id(*ids),
+    }
+
+
+def _claim(folder: Path, record: dict[str, object]) -> None:
+    """Checkpoints of other settings or data must not pass for this run's."""
+    path = folder / RECORD_NAME
+    if not path.exists():
+        if folder.is_file() or any(folder.glob("[!.]*")):
+            raise HwpgtError(f"{folder} exists and is not a training run. Choose a new folder.")
+        write_text(path, json.dumps(record, indent=2))
+        return
+    try:
+        earlier = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise HwpgtError(f"{path} is damaged. Choose a new folder.") from error
+    if changed := [name for name, value in record.items() if earlier.get(name) != value]:
+        raise HwpgtError(
+            f"{folder} holds a run that differs in: {', '.join(changed)}. Repeat its command "
+            "to resume it, or choose a new folder."
+        )
+
+
+def _phases(
+    model: Model, case: TypeCase, examples: Examples, settings: TrainingSettings
+) -> list[Phase]:
+    share = 1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE
+    phases = [
+        glyph_phase(model.reader, case, settings.glyph_steps),
+        reading_phase(model.reader, case, examples, settings.reading_steps, share * _READING_RATE),
+        *lattice_phases(model, examples, settings.structure_steps, share * _STRUCTURE_RATE),
+    ]
+    if not (chosen := [phase for phase in phases if phase and phase.n_steps]):
+        raise HwpgtError("There is nothing to train: no steps, or no tables with cell boxes.")
+    return chosen

@@ -1,0 +1,79 @@
+"""Which of a lattice's lines can stand for each true line of a table."""
+
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwpgt.parsers.neural.lattice import SAME_LINE, Lines
+from hwpgt.parsers.neural.marks import Marks
+from hwpgt.parsers.neural.rules import AT
+
+NO_LINE = -1
+
+
+@dataclass(frozen=True, slots=True)
+class LineLabels:
+    lines: Lines
+    true_lines: Lines
+    stands_for: NDArray[np.intp]
+    """For each line, the inner true line that it could be, or NO_LINE.
+
+    Where nothing is ruled, several lines may part the same words. Any one of them is right.
+    """
+
+    def choose(self, rng: Random) -> NDArray[np.intp]:
+        """One line for each true line that has any, in order."""
+        found = np.unique(self.stands_for[self.stands_for != NO_LINE])
+        chosen = [rng.choice(np.flatnonzero(self.stands_for == true).tolist()) for true in found]
+        return np.array(chosen, np.intp)
+
+    def true_tracks(self, chosen: NDArray[np.intp], lines: Lines) -> NDArray[np.intp]:
+        """The true row of each space between `lines`, given the lines chosen."""
+        own = [self.lines[0], *self.lines[chosen], self.lines[-1]]
+        true = self.true_lines[[0, *self.stands_for[chosen], -1]]
+        middles = np.interp((lines[:-1] + lines[1:]) / 2, own, true)
+        return np.searchsorted(self.true_lines[1:-1], middles)
+
+
+def label_rows(
+    marks: Marks, lines: Lines, true_ys: Lines, true_xs: Lines, owners: NDArray[np.intp]
+) -> LineLabels:
+    stands_for = np.full(len(lines), NO_LINE)
+    if len(true_ys) == 2:
+        return LineLabels(lines, true_ys, stands_for)
+    inner = true_ys[1:-1]
+    distance = np.abs(lines[:, None] - inner)
+    same_px = SAME_LINE * marks.text_px
+    is_ruled = (np.abs(lines[:, None] - marks.horizontal[:, AT]) <= same_px / 2).any(axis=1)
+    is_on_rule = is_ruled[:, None] & (distance <= 1.2 * same_px)
+
+    lowest, highest = _clear_stretches(marks, true_ys, true_xs, owners)
+    is_clear = (lines[:, None] >= lowest) & (lines[:, None] <= highest) | (distance <= same_px / 2)
+    # A line that is the rule of one true line is no stand-in for the next.
+    is_clear &= ~is_on_rule.any(axis=1, keepdims=True)
+    is_fit = np.where(is_on_rule.any(axis=0), is_on_rule, is_clear)
+    is_fit[[0, -1]] = False
+    has_fit = is_fit.any(axis=1)
+    stands_for[has_fit] = 1 + np.where(is_fit, distance, np.inf).argmin(axis=1)[has_fit]
+    stands_for[stands_for < np.maximum.accumulate(stands_for)] = NO_LINE
+    return LineLabels(lines, true_ys, stands_for)
+
+
+def _clear_stretches(
+    marks: Marks, true_ys: Lines, true_xs: Lines, owners: NDArray[np.intp]
+) -> tuple[Lines, Lines]:
+    """How far each inner true line could move up and down without a word changing its cell."""
+    x0, y0, x1, y1 = marks.words.T
+    rows = np.searchsorted(true_ys[1:-1], (y0 + y1) / 2)
+    cells = owners[rows, np.searchsorted(true_xs[1:-1], (x0 + x1) / 2)]
+    row_of_slot = np.indices(owners.shape)[0]
+    first_row, last_row = np.full(owners.max() + 1, len(owners)), np.zeros(owners.max() + 1, int)
+    np.minimum.at(first_row, owners, row_of_slot)
+    np.maximum.at(last_row, owners, row_of_slot)
+    slack = np.minimum(0.15 * marks.text_px, (y1 - y0) / 2)
+    lowest, highest = true_ys[:-1].copy(), true_ys[1:].copy()
+    np.maximum.at(lowest, last_row[cells], y1 - slack)
+    np.minimum.at(highest, first_row[cells], y0 + slack)
+    return lowest[:-1], highest[1:]

@@ -1,0 +1,169 @@
+"""The cells of made-up tables. Their text is only the widths of its words, in ems."""
+
+from dataclasses import dataclass
+from random import Random
+from typing import Literal
+
+Align = Literal["left", "centre", "right", "spread"]
+
+_DIGIT_EM = 0.55
+_DIGIT_HEIGHT_EM = 0.74
+_HANGUL_HEIGHT_EM = 0.92
+
+
+@dataclass(frozen=True, slots=True)
+class MadeUpLine:
+    words_em: list[float]
+    height_em: float = _HANGUL_HEIGHT_EM
+    indent_em: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class MadeUpCell:
+    row: int
+    col: int
+    row_span: int
+    col_span: int
+    lines: list[MadeUpLine]
+    align: Align = "centre"
+
+
+@dataclass(frozen=True, slots=True)
+class MadeUpTable:
+    cells: list[MadeUpCell]
+    head_rows: range
+    n_stubs: int
+    row_groups: list[int]
+    col_groups: list[int]
+    """The rows, and columns, that begin a group."""
+    has_prose: bool
+
+
+def made_up_table(rng: Random) -> MadeUpTable:
+    has_prose = rng.random() < 0.2
+    n_stubs = rng.choice([1, 1, 1, 1, 2, 2, 3])
+    n_levels = rng.choice([0, 1, 1, 1, 1, 2, 2, 2, 2, 3])
+    n_values = rng.randint(1, 3) if has_prose else rng.randint(2, rng.choice([5, 8, 13]))
+    n_body = rng.randint(1, rng.choice([4, 8, 8, 16]))
+    cols, n_cols = range(n_stubs, n_stubs + n_values), n_stubs + n_values
+
+    cells = []
+    if n_levels and rng.random() < 0.12:
+        cells.append(MadeUpCell(0, 0, 1, n_cols, [_label(rng, 3)], rng.choice(["right", "centre"])))
+    head = range(len(cells), len(cells) + n_levels)
+    body = range(head.stop, head.stop + n_body)
+    head_cells = _heads(rng, head, cols) if head else []
+    if head:
+        span = rng.choice([1, n_stubs, n_stubs])
+        for col in range(0, n_stubs, span):
+            lines = [] if rng.random() < 0.2 else [_label(rng, 1, spaced=rng.random() < 0.5)]
+            cells.append(MadeUpCell(head.start, col, n_levels, span, lines))
+    stub_cells = _stubs(rng, body, range(n_stubs), rng.choice(["centre", "left", "left", "spread"]))
+    cells += head_cells + stub_cells + _values(rng, body, cols, has_prose)
+    if rng.random() < 0.08:
+        notes = [_label(rng, 7) for _ in range(rng.randint(1, 2))]
+        cells.append(MadeUpCell(body.stop, 0, 1, n_cols, notes, "left"))
+    row_groups = [cell.row for cell in stub_cells if cell.col == 0]
+    if n_stubs == 1:
+        row_groups = [row for row in body if rng.random() < 0.2]
+    col_groups = [cell.col for cell in head_cells if cell.row == head.start]
+    return MadeUpTable(
+        cells, head, n_stubs, [*row_groups, body.stop], col_groups, has_prose=has_prose
+    )
+
+
+def _label(rng: Random, max_words: int, spaced: bool = False) -> MadeUpLine:
+    if spaced:
+        return MadeUpLine([0.92] * rng.randint(2, 4))
+    return MadeUpLine(
+        [rng.choice([1, 2, 2, 2, 3, 3, 4, 5]) * 0.96 for _ in range(rng.randint(1, max_words))]
+    )
+
+
+def _number(n_digits: float, height_em: float = _DIGIT_HEIGHT_EM) -> MadeUpLine:
+    return MadeUpLine([max(n_digits, 0.8) * _DIGIT_EM], height_em)
+
+
+def _parts(rng: Random, whole: range, longest: int) -> list[range]:
+    size = rng.randint(2, longest) if rng.random() < 0.5 else None
+    parts, start = [], whole.start
+    while start < whole.stop:
+        length = size if size and rng.random() < 0.85 else rng.randint(1, longest)
+        parts.append(range(start, min(start + length, whole.stop)))
+        start += length
+    return parts
+
+
+def _heads(rng: Random, rows: range, cols: range) -> list[MadeUpCell]:
+    are_dates = rng.random() < 0.4
+    cells = []
+    parts = _parts(rng, cols, 4) if len(rows) > 1 else [range(col, col + 1) for col in cols]
+    for part in parts:
+        lines = [
+            _number(rng.choice([3, 4, 5, 6]), 0.85) if are_dates else _label(rng, min(len(part), 3))
+        ]
+        if rng.random() < 0.2:
+            lines.append(_label(rng, 1))
+        is_leaf = len(part) == 1 and rng.random() < 0.8
+        cells.append(
+            MadeUpCell(rows.start, part.start, len(rows) if is_leaf else 1, len(part), lines)
+        )
+        if not is_leaf and len(rows) > 1:
+            cells += _heads(rng, rows[1:], part)
+    return cells
+
+
+def _stubs(rng: Random, rows: range, cols: range, align: Align) -> list[MadeUpCell]:
+    cells = []
+    if len(cols) == 1:
+        wrapped, indented = rng.choice([0, 0, 0.1, 0.3]), rng.choice([0, 0, 0.6])
+        are_dates = rng.random() < 0.2
+        for row in rows:
+            first = _label(rng, 2, spaced=align == "spread")
+            if are_dates:
+                first = _number(rng.choice([2, 4, 4, 7]))
+            elif align == "left" and rng.random() < indented:
+                first = MadeUpLine([0.4] * rng.randint(0, 1) + first.words_em, indent_em=1)
+            lines = [first, _label(rng, 1)] if rng.random() < wrapped else [first]
+            cells.append(MadeUpCell(row, cols.start, 1, 1, lines, align))
+        return cells
+    is_merged = rng.random() < 0.75
+    for part in _parts(rng, rows, 5):
+        lines = [_label(rng, 1) for _ in range(rng.randint(1, min(len(part), 3)))]
+        if len(part) == 1 and is_merged and rng.random() < 0.7:
+            cells.append(MadeUpCell(part.start, cols.start, 1, len(cols), [_label(rng, 2)], align))
+            continue
+        if is_merged:
+            cells.append(MadeUpCell(part.start, cols.start, len(part), 1, lines))
+        else:
+            cells += [MadeUpCell(row, cols.start, 1, 1, lines[: row == part.start]) for row in part]
+        cells += _stubs(rng, part, cols[1:], align)
+    return cells
+
+
+def _values(rng: Random, rows: range, cols: range, has_prose: bool) -> list[MadeUpCell]:
+    align: Align = rng.choice(["right", "right", "centre"])
+    blank, dash = rng.choice([0, 0, 0, 0.05, 0.3]), rng.choice([0, 0, 0.05, 0.3])
+    stacked = rng.choice([0, 0, 0, 0, 0, 0.3, 1])
+    is_stacked = {row: rng.random() < stacked for row in rows}
+    is_blank_row = {row: rng.random() < 0.03 for row in rows}
+    cells = []
+    for col in cols:
+        n_digits, spread = rng.uniform(2, 8), rng.choice([0, 1, 2])
+        is_text = rng.random() < (0.7 if has_prose else 0.08)
+        longest = rng.choice([1, 2, 4]) if has_prose else 1
+        for row in rows:
+            own_align = align
+            lines = [_number(n_digits - rng.randint(0, spread))]
+            if is_text:
+                lines = [_label(rng, 2 * longest) for _ in range(rng.randint(1, longest))]
+                own_align = "left" if longest > 1 else "centre"
+            elif rng.random() < dash:
+                lines = [_number(0.8, height_em=0.08)]
+            elif is_stacked[row]:
+                lines.append(_number(rng.uniform(4, 6), height_em=0.95))
+            elif rng.random() < 0.1:
+                lines = [MadeUpLine([0.8, *lines[0].words_em], 0.8)]
+            is_blank = is_blank_row[row] or rng.random() < blank
+            cells.append(MadeUpCell(row, col, 1, 1, [] if is_blank else lines, own_align))
+    return cells

@@ -1,0 +1,146 @@
+"""Lay a made-up table out as marks. With no pixels to draw or survey, it takes a millisecond."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hwpgt.parsers.neural.marks import Marks
+from hwpgt.parsers.neural.rules import Kind, Rules
+from hwpgt.table import Box
+from hwpgt.training.examples import GridExample
+from hwpgt.training.made_up_cells import MadeUpCell, MadeUpLine, MadeUpTable, made_up_table
+
+_EM_PX = 27
+_TEXT_PX = 22.5
+# A narrower gap is closed when the words of an image are found.
+_MIN_GAP_EM = 0.32
+
+
+@dataclass(frozen=True, slots=True)
+class _Spacing:
+    """In ems."""
+
+    space: float
+    line_pitch: float
+    side: float
+
+    def width(self, line: MadeUpLine) -> float:
+        return line.indent_em + sum(line.words_em) + self.space * (len(line.words_em) - 1)
+
+    def height(self, cell: MadeUpCell) -> float:
+        return 1 + self.line_pitch * max(len(cell.lines) - 1, 0)
+
+
+def made_up_grid(rng: Random) -> GridExample:
+    table = made_up_table(rng)
+    n_rows = max(cell.row + cell.row_span for cell in table.cells)
+    n_cols = max(cell.col + cell.col_span for cell in table.cells)
+    owners = np.zeros((n_rows, n_cols), np.intp)
+    for index, cell in enumerate(table.cells):
+        owners[cell.row : cell.row + cell.row_span, cell.col : cell.col + cell.col_span] = index
+    spacing = _Spacing(rng.uniform(0.45, 0.65), rng.uniform(1.1, 1.6), rng.uniform(0.2, 0.6))
+    xs, ys = _lay_out(table, spacing, owners.shape, rng)
+
+    words = [word for cell in table.cells for word in _words(cell, xs, ys, spacing)]
+    noise = np.random.default_rng(rng.getrandbits(32))
+    boxes = np.array(words) * _EM_PX + noise.uniform(-1, 1, (len(words), 4))
+    boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 2)
+    xs, ys = xs * _EM_PX, ys * _EM_PX
+    ruled_rows, ruled_cols = _ruled_lines(table, n_cols, rng)
+    horizontal, vertical = _rules(ruled_rows, ys, xs, owners), _rules(ruled_cols, xs, ys, owners.T)
+    if table.head_rows and rng.random() < 0.5:
+        top, bottom = ys[table.head_rows.start], ys[table.head_rows.stop]
+        horizontal += [(y, xs[0], xs[-1], 0, Kind.SHADE) for y in (top, bottom)]
+        vertical += [(x, top, bottom, 0, Kind.SHADE) for x in xs[[0, -1]]]
+    marks = Marks(boxes.astype("f4"), _as_array(horizontal), _as_array(vertical), _TEXT_PX)
+    is_header = np.array([cell.row in table.head_rows for cell in table.cells])
+    return GridExample(marks, ys, xs, owners, is_header)
+
+
+def _lay_out(
+    table: MadeUpTable, spacing: _Spacing, shape: tuple[int, ...], rng: Random
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    heights, widths = np.ones(shape[0]), np.ones(shape[1])
+    padding = rng.triangular(0.15, 1.5, 0.4)
+    for cell in sorted(table.cells, key=lambda cell: cell.row_span * cell.col_span):
+        width = max(map(spacing.width, cell.lines), default=0) + 2 * spacing.side
+        for tracks, need in (
+            (widths[cell.col : cell.col + cell.col_span], width),
+            (heights[cell.row : cell.row + cell.row_span], spacing.height(cell) + padding),
+        ):
+            tracks += max(need - tracks.sum(), 0) / len(tracks)
+    if not table.has_prose and rng.random() < 0.6:
+        widths[table.n_stubs :] = widths[table.n_stubs :].max()
+    widths += rng.choice([0, rng.uniform(0, 1), rng.uniform(0, 20 / len(widths))])
+    heights[table.head_rows] += rng.choice([0, rng.uniform(0, 0.8)])
+    xs, ys = (np.cumsum([0.4, *tracks], dtype=np.float32) for tracks in (widths, heights))
+    return xs, ys
+
+
+def _words(
+    cell: MadeUpCell, xs: NDArray[np.float32], ys: NDArray[np.float32], spacing: _Spacing
+) -> Iterator[Box]:
+    left, right = xs[cell.col] + spacing.side, xs[cell.col + cell.col_span] - spacing.side
+    middle = (ys[cell.row] + ys[cell.row + cell.row_span] - spacing.height(cell) + 1) / 2
+    for line in cell.lines:
+        spare, gap = right - left - spacing.width(line), spacing.space
+        x = left + line.indent_em + spare * {"centre": 0.5, "right": 1}.get(cell.align, 0)
+        if cell.align == "spread" and len(line.words_em) > 1:
+            gap = max(gap + spare / (len(line.words_em) - 1), _MIN_GAP_EM)
+        for width in line.words_em:
+            yield Box(x, middle - line.height_em / 2, x + width, middle + line.height_em / 2)
+            x += width + gap
+        middle += spacing.line_pitch
+
+
+@dataclass(frozen=True, slots=True)
+class _Ruled:
+    line: int
+    tracks: range
+    kind: Kind = Kind.SOLID
+    weight: float = 1.0
+
+
+def _ruled_lines(table: MadeUpTable, n_cols: int, rng: Random) -> tuple[list[_Ruled], list[_Ruled]]:
+    head, end = table.head_rows, table.row_groups[-1]
+    across, down = range(n_cols), range(head.start, end)
+    inner_kind = rng.choice([Kind.SOLID, Kind.SOLID, Kind.DOTTED])
+    body_rows = rng.choice([range(head.stop + 1, end), table.row_groups, [], []])
+    if table.has_prose and rng.random() < 0.8:
+        body_rows = range(head.stop + 1, end)
+    rows = [_Ruled(row, across, weight=rng.choice([1, 3])) for row in {head.start, head.stop, end}]
+    rows += [_Ruled(row, across) for row in head[1:] if rng.random() < 0.85]
+    rows += [_Ruled(row, across, inner_kind) for row in set(body_rows) - {head.stop, end}]
+
+    stubs = range(1, table.n_stubs + 1)
+    inner_cols = rng.choice(
+        [range(1, n_cols)] * 3 + [{*stubs, *table.col_groups}, [table.n_stubs], []]
+    )
+    cols = [_Ruled(col, down, rng.choice([inner_kind, Kind.SOLID])) for col in inner_cols]
+    if head and rng.random() < 0.2:
+        cols += [_Ruled(col, head) for col in set(range(1, n_cols)) - set(inner_cols)]
+    if rng.random() < 0.3:
+        cols += [_Ruled(col, down) for col in (0, n_cols)]
+    return ([], []) if rng.random() < 0.04 else (rows, cols)
+
+
+def _rules(
+    ruled: list[_Ruled], ys: NDArray[np.float32], xs: NDArray[np.float32], owners: NDArray[np.intp]
+) -> list[tuple[float, ...]]:
+    """Each line is drawn where it parts two cells."""
+    padded = np.pad(owners, ((1, 1), (0, 0)), constant_values=-1)
+    rules: list[tuple[float, ...]] = []
+    for one in ruled:
+        is_drawn = np.zeros(owners.shape[1], bool)
+        is_drawn[one.tracks] = (padded[one.line] != padded[one.line + 1])[one.tracks]
+        ends = xs[np.diff(is_drawn, prepend=False, append=False)].reshape(-1, 2)
+        weight = one.weight * (one.kind == Kind.SOLID)
+        rules += [(ys[one.line], start, end, weight, one.kind) for start, end in ends]
+    return rules
+
+
+def _as_array(rules: list[tuple[float, ...]]) -> Rules:
+    return np.array(rules, np.float32).reshape(-1, 5)

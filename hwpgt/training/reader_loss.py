@@ -1,0 +1,113 @@
+"""Pack lines into strips, and score the reader on them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from random import Random
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from hwpgt.parsers.neural.alphabet import SPACE
+from hwpgt.parsers.neural.line_image import Gray
+from hwpgt.parsers.neural.reader_net import FRAME_PX, LINE_HEIGHT_PX, LineReader
+from hwpgt.training.drawn_lines import TrainingLine
+
+STRIP_WIDTH_PX = 640
+_N_FRAMES = STRIP_WIDTH_PX // FRAME_PX
+_MISFITS_UNTIL_FULL = 10
+_NO_CHARACTER = -1
+# A frame whose gate is shut this far is not classified: that would double the cost of a step.
+_SHUT_GATE_LOGIT = -4.5
+_UNCLASSIFIED_LOG_P = -5.0
+_IMPOSSIBLE_LOG_P = -1e4
+
+
+@dataclass
+class Strip:
+    """Lines side by side, read as one long line, so that no work goes into padding."""
+
+    end_px: int
+    pixels: Gray = field(default_factory=lambda: np.zeros((LINE_HEIGHT_PX, STRIP_WIDTH_PX), "u1"))
+    classes: list[int] = field(default_factory=list)
+    spans_px: list[tuple[float, float]] = field(default_factory=list)
+
+    def add(self, line: TrainingLine, gap_px: int) -> bool:
+        start_px = self.end_px + gap_px * bool(self.classes)
+        end_px = start_px + line.pixels.shape[1]
+        if end_px > STRIP_WIDTH_PX - FRAME_PX:
+            return False
+        if self.classes:
+            self.classes.append(SPACE)
+            self.spans_px.append((self.end_px, start_px))
+        self.pixels[:, start_px:end_px] = line.pixels
+        self.classes += line.classes
+        self.spans_px += [(start_px + x0, start_px + x1) for x0, x1 in line.spans_px or ()]
+        self.end_px = end_px
+        return True
+
+
+def pack_strips(lines: Iterator[TrainingLine], n_strips: int, rng: Random) -> list[Strip]:
+    strips = [Strip(rng.randint(4, 12)) for _ in range(n_strips)]
+    misfits = 0
+    while misfits < _MISFITS_UNTIL_FULL:
+        line, gap_px = next(lines), rng.randint(11, 20)
+        misfits += not any(strip.add(line, gap_px) for strip in strips)
+    return strips
+
+
+def aligned_loss(reader: LineReader, strips: list[Strip]) -> Tensor:
+    """For drawn lines. Told where each character is, a new reader learns far sooner than by CTC."""
+    frames = _frames(reader, strips)
+    targets = torch.from_numpy(np.stack([_frame_classes(strip) for strip in strips]))
+    targets = targets.to(frames.device)
+    inside = targets != _NO_CHARACTER
+    gate = functional.binary_cross_entropy_with_logits(reader.gate(frames)[..., 0], inside.float())
+    return 2 * gate + functional.cross_entropy(reader.classify(frames[inside]), targets[inside])
+
+
+def ctc_loss(reader: LineReader, strips: list[Strip]) -> Tensor:
+    """Per character, over every alignment, so it needs only the text."""
+    frames = _frames(reader, strips)
+    gate = reader.gate(frames).float()
+    classes = torch.tensor([index for strip in strips for index in strip.classes])
+    present, targets = classes.to(frames.device).unique(return_inverse=True)
+    is_open = gate[..., 0] > _SHUT_GATE_LOGIT
+    which = gate.new_full((*is_open.shape, len(present)), _UNCLASSIFIED_LOG_P)
+    which[is_open] = reader.classify(frames[is_open]).float().log_softmax(-1)[:, present]
+    log_p = torch.cat([functional.logsigmoid(-gate), functional.logsigmoid(gate) + which], -1)
+    log_p = log_p.clamp(min=_IMPOSSIBLE_LOG_P)
+    loss = functional.ctc_loss(
+        log_p.transpose(0, 1),
+        targets + 1,
+        [_N_FRAMES] * len(strips),
+        [len(strip.classes) for strip in strips],
+        reduction="sum",
+        zero_infinity=True,
+    )
+    # torch's gradient takes each frame's probabilities to sum to 1. These leave out the classes
+    # that the batch lacks, so the term that would have cancelled is taken off by hand.
+    mass = log_p.exp().sum()
+    return (loss - mass + mass.detach()) / len(classes)
+
+
+def _frames(reader: LineReader, strips: list[Strip]) -> Tensor:
+    pixels = torch.from_numpy(np.stack([strip.pixels for strip in strips]))
+    frames: Tensor = reader(pixels.to(reader.prior.device)[:, None] / 255)
+    return frames
+
+
+def _frame_classes(strip: Strip) -> np.ndarray:
+    """Each character claims the frames near its middle."""
+    spans = np.array(strip.spans_px).reshape(-1, 2)
+    targets = np.full(_N_FRAMES, _NO_CHARACTER)
+    if not len(spans):
+        return targets
+    frame_x = (np.arange(_N_FRAMES) + 0.5) * FRAME_PX
+    distance = np.abs(frame_x[:, None] - spans.mean(axis=1))
+    nearest = distance.argmin(axis=1)
+    reach = np.maximum(0.2 * (spans[:, 1] - spans[:, 0]), 0.7 * FRAME_PX)
+    claimed = distance.min(axis=1) <= reach[nearest]
+    targets[claimed] = np.array(strip.classes)[nearest[claimed]]
+    return targets
