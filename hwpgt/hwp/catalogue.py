@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from hwpgt.hwp.markers import Bullet, Heading, Level
+from hwpgt.hwp.markers import Bullet, Heading, Numbering
 from hwpgt.hwp.styles import BorderFill, CharStyle, ParagraphStyle
 
 _PLAIN_TEXT = CharStyle()
@@ -22,7 +22,7 @@ class Catalogue:
     char_styles: dict[int, CharStyle] = field(default_factory=dict)
     paragraph_formats: dict[int, ParagraphFormat] = field(default_factory=dict)
     border_fills: dict[int, BorderFill] = field(default_factory=dict)
-    numberings: dict[int, tuple[Level, ...]] = field(default_factory=dict)
+    numberings: dict[int, Numbering] = field(default_factory=dict)
     bullets: dict[int, Bullet] = field(default_factory=dict)
 
     def char_style(self, number: int) -> CharStyle:

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 UNITS_PER_PT = 100
 PT_PER_MM = 72 / 25.4
+NO_BREAK_SPACE, FIXED_SPACE = "\u00a0", "\u2002"
 BORDER_WIDTHS_MM = (0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 1, 1.5, 2, 3, 4, 5)
 
 
@@ -100,13 +101,18 @@ CAPTION_SIDES = Choices[Literal["left", "right", "top", "bottom"]](
 PAGE_BREAKS = Choices[Literal["never", "between_rows", "inside_cells"]](
     {"NONE": "never", "TABLE": "between_rows", "CELL": "inside_cells"}, "inside_cells"
 )
-PAGE_PARITIES = Choices[Literal["all", "even", "odd"]](
-    {"BOTH": "all", "EVEN": "even", "ODD": "odd"}, "all"
+PAGE_PARITIES = Choices[Literal["all", "even", "odd", "one"]](
+    {"BOTH": "all", "EVEN": "even", "ODD": "odd", "LAST_PAGE": "one", "OPTIONAL_PAGE": "one"}, "all"
 )
 
 
 def pt(units: float) -> float:
     return units / UNITS_PER_PT
+
+
+def paragraph_pt(stored: int, base_size_pt: float) -> float:
+    """Paragraph lengths are doubled. An odd one is in hundredths of a half-width character."""
+    return (stored >> 1) * base_size_pt / 200 if stored & 1 else pt(stored >> 1)
 
 
 def margins_pt(left: float, right: float, top: float, bottom: float) -> Margins:

@@ -2,20 +2,16 @@
 
 from hwpgt.hwp.catalogue import Catalogue, raised
 from hwpgt.hwp.codes import Choices
-from hwpgt.hwp.document import Run
+from hwpgt.hwp.document import Paragraph, Run, Section
 from hwpgt.hwp.limits import Budget
 from hwpgt.hwp.markers import Markers
 from hwpgt.hwp.numerals import NumberFormat
+from hwpgt.hwp.refusals import damaged
 from hwpgt.hwp.styles import CharStyle, PageSetup
-from hwpgt.hwp.symbols import to_unicode
+from hwpgt.hwp.symbols import printed_run
 
-COUNTERS = Choices(
-    {
-        name: name
-        for name in ("PAGE", "FOOTNOTE", "ENDNOTE", "PICTURE", "TABLE", "EQUATION", "TOTAL_PAGE")
-    },
-    "PAGE",
-)
+_COUNTER_NAMES = ("PAGE", "FOOTNOTE", "ENDNOTE", "PICTURE", "TABLE", "EQUATION", "TOTAL_PAGE")
+COUNTERS = Choices({name: name for name in _COUNTER_NAMES}, "PAGE")
 _PAGE_COUNTERS = ("PAGE", "TOTAL_PAGE")
 
 
@@ -26,17 +22,25 @@ class Context:
         self.markers = Markers(catalogue.numberings, catalogue.bullets)
         self.page = PageSetup()
         self.note_formats = dict.fromkeys(("FOOTNOTE", "ENDNOTE"), NumberFormat(suffix=")"))
+        self.tables_unmet = 0
+        """Stored, but neither read yet nor known to be unprinted."""
         self._last_notes = dict.fromkeys(self.note_formats, 0)
+
+    def section(self, paragraphs: tuple[Paragraph, ...]) -> Section:
+        """Close the current section, once all of it has been read."""
+        if self.tables_unmet > 0:
+            raise damaged("a table lies outside the document's text")
+        return Section(paragraphs, self.page)
 
     def note_mark(self, counter: str, number: int, look: NumberFormat, style: CharStyle) -> Run:
         """A `number` of 0 was not stored, and follows the last."""
         self._last_notes[counter] = number or self._last_notes[counter] + 1
-        return Run(to_unicode(look.text(self._last_notes[counter])), raised(style))
+        return printed_run(look.text(self._last_notes[counter]), raised(style))
 
 
 def automatic_number(
     counter: str, number: int, look: NumberFormat, superscript: bool, style: CharStyle
 ) -> Run:
     """A page number depends on the layout, so the stored one only stands for it."""
-    text = to_unicode(look.text(number))
-    return Run(text, raised(style) if superscript else style, counter in _PAGE_COUNTERS)
+    style = raised(style) if superscript else style
+    return printed_run(look.text(number), style, stand_in=counter in _PAGE_COUNTERS)

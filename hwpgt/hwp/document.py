@@ -73,7 +73,7 @@ class Placement:
     width_pt: float = 0.0
     height_pt: float = 0.0
     inline: bool = True
-    """글자처럼 취급: it sits in its line like a character, and the fields after margins are unused."""
+    """글자처럼 취급: it sits in its line like a character; the fields after margins are unused."""
     margins: Margins = Margins()
     wrap: Literal["around", "top_and_bottom", "behind", "in_front"] = "top_and_bottom"
     x_from: Literal["paper", "page", "column", "paragraph"] = "paragraph"
@@ -169,7 +169,8 @@ class Aside:
 
     kind: Literal["header", "footer", "footnote", "endnote", "master_page"]
     paragraphs: tuple[Paragraph, ...]
-    pages: Literal["all", "even", "odd"] = "all"
+    pages: Literal["all", "even", "odd", "one"] = "all"
+    """`one` is a master page for a single page, such as the last."""
 
 
 Item = Run | NativeTable | Drawing | Equation | Aside

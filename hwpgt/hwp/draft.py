@@ -3,45 +3,62 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from hwpgt.hwp.codes import UNITS_PER_PT
-from hwpgt.hwp.document import Item, Run, StoredLine
-from hwpgt.hwp.styles import CharStyle
-from hwpgt.hwp.symbols import to_unicode
+from hwpgt.hwp.document import Item, Paragraph, Run, StoredLine
+from hwpgt.hwp.limits import Allowance
+from hwpgt.hwp.styles import CharStyle, Script
+from hwpgt.hwp.symbols import SPECIAL, printed_run
 
 CONTROL_UNITS = 8
 """The stored length of a control or a tab."""
 
 _DIRECTION = re.compile(r"Direction:wstring:(\d{1,6}):")
+_PICTURE_FONTS = frozenset(("Wingdings", "Wingdings 2", "Wingdings 3", "Webdings", "Symbol"))
+_ASCII_INK = re.compile("[!-~]")
 
 
 class _Piece(NamedTuple):
     position: int
     item: Item
-    typed: str = ""
+    as_stored: bool
+    """Each of its characters is one stored unit."""
 
 
 class Draft:
     """Takes a paragraph's contents in order. Stored positions count UTF-16 units."""
 
-    __slots__ = ("_fields", "_pieces")
+    __slots__ = ("_fields", "_nodes", "_pieces")
 
-    def __init__(self) -> None:
+    def __init__(self, nodes: Allowance) -> None:
+        self._nodes = nodes
         self._pieces: list[_Piece] = []
         self._fields: list[tuple[int, str]] = []
 
-    def add_text(self, position: int, text: str, style: CharStyle) -> None:
-        if printed := to_unicode(text):
-            self._pieces.append(_Piece(position, Run(printed, style), text))
+    def add_text(self, position: int, text: str, style: CharStyle) -> int:
+        """Returns the position after it."""
+        font = style.scripts[Script.LATIN].font
+        pictures = font in _PICTURE_FONTS and bool(_ASCII_INK.search(text))
+        done = 0
+        for special in SPECIAL.finditer(text):
+            self.add(position, Run(text[done : special.start()], style, pictures), as_stored=True)
+            position += special.start() - done
+            self.add(position, printed_run(special[0], style))
+            position += 2 if special[0] > "\uffff" else 1
+            done = special.end()
+        self.add(position, Run(text[done:], style, pictures), as_stored=True)
+        return position + len(text) - done
 
-    def add(self, position: int, item: Item) -> None:
+    def add(self, position: int, item: Item, as_stored: bool = False) -> None:
+        self._nodes.spend(1)
         if not isinstance(item, Run) or item.text:
-            self._pieces.append(_Piece(position, item))
+            self._pieces.append(_Piece(position, item, as_stored))
 
     def begin_field(self, guide: str = "") -> None:
-        """`guide` is text that is shown on screen but not printed, if the field holds only it."""
+        """`guide` is shown on screen but not printed, if the field holds only that text."""
         self._fields.append((len(self._pieces), guide))
 
     def end_field(self) -> None:
@@ -50,9 +67,10 @@ class Draft:
         first, guide = self._fields.pop()
         if not guide or len(self._pieces) - first > len(guide):
             return
-        held = self._pieces[first:]
-        typed = "".join(piece.typed for piece in held)
-        if typed.split() == guide.split() and all(isinstance(p.item, Run) for p in held):
+        held = [piece.item for piece in self._pieces[first:]]
+        texts = [item.text for item in held if isinstance(item, Run)]
+        unprinted = printed_run(guide, CharStyle()).text
+        if len(texts) == len(held) and "".join(texts).split() == unprinted.split():
             del self._pieces[first:]
 
     def items(self) -> tuple[Item, ...]:
@@ -67,20 +85,12 @@ class Draft:
                 items.append(Run("".join(run.text for run in group if isinstance(run, Run)), style))
         return tuple(items)
 
-    def lines(self, segments: Iterable[Sequence[int]]) -> tuple[StoredLine, ...]:
-        """A segment is position, top, height, text height, baseline, spacing, left and width."""
-        stored = list(segments)
+    def lines(self, segments: Sequence[Sequence[int]]) -> tuple[StoredLine, ...]:
+        """A segment is position, top, height, baseline, spacing, left and width."""
+        starts = self._printed([segment[0] for segment in segments])
         return tuple(
-            StoredLine(
-                start,
-                segment[1] / UNITS_PER_PT,
-                segment[2] / UNITS_PER_PT,
-                segment[4] / UNITS_PER_PT,
-                segment[5] / UNITS_PER_PT,
-                segment[6] / UNITS_PER_PT,
-                segment[7] / UNITS_PER_PT,
-            )
-            for start, segment in zip(self._printed([s[0] for s in stored]), stored, strict=True)
+            StoredLine(start, *[length / UNITS_PER_PT for length in segment[1:]])
+            for start, segment in zip(starts, segments, strict=True)
         )
 
     def _printed(self, positions: list[int]) -> list[int]:
@@ -92,18 +102,31 @@ class Draft:
         starts = list(accumulate(lengths, initial=0))
         printed = []
         for position in positions:
-            index = bisect_right(pieces, position, key=lambda piece: piece.position) - 1
-            if index < 0:
-                printed.append(0)
-                continue
-            units = position - pieces[index].position
-            length = starts[index + 1] - starts[index]
-            printed.append(starts[index] + _printed_length(pieces[index], units, length))
+            n_before = bisect_right(pieces, position - 1, key=lambda piece: piece.position)
+            count = starts[n_before]
+            if n_before and (last := pieces[n_before - 1]).as_stored:
+                count = min(count, starts[n_before - 1] + position - last.position)
+            printed.append(count)
         return printed
 
 
-def stored_length(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+class Drafted(NamedTuple):
+    paragraph: Paragraph
+    end_deleted: bool
+    """A tracked deletion covers its end, so it runs on into the next."""
+
+
+def joined(drafts: Iterable[Drafted]) -> tuple[Paragraph, ...]:
+    paragraphs: list[Paragraph] = []
+    pending: list[Paragraph] = []
+    for paragraph, end_deleted in drafts:
+        pending.append(paragraph)
+        if not end_deleted:
+            paragraphs.append(_as_one(pending))
+            pending = []
+    if any(paragraph.items for paragraph in pending) or (pending and not paragraphs):
+        paragraphs.append(_as_one(pending))
+    return tuple(paragraphs)
 
 
 def guide_text(command: str) -> str:
@@ -112,11 +135,16 @@ def guide_text(command: str) -> str:
     return command[match.end() : match.end() + int(match[1])] if match else ""
 
 
-def _printed_length(piece: _Piece, units: int, whole: int) -> int:
-    if not piece.typed or not units:
-        return whole if units else 0
-    before = piece.typed[:units].encode("utf-16-le", "surrogatepass")[: 2 * units]
-    return min(len(to_unicode(before.decode("utf-16-le", "surrogatepass"))), whole)
+def _as_one(parts: list[Paragraph]) -> Paragraph:
+    if len(parts) == 1:
+        return parts[0]
+    return replace(
+        parts[-1],
+        items=tuple(item for part in parts for item in part.items),
+        lines=(),
+        break_before=parts[0].break_before,
+        columns=parts[-1].columns or parts[0].columns,
+    )
 
 
 def _joining_style(item: Item) -> CharStyle | None:

@@ -1,5 +1,6 @@
 """From stored cells to a grid that they tile."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,7 +21,7 @@ class Zone(NamedTuple):
     border_fill: BorderFill
 
 
-def reserve(budget: Budget, n_rows: int, n_cols: int, n_cells: int, n_zones: int) -> None:
+def reserve(budget: Budget, n_rows: int, n_cols: int, n_cells: int) -> None:
     """Refuse an oversized table before its cells are read."""
     if n_cols > MAX_COLUMNS:
         raise too_large(f"a table has over {MAX_COLUMNS:,} columns", "split the table")
@@ -31,8 +32,9 @@ def reserve(budget: Budget, n_rows: int, n_cols: int, n_cells: int, n_zones: int
 
 
 def tiled(
-    n_rows: int, n_cols: int, cells: Sequence[NativeCell], zones: Sequence[Zone]
+    n_rows: int, n_cols: int, cells: Sequence[NativeCell], zones: Sequence[Zone], budget: Budget
 ) -> tuple[NativeCell, ...]:
+    """In reading order, with zones applied. Hancom cannot open a grid with gaps or overlaps."""
     ordered = sorted(cells, key=lambda cell: (cell.row, cell.col))
     filled_to = [0] * n_cols
     for cell in ordered:
@@ -44,13 +46,14 @@ def tiled(
     if filled_to != [n_rows] * n_cols:
         raise damaged("a table's cells do not fill it")
     for zone in zones:
-        ordered = [_in_zone(cell, zone) for cell in ordered]
+        first = bisect_left(ordered, zone.first_row, key=lambda cell: cell.row)
+        last = bisect_right(ordered, zone.last_row, key=lambda cell: cell.row)
+        budget.nodes.spend(max(last - first, 0))
+        ordered[first:last] = [_in_zone(cell, zone) for cell in ordered[first:last]]
     return tuple(ordered)
 
 
 def _in_zone(cell: NativeCell, zone: Zone) -> NativeCell:
-    if not (zone.first_row <= cell.row <= zone.last_row):
-        return cell
     if not (zone.first_col <= cell.col <= zone.last_col):
         return cell
     own, over = cell.border_fill, zone.border_fill

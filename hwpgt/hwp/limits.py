@@ -8,13 +8,15 @@ from hwpgt.hwp.refusals import too_large
 MB = 1 << 20
 MAX_FILE_BYTES = 256 * MB
 MAX_CONTENT_BYTES = 128 * MB
-MAX_PICTURE_BYTES = 512 * MB
-MAX_NODES = 3_000_000
-MAX_CELLS = 250_000
+MAX_PICTURE_BYTES = 400 * MB
+MAX_NODES = 2_500_000
+MAX_CELLS = 200_000
 MAX_COLUMNS = 1_000
 MAX_GRID_SLOTS = 5_000_000
 MAX_NESTING = 20
-MAX_ARCHIVE_MEMBERS = 200_000
+MAX_STYLES = 200_000
+MAX_STREAMS = 20_000
+MAX_ARCHIVE_INDEX_BYTES = 32 * MB
 MAX_ARCHIVE_NESTING = 2
 MAX_PAGE_SIDE_PT = 5_670.0
 
@@ -42,7 +44,7 @@ class Budget:
         self.picture_bytes = Allowance(
             MAX_PICTURE_BYTES, f"its pictures inflate to over {MAX_PICTURE_BYTES // MB} MB"
         )
-        self.nodes = Allowance(MAX_NODES, f"it has over {MAX_NODES:,} records or XML elements")
+        self.nodes = Allowance(MAX_NODES, f"it has over {MAX_NODES:,} records, elements and runs")
         self.cells = Allowance(MAX_CELLS, f"its tables have over {MAX_CELLS:,} cells")
         self.grid_slots = Allowance(
             MAX_GRID_SLOTS, f"its tables' rows × columns come to over {MAX_GRID_SLOTS:,}"
@@ -57,6 +59,11 @@ class Budget:
             raise too_large(f"its objects nest over {MAX_NESTING} deep", "flatten them")
         yield
         self._depth -= 1
+
+
+def check_style_count(n_styles: int) -> None:
+    if n_styles > MAX_STYLES:
+        raise too_large(f"it defines over {MAX_STYLES:,} styles")
 
 
 def check_file_size(n_bytes: int) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from hwpgt.hwp.document import Run
-from hwpgt.hwp.numerals import UNKNOWN, numeral
+from hwpgt.hwp.numerals import numeral
 from hwpgt.hwp.styles import CharStyle
-from hwpgt.hwp.symbols import to_unicode
+from hwpgt.hwp.symbols import UNSURE, printed_run
 
 LEVELS = 10
 _PLACEHOLDER = re.compile(r"\^(10|[1-9nN])")
@@ -22,13 +22,17 @@ class Heading(NamedTuple):
 
 
 class Level(NamedTuple):
-    """One level of a numbering."""
-
     pattern: str
     """`^2` is the second level's number; `^n` is the path, as in 1.1.1, and `^N` adds a dot."""
     numeral: str = "DIGIT"
     start: int = 1
     style: CharStyle | None = None
+
+
+class Numbering(NamedTuple):
+    levels: tuple[Level, ...]
+    continues: bool
+    """It takes up the count of the list before it."""
 
 
 class Bullet(NamedTuple):
@@ -37,46 +41,55 @@ class Bullet(NamedTuple):
     is_picture: bool = False
 
 
-_DEFAULT_OUTLINE = (Level("^N"),) * LEVELS
+_UNDEFINED = {
+    "outline": Numbering((Level("^N"),) * LEVELS, continues=True),
+    "number": Numbering((Level(UNSURE + "^N"),) * LEVELS, continues=False),
+}
 
 
 class Markers:
     """Counts paragraphs. They must come in document order, those in cells included."""
 
-    def __init__(
-        self, numberings: Mapping[int, tuple[Level, ...]], bullets: Mapping[int, Bullet]
-    ) -> None:
+    def __init__(self, numberings: Mapping[int, Numbering], bullets: Mapping[int, Bullet]) -> None:
         self.outline = 0
         """The numbering that the current section's outline uses."""
         self._numberings = numberings
         self._bullets = bullets
         self._counts: dict[tuple[str, int], list[int]] = {}
+        self._latest: dict[str, list[int]] = {}
 
     def next(self, heading: Heading, style: CharStyle) -> Run | None:
+        """`style` is that of the paragraph's end, for a marker without one of its own."""
         if heading.kind == "bullet":
             return self._bullet(heading.definition, style)
         definition = self.outline if heading.kind == "outline" else heading.definition
-        levels = self._numberings.get(definition, _DEFAULT_OUTLINE)
+        levels, continues = self._numberings.get(definition) or _UNDEFINED[heading.kind]
         if not 0 <= heading.level < len(levels):
-            return Run(UNKNOWN, style)
-        counts = self._counts.setdefault((heading.kind, definition), [])
+            return Run("•", style, stand_in=True)
+        inherited = self._latest.get(heading.kind, []) if continues else []
+        counts = self._counts.setdefault((heading.kind, definition), list(inherited))
+        self._latest[heading.kind] = counts
         del counts[heading.level + 1 :]
         if len(counts) > heading.level:
             counts[-1] += 1
-        counts += (level.start for level in levels[len(counts) : heading.level + 1])
+        # A level that was skipped counts as having had its first number.
+        counts += [max(level.start, 1) for level in levels[len(counts) : heading.level + 1]]
         level = levels[heading.level]
         pattern = level.pattern[:_MAX_PATTERN_LENGTH]
         text = _PLACEHOLDER.sub(lambda match: _number(match[1], counts, levels), pattern)
-        return Run(to_unicode(text), level.style or style) if text.strip() else None
+        return _marker(text, level.style or style)
 
     def _bullet(self, definition: int, style: CharStyle) -> Run | None:
         bullet = self._bullets.get(definition)
         if bullet is None:
             return None
-        if bullet.is_picture:
-            return Run("•", bullet.style or style, stand_in=True)
-        text = to_unicode(bullet.character)
-        return Run(text, bullet.style or style) if text else None
+        text = UNSURE + "•" if bullet.is_picture else bullet.character[:1]
+        return _marker(text, bullet.style or style)
+
+
+def _marker(text: str, style: CharStyle) -> Run | None:
+    run = printed_run(text, style)
+    return run if run.text.strip() else None
 
 
 def _number(placeholder: str, counts: list[int], levels: tuple[Level, ...]) -> str:
@@ -84,5 +97,5 @@ def _number(placeholder: str, counts: list[int], levels: tuple[Level, ...]) -> s
         return ".".join(map(str, counts)) + ("." if placeholder == "N" else "")
     index = int(placeholder) - 1
     if index >= len(counts):
-        return UNKNOWN
+        return UNSURE + "1"
     return numeral(counts[index], levels[index].numeral)

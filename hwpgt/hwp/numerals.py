@@ -4,9 +4,7 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from hwpgt.hwp.codes import Choices
-
-UNKNOWN = "\ufffd"
-"""In place of a number whose look is not known; it flags its cell."""
+from hwpgt.hwp.symbols import UNSURE
 
 
 def _run_of(first: str, count: int) -> str:
@@ -19,10 +17,10 @@ _CYCLES = {
     "LATIN_SMALL": ascii_lowercase,
     "CIRCLED_LATIN_CAPITAL": _run_of("Ⓐ", 26),
     "CIRCLED_LATIN_SMALL": _run_of("ⓐ", 26),
-    # After 하 come 거, 고, 구, 그 and 기, as in official documents.
+    # After 하 come 거 to 허, as in official documents.
     "HANGUL_SYLLABLE": "".join(
         chr(ord(syllable) + 28 * vowel)
-        for vowel in (0, 4, 8, 13, 18, 20)
+        for vowel in (0, 4)
         for syllable in "가나다라마바사아자차카타파하"
     ),
     "CIRCLED_HANGUL_SYLLABLE": _run_of("㉮", 14),
@@ -60,20 +58,24 @@ def numeral_name(code: int) -> str:
 
 
 def numeral(number: int, name: str) -> str:
+    """Marked unsure if the format has no known form for the number."""
+    return _known_numeral(number, name) or f"{UNSURE}{number}"
+
+
+def _known_numeral(number: int, name: str) -> str:
     if name == "DIGIT":
         return str(number)
     if not 0 < number <= _LARGEST_SPELLED:
-        return UNKNOWN
+        return ""
     if name in _CYCLES:
-        # What follows the last of a series differs between Hancom's versions.
-        return _CYCLES[name][number - 1 : number] or UNKNOWN
+        return _CYCLES[name][number - 1 : number]
     if name in _COUNTING_WORDS:
         return _spelled(number, *_COUNTING_WORDS[name])
     if name in ("ROMAN_CAPITAL", "ROMAN_SMALL"):
         digits = zip(_ROMAN, f"{number:04}", strict=True)
         roman = "".join(place[int(digit)] for place, digit in digits)
         return roman.lower() if name == "ROMAN_SMALL" else roman
-    return UNKNOWN
+    return ""
 
 
 def _spelled(number: int, digits: str, powers: str) -> str:
@@ -93,5 +95,7 @@ class NumberFormat(NamedTuple):
     user_character: str = ""
 
     def text(self, number: int) -> str:
-        body = self.user_character if self.numeral == "USER_CHAR" else numeral(number, self.numeral)
+        body = numeral(number, self.numeral)
+        if self.numeral == "USER_CHAR":
+            body = self.user_character + (UNSURE if number > 1 else "")
         return self.prefix + body + self.suffix

@@ -3,35 +3,39 @@
 import re
 
 from hwpgt.errors import DocumentError
+from hwpgt.hwp.archives import ZIP_SIGNATURE
 from hwpgt.hwp.document import Document
 from hwpgt.hwp.hwp5.body import read_hwp5
+from hwpgt.hwp.hwp5.ole import OLE_SIGNATURE
+from hwpgt.hwp.hwpml.file import read_hwpml
 from hwpgt.hwp.hwpx.package import read_hwpx
 from hwpgt.hwp.limits import Budget, check_file_size
 from hwpgt.hwp.refusals import not_hwp, refusal, truncated
 
-_OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_ZIP = b"PK\x03\x04"
 _HEAD_BYTES = 4096
 _DRM = re.compile(rb"\x9b DRMONE|SCDSA|<## NASCA DRM|<DOCUMENT SAFER|<DOCUMENTSAFER")
+_HWPML = re.compile(rb"[^<]{0,8}(?:<[?!][^<]*)*<HWPML[\s>]")
 _WEB_PAGE = re.compile(rb"<(!doctype\s+html|html|head|body|script|meta)[\s>]", re.IGNORECASE)
 
 
 def read_document(data: bytes) -> Document:
     """Read HWP 5, HWPX or HWPML. Raises DocumentError, whose `code` names the cause."""
     check_file_size(len(data))
-    if data.startswith(_OLE):
+    if data.startswith(OLE_SIGNATURE):
         return read_hwp5(data, Budget())
-    if data.startswith(_ZIP):
+    if data.startswith(ZIP_SIGNATURE):
         return read_hwpx(data, Budget())
     # Without its zero bytes, UTF-16 markup looks like ASCII.
     head = data[:_HEAD_BYTES].replace(b"\0", b"")
+    if _HWPML.match(head):
+        return read_hwpml(data, Budget())
     raise _unreadable(data, head)
 
 
 def _unreadable(data: bytes, head: bytes) -> DocumentError:
-    if len(data) <= _HEAD_BYTES and not data.strip():
+    if not data.strip(b"\0 \t\r\n"):
         return refusal("empty")
-    if _OLE.startswith(data) or _ZIP.startswith(data):
+    if OLE_SIGNATURE.startswith(data) or ZIP_SIGNATURE.startswith(data):
         return truncated("only its first bytes are there")
     if head.startswith(b"HWP Document File V"):
         return refusal("hwp3")

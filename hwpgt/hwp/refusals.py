@@ -7,7 +7,7 @@ _FETCH_AGAIN = "download or copy it again"
 _MESSAGES = {
     "empty": f"the file is empty; {_FETCH_AGAIN}",
     "web_page": "this is a web page, probably a failed download; download the document again",
-    "password": "the document has a password; remove it in Hancom Office and save a copy",
+    "password": "the document is encrypted; remove its password in Hancom Office and save a copy",
     "certificate": "the document is encrypted with a certificate; ask its owner for a plain copy",
     "drm": "the document is locked by DRM; have it released in your DRM client, then try again",
     "archive_password": "the ZIP archive has a password; unpack it first",

@@ -203,4 +203,4 @@ def _member_bytes(archive: zipfile.ZipFile, index: int) -> bytes:
     if index >= len(members):
         raise DocumentError("unreadable", "the archive changed while it was read; try again")
     check_file_size(members[index].file_size)
-    return b"".join(archives.member_chunks(archive, members[index]))
+    return archives.member_bytes(archive, members[index])

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import io
 import math
+import warnings
 from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple
 
+import PIL.Image
+
 from hwpgt.hwp.codes import pt
 from hwpgt.hwp.refusals import damaged
+from hwpgt.hwp.styles import Image
 from hwpgt.table import Box
 
 Point = tuple[float, float]
+_UNITS_PER_PIXEL = 75
 
 
 class Matrix(NamedTuple):
@@ -50,11 +56,22 @@ class Matrix(NamedTuple):
         )
 
 
-def crop_shares(clip: Box, width: int, height: int) -> Box | None:
+def crop_shares(clip: Box, size: tuple[int, int], image: Image) -> Box | None:
     """The part of a picture that is shown, or None for all of it."""
+    width, height = size if all(size) else _natural_size(image)
     if width <= 0 or height <= 0:
         return None
     whole = Box(0.0, 0.0, 1.0, 1.0)
     shares = Box(clip.x0 / width, clip.y0 / height, clip.x1 / width, clip.y1 / height)
     shares = shares.clipped(whole)
     return shares if shares.area and shares != whole else None
+
+
+def _natural_size(image: Image) -> tuple[int, int]:
+    """Older files do not store it. Only the picture's header is read."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            picture = PIL.Image.open(io.BytesIO(image.data), formats=("BMP", "GIF", "JPEG", "PNG"))
+    except (OSError, ValueError, PIL.Image.DecompressionBombError):
+        return 0, 0
+    return picture.width * _UNITS_PER_PIXEL, picture.height * _UNITS_PER_PIXEL

@@ -6,11 +6,11 @@ lxml's own tree takes 12 kB for a table cell, most of it for attributes that eve
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from lxml import etree
 
-from hwpgt.hwp.limits import MAX_NESTING, Allowance
+from hwpgt.hwp.limits import MAX_NESTING, MB, Allowance
 from hwpgt.hwp.refusals import damaged, too_large, unsafe_xml
 
 _MAX_DEPTH = 10 * MAX_NESTING
@@ -78,8 +78,7 @@ ABSENT = Node("", {})
 class _Builder:
     """A target for lxml's parser."""
 
-    def __init__(self, nodes: Allowance) -> None:
-        self._nodes = nodes
+    def __init__(self) -> None:
         self._open = [Node("document", {})]
         self._names: dict[str, str] = {}
         self._shared: dict[tuple[str, ...], Mapping[str, str]] = {}
@@ -92,7 +91,6 @@ class _Builder:
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if self._text:
             self._place_text()
-        self._nodes.spend(1)
         if len(self._open) > _MAX_DEPTH:
             raise too_large(f"its objects nest over {MAX_NESTING} deep", "flatten them")
         name = self._names.get(tag) or self._names.setdefault(tag, tag.rpartition("}")[2])
@@ -118,14 +116,15 @@ class _Builder:
         self._text.clear()
 
 
-def parse_xml(chunks: Iterable[bytes], nodes: Allowance) -> Node:
+def parse_xml(data: bytes, nodes: Allowance) -> Node:
     """The root element. A DOCTYPE is refused, and with it entities and outside references."""
-    builder = _Builder(nodes)
+    nodes.spend(data.count(b"<") - data.count(b"</"))
+    builder = _Builder()
     parser = etree.XMLParser(target=builder, no_network=True, load_dtd=False)
     try:
-        for chunk in chunks:
-            parser.feed(chunk)
+        for start in range(0, len(data), MB):
+            parser.feed(data[start : start + MB])
         parser.close()
-    except etree.XMLSyntaxError as error:
-        raise damaged(f"bad XML: {error.msg}") from error
+    except (etree.XMLSyntaxError, UnicodeDecodeError) as error:
+        raise damaged(f"bad XML: {error}") from error
     return builder.close()

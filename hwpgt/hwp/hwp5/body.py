@@ -2,31 +2,33 @@
 
 import struct
 import zlib
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
 from typing import Literal
 
 from hwpgt.hwp import codes
 from hwpgt.hwp.context import Context
 from hwpgt.hwp.document import Aside, Document, Equation, Item, Paragraph, Run, Section
-from hwpgt.hwp.draft import Draft
+from hwpgt.hwp.draft import Draft, Drafted, joined
 from hwpgt.hwp.hwp5 import controls
-from hwpgt.hwp.hwp5.container import Container, Flag
+from hwpgt.hwp.hwp5.container import Container
 from hwpgt.hwp.hwp5.doc_info import read_doc_info
 from hwpgt.hwp.hwp5.drawings import read_drawing
 from hwpgt.hwp.hwp5.fills import Pictures
 from hwpgt.hwp.hwp5.objects import paragraph_lists, read_placement
-from hwpgt.hwp.hwp5.para_text import FIELD_END, OWNS_CONTROL, TAB, tokens
+from hwpgt.hwp.hwp5.para_text import FIELD_END, TAB
+from hwpgt.hwp.hwp5.paragraphs import StoredParagraph, is_last_in_list
 from hwpgt.hwp.hwp5.records import Cursor, Record, Tag, bits, control_id, record_tree
 from hwpgt.hwp.hwp5.tables import read_table
 from hwpgt.hwp.limits import Budget
 from hwpgt.hwp.refusals import damaged
 from hwpgt.hwp.styles import CharStyle
 
-_PARA_HEADER = struct.Struct("<I4xHxB")
-_PAGE_BREAK, _COLUMN_BREAK = 4, 8
 _NOTES: dict[bytes, Literal["footnote", "endnote"]] = {b"fn  ": "footnote", b"en  ": "endnote"}
 _MARGINALS: dict[bytes, Literal["header", "footer"]] = {b"head": "header", b"foot": "footer"}
+_HIDDEN_COMMENT = b"tcmt"
+_FIRST_MASTER_PAGE_BIT = 29
 
 
 def read_hwp5(data: bytes, budget: Budget) -> Document:
@@ -34,13 +36,11 @@ def read_hwp5(data: bytes, budget: Budget) -> Document:
         container = Container(data, budget)
         info = read_doc_info(record_tree(container.doc_info(), budget.nodes), container)
         body = BodyReader(Context(info.catalogue, budget), info.pictures)
-        storage = "ViewText" if container.flags & Flag.DISTRIBUTION else "BodyText"
-        names = container.section_names(storage)
-        if len(names) < max(info.n_sections, 1):
-            raise damaged("a section is missing")
-        roots = (record_tree(container.section(name), budget.nodes) for name in names)
-        return Document(tuple(map(body.section, roots)))
-    except (struct.error, zlib.error, OSError) as error:
+        streams = container.sections(info.n_sections)
+        return Document(tuple(body.section(record_tree(s, budget.nodes)) for s in streams))
+    except struct.error as error:
+        raise damaged("a record is too short") from error
+    except zlib.error as error:
         raise damaged(str(error)) from error
 
 
@@ -50,68 +50,56 @@ class BodyReader:
         self.pictures = pictures
 
     def section(self, root: Record) -> Section:
-        records = []
-        for record in root.children:
-            if record.tag != Tag.PARA_HEADER:
-                break
-            records.append(record)
-        paragraphs = self.paragraphs(records)
-        return Section(paragraphs, self.context.page)
+        records = list(takewhile(lambda record: record.tag == Tag.PARA_HEADER, root.children))
+        if not records or not _is_whole(records):
+            raise damaged("the end of a section is missing")
+        self.context.tables_unmet = _count_tables([root])
+        *paragraphs, last = self.paragraphs(records)
+        appended = records[-1].children + root.children[len(records) :]
+        last = replace(last, items=last.items + tuple(self._appended_pages(appended)))
+        return self.context.section((*paragraphs, last))
 
     def paragraphs(self, records: Sequence[Record]) -> tuple[Paragraph, ...]:
-        return tuple(map(self._paragraph, records))
+        return joined(map(self._paragraph, records))
 
-    def _paragraph(self, record: Record) -> Paragraph:
-        _, format_number, breaks = _PARA_HEADER.unpack_from(record.data)
-        parts = {child.tag: child.data for child in record.children}
-        owned = record.all(Tag.CTRL_HEADER)
-        catalogue = self.context.catalogue
-        changes = list(struct.iter_unpack("<II", parts.get(Tag.PARA_CHAR_SHAPE, b""))) or [(0, 0)]
-        cuts = [position for position, _ in changes]
-        styles = [catalogue.char_style(number) for _, number in changes]
+    def _paragraph(self, record: Record) -> Drafted:
+        stored = StoredParagraph(record, self.context)
         columns = None
-        for control in owned:
+        for control in stored.controls:
             if control_id(control.data) == b"secd":
                 controls.apply_section(control, self.context)
             elif control_id(control.data) == b"cold":
                 columns = controls.read_columns(control)
-        style, heading = catalogue.paragraph_format(format_number)
-        marker = self.context.markers.next(heading, styles[-1]) if heading else None
-        draft = self._draft(parts.get(Tag.PARA_TEXT, b""), cuts, styles, iter(owned))
-        return Paragraph(
-            draft.items(),
-            style,
-            draft.lines(struct.iter_unpack("<I7i4x", parts.get(Tag.PARA_LINE_SEG, b""))),
-            marker,
-            styles[-1],
-            "page" if breaks & _PAGE_BREAK else "column" if breaks & _COLUMN_BREAK else None,
-            columns,
+        style, heading = self.context.catalogue.paragraph_format(stored.format_number)
+        marker = None
+        if heading and not stored.end_deleted:
+            marker = self.context.markers.next(heading, stored.end_style)
+        draft = self._draft(stored)
+        items, lines = draft.items(), draft.lines(stored.lines)
+        return Drafted(
+            Paragraph(items, style, lines, marker, stored.end_style, stored.break_before, columns),
+            stored.end_deleted,
         )
 
-    def _draft(
-        self, text: bytes, cuts: list[int], styles: list[CharStyle], owned: Iterator[Record]
-    ) -> Draft:
-        draft = Draft()
-        for position, characters, code in tokens(text, cuts):
-            style = styles[max(bisect_right(cuts, position) - 1, 0)]
-            if characters:
-                draft.add_text(position, characters, style)
+    def _draft(self, stored: StoredParagraph) -> Draft:
+        draft = Draft(self.context.budget.nodes)
+        for (position, text, code), style, control, deleted in stored.contents():
+            if deleted or (control and control_id(control.data) == _HIDDEN_COMMENT):
+                self.context.tables_unmet -= _count_tables([control] if control else [])
+            elif control:
+                self._add_control(draft, position, control, style)
+            elif text:
+                draft.add_text(position, text, style)
             elif code == TAB:
                 draft.add(position, Run("\t", style))
             elif code == FIELD_END:
                 draft.end_field()
-            elif code in OWNS_CONTROL:
-                control = next(owned, None)
-                if control is None:
-                    raise damaged("a table or other object is missing")
-                self._add_control(draft, position, control, style)
-        for control in owned:
-            self._add_control(draft, len(text) // 2, control, styles[-1])
         return draft
 
     def _add_control(self, draft: Draft, position: int, control: Record, style: CharStyle) -> None:
         if control_id(control.data).startswith(b"%"):
             draft.begin_field(controls.field_guide(control))
+            self.context.tables_unmet -= _count_tables([control])
         elif run := controls.text_control(control, style):
             draft.add(position, run)
         else:
@@ -121,25 +109,50 @@ class BodyReader:
 
     def _objects(self, control: Record, style: CharStyle) -> Iterator[Item]:
         kind = control_id(control.data)
+        flags = Cursor(control.data, 4).number("I")
         if kind == b"tbl ":
+            self.context.tables_unmet -= 1
             yield read_table(control, self)
         elif kind == b"gso ":
             yield read_drawing(control, self)
         elif kind == b"eqed":
             script = control.first(Tag.EQEDIT)
-            yield Equation(
-                read_placement(control), Cursor(script.data, 4).string() if script else ""
-            )
+            text = Cursor(script.data, 4).string() if script else ""
+            yield Equation(read_placement(control), text)
         elif kind in _NOTES:
             yield controls.note_mark(control, _NOTES[kind].upper(), style, self.context)
             yield Aside(_NOTES[kind], self._listed(control))
         elif kind in _MARGINALS:
-            pages = codes.PAGE_PARITIES[bits(Cursor(control.data, 4).number("I"), 0, 2)]
+            pages = codes.PAGE_PARITIES[bits(flags, 0, 2)]
             yield Aside(_MARGINALS[kind], self._listed(control), pages)
         elif kind == b"secd":
+            parities = (code for code in range(3) if bits(flags, _FIRST_MASTER_PAGE_BIT + code))
             for _, records in paragraph_lists(control.children):
-                yield Aside("master_page", self.paragraphs(records))
+                pages = codes.PAGE_PARITIES[next(parities, 0)]
+                yield Aside("master_page", self.paragraphs(records), pages)
 
     def _listed(self, control: Record) -> tuple[Paragraph, ...]:
         lists = paragraph_lists(control.children)
+        if not lists:
+            raise damaged("a header, footer or note has no text")
         return self.paragraphs([record for _, records in lists for record in records])
+
+    def _appended_pages(self, records: list[Record]) -> Iterator[Aside]:
+        """After a section's text come master pages for single pages, and then memos."""
+        pages = list(takewhile(lambda record: record.tag != Tag.MEMO_LIST, records))
+        self.context.tables_unmet -= _count_tables(records[len(pages) :])
+        for _, paragraphs in paragraph_lists(pages):
+            yield Aside("master_page", self.paragraphs(paragraphs), "one")
+
+
+def _is_whole(paragraphs: list[Record]) -> bool:
+    """The last paragraph of each list is marked, unless the writer marks none even in cells."""
+    if any(map(is_last_in_list, paragraphs)):
+        return True
+    inner = [r for p in paragraphs for r in p.descendants() if r.tag == Tag.PARA_HEADER]
+    return bool(inner) and not any(map(is_last_in_list, inner))
+
+
+def _count_tables(records: list[Record]) -> int:
+    grid = int(Tag.TABLE)
+    return sum(inner.tag == grid for record in records for inner in record.descendants())

@@ -10,6 +10,7 @@ from hwpgt.hwp.draft import guide_text
 from hwpgt.hwp.hwp5.records import Cursor, Record, Tag, bits, control_id
 from hwpgt.hwp.numerals import NumberFormat, numeral_name
 from hwpgt.hwp.styles import CharStyle
+from hwpgt.hwp.symbols import unshortened
 
 _CLICK_HERE = b"%clk"
 _FIELD_EDITED = 1 << 15
@@ -73,7 +74,8 @@ def text_control(control: Record, style: CharStyle) -> Run | None:
         counter = COUNTERS[bits(flags, 0, 4)]
         return automatic_number(counter, number, look, bool(bits(flags, 12)), style)
     if kind == b"tcps":
-        return inline.overlapped(cursor.string(), str(cursor.number("B")), style)
+        text = "".join(map(unshortened, cursor.string()))
+        return inline.overlapped(text, inline.FRAMES[cursor.number("B")], style)
     if kind == b"tdut":
         return inline.ruby(cursor.string(), cursor.string(), style)
     if form := control.first(Tag.FORM_OBJECT):

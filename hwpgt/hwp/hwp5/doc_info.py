@@ -1,6 +1,8 @@
 """The DocInfo stream: the styles that the body refers to."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,12 +12,14 @@ from hwpgt.hwp.codes import pt
 from hwpgt.hwp.hwp5.container import Container
 from hwpgt.hwp.hwp5.fills import Pictures, read_border_fill
 from hwpgt.hwp.hwp5.records import Cursor, Record, Tag, bits
-from hwpgt.hwp.markers import Bullet, Heading, Level
+from hwpgt.hwp.limits import check_style_count
+from hwpgt.hwp.markers import Bullet, Heading, Level, Numbering
 from hwpgt.hwp.numerals import numeral_name
 from hwpgt.hwp.refusals import damaged
-from hwpgt.hwp.styles import WHITE, CharStyle, ParagraphStyle, Script, ScriptStyle, TabStop
+from hwpgt.hwp.styles import WHITE, CharStyle, Margins, ParagraphStyle, Script, ScriptStyle, TabStop
 
 _UNDERLINE_BELOW, _UNDERLINE_ABOVE = 1, 3
+_MAX_TAB_STOPS = 256
 _LAST_STRIKE_SHAPE = 12
 _LEVEL_BLOCKS = (7, 3)
 """Levels 8 to 10 were added later, at the end of the record."""
@@ -31,23 +35,35 @@ def read_doc_info(root: Record, container: Container) -> DocInfo:
     payloads: dict[int, list[bytes]] = defaultdict(list)
     for record in root.descendants():
         payloads[record.tag].append(record.data)
+    check_style_count(sum(map(len, payloads.values())))
     if not payloads[Tag.DOCUMENT_PROPERTIES] or not payloads[Tag.ID_MAPPINGS]:
         raise damaged("its list of styles is missing")
     pictures = Pictures(container, payloads[Tag.BIN_DATA])
+    _check_counts(payloads)
     fonts = _fonts(payloads[Tag.ID_MAPPINGS][0], payloads[Tag.FACE_NAME])
-    tabs = dict(enumerate(map(_tab_stops, payloads[Tag.TAB_DEF])))
     catalogue = Catalogue()
     for number, data in enumerate(payloads[Tag.BORDER_FILL], 1):
         catalogue.border_fills[number] = read_border_fill(data, pictures)
     for number, data in enumerate(payloads[Tag.CHAR_SHAPE]):
         catalogue.char_styles[number] = _char_style(data, fonts)
+    base_style = catalogue.char_style(_base_char_style(payloads[Tag.STYLE]))
+    length_pt = partial(codes.paragraph_pt, base_size_pt=base_style.size_pt)
+    tabs = {n: _tab_stops(data, length_pt) for n, data in enumerate(payloads[Tag.TAB_DEF])}
     for number, data in enumerate(payloads[Tag.PARA_SHAPE]):
-        catalogue.paragraph_formats[number] = _paragraph_format(data, tabs, catalogue)
+        catalogue.paragraph_formats[number] = _paragraph_format(data, tabs, catalogue, length_pt)
     for number, data in enumerate(payloads[Tag.NUMBERING], 1):
         catalogue.numberings[number] = _numbering(data, catalogue)
     for number, data in enumerate(payloads[Tag.BULLET], 1):
         catalogue.bullets[number] = _bullet(data, catalogue)
     return DocInfo(Cursor(payloads[Tag.DOCUMENT_PROPERTIES][0]).number("H"), catalogue, pictures)
+
+
+def _check_counts(payloads: dict[int, list[bytes]]) -> None:
+    """Without its styles a document would lose its numbers, superscripts and rules."""
+    declared = Cursor(payloads[Tag.ID_MAPPINGS][0], 4 * (1 + len(Script))).take("6I")
+    for tag, count in zip(range(Tag.BORDER_FILL, Tag.STYLE), declared, strict=True):
+        if len(payloads[tag]) < count:
+            raise damaged("some of its styles are missing")
 
 
 def _fonts(id_mappings: bytes, face_names: list[bytes]) -> list[dict[int, str]]:
@@ -87,21 +103,29 @@ def _char_style(data: bytes, fonts: list[dict[int, str]]) -> CharStyle:
     )
 
 
-def _paragraph_pt(doubled: int) -> float:
-    """Paragraph lengths are stored doubled."""
-    return pt(doubled / 2)
+def _base_char_style(named_styles: list[bytes]) -> int:
+    """That of 바탕글, the first named style."""
+    cursor = Cursor(named_styles[0] if named_styles else b"")
+    cursor.string()
+    cursor.string()
+    return cursor.number("6xH")
 
 
-def _tab_stops(data: bytes) -> tuple[TabStop, ...]:
+def _tab_stops(data: bytes, length_pt: Callable[[int], float]) -> tuple[TabStop, ...]:
     cursor = Cursor(data, 4)
     return tuple(
-        TabStop(_paragraph_pt(position), codes.TAB_ALIGNMENTS[kind], bool(leader))
-        for position, kind, leader in cursor.repeated("iBB2x", cursor.number("I"))
+        TabStop(length_pt(position), codes.TAB_ALIGNMENTS[kind], bool(leader))
+        for position, kind, leader in cursor.repeated(
+            "iBB2x", min(cursor.number("I"), _MAX_TAB_STOPS)
+        )
     )
 
 
 def _paragraph_format(
-    data: bytes, tabs: dict[int, tuple[TabStop, ...]], catalogue: Catalogue
+    data: bytes,
+    tabs: dict[int, tuple[TabStop, ...]],
+    catalogue: Catalogue,
+    length_pt: Callable[[int], float],
 ) -> ParagraphFormat:
     cursor = Cursor(data)
     flags, left, right, indent, before, after, spacing = cursor.take("I6i")
@@ -113,9 +137,9 @@ def _paragraph_format(
     level = cursor.number("I") or bits(flags, 25, 3)
     style = ParagraphStyle(
         codes.ALIGNMENTS[bits(flags, 2, 3)],
-        codes.margins_pt(left / 2, right / 2, before / 2, after / 2),
-        _paragraph_pt(indent),
-        float(spacing) if spacing_kind == "percent" else _paragraph_pt(spacing),
+        Margins(*map(length_pt, (left, right, before, after))),
+        length_pt(indent),
+        float(spacing) if spacing_kind == "percent" else length_pt(spacing),
         spacing_kind,
         break_hangul_anywhere=bool(bits(flags, 7)),
         page_break_before=bool(bits(flags, 19)),
@@ -126,21 +150,23 @@ def _paragraph_format(
     return ParagraphFormat(style, Heading(kind, definition, level) if kind else None)
 
 
-def _numbering(data: bytes, catalogue: Catalogue) -> tuple[Level, ...]:
+def _numbering(data: bytes, catalogue: Catalogue) -> Numbering:
     cursor = Cursor(data)
     levels: list[Level] = []
+    first_start = 0
     for count in _LEVEL_BLOCKS:
         if cursor.left <= 0:
             break
         heads = [(*cursor.take("I4xI"), cursor.string()) for _ in range(count)]
-        first_start = 1 if levels else cursor.number("H") or 1
+        if not levels:
+            first_start = cursor.number("H")
         has_starts = cursor.left >= 4 * count
         starts = cursor.take(f"{count}I") if has_starts else (first_start, *[1] * (count - 1))
         levels += (
             Level(pattern, numeral_name(bits(flags, 5, 4)), start, catalogue.char_styles.get(style))
             for (flags, style, pattern), start in zip(heads, starts, strict=True)
         )
-    return tuple(levels)
+    return Numbering(tuple(levels), continues=not first_start)
 
 
 def _bullet(data: bytes, catalogue: Catalogue) -> Bullet:

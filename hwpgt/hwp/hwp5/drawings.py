@@ -10,6 +10,7 @@ from hwpgt.hwp.document import Drawing, Shape
 from hwpgt.hwp.hwp5.fills import read_fill
 from hwpgt.hwp.hwp5.objects import Body, paragraph_lists, read_caption, read_placement
 from hwpgt.hwp.hwp5.records import Cursor, Record, Tag, bits, control_id
+from hwpgt.hwp.refusals import damaged
 from hwpgt.hwp.styles import Border
 from hwpgt.hwp.transforms import Matrix, Point, crop_shares
 from hwpgt.table import Box
@@ -28,6 +29,8 @@ _FIGURES: dict[bytes, Literal["rectangle", "ellipse", "line", "other"]] = {
 
 def read_drawing(control: Record, body: Body) -> Drawing:
     placement = read_placement(control)
+    if not control.first(Tag.SHAPE_COMPONENT):
+        raise damaged("a drawing has no shape")
     caption = read_caption(control.children, body)
     whole_pt = Box(0.0, 0.0, placement.width_pt, placement.height_pt)
     shapes = tuple(
@@ -41,15 +44,20 @@ def read_drawing(control: Record, body: Body) -> Drawing:
 def _shapes(component: Record, whole_pt: Box | None, body: Body) -> Iterator[Shape]:
     """`whole_pt` is the drawing's box, for the component that is not part of a group."""
     kind = control_id(component.data)
-    if kind == _GROUP:
-        with body.context.budget.nested():
-            for member in component.all(Tag.SHAPE_COMPONENT):
-                yield from _shapes(member, None, body)
-        return
     # The outermost component gives its id twice.
     cursor = Cursor(component.data, 8 if component.data[4:8] == component.data[:4] else 4)
     width, height, n_pairs = cursor.take("12xii22xH")
     matrix = Matrix.product(Matrix(*row) for row in cursor.repeated("6d", 1 + 2 * n_pairs))
+    if kind == _GROUP:
+        members = component.all(Tag.SHAPE_COMPONENT)
+        if len(members) < cursor.number("H"):
+            raise damaged("a group's shapes are missing")
+        with body.context.budget.nested():
+            for member in members:
+                yield from _shapes(member, None, body)
+        return
+    if kind in _FIGURES and not component.children:
+        raise damaged("a shape is incomplete")
     shape = Shape("other", whole_pt or matrix.box_pt(width, height))
     if picture := component.first(Tag.PICTURE):
         shape = _picture(shape, picture.data, body)
@@ -91,10 +99,7 @@ def _picture(shape: Shape, data: bytes, body: Body) -> Shape:
     outline = _outline(*cursor.take("IiI"))
     clip = Box(*cursor.take("32x4i"))
     number, effects, width, height = cursor.take("11xH5xIii")
-    return replace(
-        shape,
-        kind="picture",
-        outline=outline,
-        image=body.pictures.image(number),
-        image_crop=None if effects else crop_shares(clip, width, height),
-    )
+    image = body.pictures.image(number)
+    # Effects, of any length, come before the size.
+    crop = crop_shares(clip, (0, 0) if effects else (width, height), image)
+    return replace(shape, kind="picture", outline=outline, image=image, image_crop=crop)

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 from hwpgt.hwp.limits import Allowance
 from hwpgt.hwp.refusals import damaged
+from hwpgt.hwp.symbols import unshortened
 
 _WORD = struct.Struct("<I")
+_MAX_REPEATS = 0xFFFF
 _SIZE_FOLLOWS = 0xFFF
 
 
@@ -25,6 +27,7 @@ class Tag(IntEnum):
     NUMBERING = 23
     BULLET = 24
     PARA_SHAPE = 25
+    STYLE = 26
     DISTRIBUTE_DOC_DATA = 28
     PARA_HEADER = 66
     PARA_TEXT = 67
@@ -113,7 +116,7 @@ class Cursor:
 
     def repeated(self, layout: str, count: int) -> list[tuple[Any, ...]]:
         """No more than the payload holds."""
-        count = min(count, self.left // struct.calcsize("<" + layout))
+        count = min(count, _MAX_REPEATS, self.left // struct.calcsize("<" + layout))
         return [self.take(layout) for _ in range(count)]
 
     def string(self) -> str:
@@ -124,7 +127,7 @@ class Cursor:
 
     def character(self) -> str:
         code = self.number("H")
-        return chr(code) if code else ""
+        return unshortened(chr(code)) if code else ""
 
 
 def bits(value: int, first: int, count: int = 1) -> int:

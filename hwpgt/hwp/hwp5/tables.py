@@ -34,7 +34,7 @@ def read_table(control: Record, body: Body) -> NativeTable:
     catalogue = body.context.catalogue
     cursor = Cursor(control.children[split].data)
     flags, n_rows, n_cols, spacing, *margins = cursor.take("IHHh4h")
-    n_cells = sum(cursor.take(f"{n_rows}H"))
+    cursor.position += 2 * n_rows  # each row's count of cells, which can be stale
     border_fill = catalogue.border_fill(cursor.number("H"))
     zones = [
         Zone(first_row, first_col, last_row, last_col, catalogue.border_fill(number))
@@ -43,16 +43,14 @@ def read_table(control: Record, body: Body) -> NativeTable:
         )
     ]
     stored = paragraph_lists(control.children[split:])
-    if len(stored) < n_cells:
-        raise damaged("a table's cells are missing")
-    reserve(body.context.budget, n_rows, n_cols, len(stored), len(zones))
+    reserve(body.context.budget, n_rows, n_cols, len(stored))
     caption = read_caption(control.children[:split], body)
     table_margins = codes.margins_pt(*margins)
     cells = [_cell(cell, table_margins, body) for cell in stored]
     return NativeTable(
         n_rows,
         n_cols,
-        tiled(n_rows, n_cols, cells, zones),
+        tiled(n_rows, n_cols, cells, zones, body.context.budget),
         read_placement(control),
         caption,
         codes.PAGE_BREAKS[bits(flags, 0, 2)],

@@ -6,95 +6,83 @@ from typing import Literal
 from hwpgt.hwp import codes
 from hwpgt.hwp.context import Context
 from hwpgt.hwp.document import Aside, Equation, Item, Paragraph, Run, Section
-from hwpgt.hwp.draft import CONTROL_UNITS, Draft, stored_length
+from hwpgt.hwp.draft import CONTROL_UNITS, Draft, Drafted, joined
 from hwpgt.hwp.hwpx import controls
+from hwpgt.hwp.hwpx.contents import Content, Deletions, count_tables, paragraph_contents
 from hwpgt.hwp.hwpx.drawings import SHAPES, read_drawing
 from hwpgt.hwp.hwpx.fills import Pictures
 from hwpgt.hwp.hwpx.objects import read_placement
 from hwpgt.hwp.hwpx.switch import chosen_children
 from hwpgt.hwp.hwpx.tables import read_table
+from hwpgt.hwp.refusals import damaged
 from hwpgt.hwp.styles import CharStyle
 from hwpgt.hwp.xml_tree import Node
 
-_CHARACTERS = {
-    "lineBreak": "\n",
-    "hyphen": "-",
-    "hypen": "-",
-    "nbSpace": "\u00a0",
-    "fwSpace": "\u2002",
-}
-_RANGE_MARKS = (
-    "markpenBegin",
-    "markpenEnd",
-    "insertBegin",
-    "insertEnd",
-    "deleteBegin",
-    "deleteEnd",
-)
 _NOTES: dict[str, Literal["footnote", "endnote"]] = {"footNote": "footnote", "endNote": "endnote"}
 _MARGINALS: dict[str, Literal["header", "footer"]] = {"header": "header", "footer": "footer"}
-_LINE = (
-    "textpos",
-    "vertpos",
-    "vertsize",
-    "textheight",
-    "baseline",
-    "spacing",
-    "horzpos",
-    "horzsize",
-)
+_LINE = ("textpos", "vertpos", "vertsize", "baseline", "spacing", "horzpos", "horzsize")
 
 
 class BodyReader:
     def __init__(self, context: Context, pictures: Pictures, part: Callable[[str], Node]) -> None:
+        """`part` gives a master page by its id."""
         self.context = context
         self.pictures = pictures
         self._part = part
+        self._deletions = Deletions()
 
     def section(self, root: Node) -> Section:
+        if root.tag != "sec":
+            raise damaged("a section holds something else")
+        self.context.tables_unmet = count_tables(root)
         paragraphs = self.paragraphs(root)
-        return Section(paragraphs, self.context.page)
+        if self._deletions.open:
+            raise damaged("a tracked deletion never ends")
+        return self.context.section(paragraphs)
 
     def paragraphs(self, holder: Node) -> tuple[Paragraph, ...]:
-        return tuple(self._paragraph(node) for node in chosen_children(holder) if node.tag == "p")
+        return joined(self._paragraph(node) for node in chosen_children(holder) if node.tag == "p")
 
-    def _paragraph(self, node: Node) -> Paragraph:
+    def _paragraph(self, node: Node) -> Drafted:
         catalogue = self.context.catalogue
-        contents: list[tuple[Node | str, CharStyle]] = []
-        end_style = catalogue.char_style(0)
-        for run in node.all("run"):
-            end_style = catalogue.char_style(run.number("charPrIDRef"))
-            contents += ((content, end_style) for content in _contents(run))
+        contents, end_style, end_deleted = paragraph_contents(node, catalogue, self._deletions)
         columns = None
-        for content, _ in contents:
+        for content, _, _ in contents:
             if isinstance(content, Node) and content.tag == "secPr":
                 controls.apply_section(content, self.context)
             elif isinstance(content, Node) and content.tag == "colPr":
                 columns = controls.read_columns(content)
         style, heading = catalogue.paragraph_format(node.number("paraPrIDRef"))
-        marker = self.context.markers.next(heading, end_style) if heading else None
+        marker = None
+        if heading and not end_deleted:
+            marker = self.context.markers.next(heading, end_style)
         draft = self._draft(contents)
         segments = node.child("linesegarray").children
-        return Paragraph(
+        paragraph = Paragraph(
             draft.items(),
             style,
-            draft.lines(tuple(map(segment.number, _LINE)) for segment in segments),
+            draft.lines([tuple(map(segment.number, _LINE)) for segment in segments]),
             marker,
             end_style,
             "page" if node.flag("pageBreak") else "column" if node.flag("columnBreak") else None,
             columns,
         )
+        return Drafted(paragraph, end_deleted)
 
-    def _draft(self, contents: list[tuple[Node | str, CharStyle]]) -> Draft:
-        draft = Draft()
+    def _draft(self, contents: list[Content]) -> Draft:
+        draft = Draft(self.context.budget.nodes)
         position = 0
-        for content, style in contents:
-            if isinstance(content, str):
-                draft.add_text(position, content, style)
-                position += stored_length(content)
-            elif content.tag not in _RANGE_MARKS:
-                self._add_control(draft, position, content, style)
+        for content, style, deleted in contents:
+            if isinstance(content, Node):
+                if deleted:
+                    self.context.tables_unmet -= count_tables(content)
+                else:
+                    self._add_control(draft, position, content, style)
                 position += CONTROL_UNITS
+            elif deleted:
+                position += len(content.encode("utf-16-le")) // 2
+            else:
+                position = draft.add_text(position, content, style)
         return draft
 
     def _add_control(self, draft: Draft, position: int, node: Node, style: CharStyle) -> None:
@@ -113,6 +101,7 @@ class BodyReader:
 
     def _objects(self, node: Node, style: CharStyle) -> Iterator[Item]:
         if node.tag == "tbl":
+            self.context.tables_unmet -= 1
             yield read_table(node, self)
         elif node.tag in SHAPES:
             yield read_drawing(node, self)
@@ -125,21 +114,11 @@ class BodyReader:
             pages = codes.PAGE_PARITIES[node.get("applyPageType")]
             yield Aside(_MARGINALS[node.tag], self.paragraphs(node.child("subList")), pages)
         elif node.tag == "secPr":
-            for reference in node.all("masterPage"):
-                page = self._part(reference.get("idRef"))
-                pages = codes.PAGE_PARITIES[page.get("type")]
-                yield Aside("master_page", self.paragraphs(page.child("subList")), pages)
+            yield from map(self._master_page, node.all("masterPage"))
 
-
-def _contents(holder: Node) -> Iterator[Node | str]:
-    """A run's text and controls in order."""
-    for node in chosen_children(holder):
-        if node.tag == "t":
-            yield node.text
-            yield from _contents(node)
-        elif node.tag == "ctrl":
-            yield from _contents(node)
-        else:
-            yield _CHARACTERS.get(node.tag, node)
-        if holder.tag == "t":
-            yield node.tail
+    def _master_page(self, node: Node) -> Aside:
+        if reference := node.get("idRef"):
+            node = self._part(reference)
+            self.context.tables_unmet += count_tables(node)
+        pages = codes.PAGE_PARITIES[node.get("type")]
+        return Aside("master_page", self.paragraphs(node.child("subList")), pages)

@@ -8,7 +8,7 @@ from hwpgt.hwp.draft import guide_text
 from hwpgt.hwp.hwpx.objects import read_margins
 from hwpgt.hwp.numerals import NumberFormat
 from hwpgt.hwp.styles import CharStyle
-from hwpgt.hwp.xml_tree import Node
+from hwpgt.hwp.xml_tree import ABSENT, Node
 
 _FORM_OBJECTS = ("checkBtn", "radioBtn", "btn", "edit", "comboBox", "listBox", "scrollBar")
 
@@ -44,12 +44,17 @@ def field_guide(node: Node) -> str:
     if node.get("type") != "CLICK_HERE" or node.flag("dirty"):
         return ""
     parameters = {child.get("name"): child.text for child in node.child("parameters").children}
-    return parameters.get("Direction") or guide_text(parameters.get("Command", ""))
+    command = parameters.get("Command") or node.get("command")
+    return parameters.get("Direction") or guide_text(command)
 
 
 def note_mark(node: Node, style: CharStyle, context: Context) -> Run:
     counter = node.tag.upper()
-    return context.note_mark(counter, node.number("number"), context.note_formats[counter], style)
+    look = context.note_formats[counter]
+    # Older files keep the number only in the note's own text.
+    repeats = (n for n in node.descendants() if n.tag == "autoNum" and n.get("numType") == counter)
+    number = node.number("number") or next(repeats, ABSENT).number("num")
+    return context.note_mark(counter, number, look, style)
 
 
 def text_control(node: Node, style: CharStyle) -> Run | None:
@@ -60,7 +65,8 @@ def text_control(node: Node, style: CharStyle) -> Run | None:
             counter, number, _number_format(look), look.flag("supscript"), style
         )
     if node.tag == "compose":
-        return inline.overlapped(node.get("composeText"), node.get("circleType"), style)
+        frame = inline.FRAMES[node.get("circleType", "SHAPE_CIRCLE")]
+        return inline.overlapped(node.get("composeText"), frame, style)
     if node.tag == "dutmal":
         return inline.ruby(node.child("mainText").text, node.child("subText").text, style)
     if node.tag in _FORM_OBJECTS:

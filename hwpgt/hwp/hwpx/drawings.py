@@ -9,7 +9,7 @@ from hwpgt.hwp.document import Drawing, Shape
 from hwpgt.hwp.hwpx.fills import colour, read_fill
 from hwpgt.hwp.hwpx.objects import Body, read_caption, read_margins, read_placement
 from hwpgt.hwp.hwpx.switch import chosen_children
-from hwpgt.hwp.styles import Border
+from hwpgt.hwp.styles import Border, Image
 from hwpgt.hwp.transforms import Matrix, crop_shares
 from hwpgt.hwp.xml_tree import Node
 from hwpgt.table import Box
@@ -50,14 +50,15 @@ def _shapes(node: Node, whole_pt: Box | None, body: Body) -> Iterator[Shape]:
         return
     matrix = Matrix.product(map(_matrix, node.child("renderingInfo").children))
     size, text, picture = node.child("orgSz"), node.child("drawText"), node.child("img")
+    image = body.pictures(picture.get("binaryItemIDRef")) if picture else None
     points = (child for child in node.children if child.tag in _POINTS)
     yield Shape(
         SHAPES[node.tag],
         whole_pt or matrix.box_pt(size.number("width"), size.number("height")),
         _outline(node.child("lineShape")),
         read_fill(node.child("fillBrush"), body.pictures),
-        body.pictures(picture.get("binaryItemIDRef")) if picture else None,
-        _crop(node),
+        image,
+        _crop(node, image) if image else None,
         body.paragraphs(text.child("subList")),
         read_margins(text.child("textMargin")),
         codes.VERTICAL_ALIGNMENTS[text.child("subList").get("vertAlign")],
@@ -74,7 +75,7 @@ def _outline(node: Node) -> Border | None:
     return Border(kind, pt(node.number("width")), colour(node.get("color"))) if kind else None
 
 
-def _crop(node: Node) -> Box | None:
+def _crop(node: Node, image: Image) -> Box | None:
     clip = Box(*map(node.child("imgClip").number, ("left", "top", "right", "bottom")))
     size = node.child("imgDim")
-    return crop_shares(clip, size.number("dimwidth"), size.number("dimheight"))
+    return crop_shares(clip, (size.number("dimwidth"), size.number("dimheight")), image)

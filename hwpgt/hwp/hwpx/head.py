@@ -6,9 +6,11 @@ from hwpgt.hwp import codes
 from hwpgt.hwp.catalogue import Catalogue, ParagraphFormat
 from hwpgt.hwp.codes import pt
 from hwpgt.hwp.hwpx.fills import Pictures, colour, optional_colour, read_border_fill
-from hwpgt.hwp.hwpx.switch import chosen_children
-from hwpgt.hwp.markers import LEVELS, Bullet, Heading, Level
-from hwpgt.hwp.styles import WHITE, CharStyle, ParagraphStyle, Script, ScriptStyle, TabStop
+from hwpgt.hwp.hwpx.switch import chosen_children, chosen_lengths
+from hwpgt.hwp.limits import check_style_count
+from hwpgt.hwp.markers import LEVELS, Bullet, Heading, Level, Numbering
+from hwpgt.hwp.refusals import damaged
+from hwpgt.hwp.styles import WHITE, CharStyle, Margins, ParagraphStyle, Script, ScriptStyle, TabStop
 from hwpgt.hwp.xml_tree import ABSENT, Node
 
 _SCRIPT_NAMES = tuple(script.name.lower() for script in Script)
@@ -16,20 +18,25 @@ _NO_STRIKE = ("NONE", "3D")
 
 
 def read_head(head: Node, pictures: Pictures) -> Catalogue:
+    if head.tag != "head":
+        raise damaged("its list of styles is missing")
     lists = head.child("refList")
+    check_style_count(sum(len(styles.children) for styles in lists.children))
     fonts = {
         (faces.get("lang").lower(), font.number("id")): font.get("face")
         for faces in lists.child("fontfaces").all("fontface")
         for font in faces.all("font")
     }
-    tabs = {number: _tab_stops(node) for number, node in _numbered(lists, "tabProperties")}
     catalogue = Catalogue()
     for number, node in _numbered(lists, "borderFills"):
         catalogue.border_fills[number] = read_border_fill(node, pictures)
     for number, node in _numbered(lists, "charProperties"):
         catalogue.char_styles[number] = _char_style(node, fonts)
+    base_style = catalogue.char_style(lists.child("styles").child("style").number("charPrIDRef"))
+    base_pt = base_style.size_pt
+    tabs = {n: _tab_stops(node, base_pt) for n, node in _numbered(lists, "tabProperties")}
     for number, node in _numbered(lists, "paraProperties"):
-        catalogue.paragraph_formats[number] = _paragraph_format(node, tabs, catalogue)
+        catalogue.paragraph_formats[number] = _paragraph_format(node, tabs, catalogue, base_pt)
     for number, node in _numbered(lists, "numberings"):
         catalogue.numberings[number] = _numbering(node, catalogue)
     for number, node in _numbered(lists, "bullets"):
@@ -39,7 +46,7 @@ def read_head(head: Node, pictures: Pictures) -> Catalogue:
 
 
 def _numbered(lists: Node, tag: str) -> Iterator[tuple[int, Node]]:
-    return ((node.number("id"), node) for node in lists.child(tag).children)
+    return ((node.number("id"), node) for node in chosen_children(lists.child(tag)))
 
 
 def _char_style(node: Node, fonts: dict[tuple[str, int], str]) -> CharStyle:
@@ -72,34 +79,42 @@ def _char_style(node: Node, fonts: dict[tuple[str, int], str]) -> CharStyle:
     )
 
 
-def _tab_stops(node: Node) -> tuple[TabStop, ...]:
+def _length_pt(node: Node, name: str, plain: bool, base_pt: float) -> float:
+    stored = node.number(name)
+    return codes.paragraph_pt(
+        2 * stored + (node.get("unit") == "CHAR") if plain else stored, base_pt
+    )
+
+
+def _tab_stops(node: Node, base_pt: float) -> tuple[TabStop, ...]:
     return tuple(
         TabStop(
-            pt(stop.number("pos") / 2),
+            _length_pt(stop, "pos", plain, base_pt),
             codes.TAB_ALIGNMENTS[stop.get("type")],
             stop.get("leader", "NONE") != "NONE",
         )
-        for stop in chosen_children(node)
+        for stop, plain in chosen_lengths(node)
     )
 
 
 def _paragraph_format(
-    node: Node, tabs: dict[int, tuple[TabStop, ...]], catalogue: Catalogue
+    node: Node, tabs: dict[int, tuple[TabStop, ...]], catalogue: Catalogue, base_pt: float
 ) -> ParagraphFormat:
     parts = {child.tag: child for child in chosen_children(node)}
+    plain = {child.tag for child, is_plain in chosen_lengths(node) if is_plain}
     margin, spacing, heading = (parts.get(t, ABSENT) for t in ("margin", "lineSpacing", "heading"))
     left, right, before, after, indent = (
-        margin.child(side).number("value") / 2
+        _length_pt(margin.child(side), "value", "margin" in plain, base_pt)
         for side in ("left", "right", "prev", "next", "intent")
     )
     spacing_kind = codes.LINE_SPACINGS[spacing.get("type")]
-    amount = spacing.number("value", 160)
+    spacing_pt = _length_pt(spacing, "value", "lineSpacing" in plain, base_pt)
     breaks = node.child("breakSetting")
     style = ParagraphStyle(
         codes.ALIGNMENTS[node.child("align").get("horizontal")],
-        codes.margins_pt(left, right, before, after),
-        pt(indent),
-        float(amount) if spacing_kind == "percent" else pt(amount / 2),
+        Margins(left, right, before, after),
+        indent,
+        float(spacing.number("value", 160)) if spacing_kind == "percent" else spacing_pt,
         spacing_kind,
         # The names are the wrong way round: KEEP_WORD breaks between syllables.
         break_hangul_anywhere=breaks.get("breakNonLatinWord") != "BREAK_WORD",
@@ -112,9 +127,9 @@ def _paragraph_format(
     return ParagraphFormat(style, marked)
 
 
-def _numbering(node: Node, catalogue: Catalogue) -> tuple[Level, ...]:
+def _numbering(node: Node, catalogue: Catalogue) -> Numbering:
     heads = {head.number("level"): head for head in chosen_children(node)}
-    return tuple(
+    levels = tuple(
         Level(
             head.text,
             head.get("numFormat", "DIGIT"),
@@ -123,6 +138,7 @@ def _numbering(node: Node, catalogue: Catalogue) -> tuple[Level, ...]:
         )
         for head in (heads.get(level + 1, ABSENT) for level in range(LEVELS))
     )
+    return Numbering(levels, continues=not node.number("start", 1))
 
 
 def _marker_style(head: Node, catalogue: Catalogue) -> CharStyle | None:

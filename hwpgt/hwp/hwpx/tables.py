@@ -23,14 +23,14 @@ def read_table(node: Node, body: Body) -> NativeTable:
         )
         for zone in node.child("cellzoneList").children
     ]
-    reserve(body.context.budget, n_rows, n_cols, len(stored), len(zones))
+    reserve(body.context.budget, n_rows, n_cols, len(stored))
     caption = read_caption(node, body)
     table_margins = read_margins(node.child("inMargin"))
     cells = [_cell(cell, table_margins, body) for cell in stored]
     return NativeTable(
         n_rows,
         n_cols,
-        tiled(n_rows, n_cols, cells, zones),
+        tiled(n_rows, n_cols, cells, zones, body.context.budget),
         read_placement(node),
         caption,
         codes.PAGE_BREAKS[node.get("pageBreak")],

@@ -1,0 +1,1 @@
+"""HWPML: one XML file, the forerunner of HWPX."""
