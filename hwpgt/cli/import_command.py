@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hwpgt.cli.shared import json_option, print_json
+
+PROBLEMS_SHOWN = 20
+
+
+@click.command("import")
+@click.argument(
+    "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+@click.option(
+    "-o",
+    "--output",
+    "dataset",
+    required=True,
+    metavar="DATASET",
+    type=click.Path(path_type=Path),
+    help="The dataset to make or add to.",
+)
+@click.option(
+    "--images",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="Where the images are.  [default: with their labels]",
+)
+@click.option(
+    "--split", "splits", multiple=True, help="Only what the labels put in this split. Repeatable."
+)
+@json_option
+def command(as_json: bool, **arguments: Any) -> None:
+    """Add table images that were labelled elsewhere.
+
+    A SOURCE is a PubTabNet JSON Lines file, or a folder of images that each have an .html file of
+    the same name. Importing an image again replaces its label.
+    """
+    from hwpgt.stages.import_labels import import_labels
+
+    summary = import_labels(**arguments)
+    if as_json:
+        print_json(summary.to_dict())
+        return
+    click.echo(f"Imported {summary.imported:,} of {summary.images:,} images into {summary.dataset}")
+    if summary.duplicates:
+        click.echo(f"Exact duplicates: {summary.duplicates:,}")
+    for title, problems, folder in (
+        ("Rejected labels", summary.rejected, "rejects"),
+        ("Failed files", summary.failed, "documents"),
+    ):
+        if problems:
+            click.echo(f"{title}: {len(problems):,}, all listed in {folder}/")
+        for problem in problems[:PROBLEMS_SHOWN]:
+            click.echo(f"  {problem.path}: {problem.reason}")

@@ -1,0 +1,99 @@
+"""A label as a Table. What a parser's output would be forgiven, truth is not."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.formats.html import CELL_TAGS, to_html
+from hwpgt.formats.inline import html_events
+from hwpgt.formats.pubtabnet import pubtabnet_html
+from hwpgt.formats.records import Record
+from hwpgt.table import Box, Table, Word
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    table: Table
+    html: str
+    """PubTabNet's keeps its inline tags, which its published TEDS counts."""
+    words: tuple[Word, ...] = ()
+    """PubTabNet boxes a cell's whole text, so that is one word."""
+
+
+def read_label(written: Mapping[str, Any] | Path | DocumentError) -> Label:
+    """Raises DocumentError, whose code is the reason for rejecting the table."""
+    if isinstance(written, DocumentError):
+        raise written
+    try:
+        fields = {"html": written.read_text("utf-8-sig")} if isinstance(written, Path) else written
+        if isinstance(fields.get("html"), dict):
+            return _from_tokens(fields["html"])
+        table = _only_table(fields)
+        table = _with_flags(table, fields.get("flags") or [()] * len(table.cells))
+        return Label(table, to_html(table))
+    except DocumentError:
+        raise
+    except UnicodeError as error:
+        raise DocumentError("not_utf8", "the label is not UTF-8 text; save it as UTF-8") from error
+    except KeyError as error:
+        raise DocumentError("bad_label", f"the label has no {error}") from error
+    except (HwpgtError, OSError, ValueError, TypeError, AttributeError, OverflowError) as error:
+        raise DocumentError("bad_label", str(error)) from error
+
+
+def _from_tokens(annotation: Mapping[str, Any]) -> Label:
+    html, entries = pubtabnet_html(annotation), annotation["cells"]
+    table = _with_flags(_only_table({"html": html}), [each.get("flags") or () for each in entries])
+    words = tuple(
+        Word(cell.text, _box(entry["bbox"]), index)
+        for index, (cell, entry) in enumerate(zip(table.cells, entries, strict=True))
+        if cell.text and entry.get("bbox")
+    )
+    return Label(table, html, words)
+
+
+def _only_table(fields: Mapping[str, Any]) -> Table:
+    record = Record("", "", fields)
+    # Raises for half a surrogate pair, which JSON can spell and no text holds.
+    json.dumps(fields, ensure_ascii=False).encode()
+    tables = record.tables()
+    if len(tables) != 1:
+        code = "several_tables" if tables else "no_table"
+        raise DocumentError(code, f"an image needs one table, and its label has {len(tables)}")
+    table = tables[0]
+    n_written = _written_cells(record.text or "")
+    if 0 < n_written != len(table.cells):
+        raise DocumentError(
+            "ragged_table",
+            f"{n_written} cells do not fill the {table.n_rows} × {table.n_cols} grid; "
+            "give each row all its cells, blank ones too",
+        )
+    return table
+
+
+def _written_cells(html: str) -> int:
+    """Those of a nested table are not the grid's."""
+    count = depth = 0
+    for event in html_events(html):
+        if event.kind != "text" and event.value == "table":
+            depth += 1 if event.kind == "start" else -1
+        count += event.kind == "start" and event.value in CELL_TAGS and depth <= 1
+    return count
+
+
+def _with_flags(table: Table, flags: Sequence[Sequence[str]]) -> Table:
+    """As `hwpgt export --keep-flagged` writes them."""
+    pairs = zip(table.cells, flags, strict=True)
+    cells = (replace(cell, flags=(*cell.flags, *map(str, more))) for cell, more in pairs)
+    return replace(table, cells=tuple(cells))
+
+
+def _box(values: Sequence[float]) -> Box:
+    numbers = [float(value) for value in values]
+    if len(numbers) != len(Box._fields) or not all(map(math.isfinite, numbers)):
+        raise ValueError(f"the bbox {values} is not x0, y0, x1, y1")
+    return Box(*numbers)
