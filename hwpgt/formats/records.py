@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from operator import index
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +113,7 @@ def _tables(entry: Mapping[str, Any] | str) -> list[Table]:
     if isinstance(entry, str):
         return read_tables(entry)
     if "cells" in entry:
-        check_size(entry["n_rows"], entry["n_cols"])
+        check_size(max(entry["n_rows"], 1), entry["n_cols"])
         tables = [_checked(Table.from_dict(entry))]
     elif isinstance(entry.get("html"), dict | list):
         raise TypeError('"html" must be a string')
@@ -123,9 +124,12 @@ def _tables(entry: Mapping[str, Any] | str) -> list[Table]:
 
 
 def _checked(table: Table) -> Table:
+    """JSON may hold any type, and tiling checks only the columns'."""
     cells = (
         replace(
             cell,
+            row=index(cell.row),
+            row_span=index(cell.row_span),
             text=str(cell.text),
             superscripts=tuple((int(start), int(end)) for start, end in cell.superscripts),
             flags=tuple(map(str, cell.flags)),
@@ -133,4 +137,4 @@ def _checked(table: Table) -> Table:
         )
         for cell in table.cells
     )
-    return replace(table, cells=tuple(cells))
+    return Table(index(table.n_rows), table.n_cols, tuple(cells))

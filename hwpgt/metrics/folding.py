@@ -1,6 +1,5 @@
 """Text as it can be told apart on a page."""
 
-import re
 import unicodedata
 
 _LOOK_ALIKES = {
@@ -24,7 +23,6 @@ _FOLDS: dict[int, str | None] = {
     **dict.fromkeys(map(ord, _INVISIBLE)),
     ord("\u3164"): " ",  # The Hangul filler, which authors use as a space.
 }
-_WHITESPACE = re.compile(r"\s+")
 
 
 def fold_marks(text: str) -> str:
@@ -34,4 +32,4 @@ def fold_marks(text: str) -> str:
 
 def fold(text: str) -> str:
     """`fold_marks` without whitespace, since a page does not show where the spaces are."""
-    return _WHITESPACE.sub("", fold_marks(text))
+    return "".join(fold_marks(text).split())

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from hwpgt.metrics.values import value_of
+from hwpgt.metrics.folding import fold
 from hwpgt.table import Cell, Table
+
+Nodes = NDArray[np.uint32]
 
 
 @dataclass(slots=True)
@@ -42,7 +44,7 @@ def table_tree(table: Table) -> Tree:
     for cells in rows:
         row_start = len(tree.labels)
         for cell in cells:
-            tree.add((cell.row_span, cell.col_span), len(tree.labels), value_of(cell).folded)
+            tree.add((cell.row_span, cell.col_span), len(tree.labels), fold(cell.text))
         tree.add("tr", row_start)
     tree.add("table", 0)
     return tree
@@ -62,44 +64,55 @@ def teds(truth: Tree, prediction: Tree, *, with_text: bool = True) -> float:
         for tree in (truth, prediction)
     )
     costs[true_labels[:, None] != labels] = 1
-    distance = _edit_distance(costs, *_shape(truth), *_shape(prediction))
-    return max(0.0, 1 - distance / max(truth.size, prediction.size))
+    (true_leaves, true_roots), (leaves, roots) = _shape(truth), _shape(prediction)
+    _leaf_distances(costs, true_leaves, leaves)
+    _subtree_distances(costs, true_leaves, true_roots, leaves, roots)
+    return max(0.0, 1 - float(costs[-1, -1]) / max(truth.size, prediction.size))
 
 
-def _shape(tree: Tree) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _shape(tree: Tree) -> tuple[Nodes, Nodes]:
     """Each node's first leaf, and the key roots: the highest node above each first leaf."""
-    highest = {leaf: node for node, leaf in enumerate(tree.first_leaves)}
-    return np.array(tree.first_leaves, np.int64), np.array(sorted(highest.values()), np.int64)
+    highest = {leaf: node for node, leaf in enumerate(tree.first_leaves) if node != leaf}
+    return np.array(tree.first_leaves, np.uint32), np.array(sorted(highest.values()), np.uint32)
 
 
-@njit(cache=True)
-def _edit_distance(
-    costs: NDArray[np.float64],
-    leaves_a: NDArray[np.int64],
-    roots_a: NDArray[np.int64],
-    leaves_b: NDArray[np.int64],
-    roots_b: NDArray[np.int64],
-) -> float:
-    """Overwrites each rename cost, which is read only once, with the two subtrees' distance."""
+# Both steps overwrite rename costs with the distances of the two nodes' subtrees.
+@njit(cache=True, fastmath={"nnan", "nsz"})
+def _leaf_distances(costs: NDArray[np.float64], leaves_a: Nodes, leaves_b: Nodes) -> None:
+    """A leaf becomes the node of a subtree that is cheapest, and the others are inserted."""
+    # Parents come before their children here, so that they still see rename costs.
+    for a in range(len(leaves_a) - 1, -1, -1):
+        for b in range(len(leaves_b) - 1, -1, -1):
+            if (leaves_a[a] == a) != (leaves_b[b] == b):
+                cheapest = 1.0
+                for node_a in range(leaves_a[a], a + 1):
+                    for node_b in range(leaves_b[b], b + 1):
+                        cheapest = min(cheapest, costs[node_a, node_b])
+                costs[a, b] = cheapest + (a - leaves_a[a]) + (b - leaves_b[b])
+
+
+@njit(cache=True, fastmath={"nnan", "nsz"})
+def _subtree_distances(
+    costs: NDArray[np.float64], leaves_a: Nodes, roots_a: Nodes, leaves_b: Nodes, roots_b: Nodes
+) -> None:
+    # forests[a, b] is the distance of the key roots' nodes before a and before b, less the
+    # cost of deleting and inserting them all. So only a match changes it.
     forests = np.empty((len(leaves_a) + 1, len(leaves_b) + 1))
-    for i in range(len(leaves_a) + 1):
-        forests[i, 0] = i
-    for j in range(len(leaves_b) + 1):
-        forests[0, j] = j
     for root_a in roots_a:
         first_a = leaves_a[root_a]
         for root_b in roots_b:
             first_b = leaves_b[root_b]
-            if first_a == root_a and first_b == root_b:
-                continue  # Two leaves are as far apart as their rename cost.
+            forests[first_a, first_b : root_b + 2] = 0
             for a in range(first_a, root_a + 1):
-                i, before_a = a - first_a, leaves_a[a] - first_a
+                leaf_a = leaves_a[a]
+                best = forests[a + 1, first_b] = 0.0
                 for b in range(first_b, root_b + 1):
-                    j, before_b = b - first_b, leaves_b[b] - first_b
-                    whole_trees = before_a == 0 and before_b == 0
-                    rest = forests[i, j] if whole_trees else forests[before_a, before_b]
-                    best = min(rest + costs[a, b], forests[i, j + 1] + 1, forests[i + 1, j] + 1)
-                    forests[i + 1, j + 1] = best
-                    if whole_trees:
-                        costs[a, b] = best
-    return float(costs[-1, -1])
+                    leaf_b = leaves_b[b]
+                    sizes = (a - leaf_a) + (b - leaf_b) + 2
+                    best = min(best, forests[a, b + 1])
+                    if leaf_a == first_a and leaf_b == first_b and a != leaf_a and b != leaf_b:
+                        best = min(best, forests[a, b] + costs[a, b] - 2)
+                        costs[a, b] = best + sizes
+                    else:
+                        best = min(best, forests[leaf_a, leaf_b] + costs[a, b] - sizes)
+                    forests[a + 1, b + 1] = best

@@ -112,6 +112,7 @@ def to_pair(truth: Truth, prediction: Prediction, teds: TedsMode) -> Pair:
         return to_pair(truth, Prediction("failed", raw=prediction.raw, error=str(error)), teds)
     return Pair(
         **{column: getattr(truth.labels, column) for column in LABEL_COLUMNS},
+        has_merged_cells=len(truth.table.cells) < truth.table.n_rows * truth.table.n_cols,
         status=prediction.status,
         error=prediction.error,
         truth_digest=truth.digest,

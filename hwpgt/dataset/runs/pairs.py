@@ -35,6 +35,7 @@ _SCORE_TYPES = {
 PAIRS = pa.schema(
     [
         *map(TABLES.field, LABEL_COLUMNS),
+        ("has_merged_cells", pa.bool_()),
         ("status", pa.string()),
         *_SCORE_TYPES.items(),
         ("truth", GRID),
@@ -52,6 +53,7 @@ PAIRS = pa.schema(
 class Scored(Labels):
     """A pair without its tables, which is all that summing and gating need."""
 
+    has_merged_cells: bool
     status: Status
     error: str | None
     truth_digest: str
@@ -62,7 +64,7 @@ class Scored(Labels):
         return self.kind == LAYOUT
 
 
-_PLAIN_COLUMNS = (*LABEL_COLUMNS, "status", "error", "truth_digest")
+_PLAIN_COLUMNS = (*LABEL_COLUMNS, "has_merged_cells", "status", "error", "truth_digest")
 SCORED_COLUMNS = (*_PLAIN_COLUMNS, *_SCORE_TYPES)
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import Any
 
 from hwpgt.dataset.runs.info import RunInfo
-from hwpgt.dataset.runs.pairs import Pair
+from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.metrics.scores import TableScores, TedsMode, rate, signature
 from hwpgt.metrics.totals import Totals, total
 
@@ -91,18 +91,17 @@ class Summary:
         )
 
 
-def slice_values(pair: Pair) -> dict[str, str]:
+def slice_values(pair: Scored) -> dict[str, str]:
     """The slices that a table belongs to. A layout table is only in its kind's."""
     if pair.is_layout:
         return {"kind": pair.kind}
-    n_cells = len(pair.truth.cells)
-    is_merged = n_cells < pair.truth.n_rows * pair.truth.n_cols
+    n_cells = pair.scores.cells + pair.scores.flagged_cells
     return {
         "origin": pair.origin,
         "variant": pair.variant,
         "kind": pair.kind,
         "size": next((name for name, most in SIZES.items() if n_cells <= most), LARGEST_SIZE),
-        "merged_cells": "merged" if is_merged else "plain",
+        "merged_cells": "merged" if pair.has_merged_cells else "plain",
         "ruling": pair.ruling or "unknown",
         "split": pair.split or "unknown",
         "source_folder": str(PurePath(pair.source).parent),
