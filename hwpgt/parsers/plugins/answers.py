@@ -2,7 +2,9 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +13,8 @@ from hwpgt.formats.grid import MAX_SLOTS, fill_gaps
 from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.pages import describe
 from hwpgt.table import Box, Cell, Table
+
+JSON_START = re.compile(r'\{|\[\s*[\[\]{"]')
 
 
 def understand(answer: object) -> Parsed:
@@ -47,7 +51,8 @@ def _tables(answer: object) -> list[Table]:
         case None:
             return []
         case Table():
-            return [answer]
+            # Rebuilt, since its numbers may be numpy's, which JSON cannot write.
+            return _record_tables(answer.to_dict() | {"box": answer.box})
         case str():
             return _text_tables(answer)
         case Mapping():
@@ -62,13 +67,15 @@ def _tables(answer: object) -> list[Table]:
 def _text_tables(text: str) -> list[Table]:
     if not text.strip():
         return []
-    try:
-        record = json.loads(text.strip().removeprefix("```json").removesuffix("```"))
-    except ValueError:
-        if tables := read_tables(_encodable(text)):
-            return tables
-        raise ValueError("it holds no HTML, Markdown, OTSL or JSON table") from None
-    return _tables(record)
+    unfenced = text.strip().removeprefix("```json").removesuffix("```").strip()
+    # A program may print its log before its answer.
+    for candidate in (unfenced, unfenced.rpartition("\n")[2]):
+        if JSON_START.match(candidate):
+            with suppress(json.JSONDecodeError):
+                return _tables(json.loads(candidate))
+    if tables := read_tables(_encodable(text)):
+        return tables
+    raise ValueError("it holds no HTML, Markdown, OTSL or JSON table")
 
 
 def _record_tables(record: Mapping[str, Any]) -> list[Table]:

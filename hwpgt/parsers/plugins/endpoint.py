@@ -83,6 +83,7 @@ class _Endpoint:
     options: ParserOptions
     key: str = field(repr=False)
     has_answered: bool = False
+    takes_temperature: bool = True
 
     @property
     def place(self) -> str:
@@ -135,7 +136,7 @@ class _Endpoint:
             except _BusyError as error:
                 return Parsed(error=f"{error}, after {ATTEMPTS} attempts")
 
-    def _request(self, image: Image) -> object:
+    def _request(self, image: Image) -> dict[str, object]:
         png = io.BytesIO()
         bare_pixels(image).save(png, "PNG", compress_level=3)
         uri = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
@@ -144,18 +145,27 @@ class _Endpoint:
             {"type": "text", "text": self.prompt},
         ]
         messages = [{"role": "user", "content": content}]
-        return {"model": self.model, "temperature": 0, "messages": messages}
+        return {"model": self.model, "messages": messages}
 
-    async def _post(self, client: httpx.AsyncClient, request: object) -> httpx.Response:
+    async def _post(self, client: httpx.AsyncClient, request: dict[str, object]) -> httpx.Response:
+        sampling = {"temperature": 0} if self.takes_temperature else {}
         try:
             async with asyncio.timeout(self.options.timeout_s):
-                response = await client.post(self.url, json=request)
+                response = await client.post(self.url, json=request | sampling)
         except httpx.RequestError as error:
             cause = self._without_key(describe(error))
             if isinstance(error, httpx.ConnectError) and not self.has_answered:
                 raise HwpgtError(f"Cannot reach {self.place}: {cause}") from None
             raise _BusyError(cause) from None
         self.has_answered = True
+        if (
+            sampling
+            and response.status_code == httpx.codes.BAD_REQUEST
+            and "temperature" in response.text
+        ):
+            # Reasoning models refuse any temperature but their own.
+            self.takes_temperature = False
+            return await self._post(client, request)
         if response.status_code == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
             wait = response.headers.get("Retry-After", "")
             retry_after_s = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else None

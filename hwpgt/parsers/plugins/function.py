@@ -38,7 +38,9 @@ def adapt(target: object, options: ParserOptions) -> Parser:
 
 def as_function(target: object) -> Callable[[Image], object]:
     if not callable(target):
-        raise HwpgtError(f"A parser is a function of one image, not a {type(target).__name__}.")
+        raise HwpgtError(
+            f"A parser is a function of one image, and this is of type {type(target).__name__}."
+        )
     try:
         inspect.signature(target).bind("image")
     except TypeError as error:

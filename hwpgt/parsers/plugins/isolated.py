@@ -1,6 +1,5 @@
 """A Python plug-in in a process of its own, where a crash or a hang costs one image."""
 
-import os
 import subprocess
 import sys
 import weakref
@@ -33,15 +32,16 @@ class _Worker:
 
     def __init__(self) -> None:
         self._connection, theirs = Pipe()
-        program = f"from hwpgt.parsers.plugins.worker import serve; serve({theirs.fileno()})"
+        program = (
+            f"import sys; sys.path[:] = {[*map(str, sys.path)]!r}\n"
+            f"from hwpgt.parsers.plugins.worker import serve; serve({theirs.fileno()})"
+        )
         with theirs:
             self._process = subprocess.Popen(
-                # -P keeps the user's files from shadowing what the worker itself imports.
-                [sys.executable, "-P", "-u", "-c", program],
+                [sys.executable, "-u", "-c", program],
                 stdin=subprocess.DEVNULL,
                 stdout=STDERR,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,
             )
         self.stop = weakref.finalize(self, _stop, self._connection, self._process)

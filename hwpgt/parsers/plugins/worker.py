@@ -1,6 +1,7 @@
 """The process in which a Python plug-in runs. `isolated.py` starts it and talks to it."""
 
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ class Loaded:
 
 
 def serve(descriptor: int) -> None:
+    # A program that the plug-in starts would otherwise hide this process's death.
+    os.set_inheritable(descriptor, False)
     with Connection(descriptor) as parent, suppress(EOFError, ConnectionError):
         try:
             loaded, parse_crops, parse_pages = _load(parent.recv())

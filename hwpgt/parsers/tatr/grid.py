@@ -42,8 +42,8 @@ def found_to_grid(found: Sequence[Found], ink: Ink) -> Table:
     cols = [col for col in cols if _is_seen(col, ink.text.T, ink.vertical_rules.T)]
     if not rows or not cols:
         return Table(0, 0, ())
-    ys = _edges(rows, ink.text, ink.horizontal_rules)
-    xs = _edges(cols, ink.text.T, ink.vertical_rules.T)
+    ys = _edges(rows, ink.text, ink.horizontal_rules, ink.glyph_px)
+    xs = _edges(cols, ink.text.T, ink.vertical_rules.T, ink.glyph_px)
     headers = {row for f in sure if f.label == HEADER for row in _covered(_down(f.box_px), rows)}
     spans = [
         (_covered(_down(f.box_px), rows), _covered(_across(f.box_px), cols))
@@ -95,22 +95,24 @@ def _covered(span: Band, bands: list[Band]) -> range:
     return range(inside[0], inside[-1] + 1) if inside else range(0)
 
 
-def _edges(bands: list[Band], text: Pixels, rules: Pixels) -> list[int]:
+def _edges(bands: list[Band], text: Pixels, rules: Pixels, glyph_px: int) -> list[int]:
     """The model's edges often graze the text, so each moves to a rule or a gap near it."""
     text_counts = np.count_nonzero(text, axis=1)
     rule_lines = [sum(run) // 2 for run in runs_of(rules.mean(axis=1) > RULE_SHARE)]
+    # What lies beyond an outer rule is the text around the table.
     size = len(text_counts)
-    edges = [0]
+    end = min((line for line in rule_lines if line > max(size - glyph_px, size / 2)), default=size)
+    edges = [max((line for line in rule_lines if line < min(glyph_px, size / 2)), default=0)]
     for before, after in pairwise(bands):
         guess = (before.end + after.start) / 2
-        low = int(np.clip(guess - REACH * before.size, edges[-1], size))
-        high = int(np.clip(guess + REACH * after.size, low, size))
+        low = int(np.clip(guess - REACH * before.size, edges[-1], end))
+        high = int(np.clip(guess + REACH * after.size, low, end))
         near = [line for line in rule_lines if low <= line < high]
         if near:
             edges.append(min(near, key=lambda line: abs(line - guess)))
         else:
             edges.append(low + _middle_of_widest_gap(text_counts[low:high]))
-    return [*edges, size]
+    return [*edges, end]
 
 
 def _middle_of_widest_gap(text_counts: Pixels) -> int:

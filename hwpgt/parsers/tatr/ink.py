@@ -17,11 +17,10 @@ LARGEST_GLYPH_PX = 120
 # In glyph heights. No stroke of a character is as long as a rule, or as thin for its length.
 BACKGROUND_WINDOW = 2.0
 SHORTEST_HORIZONTAL_RULE = 3.0
-SHORTEST_VERTICAL_RULE = 1.7
+SHORTEST_VERTICAL_RULE = 1.6
 THICKEST_DOT = 0.16
 LONGEST_DOT = 0.6
 WIDEST_DOT_GAP = 0.3
-SHORTEST_DOTTED_RULE = 4.0
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,8 @@ def find_ink(image: Image) -> Ink:
     _, labels, sizes, _ = cv2.connectedComponentsWithStats(marks)
     extents = sizes[:, [cv2.CC_STAT_HEIGHT, cv2.CC_STAT_WIDTH]] / glyph_px
     thin = (extents <= THICKEST_DOT) & (extents[:, ::-1] <= LONGEST_DOT)
-    horizontal |= _dotted(marks & thin[:, 0][labels], glyph_px)
-    vertical |= _dotted((marks & thin[:, 1][labels]).T, glyph_px).T
+    horizontal |= _dotted(marks & thin[:, 0][labels], glyph_px, SHORTEST_HORIZONTAL_RULE)
+    vertical |= _dotted((marks & thin[:, 1][labels]).T, glyph_px, SHORTEST_VERTICAL_RULE).T
     rules = _widened(horizontal | vertical)
     marks[rules] = 0
     # The pale edges of strokes help the reader, so they are kept.
@@ -64,7 +63,10 @@ def runs_of(flags: Pixels) -> list[tuple[int, int]]:
 
 
 def _contrast(grey: Pixels, glyph_px: int) -> Pixels:
-    return cv2.absdiff(grey, cv2.medianBlur(grey, round(BACKGROUND_WINDOW * glyph_px) | 1))
+    reach = round(BACKGROUND_WINDOW * glyph_px / 2)
+    # OpenCV would repeat the outermost pixels, and so take a rule at the edge for background.
+    background = cv2.medianBlur(np.pad(grey, reach, "reflect"), 2 * reach + 1)
+    return cv2.absdiff(grey, background[reach:-reach, reach:-reach])
 
 
 def _glyph_height(marks: Pixels) -> int:
@@ -84,9 +86,9 @@ def _runs(marks: Pixels, shortest_px: float) -> Pixels:
     return _along_rows(marks, cv2.MORPH_OPEN, shortest_px)
 
 
-def _dotted(dots: Pixels, glyph_px: int) -> Pixels:
+def _dotted(dots: Pixels, glyph_px: int, shortest: float) -> Pixels:
     joined = _along_rows(dots, cv2.MORPH_CLOSE, WIDEST_DOT_GAP * glyph_px + 1)
-    return _runs(joined, SHORTEST_DOTTED_RULE * glyph_px)
+    return _runs(joined, shortest * glyph_px)
 
 
 def _widened(marks: Pixels) -> Pixels:

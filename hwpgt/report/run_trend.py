@@ -1,0 +1,123 @@
+"""A run beside the others like it, all measured on the same tables."""
+
+from dataclasses import dataclass
+from math import fsum
+from typing import NamedTuple
+
+from hwpgt.dataset.runs.folder import REPORT, Run, all_runs
+from hwpgt.dataset.runs.inputs import LAYOUT
+from hwpgt.dataset.runs.summary import Summary
+from hwpgt.dataset.shards import read_shard
+from hwpgt.dataset.store import Dataset
+from hwpgt.errors import HwpgtError
+from hwpgt.metrics.scores import rate
+
+MOST_RUNS = 20
+LEAST_SHARED = 0.5
+"""A run is left out if it would leave less than this share of the tables to compare on."""
+
+
+class _Counts(NamedTuple):
+    numeric_matched: float
+    numeric_cells: float
+    row_shifts: float
+    cells_matched: float
+    cells: float
+    teds: float
+
+
+_Tables = dict[tuple[str, str], _Counts]
+"""By table id and truth digest."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrendPoint:
+    run: str
+    created: str
+    parser: str
+    accepted: bool | None
+    has_report: bool
+    numeric_cell_match: float | None
+    row_shifts: int
+    cell_match: float | None
+    teds: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Trend:
+    points: tuple[TrendPoint, ...]
+    """Oldest first."""
+    tables: int
+    left_out: int
+
+
+def find_trend(dataset: Dataset, run: Run) -> Trend:
+    """On the tables that the runs share, so that a growing dataset does not look like a change."""
+    summary = run.summary()
+    others = [other for other in all_runs(dataset) if other != run]
+    shown = {run: _tables(run)}
+    shared = set(shown[run])
+    least = max(LEAST_SHARED * len(shared), 1)
+    for other in _comparable(others, summary):
+        if len(shown) == MOST_RUNS:
+            break
+        tables = _tables(other)
+        if len(shared & tables.keys()) >= least:
+            shared &= tables.keys()
+            shown[other] = tables
+    points = [_point(each, [tables[key] for key in shared]) for each, tables in shown.items()]
+    points.sort(key=lambda point: point.created)
+    left_out = sum(other not in shown and not _is_copy(other) for other in others)
+    return Trend(tuple(points), len(shared), left_out)
+
+
+def _is_copy(run: Run) -> bool:
+    try:
+        return bool(run.info().promoted_from)
+    except HwpgtError:
+        return False
+
+
+def _comparable(runs: list[Run], summary: Summary) -> list[Run]:
+    """Newest first. A stored baseline is a copy, and stands in only if its original is gone."""
+    by_time: dict[str, Run] = {}
+    for run in runs:
+        try:
+            other, _ = run.summary(), run.verdict()
+        except HwpgtError:
+            continue
+        if (
+            (other.info.track, other.signature) == (summary.info.track, summary.signature)
+            and other.info.finished
+            and other.info.created != summary.info.created
+            and not (_is_copy(run) and other.info.created in by_time)
+        ):
+            by_time[other.info.created] = run
+    return [by_time[created] for created in sorted(by_time, reverse=True)]
+
+
+def _tables(run: Run) -> _Tables:
+    rows = read_shard(
+        run.pairs_file, ("table_id", "truth_digest", "kind", "status", *_Counts._fields)
+    )
+    return {
+        (row["table_id"], row["truth_digest"]): _Counts(*(row[name] for name in _Counts._fields))
+        for row in rows
+        if row["kind"] != LAYOUT and row["status"] not in ("unpredicted", "stale")
+    }
+
+
+def _point(run: Run, tables: list[_Counts]) -> TrendPoint:
+    sums = _Counts(*(fsum(getattr(table, name) for table in tables) for name in _Counts._fields))
+    info, verdict = run.info(), run.verdict()
+    return TrendPoint(
+        run=run.name,
+        created=info.created,
+        parser=info.parser,
+        accepted=verdict.accepted if verdict else None,
+        has_report=(run.root / REPORT).is_file(),
+        numeric_cell_match=rate(sums.numeric_matched, sums.numeric_cells),
+        row_shifts=round(sums.row_shifts),
+        cell_match=rate(sums.cells_matched, sums.cells),
+        teds=rate(sums.teds, len(tables)),
+    )
