@@ -23,6 +23,7 @@ COMMANDS = (
     "compare",
     "export",
     "import",
+    "train",
     "doctor",
 )
 INTERRUPTED = 130

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hwpgt.hwp.document import Equation, Run, Shape
-from hwpgt.hwp.styles import Border, CharStyle, Fill
+from hwpgt.hwp.styles import CharStyle, Fill
 from hwpgt.render.borders import fill_marks
 from hwpgt.render.letters import Letter, Lettering
 from hwpgt.render.marks import Area, Canvas, Picture, Stroke
@@ -16,7 +17,6 @@ _SHARE_ABOVE = {"top": 0.0, "center": 0.5, "bottom": 1.0}
 _PLACEHOLDER = Fill("#f2f2f2")
 _EQUATION_MARKUP = re.compile(r"[{}`~^_#&\"]|\b(rm|it|bold|left|right)\b", re.IGNORECASE)
 _EQUATION_SIZE_PT = 10.0
-_FLAT_PT = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,15 +31,15 @@ class Figure:
             box = shape.box_pt.moved(x, y)
             oval = shape.kind == "ellipse"
             if shape.kind == "line":
-                # A slanted line's direction is not in the model, so only level ones are drawn.
-                if min(box.width, box.height) < _FLAT_PT:
-                    canvas.graphics.append(Stroke(*box, shape.outline or Border()))
+                canvas.graphics += _polyline(shape, x, y)
                 continue
             unknown = shape.kind == "other" and not (shape.image or shape.fill or shape.outline)
             canvas.graphics += fill_marks(box, _PLACEHOLDER if unknown else shape.fill, oval)
             if shape.image:
                 canvas.graphics.append(Picture(box, shape.image, shape.image_crop))
-            if shape.outline:
+            if shape.kind == "other" and shape.points_pt:
+                canvas.graphics += _polyline(shape, x, y)
+            elif shape.outline:
                 canvas.graphics.append(Area(box, None, shape.outline, oval))
             margins = shape.margins
             spare = max(box.height - margins.top - margins.bottom - text.height_pt, 0.0)
@@ -48,6 +48,12 @@ class Figure:
 
     def cut(self, room_pt: float, forced: bool) -> None:
         return None
+
+
+def _polyline(shape: Shape, x: float, y: float) -> list[Stroke]:
+    points = [(x + point_x, y + point_y) for point_x, point_y in shape.points_pt]
+    border = shape.outline
+    return [Stroke(*start, *end, border) for start, end in pairwise(points)] if border else []
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,10 +12,11 @@ from hwpgt.render.svg import to_svg
 URL_SCHEME = "embedded"
 _ITALIC_SLANT = -0.21
 
-# Kerning and ligatures are off so that a string is as wide as its letters were measured to be.
+# Kerning, ligatures and local forms are off so that a string is as wide as it was measured to be.
 # A set width saves WeasyPrint from measuring each string twice more.
 _STYLE = """
-body { margin: 0; font-kerning: none; font-variant-ligatures: none }
+body { margin: 0; font-kerning: none; font-variant-ligatures: none;
+       font-feature-settings: "locl" 0 }
 div { position: relative; break-before: page; height: 1px }
 img { position: absolute; left: 0; top: 0 }
 p { position: absolute; left: 0; top: 0; width: 0; margin: 0; line-height: 0; white-space: pre;

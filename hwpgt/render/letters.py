@@ -95,6 +95,9 @@ class Lettering:
         if inkless:
             space = _FONT_SPACE_EM if style.font_space and not typeface.monospaced else _SPACE_EM
             ems = _SPACE_EMS.get(char, space) if char.isspace() else 0.0
+        elif category == "Me":
+            # Hancom gives an enclosing mark a place of its own, not its neighbour's.
+            ems = 1.0
         else:
             ems = typeface.width(char) or natural
         scale_x = _within(script.width, 0.1, 2.0)

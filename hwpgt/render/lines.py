@@ -71,7 +71,8 @@ class Slot(NamedTuple):
     left_pt: float
     width_pt: float
     height_pt: float
-    baseline_pt: float
+    anchor: float
+    """The share of the spare height that lies above anything lower than the line."""
 
 
 def set_line(units: Sequence[Unit], slot: Slot, style: ParagraphStyle, last: bool) -> Line:
@@ -80,7 +81,7 @@ def set_line(units: Sequence[Unit], slot: Slot, style: ParagraphStyle, last: boo
     shown = without_trailing_space(units)
     trailing = sum(unit.advance_pt for unit in units[len(shown) :]) if last else 0.0
     if not shown and not any(_is_underlined(unit) for unit in units):
-        return Line(slot.left_pt, 0.0, slot.height_pt, slot.baseline_pt)
+        return Line(slot.left_pt, 0.0, slot.height_pt, slot.height_pt)
     hanging = list(units[len(shown) :]) if last and _is_underlined(units[-1]) else []
     placed, leader_at = _resolve_tabs(shown, slot, style.tabs)
 
@@ -153,18 +154,20 @@ def _arrange(units: list[Unit], slot: Slot, squeeze: float, leader_at: set[int])
             if isinstance(unit, Letter):
                 letters.append(unit)
             elif unit.piece:
-                top = max(slot.baseline_pt - ASCENT * unit.piece.height_pt, 0.0)
-                objects.append(Entry(x, min(top, slot.height_pt - unit.line_height_pt), unit.piece))
+                top = slot.anchor * (slot.height_pt - unit.piece.height_pt)
+                objects.append(Entry(x, top, unit.piece))
             if index in leader_at:
                 leaders.append((x, x + advances[index]))
             x += advances[index]
         if letters:
             phrases.append(Phrase(start, letters))
+    size = max((u.line_height_pt for u in units if isinstance(u, Letter)), default=0.0)
+    size = min(size, slot.height_pt)
     return Line(
         slot.left_pt + sum(advances[:first]),
         x,
         slot.height_pt,
-        slot.baseline_pt,
+        slot.anchor * (slot.height_pt - size) + ASCENT * size,
         tuple(phrases),
         tuple(objects),
         tuple(leaders),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from hwpgt.errors import DocumentError
 from hwpgt.hwp.document import Aside, Columns, Document, Paragraph, Section
 from hwpgt.hwp.styles import Border, BorderFill, PageSetup
 from hwpgt.hwp.walk import items_in
@@ -17,6 +18,7 @@ from hwpgt.table import Box
 EDGE_PT = 6.0
 """Kept clear at the paper's edge, so that a table there still gets its crop's margin."""
 MAX_GROWTH = 3.0
+MAX_PAGES = 5000
 _NOTE_GAP_PT = 3.0
 _NOTE_RULE = Panel(140.0, 0.0, BorderFill(top=Border()))
 _MIN_BODY_PT = 72.0
@@ -121,6 +123,10 @@ class _Pager:
 
     def _new_page(self, setup: PageSetup) -> _Page:
         self._count += 1
+        if self._count > MAX_PAGES:
+            raise DocumentError(
+                "too_large", f"it prints on more than {MAX_PAGES:,} pages; split it"
+            )
         margins = setup.margins
         left = max(margins.left, EDGE_PT)
         right = max(setup.width_pt - margins.right, left + _MIN_BODY_PT)

@@ -51,8 +51,8 @@ def paragraph_lines(
     for number, (start, end) in enumerate(pairwise([*starts, len(everything)])):
         part, kept = everything[start:end], stored[number]
         left, right = _sides(style, kept, indents[number > 0], width_pt)
-        height, baseline, spacing = _heights(paragraph, part, kept)
-        slot = Slot(left, right - left, height, baseline)
+        height, anchor, spacing = _heights(paragraph, part, kept)
+        slot = Slot(left, right - left, height, anchor)
         line = set_line(part, slot, style, last=number == len(starts) - 1)
         letters = sum(isinstance(unit, Letter) and not unit.char.isspace() for unit in part)
         before = stored[number - 1] if number else None
@@ -77,14 +77,14 @@ def _sides(
 def _heights(
     paragraph: Paragraph, units: Sequence[Unit], stored: StoredLine | None
 ) -> tuple[float, float, float]:
-    """A line's height, its baseline and the space below it."""
+    """A line's height, its slot's anchor and the space below it."""
     sizes = [unit.line_height_pt for unit in units if isinstance(unit, Letter)]
     tallest_object = max((u.line_height_pt for u in units if not isinstance(u, Letter)), default=0)
     size = max(sizes, default=paragraph.end_style.size_pt)
-    if stored and 0 < stored.baseline_pt <= stored.height_pt:
-        height = max(stored.height_pt, tallest_object)
-        baseline = stored.baseline_pt * height / stored.height_pt
-        return height, baseline, stored.spacing_pt
+    if stored and stored.height_pt > 0:
+        # The stored baseline is at the top, middle or bottom if the paragraph aligns there.
+        anchor = min(max(stored.baseline_pt / stored.height_pt, 0.0), 1.0)
+        return max(stored.height_pt, tallest_object), anchor, stored.spacing_pt
     height = max(size, tallest_object)
     value = paragraph.style.line_spacing
     spacing = {
@@ -93,4 +93,4 @@ def _heights(
         "between": value,
         "at_least": max(value - height, 0.0),
     }[paragraph.style.line_spacing_kind]
-    return height, ASCENT * height, spacing
+    return height, ASCENT, spacing

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import pymupdf
 
-from hwpgt.errors import DocumentError
 from hwpgt.hwp.document import Document
 from hwpgt.hwp.walk import all_tables
 from hwpgt.render.html import to_html
@@ -14,7 +13,6 @@ from hwpgt.render.pages import lay_out
 from hwpgt.render.weasy import html_to_pdf
 from hwpgt.truth.claims import Claim, Rejection
 
-MAX_PAGES = 5000
 # WeasyPrint holds about 50 kB for each string until it is done, so it gets a batch at a time.
 _STRINGS_PER_BATCH = 3000
 _PAGES_PER_BATCH = 50
@@ -42,8 +40,6 @@ def render_document(document: Document, font_seed: int | None = None) -> Renderi
                 if claims.setdefault((id(table), fragment), claim) is not claim:
                     repeats.append(claim)
             page += 1
-        if page > MAX_PAGES:
-            raise DocumentError("too_large", f"it prints on more than {MAX_PAGES:,} pages")
         parts.append(html_to_pdf(to_html(batch)))
     rejections = [
         Rejection(index, "not_rendered", "it is on a master page, or in a header that no page uses")

@@ -59,7 +59,8 @@ def _draw_span(
     canvas.texts.append(
         Text(
             "".join(letter.char for letter in span),
-            x + padding * scale_x / 2,
+            # A glyph with no advance lies to the left of its origin.
+            x + padding * scale_x * (0.5 if natural else 1.0),
             baseline - pen.rise_pt,
             pen.font,
             pen.size_pt,

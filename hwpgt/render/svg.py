@@ -38,7 +38,7 @@ def to_svg(
             parts.append(f'<path d="{outlines}" fill="{escape(paint)}"/>')
         for number, mark in () if paint else numbered:
             if isinstance(mark, Area):
-                parts += _area(mark, f"fill{number}")
+                parts += _area(mark, f"fill{number}", Box(0.0, 0.0, width_pt, height_pt))
             elif isinstance(mark, Picture) and mark.box.area:
                 parts.append(_picture(mark.box, url_of(mark)))
     return "".join(parts) + "</svg>"
@@ -76,7 +76,7 @@ def _strokes(strokes: Sequence[Stroke], border: Border) -> Iterator[str]:
         yield f'<path d="{"".join(path)}" fill="none" {_pen(border, width * share)}/>'
 
 
-def _area(area: Area, gradient_id: str) -> Iterator[str]:
+def _area(area: Area, gradient_id: str, sheet: Box) -> Iterator[str]:
     box, fill = area.box, area.fill
     paint = escape(fill.color) if fill and fill.color else "none"
     if fill and fill.gradient and fill.gradient.colors and box.area:
@@ -89,9 +89,9 @@ def _area(area: Area, gradient_id: str) -> Iterator[str]:
         yield f'<ellipse cx="{x:.2f}" cy="{y:.2f}" {radii} fill="{paint}" {pen}/>'
     elif pen or paint != "none":
         yield f'<rect {_frame(box)} fill="{paint}" {pen}/>'
-    if fill and fill.hatch_color and box.area:
+    if fill and fill.hatch_color and (shown := box.clipped(sheet)).area:
         border = Border(width_pt=_HATCH_WIDTH_PT, color=fill.hatch_color)
-        yield from _strokes(list(_hatch(box, border)), border)
+        yield from _strokes(list(_hatch(shown, border)), border)
 
 
 def _hatch(box: Box, border: Border) -> Iterator[Stroke]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hwpgt.hwp.document import (
     Aside,
@@ -25,6 +26,8 @@ from hwpgt.render.tables import set_table
 from hwpgt.render.vertical import set_vertical_text
 from hwpgt.table import Box
 
+Object = NativeTable | Drawing | Equation
+
 _SIDE_CAPTION_PT = 85.0
 
 
@@ -41,7 +44,7 @@ class Typesetter:
             elif isinstance(item, Aside):
                 units.append(Inline(None))
             elif item.placement.inline:
-                units.append(Inline(self._object(item)))
+                units.append(Inline(self._object(_narrowed(item, width_pt))))
             else:
                 units.append(Inline(None))
                 inside = (item, *items_in(paragraphs_of(item)))
@@ -69,7 +72,7 @@ class Typesetter:
             return set_vertical_text(cell, width_pt, self._lettering)
         return self.stack(cell.paragraphs, width_pt, cell.one_line)
 
-    def _object(self, item: NativeTable | Drawing | Equation) -> Piece:
+    def _object(self, item: Object) -> Piece:
         if isinstance(item, Equation):
             return _with_margins(Formula.of(item, self._lettering), item.placement.margins)
         piece = set_table(item, self._cell) if isinstance(item, NativeTable) else self._figure(item)
@@ -78,11 +81,10 @@ class Typesetter:
 
     def _figure(self, drawing: Drawing) -> Figure:
         shapes = []
-        height = drawing.placement.height_pt
         for shape in drawing.shapes:
             width = shape.box_pt.width - shape.margins.left - shape.margins.right
             shapes.append((shape, self.stack(shape.paragraphs, max(width, MIN_LINE_WIDTH_PT))))
-        return Figure(drawing.placement.width_pt, height, shapes)
+        return Figure(drawing.placement.width_pt, drawing.placement.height_pt, shapes)
 
     def _with_caption(self, piece: Piece, caption: Caption) -> Piece:
         beside = caption.side in ("left", "right")
@@ -93,6 +95,18 @@ class Typesetter:
         gap = max(caption.gap_pt, 0.0)
         x, y = (first.width_pt + gap, 0.0) if beside else (0.0, first.height_pt + gap)
         return Stack.of([Entry(0.0, 0.0, first), Entry(x, y, second)], x + second.width_pt)
+
+
+def _narrowed(item: Object, width_pt: float) -> Object:
+    """Hancom clips a picture to its cell; unclipped it would lie under the next cell's text."""
+    place = item.placement
+    if not isinstance(item, Drawing) or not place.width_pt > width_pt > 0:
+        return item
+    if any(shape.kind != "picture" for shape in item.shapes):
+        return item
+    share = width_pt / place.width_pt
+    shapes = tuple(replace(shape, box_pt=shape.box_pt.scaled(share)) for shape in item.shapes)
+    return replace(item, placement=replace(place, width_pt=width_pt), shapes=shapes)
 
 
 def _with_margins(piece: Piece, margins: Margins) -> Piece:

@@ -1,0 +1,27 @@
+import psutil
+import pytest
+
+from hwpgt.stages.building.isolation import Limits, LocalRunner
+from tests.stages.building.faults import misbehave
+
+
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [
+        ("hang", "timed_out"),
+        ("crash", "crashed"),
+        ("greed", "out_of_memory"),
+        ("bug", "internal_error"),
+    ],
+)
+def test_a_fault_stops_only_its_own_job(fault, code):
+    before = set(psutil.Process().children())
+    with LocalRunner(1, Limits(seconds=4 if fault == "hang" else 60, memory_mb=200)) as runner:
+        first, failed, last = runner.map(misbehave, ["a", fault, "b"])
+    assert (first, failed.code, last) == ("a", code, "b")
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_full_disk_ends_the_batch():
+    with LocalRunner(1, Limits(60, 200)) as runner, pytest.raises(OSError, match="No space"):
+        list(runner.map(misbehave, ["full disk", "hang"]))

@@ -1,0 +1,139 @@
+import json
+
+import pytest
+
+from hwpgt.dataset import ledger, parts
+from hwpgt.errors import HwpgtError
+
+
+def test_a_rerun_builds_only_what_changed(space):
+    space.write("a.hwpx", "인건비")
+    space.write("b.hwpx", "운영비")
+    space.build()
+    assert (space.build().unchanged, space.labelled) == (2, [])
+    space.write("a.hwpx", "사업비")
+    assert space.build().built == 1
+    assert space.words() == [("사업비", "a.hwpx"), ("운영비", "b.hwpx")]
+    assert len(list((space.dataset / "pdf").iterdir())) == len(space.rows("pages")) == 2
+
+
+def test_a_new_variant_adds_rows_and_leaving_it_out_removes_none(space):
+    space.write("a.hwpx", "인건비")
+    space.build()
+    space.build(variants=["fonts"])
+    assert space.labelled == [("rendered", "fonts")]
+    space.build(dpi=None)
+    assert (space.labelled, len(space.rows("tables"))) == ([], 2)
+
+
+def test_a_new_resolution_replaces_the_rows_and_keeps_their_ids(space):
+    space.write("a.hwpx", "인건비")
+    space.build()
+    [before] = space.rows("tables")
+    space.build(dpi=150)
+    [after] = space.rows("tables")
+    assert (after["table_id"], after["dpi"]) == (before["table_id"], 150)
+
+
+def test_rows_go_only_when_pruned_and_only_under_the_given_source(space):
+    space.write("one/a.hwpx", "인건비")
+    gone = [space.write("one/b.hwpx", "운영비"), space.write("two/c.hwpx", "사업비")]
+    space.build()
+    for path in gone:
+        path.unlink()
+    space.build()
+    assert len(space.words()) == 3
+    assert space.build(space.sources / "one", prune=True).pruned == 1
+    (space.sources / "two").rmdir()
+    space.build([space.sources / "one", space.sources / "two"], prune=True)
+    assert space.words() == [("사업비", "c.hwpx"), ("인건비", "a.hwpx")]
+
+
+def test_exact_duplicates_have_one_set_of_rows_which_outlives_the_first(space):
+    space.write("a.hwpx", "인건비")
+    space.write("b.hwpx", "인건비")
+    space.build()
+    assert space.words() == [("인건비", "a.hwpx")]
+    assert [bool(row["duplicate_of"]) for row in space.rows("documents")] == [False, True]
+    space.write("a.hwpx", "운영비")
+    space.build(space.sources / "a.hwpx")
+    assert space.words() == [("운영비", "a.hwpx"), ("인건비", "b.hwpx")]
+
+
+def test_files_that_swap_names_keep_their_rows(space):
+    space.write("a.hwpx", "인건비")
+    space.write("b.hwpx", "운영비")
+    space.build()
+    space.write("a.hwpx", "운영비")
+    space.write("b.hwpx", "인건비")
+    space.build()
+    assert (space.words(), space.labelled) == ([("운영비", "a.hwpx"), ("인건비", "b.hwpx")], [])
+
+
+def test_a_bad_file_is_a_failed_row_and_the_batch_goes_on(space):
+    space.write("a.hwpx", "인건비")
+    space.write("b.hwpx", "운영비")
+    space.build()
+    (space.sources / "b.hwpx").write_bytes(b"")
+    for _ in range(2):
+        [failure] = space.build().failed
+        failed = [row for row in space.rows("documents") if row["status"] == "failed"]
+        assert [(row["path"], row["reason"]) for row in failed] == [failure]
+    assert space.words() == [("인건비", "a.hwpx")]
+
+
+def test_a_batch_with_no_readable_document_is_an_error(space):
+    (space.sources / "a.hwp").write_text("<html>")
+    with pytest.raises(HwpgtError, match=r"none of the 1 documents could be read\n.*a\.hwp"):
+        space.build()
+
+
+def test_a_folder_that_is_not_a_dataset_is_left_alone(space):
+    space.write("a.hwpx", "인건비")
+    space.dataset = space.sources
+    with pytest.raises(HwpgtError, match="not a dataset"):
+        space.build()
+    assert [path.name for path in space.sources.iterdir()] == ["a.hwpx"]
+
+
+def test_a_newer_format_is_refused(space):
+    space.write("a.hwpx", "인건비")
+    space.dataset.mkdir()
+    (space.dataset / "dataset.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(HwpgtError, match="Upgrade hwpgt"):
+        space.build()
+
+
+def test_small_builds_share_a_shard_until_it_is_full(space, monkeypatch):
+    for name, word in (("a.hwpx", "인건비"), ("b.hwpx", "운영비")):
+        space.build(space.write(name, word))
+    monkeypatch.setattr(ledger, "PART_BYTES", 1)
+    space.build(space.write("c.hwpx", "사업비"))
+    shards = sorted(path.stem for path in (space.dataset / "tables").glob("part-*"))
+    assert (shards, len(space.words())) == (["part-00000", "part-00001"], 3)
+
+
+@pytest.mark.parametrize("step", ["tables", "pages", "rejects", "documents"])
+def test_a_full_disk_during_a_commit_leaves_a_dataset_that_a_rerun_completes(
+    space, monkeypatch, step
+):
+    space.write("a.hwpx", "인건비")
+    space.build()
+    space.write("a.hwpx", "사업비")
+    space.write("b.hwpx", "운영비")
+    rename = parts.Path.replace
+
+    def fail_at_step(self, target):
+        if target.parent.name == step:
+            raise OSError(28, "No space left on device")
+        return rename(self, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(parts.Path, "replace", fail_at_step)
+        with pytest.raises(OSError, match="No space"):
+            space.build()
+    expected = [("사업비", "a.hwpx"), ("운영비", "b.hwpx")]
+    assert space.words() in ([("인건비", "a.hwpx")], expected)
+    space.build()
+    assert (space.words(), space.labelled) == (expected, [])
+    assert len(space.rows("pages")) == len(space.rows("documents")) == 2

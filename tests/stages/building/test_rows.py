@@ -1,0 +1,126 @@
+import io
+import json
+from dataclasses import replace
+
+import duckdb
+import numpy as np
+import pytest
+from PIL import Image
+
+from hwpgt.errors import HwpgtError
+from hwpgt.render.pdf import render_document
+from hwpgt.synth import write_hwp, write_hwpx
+from hwpgt.synth.build import document, paragraph, table
+
+
+def pixels(row):
+    return np.asarray(Image.open(io.BytesIO(row["image"]["bytes"])).convert("L"))
+
+
+def test_every_sample_table_is_verified_and_twins_share_a_split(space, samples):
+    summary = space.build(samples)
+    [rendered] = summary.yields
+    documents = space.rows("documents")
+    assert rendered.verified == rendered.tables == sum(row["n_tables"] for row in documents) > 20
+    assert (
+        len({(row["path"].rsplit(".")[-2], row["split"]) for row in documents})
+        == len(documents) / 2
+    )
+    rows = space.rows("tables")
+    assert len({row["table_id"] for row in rows}) == len(rows)
+    assert any(row["has_nested"] for row in rows)
+    assert any(row["parent_index"] is not None for row in rows)
+    assert any(row["fragment"] > 0 for row in rows)
+    assert duckdb.sql(f"select count(*) from '{space.dataset}/tables/*.parquet'").fetchall() == [
+        (len(rows),)
+    ]
+    assert json.loads((space.dataset / "dataset.json").read_text())["fonts"]
+
+
+@pytest.mark.parametrize("rasteriser", ["pymupdf", "poppler"])
+def test_all_the_ink_inside_the_cells_is_in_word_boxes(space, rasteriser):
+    space.write("a.hwpx", "인건비")
+    space.build(rasteriser=rasteriser, dpi=200)
+    [row], [page] = space.rows("tables"), space.rows("pages")
+    assert [word["text"] for word in row["words"]] == ["구분", "금액", "인건비", "△1,234"]
+    ink = pixels(row) < 128
+    x0, y0, x1, y1 = map(int, page["tables"][0]["crop_box"])
+    assert np.array_equal(pixels(page)[y0:y1, x0:x1], pixels(row))
+    assert row["cells"][0]["box"][:2] == pytest.approx([4 * 200 / 72] * 2, abs=1)
+    for word in row["words"]:
+        x0, y0, x1, y1 = map(round, word["box"])
+        assert ink[y0:y1, x0:x1].any()
+        ink[y0 - 2 : y1 + 2, x0 - 2 : x1 + 2] = False
+    for cell in row["cells"]:
+        x0, y0, x1, y1 = map(round, cell["box"])
+        assert not ink[y0 + 3 : y1 - 3, x0 + 3 : x1 - 3].any()
+
+
+def test_variants_carry_the_label_and_the_split_to_other_pixels(space):
+    space.write("a.hwpx", "인건비")
+    space.build(variants=["fonts", "resolution", "scan", "scan-2"], dpi=200)
+    rows = space.rows("tables")
+    assert (
+        len({row["variant"] for row in rows}) == len({row["image"]["bytes"] for row in rows}) == 5
+    )
+    assert len({(row["html"], row["split"]) for row in rows}) == 1
+    for row in rows:
+        for x0, y0, x1, y1 in (map(round, word["box"]) for word in row["words"]):
+            assert np.ptp(pixels(row)[y0:y1, x0:x1]) > 80
+    space.build(variants=["scan"], dpi=200, force=True)
+    assert sorted(row["image"]["bytes"] for row in space.rows("tables")) == sorted(
+        row["image"]["bytes"] for row in rows
+    )
+
+
+def test_a_table_that_fails_is_a_reject_and_an_ignore_region(space):
+    made = document(
+        table([["가", "나"], ["다", "\U00030000"]]), table([["가", "나"], ["다", "라"]])
+    )
+    (space.sources / "a.hwpx").write_bytes(write_hwpx(made))
+    [counts] = space.build().yields
+    assert (counts.tables, counts.verified, counts.rejected) == (2, 1, {"missing_glyph": 1})
+    [page], [reject] = space.rows("pages"), space.rows("rejects")
+    assert page["ignore"] == [
+        pytest.approx([side * 100 / 72 for side in reject["box_pt"]], abs=0.1)
+    ]
+
+
+@pytest.mark.parametrize(("share", "pages"), [(0, 0), (1, 3)])
+def test_only_a_share_of_the_pages_with_no_table_is_kept(space, share, pages):
+    made = document(*(replace(paragraph("본문"), break_before="page") for _ in range(3)))
+    (space.sources / "a.hwpx").write_bytes(write_hwpx(made))
+    space.build(empty_page_share=share)
+    assert len(space.rows("pages")) == pages
+
+
+def test_a_print_that_twins_share_counts_once(space):
+    made = space.paper("인건비")
+    space.write("a.hwpx", "인건비")
+    (space.sources / "a.hwp").write_bytes(write_hwp(made))
+    (space.sources / "a.pdf").write_bytes(render_document(made).pdf)
+    printed, _ = space.build().yields
+    assert (printed.rows, printed.rejected) == (1, {"print_shared": 1})
+    (space.sources / "a.pdf").unlink()
+    assert space.build().yields[0] == printed
+
+
+@pytest.mark.parametrize(
+    ("pdf", "reason"),
+    [(None, "no_print"), (b"", "print_unreadable"), (b"<html>", "print_unreadable")],
+)
+def test_a_print_that_cannot_be_used_gives_rejects(space, pdf, reason):
+    space.write("a.hwpx", "인건비")
+    if pdf is not None:
+        (space.sources / "a.pdf").write_bytes(pdf)
+    [printed] = space.build(origins=["printed"]).yields
+    assert printed.rejected == {reason: 1}
+    assert space.rows("pages") == []
+
+
+@pytest.mark.parametrize("options", [{"dpi": 5000}, {"variants": ["blurry"]}, {"origins": []}])
+def test_a_wrong_setting_is_refused_before_anything_is_made(space, options):
+    space.write("a.hwpx", "인건비")
+    with pytest.raises(HwpgtError):
+        space.build(**options)
+    assert not space.dataset.exists()
