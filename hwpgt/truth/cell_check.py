@@ -1,10 +1,11 @@
 """Checking one cell: its box shows its text, whole and legible, and no other."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from hwpgt.hwp.document import NativeCell
-from hwpgt.hwp.text import cell_text
+from hwpgt.hwp.text import cell_text, printed_runs
 from hwpgt.table import Box, Cell
 from hwpgt.truth.cell_reading import match_among_others, match_exactly
 from hwpgt.truth.claims import PlacedCell
@@ -20,12 +21,13 @@ from hwpgt.truth.failure import VerificationError
 from hwpgt.truth.ink import MIN_INK_CONTRAST, GlyphInk
 from hwpgt.truth.letters import MIN_READABLE_PT, Letter, cell_letters, is_hidden, shown_text
 from hwpgt.truth.pdf_page import Glyph
-from hwpgt.truth.spelling import BLANKS
+from hwpgt.truth.spelling import BLANKS, LEADER_DOTS
 from hwpgt.truth.words import cell_words, check_reading_order, check_superscripts
 
 # A superscript of the smallest readable size is about this large.
 MIN_GLYPH_PT = 0.7 * MIN_READABLE_PT
 MIN_SYLLABLE_WIDTH_PT = 2.0
+MIN_LEADER_DOTS = 3
 
 
 class Mark(NamedTuple):
@@ -53,24 +55,22 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
     here = all_letters[slice(*placed.letters)] if placed.letters else all_letters
     letters = [letter for letter in here if letter.char not in BLANKS]
     hideable = _hideable(letters, _backgrounds(native, marks, background))
-    shown = [mark for mark in marks if not mark.is_hidden]
-    symbols = []
-    if whole.flags:
-        symbols = [letter for letter in letters if letter.is_symbol]
-        drawn = {mark.glyph.color for mark in shown}
+    shown = _without_leaders([mark for mark in marks if not mark.is_hidden], native, whole.text)
+    glyphs = [mark.glyph for mark in shown]
+    symbols = [letter for letter in letters if letter.is_symbol]
+    if symbols or set(whole.flags) - {"symbol"}:
+        drawn = {glyph.color for glyph in glyphs}
         own = [
             letter
             for letter, may_hide in zip(letters, hideable, strict=True)
-            if not letter.is_symbol and not (may_hide and not _shows(letter, drawn))
+            if not letter.is_symbol and (not may_hide or _may_show(letter, drawn))
         ]
-        glyphs = [mark.glyph for mark in shown]
         matches = match_among_others(own, glyphs)
     else:
-        glyphs = [mark.glyph for mark in shown]
         try:
             matches = match_exactly(letters, hideable, glyphs)
         except VerificationError:
-            _blame_marks(marks)
+            _blame_marks(marks, any(hideable))
             raise
     for match in matches:
         _check_legible(shown[match.glyph])
@@ -85,7 +85,21 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
     )
 
 
-def _shows(letter: Letter, drawn: set[Rgb]) -> bool:
+def _without_leaders(marks: list[Mark], cell: NativeCell, text: str) -> list[Mark]:
+    """Hancom prints a tab's leader as a row of dots, which are a line and not text."""
+    if len(marks) < MIN_LEADER_DOTS or all(
+        "\t" not in r.text for r in printed_runs(cell.paragraphs)
+    ):
+        return marks
+    kept = []
+    for char, group in groupby(marks, lambda mark: mark.glyph.char):
+        alike = list(group)
+        if char not in LEADER_DOTS or len(alike) < MIN_LEADER_DOTS or char * len(alike) in text:
+            kept += alike
+    return kept
+
+
+def _may_show(letter: Letter, drawn: set[Rgb]) -> bool:
     color = rgb(letter.style.color)
     return letter.style.size_pt >= MIN_READABLE_PT and any(look_alike(color, c) for c in drawn)
 
@@ -110,10 +124,11 @@ def _hideable(letters: Sequence[Letter], backgrounds: set[Rgb]) -> list[bool]:
     return [hidden[id(letter.style)] for letter in letters]
 
 
-def _blame_marks(marks: Sequence[Mark]) -> None:
+def _blame_marks(marks: Sequence[Mark], may_hide: bool) -> None:
     """Name the cause of a mismatch, if it is in the glyphs."""
     for mark in marks:
-        _check_legible(mark)
+        if not (may_hide and mark.is_hidden):
+            _check_legible(mark)
 
 
 def _check_legible(mark: Mark) -> None:

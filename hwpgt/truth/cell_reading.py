@@ -7,7 +7,7 @@ from hwpgt.truth.colors import look_alike, rgb
 from hwpgt.truth.failure import VerificationError
 from hwpgt.truth.letters import Letter
 from hwpgt.truth.pdf_page import Glyph
-from hwpgt.truth.spelling import fold
+from hwpgt.truth.spelling import fold_loosely, prints_as
 
 EXCERPT_LETTERS = 12
 
@@ -36,14 +36,15 @@ def match_exactly(
 
 def match_among_others(letters: Sequence[Letter], glyphs: Sequence[Glyph]) -> list[Match]:
     """For a cell that also holds objects, whose glyphs lie between stretches of its own."""
-    wanted = "".join(fold(letter.char) for letter in letters)
-    printed = "".join(fold(glyph.char) for glyph in glyphs)
+    wanted = "".join(fold_loosely(letter.char) for letter in letters)
+    printed = "".join(fold_loosely(glyph.char) for glyph in glyphs)
     # The latest place of each letter that leaves room for those after it.
     latest = [len(printed)]
     for position in reversed(range(len(wanted))):
         latest.append(printed.rfind(wanted[position], 0, latest[-1]))
         if latest[-1] < 0:
-            raise _differs(letters[max(0, position - EXCERPT_LETTERS + 1) :], ())
+            excerpt = "".join(letter.char for letter in letters[position:][:EXCERPT_LETTERS])
+            raise VerificationError("text_differs", f"expected {excerpt!r}, which is not there")
     latest.reverse()
     matches: list[Match] = []
     start = 0
@@ -58,11 +59,14 @@ def match_among_others(letters: Sequence[Letter], glyphs: Sequence[Glyph]) -> li
             length, found = length + 1, place
         matches += [Match(letters[done + step], found + step) for step in range(length)]
         start = found + length
+    for position, (letter, index) in enumerate(matches):
+        if not prints_as(letter.char, glyphs[index].char):
+            raise _differs(letters[position:], glyphs[index:])
     return matches
 
 
 def _is_print_of(letter: Letter, glyph: Glyph, may_hide: bool) -> bool:
-    if letter.char != glyph.char and fold(letter.char) != fold(glyph.char):
+    if not prints_as(letter.char, glyph.char):
         return False
     # A hidden 0 must not be paired with the visible 0 after it.
     return not may_hide or (

@@ -7,7 +7,6 @@ Reason = Literal[
     "not_a_grid",
     "nothing_visible",
     "text_differs",
-    "text_as_picture",
     "out_of_order",
     "missing_glyph",
     "clipped",

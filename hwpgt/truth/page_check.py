@@ -39,14 +39,15 @@ def check_uncovered(glyphs: Sequence[Glyph], page: PdfPage, table_box: Box) -> N
         if paint.box.clipped(table_box).area:
             areas = overlaps_pt(boxes, paint.box).clip(0).prod(axis=1)
             for index in np.flatnonzero((orders <= order) & (areas > allowed)):
-                raise VerificationError("covered", f"a {paint.kind} hides {glyphs[index].char!r}")
+                raise VerificationError("covered", f"{glyphs[index].char!r} is painted over")
 
 
 def check_not_overprinted(glyphs: Sequence[Glyph], table_box: Box) -> None:
     """No letter or digit has its middle on another's, as when two lines are set as one."""
     taken = np.zeros((int(table_box.height) + 2, int(table_box.width) + 2), np.bool_)
     for glyph in glyphs:
-        if glyph.char.isalnum():
+        # The jamo of an old syllable are meant to lie on each other.
+        if glyph.char.isalnum() and not "\u1100" <= glyph.char <= "\u11ff":
             x0, y0, x1, y1 = glyph.box.moved(-table_box.x0, -table_box.y0)
             x, y, dx, dy = (x0 + x1) / 2, (y0 + y1) / 2, (x1 - x0) / 4, (y1 - y0) / 2
             if taken[int(y), int(x)]:

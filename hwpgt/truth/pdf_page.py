@@ -8,8 +8,10 @@ import pymupdf
 from numpy.typing import NDArray
 
 from hwpgt.table import Box
-from hwpgt.truth.pdf_marks import Glyph, Paint, read_marks
+from hwpgt.truth.pdf_glyphs import Glyph
+from hwpgt.truth.pdf_marks import Paint, read_marks
 from hwpgt.truth.pdf_rules import Rule, read_rules
+from hwpgt.truth.pdf_symbols import named_as_shown
 
 __all__ = ["Glyph", "Paint", "PdfPage", "Rule", "read_page"]
 
@@ -37,7 +39,8 @@ class PdfPage:
 
 
 def read_page(page: pymupdf.Page) -> PdfPage:
-    glyphs, paints, clips = read_marks(page)
+    drawn, paints, clips = read_marks(page)
+    glyphs = tuple(named_as_shown(drawn))
     rules = _outside_glyphs(read_rules(page), glyphs)
     # Silenced complaints are stored instead, without limit.
     pymupdf.TOOLS.reset_mupdf_warnings()
