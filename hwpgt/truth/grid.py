@@ -150,13 +150,22 @@ def _drop_spacers(
             kept.append(track)
             lines_pt.append(end_pt)
             first = end
-        elif closes or (not opens and (is_first or last_filled[end] >= 0)):
-            lines_pt[-1] = end_pt
-        elif not (opens or is_last or (starts_filled[track] and not starts_filled[end])):
-            lines_pt[-1] = (lines_pt[-1] + end_pt) / 2
+        else:
+            # The track's two lines become one. It goes where something holds it, or else inwards.
+            holds_start = _hold(opens, any(starts_filled[first:end]), is_first, is_last)
+            holds_end = _hold(closes, last_filled[end] >= 0, is_last, is_first)
+            if holds_end > holds_start:
+                lines_pt[-1] = end_pt
+            elif holds_end == holds_start:
+                lines_pt[-1] = (lines_pt[-1] + end_pt) / 2
         line_of.append(len(kept))
     spans = [(line_of[start], line_of[end]) for start, end in axis.spans]
     return _Axis(lines_pt, spans), kept, line_of
+
+
+def _hold(is_shown: bool, bounds_content: bool, is_rim: bool, faces_rim: bool) -> tuple[bool, ...]:
+    """How firmly a line stays in place. The outline must not close in over any content."""
+    return is_rim and bounds_content, is_shown, bounds_content, faces_rim
 
 
 def _merge_lines(ruled: NDArray[np.bool_], line_of: Sequence[int]) -> NDArray[np.bool_]:

@@ -21,6 +21,8 @@ MIN_FIELD_NAMES_OF_FORM = 2
 MIN_RULED_SHARE = 0.9
 
 _NUMBER = re.compile(r"[(\[]?[-+−△▲▼▽]?[\d,.]*\d[^\d]{0,4}(\(.*\d.*\))?")
+# One □ is a bullet; several on a line are choices.
+_CHOICES = re.compile(r"[☐☑]|[□■][^□■\n]+□|\[\s+\]")
 _FIELD_NAME = re.compile(
     r"성명|이름|주소|소재지|생년월일|(주민|사업자|법인)등록번호|연락처|전화(번호)?|팩스|이메일|전자우편"
     r"|담당(자|부서)|책임자|신청(인|자)|대표자?|소속|직위|(기관|업체|회사|사업|과제)명|접수(번호|일자?)"
@@ -68,6 +70,7 @@ def _is_form(table: Table, fills: Sequence[Rgb]) -> bool:
     head = [i for i, cell in enumerate(table.cells) if cell.row == head_row and texts[i]]
     body = [i for i, cell in enumerate(table.cells) if cell.row > head_row]
     field_names = sum(bool(_FIELD_NAME.fullmatch(texts[i])) for i in body)
+    choices = any(_CHOICES.search(cell.text) for cell in table.cells)
     blanks = sum(not (texts[i] or table.cells[i].flags) for i in body)
     # Under a shaded label in the corner come more labels; beside it, an unshaded value.
     labels_at_left = (
@@ -78,6 +81,7 @@ def _is_form(table: Table, fills: Sequence[Rgb]) -> bool:
     )
     return (
         labels_at_left
+        or choices
         or field_names >= MIN_FIELD_NAMES_OF_FORM
         or blanks >= MIN_BLANK_SHARE_OF_FORM * len(body) > 0
     )

@@ -128,6 +128,8 @@ def _check_cells_undivided(
     at, start, end, _ = rules.T
     margin = 2 * MIN_TRACK_PT
     crosses = (y0 + margin < at) & (at < y1 - margin) & (start <= x0 + 0.5) & (end >= x1 - 0.5)
+    # Across a sliver, the rules on either side look like one.
+    crosses &= x1 - x0 > margin
     for index in np.flatnonzero(crosses.any(axis=1)):
         cell = cells[index][0]
         raise VerificationError(

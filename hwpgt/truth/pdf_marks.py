@@ -15,7 +15,7 @@ from hwpgt.truth.colors import MIN_LEGIBLE_CONTRAST, Rgb
 from hwpgt.truth.pdf_glyphs import CLIP_SLACK_EM, OVERPRINT_EM, Glyph, SpanReader, box_of, lies_in
 
 # How far from its pen the picture of a single letter may reach.
-LETTER_PICTURE_EM = 1.6
+LETTER_PICTURE_EM = 2.0
 
 _UNIT_SQUARE = mupdf.FzRect(0, 0, 1, 1)
 

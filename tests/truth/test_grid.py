@@ -95,6 +95,13 @@ def test_an_unseen_rim_is_not_part_of_the_outline():
     assert (texts(grid.table), grid.box_pt) == ([["a"]], (80, 20, 160, 40))
 
 
+@pytest.mark.parametrize("borders", [UNRULED, RULED])
+def test_the_outline_does_not_close_in_over_a_heading(borders):
+    blank, heading = cell(borders=UNRULED), cell("h", col_span=3, borders=UNRULED)
+    grid = grid_of([[heading], [blank, "a", blank]], borders=borders)
+    assert (texts(grid.table), grid.box_pt) == ([["h"], ["a"]], (0, 0, 240, 40))
+
+
 def test_a_blank_column_at_an_open_side_stays_if_rules_run_on_through_it():
     open_side = cell(borders=LEVEL)
     assert texts(grid_of([["a", open_side], ["b", open_side]]).table) == [["a", ""], ["b", ""]]
