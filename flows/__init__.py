@@ -9,6 +9,7 @@ from pathlib import Path
 _CACHE = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
 HOME = Path(os.environ.get("HWPGT_HOME") or Path(_CACHE, "hwpgt")).absolute()
 PREFECT_HOME = HOME / "prefect"
+PREFECT_HOME.mkdir(parents=True, exist_ok=True)
 
 os.environ.update(
     PREFECT_HOME=str(PREFECT_HOME),

@@ -7,13 +7,12 @@ from typing import Any
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
-from prefect.utilities.annotations import quote
 
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.errors import HwpgtError
 from hwpgt.flows.temporary_server import prefect_api
 from hwpgt.metrics.verdict import Verdict
-from hwpgt.parsers.load import BUILT_IN, DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions, load_parser
+from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.stages.build import BuildSummary, build
 from hwpgt.stages.gate import gate
 from hwpgt.stages.predict import predict
@@ -62,9 +61,9 @@ def pipeline(
     build_arguments: dict[str, Any],
 ) -> Outcome:
     # A parser that cannot start should say so before a long build.
-    engine = load_parser(parser, options)
+    load_parser(parser, options)
     built = build_task(sources, dataset, **build_arguments)
-    summary = predict_task(dataset, quote(engine), run, reuse=parser in BUILT_IN or None)
+    summary = predict_task(dataset, parser, run, options=options)
     try:
         verdict = gate_task(dataset, run, baseline) if baseline else None
     finally:

@@ -20,7 +20,6 @@ def prefect_api() -> Iterator[None]:
         _check_reachable(url)
         yield
         return
-    PREFECT_HOME.mkdir(parents=True, exist_ok=True)
     server = SubprocessASGIServer()
     # Two first runs would otherwise both create the database.
     with FileLock(PREFECT_HOME / "start.lock"):

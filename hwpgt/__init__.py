@@ -1,1 +1,60 @@
-"""Labelled table images from HWP documents, and scores for table parsers."""
+"""Labelled table images from HWP documents, and scores for table parsers.
+
+Each name loads its module at first use, so importing this loads neither torch nor Prefect.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hwpgt.dataset.runs.info import Selection as Selection
+    from hwpgt.dataset.store import Dataset as Dataset
+    from hwpgt.errors import HwpgtError as HwpgtError
+    from hwpgt.flows.pipeline import run as run
+    from hwpgt.parsers.options import ParserOptions as ParserOptions
+    from hwpgt.stages.build import build as build
+    from hwpgt.stages.compare import compare as compare
+    from hwpgt.stages.doctor import doctor as doctor
+    from hwpgt.stages.export import export as export
+    from hwpgt.stages.gate import gate as gate
+    from hwpgt.stages.import_labels import import_labels as import_labels
+    from hwpgt.stages.parse import parse as parse
+    from hwpgt.stages.predict import predict as predict
+    from hwpgt.stages.report import report as report
+    from hwpgt.stages.score import score as score
+    from hwpgt.stages.tables import read_tables as read_tables
+    from hwpgt.table import Box as Box
+    from hwpgt.table import Cell as Cell
+    from hwpgt.table import Table as Table
+
+_MODULES = {
+    "Box": "table",
+    "Cell": "table",
+    "Dataset": "dataset.store",
+    "HwpgtError": "errors",
+    "ParserOptions": "parsers.options",
+    "Selection": "dataset.runs.info",
+    "Table": "table",
+    "build": "stages.build",
+    "compare": "stages.compare",
+    "doctor": "stages.doctor",
+    "export": "stages.export",
+    "gate": "stages.gate",
+    "import_labels": "stages.import_labels",
+    "parse": "stages.parse",
+    "predict": "stages.predict",
+    "read_tables": "stages.tables",
+    "report": "stages.report",
+    "run": "flows.pipeline",
+    "score": "stages.score",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'hwpgt' has no attribute {name!r}")
+    return getattr(import_module(f"hwpgt.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-import hwpgt
 from hwpgt.dataset.records import Edition
 from hwpgt.dataset.store import ORIGINAL, stable_id
 from hwpgt.errors import HwpgtError
@@ -78,7 +77,7 @@ def variant_kind(variant: str) -> str:
 
 @cache
 def code_digest() -> str:
-    package = Path(hwpgt.__file__).parent
+    package = Path(__file__).parents[2]
     files = sorted(file for folder in _LABELLING_CODE for file in (package / folder).rglob("*.py"))
     source = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
     return stable_id(source, *map(version, _LIBRARIES))
