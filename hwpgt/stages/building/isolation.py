@@ -113,13 +113,13 @@ class _Child:
     def __init__(self) -> None:
         self.pipe, far_end = Pipe()
         with far_end:
-            # In a session of its own it is spared Ctrl-C, and can be killed with its helpers.
+            # In a group of its own it is spared Ctrl-C, and can be killed with its helpers.
             self._process = psutil.Popen(
                 [sys.executable, "-P", "-m", "hwpgt.stages.building.worker", str(far_end.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],
-                start_new_session=True,
+                process_group=0,
                 env=os.environ
                 | _ONE_THREAD
                 | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
