@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from hwpgt.formats.grid import rows_to_table
 from hwpgt.metrics.folding import fold
+from hwpgt.metrics.padding import written_cells
 from hwpgt.metrics.teds import table_tree, teds
 from hwpgt.table import Cell, Table
 
@@ -47,7 +48,7 @@ class _Costs(Config):
 
 def _tree(table: Table) -> _Node:
     rows = [_Node("tr") for _ in range(table.n_rows)]
-    for cell in table.cells:
+    for cell in written_cells(table):
         rows[cell.row].children.append(_Node((cell.row_span, cell.col_span), fold(cell.text)))
     return _Node("table", children=rows)
 
@@ -56,7 +57,7 @@ def apted_teds(
     truth: Table, prediction: Table, text_distance: Callable[[str, str], float] = python_distance
 ) -> float:
     distance = APTED(_tree(truth), _tree(prediction), _Costs(text_distance)).compute_edit_distance()
-    size = max(table.n_rows + len(table.cells) for table in (truth, prediction))
+    size = max(table.n_rows + len([*written_cells(table)]) for table in (truth, prediction))
     return max(0.0, 1 - float(distance) / size)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hwpgt.errors import HwpgtError
+from hwpgt.metrics.padding import PADDING
 from hwpgt.table import Cell, Table
 
 MAX_SLOTS = 50_000
@@ -17,7 +18,7 @@ MAX_OVERHANG_COLS = 50
 def rows_to_table(rows: Sequence[Sequence[Cell]]) -> Table:
     """Place each row's cells left to right, as a browser does; their addresses are ignored.
 
-    A span stops at another cell or the last row, and slots left over become blank cells.
+    A span stops at another cell or the last row, and slots left over become padding.
     """
     cells: list[Cell] = []
     free_from_row: list[int] = []
@@ -32,10 +33,10 @@ def rows_to_table(rows: Sequence[Sequence[Cell]]) -> Table:
             cells.append(replace(cell, row=row, col=col, row_span=row_span, col_span=end - col))
             col = end
             check_size(1, col)
-    return fill_gaps(_without_overhang(cells))
+    return fill_gaps(_without_overhang(cells), PADDING)
 
 
-def fill_gaps(cells: Sequence[Cell]) -> Table:
+def fill_gaps(cells: Sequence[Cell], flags: tuple[str, ...] = ()) -> Table:
     """The table of cells that do not overlap, with a blank cell in each slot that they leave."""
     if not cells:
         return Table(0, 0, ())
@@ -44,7 +45,10 @@ def fill_gaps(cells: Sequence[Cell]) -> Table:
     check_size(n_rows, n_cols)
     taken = {(row, col) for cell in cells for row in cell.rows for col in cell.cols}
     blanks = (
-        Cell(row, col) for row in range(n_rows) for col in range(n_cols) if (row, col) not in taken
+        Cell(row, col, flags=flags)
+        for row in range(n_rows)
+        for col in range(n_cols)
+        if (row, col) not in taken
     )
     return Table(n_rows, n_cols, (*cells, *blanks))
 

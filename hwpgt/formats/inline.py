@@ -1,13 +1,14 @@
 """The inside of a cell as HTML, which Markdown and OTSL use too."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from html import escape
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 from lxml import etree
 
+from hwpgt.metrics.footnotes import text_runs
 from hwpgt.table import Cell
 
 BREAKING_TAGS = frozenset(
@@ -108,17 +109,7 @@ def escape_text(text: str) -> str:
 def cell_html(cell: Cell, escaped: Callable[[str], str] = escape_text) -> str:
     """The cell's text, escaped, with `<sup>` and `<br>`."""
     html = "".join(
-        f"<sup>{escaped(text)}</sup>" if raised else escaped(text) for text, raised in _runs(cell)
+        f"<sup>{escaped(text)}</sup>" if raised else escaped(text)
+        for text, raised in text_runs(cell.text, cell.superscripts)
     )
     return re.sub(r"\r\n|[\r\n]", "<br>", html)
-
-
-def _runs(cell: Cell) -> Iterator[tuple[str, bool]]:
-    done = 0
-    for start, end in sorted(cell.superscripts):
-        start = max(start, done)
-        yield cell.text[done:start], False
-        if end > start:
-            yield cell.text[start:end], True
-        done = max(start, end)
-    yield cell.text[done:], False

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hwpgt.formats.grid import check_size, fill_gaps
 from hwpgt.formats.inline import cell_html, read_cell
+from hwpgt.metrics.padding import PADDING
 from hwpgt.table import Cell, Table
 
 HEADER_TOKENS = ("ched", "rhed")
@@ -59,7 +60,7 @@ def _table(text: str) -> Table:
                 cell = _placed(read_cell(content, token in HEADER_TOKENS), row, col, tokens, taken)
                 taken.update((r, c) for r in cell.rows for c in cell.cols)
                 cells.append(cell)
-    return fill_gaps(cells)
+    return fill_gaps(cells, PADDING)
 
 
 def _placed(

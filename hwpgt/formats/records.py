@@ -82,7 +82,7 @@ def _values(path: Path) -> Iterator[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             raise HwpgtError(
-                f"{path}, line {line} is not JSON ({error}). "
+                f"{path}, line {line} is not JSON: {text[start : start + 20]!r}… ({error}). "
                 'Each line should be like {"id": "t1", "html": "<table>…"}.'
             ) from error
         yield line, value

@@ -19,7 +19,7 @@ _PRODUCT = re.compile(r"[0-9](?:\*| \* )[0-9]")
 _LEVEL_MARK = re.compile(r"[(\[<]|[)\]>]|(?:주|(?<![0-9.,]))[0-9]{1,2}\)")
 
 
-def _runs(text: str, superscripts: Ranges) -> Iterator[tuple[str, bool]]:
+def text_runs(text: str, superscripts: Ranges) -> Iterator[tuple[str, bool]]:
     """The text in pieces, each with whether it is raised."""
     done = 0
     for start, end in sorted(superscripts):
@@ -35,14 +35,14 @@ def raised_form(text: str, superscripts: Ranges) -> str:
     """Folded, with raised runs spelled in superscript characters."""
     return "".join(
         fold(part).translate(_RAISE) if raised else fold(part)
-        for part, raised in _runs(text, superscripts)
+        for part, raised in text_runs(text, superscripts)
     )
 
 
 def level_form(text: str, superscripts: Ranges) -> str:
     """Folded, with raised runs lowered unless their digits would then join a number."""
     form = ""
-    for part, raised in _runs(text, superscripts):
+    for part, raised in text_runs(text, superscripts):
         folded = fold(part)
         joins = raised and form[-1:].isdigit() and folded.lstrip("+-")[:1].isdigit()
         form += folded.translate(_RAISE) if joins else folded
@@ -53,7 +53,7 @@ def without_footnotes(text: str, superscripts: Ranges) -> str:
     """The text with its marks folded, and a space for each footnote mark."""
     if _POWER_OF_TEN.search(raised := raised_form(text, superscripts)):
         return raised
-    parts = list(_runs(text, superscripts))
+    parts = list(text_runs(text, superscripts))
     if any(part.strip() for part, is_raised in parts if not is_raised):
         text = "".join(_as_marks(part) if is_raised else part for part, is_raised in parts)
     text = _SQUARED_LENGTH.sub(lambda power: "2" if power[1] == "²" else "3", fold_marks(text))

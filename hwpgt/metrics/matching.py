@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.metrics.padding import is_flagged
 from hwpgt.metrics.values import Value, equal, value_of
 from hwpgt.table import Cell, Table
 
@@ -37,7 +38,7 @@ class Matching:
 
 def match_values(truth: Table, prediction: Table) -> Matching:
     shape = max(truth.n_rows, prediction.n_rows), max(truth.n_cols, prediction.n_cols)
-    truth_ids, truth_values = _number([cell for cell in truth.cells if not cell.flags], shape)
+    truth_ids, truth_values = _number([c for c in truth.cells if not is_flagged(c)], shape)
     predicted_ids, predicted_values = _number(list(prediction.cells), shape)
     by_key = defaultdict(list)
     for predicted_id, value in predicted_values.items():

@@ -6,6 +6,7 @@ from dataclasses import replace
 from hwpgt.errors import HwpgtError
 from hwpgt.metrics.grits import grits_content, grits_location, grits_topology
 from hwpgt.metrics.matching import NO_CELL, match_values
+from hwpgt.metrics.padding import is_flagged, written_cells
 from hwpgt.metrics.pubtabnet_tree import pubtabnet_tree
 from hwpgt.metrics.scores import TableScores
 from hwpgt.metrics.shifts import row_shifts, vertical_shifts
@@ -37,7 +38,7 @@ def score_table(
     matching = match_values(truth, prediction)
     in_place = matching.in_place()
     filled = matching.filled_truth_ids() != NO_CELL
-    judged = [(value_of(c), bool(in_place[c.row, c.col])) for c in truth.cells if not c.flags]
+    judged = [(value_of(c), bool(in_place[c.row, c.col])) for c in truth.cells if not is_flagged(c)]
     numeric = [right for value, right in judged if value.is_numeric]
     triangles = [right for value, right in judged if value.has_triangle]
     spurious = spurious_cells(truth, prediction)
@@ -62,7 +63,7 @@ def score_table(
         row_shifts=len(shifted_rows),
         vertical_shifts=len(shifted_columns),
         spurious_numbers=len(spurious) + sum(map(count_numbers, extras)),
-        extra_cells=sum((cell.row, cell.col) not in addresses for cell in prediction.cells),
+        extra_cells=sum((c.row, c.col) not in addresses for c in written_cells(prediction)),
         extra_tables=len(extras),
         missed_tables=int(not prediction.cells),
         exact_structure=_structure(truth) == _structure(prediction),
@@ -95,11 +96,11 @@ def _check_size(truth_size: int, predicted_size: int) -> None:
 
 
 def _structure(table: Table) -> list[tuple[range, range]]:
-    return [(cell.rows, cell.cols) for cell in table.cells]
+    return [(cell.rows, cell.cols) for cell in written_cells(table)]
 
 
 def _without_flagged_text(table: Table, truth: Table) -> Table:
-    flagged = {(cell.row, cell.col) for cell in truth.cells if cell.flags}
+    flagged = {(cell.row, cell.col) for cell in truth.cells if is_flagged(cell)}
     if not flagged:
         return table
     cells = (

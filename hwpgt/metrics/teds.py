@@ -13,6 +13,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from hwpgt.metrics.folding import fold
+from hwpgt.metrics.padding import written_cells
 from hwpgt.table import Cell, Table
 
 Nodes = NDArray[np.uint32]
@@ -38,9 +39,9 @@ class Tree:
 
 def table_tree(table: Table) -> Tree:
     rows: list[list[Cell]] = [[] for _ in range(table.n_rows)]
-    for cell in table.cells:
+    for cell in written_cells(table):
         rows[cell.row].append(cell)
-    tree = Tree(size=table.n_rows + len(table.cells))
+    tree = Tree(size=len(rows) + sum(map(len, rows)))
     for cells in rows:
         row_start = len(tree.labels)
         for cell in cells:

@@ -6,6 +6,7 @@ import numpy as np
 
 from hwpgt.metrics.matching import NO_CELL, Matching
 from hwpgt.metrics.numbers import SIGNS
+from hwpgt.metrics.padding import is_flagged
 from hwpgt.metrics.scores import Address, NumericError, WrongCell
 from hwpgt.metrics.values import Value, value_of
 from hwpgt.table import Table
@@ -56,7 +57,9 @@ def _digit_runs(value: Value) -> int:
 def spurious_cells(truth: Table, prediction: Table) -> tuple[Address, ...]:
     """Predicted numbers where the truth starts no cell, or a blank one."""
     shown = {(cell.row, cell.col) for cell in truth.cells if value_of(cell).folded}
-    shown |= {(r, c) for cell in truth.cells if cell.flags for r in cell.rows for c in cell.cols}
+    shown |= {
+        (r, c) for cell in filter(is_flagged, truth.cells) for r in cell.rows for c in cell.cols
+    }
     return tuple(
         Address(cell.row, cell.col)
         for cell in prediction.cells

@@ -52,6 +52,13 @@ def test_blank_cells_do_not_lift_filled_cell_match():
     assert (scores.cell_match, scores.filled_cell_match) == (4 / 6, 0)
 
 
+def test_padding_neither_mends_nor_worsens_a_ragged_row():
+    short = score_table(BUDGET, table("구분|수량|금액;A|10;B|20|800"))
+    assert (short.exact_structure, short.teds_structure) == (False, pytest.approx(11 / 12))
+    long = score_table(BUDGET, table("구분|수량|금액;A|10|500|x;B|20|800"))
+    assert (long.extra_cells, long.teds) == (1, pytest.approx(12 / 13))
+
+
 def test_spurious_numbers():
     truth = read_tables("<tr><td colspan=2>1<td><td>x<td>")[0]
     scores = score_table(truth, table("1|1|2|3|y|4"))
