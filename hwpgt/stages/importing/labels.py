@@ -123,7 +123,7 @@ def _fields(line: str, place: str) -> Mapping[str, Any]:
     except (ValueError, AttributeError, RecursionError) as error:
         raise HwpgtError(
             f"{place} is not a JSON object. Each line should be like "
-            '{"filename": "a.png", "html": "<table>…"}.'
+            '{"filename": "a.png", "html": "<table>…"}. If the file is one JSON list, name it .json.'
         ) from error
 
 
@@ -142,5 +142,7 @@ def _image_path(name: str, split: str, images: Path) -> Path:
     """The first of the usual places that has the file, or else the first place."""
     relative = PureWindowsPath(name).as_posix()
     spellings = (relative, *(unicodedata.normalize(form, relative) for form in ("NFC", "NFD")))
-    places = [images / part / each for each in spellings for part in (split, "", "images")]
+    places = [
+        images / part / each for each in spellings for part in (split, split.lower(), "", "images")
+    ]
     return next(filter(os.path.isfile, places), images / relative)

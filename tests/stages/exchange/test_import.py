@@ -113,7 +113,7 @@ def test_a_folder_as_people_keep_it(scans, dataset):
 
 
 def test_a_listing_as_windows_writes_it(scans, dataset, tmp_path):
-    picture(scans / "sub" / "a.png")
+    picture(scans / "train" / "sub" / "a.png")
     line = json.dumps({"Filename": "sub\\a.png", "HTML": HTML, "Split": "Train"})
     (tmp_path / "labels.txt").write_bytes(f"\ufeff{line}\r\n\r\n".encode())
     assert import_labels(tmp_path / "labels.txt", dataset, images=scans).imported == 1
