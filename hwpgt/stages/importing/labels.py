@@ -123,7 +123,7 @@ def _fields(line: str, place: str) -> Mapping[str, Any]:
     except (ValueError, AttributeError, RecursionError) as error:
         raise HwpgtError(
             f"{place} is not a JSON object. Each line should be like "
-            '{"filename": "a.png", "html": "<table>…"}. If the file is one JSON list, name it .json.'
+            '{"filename": "a.png", "html": "<table>…"}. Name a JSON list .json instead.'
         ) from error
 
 
