@@ -23,6 +23,7 @@ REFERENCE_DPI = 200
 FINE_FAX_DPI = (204, 196)
 # A prime, so that the grain does not repeat in step with JPEG's blocks.
 GRAIN_TILE_PX = 509
+COPIER_WHITE = 240
 WHITE = (255, 255, 255)
 
 
@@ -80,9 +81,12 @@ def _fax(page: Pixels, rng: Generator, scale: float) -> Pixels:
     down *= rng.uniform(0.65, 1.0)
     size = max(1, round(width * across)), max(1, round(height * down))
     dots = cast(Pixels, cv2.resize(page, size, interpolation=cv2.INTER_AREA))
-    dots = _blurred(dots, rng.uniform(0.3, 0.55))
-    dots = _with_noise(dots, rng, grain=rng.uniform(5, 11), drift=3)
-    dots = cast(Pixels, cv2.threshold(dots, rng.uniform(172, 192), 255, cv2.THRESH_BINARY)[1])
+    # The machine sharpens what it sees, which keeps hairlines and the gaps in bold letters.
+    gain = rng.uniform(0.7, 1.3)
+    soft, halo = _blurred(dots, rng.uniform(0.3, 0.55)), _blurred(dots, 1.5)
+    dots = cast(Pixels, cv2.addWeighted(soft, 1 + gain, halo, -gain, 0))
+    dots = _with_noise(dots, rng, grain=rng.uniform(9, 16), drift=3)
+    dots = cast(Pixels, cv2.threshold(dots, rng.uniform(145, 170), 255, cv2.THRESH_BINARY)[1])
     _add_specks(dots, rng, per_megapixel=rng.uniform(10, 60), scale=1.0)
     return cast(Pixels, cv2.resize(dots, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
 
@@ -92,8 +96,9 @@ def _photocopy(page: Pixels, rng: Generator, scale: float) -> Pixels:
     page = _blurred(page, rng.uniform(0.55, 0.9) * scale)
     page = _with_noise(page, rng, grain=rng.uniform(5, 10), drift=rng.uniform(2, 6))
     middle, softness = rng.uniform(160, 188), rng.uniform(14, 24)
-    black, paper = rng.uniform(10, 45), rng.uniform(244, 255)
-    tones = black + (paper - black) / (1 + np.exp((middle - np.arange(256)) / softness))
+    black, paper = rng.uniform(10, 45), rng.uniform(248, 255)
+    curve = 1 / (1 + np.exp((middle - np.arange(256)) / softness))
+    tones = black + (paper - black) * np.minimum(curve / curve[COPIER_WHITE], 1)
     page = cast(Pixels, cv2.LUT(page, tones.astype(np.uint8)))
     _add_specks(page, rng, per_megapixel=rng.uniform(10, 50), scale=scale)
     # Faint and soft, so that it cannot pass for a rule.

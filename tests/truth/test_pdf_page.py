@@ -14,6 +14,24 @@ def ink_box(page):
     return Box(cols.min(), rows.min(), cols.max() + 1, rows.max() + 1).scaled(0.1)
 
 
+def type_3_page(procedure):
+    """An A at (20, 30), drawn by the procedure."""
+    page = new_page()
+    page.draw_line((0, 0), (1, 1))
+    pdf = page.parent
+    drawing = pdf.get_new_xref()
+    pdf.update_object(drawing, "<<>>")
+    pdf.update_stream(drawing, procedure)
+    font = (
+        "<</Type/Font/Subtype/Type3/FontBBox[0 -200 1000 1000]/FontMatrix[.001 0 0 .001 0 0]"
+        f"/FirstChar 0/LastChar 0/Widths[1000]/Encoding<</Differences[0/A]>>"
+        f"/CharProcs<</A {drawing} 0 R>>>>"
+    )
+    pdf.xref_set_key(page.xref, "Resources", f"<</Font<</T1 {font}>>>>")
+    pdf.update_stream(page.get_contents()[0], b"BT /T1 10 Tf 20 130 Td <00> Tj ET")
+    return pdf.reload_page(page)
+
+
 def chars(page):
     return "".join(glyph.char for glyph in read_page(page).glyphs)
 
@@ -66,21 +84,7 @@ def test_the_dots_of_a_rule_are_joined_and_separate_rules_are_not():
     ],
 )
 def test_a_type_3_glyph_is_a_glyph_and_not_rules_or_fills(procedure):
-    page = new_page()
-    page.draw_line((0, 0), (1, 1))
-    pdf = page.parent
-    drawing = pdf.get_new_xref()
-    pdf.update_object(drawing, "<<>>")
-    pdf.update_stream(drawing, procedure)
-    font = (
-        "<</Type/Font/Subtype/Type3/FontBBox[0 -200 1000 1000]/FontMatrix[.001 0 0 .001 0 0]"
-        f"/FirstChar 0/LastChar 0/Widths[1000]/Encoding<</Differences[0/A]>>"
-        f"/CharProcs<</A {drawing} 0 R>>>>"
-    )
-    pdf.xref_set_key(page.xref, "Resources", f"<</Font<</T1 {font}>>>>")
-    pdf.update_stream(page.get_contents()[0], b"BT /T1 10 Tf 20 130 Td <00> Tj ET")
-
-    found = read_page(pdf.reload_page(page))
+    found = read_page(type_3_page(procedure))
 
     assert [(glyph.char, glyph.missing) for glyph in found.glyphs] == [("A", False)]
     assert found.glyphs[0].box == pytest.approx((21, 23, 29, 30), abs=0.1)
@@ -99,3 +103,16 @@ def test_a_damaged_page_prints_nothing(tmp_path):
     )
     command = [sys.executable, "-c", script, tmp_path / "damaged.pdf"]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "1\n"
+
+
+def test_an_empty_glyph_is_missing_unless_its_picture_follows():
+    page = type_3_page(b"1000 0 0 0 1000 1000 d1")
+    assert [glyph.missing for glyph in read_page(page).glyphs] == [True]
+
+    picture = pymupdf.Pixmap(pymupdf.csRGB, (0, 0, 12, 12))
+    picture.clear_with(255)
+    picture.set_rect((2, 4, 6, 10), (0, 0, 0))
+    page.insert_image((20, 20, 32, 32), pixmap=picture)
+
+    [glyph] = read_page(page).glyphs
+    assert (glyph.missing, glyph.box) == (False, pytest.approx((22, 24, 26, 30)))

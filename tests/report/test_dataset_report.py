@@ -1,0 +1,98 @@
+import io
+
+import pytest
+from PIL import Image
+
+from hwpgt.dataset.schema import FOLDERS
+from hwpgt.dataset.shards import write_shard
+from hwpgt.dataset.store import Dataset
+from hwpgt.report.dataset_report import write_dataset_report
+from hwpgt.report.dataset_sample import N_PAIRS, draw_crops
+from hwpgt.report.overlay import draw_overlay
+from hwpgt.table import Box, Cell
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def crop(index, origin, **changes):
+    image = io.BytesIO()
+    Image.new("RGB", (100, 40), "white").save(image, "PNG")
+    return {
+        "table_id": f"{origin}-{index}",
+        "source": f"/papers/{MARKUP}.hwp",
+        "sha256": "a",
+        "table_index": index,
+        "fragment": 0,
+        "origin": origin,
+        "variant": "original",
+        "kind": "data",
+        "split": "train",
+        "n_rows": 1,
+        "n_cols": 1,
+        "cells": [Cell(0, 0, text=MARKUP, box=Box(0, 0, 100, 40)).to_dict()],
+        "words": [{"text": MARKUP, "box": [20, 10, 60, 30], "cell": 0}],
+        "caption": MARKUP,
+        "image": {"bytes": image.getvalue(), "path": None},
+    } | changes
+
+
+def dataset_of(root, **rows):
+    dataset = Dataset.open_or_create(root / "data")
+    for folder, folder_rows in rows.items():
+        write_shard(dataset.shard(folder, "part"), FOLDERS[folder], folder_rows)
+    return dataset
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return dataset_of(
+        tmp_path,
+        documents=[
+            {"path": "/papers/good.hwp", "status": "ok"},
+            {"path": "/papers/locked.hwp", "status": "failed", "reason": f"password: {MARKUP}"},
+        ],
+        tables=[
+            *(crop(index, "rendered") for index in range(4)),
+            *(crop(index, "printed") for index in range(3)),
+            crop(0, "rendered", table_id="worn", variant="fax"),
+        ],
+        rejects=[crop(3, "printed") | {"reason": "clipped", "detail": MARKUP}],
+    )
+
+
+def test_the_page_shows_yield_reasons_failures_and_pairs(dataset, browser_page):
+    browser_page.goto(write_dataset_report(dataset).as_uri())
+
+    assert "100.0%" in browser_page.inner_text("#yield-rendered-original")
+    assert "3 of 4" in browser_page.inner_text("#yield-printed-original")
+    assert browser_page.locator("#reasons td").all_inner_texts()[:3] == ["printed", "clipped", "1"]
+    assert f"password: {MARKUP}" in browser_page.inner_text("main")
+    assert browser_page.locator("img").count() == 8
+    left, right = (browser_page.locator("#pairs img").nth(n).bounding_box() for n in (0, 1))
+    assert left["x"] < right["x"]
+    assert browser_page.locator("table.truth td").all_text_contents() == [MARKUP] * 8
+
+
+def test_a_dataset_with_no_tables_has_a_report(tmp_path):
+    assert "No table was left out" in write_dataset_report(dataset_of(tmp_path)).read_text("utf-8")
+
+
+def test_imported_rows_need_no_boxes(tmp_path):
+    row = crop(0, "imported", cells=[Cell(0, 0, text="12").to_dict()], words=[])
+    assert ">12</td>" in write_dataset_report(dataset_of(tmp_path, tables=[row])).read_text("utf-8")
+
+
+def test_the_draw_is_bounded_seeded_and_pairs_a_table_with_itself(tmp_path):
+    rows = [crop(index, origin) for index in range(60) for origin in ("printed", "rendered")]
+    dataset = dataset_of(tmp_path, tables=rows)
+    pairs = draw_crops(dataset, 0).pairs
+    assert len(pairs) == N_PAIRS
+    assert all(a.table_id.replace("rendered", "printed") == b.table_id for a, b in pairs)
+    assert pairs == draw_crops(dataset, 0).pairs != draw_crops(dataset, 1).pairs
+
+
+def test_the_overlay_outlines_words_and_leaves_their_ink_alone():
+    image = draw_overlay(crop(0, "rendered"))
+    red, green, _ = image.getpixel((19, 20))
+    assert red > green + 100
+    assert image.getpixel((40, 20)) == (255, 255, 255)

@@ -1,0 +1,57 @@
+import pytest
+
+from hwpgt.synth.build import table
+from hwpgt.table import Box
+from hwpgt.truth.failure import VerificationError
+from hwpgt.truth.pdf_glyphs import Glyph
+from hwpgt.truth.pdf_symbols import named_as_shown
+from hwpgt.truth.spelling import fold_loosely, prints_as
+from tests.truth.pages import claim_of, page_of, verified
+
+BOX = Box(0, 0, 10, 10)
+
+
+def glyphs(font, chars):
+    return [Glyph(c, BOX, (0, 10), 10, 10, (0, 0, 0), font, False, False, BOX, 0) for c in chars]
+
+
+@pytest.mark.parametrize(
+    ("typed", "printed"),
+    [("ㆍ", "\u119e"), ("·", "・"), ("\uf9e1", "李"), ("▪", "\uf0a7"), ("『", "\uf000")],
+)
+def test_spellings_of_one_glyph(typed, printed):
+    assert prints_as(typed, printed)
+    assert fold_loosely(typed) == fold_loosely(printed)
+
+
+@pytest.mark.parametrize(
+    "pair", ["△-", "△▲", "①1", "²2", "O0", ".·", ",.", "□■", "▪§", "5\uf000", "5\ufffd"]
+)
+def test_characters_that_print_differently(pair):
+    assert not prints_as(*pair)
+
+
+@pytest.mark.parametrize(
+    ("font", "drawn", "typed", "shown"),
+    [
+        ("ABCDEF+Wingdings-Regular", "§", "▪", True),
+        ("Wingdings-Regular", "Ÿ", "•", True),
+        ("Wingdings-Regular", "l", "l", False),
+        ("Wingdings 2", "\uf0a7", "▪", False),
+        ("SymbolMT", "a", "a", False),
+        ("Batang", "§", "§", True),
+        ("Marlett", "gfedc", "☐", True),
+        ("Marlett", "gfedcb", "☑", True),
+        ("Marlett", "gfedcb", "☐", False),
+    ],
+)
+def test_a_symbol_font_shows_its_symbols_and_not_their_letters(font, drawn, typed, shown):
+    [glyph] = named_as_shown(glyphs(font, drawn))
+    assert prints_as(typed, glyph.char) == shown
+
+
+def test_dots_are_a_leader_only_where_there_is_a_tab():
+    page = page_of(table([["개요.....3"]]))
+    assert verified(claim_of(table([["개요\t3"]])), page).table.cells[0].text == "개요\t3"
+    with pytest.raises(VerificationError, match="text_differs"):
+        verified(claim_of(table([["개요 3"]])), page)
