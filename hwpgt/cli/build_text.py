@@ -15,8 +15,9 @@ def build_text(summary: BuildSummary) -> str:
     lines = [f"Documents: {told}", *(f"  {path}: {reason}" for path, reason in summary.failed)]
     for each in summary.yields:
         name = each.origin if each.variant == ORIGINAL else f"{each.origin}, {each.variant}"
+        outcome = "accepted" if each.origin == "imported" else "verified"
         lines.append(
-            f"Tables {name}: {each.verified:,} of {each.tables:,} verified "
+            f"Tables {name}: {each.verified:,} of {each.tables:,} {outcome} "
             f"({each.verified / each.tables:.1%}), in {each.rows:,} rows"
         )
         lines += [f"  {count:>6,}  {reason}" for reason, count in each.rejected.items()]

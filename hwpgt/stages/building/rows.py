@@ -12,7 +12,8 @@ from hwpgt.dataset.store import stable_id
 from hwpgt.formats.html import to_html
 from hwpgt.hwp.document import Document, NativeTable
 from hwpgt.hwp.walk import all_tables
-from hwpgt.render.raster import PT_PER_INCH, Pixels, encode_png
+from hwpgt.render.png import encode_png
+from hwpgt.render.raster import PT_PER_INCH, Pixels
 from hwpgt.stages.building.jobs import LabelJob
 from hwpgt.stages.building.views import View
 from hwpgt.table import Box, Table
