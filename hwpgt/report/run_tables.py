@@ -38,7 +38,7 @@ class _Listed:
 def list_tables(dataset: Dataset, run: Run, verdict: Verdict | None, most_details: int) -> Json:
     """What run.js shows. Its size grows by one short line a table, past `most_details`."""
     worse = {table.table_id: table for table in verdict.worse_tables} if verdict else {}
-    listed = [_listed(pair, pair.table_id in worse) for pair in run.pairs()]
+    listed = [_listed(table, table.table_id in worse) for table in run.scored()]
     listed.sort(key=lambda table: table.badness, reverse=True)
     chosen = _choose(listed, list(worse), most_details)
     details = {pair.table_id: _detail(pair) for pair in run.pairs(chosen)}
@@ -62,16 +62,16 @@ def list_tables(dataset: Dataset, run: Run, verdict: Verdict | None, most_detail
     return {"tables": lines, "sources": list(sources), "slices": list(slices), "details": details}
 
 
-def _listed(pair: Pair, is_worse: bool) -> _Listed:
-    scores = pair.scores
+def _listed(table: Scored, is_worse: bool) -> _Listed:
+    scores = table.scores
     badness = (
-        not pair.is_layout,
+        not table.is_layout,
         scores.numeric_cells - scores.numeric_matched,
         scores.row_shifts,
         scores.cells - scores.cells_matched,
         1 - scores.teds,
     )
-    return _Listed(pair.table_id, badness, slice_values(pair), _line(pair, is_worse))
+    return _Listed(table.table_id, badness, slice_values(table), _line(table, is_worse))
 
 
 def _line(table: Scored, is_worse: bool) -> Json:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -29,7 +30,12 @@ def is_pdf(path: Path) -> bool:
 def read_pages(path: Path) -> Iterator[Image.Image]:
     """Raises DocumentError, possibly after some pages."""
     try:
-        yield from _pdf_pages(path) if is_pdf(path) else _frames(path)
+        if is_pdf(path):
+            yield from _pdf_pages(path)
+        else:
+            # Given a path, Pillow maps a plain TIFF into memory and garbles one that is turned.
+            with path.open("rb") as stream:
+                yield from _frames(stream)
     except DocumentError:
         raise
     except UnidentifiedImageError as error:
@@ -56,9 +62,9 @@ def as_rgb(image: Image.Image) -> Image.Image:
     return paper
 
 
-def _frames(path: Path) -> Iterator[Image.Image]:
+def _frames(stream: BinaryIO) -> Iterator[Image.Image]:
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        file = Image.open(path, formats=FORMATS)
+        file = Image.open(stream, formats=FORMATS)
     with file:
         # The further frames of a GIF or a phone's JPEG are not pages.
         for frame in range(getattr(file, "n_frames", 1) if file.format == "TIFF" else 1):

@@ -17,7 +17,7 @@ from tenacity import (
     RetryCallState,
     retry_if_exception_type,
     stop_after_attempt,
-    wait_exponential_jitter,
+    wait_exponential,
 )
 
 from hwpgt.errors import HwpgtError
@@ -96,16 +96,15 @@ class _Endpoint:
 
     def answer(self, images: Sequence[Image]) -> list[Parsed]:
         # A thread of its own, since the caller may be inside an event loop, as in a notebook.
-        with (
-            asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner,
-            ThreadPoolExecutor(1) as pool,
-        ):
-            loop = runner.get_loop()
-            task = loop.create_task(self._answer_all(images))
+        runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        loop = runner.get_loop()
+        task = loop.create_task(self._answer_all(images))
+        with ThreadPoolExecutor(1) as thread:
             try:
-                return pool.submit(loop.run_until_complete, task).result()
+                return thread.submit(loop.run_until_complete, task).result()
             finally:
                 loop.call_soon_threadsafe(task.cancel)
+                thread.submit(runner.close)
 
     async def _answer_all(self, images: Sequence[Image]) -> list[Parsed]:
         slots = asyncio.Semaphore(self.options.concurrency or CONCURRENCY)
@@ -217,4 +216,4 @@ def _wait_s(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     if isinstance(error, _BusyError) and error.retry_after_s is not None:
         return min(error.retry_after_s, LONGEST_WAIT_S)
-    return wait_exponential_jitter(FIRST_WAIT_S, LONGEST_WAIT_S, jitter=FIRST_WAIT_S)(state)
+    return wait_exponential(FIRST_WAIT_S, LONGEST_WAIT_S)(state)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hwpgt.parsers.tatr.ink import Ink, Pixels, runs_of
+from hwpgt.parsers.tatr.lines import cell_lines
 from hwpgt.parsers.tatr.model import Found
 from hwpgt.table import Box, Cell, Table
 
@@ -38,8 +39,14 @@ def found_to_grid(found: Sequence[Found], ink: Ink) -> Table:
     sure = sorted((f for f in found if f.score >= LOWEST_SCORE), key=lambda f: -f.score)
     rows = _distinct([_down(f.box_px) for f in sure if f.label == ROW])
     cols = _distinct([_across(f.box_px) for f in sure if f.label == COLUMN])
-    rows = [row for row in rows if _is_seen(row, ink.text, ink.horizontal_rules)]
-    cols = [col for col in cols if _is_seen(col, ink.text.T, ink.vertical_rules.T)]
+    # The model puts rows and columns into wide gaps, which would shift every value after them.
+    draft = _tile(rows, cols, sure, ink)
+    rows = [row for index, row in enumerate(rows) if _is_seen(index, draft, ink, is_row=True)]
+    cols = [col for index, col in enumerate(cols) if _is_seen(index, draft, ink, is_row=False)]
+    return _tile(rows, cols, sure, ink)
+
+
+def _tile(rows: list[Band], cols: list[Band], sure: list[Found], ink: Ink) -> Table:
     if not rows or not cols:
         return Table(0, 0, ())
     ys = _edges(rows, ink.text, ink.horizontal_rules, ink.glyph_px)
@@ -78,16 +85,23 @@ def _distinct(surest_first: list[Band]) -> list[Band]:
     return sorted(kept)
 
 
-def _is_seen(band: Band, text: Pixels, rules: Pixels) -> bool:
-    """A row or column is real if it has text, or a rule on each side, as in a blank form."""
+def _is_seen(index: int, draft: Table, ink: Ink, is_row: bool) -> bool:
+    """A row or column is real if it has text of its own, or two rules, as in a blank form."""
+    boxes = [
+        cell.box
+        for cell in draft.cells
+        if cell.box and (cell.rows if is_row else cell.cols) == range(index, index + 1)
+    ]
+    if not boxes:
+        return True  # Only spanning cells cross it, so nothing speaks against it.
+    start, end = map(int, (_down if is_row else _across)(boxes[0]))
+    lines = _rule_lines(ink.horizontal_rules if is_row else ink.vertical_rules.T)
+    is_ruled = start in lines and end in lines and end - start > ink.glyph_px / 2
+    return is_ruled or any(cell_lines(ink, box) for box in boxes)
 
-    def part(pixels: Pixels, middle: float) -> Pixels:
-        reach = REACH * band.size
-        return pixels[max(round(middle - reach), 0) : max(round(middle + reach), 0)]
 
-    return bool(part(text, sum(band) / 2).any()) or all(
-        (part(rules, edge).mean(axis=1) > RULE_SHARE).any() for edge in band
-    )
+def _rule_lines(rules: Pixels) -> list[int]:
+    return [sum(run) // 2 for run in runs_of(rules.mean(axis=1) > RULE_SHARE)]
 
 
 def _covered(span: Band, bands: list[Band]) -> range:
@@ -98,7 +112,7 @@ def _covered(span: Band, bands: list[Band]) -> range:
 def _edges(bands: list[Band], text: Pixels, rules: Pixels, glyph_px: int) -> list[int]:
     """The model's edges often graze the text, so each moves to a rule or a gap near it."""
     text_counts = np.count_nonzero(text, axis=1)
-    rule_lines = [sum(run) // 2 for run in runs_of(rules.mean(axis=1) > RULE_SHARE)]
+    rule_lines = _rule_lines(rules)
     # What lies beyond an outer rule is the text around the table.
     size = len(text_counts)
     end = min((line for line in rule_lines if line > max(size - glyph_px, size / 2)), default=size)

@@ -47,8 +47,9 @@ def find_ink(image: Image) -> Ink:
     _, labels, sizes, _ = cv2.connectedComponentsWithStats(marks)
     extents = sizes[:, [cv2.CC_STAT_HEIGHT, cv2.CC_STAT_WIDTH]] / glyph_px
     thin = (extents <= THICKEST_DOT) & (extents[:, ::-1] <= LONGEST_DOT)
-    horizontal |= _dotted(marks & thin[:, 0][labels], glyph_px, SHORTEST_HORIZONTAL_RULE)
-    vertical |= _dotted((marks & thin[:, 1][labels]).T, glyph_px, SHORTEST_VERTICAL_RULE).T
+    flat, upright = (shape[np.asarray(labels, np.int32)] for shape in thin.T)
+    horizontal |= _dotted(marks & flat, glyph_px, SHORTEST_HORIZONTAL_RULE)
+    vertical |= _dotted((marks & upright).T, glyph_px, SHORTEST_VERTICAL_RULE).T
     rules = _widened(horizontal | vertical)
     marks[rules] = 0
     # The pale edges of strokes help the reader, so they are kept.
@@ -60,6 +61,10 @@ def runs_of(flags: Pixels) -> list[tuple[int, int]]:
     """The half-open ranges in which a row of flags is set."""
     steps = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return list(zip(steps[::2], steps[1::2], strict=True))
+
+
+def inked_rows(pixels: Pixels) -> list[tuple[int, int]]:
+    return runs_of(np.asarray(pixels.any(axis=1)))
 
 
 def _contrast(grey: Pixels, glyph_px: int) -> Pixels:

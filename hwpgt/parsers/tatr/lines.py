@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageOps
 
-from hwpgt.parsers.tatr.ink import INK_CONTRAST, Ink, Pixels, runs_of
+from hwpgt.parsers.tatr.ink import INK_CONTRAST, Ink, Pixels, inked_rows
 from hwpgt.table import Box
 
 READING_GLYPH_PX = 32
@@ -31,7 +31,7 @@ def cell_lines(ink: Ink, box_px: Box) -> list[Image.Image]:
 def _line_ranges(text: Pixels, glyph_px: int) -> list[tuple[int, int]]:
     """Blank pixel rows part lines, but also the letters of a syllable such as 그."""
     ranges: list[tuple[int, int]] = []
-    for top, bottom in runs_of(text.any(axis=1)):
+    for top, bottom in inked_rows(text):
         if ranges and bottom - ranges[-1][0] <= TALLEST_LINE * glyph_px:
             ranges[-1] = ranges[-1][0], bottom
         else:
@@ -48,7 +48,7 @@ def _is_text(line: Pixels, glyph_px: int) -> bool:
 def _drawn(line: Pixels, glyph_px: int) -> Image.Image:
     # Authors space labels out, and Tesseract makes up characters for long gaps.
     kept = np.zeros(line.shape[1], bool)
-    runs = runs_of(line.any(axis=0))
+    runs = inked_rows(line.T)
     for left, right in runs:
         kept[left : min(right + round(WIDEST_SPACE * glyph_px), runs[-1][1])] = True
     closed = line[:, kept]

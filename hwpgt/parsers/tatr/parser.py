@@ -14,14 +14,14 @@ from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.pages import answer_or_miss, parse_detected
 from hwpgt.parsers.tatr.detection import load_detector
 from hwpgt.parsers.tatr.grid import COLUMN, ROW, found_to_grid
-from hwpgt.parsers.tatr.ink import Ink, find_ink, runs_of
+from hwpgt.parsers.tatr.ink import Ink, find_ink, inked_rows
 from hwpgt.parsers.tatr.lines import cell_lines
 from hwpgt.parsers.tatr.model import ObjectFinder
 from hwpgt.parsers.tesseract import LANGUAGES, read_lines, tesseract_version
 from hwpgt.table import Table
 
 MODEL = "microsoft/table-transformer-structure-recognition-v1.1-all"
-REVISION = 1
+REVISION = 2
 """Of the steps around the models. Raise it when a change to them changes answers."""
 PADDING_GLYPHS = 1.2
 # The model learnt from small print: it does best on a small picture, unless rows then blur.
@@ -59,7 +59,7 @@ class TatrParser:
 
     def _find_grid(self, image: Image, ink: Ink) -> Table:
         padding_px = round(PADDING_GLYPHS * ink.glyph_px)
-        n_lines = len(runs_of(ink.text.any(axis=1)))
+        n_lines = len(inked_rows(ink.text))
         side_px = int(np.clip(n_lines * TEXT_LINE_PX, *LONGEST_SIDE_RANGE_PX))
         found = self._structure.find(ImageOps.expand(image, padding_px, "white"), side_px)
         return found_to_grid(

@@ -1,5 +1,5 @@
 // One table's image, truth and prediction. Text reaches the page only as text nodes.
-const MOST_NARROW_COLUMNS = 8;
+const MOST_NARROW_COLUMNS = 7;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);

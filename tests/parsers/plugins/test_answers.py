@@ -1,0 +1,73 @@
+import json
+
+import numpy as np
+import pytest
+
+from hwpgt.parsers.plugins.answers import understand
+from hwpgt.table import Box, Cell, Table
+
+TABLE = Table(1, 2, (Cell(0, 0, text="합계"), Cell(0, 1, text="5")))
+HTML = "<table><tr><td>합계<td>5</table>"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        HTML,
+        HTML + "\n[1]",
+        b"\xef\xbb\xbf" + HTML.encode(),
+        "```markdown\n| 합계 | 5 |\n```",
+        "<fcel>합계<fcel>5<nl>",
+        TABLE,
+        [TABLE],
+        [HTML],
+        [["합계", 5]],
+        TABLE.to_dict(),
+        {"html": HTML},
+        json.dumps({"path": "x", "tables": [TABLE.to_dict()]}, indent=2),
+        "```json\n" + json.dumps([["합계", "5"]]) + "\n```",
+        "loading the model\n" + json.dumps({"html": HTML}) + "\n",
+    ],
+)
+def test_every_shape_gives_the_same_table(answer):
+    parsed = understand(answer)
+    assert (parsed.tables, parsed.error) == ((TABLE,), None)
+
+
+@pytest.mark.parametrize("answer", [None, "", " \n", [], "[]", {"tables": []}, Table(0, 0, ())])
+def test_no_table_is_a_miss_but_no_error(answer):
+    parsed = understand(answer)
+    assert (parsed.tables, parsed.error) == ((), None)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I cannot read this image.",
+        '{"cells": [{"row": 0, "col": 0}, {"row": 0, "col": 0}]}',
+        '{"cells": [{"row": 0, "col": 0, "row_span": 1000000000}]}',
+        '{"cells": [], "n_rows": 1000000000, "n_cols": 5}',
+        '{"html": "<td>1", "box": [0, 0, NaN, 1]}',
+        '{"answer": 1}',
+        "[" * 100_000,
+    ],
+    ids=lambda answer: answer[:40],
+)
+def test_nonsense_is_an_error_with_its_text_kept(answer):
+    parsed = understand(answer)
+    assert (parsed.tables, parsed.raw) == ((), answer)
+    assert "not understood" in parsed.error
+
+
+def test_cells_left_out_are_blank():
+    [table] = understand(
+        {"n_rows": 2, "n_cols": 2, "cells": [{"row": 0, "col": 1, "text": 7}]}
+    ).tables
+    assert [cell.text for cell in table.cells] == ["", "7", "", ""]
+
+
+def test_what_comes_out_can_be_stored():
+    box = Box(*np.arange(4, dtype=np.float32))
+    [table] = understand(Table(1, 1, (Cell(np.int64(0), 0, text="\ud800", box=box),), box)).tables
+    assert table.box == (0, 1, 2, 3)
+    assert b'"text": "?"' in json.dumps(table.to_dict(), ensure_ascii=False).encode()

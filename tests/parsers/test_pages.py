@@ -1,0 +1,36 @@
+from PIL import Image
+
+from hwpgt.parsers.base import Parsed, ReadWord
+from hwpgt.parsers.pages import parse_detected
+from hwpgt.table import Box, Cell, Table
+
+PAGE = Image.new("RGB", (595, 842), "white")
+BOXES = [Box(100, 100, 200, 150), Box(0, 300, 400, 500)]
+INSIDE = Box(4, 4, 14, 14)
+ANSWER = Parsed((Table(1, 1, (Cell(0, 0, box=INSIDE),)),), words=(ReadWord("a", INSIDE, 1, 0, 0),))
+
+
+def test_answers_on_crops_come_back_in_the_pages_pixels():
+    sizes = []
+
+    def parse_crops(crops):
+        sizes.extend(crop.size for crop in crops)
+        return [ANSWER] * len(crops)
+
+    [page] = parse_detected([PAGE], lambda _: BOXES, parse_crops)
+    assert sizes == [(108, 58), (404, 208)]
+    assert [table.box for table in page.tables] == BOXES
+    on_page = [Box(100, 100, 110, 110), Box(4, 300, 14, 310)]
+    assert [table.cells[0].box for table in page.tables] == on_page
+    assert [(word.table, word.box) for word in page.words] == list(enumerate(on_page))
+
+
+def test_a_failed_table_leaves_the_others_of_its_page():
+    [page] = parse_detected([PAGE], lambda _: BOXES, lambda _: [Parsed(error="no"), ANSWER])
+    assert [table.box for table in page.tables] == BOXES[1:]
+    assert page.error is None
+
+
+def test_a_page_whose_tables_all_failed_says_why():
+    [page] = parse_detected([PAGE], lambda _: BOXES[:1], lambda _: [Parsed(raw="x", error="no")])
+    assert page == Parsed(raw="x", error="no")
