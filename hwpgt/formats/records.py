@@ -15,7 +15,7 @@ from hwpgt.formats.grid import check_size
 from hwpgt.table import Box, Table
 
 ID_KEYS = ("id", "table_id", "page_id", "filename", "path")
-TEXT_KEYS = ("html", "markdown", "otsl", "text")
+TEXT_KEYS = ("html", "markdown", "otsl", "text", "raw")
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
 
 

@@ -58,7 +58,7 @@ def record_answer(record: Record) -> Parsed:
         return Parsed(raw=record.text, error=str(error))
     if tables:
         return Parsed(tables, record.text)
-    if reported := record.fields.get("error"):
+    if reported := record.fields.get("error") or record.fields.get("reason"):
         return Parsed(raw=record.text, error=str(reported))
     has_text = bool(record.text and record.text.strip())
     return Parsed(raw=record.text, error="no table in the output" if has_text else None)

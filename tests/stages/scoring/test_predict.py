@@ -149,6 +149,12 @@ def test_ready_predictions_may_name_image_files(bench):
     assert predict(bench.root, str(bench.file("p.jsonl", records)), "r").totals.cell_match == 1
 
 
+def test_a_failure_of_hwpgt_parse_keeps_its_reason(bench):
+    line = {"path": "a.png", "status": "failed", "reason": "no sense", "tables": [], "raw": "?"}
+    predict(bench.root, None, "r", predictions=bench.file("p.jsonl", [line]))
+    assert (pairs(bench)["a"].error, pairs(bench)["a"].raw) == ("no sense", "?")
+
+
 def test_a_file_for_another_dataset_leaves_the_run_alone(bench):
     before = bench.predict("r", TRUTH)
     with pytest.raises(HwpgtError, match="No id in"):
