@@ -1,7 +1,6 @@
 """Reading a part of a table off the clipping rectangles that Hancom paints its cells through."""
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 
 from hwpgt.table import Box
 from hwpgt.truth.printed.parts import Opening, Part, Slot, Spot
@@ -14,49 +13,60 @@ ROW_SLACK_PT = 0.4
 # A walk is given up once this many more cells have nothing in common with their windows than do.
 MAX_STRAY_CELLS = 3
 GLANCE_LETTERS = 12
+# An upright rule that passes a table's top by less than this is only making the corner.
+MIN_REMAINDER_PT = 2.5
 
 
 def clipped_parts(opening: Opening, sheet: Sheet, scale: float) -> Iterator[Part]:
     """Every run of the sheet's windows that is laid out as the cells due, in the order painted."""
-    target = opening.target
-    slots = opening.slots()
     # A cut cell with nothing left to print has no window, so a later cell's may be the first.
-    leaders = list(takewhile(lambda slot: slot.resumed, opening.slots()))
-    leaders += [slot for slot in [next((s for s in slots if not s.resumed), None)] if slot]
-    gap_pt = target.table.cell_spacing_pt
+    leaders = []
+    for slot in opening.slots():
+        leaders.append(slot)
+        if not slot.resumed:
+            break
     # A table may start against another, but it goes on at the top of a page.
     starts = range(len(sheet.windows)) if opening.is_first else [grid[0] for grid in sheet.grids]
     for start in starts:
-        window = sheet.windows[start]
         for leader in leaders:
-            cell, edges = target.table.cells[leader.index], target.column_edges_pt
-            width_pt = (edges[cell.col + cell.col_span] - edges[cell.col] - gap_pt) * scale
-            if abs(window.box_pt.width - width_pt) > 2 * COLUMN_SLACK_PT:
-                continue
-            left_pt = window.box_pt.x0 - edges[cell.col] * scale
-            if part := _Walk(opening, sheet, scale, start, left_pt).part(leader):
+            if _may_be(opening, leader, sheet.windows[start], scale) and (
+                part := _Walk(opening, sheet, scale, start, leader).part()
+            ):
                 yield part
+
+
+def _may_be(opening: Opening, slot: Slot, window: Window, scale: float) -> bool:
+    """By its width or, since stored widths can contradict each other, by its text."""
+    target = opening.target
+    cell, edges = target.table.cells[slot.index], target.column_edges_pt
+    grid_pt = edges[cell.col + cell.col_span] - edges[cell.col] - target.table.cell_spacing_pt
+    width_pt = window.box_pt.width
+    return (
+        abs(width_pt - grid_pt * scale) <= COLUMN_SLACK_PT
+        or abs(width_pt - cell.width_pt * scale) <= COLUMN_SLACK_PT
+        or window.letters == target.letters[slot.index] != ""
+    )
 
 
 class _Walk:
     def __init__(
-        self, opening: Opening, sheet: Sheet, scale: float, start: int, left_pt: float
+        self, opening: Opening, sheet: Sheet, scale: float, start: int, leader: Slot
     ) -> None:
-        self._opening, self._sheet, self._position = opening, sheet, start
-        self._cells = opening.target.table.cells
+        self._opening, self._sheet, self._scale, self._leader = opening, sheet, scale, leader
+        self._cells, self._position = opening.target.table.cells, start
         self._gap_pt = opening.target.table.cell_spacing_pt * scale
-        self._xs = [left_pt + edge * scale for edge in opening.target.column_edges_pt]
-        self._ys = {0: sheet.windows[start].box_pt.y0}
+        edges, corner = opening.target.column_edges_pt, sheet.windows[start].box_pt
+        self._xs = [corner.x0 + (x - edges[self._cells[leader.index].col]) * scale for x in edges]
+        self._ys = {leader.top: corner.y0}
 
-    def part(self, leader: Slot) -> Part | None:
+    def part(self) -> Part | None:
         found: list[tuple[Slot, Window | None]] = []
-        next_index = self._opening.next_index
         started, credit = False, MAX_STRAY_CELLS
         for slot in self._opening.slots():
-            started = started or slot == leader
+            started = started or slot == self._leader
             window = self._next_window(slot) if started else None
             if not window and not slot.resumed:
-                if slot.repeated or not found or found[-1][0].top == slot.top:
+                if not found or found[-1][0].top == slot.top:
                     return None
                 break
             found.append((slot, window))
@@ -64,65 +74,71 @@ class _Walk:
                 credit += 1 if self._reads_alike(slot, window) else -1
                 if credit < 0:
                     return None
-                self._ys.setdefault(slot.bottom, window.box_pt.y1 + self._gap_pt)
-            if not slot.resumed and not slot.repeated:
-                next_index = max(next_index, slot.index + 1)
-        return self._tiled(found, next_index)
+        return self._tiled(found)
 
     def _reads_alike(self, slot: Slot, window: Window) -> bool:
         target = self._opening.target
-        typed, printed = (
-            unsigned(target.letters[slot.index][slot.offset :]),
-            unsigned(window.letters),
-        )
-        return (
-            target.loose[slot.index]
-            or typed == printed
-            or count_shared(typed[:GLANCE_LETTERS], printed[:GLANCE_LETTERS]) > 0
-            or (slot.resumed and not printed)
-        )
+        typed = unsigned(target.letters[slot.index][slot.offset :])[:GLANCE_LETTERS]
+        printed = unsigned(window.letters)[:GLANCE_LETTERS]
+        return target.loose[slot.index] or typed == printed or count_shared(typed, printed) > 0
 
     def _next_window(self, slot: Slot) -> Window | None:
-        cell = self._cells[slot.index]
+        cell, windows = self._cells[slot.index], self._sheet.windows
         x0, x1 = self._xs[cell.col], self._xs[cell.col + cell.col_span] - self._gap_pt
         # An edge is not known yet if only cells without a window end on it.
         y0 = self._ys.get(slot.top)
-        windows = self._sheet.windows
         # Those passed over belong to what the previous cell holds.
         for position in range(self._position, len(windows)):
-            box = windows[position].box_pt
+            window = windows[position]
+            box = window.box_pt
             if (
                 (y0 is None or abs(box.y0 - y0) <= ROW_SLACK_PT)
                 and abs(box.x0 - x0) <= COLUMN_SLACK_PT
-                and abs(box.x1 - x1) <= COLUMN_SLACK_PT
+                and (
+                    abs(box.x1 - x1) <= COLUMN_SLACK_PT
+                    or _may_be(self._opening, slot, window, self._scale)
+                )
             ):
                 self._position = position + 1
+                self._xs[cell.col] = box.x0
+                self._xs[cell.col + cell.col_span] = box.x1 + self._gap_pt
                 self._ys.setdefault(slot.top, box.y0)
-                self._xs[cell.col], self._xs[cell.col + cell.col_span] = (
-                    box.x0,
-                    box.x1 + self._gap_pt,
-                )
+                self._ys.setdefault(slot.bottom, box.y1 + self._gap_pt)
                 loose = self._opening.target.loose[slot.index]
-                return windows[position] if loose else _with_inner_letters(windows, position)
+                return window if loose else _with_inner_letters(windows, position)
         return None
 
-    def _tiled(self, found: list[tuple[Slot, Window | None]], next_index: int) -> Part | None:
-        """The part, if its cells' bottoms agree with each other."""
+    def _tiled(self, found: list[tuple[Slot, Window | None]]) -> Part | None:
+        """The part, if its cells meet edge to edge."""
         body = [window for slot, window in found if window and not slot.repeated]
         if not body:
             return None
+        if 0 not in self._ys:
+            self._ys[0] = self._ruled_top_pt(body[0].box_pt.y0)
         bottom_pt = max(window.box_pt.y1 for window in body) + self._gap_pt
         last_top = max(slot.top for slot, _ in found)
         spots = []
         for slot, window in found:
             cell = self._cells[slot.index]
-            y1 = bottom_pt if slot.bottom > last_top else self._ys.get(slot.bottom)
-            if y1 is None or (window and abs(window.box_pt.y1 + self._gap_pt - y1) > ROW_SLACK_PT):
+            y0 = self._ys[slot.top]
+            y1 = bottom_pt if slot.bottom > last_top else self._ys.get(slot.bottom, y0)
+            x0, x1 = self._xs[cell.col], self._xs[cell.col + cell.col_span]
+            box = Box(x0, y0, x1 - self._gap_pt, y1 - self._gap_pt)
+            if abs(window.box_pt.y1 - box.y1) > ROW_SLACK_PT if window else box.height <= 0:
                 return None
-            x0, x1 = self._xs[cell.col], self._xs[cell.col + cell.col_span] - self._gap_pt
-            window = window or Window(Box(x0, self._ys[slot.top], x1, y1 - self._gap_pt), "")
-            spots.append(Spot(slot, *window))
-        return Part(self._opening.target, self._sheet.number, tuple(spots), next_index)
+            spots.append(Spot(slot, *(window or Window(box, ""))))
+        return Part.of(self._opening, self._sheet.number, spots)
+
+    def _ruled_top_pt(self, below_pt: float) -> float:
+        """The blank remainder of a cut row has no windows at all, but its sides are drawn."""
+        tops_pt = [
+            rule.start_pt
+            for rule in self._sheet.rules
+            if not rule.horizontal
+            and rule.start_pt + MIN_REMAINDER_PT < below_pt <= rule.end_pt
+            and any(abs(rule.at_pt - x) <= COLUMN_SLACK_PT for x in self._xs)
+        ]
+        return max(tops_pt, default=below_pt)
 
 
 def _with_inner_letters(windows: Sequence[Window], position: int) -> Window:

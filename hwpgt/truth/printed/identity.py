@@ -15,6 +15,8 @@ from hwpgt.truth.printed.spelling import letters_of, unsigned
 PHRASE_LETTERS = 6
 # Real prints share 85% or more with their documents; other issues of one template, under 50%.
 MIN_SHARED_TEXT = 0.7
+# A document with no text of its own still prints page numbers and equations.
+MAX_UNTYPED_PHRASES = 200
 _HASH_FACTOR = 0x10FFFF + 2
 
 
@@ -29,7 +31,7 @@ def shared_text_share(typed: str, printed: str) -> float:
     """
     ours, theirs = _phrases(typed), _phrases(printed)
     if not len(ours):
-        return 1.0
+        return float(len(theirs) <= MAX_UNTYPED_PHRASES)
     shared = len(np.intersect1d(ours, theirs, assume_unique=True))
     return shared / max(min(len(ours), len(theirs)), 1)
 

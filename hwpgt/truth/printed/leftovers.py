@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from hwpgt.table import Box
 from hwpgt.truth.printed.parts import Part
@@ -10,8 +11,15 @@ from hwpgt.truth.printed.spelling import unsigned
 from hwpgt.truth.printed.targets import Target
 
 TOUCH_SLACK_PT = 0.5
+# Fewer windows than this, with no table's text in them, are pictures and their captions.
+MIN_GRID_WINDOWS = 3
 
 IsTaken = Callable[[int, Box], bool]
+
+
+class Region(NamedTuple):
+    page: int
+    box_pt: Box
 
 
 def stray_neighbours(part: Part, sheet: Sheet, is_taken: IsTaken) -> list[Box]:
@@ -29,23 +37,23 @@ def stray_neighbours(part: Part, sheet: Sheet, is_taken: IsTaken) -> list[Box]:
 
 def stray_grids(
     sheets: Sequence[Sheet], is_taken: IsTaken, missing: Sequence[Target]
-) -> Iterator[tuple[Target, int, Box]]:
-    """Each unclaimed grid, its page, and the missing table that it is most likely a version of."""
+) -> Iterator[tuple[Region, Target | None]]:
+    """Each unclaimed grid, and the missing table, if any, that it seems to be a version of."""
     by_text: dict[str, list[Target]] = defaultdict(list)
     by_size: dict[int, Target] = {}
     for target in missing:
         by_size.setdefault(len(target.letters), target)
         for letters in dict.fromkeys(filter(None, map(unsigned, target.letters))):
             by_text[letters].append(target)
-    for sheet in sheets if missing else ():
+    for sheet in sheets:
         for grid in sheet.grids:
             windows = [sheet.windows[position] for position in grid]
             if any(is_taken(sheet.number, window.box_pt) for window in windows):
                 continue
-            # A lone window with nothing to go by is more often a picture's than a cell's.
-            alike = by_size.get(len(windows), missing[0]) if len(windows) > 1 else None
-            if likeliest := _most_alike(windows, by_text) or alike:
-                yield likeliest, sheet.number, Box.around(window.box_pt for window in windows)
+            region = Region(sheet.number, Box.around(window.box_pt for window in windows))
+            likeliest = _most_alike(windows, by_text)
+            if likeliest or len(windows) >= MIN_GRID_WINDOWS:
+                yield region, likeliest or by_size.get(len(windows))
 
 
 def _most_alike(windows: Sequence[Window], by_text: dict[str, list[Target]]) -> Target | None:

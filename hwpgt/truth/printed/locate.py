@@ -8,10 +8,12 @@ import pymupdf
 from hwpgt.hwp.document import Document
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, PlacedCell, Rejection
+from hwpgt.truth.printed.by_clips import clipped_parts
+from hwpgt.truth.printed.by_rules import ruled_parts
 from hwpgt.truth.printed.identity import MIN_SHARED_TEXT, shared_text_share, typed_letters
-from hwpgt.truth.printed.leftovers import stray_grids, stray_neighbours
+from hwpgt.truth.printed.leftovers import Region, stray_grids, stray_neighbours
 from hwpgt.truth.printed.parts import Part
-from hwpgt.truth.printed.scale import section_scales
+from hwpgt.truth.printed.scale import scales_by_type, scales_by_windows
 from hwpgt.truth.printed.search import Search
 from hwpgt.truth.printed.sheets import Sheet, read_sheets
 from hwpgt.truth.printed.spelling import unsigned
@@ -22,8 +24,8 @@ from hwpgt.truth.printed.trail import Trail
 class Located(NamedTuple):
     claims: list[Claim]
     rejections: list[Rejection]
-    repeats: list[Claim]
-    """Later appearances of a table in a header or footer: no samples, but tables on their pages."""
+    unlabelled: list[Region]
+    """Other tables on the pages: a header's table again, or one that only the print has."""
 
 
 def locate_tables(document: Document, pdf: pymupdf.Document) -> Located:
@@ -34,9 +36,8 @@ def locate_tables(document: Document, pdf: pymupdf.Document) -> Located:
     sheets = read_sheets(pdf)
     if refusal := _refusal(document, sheets):
         return Located([], [Rejection(target.index, *refusal) for target in targets], [])
-    search = Search(targets, sheets, section_scales(document, targets, sheets))
-    search.run()
-    repeats = list(_repeats(search, sheets))
+    search = _searched(document, targets, sheets)
+    unlabelled = list(_repeats(search, sheets))
     claims, rejections = [], []
     for trail in sorted(search.trails.values(), key=lambda trail: trail.parts[0].target.index):
         for outcome in _outcomes(trail, sheets, search):
@@ -44,8 +45,19 @@ def locate_tables(document: Document, pdf: pymupdf.Document) -> Located:
                 claims.append(outcome)
             else:
                 rejections.append(outcome)
-    rejections += _missing(targets, sheets, search)
-    return Located(claims, sorted(rejections, key=lambda rejection: rejection.table_index), repeats)
+    complete = {target for target, trail in search.trails.items() if trail.complete}
+    missing = [target for target in targets if target not in complete]
+    seen = set()
+    for region, target in stray_grids(sheets, search.is_taken, missing):
+        if target:
+            seen.add(target)
+            detail = "the nearest table in the print has other rows, columns or text"
+            rejections.append(Rejection(target.index, "grid_differs", detail, None, *region))
+        else:
+            unlabelled.append(region)
+    rejections += (_not_found(target, search) for target in missing if target not in seen)
+    rejections.sort(key=lambda rejection: rejection.table_index)
+    return Located(claims, rejections, unlabelled)
 
 
 def _refusal(document: Document, sheets: Sequence[Sheet]) -> tuple[str, str] | None:
@@ -56,6 +68,21 @@ def _refusal(document: Document, sheets: Sequence[Sheet]) -> tuple[str, str] | N
     if share < MIN_SHARED_TEXT:
         return "other_document", f"the PDF and the document share only {share:.0%} of their text"
     return None
+
+
+def _searched(document: Document, targets: Sequence[Target], sheets: Sequence[Sheet]) -> Search:
+    """By the cells' windows, unless the print turns out not to have them."""
+    by_clips = Search(targets, sheets, scales_by_windows(document, targets, sheets), clipped_parts)
+    by_clips.run()
+    if 2 * _cells_found(by_clips) > sum(len(target.letters) for target in targets):
+        return by_clips
+    by_rules = Search(targets, sheets, scales_by_type(document, targets, sheets), ruled_parts)
+    by_rules.run()
+    return max(by_clips, by_rules, key=_cells_found)
+
+
+def _cells_found(search: Search) -> int:
+    return sum(trail.parts[-1].next_index for trail in search.trails.values())
 
 
 def _outcomes(trail: Trail, sheets: Sequence[Sheet], search: Search) -> Iterator[Claim | Rejection]:
@@ -88,25 +115,14 @@ def _placed_cells(part: Part, further: Part | None, scale: float) -> Iterator[Pl
         yield PlacedCell(table.cells[slot.index], edge_to_edge, letters)
 
 
-def _repeats(search: Search, sheets: Sequence[Sheet]) -> Iterator[Claim]:
-    for target in search.trails:
-        for sheet in sheets if target.recurring else ():
+def _repeats(search: Search, sheets: Sequence[Sheet]) -> Iterator[Region]:
+    for target in (target for target in search.trails if target.recurring):
+        for sheet in sheets:
             for trail in search.trails_on(target, sheet.number):
-                search.take(part := trail.parts[0])
-                cells = tuple(_placed_cells(part, None, search.scale_of(target)))
-                yield Claim(target.table, 0, part.page, cells)
+                search.take(trail.parts[0])
+                yield Region(sheet.number, trail.parts[0].box_pt)
 
 
-def _missing(
-    targets: Sequence[Target], sheets: Sequence[Sheet], search: Search
-) -> Iterator[Rejection]:
-    trails = search.trails
-    missing = [target for target in targets if target not in trails or not trails[target].complete]
-    seen = set(trails)
-    for target, page, box_pt in stray_grids(sheets, search.is_taken, missing):
-        seen.add(target)
-        detail = "the nearest table in the print has other rows, columns or text"
-        yield Rejection(target.index, "grid_differs", detail, None, page, box_pt)
-    for target in missing:
-        if target not in seen:
-            yield Rejection(target.index, "not_in_print", "nothing in the PDF matches it")
+def _not_found(target: Target, search: Search) -> Rejection:
+    what = "its later rows" if target in search.trails else "it"
+    return Rejection(target.index, "not_in_print", f"nothing in the PDF matches {what}")

@@ -93,6 +93,11 @@ class Part:
     next_index: int
     """The first cell that has not begun by the end of this part."""
 
+    @classmethod
+    def of(cls, opening: Opening, page: int, spots: Sequence[Spot]) -> "Part":
+        begun = (spot.slot.index + 1 for spot in spots if not spot.slot.repeated)
+        return cls(opening.target, page, tuple(spots), max(opening.next_index, *begun))
+
     @cached_property
     def box_pt(self) -> Box:
         return Box.around(spot.box_pt for spot in self.spots)
@@ -111,6 +116,16 @@ class Part:
     @property
     def body(self) -> list[Spot]:
         return [spot for spot in self.spots if not spot.slot.repeated]
+
+    @property
+    def is_blank(self) -> bool:
+        """It shows no letters, unless those of a text box or a nested table."""
+        loose = self.target.loose
+        return not any(unsigned(s.printed) for s in self.body if not loose[s.slot.index])
+
+    @property
+    def has_own_letters(self) -> bool:
+        return self.agreement.shared > LETTERS_PER_CELL * len(self.spots)
 
     def owed_letters(self, further: "Part | None" = None) -> int:
         """How many letters the lowest cells have left, apart from cells that `further` resumes."""

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import pymupdf
+from numpy.typing import NDArray
 
 from hwpgt.table import Box
 from hwpgt.truth.pdf_page import PdfPage, Rule, read_page
@@ -23,6 +25,18 @@ class Window(NamedTuple):
     """What was painted through this one, and not through a smaller one inside it."""
 
 
+class Pens(NamedTuple):
+    """Where each letter of a sheet was set, in points."""
+
+    left: NDArray[np.float32]
+    right: NDArray[np.float32]
+    baseline: NDArray[np.float32]
+    size: NDArray[np.float32]
+    ink_x: NDArray[np.float32]
+    ink_y: NDArray[np.float32]
+    """The middle of its ink, which says what cell it is in."""
+
+
 @dataclass(frozen=True)
 class Sheet:
     number: int
@@ -32,6 +46,7 @@ class Sheet:
     windows: tuple[Window, ...]
     """In the order first used."""
     rules: tuple[Rule, ...]
+    pens: Pens
 
     @cached_property
     def grids(self) -> list[list[int]]:
@@ -68,4 +83,11 @@ def _sheet(number: int, page: PdfPage) -> Sheet:
         for clip in dict.fromkeys(page.clips)
         if body.clipped(clip) != body and clip.width >= 0 and clip.height >= 0
     )
-    return Sheet(number, page.box_pt, letters, windows, page.rules)
+    return Sheet(number, page.box_pt, letters, windows, page.rules, _pens(page))
+
+
+def _pens(page: PdfPage) -> Pens:
+    rows = [(*glyph.origin, glyph.advance_pt, glyph.size_pt) for glyph in page.glyphs]
+    x, y, advance, size = np.array(rows, np.float32).reshape(-1, 4).T
+    x0, y0, x1, y1 = page.glyph_boxes_pt.astype(np.float32).T
+    return Pens(x, x + advance, y, size, (x0 + x1) / 2, (y0 + y1) / 2)

@@ -8,7 +8,6 @@ from functools import cached_property
 from hwpgt.truth.printed.heights import least_height_pt
 from hwpgt.truth.printed.parts import Agreement, Opening, Part
 from hwpgt.truth.printed.sheets import Sheet
-from hwpgt.truth.printed.spelling import unsigned
 
 # Below this share of agreeing letters, it is some other table.
 MIN_SHARE = 0.6
@@ -19,7 +18,8 @@ OWED_HEIGHT_PT = 3.0
 # ...and ends this far down its page.
 PAGE_FOOT_SHARE = 0.7
 
-FindParts = Callable[[Opening, Sheet], Iterator[Part]]
+Finder = Callable[[Opening, Sheet, float], Iterator[Part]]
+"""The places on a sheet where a part could be, at a scale."""
 
 
 @dataclass(frozen=True)
@@ -47,18 +47,19 @@ class Trail:
         return self.complete and not self.agreement.differing
 
 
-def follow(first: Part, sheets: Sequence[Sheet], scale: float, find: FindParts) -> Trail:
+def follow(first: Part, sheets: Sequence[Sheet], scale: float, find: Finder) -> Trail:
     parts, lost_letters = [first], 0
     heights_pt: Counter[int] = Counter()
     while True:
         part = parts[-1]
         heights_pt.update({spot.slot.index: spot.box_pt.height for spot in part.spots})
+        owes_height = _owes_height(part, sheets[part.page], heights_pt, scale)
         further = None
         if part.next_index < len(part.target.table.cells) or part.owed_letters():
-            further = _next_part(part, sheets, find)
-        elif _owes_height(part, sheets[part.page], heights_pt, scale):
-            further = _next_part(part, sheets[: part.page + 2], find)
-            if further and any(unsigned(spot.printed) for spot in further.body):
+            further = _next_part(part, sheets, scale, find, owes_height)
+        elif owes_height:
+            further = _next_part(part, sheets[: part.page + 2], scale, find, owes_height)
+            if further and not further.is_blank:
                 further = None
         lost_letters += part.owed_letters(further)
         if not further:
@@ -79,7 +80,9 @@ def _owes_height(part: Part, sheet: Sheet, heights_pt: Counter[int], scale: floa
     )
 
 
-def _next_part(part: Part, sheets: Sequence[Sheet], find: FindParts) -> Part | None:
+def _next_part(
+    part: Part, sheets: Sequence[Sheet], scale: float, find: Finder, may_be_blank: bool
+) -> Part | None:
     def merit(further: Part) -> float:
         shared, differing = further.agreement
         return shared - differing - part.owed_letters(further)
@@ -88,21 +91,21 @@ def _next_part(part: Part, sheets: Sequence[Sheet], find: FindParts) -> Part | N
         candidates = [
             further
             for opening in part.openings()
-            for further in find(opening, sheet)
+            for further in find(opening, sheet, scale)
             # On its own sheet a table goes on in the next column, or the page beside it.
-            if sheet.number > part.page or further.box_pt.x0 > part.box_pt.centre[0]
-            if further.agreement.share >= MIN_SHARE and _advances(part, further)
+            if sheet.number > part.page or _is_beside(part, further)
+            if sheet.box_pt.holds(*further.box_pt.centre)
+            if further.agreement.share >= MIN_SHARE
+            if _advances(part, further) or (may_be_blank and further.is_blank)
         ]
         if candidates:
             return max(candidates, key=merit)
     return None
 
 
+def _is_beside(part: Part, further: Part) -> bool:
+    return further.box_pt.x0 > part.box_pt.x1
+
+
 def _advances(part: Part, further: Part) -> bool:
-    """Only a blank part may print none of the letters that are owed."""
-    return (
-        further.next_index > part.next_index
-        or further.owed_letters() < part.owed_letters()
-        or not any(unsigned(spot.printed) for spot in further.body)
-        or any(part.target.loose[spot.slot.index] for spot in further.body)
-    )
+    return further.next_index > part.next_index or further.owed_letters() < part.owed_letters()
