@@ -45,6 +45,8 @@ class CheckedCell(NamedTuple):
     words: list[tuple[str, Box]]
     glyphs: list[Glyph]
     """Those of its own text."""
+    other_glyphs: list[Glyph]
+    """Those of its objects and symbols."""
 
 
 def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> CheckedCell:
@@ -77,11 +79,13 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
     check_reading_order(matches, glyphs, native.vertical_text)
     check_superscripts(matches, glyphs)
     offsets = {letter.offset for letter in symbols} | {match.letter.offset for match in matches}
+    matched = {match.glyph for match in matches}
     text = shown_text(whole, all_letters, offsets)
     return CheckedCell(
         Cell(0, 0, 1, 1, text.text, text.superscripts, native.header, text.flags),
         cell_words(matches, glyphs, native.vertical_text),
         [glyphs[match.glyph] for match in matches],
+        [glyph for index, glyph in enumerate(glyphs) if index not in matched],
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, takewhile
 
 from hwpgt.hwp.document import Aside, Document, Drawing, Item, NativeTable, Paragraph, Run
 from hwpgt.hwp.text import printed_runs
@@ -11,6 +12,7 @@ from hwpgt.truth.letters import is_hidden
 
 # Further up than this many empty paragraphs, a unit line is about something else.
 MAX_EMPTY_PARAGRAPHS = 2
+MAX_TITLE_ROWS = 3
 
 _UNIT_WORD = r"(?:단\s*위|單\s*位|[Uu]nits?)"
 _MEASURE = r"(?:%p?|％|(?:[십백천만억조]+\s*)?(?:원|명|건|개|개소|톤|달러|불|호|가구|대))"
@@ -45,15 +47,7 @@ def table_contexts(document: Document) -> dict[NativeTable, TableContext]:
     contexts = {}
     for table, parent, before in found:
         caption = _visible_text(table.caption.paragraphs) if table.caption else ""
-        background = fill_rgb(table.border_fill.fill)
-        first_row = [
-            _visible_text(cell.paragraphs, fill_rgb(cell.border_fill.fill, background))
-            for cell in table.cells
-            if cell.row == 0
-        ]
-        unit = next(
-            filter(None, map(unit_line, (caption, *_for_whole_table(first_row), before))), ""
-        )
+        unit = next(filter(None, map(unit_line, (caption, *_title_texts(table), before))), "")
         contexts[table] = TableContext(caption, unit, parent, table in parents)
     return contexts
 
@@ -65,12 +59,19 @@ def unit_line(text: str) -> str:
     return " ".join(found[1].split()) if found else ""
 
 
-def _for_whole_table(row: Sequence[str]) -> list[str]:
-    """Among headings a unit is its column's, unless it is a cell of its own beside a title."""
-    written = [text for text in row if text]
-    if len(written) == 2:
-        return [text for text in written if _UNIT_LINE.fullmatch(text)]
-    return written if len(written) == 1 else []
+def _title_texts(table: NativeTable) -> Iterator[str]:
+    """The texts above the headings. Among headings a unit is its column's, not the table's."""
+    background = fill_rgb(table.border_fill.fill)
+    for _, row in groupby(
+        takewhile(lambda c: c.row < MAX_TITLE_ROWS, table.cells), lambda c: c.row
+    ):
+        texts = (_visible_text(c.paragraphs, fill_rgb(c.border_fill.fill, background)) for c in row)
+        written = list(filter(None, texts))
+        if len(written) > 1:
+            # A title may share its row with the unit.
+            yield from filter(_UNIT_LINE.fullmatch, written if len(written) == 2 else ())
+            return
+        yield from written
 
 
 def _tables_in(
@@ -79,22 +80,19 @@ def _tables_in(
     """Each table at any depth, with its parent and the text just before it."""
     before, empty = "", 0
     for paragraph in paragraphs:
-        text = ""
+        has_table = False
         for index, item in enumerate(paragraph.items):
             if isinstance(item, NativeTable):
-                # A floating table is printed below its whole paragraph or beside it.
+                # A floating table is printed below its whole paragraph, or beside it.
                 lead = paragraph.items[:index] if item.placement.inline else paragraph.items
-                own = _visible_text([Paragraph(lead)]) if not text else ""
-                yield item, parent, own or before
-                before, text = "", "table"
+                yield item, parent, "" if has_table else _visible_text([Paragraph(lead)]) or before
+                has_table = True
             if not isinstance(item, Run):
                 yield from _tables_inside(item, parent)
-        if text:
-            continue
-        if text := _visible_text([paragraph]):
-            before, empty = text, 0
-        elif (empty := empty + 1) > MAX_EMPTY_PARAGRAPHS or _has_drawing(paragraph):
-            before = ""
+        text = "" if has_table else _visible_text([paragraph])
+        empty = 0 if text else empty + 1
+        if text or has_table or _has_drawing(paragraph) or empty > MAX_EMPTY_PARAGRAPHS:
+            before = text
 
 
 def _tables_inside(

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from hwpgt.hwp.document import NativeCell
+
 Reason = Literal[
     "off_page",
     "not_a_grid",
@@ -31,3 +33,8 @@ class VerificationError(Exception):
 
     def __str__(self) -> str:
         return f"{self.reason}: {self.detail}"
+
+
+def name_of(cell: NativeCell) -> str:
+    """By its address in the native grid, which `hwpgt tables` prints."""
+    return f"cell ({cell.row}, {cell.col})"

@@ -110,7 +110,8 @@ def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[b
             groups.append([edge])
     if len(groups) == 1:
         # A table that is only a line still has one track.
-        return _Axis([groups[0][0], groups[0][-1]], [(0, int(i == 0)) for i in range(len(extents))])
+        first, last = groups[0][0], groups[0][-1]
+        return _Axis([first, last], [(0, int(start == first < end)) for start, end in rounded])
     line_of = {edge: line for line, group in enumerate(groups) for edge in group}
     lines_pt = [(group[0] + group[-1]) / 2 for group in groups]
     lines_pt[0], lines_pt[-1] = groups[0][0], groups[-1][-1]
@@ -134,10 +135,11 @@ def _drop_spacers(
         if has_content:
             last_filled[end] = max(last_filled[end], start)
             starts_filled[start] = True
-    shown = own.shown.any(axis=1).tolist()
-    flanked = crossing.shown.any(axis=0).tolist()
+    shown = [bool(line.any()) for line in own.shown]
+    flanked = [bool(track.any()) for track in crossing.shown.T]
 
-    lines_pt, kept, line_of = [axis.lines_pt[0]], [], [0]
+    lines_pt, line_of = [axis.lines_pt[0]], [0]
+    kept: list[int] = []
     first = 0
     for track in range(n_tracks):
         end, end_pt = track + 1, axis.lines_pt[track + 1]

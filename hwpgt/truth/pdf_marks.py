@@ -35,7 +35,7 @@ def read_marks(page: pymupdf.Page) -> tuple[tuple[Glyph, ...], tuple[Paint, ...]
     return tuple(recorder.glyphs), tuple(recorder.paints), tuple(recorder.clips)
 
 
-class _Recorder(mupdf.FzDevice2):
+class _Recorder(mupdf.FzDevice2):  # type: ignore[misc]
     """MuPDF calls the public methods, with its context first."""
 
     def __init__(self, page_box: Box) -> None:

@@ -12,6 +12,8 @@ from hwpgt.table import Box
 MAX_GAP_PT = 3.0
 MIN_LENGTH_PT = 2.0
 MAX_SLANT_PT = 0.2
+ARCS_IN_DOT = 4
+MAX_DOT_PT = 15.0
 
 
 class Rule(NamedTuple):
@@ -35,22 +37,34 @@ def read_rules(page: pymupdf.Page) -> tuple[Rule, ...]:
     pieces: dict[tuple[bool, float], list[tuple[float, float, float]]] = defaultdict(list)
     turn = page.rotation_matrix if page.rotation else None
     for path in page.get_cdrawings():
-        if path["type"] == "f" or any(item[0] == "c" for item in path["items"]):
-            continue
-        for start, end in _segments(path["items"]):
+        for start, end, width_pt in _strokes(path):
             if turn:
                 start, end = pymupdf.Point(start) * turn, pymupdf.Point(end) * turn
             (x0, y0), (x1, y1) = start, end
             if abs(y1 - y0) <= MAX_SLANT_PT and abs(y1 - y0) < abs(x1 - x0):
-                pieces[True, round(y0, 2)].append((min(x0, x1), max(x0, x1), path["width"]))
+                pieces[True, round(y0, 2)].append((min(x0, x1), max(x0, x1), width_pt))
             elif abs(x1 - x0) <= MAX_SLANT_PT:
-                pieces[False, round(x0, 2)].append((min(y0, y1), max(y0, y1), path["width"]))
+                pieces[False, round(x0, 2)].append((min(y0, y1), max(y0, y1), width_pt))
     return tuple(
         Rule(horizontal, at_pt, start_pt, end_pt, width_pt)
         for (horizontal, at_pt), line in sorted(pieces.items())
         for start_pt, end_pt, width_pt in _joined(line)
         if end_pt - start_pt >= MIN_LENGTH_PT
     )
+
+
+def _strokes(path: dict[str, Any]) -> Iterator[tuple[Any, Any, float]]:
+    if path["type"] == "f":
+        return
+    curves = sum(item[0] == "c" for item in path["items"])
+    x0, y0, x1, y1 = path["rect"]
+    if not curves:
+        yield from ((start, end, path["width"]) for start, end in _segments(path["items"]))
+    elif curves == len(path["items"]) == ARCS_IN_DOT and max(x1 - x0, y1 - y0) <= MAX_DOT_PT:
+        # A round dot may be part of a line in either direction.
+        x, y = (x0 + x1) / 2, (y0 + y1) / 2
+        yield (x0, y), (x1, y), y1 - y0
+        yield (x, y0), (x, y1), x1 - x0
 
 
 def _segments(items: list[tuple[Any, ...]]) -> Iterator[tuple[Any, Any]]:

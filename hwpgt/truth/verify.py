@@ -9,19 +9,18 @@ from hwpgt.table import Box, Table, Word
 from hwpgt.truth.cell_check import CheckedCell, Mark, check_cell
 from hwpgt.truth.claims import Claim
 from hwpgt.truth.colors import MAX_HIDDEN_CONTRAST, fill_rgb
-from hwpgt.truth.failure import VerificationError
+from hwpgt.truth.failure import VerificationError, name_of
 from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
 from hwpgt.truth.ink import Pixels, glyph_ink, shows_ink
 from hwpgt.truth.kind import Kind, Ruling, table_kind, table_ruling
 from hwpgt.truth.page_check import (
     check_no_foreign_picture,
     check_not_overprinted,
-    check_rules,
     check_uncovered,
-    name_of,
     overlaps_pt,
 )
 from hwpgt.truth.pdf_page import PdfPage
+from hwpgt.truth.rule_check import check_rules
 from hwpgt.truth.spelling import BLANKS
 
 __all__ = ["Fragment", "VerificationError", "verify"]
@@ -57,7 +56,9 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
             checked.append(check_cell(placed, cell_marks, background))
             _check_hidden_shows_nothing(cell_marks, page, pixels, scale)
         except VerificationError as error:
-            raise VerificationError(error.reason, f"{name_of(placed)}: {error.detail}") from None
+            raise VerificationError(
+                error.reason, f"{name_of(placed.cell)}: {error.detail}"
+            ) from None
     grid = visible_grid(
         [
             ShownCell(cell.cell, placed.box_pt, placed.cell.border_fill)
@@ -71,9 +72,9 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     _check_no_intruder(outsiders, grid.box_pt)
     glyphs = [glyph for cell in checked for glyph in cell.glyphs]
     check_uncovered(glyphs, page, table_box)
-    check_not_overprinted(glyphs, table_box)
+    check_not_overprinted(glyphs, [g for cell in checked for g in cell.other_glyphs], table_box)
     check_no_foreign_picture(claim, [cell.cell for cell in checked], page)
-    check_rules(claim, grid.table.cells, page, background)
+    check_rules(claim, grid, page, background)
     fills = [fill_rgb(claim.cells[i].cell.border_fill.fill, background) for i in grid.sources]
     return Fragment(
         _holding(grid.table, words),
@@ -133,7 +134,7 @@ def _words_in_their_cells(
         room = Box.around([placed.box_pt, cell.box or placed.box_pt]).grown(SPILL_SLACK_PT)
         for text, box in checked[source].words:
             if box.clipped(room) != box:
-                raise VerificationError("spills", f"{name_of(placed)}: {text!r}")
+                raise VerificationError("spills", f"{name_of(placed.cell)}: {text!r}")
             words.append(Word(text, box, index))
     return tuple(words)
 

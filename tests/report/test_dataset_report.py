@@ -56,7 +56,10 @@ def dataset(tmp_path):
             *(crop(index, "printed") for index in range(3)),
             crop(0, "rendered", table_id="worn", variant="fax"),
         ],
-        rejects=[crop(3, "printed") | {"reason": "clipped", "detail": MARKUP}],
+        rejects=[
+            crop(3, "printed", reason="clipped", detail=MARKUP),
+            crop(0, "printed", sha256="b", reason="no_print"),
+        ],
     )
 
 
@@ -64,7 +67,7 @@ def test_the_page_shows_yield_reasons_failures_and_pairs(dataset, browser_page):
     browser_page.goto(write_dataset_report(dataset).as_uri())
 
     assert "100.0%" in browser_page.inner_text("#yield-rendered-original")
-    assert "3 of 4" in browser_page.inner_text("#yield-printed-original")
+    assert "3 of 4; 1 more" in browser_page.inner_text("#yield-printed-original")
     assert browser_page.locator("#reasons td").all_inner_texts()[:3] == ["printed", "clipped", "1"]
     assert f"password: {MARKUP}" in browser_page.inner_text("main")
     assert browser_page.locator("img").count() == 8

@@ -39,6 +39,8 @@ def test_unit_line(text, unit):
 def test_the_unit_comes_from_the_caption_the_first_row_or_just_before():
     assert units(table(ROWS, caption=f"예산 {UNIT}")) == [UNIT]
     assert units(table([[cell(UNIT, col_span=2)], *ROWS])) == [UNIT]
+    titled = [[cell("물가", col_span=2)], [cell("(전년동기대비, %)", col_span=2)], *ROWS]
+    assert units(table(titled)) == ["(전년동기대비, %)"]
     assert units(UNIT, "", table(ROWS)) == [UNIT]
     assert units([UNIT, table(ROWS)]) == [UNIT]
 

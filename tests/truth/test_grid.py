@@ -107,6 +107,11 @@ def test_a_blank_column_at_an_open_side_stays_if_rules_run_on_through_it():
     assert texts(grid_of([["a", open_side], ["b", open_side]]).table) == [["a", ""], ["b", ""]]
 
 
+def test_a_table_that_is_only_a_coloured_line_has_one_row():
+    grid = grid_of([[cell(fill="#ff0000"), cell(fill="#0000ff")]], heights_pt=1)
+    assert (grid.table.n_rows, grid.table.n_cols, grid.shows_anything) == (1, 2, True)
+
+
 def test_boxes_that_leave_a_hole_are_refused():
     boxes = [Box(0, 0, 50, 20), Box(50, 0, 100, 20), Box(0, 20, 50, 40)]
     with pytest.raises(VerificationError, match="not_a_grid"):

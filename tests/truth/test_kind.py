@@ -20,6 +20,7 @@ def label(text):
         ("layout", [["제목"]], {}),
         ("layout", [["붙임", "1", "제목"]], {}),
         ("layout", [["가"], ["나"]], {}),
+        ("layout", [["", ""], ["", ""]], {"widths_pt": [0, -5]}),
         ("layout", [["가", ""], ["나", ""]], {"widths_pt": [100, 1]}),
         ("layout", [["가", HIDDEN], ["나", ""]], {"borders": UNRULED}),
         ("layout", [[PICTURE, PICTURE], ["전경", "내부"]], {"heights_pt": [80, 20]}),

@@ -76,6 +76,13 @@ def test_the_dots_of_a_rule_are_joined_and_separate_rules_are_not():
     assert [rule[:4] for rule in read_page(page).rules] == [(True, 30, 20, 59), (True, 30, 80, 120)]
 
 
+def test_a_row_of_round_dots_is_a_rule():
+    page = new_page()
+    for x in range(20, 60, 3):
+        page.draw_circle((x, 30), 0.5, fill=(0, 0, 0))
+    assert [rule[:4] for rule in read_page(page).rules] == [(True, 30, 19.5, 59.5)]
+
+
 @pytest.mark.parametrize(
     "procedure",
     [

@@ -101,9 +101,10 @@ def test_text_drawn_in_order_but_placed_out_of_order_is_refused():
 
 def test_lines_set_on_top_of_each_other_are_refused():
     page = page_of(budget(""))
-    write(page, 104, 52, "가나다")
-    write(page, 104, 54, "라마바")
-    assert refusal(claim_of(budget("가나다\n라마바")), page) in ("out_of_order", "overprinted")
+    write(page, 104, 52, "가")
+    write(page, 104, 54, "라")
+    assert refusal(claim_of(budget("가\n라")), page) == "overprinted"
+    assert refusal(claim_of(budget(["가", Equation(Placement(), "라")])), page) == "overprinted"
 
 
 def test_text_under_a_patch_is_refused():
@@ -152,6 +153,14 @@ def test_a_merge_that_the_page_does_not_show_is_refused():
     assert refusal(claim_of(merged), page_of(table([["구분", ""], ["가", "나"]]))) == (
         "rule_unexpected"
     )
+
+
+def test_a_bar_or_an_underline_does_not_divide_a_cell():
+    claimed = budget(Run("12", replace(font(), underline=True)), "")
+    page = page_of(claimed)
+    page.draw_line((20, 50), (100, 50), width=5)
+    page.draw_line((100, 53.9), (180, 53.9), width=0.3)
+    assert texts(verified(claim_of(claimed), page).table)[1] == ["", "12"]
 
 
 def test_a_table_that_shows_nothing_is_refused():
