@@ -19,7 +19,7 @@ from hwpgt.truth.page_check import (
     check_uncovered,
     overlaps_pt,
 )
-from hwpgt.truth.pdf_page import PdfPage
+from hwpgt.truth.pdf_page import Glyph, PdfPage
 from hwpgt.truth.rule_check import check_rules
 from hwpgt.truth.spelling import BLANKS
 
@@ -29,6 +29,7 @@ POINTS_PER_INCH = 72
 PAGE_SLACK_PT = 0.5
 # Ink may pass an edge by this much, as a comma's tail or a bracket's tip does.
 SPILL_SLACK_PT = 1.0
+MIN_GLYPH_PX = 5.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,7 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     words = _words_in_their_cells(claim, checked, grid)
     _check_no_intruder(outsiders, grid.box_pt)
     glyphs = [glyph for cell in checked for glyph in cell.glyphs]
+    _check_resolved(glyphs, scale)
     check_uncovered(glyphs, page, table_box)
     check_not_overprinted(glyphs, [g for cell in checked for g in cell.other_glyphs], table_box)
     check_no_foreign_picture(claim, [cell.cell for cell in checked], page)
@@ -137,6 +139,12 @@ def _words_in_their_cells(
                 raise VerificationError("spills", f"{name_of(placed.cell)}: {text!r}")
             words.append(Word(text, box, index))
     return tuple(words)
+
+
+def _check_resolved(glyphs: Sequence[Glyph], scale: float) -> None:
+    for glyph in glyphs:
+        if glyph.size_pt * scale < MIN_GLYPH_PX:
+            raise VerificationError("too_small", f"{glyph.char!r} has too few pixels to be read")
 
 
 def _check_no_intruder(outsiders: Sequence[Mark], table_box: Box) -> None:

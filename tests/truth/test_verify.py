@@ -119,6 +119,14 @@ def test_text_that_the_pixels_lack_is_refused():
         verify(claim_of(budget()), read_page(page), pixels_of(page_of(budget("△1 200"))), DPI)
 
 
+def test_text_with_too_few_pixels_is_refused():
+    small = budget(Run("12", font(size_pt=5)))
+    page = page_of(small)
+    assert verified(claim_of(small), page).table.cells[3].text == "12"
+    with pytest.raises(VerificationError, match="too_small"):
+        verify(claim_of(small), read_page(page), pixels_of(page, 72), 72)
+
+
 def test_an_invisible_text_layer_is_not_text():
     page = page_of(budget(""))
     write(page, 104, 54, "△1,200", render_mode=3)
