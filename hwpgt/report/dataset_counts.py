@@ -50,11 +50,19 @@ def count_dataset(dataset: Dataset) -> DatasetCounts:
         count_yields(dataset), key=lambda y: (y.variant != ORIGINAL, y.origin != "rendered")
     )
     examples = _examples(dataset)
+    originals = {one.origin: one.rejected for one in yields if one.variant == ORIGINAL}
     reasons = [
-        ReasonCount(*key, tables, list(examples[key].values()))
+        ReasonCount(
+            one.origin,
+            one.variant,
+            reason,
+            tables,
+            [*examples[one.origin, one.variant, reason].values()],
+        )
         for one in yields
         for reason, tables in one.rejected.items()
-        for key in [(one.origin, one.variant, reason)]
+        # A variant fails wherever its original does, which need not be said again.
+        if one.variant == ORIGINAL or tables != originals.get(one.origin, {}).get(reason)
     ]
     return DatasetCounts(
         len(documents), len(failed), failed[:MAX_FAILED_LISTED], yields, reasons, _mixes(dataset)

@@ -21,6 +21,7 @@ MAX_LAYOUT_SHARE = 0.2
 class Crop(NamedTuple):
     table_id: str
     shard: Path
+    position: int
     is_layout: bool
 
 
@@ -41,7 +42,12 @@ def draw_crops(dataset: Dataset, seed: int) -> Draw:
 
 
 def load_crop(crop: Crop) -> Row:
-    [row, *_] = pq.read_table(crop.shard, filters=[("table_id", "=", crop.table_id)]).to_pylist()
+    """Only its own row group is read: a shard may hold gigabytes of images."""
+    with pq.ParquetFile(crop.shard) as shard:
+        group, position = 0, crop.position
+        while position >= (rows := shard.metadata.row_group(group).num_rows):
+            group, position = group + 1, position - rows
+        [row] = shard.read_row_group(group).slice(position, 1).to_pylist()
     return dict(row)
 
 
@@ -49,8 +55,9 @@ def _groups_in(shard: Path) -> Iterator[tuple[str, tuple[Crop, ...]]]:
     """A shard holds every view of its document's tables."""
     views: defaultdict[tuple[object, ...], dict[str, Crop]] = defaultdict(dict)
     place = ["sha256", "table_index", "fragment"]
-    for row in read_shard(shard, [*place, "table_id", "origin", "variant", "kind"]):
-        crop = Crop(row["table_id"], shard, row["kind"] == "layout")
+    rows = read_shard(shard, [*place, "table_id", "origin", "variant", "kind"])
+    for position, row in enumerate(rows):
+        crop = Crop(row["table_id"], shard, position, row["kind"] == "layout")
         if row["variant"] != ORIGINAL:
             yield "variants", (crop,)
         elif row["origin"] == "imported":

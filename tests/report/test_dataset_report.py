@@ -7,7 +7,7 @@ from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.report.dataset_report import write_dataset_report
-from hwpgt.report.dataset_sample import N_PAIRS, draw_crops
+from hwpgt.report.dataset_sample import N_PAIRS, draw_crops, load_crop
 from hwpgt.report.overlay import draw_overlay
 from hwpgt.table import Box, Cell
 
@@ -91,6 +91,7 @@ def test_the_draw_is_bounded_seeded_and_pairs_a_table_with_itself(tmp_path):
     pairs = draw_crops(dataset, 0).pairs
     assert len(pairs) == N_PAIRS
     assert all(a.table_id.replace("rendered", "printed") == b.table_id for a, b in pairs)
+    assert all(load_crop(printed)["table_id"] == printed.table_id for _, printed in pairs)
     assert pairs == draw_crops(dataset, 0).pairs != draw_crops(dataset, 1).pairs
 
 
