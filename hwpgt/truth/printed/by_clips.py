@@ -38,13 +38,13 @@ def clipped_parts(opening: Opening, sheet: Sheet, scale: float) -> Iterator[Part
 def _may_be(opening: Opening, slot: Slot, window: Window, scale: float) -> bool:
     """By its width or, since stored widths can contradict each other, by its text."""
     target = opening.target
-    cell, edges = target.table.cells[slot.index], target.column_edges_pt
+    cell, edges = target.table.cells[slot.cell], target.column_edges_pt
     grid_pt = edges[cell.col + cell.col_span] - edges[cell.col] - target.table.cell_spacing_pt
     width_pt = window.box_pt.width
     return (
         abs(width_pt - grid_pt * scale) <= COLUMN_SLACK_PT
         or abs(width_pt - cell.width_pt * scale) <= COLUMN_SLACK_PT
-        or window.letters == target.letters[slot.index] != ""
+        or window.letters == target.letters[slot.cell] != ""
     )
 
 
@@ -56,7 +56,7 @@ class _Walk:
         self._cells, self._position = opening.target.table.cells, start
         self._gap_pt = opening.target.table.cell_spacing_pt * scale
         edges, corner = opening.target.column_edges_pt, sheet.windows[start].box_pt
-        self._xs = [corner.x0 + (x - edges[self._cells[leader.index].col]) * scale for x in edges]
+        self._xs = [corner.x0 + (x - edges[self._cells[leader.cell].col]) * scale for x in edges]
         self._ys = {leader.top: corner.y0}
 
     def part(self) -> Part | None:
@@ -78,12 +78,12 @@ class _Walk:
 
     def _reads_alike(self, slot: Slot, window: Window) -> bool:
         target = self._opening.target
-        typed = unsigned(target.letters[slot.index][slot.offset :])[:GLANCE_LETTERS]
+        typed = unsigned(target.letters[slot.cell][slot.offset :])[:GLANCE_LETTERS]
         printed = unsigned(window.letters)[:GLANCE_LETTERS]
-        return target.loose[slot.index] or typed == printed or count_shared(typed, printed) > 0
+        return target.loose[slot.cell] or typed == printed or count_shared(typed, printed) > 0
 
     def _next_window(self, slot: Slot) -> Window | None:
-        cell, windows = self._cells[slot.index], self._sheet.windows
+        cell, windows = self._cells[slot.cell], self._sheet.windows
         x0, x1 = self._xs[cell.col], self._xs[cell.col + cell.col_span] - self._gap_pt
         # An edge is not known yet if only cells without a window end on it.
         y0 = self._ys.get(slot.top)
@@ -104,7 +104,7 @@ class _Walk:
                 self._xs[cell.col + cell.col_span] = box.x1 + self._gap_pt
                 self._ys.setdefault(slot.top, box.y0)
                 self._ys.setdefault(slot.bottom, box.y1 + self._gap_pt)
-                loose = self._opening.target.loose[slot.index]
+                loose = self._opening.target.loose[slot.cell]
                 return window if loose else _with_inner_letters(windows, position)
         return None
 
@@ -119,7 +119,7 @@ class _Walk:
         last_top = max(slot.top for slot, _ in found)
         spots = []
         for slot, window in found:
-            cell = self._cells[slot.index]
+            cell = self._cells[slot.cell]
             y0 = self._ys[slot.top]
             y1 = bottom_pt if slot.bottom > last_top else self._ys.get(slot.bottom, y0)
             x0, x1 = self._xs[cell.col], self._xs[cell.col + cell.col_span]

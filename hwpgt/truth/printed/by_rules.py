@@ -75,7 +75,7 @@ def _rows_are_borne_out(walk: RowWalk, part: Part) -> bool:
     )
     # Past the outermost marks, only heights that Hancom itself laid out are trusted.
     return adds_up and all(
-        not printed or content_height_pt(part.target.table.cells[slot.index])
+        not printed or content_height_pt(part.target.table.cells[slot.cell])
         for slot, _, printed in part.spots
         if not edges[marks[0]] <= slot.top < edges[marks[-1]]
     )

@@ -33,7 +33,7 @@ def corners_by_rules(opening: Opening, sheet: Sheet, scale: float) -> Iterator[C
     bordered = {
         (edge, col)
         for slot in slots
-        for cell in [cells[slot.index]]
+        for cell in [cells[slot.cell]]
         for edge, border in (
             (slot.top, cell.border_fill.top),
             (slot.bottom, cell.border_fill.bottom),
@@ -58,14 +58,14 @@ def corners_by_text(opening: Opening, sheet: Sheet, scale: float) -> Iterator[Co
     """Round each occurrence of the part's first letters, which are painted in cell order."""
     slots, ys = _layout(opening, sheet, scale)
     target = opening.target
-    texts = [target.letters[slot.index][slot.offset :] for slot in slots]
+    texts = [target.letters[slot.cell][slot.offset :] for slot in slots]
     first = next((i for i, text in enumerate(texts) if text and slots[i].bottom in ys), None)
     if first is None:
         return
     slot, anchor = slots[first], "".join(texts[first : first + ANCHOR_LETTERS])[:ANCHOR_LETTERS]
     if anchor not in sheet.letters:
         anchor = texts[first][:ANCHOR_LETTERS]
-    cell, edges = target.table.cells[slot.index], target.column_edges_pt
+    cell, edges = target.table.cells[slot.cell], target.column_edges_pt
     x0, x1 = edges[cell.col] * scale, edges[cell.col + cell.col_span] * scale
     start = -1
     while (start := sheet.letters.find(anchor, start + 1)) >= 0:
@@ -81,7 +81,7 @@ def _layout(opening: Opening, sheet: Sheet, scale: float) -> _Layout:
     for slot in opening.slots():
         if ys[slot.top] > sheet.box_pt.height:
             break
-        height_pt = 0.0 if slot.resumed else least_height_pt(table.cells[slot.index])
+        height_pt = 0.0 if slot.resumed else least_height_pt(table.cells[slot.cell])
         bottom_pt = ys[slot.top] + (height_pt + table.cell_spacing_pt) * scale
         ys[slot.bottom] = max(ys.get(slot.bottom, 0.0), bottom_pt)
         slots.append(slot)

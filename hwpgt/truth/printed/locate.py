@@ -104,15 +104,15 @@ def _outcomes(trail: Trail, sheets: Sequence[Sheet], search: Search) -> Iterator
 
 def _placed_cells(part: Part, further: Part | None, scale: float) -> Iterator[PlacedCell]:
     table = part.target.table
-    going_on = {spot.slot.index for spot in further.body} if further else set()
+    going_on = {spot.slot.cell for spot in further.body} if further else set()
     for slot, box_pt, _ in part.spots:
         letters = None
-        if slot.index in going_on and not slot.repeated:
-            letters = slot.offset, part.lowest[slot.index]
+        if slot.cell in going_on and not slot.repeated:
+            letters = slot.offset, part.lowest[slot.cell]
         elif slot.resumed:
-            letters = slot.offset, len(part.target.letters[slot.index])
+            letters = slot.offset, len(part.target.letters[slot.cell])
         edge_to_edge = box_pt.grown(table.cell_spacing_pt * scale / 2)
-        yield PlacedCell(table.cells[slot.index], edge_to_edge, letters)
+        yield PlacedCell(table.cells[slot.cell], edge_to_edge, letters)
 
 
 def _repeats(search: Search, sheets: Sequence[Sheet]) -> Iterator[Region]:

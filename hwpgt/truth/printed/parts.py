@@ -18,7 +18,8 @@ STAND_IN_LETTERS = 4
 class Slot(NamedTuple):
     """A cell that is due on a page. `top` and `bottom` count the page's row edges."""
 
-    index: int
+    cell: int
+    """An index into the table's cells."""
     top: int
     bottom: int
     offset: int = 0
@@ -58,7 +59,7 @@ class Opening:
         while index < len(cells) and cells[index].row == self.first_row:
             first.append(Slot(index, self.header_rows, self._end_of(index) + shift))
             index += 1
-        yield from sorted(first, key=lambda slot: cells[slot.index].col)
+        yield from sorted(first, key=lambda slot: cells[slot.cell].col)
         for later in range(index, len(cells)):
             yield Slot(later, cells[later].row + shift, self._end_of(later) + shift)
 
@@ -95,7 +96,7 @@ class Part:
 
     @classmethod
     def of(cls, opening: Opening, page: int, spots: Sequence[Spot]) -> "Part":
-        begun = (spot.slot.index + 1 for spot in spots if not spot.slot.repeated)
+        begun = (spot.slot.cell + 1 for spot in spots if not spot.slot.repeated)
         return cls(opening.target, page, tuple(spots), max(opening.next_index, *begun))
 
     @cached_property
@@ -107,8 +108,8 @@ class Part:
         """For each cell along the bottom, how many of its letters have been printed by now."""
         last_top = max(spot.slot.top for spot in self.spots)
         return {
-            slot.index: slot.offset
-            + piece_length(self.target.letters[slot.index][slot.offset :], printed)
+            slot.cell: slot.offset
+            + piece_length(self.target.letters[slot.cell][slot.offset :], printed)
             for slot, _, printed in self.spots
             if slot.bottom > last_top and not slot.repeated
         }
@@ -121,7 +122,7 @@ class Part:
     def is_blank(self) -> bool:
         """It shows no letters, unless those of a text box or a nested table."""
         loose = self.target.loose
-        return not any(unsigned(s.printed) for s in self.body if not loose[s.slot.index])
+        return not any(unsigned(s.printed) for s in self.body if not loose[s.slot.cell])
 
     @property
     def has_own_letters(self) -> bool:
@@ -129,7 +130,7 @@ class Part:
 
     def owed_letters(self, further: "Part | None" = None) -> int:
         """How many letters the lowest cells have left, apart from cells that `further` resumes."""
-        resumed = {spot.slot.index for spot in further.body} if further else set()
+        resumed = {spot.slot.cell for spot in further.body} if further else set()
         return sum(
             len(unsigned(self.target.letters[index][end:]))
             for index, end in self.lowest.items()
@@ -141,12 +142,12 @@ class Part:
         """What the lowest cells lack does not count against it: that may be on the next page."""
         shared, differing = LETTERS_PER_CELL * len(self.spots), 0
         for slot, _, letters in self.spots:
-            end = None if slot.repeated else self.lowest.get(slot.index)
-            typed = unsigned(self.target.letters[slot.index][slot.offset : end])
+            end = None if slot.repeated else self.lowest.get(slot.cell)
+            typed = unsigned(self.target.letters[slot.cell][slot.offset : end])
             printed = unsigned(letters)
             both = count_shared(typed, printed)
             shared += both
-            if self.target.loose[slot.index]:
+            if self.target.loose[slot.cell]:
                 differing += max(len(typed) - both - STAND_IN_LETTERS, 0)
             else:
                 differing += len(typed) + len(printed) - 2 * both

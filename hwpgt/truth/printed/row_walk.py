@@ -52,7 +52,7 @@ class RowWalk:
         return {
             slot: shift_pt(self._cell(slot), box, self._sheet.pens, self._glyphs[slot], self._scale)
             for slot, box, printed in self.spots
-            if printed and not self._target.loose[slot.index]
+            if printed and not self._target.loose[slot.cell]
         }
 
     @property
@@ -69,12 +69,8 @@ class RowWalk:
     def _walk(self) -> None:
         rows = (list(row) for _, row in groupby(self._opening.slots(), lambda slot: slot.top))
         row, going_on = next(rows), list[Slot]()
-        if tops := [slot for slot in row if self._cell(slot).border_fill.top]:
-            levels = self._rules_along(tops)
-            y_pt = min(levels, key=lambda y: abs(y - self.ys_pt[0]), default=inf)
-            if abs(y_pt - self.ys_pt[0]) > self._slack_pt:
-                return
-            self.ys_pt[0], self.misses_pt[0] = self._edge_pt(y_pt, levels, [], tops), 0.0
+        if not self._has_top(row):
+            return
         bottom_pt = self.ys_pt[0]
         while row:
             next_row = next(rows, [])
@@ -92,6 +88,18 @@ class RowWalk:
         self.spots += [self._spot(slot, bottom_pt) for slot in going_on]
         if all(spot.slot.repeated for spot in self.spots):
             self.spots = []
+
+    def _has_top(self, row: Sequence[Slot]) -> bool:
+        """Moves the top onto its rule, if it should have one."""
+        tops = [slot for slot in row if self._cell(slot).border_fill.top]
+        if not tops:
+            return True
+        levels = self._rules_along(tops)
+        y_pt = min(levels, key=lambda y: abs(y - self.ys_pt[0]), default=inf)
+        if abs(y_pt - self.ys_pt[0]) > self._slack_pt:
+            return False
+        self.ys_pt[0], self.misses_pt[0] = self._edge_pt(y_pt, levels, [], tops), 0.0
+        return True
 
     def _bottom(
         self, ending: Sequence[Slot], next_row: Sequence[Slot], top_pt: float
@@ -121,8 +129,8 @@ class RowWalk:
         """Whether no other text comes between the cells' own and the rule."""
         return all(
             len(self._glyphs_in(self._box(slot, rule_pt)))
-            <= len(self._target.letters[slot.index]) - slot.offset
-            or self._target.loose[slot.index]
+            <= len(self._target.letters[slot.cell]) - slot.offset
+            or self._target.loose[slot.cell]
             for slot in ending
         )
 
@@ -130,7 +138,7 @@ class RowWalk:
         cell, pens = self._cell(slot), self._sheet.pens
         gap_pt = self._target.table.cell_spacing_pt
         height_pt = 0.0 if slot.resumed else (least_height_pt(cell) + gap_pt) * self._scale
-        count = len(self._target.letters[slot.index]) - slot.offset
+        count = len(self._target.letters[slot.cell]) - slot.offset
         if not count or (content_height_pt(cell) and not slot.resumed):
             return height_pt
         # No layout is stored, but the cell's letters are the first so many below its top.
@@ -151,8 +159,8 @@ class RowWalk:
         if sides and bottom_pt - top_pt >= MIN_SIDE_PT:
             return self._rules.has_uprights(sides, top_pt, bottom_pt)
         shared = total = 0
-        for slot in (slot for slot in ending if not self._target.loose[slot.index]):
-            typed = unsigned(self._target.letters[slot.index][slot.offset :])
+        for slot in (slot for slot in ending if not self._target.loose[slot.cell]):
+            typed = unsigned(self._target.letters[slot.cell][slot.offset :])
             printed = unsigned(self._spot(slot, bottom_pt).printed)
             shared += count_shared(typed, printed)
             total += len(printed) or min(len(typed), 1)
@@ -202,4 +210,4 @@ class RowWalk:
         return glyphs
 
     def _cell(self, slot: Slot) -> NativeCell:
-        return self._target.table.cells[slot.index]
+        return self._target.table.cells[slot.cell]

@@ -52,7 +52,7 @@ class Sheet:
     def grids(self) -> list[list[int]]:
         """The positions of windows that touch as a table's cells do, in groups."""
         group_at: dict[tuple[int, int], list[int]] = {}
-        groups = []
+        groups: list[list[int]] = []
         for position, (box, _) in enumerate(self.windows):
             group = group_at.get(_corner(box.x0, box.y0)) or group_at.get(_corner(box.x1, box.y0))
             if group is None:

@@ -52,7 +52,7 @@ def follow(first: Part, sheets: Sequence[Sheet], scale: float, find: Finder) -> 
     heights_pt: Counter[int] = Counter()
     while True:
         part = parts[-1]
-        heights_pt.update({spot.slot.index: spot.box_pt.height for spot in part.spots})
+        heights_pt.update({spot.slot.cell: spot.box_pt.height for spot in part.spots})
         owes_height = _owes_height(part, sheets[part.page], heights_pt, scale)
         further = None
         if part.next_index < len(part.target.table.cells) or part.owed_letters():
