@@ -67,7 +67,7 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
             for letter, may_hide in zip(letters, hideable, strict=True)
             if not letter.is_symbol and (not may_hide or _may_show(letter, drawn))
         ]
-        matches = match_among_others(own, glyphs)
+        matches = match_among_others(own, glyphs, whole.text)
     else:
         try:
             matches = match_exactly(letters, hideable, glyphs)

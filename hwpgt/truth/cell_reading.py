@@ -34,7 +34,9 @@ def match_exactly(
     return matches
 
 
-def match_among_others(letters: Sequence[Letter], glyphs: Sequence[Glyph]) -> list[Match]:
+def match_among_others(
+    letters: Sequence[Letter], glyphs: Sequence[Glyph], text: str
+) -> list[Match]:
     """For a cell that also holds objects, whose glyphs lie between stretches of its own."""
     wanted = "".join(fold_loosely(letter.char) for letter in letters)
     printed = "".join(fold_loosely(glyph.char) for glyph in glyphs)
@@ -57,6 +59,11 @@ def match_among_others(letters: Sequence[Letter], glyphs: Sequence[Glyph]) -> li
             if place < 0:
                 break
             length, found = length + 1, place
+        if done + length < len(wanted):
+            # The stretch may have run on into an object that starts as the next paragraph does.
+            first, stray = letters[done].offset, letters[done + length].offset
+            if (line_end := text.rfind("\n", first, stray)) >= 0:
+                length = sum(letter.offset < line_end for letter in letters[done : done + length])
         matches += [Match(letters[done + step], found + step) for step in range(length)]
         start = found + length
     for position, (letter, index) in enumerate(matches):

@@ -1,6 +1,7 @@
 """What sort of table a visible grid is: its `kind` and its `ruling`."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
@@ -43,13 +44,15 @@ def _merely_frames(table: Table) -> bool:
     if areas[0] < MIN_FRAMED_AREA_SHARE * areas[1]:
         return False
     framed_columns = {cell.cols for cell in frames}
+    texts_in_row = Counter(cell.row for cell in table.cells if cell.text)
     rows_with_frames = {row for cell in frames for row in cell.rows}
 
     def is_caption(cell: Cell) -> bool:
         if cell.row in rows_with_frames:
             # Beside the frames, an arrow or a plus sign is decoration; words are a column.
             return not any(char.isalnum() for char in cell.text)
-        return cell.cols in framed_columns or cell.col_span > 1 or not cell.text
+        is_title = texts_in_row[cell.row] == 1
+        return not cell.text or is_title or cell.cols in framed_columns or cell.col_span > 1
 
     others = [cell for cell in table.cells if not FRAMED.intersection(cell.flags)]
     # A title, a unit and a source go with a picture; more rows than that are a table of their own.

@@ -11,6 +11,8 @@ from hwpgt.truth.failure import VerificationError, name_of
 from hwpgt.truth.pdf_page import Glyph, PdfPage
 
 MAX_COVERED_SHARE = 0.1
+MAX_SHARE_ON_RULE = 0.25
+MIN_HIDING_RULE_PT = 1.5
 # How far a picture may reach into a cell that is not its own.
 PICTURE_SLACK_PT = 4.0
 
@@ -29,13 +31,22 @@ def check_uncovered(glyphs: Sequence[Glyph], page: PdfPage, table_box: Box) -> N
         return
     boxes = np.array([glyph.box for glyph in glyphs])
     orders = np.array([glyph.order for glyph in glyphs])
-    allowed = MAX_COVERED_SHARE * (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    sizes = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
     for order in range(orders.min(), len(page.paints)):
         paint = page.paints[order]
         if paint.box.clipped(table_box).area:
             areas = overlaps_pt(boxes, paint.box).clip(0).prod(axis=1)
-            for index in np.flatnonzero((orders <= order) & (areas > allowed)).tolist():
+            for index in np.flatnonzero(
+                (orders <= order) & (areas > MAX_COVERED_SHARE * sizes)
+            ).tolist():
                 raise VerificationError("covered", f"{glyphs[index].char!r} is painted over")
+    # Thinner lines, such as a strike, leave a letter readable.
+    for rule in page.rules:
+        if rule.width_pt >= MIN_HIDING_RULE_PT and rule.box.clipped(table_box).area:
+            areas = overlaps_pt(boxes, rule.box).clip(0).prod(axis=1)
+            for index in np.flatnonzero(areas > MAX_SHARE_ON_RULE * sizes).tolist():
+                if glyphs[index].char.isalnum():
+                    raise VerificationError("covered", f"{glyphs[index].char!r} lies on a rule")
 
 
 def check_not_overprinted(own: Sequence[Glyph], others: Sequence[Glyph], table_box: Box) -> None:

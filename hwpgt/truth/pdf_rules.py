@@ -12,6 +12,7 @@ from hwpgt.table import Box
 MAX_GAP_PT = 3.0
 MIN_LENGTH_PT = 2.0
 MAX_SLANT_PT = 0.2
+MIN_WHITE_LEVEL = 0.96
 ARCS_IN_DOT = 4
 MAX_DOT_PT = 15.0
 
@@ -23,6 +24,7 @@ class Rule(NamedTuple):
     start_pt: float
     end_pt: float
     width_pt: float
+    is_white: bool = False
 
     @property
     def box(self) -> Box:
@@ -34,20 +36,21 @@ class Rule(NamedTuple):
 
 def read_rules(page: pymupdf.Page) -> tuple[Rule, ...]:
     """Sorted. A double line is two rules. White lines count: they too mark an edge."""
-    pieces: dict[tuple[bool, float], list[tuple[float, float, float]]] = defaultdict(list)
+    pieces: dict[tuple[bool, float, bool], list[tuple[float, float, float]]] = defaultdict(list)
     turn = page.rotation_matrix if page.rotation else None
     for path in page.get_cdrawings():
+        is_white = min(path.get("color") or [0]) > MIN_WHITE_LEVEL
         for start, end, width_pt in _strokes(path):
             if turn:
                 start, end = pymupdf.Point(start) * turn, pymupdf.Point(end) * turn
             (x0, y0), (x1, y1) = start, end
             if abs(y1 - y0) <= MAX_SLANT_PT and abs(y1 - y0) < abs(x1 - x0):
-                pieces[True, round(y0, 2)].append((min(x0, x1), max(x0, x1), width_pt))
+                pieces[True, round(y0, 2), is_white].append((min(x0, x1), max(x0, x1), width_pt))
             elif abs(x1 - x0) <= MAX_SLANT_PT:
-                pieces[False, round(x0, 2)].append((min(y0, y1), max(y0, y1), width_pt))
+                pieces[False, round(x0, 2), is_white].append((min(y0, y1), max(y0, y1), width_pt))
     return tuple(
-        Rule(horizontal, at_pt, start_pt, end_pt, width_pt)
-        for (horizontal, at_pt), line in sorted(pieces.items())
+        Rule(horizontal, at_pt, start_pt, end_pt, width_pt, is_white)
+        for (horizontal, at_pt, is_white), line in sorted(pieces.items())
         for start_pt, end_pt, width_pt in _joined(line)
         if end_pt - start_pt >= MIN_LENGTH_PT
     )

@@ -13,7 +13,7 @@ from hwpgt.truth.claims import Claim
 from hwpgt.truth.colors import Rgb, look_alike, rgb
 from hwpgt.truth.failure import VerificationError, name_of
 from hwpgt.truth.grid import MIN_TRACK_PT, VisibleGrid
-from hwpgt.truth.pdf_page import PdfPage
+from hwpgt.truth.pdf_page import PdfPage, Rule
 
 RULE_SLACK_PT = 1.5
 # A rule this near a cell's edge belongs to the edge, as half of a double line does.
@@ -29,10 +29,15 @@ def check_rules(claim: Claim, grid: VisibleGrid, page: PdfPage, background: Rgb)
         if cell.box and not cell.flags
     ]
     for horizontal in (True, False):
-        rules = np.array([rule[1:] for rule in page.rules if rule.horizontal == horizontal])
-        rules = rules.reshape(-1, 4)
-        _check_borders_drawn(claim, rules, horizontal, background)
-        _check_cells_undivided(visible, rules, horizontal)
+        rules = [rule for rule in page.rules if rule.horizontal == horizontal]
+        _check_borders_drawn(claim, _measures(rules), horizontal, background)
+        dark = _measures([rule for rule in rules if not rule.is_white])
+        _check_cells_undivided(visible, dark, horizontal)
+
+
+def _measures(rules: Sequence[Rule]) -> NDArray[np.float64]:
+    measures = [(rule.at_pt, rule.start_pt, rule.end_pt, rule.width_pt) for rule in rules]
+    return np.array(measures, np.float64).reshape(-1, 4)
 
 
 def _check_borders_drawn(

@@ -25,6 +25,7 @@ def label(text):
         ("layout", [["가", HIDDEN], ["나", ""]], {"borders": UNRULED}),
         ("layout", [[PICTURE, PICTURE], ["전경", "내부"]], {"heights_pt": [80, 20]}),
         ("layout", [[cell("비교", col_span=2)], [INNER, INNER]], {"heights_pt": [20, 80]}),
+        ("layout", [["참고", ""], [cell(INNER, col_span=2)]], {"heights_pt": [20, 80]}),
         ("data", [["사진", "설명"], [PICTURE, "본관"]], {"heights_pt": [20, 80]}),
         ("data", [["구분", "금액"], ["합계", "△1,200"]], {}),
         ("data", [["가", "나"], ["다", "라"]], {"heights_pt": 0}),

@@ -113,6 +113,12 @@ def test_text_under_a_patch_is_refused():
     assert refusal(claim_of(budget()), page) == "covered"
 
 
+def test_text_half_lost_in_a_thick_rule_is_refused():
+    page = page_of(budget(item="합계"))
+    page.draw_line((20, 55), (100, 55), width=5)
+    assert refusal(claim_of(budget(item="합계")), page) == "covered"
+
+
 def test_text_that_the_pixels_lack_is_refused():
     page = page_of(budget())
     with pytest.raises(VerificationError, match="no_ink"):
@@ -163,10 +169,11 @@ def test_a_merge_that_the_page_does_not_show_is_refused():
     )
 
 
-def test_a_bar_or_an_underline_does_not_divide_a_cell():
+def test_a_bar_an_underline_or_a_white_line_does_not_divide_a_cell():
     claimed = budget(Run("12", replace(font(), underline=True)), "")
     page = page_of(claimed)
     page.draw_line((20, 50), (100, 50), width=5)
+    page.draw_line((160, 20), (160, 40), color=(1, 1, 1))
     page.draw_line((100, 53.9), (180, 53.9), width=0.3)
     assert texts(verified(claim_of(claimed), page).table)[1] == ["", "12"]
 
@@ -239,3 +246,10 @@ def test_a_flagged_cell_may_hold_more_but_not_less_than_its_text():
     assert fragment.words[-1].text == "x축"
     assert fragment.words[-1].box.x0 > 120
     assert refusal(claim_of(claimed), page_of(budget("x=1"))) == "text_differs"
+
+
+def test_a_paragraph_after_an_object_keeps_its_own_first_letter():
+    claimed = budget([paragraph("가", Equation(Placement(), "*x")), paragraph("*나")])
+    page = page_of(budget("가*x *나"))
+    note = verified(claim_of(claimed), page).words[-1]
+    assert (note.text, note.box.x0 > 120) == ("*나", True)
