@@ -13,6 +13,7 @@ from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.pairs import Pair, Scored
 from hwpgt.dataset.runs.summary import slice_values
 from hwpgt.dataset.store import Dataset
+from hwpgt.metrics.padding import is_flagged
 from hwpgt.metrics.verdict import Verdict
 from hwpgt.report.page import image_uri
 from hwpgt.table import Table
@@ -133,7 +134,7 @@ def _grid(table: Table) -> Json:
             cell.col_span,
             cell.text[:MOST_CELL_CHARACTERS],
             cell.superscripts,
-            cell.flags,
+            cell.flags if is_flagged(cell) else (),
             cell.box and [round(side) for side in cell.box],
         )
         for cell in table.cells[:MOST_CELLS]

@@ -10,6 +10,7 @@ from typing import Any
 
 from hwpgt.formats.detect import MAX_CHARACTERS, read_tables
 from hwpgt.formats.grid import MAX_SLOTS, fill_gaps
+from hwpgt.metrics.padding import PADDING
 from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.pages import describe
 from hwpgt.table import Box, Cell, Table
@@ -110,6 +111,7 @@ def _grid_table(record: Mapping[str, Any]) -> Table:
             _cell_text(cell.get("text")),
             tuple((int(start), int(end)) for start, end in cell.get("superscripts") or ()),
             bool(cell.get("header")),
+            flags=PADDING if tuple(cell.get("flags") or ()) == PADDING else (),
             box=_box(cell),
         )
         for cell in record["cells"]
@@ -119,8 +121,8 @@ def _grid_table(record: Mapping[str, Any]) -> Table:
     last_row, last_col = int(record.get("n_rows", 0)) - 1, int(record.get("n_cols", 0)) - 1
     has_corner = any(cell.rows.stop > last_row and cell.cols.stop > last_col for cell in cells)
     if min(last_row, last_col) >= 0 and not has_corner:
-        cells.append(Cell(last_row, last_col))
-    return fill_gaps(cells)
+        cells.append(Cell(last_row, last_col, flags=PADDING))
+    return fill_gaps(cells, PADDING)
 
 
 def _rows_table(rows: Sequence[Sequence[object]]) -> Table:

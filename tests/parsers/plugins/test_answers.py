@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from hwpgt.metrics.padding import written_cells
 from hwpgt.parsers.plugins.answers import understand
 from hwpgt.table import Box, Cell, Table
 
@@ -64,6 +65,8 @@ def test_cells_left_out_are_blank():
         {"n_rows": 2, "n_cols": 2, "cells": [{"row": 0, "col": 1, "text": 7}]}
     ).tables
     assert [cell.text for cell in table.cells] == ["", "7", "", ""]
+    assert [cell.text for cell in written_cells(table)] == ["7"]
+    assert understand(table).tables == (table,)
 
 
 def test_what_comes_out_can_be_stored():
