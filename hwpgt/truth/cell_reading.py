@@ -7,7 +7,7 @@ from hwpgt.truth.colors import look_alike, rgb
 from hwpgt.truth.failure import VerificationError
 from hwpgt.truth.letters import Letter
 from hwpgt.truth.pdf_page import Glyph
-from hwpgt.truth.spelling import fold_loosely, prints_as
+from hwpgt.truth.spelling import folding_for, prints_as
 
 EXCERPT_LETTERS = 12
 
@@ -38,8 +38,9 @@ def match_among_others(
     letters: Sequence[Letter], glyphs: Sequence[Glyph], text: str
 ) -> list[Match]:
     """For a cell that also holds objects, whose glyphs lie between stretches of its own."""
-    wanted = "".join(fold_loosely(letter.char) for letter in letters)
-    printed = "".join(fold_loosely(glyph.char) for glyph in glyphs)
+    fold = folding_for(glyph.char for glyph in glyphs)
+    wanted = "".join(fold(letter.char) for letter in letters)
+    printed = "".join(fold(glyph.char) for glyph in glyphs)
     # The latest place of each letter that leaves room for those after it.
     latest = [len(printed)]
     for position in reversed(range(len(wanted))):

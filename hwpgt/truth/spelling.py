@@ -1,6 +1,7 @@
 """Characters that a document and a PDF spell differently, though they print the same."""
 
 import unicodedata
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
 from hwpgt.hwp.styles import CharStyle
@@ -48,8 +49,12 @@ def prints_as(typed: str, printed: str) -> bool:
     return typed == printed or fold(typed) == fold(printed)
 
 
-def fold_loosely(char: str) -> str:
-    """For searching: equal wherever `prints_as` holds, and for some other pairs too."""
+def folding_for(printed: Iterable[str]) -> Callable[[str], str]:
+    """A fold to search those characters by: equal wherever `prints_as` holds, and seldom else."""
+    return fold if _NAMES_OF_OWN_SYMBOLS.isdisjoint(printed) else _fold_own_symbols
+
+
+def _fold_own_symbols(char: str) -> str:
     return (
         _OWN_SYMBOL if char in _NAMES_OF_OWN_SYMBOLS or fold(char) in _own_symbols() else fold(char)
     )

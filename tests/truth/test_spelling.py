@@ -1,11 +1,12 @@
 import pytest
 
+from hwpgt.hwp.document import Run
 from hwpgt.synth.build import table
 from hwpgt.table import Box
 from hwpgt.truth.failure import VerificationError
 from hwpgt.truth.pdf_glyphs import Glyph
 from hwpgt.truth.pdf_symbols import named_as_shown
-from hwpgt.truth.spelling import fold_loosely, prints_as
+from hwpgt.truth.spelling import folding_for, prints_as
 from tests.truth.pages import claim_of, page_of, verified
 
 BOX = Box(0, 0, 10, 10)
@@ -21,7 +22,8 @@ def glyphs(font, chars):
 )
 def test_spellings_of_one_glyph(typed, printed):
     assert prints_as(typed, printed)
-    assert fold_loosely(typed) == fold_loosely(printed)
+    fold = folding_for(printed)
+    assert fold(typed) == fold(printed)
 
 
 @pytest.mark.parametrize(
@@ -55,3 +57,10 @@ def test_dots_are_a_leader_only_where_there_is_a_tab():
     assert verified(claim_of(table([["개요\t3"]])), page).table.cells[0].text == "개요\t3"
     with pytest.raises(VerificationError, match="text_differs"):
         verified(claim_of(table([["개요 3"]])), page)
+
+
+def test_a_stand_in_is_not_taken_for_the_letter_after_it():
+    claimed = table([[[Run("한", stand_in=True), "글 문서"]]])
+    fragment = verified(claim_of(claimed), page_of(claimed))
+    assert fragment.table.cells[0].flags == ("symbol",)
+    assert [word.text for word in fragment.words] == ["글", "문서"]
