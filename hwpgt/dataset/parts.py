@@ -139,5 +139,5 @@ def _rewrite(
 
 
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:
-    with pq.ParquetFile(path) as shard:
+    with pq.ParquetFile(path, pre_buffer=False) as shard:
         yield from shard.iter_batches(ROWS_PER_GROUP, use_threads=False)

@@ -71,7 +71,7 @@ def shard_paths(folder: Path) -> list[Path]:
 
 
 def read_shard(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
-    with pq.ParquetFile(path) as shard:
+    with pq.ParquetFile(path, pre_buffer=False) as shard:
         for batch in shard.iter_batches(ROWS_PER_GROUP, columns=columns):
             yield from batch.to_pylist()
 

@@ -96,7 +96,7 @@ class Run:
 
     def pairs(self, only: Collection[str] | None = None) -> Iterator[Pair]:
         """Every pair, or those whose table ids are in `only`."""
-        with pq.ParquetFile(self.pairs_file) as file:
+        with pq.ParquetFile(self.pairs_file, pre_buffer=False) as file:
             for batch in file.iter_batches(ROWS_PER_GROUP):
                 for index, table_id in enumerate(batch["table_id"].to_pylist()):
                     if only is None or table_id in only:
