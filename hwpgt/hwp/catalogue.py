@@ -1,13 +1,15 @@
 """The styles that a document defines once and refers to by number."""
 
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 from hwpgt.hwp.markers import Bullet, Heading, Numbering
 from hwpgt.hwp.styles import BorderFill, CharStyle, ParagraphStyle
 
-_PLAIN_TEXT = CharStyle()
-_NO_BORDERS = BorderFill()
+Stored = TypeVar("Stored")
+Style = TypeVar("Style")
 
 
 class ParagraphFormat(NamedTuple):
@@ -15,24 +17,21 @@ class ParagraphFormat(NamedTuple):
     heading: Heading | None = None
 
 
-@dataclass(slots=True)
-class Catalogue:
-    """A number that is not defined gives the default style, as in Hancom."""
+class Catalogue(NamedTuple):
+    """Each field gives the style with a number."""
 
-    char_styles: dict[int, CharStyle] = field(default_factory=dict)
-    paragraph_formats: dict[int, ParagraphFormat] = field(default_factory=dict)
-    border_fills: dict[int, BorderFill] = field(default_factory=dict)
-    numberings: dict[int, Numbering] = field(default_factory=dict)
-    bullets: dict[int, Bullet] = field(default_factory=dict)
+    char_style: Callable[[int], CharStyle]
+    paragraph_format: Callable[[int], ParagraphFormat]
+    border_fill: Callable[[int], BorderFill]
+    numbering: Callable[[int], Numbering | None]
+    bullet: Callable[[int], Bullet | None]
 
-    def char_style(self, number: int) -> CharStyle:
-        return self.char_styles.get(number, _PLAIN_TEXT)
 
-    def paragraph_format(self, number: int) -> ParagraphFormat:
-        return self.paragraph_formats.get(number) or ParagraphFormat()
-
-    def border_fill(self, number: int) -> BorderFill:
-        return self.border_fills.get(number, _NO_BORDERS)
+def on_demand(
+    stored: Mapping[int, Stored], decode: Callable[[Stored], Style], default: Style
+) -> Callable[[int], Style]:
+    """Decodes a style once, if it is used. A number that is not defined gives the default."""
+    return cache(lambda number: decode(stored[number]) if number in stored else default)
 
 
 def raised(style: CharStyle) -> CharStyle:

@@ -4,11 +4,12 @@ Each table of choices is keyed by HWPX's names, in the order of HWP 5's codes.
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Generic, Literal, TypeVar
 
 from hwpgt.hwp.limits import MAX_PAGE_SIDE_PT
 from hwpgt.hwp.refusals import damaged, too_large
-from hwpgt.hwp.styles import Alignment, LineKind, Margins, PageSetup, VerticalAlignment
+from hwpgt.hwp.styles import Alignment, LineKind, Margins, PageSetup, ScriptStyle, VerticalAlignment
 
 T = TypeVar("T")
 
@@ -115,6 +116,14 @@ def paragraph_pt(stored: int, base_size_pt: float) -> float:
     return (stored >> 1) * base_size_pt / 200 if stored & 1 else pt(stored >> 1)
 
 
+@lru_cache(maxsize=1024)
+def script_style(font: str | None, width: int, spacing: int, size: int, offset: int) -> ScriptStyle:
+    """From percentages."""
+    font = font or ScriptStyle().font
+    return ScriptStyle(font, width / 100 or 1.0, spacing / 100, size / 100 or 1.0, offset / 100)
+
+
+@lru_cache(maxsize=1024)
 def margins_pt(left: float, right: float, top: float, bottom: float) -> Margins:
     return Margins(pt(left), pt(right), pt(top), pt(bottom))
 

@@ -19,7 +19,7 @@ class Context:
     def __init__(self, catalogue: Catalogue, budget: Budget) -> None:
         self.catalogue = catalogue
         self.budget = budget
-        self.markers = Markers(catalogue.numberings, catalogue.bullets)
+        self.markers = Markers(catalogue.numbering, catalogue.bullet)
         self.page = PageSetup()
         self.note_formats = dict.fromkeys(("FOOTNOTE", "ENDNOTE"), NumberFormat(suffix=")"))
         self.tables_unmet = 0

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ CONTROL_UNITS = 8
 
 _DIRECTION = re.compile(r"Direction:wstring:(\d{1,6}):")
 _PICTURE_FONTS = frozenset(("Wingdings", "Wingdings 2", "Wingdings 3", "Webdings", "Symbol"))
+_LATIN = int(Script.LATIN)
 _ASCII_INK = re.compile("[!-~]")
 
 
@@ -40,8 +42,7 @@ class Draft:
 
     def add_text(self, position: int, text: str, style: CharStyle) -> int:
         """Returns the position after it."""
-        font = style.scripts[Script.LATIN].font
-        pictures = font in _PICTURE_FONTS and bool(_ASCII_INK.search(text))
+        pictures = _in_picture_font(text, style)
         done = 0
         for special in SPECIAL.finditer(text):
             self.add(position, Run(text[done : special.start()], style, pictures), as_stored=True)
@@ -89,8 +90,7 @@ class Draft:
         """A segment is position, top, height, baseline, spacing, left and width."""
         starts = self._printed([segment[0] for segment in segments])
         return tuple(
-            StoredLine(start, *[length / UNITS_PER_PT for length in segment[1:]])
-            for start, segment in zip(starts, segments, strict=True)
+            _line(start, *segment[1:]) for start, segment in zip(starts, segments, strict=True)
         )
 
     def _printed(self, positions: list[int]) -> list[int]:
@@ -110,23 +110,34 @@ class Draft:
         return printed
 
 
-class Drafted(NamedTuple):
-    paragraph: Paragraph
-    end_deleted: bool
-    """A tracked deletion covers its end, so it runs on into the next."""
+Drafted = tuple[Paragraph, bool]
+"""And whether a tracked deletion covers its end, so that it runs on into the next."""
 
 
 def joined(drafts: Iterable[Drafted]) -> tuple[Paragraph, ...]:
     paragraphs: list[Paragraph] = []
     pending: list[Paragraph] = []
     for paragraph, end_deleted in drafts:
-        pending.append(paragraph)
-        if not end_deleted:
-            paragraphs.append(_as_one(pending))
+        if end_deleted:
+            pending.append(paragraph)
+        elif pending:
+            paragraphs.append(_as_one([*pending, paragraph]))
             pending = []
-    if any(paragraph.items for paragraph in pending) or (pending and not paragraphs):
+        else:
+            paragraphs.append(paragraph)
+    if pending and (not paragraphs or any(paragraph.items for paragraph in pending)):
         paragraphs.append(_as_one(pending))
     return tuple(paragraphs)
+
+
+def plain_contents(
+    text: str, style: CharStyle, segments: Iterable[Sequence[int]]
+) -> tuple[tuple[Item, ...], tuple[StoredLine, ...]] | None:
+    """A Draft's items and lines for text that prints as stored, as most cells' does; else None."""
+    if SPECIAL.search(text) or _in_picture_font(text, style):
+        return None
+    lines = [_line(max(min(start, len(text)), 0), *lengths) for start, *lengths in segments]
+    return (Run(text, style),) if text else (), tuple(lines)
 
 
 def guide_text(command: str) -> str:
@@ -135,9 +146,16 @@ def guide_text(command: str) -> str:
     return command[match.end() : match.end() + int(match[1])] if match else ""
 
 
+@lru_cache(maxsize=4096)
+def _line(start: int, *lengths: int) -> StoredLine:
+    return StoredLine(start, *[length / UNITS_PER_PT for length in lengths])
+
+
+def _in_picture_font(text: str, style: CharStyle) -> bool:
+    return style.scripts[_LATIN].font in _PICTURE_FONTS and bool(_ASCII_INK.search(text))
+
+
 def _as_one(parts: list[Paragraph]) -> Paragraph:
-    if len(parts) == 1:
-        return parts[0]
     return replace(
         parts[-1],
         items=tuple(item for part in parts for item in part.items),

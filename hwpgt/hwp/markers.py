@@ -1,7 +1,7 @@
 """The bullets and numbers that are printed before paragraphs but not stored in them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from hwpgt.hwp.document import Run
@@ -50,20 +50,22 @@ _UNDEFINED = {
 class Markers:
     """Counts paragraphs. They must come in document order, those in cells included."""
 
-    def __init__(self, numberings: Mapping[int, Numbering], bullets: Mapping[int, Bullet]) -> None:
+    def __init__(
+        self, numbering: Callable[[int], Numbering | None], bullet: Callable[[int], Bullet | None]
+    ) -> None:
         self.outline = 0
         """The numbering that the current section's outline uses."""
-        self._numberings = numberings
-        self._bullets = bullets
+        self._numbering = numbering
+        self._bullet = bullet
         self._counts: dict[tuple[str, int], list[int]] = {}
         self._latest: dict[str, list[int]] = {}
 
     def next(self, heading: Heading, style: CharStyle) -> Run | None:
         """`style` is that of the paragraph's end, for a marker without one of its own."""
         if heading.kind == "bullet":
-            return self._bullet(heading.definition, style)
+            return _bullet_marker(self._bullet(heading.definition), style)
         definition = self.outline if heading.kind == "outline" else heading.definition
-        levels, continues = self._numberings.get(definition) or _UNDEFINED[heading.kind]
+        levels, continues = self._numbering(definition) or _UNDEFINED[heading.kind]
         if not 0 <= heading.level < len(levels):
             return Run("•", style, stand_in=True)
         inherited = self._latest.get(heading.kind, []) if continues else []
@@ -79,12 +81,12 @@ class Markers:
         text = _PLACEHOLDER.sub(lambda match: _number(match[1], counts, levels), pattern)
         return _marker(text, level.style or style)
 
-    def _bullet(self, definition: int, style: CharStyle) -> Run | None:
-        bullet = self._bullets.get(definition)
-        if bullet is None:
-            return None
-        text = UNSURE + "•" if bullet.is_picture else bullet.character[:1]
-        return _marker(text, bullet.style or style)
+
+def _bullet_marker(bullet: Bullet | None, style: CharStyle) -> Run | None:
+    if bullet is None:
+        return None
+    text = UNSURE + "•" if bullet.is_picture else bullet.character[:1]
+    return _marker(text, bullet.style or style)
 
 
 def _marker(text: str, style: CharStyle) -> Run | None:

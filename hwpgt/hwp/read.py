@@ -1,5 +1,6 @@
 """Recognising a file by its bytes, whatever its name, and reading it."""
 
+import gc
 import re
 
 from hwpgt.errors import DocumentError
@@ -21,6 +22,17 @@ _WEB_PAGE = re.compile(rb"<(!doctype\s+html|html|head|body|script|meta)[\s>]", r
 def read_document(data: bytes) -> Document:
     """Read HWP 5, HWPX or HWPML. Raises DocumentError, whose `code` names the cause."""
     check_file_size(len(data))
+    # Reading makes millions of objects and hardly a cycle, so collecting only costs time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return _read(data)
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _read(data: bytes) -> Document:
     if data.startswith(OLE_SIGNATURE):
         return read_hwp5(data, Budget())
     if data.startswith(ZIP_SIGNATURE):

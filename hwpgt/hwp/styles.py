@@ -102,6 +102,9 @@ class BorderFill:
     slash: Border | None = None
     backslash: Border | None = None
     fill: Fill | None = None
+    mid_horizontal: Border | None = None
+    """중심선: a line across the middle of the cell, as the bars of a schedule are drawn."""
+    mid_vertical: Border | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,15 @@
 """A light XML tree without namespaces.
 
 lxml's own tree takes 12 kB for a table cell, most of it for attributes that every cell repeats.
+Here the elements of a large part share them.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import cast
 
 from lxml import etree
 
@@ -14,6 +17,7 @@ from hwpgt.hwp.limits import MAX_NESTING, MB, Allowance
 from hwpgt.hwp.refusals import damaged, too_large, unsafe_xml
 
 _MAX_DEPTH = 10 * MAX_NESTING
+_SHARING_FROM_BYTES = 4 * MB
 _WORD = 1 << 32
 
 
@@ -55,32 +59,49 @@ class Node:
         return self.attributes.get(name) in ("1", "true")
 
     def number(self, name: str, default: int = 0) -> int:
-        """As a signed 32-bit value: Hancom writes -1 as 4294967295."""
         text = self.attributes.get(name)
-        if not text:
-            return default
-        value = int(text) if text.isdecimal() and len(text) < 12 else round(self.real(name))
-        return (value + _WORD // 2) % _WORD - _WORD // 2
+        return _integer(text) if text else default
+
+    def numbers(self, *names: str) -> tuple[int, ...]:
+        """0 for one that is absent."""
+        return tuple(map(_integer, map(self.attributes.get, names)))
 
     def real(self, name: str, default: float = 0.0) -> float:
-        try:
-            value = float(self.attributes.get(name) or default)
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise damaged(f"{name} of {self.tag} is not a number")
-        return value
+        text = self.attributes.get(name)
+        return _real(text) if text else default
 
 
 ABSENT = Node("", {})
 
 
+@lru_cache(maxsize=1 << 14)
+def _integer(text: str | None) -> int:
+    """As a signed 32-bit value: Hancom writes -1 as 4294967295."""
+    return (round(_real(text or "0")) + _WORD // 2) % _WORD - _WORD // 2
+
+
+def _real(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise damaged(f"{text[:20]!r} stands where a number should")
+    return value
+
+
+class _LocalNames(dict[str, str]):
+    def __missing__(self, tag: str) -> str:
+        return self.setdefault(tag, tag.rpartition("}")[2])
+
+
 class _Builder:
     """A target for lxml's parser."""
 
-    def __init__(self) -> None:
+    def __init__(self, share_attributes: bool) -> None:
         self._open = [Node("document", {})]
-        self._names: dict[str, str] = {}
+        self._names = _LocalNames()
+        self._share_attributes = share_attributes
         self._shared: dict[tuple[str, ...], Mapping[str, str]] = {}
         self._text: list[str] = []
         self.data = self._text.append
@@ -93,9 +114,9 @@ class _Builder:
             self._place_text()
         if len(self._open) > _MAX_DEPTH:
             raise too_large(f"its objects nest over {MAX_NESTING} deep", "flatten them")
-        name = self._names.get(tag) or self._names.setdefault(tag, tag.rpartition("}")[2])
-        shared = self._shared.setdefault((*attributes, *attributes.values()), attributes)
-        node = Node(name, shared)
+        if self._share_attributes:
+            attributes = self._shared.setdefault((*attributes, *attributes.values()), attributes)
+        node = Node(self._names[tag], attributes)
         self._open[-1].children.append(node)
         self._open.append(node)
 
@@ -105,7 +126,9 @@ class _Builder:
         self._open.pop()
 
     def close(self) -> Node:
-        return next(iter(self._open[0].children), ABSENT)
+        """Lets go of the tree, since lxml keeps its target in a reference cycle."""
+        roots, self._open, self._shared = self._open[0].children, [Node("document", {})], {}
+        return roots[0] if roots else ABSENT
 
     def _place_text(self) -> None:
         parent = self._open[-1]
@@ -119,12 +142,11 @@ class _Builder:
 def parse_xml(data: bytes, nodes: Allowance) -> Node:
     """The root element. A DOCTYPE is refused, and with it entities and outside references."""
     nodes.spend(data.count(b"<") - data.count(b"</"))
-    builder = _Builder()
+    builder = _Builder(share_attributes=len(data) > _SHARING_FROM_BYTES)
     parser = etree.XMLParser(target=builder, no_network=True, load_dtd=False)
     try:
         for start in range(0, len(data), MB):
             parser.feed(data[start : start + MB])
-        parser.close()
+        return cast(Node, parser.close())
     except (etree.XMLSyntaxError, UnicodeDecodeError) as error:
         raise damaged(f"bad XML: {error}") from error
-    return builder.close()

@@ -18,7 +18,7 @@ from hwpgt.hwp.hwp5.drawings import read_drawing
 from hwpgt.hwp.hwp5.fills import Pictures
 from hwpgt.hwp.hwp5.objects import paragraph_lists, read_placement
 from hwpgt.hwp.hwp5.para_text import FIELD_END, TAB
-from hwpgt.hwp.hwp5.paragraphs import StoredParagraph, is_last_in_list
+from hwpgt.hwp.hwp5.paragraphs import StoredParagraph, is_last_in_list, plain_paragraph
 from hwpgt.hwp.hwp5.records import Cursor, Record, Tag, bits, control_id, record_tree
 from hwpgt.hwp.hwp5.tables import read_table
 from hwpgt.hwp.limits import Budget
@@ -63,6 +63,8 @@ class BodyReader:
         return joined(map(self._paragraph, records))
 
     def _paragraph(self, record: Record) -> Drafted:
+        if plain := plain_paragraph(record, self.context):
+            return plain, False
         stored = StoredParagraph(record, self.context)
         columns = None
         for control in stored.controls:
@@ -76,10 +78,10 @@ class BodyReader:
             marker = self.context.markers.next(heading, stored.end_style)
         draft = self._draft(stored)
         items, lines = draft.items(), draft.lines(stored.lines)
-        return Drafted(
-            Paragraph(items, style, lines, marker, stored.end_style, stored.break_before, columns),
-            stored.end_deleted,
+        paragraph = Paragraph(
+            items, style, lines, marker, stored.end_style, stored.break_before, columns
         )
+        return paragraph, stored.end_deleted
 
     def _draft(self, stored: StoredParagraph) -> Draft:
         draft = Draft(self.context.budget.nodes)
@@ -154,5 +156,8 @@ def _is_whole(paragraphs: list[Record]) -> bool:
 
 
 def _count_tables(records: list[Record]) -> int:
-    grid = int(Tag.TABLE)
-    return sum(inner.tag == grid for record in records for inner in record.descendants())
+    count = 0
+    while records:
+        records = [child for record in records for child in record.children]
+        count += [record.tag for record in records].count(Tag.TABLE)
+    return count

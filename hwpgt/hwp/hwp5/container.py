@@ -93,7 +93,7 @@ def inflated(stream: bytes, allowance: Allowance) -> bytes:
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     chunks = []
     while not inflater.eof:
-        chunks.append(inflater.decompress(stream, 16 * MB))
+        chunks.append(inflater.decompress(stream, min(allowance.left + 1, 16 * MB)))
         allowance.spend(len(chunks[-1]))
         stream = inflater.unconsumed_tail
         if not chunks[-1] and not inflater.eof:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from hwpgt.hwp import codes
-from hwpgt.hwp.catalogue import Catalogue, ParagraphFormat
+from hwpgt.hwp.catalogue import Catalogue, ParagraphFormat, on_demand
 from hwpgt.hwp.codes import pt
 from hwpgt.hwp.hwp5.container import Container
 from hwpgt.hwp.hwp5.fills import Pictures, read_border_fill
@@ -16,7 +16,15 @@ from hwpgt.hwp.limits import check_style_count
 from hwpgt.hwp.markers import Bullet, Heading, Level, Numbering
 from hwpgt.hwp.numerals import numeral_name
 from hwpgt.hwp.refusals import damaged
-from hwpgt.hwp.styles import WHITE, CharStyle, Margins, ParagraphStyle, Script, ScriptStyle, TabStop
+from hwpgt.hwp.styles import (
+    WHITE,
+    BorderFill,
+    CharStyle,
+    Margins,
+    ParagraphStyle,
+    Script,
+    TabStop,
+)
 
 _UNDERLINE_BELOW, _UNDERLINE_ABOVE = 1, 3
 _MAX_TAB_STOPS = 256
@@ -41,20 +49,29 @@ def read_doc_info(root: Record, container: Container) -> DocInfo:
     pictures = Pictures(container, payloads[Tag.BIN_DATA])
     _check_counts(payloads)
     fonts = _fonts(payloads[Tag.ID_MAPPINGS][0], payloads[Tag.FACE_NAME])
-    catalogue = Catalogue()
-    for number, data in enumerate(payloads[Tag.BORDER_FILL], 1):
-        catalogue.border_fills[number] = read_border_fill(data, pictures)
-    for number, data in enumerate(payloads[Tag.CHAR_SHAPE]):
-        catalogue.char_styles[number] = _char_style(data, fonts)
-    base_style = catalogue.char_style(_base_char_style(payloads[Tag.STYLE]))
+
+    def numbered(tag: Tag, first: int) -> dict[int, bytes]:
+        return dict(enumerate(payloads[tag], first))
+
+    border_fill = on_demand(
+        numbered(Tag.BORDER_FILL, 1), partial(read_border_fill, pictures=pictures), BorderFill()
+    )
+    own_style = on_demand(numbered(Tag.CHAR_SHAPE, 0), partial(_char_style, fonts=fonts), None)
+    base_style = own_style(_base_char_style(payloads[Tag.STYLE])) or CharStyle()
     length_pt = partial(codes.paragraph_pt, base_size_pt=base_style.size_pt)
-    tabs = {n: _tab_stops(data, length_pt) for n, data in enumerate(payloads[Tag.TAB_DEF])}
-    for number, data in enumerate(payloads[Tag.PARA_SHAPE]):
-        catalogue.paragraph_formats[number] = _paragraph_format(data, tabs, catalogue, length_pt)
-    for number, data in enumerate(payloads[Tag.NUMBERING], 1):
-        catalogue.numberings[number] = _numbering(data, catalogue)
-    for number, data in enumerate(payloads[Tag.BULLET], 1):
-        catalogue.bullets[number] = _bullet(data, catalogue)
+    tabs: Callable[[int], tuple[TabStop, ...]] = on_demand(
+        numbered(Tag.TAB_DEF, 0), partial(_tab_stops, length_pt=length_pt), ()
+    )
+    paragraph_format = partial(
+        _paragraph_format, tabs=tabs, border_fill=border_fill, length_pt=length_pt
+    )
+    catalogue = Catalogue(
+        lambda number: own_style(number) or base_style,
+        on_demand(numbered(Tag.PARA_SHAPE, 0), paragraph_format, ParagraphFormat()),
+        border_fill,
+        on_demand(numbered(Tag.NUMBERING, 1), partial(_numbering, own_style=own_style), None),
+        on_demand(numbered(Tag.BULLET, 1), partial(_bullet, own_style=own_style), None),
+    )
     return DocInfo(Cursor(payloads[Tag.DOCUMENT_PROPERTIES][0]).number("H"), catalogue, pictures)
 
 
@@ -77,13 +94,7 @@ def _char_style(data: bytes, fonts: list[dict[int, str]]) -> CharStyle:
     cursor = Cursor(data)
     columns = [cursor.take(f"{len(Script)}{kind}") for kind in "HBbBb"]
     scripts = tuple(
-        ScriptStyle(
-            names.get(font, ScriptStyle().font),
-            width / 100 or 1.0,
-            spacing / 100,
-            size / 100 or 1.0,
-            offset / 100,
-        )
+        codes.script_style(names.get(font), width, spacing, size, offset)
         for names, font, width, spacing, size, offset in zip(fonts, *columns, strict=True)
     )
     size, flags, color, shade_bgr = cursor.take("iI2xI4xI")
@@ -123,13 +134,13 @@ def _tab_stops(data: bytes, length_pt: Callable[[int], float]) -> tuple[TabStop,
 
 def _paragraph_format(
     data: bytes,
-    tabs: dict[int, tuple[TabStop, ...]],
-    catalogue: Catalogue,
+    tabs: Callable[[int], tuple[TabStop, ...]],
+    border_fill: Callable[[int], BorderFill],
     length_pt: Callable[[int], float],
 ) -> ParagraphFormat:
     cursor = Cursor(data)
     flags, left, right, indent, before, after, spacing = cursor.take("I6i")
-    tab_number, definition, border_fill = cursor.take("3H12x")
+    tab_number, definition, border_number = cursor.take("3H12x")
     spacing_kind = codes.LINE_SPACINGS[bits(flags, 0, 2)]
     if cursor.left >= 8:
         kind_code, spacing = cursor.take("Ii")
@@ -143,33 +154,33 @@ def _paragraph_format(
         spacing_kind,
         break_hangul_anywhere=bool(bits(flags, 7)),
         page_break_before=bool(bits(flags, 19)),
-        tabs=tabs.get(tab_number, ()),
-        border_fill=catalogue.border_fill(border_fill),
+        tabs=tabs(tab_number),
+        border_fill=border_fill(border_number),
     )
     kind = codes.HEADINGS[bits(flags, 23, 2)]
     return ParagraphFormat(style, Heading(kind, definition, level) if kind else None)
 
 
-def _numbering(data: bytes, catalogue: Catalogue) -> Numbering:
+def _numbering(data: bytes, own_style: Callable[[int], CharStyle | None]) -> Numbering:
     cursor = Cursor(data)
     levels: list[Level] = []
     first_start = 0
     for count in _LEVEL_BLOCKS:
         if cursor.left <= 0:
             break
-        heads = [(*cursor.take("I4xI"), cursor.string()) for _ in range(count)]
+        heads = [(cursor.number("I4x"), cursor.number("I"), cursor.string()) for _ in range(count)]
         if not levels:
             first_start = cursor.number("H")
         has_starts = cursor.left >= 4 * count
         starts = cursor.take(f"{count}I") if has_starts else (first_start, *[1] * (count - 1))
         levels += (
-            Level(pattern, numeral_name(bits(flags, 5, 4)), start, catalogue.char_styles.get(style))
+            Level(pattern, numeral_name(bits(flags, 5, 4)), start, own_style(style))
             for (flags, style, pattern), start in zip(heads, starts, strict=True)
         )
     return Numbering(tuple(levels), continues=not first_start)
 
 
-def _bullet(data: bytes, catalogue: Catalogue) -> Bullet:
+def _bullet(data: bytes, own_style: Callable[[int], CharStyle | None]) -> Bullet:
     cursor = Cursor(data, 8)
-    style = catalogue.char_styles.get(cursor.number("I"))
+    style = own_style(cursor.number("I"))
     return Bullet(cursor.character(), style, is_picture=bool(cursor.number("B")))

@@ -41,7 +41,13 @@ def read_border_fill(data: bytes, pictures: Pictures) -> BorderFill:
     left, right, top, bottom, diagonal = (_border(*cursor.take("BBI")) for _ in range(5))
     slash = diagonal if bits(flags, 2, 3) else None
     backslash = diagonal if bits(flags, 5, 3) else None
-    return BorderFill(left, right, top, bottom, slash, backslash, read_fill(cursor, pictures))
+    middle = diagonal if bits(flags, 13) else None
+    return BorderFill(
+        *(left, right, top, bottom, slash, backslash),
+        read_fill(cursor, pictures),
+        mid_horizontal=middle if bits(flags, 8, 2) else None,
+        mid_vertical=middle if bits(flags, 10) else None,
+    )
 
 
 def read_fill(cursor: Cursor, pictures: Pictures) -> Fill | None:

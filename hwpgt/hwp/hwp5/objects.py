@@ -29,10 +29,11 @@ class ParagraphList(NamedTuple):
 def paragraph_lists(records: Iterable[Record]) -> list[ParagraphList]:
     """A list's paragraphs follow its header, as siblings."""
     lists: list[ParagraphList] = []
+    list_header, para_header = int(Tag.LIST_HEADER), int(Tag.PARA_HEADER)
     for record in records:
-        if record.tag == Tag.LIST_HEADER:
-            lists.append(ParagraphList(record.data, record.all(Tag.PARA_HEADER)))
-        elif record.tag == Tag.PARA_HEADER and lists:
+        if record.tag == list_header:
+            lists.append(ParagraphList(record.data, []))
+        elif record.tag == para_header and lists:
             lists[-1].records.append(record)
     for header, paragraphs in lists:
         if len(paragraphs) < int.from_bytes(header[:2], "little"):

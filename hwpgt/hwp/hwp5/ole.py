@@ -2,7 +2,7 @@
 
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import olefile
@@ -18,8 +18,12 @@ _DIRECTORY_ENTRY_BYTES = 128
 _OLE_FAULTS = (OSError, ValueError, IndexError, OverflowError, RecursionError, struct.error)
 
 
-class _CheckedFile(olefile.OleFileIO):
+class _CheckedFile(olefile.OleFileIO):  # type: ignore[type-arg]
     """olefile takes a sector that is not there for the end of a stream."""
+
+    fat: Sequence[int]
+    nb_sect: int
+    sectorsize: int
 
     def getsect(self, sect: int) -> bytes:
         self._require(sect)
@@ -27,10 +31,10 @@ class _CheckedFile(olefile.OleFileIO):
 
     def loaddirectory(self, sect: int) -> None:
         self._require(sect)
-        self._require(max((s for s in self.fat or () if s <= olefile.MAXREGSECT), default=0))
-        entries_per_sector = (self.sectorsize or 0) // _DIRECTORY_ENTRY_BYTES
+        self._require(max((s for s in self.fat if s <= olefile.MAXREGSECT), default=0))
+        entries_per_sector = self.sectorsize // _DIRECTORY_ENTRY_BYTES
         n_entries, following = 0, sect
-        while self.fat and following < len(self.fat):
+        while following < len(self.fat):
             n_entries += entries_per_sector
             if n_entries > MAX_STREAMS:
                 raise too_large(f"its container lists over {MAX_STREAMS:,} streams")
@@ -38,7 +42,7 @@ class _CheckedFile(olefile.OleFileIO):
         super().loaddirectory(sect)
 
     def _require(self, sector: int) -> None:
-        if sector >= (self.nb_sect or 0):
+        if sector >= self.nb_sect:
             raise truncated("its last sectors are missing")
 
 
@@ -51,7 +55,7 @@ class OleFile:
             _check_header(data)
             self._file = _CheckedFile(io.BytesIO(data))
             self.names = frozenset("/".join(path).lower() for path in self._file.listdir())
-            if self._file.root is None or self._file.root.size > len(data):
+            if self._file.root.size > len(data):  # type: ignore[attr-defined]
                 raise truncated("its small streams are incomplete")
 
     def read(self, name: str) -> bytes:

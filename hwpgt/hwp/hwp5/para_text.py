@@ -14,6 +14,7 @@ from hwpgt.hwp.symbols import unshortened
 FIELD_END = 4
 TAB = 9
 OWNS_CONTROL = frozenset((1, 2, 3, 11, 12, 14, 15, 16, 17, 18, 21, 22, 23))
+NEEDS_TOKENS = re.compile("[\x00-\x1f\ua000-\uabff]")
 _WIDE = OWNS_CONTROL | {4, 5, 6, 7, 8, 9, 19, 20}
 _CHARACTERS = {10: "\n", 24: "-", 30: NO_BREAK_SPACE, 31: FIXED_SPACE}
 _FIRST_CHARACTER = 0x20

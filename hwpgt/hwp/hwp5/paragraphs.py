@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from hwpgt.hwp.context import Context
-from hwpgt.hwp.hwp5.para_text import OWNS_CONTROL, Token, tokens
+from hwpgt.hwp.document import Paragraph
+from hwpgt.hwp.draft import plain_contents
+from hwpgt.hwp.hwp5.para_text import NEEDS_TOKENS, OWNS_CONTROL, Token, tokens
 from hwpgt.hwp.hwp5.records import Record, Tag, bits
 from hwpgt.hwp.refusals import damaged
 from hwpgt.hwp.styles import CharStyle
@@ -15,6 +17,9 @@ _HEADER = struct.Struct("<I4xHxB")
 _STYLE_CHANGE = struct.Struct("<II")
 _LINE = struct.Struct("<Iii4x4i4x")
 _RANGE = struct.Struct("<II3xB")
+_LENGTH_MASK = 0x7FFFFFFF
+_PLAIN_PARTS = tuple(map(int, (Tag.PARA_TEXT, Tag.PARA_CHAR_SHAPE, Tag.PARA_LINE_SEG)))
+_FEW_LINES = range(0, 5 * _LINE.size, _LINE.size)
 _TRACKED_DELETION = 0x11
 _PAGE_BREAK, _COLUMN_BREAK = 4, 8
 
@@ -36,7 +41,7 @@ class StoredParagraph:
         self._nodes = context.budget.nodes
         self._parts = {child.tag: child.data for child in record.children}
         self._text = self._parts.get(Tag.PARA_TEXT, b"")
-        if not self._text and bits(length, 0, 31) > 1:
+        if not self._text and length & _LENGTH_MASK > 1:
             raise damaged("a paragraph's text is missing")
         self.lines = self._rows(Tag.PARA_LINE_SEG, _LINE)
         changes = self._rows(Tag.PARA_CHAR_SHAPE, _STYLE_CHANGE) or [(0, 0)]
@@ -71,6 +76,22 @@ class StoredParagraph:
         count = len(data) // layout.size
         self._nodes.spend(max(count - 1, 0))
         return list(layout.iter_unpack(data[: count * layout.size]))
+
+
+def plain_paragraph(record: Record, context: Context) -> Paragraph | None:
+    """A short cut for most paragraphs: one style, and no controls, breaks or marker."""
+    length, format_number, breaks = _HEADER.unpack_from(record.data)
+    parts = {child.tag: child.data for child in record.children}
+    stored, changes, lines = [parts.pop(tag, b"") for tag in _PLAIN_PARTS]
+    if parts or breaks or len(changes) != _STYLE_CHANGE.size or len(lines) not in _FEW_LINES:
+        return None
+    text = stored.decode("utf-16-le", "replace").removesuffix("\r")
+    style, heading = context.catalogue.paragraph_format(format_number)
+    if heading or len(text) + 1 != length & _LENGTH_MASK or NEEDS_TOKENS.search(text):
+        return None
+    end_style = context.catalogue.char_style(_STYLE_CHANGE.unpack(changes)[1])
+    contents = plain_contents(text, end_style, _LINE.iter_unpack(lines))
+    return Paragraph(contents[0], style, contents[1], None, end_style) if contents else None
 
 
 def is_last_in_list(record: Record) -> bool:

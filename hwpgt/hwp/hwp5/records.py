@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 from hwpgt.hwp.limits import Allowance
 from hwpgt.hwp.refusals import damaged
@@ -49,7 +50,8 @@ class Tag(IntEnum):
     MEMO_LIST = 93
 
 
-class Record(NamedTuple):
+@dataclass(slots=True)
+class Record:
     tag: int
     data: bytes
     children: list[Record]
@@ -71,24 +73,30 @@ class Record(NamedTuple):
 def record_tree(stream: bytes, nodes: Allowance) -> Record:
     """A root whose children are the stream's outermost records."""
     root = Record(0, b"", [])
-    open_lists = [(-1, root.children)]
+    levels, parents = [-1], [root]
     position, end = 0, len(stream)
-    while position < end:
-        nodes.spend(1)
+    count = 0
+    while position < end and count <= nodes.left:
+        count += 1
         (header,) = _WORD.unpack_from(stream, position)
-        position += 4
-        level, size = header >> 10 & 0x3FF, header >> 20
+        if not header:
+            if stream.count(0, position) < end - position:
+                raise damaged("a record is blank")
+            break  # the rest is padding
+        start, level, size = position + 4, header >> 10 & 0x3FF, header >> 20
         if size == _SIZE_FOLLOWS:
-            (size,) = _WORD.unpack_from(stream, position)
-            position += 4
-        if position + size > end:
+            (size,) = _WORD.unpack_from(stream, start)
+            start += 4
+        position = start + size
+        if position > end:
             raise damaged("a record runs past the end of its stream")
-        record = Record(header & 0x3FF, stream[position : position + size], [])
-        position += size
-        while open_lists[-1][0] >= level:
-            open_lists.pop()
-        open_lists[-1][1].append(record)
-        open_lists.append((level, record.children))
+        record = Record(header & 0x3FF, stream[start:position], [])
+        while levels[-1] >= level:
+            del levels[-1], parents[-1]
+        parents[-1].children.append(record)
+        levels.append(level)
+        parents.append(record)
+    nodes.spend(count)
     return root
 
 

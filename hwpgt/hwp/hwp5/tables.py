@@ -18,7 +18,7 @@ from hwpgt.hwp.refusals import damaged
 from hwpgt.hwp.styles import Margins
 
 _CELL = struct.Struct("<4xI4H2i4hH")
-_SQUEEZE = 1
+_TEXT_DIRECTION, _LINE_WRAP, _SQUEEZE = 0b111, 0b11000, 0b01000
 _OWN_MARGINS = 1 << 16
 _HEADER = 1 << 18
 _FIELD_NAME_MARK = b"\xff\x1b\x02"
@@ -75,8 +75,8 @@ def _cell(stored: ParagraphList, table_margins: Margins, body: Body) -> NativeCe
         codes.margins_pt(*margins) if flags & _OWN_MARGINS else table_margins,
         body.context.catalogue.border_fill(border),
         codes.VERTICAL_ALIGNMENTS[bits(flags, 5, 2)],
-        vertical_text=bool(bits(flags, 0, 3)),
+        vertical_text=bool(flags & _TEXT_DIRECTION),
         header=bool(flags & _HEADER),
         field_name=Cursor(header, _FIELD_NAME_OFFSET).string() if named else "",
-        one_line=bits(flags, 3, 2) == _SQUEEZE,
+        one_line=flags & _LINE_WRAP == _SQUEEZE,
     )

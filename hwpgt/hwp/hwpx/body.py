@@ -8,7 +8,14 @@ from hwpgt.hwp.context import Context
 from hwpgt.hwp.document import Aside, Equation, Item, Paragraph, Run, Section
 from hwpgt.hwp.draft import CONTROL_UNITS, Draft, Drafted, joined
 from hwpgt.hwp.hwpx import controls
-from hwpgt.hwp.hwpx.contents import Content, Deletions, count_tables, paragraph_contents
+from hwpgt.hwp.hwpx.contents import (
+    Content,
+    Deletions,
+    count_tables,
+    line_segments,
+    paragraph_contents,
+    plain_paragraph,
+)
 from hwpgt.hwp.hwpx.drawings import SHAPES, read_drawing
 from hwpgt.hwp.hwpx.fills import Pictures
 from hwpgt.hwp.hwpx.objects import read_placement
@@ -20,7 +27,6 @@ from hwpgt.hwp.xml_tree import Node
 
 _NOTES: dict[str, Literal["footnote", "endnote"]] = {"footNote": "footnote", "endNote": "endnote"}
 _MARGINALS: dict[str, Literal["header", "footer"]] = {"header": "header", "footer": "footer"}
-_LINE = ("textpos", "vertpos", "vertsize", "baseline", "spacing", "horzpos", "horzsize")
 
 
 class BodyReader:
@@ -45,6 +51,8 @@ class BodyReader:
 
     def _paragraph(self, node: Node) -> Drafted:
         catalogue = self.context.catalogue
+        if not self._deletions.open and (plain := plain_paragraph(node, catalogue)):
+            return plain, False
         contents, end_style, end_deleted = paragraph_contents(node, catalogue, self._deletions)
         columns = None
         for content, _, _ in contents:
@@ -57,17 +65,16 @@ class BodyReader:
         if heading and not end_deleted:
             marker = self.context.markers.next(heading, end_style)
         draft = self._draft(contents)
-        segments = node.child("linesegarray").children
         paragraph = Paragraph(
             draft.items(),
             style,
-            draft.lines([tuple(map(segment.number, _LINE)) for segment in segments]),
+            draft.lines(line_segments(node.child("linesegarray"))),
             marker,
             end_style,
             "page" if node.flag("pageBreak") else "column" if node.flag("columnBreak") else None,
             columns,
         )
-        return Drafted(paragraph, end_deleted)
+        return paragraph, end_deleted
 
     def _draft(self, contents: list[Content]) -> Draft:
         draft = Draft(self.context.budget.nodes)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from hwpgt.hwp.catalogue import Catalogue
 from hwpgt.hwp.codes import FIXED_SPACE, NO_BREAK_SPACE
-from hwpgt.hwp.hwpx.switch import chosen_children
+from hwpgt.hwp.document import Paragraph
+from hwpgt.hwp.draft import plain_contents
+from hwpgt.hwp.hwpx.switch import chosen_branch, chosen_children
 from hwpgt.hwp.styles import CharStyle
 from hwpgt.hwp.xml_tree import Node
 
@@ -18,6 +20,8 @@ _CHARACTERS = {
     "fwSpace": FIXED_SPACE,
     **dict.fromkeys(("markpenBegin", "markpenEnd", "insertBegin", "insertEnd"), ""),
 }
+_LINE = ("textpos", "vertpos", "vertsize", "baseline", "spacing", "horzpos", "horzsize")
+_NO_TEXT = Node("t", {})
 _NEVER_PRINTED = frozenset(("hiddenComment", "fieldBegin", "memogroup"))
 
 
@@ -57,14 +61,38 @@ def paragraph_contents(paragraph: Node, catalogue: Catalogue, deletions: Deletio
     return Contents(contents, style, end_deleted or deletions.open > 0)
 
 
+def plain_paragraph(node: Node, catalogue: Catalogue) -> Paragraph | None:
+    """A short cut for most paragraphs: one run of text, and no breaks or marker."""
+    if [child.tag for child in node.children] not in (["run", "linesegarray"], ["run"]):
+        return None
+    run, *layout = node.children
+    text = run.children[0] if run.children else _NO_TEXT
+    if len(run.children) > 1 or text.tag != "t" or text.children:
+        return None
+    style, heading = catalogue.paragraph_format(node.number("paraPrIDRef"))
+    if heading or node.flag("pageBreak") or node.flag("columnBreak"):
+        return None
+    end_style = catalogue.char_style(run.number("charPrIDRef"))
+    contents = plain_contents(text.text, end_style, line_segments(layout[0]) if layout else ())
+    return Paragraph(contents[0], style, contents[1], None, end_style) if contents else None
+
+
+def line_segments(array: Node) -> list[tuple[int, ...]]:
+    return [segment.numbers(*_LINE) for segment in array.children]
+
+
 def count_tables(node: Node) -> int:
     """Those in it, itself included, that would be printed."""
-    count, pending = 0, [node]
-    while pending:
-        node = pending.pop()
-        count += node.tag == "tbl"
-        if node.children and node.tag not in _NEVER_PRINTED:
-            pending += chosen_children(node)
+    count, level = 0, [node]
+    while level:
+        count += [node.tag for node in level].count("tbl")
+        level = [
+            child
+            for node in level
+            if node.tag not in _NEVER_PRINTED
+            for child in (node.children if node.tag != "switch" else [chosen_branch(node)])
+            if child.children
+        ]
     return count
 
 

@@ -34,6 +34,9 @@ def read_border_fill(node: Node, pictures: Pictures) -> BorderFill:
         diagonal if node.child("slash").get("type", "NONE") != "NONE" else None,
         diagonal if node.child("backSlash").get("type", "NONE") != "NONE" else None,
         read_fill(node.child("fillBrush"), pictures),
+        # The names say which way the line halves the cell.
+        mid_horizontal=diagonal if node.get("centerLine") in ("VERTICAL", "CROSS") else None,
+        mid_vertical=diagonal if node.get("centerLine") in ("HORIZONTAL", "CROSS") else None,
     )
 
 

@@ -1,19 +1,29 @@
 """header.xml: the styles that the body refers to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 
 from hwpgt.hwp import codes
-from hwpgt.hwp.catalogue import Catalogue, ParagraphFormat
+from hwpgt.hwp.catalogue import Catalogue, ParagraphFormat, on_demand
 from hwpgt.hwp.codes import pt
 from hwpgt.hwp.hwpx.fills import Pictures, colour, optional_colour, read_border_fill
 from hwpgt.hwp.hwpx.switch import chosen_children, chosen_lengths
 from hwpgt.hwp.limits import check_style_count
 from hwpgt.hwp.markers import LEVELS, Bullet, Heading, Level, Numbering
 from hwpgt.hwp.refusals import damaged
-from hwpgt.hwp.styles import WHITE, CharStyle, Margins, ParagraphStyle, Script, ScriptStyle, TabStop
+from hwpgt.hwp.styles import (
+    WHITE,
+    BorderFill,
+    CharStyle,
+    Margins,
+    ParagraphStyle,
+    Script,
+    TabStop,
+)
 from hwpgt.hwp.xml_tree import ABSENT, Node
 
 _SCRIPT_NAMES = tuple(script.name.lower() for script in Script)
+_PER_SCRIPT = ("fontRef", "ratio", "spacing", "relSz", "offset")
 _NO_STRIKE = ("NONE", "3D")
 
 
@@ -27,41 +37,37 @@ def read_head(head: Node, pictures: Pictures) -> Catalogue:
         for faces in lists.child("fontfaces").all("fontface")
         for font in faces.all("font")
     }
-    catalogue = Catalogue()
-    for number, node in _numbered(lists, "borderFills"):
-        catalogue.border_fills[number] = read_border_fill(node, pictures)
-    for number, node in _numbered(lists, "charProperties"):
-        catalogue.char_styles[number] = _char_style(node, fonts)
-    base_style = catalogue.char_style(lists.child("styles").child("style").number("charPrIDRef"))
+
+    def numbered(tag: str) -> dict[int, Node]:
+        return {node.number("id"): node for node in chosen_children(lists.child(tag))}
+
+    border_fill = on_demand(
+        numbered("borderFills"), partial(read_border_fill, pictures=pictures), BorderFill()
+    )
+    own_style = on_demand(numbered("charProperties"), partial(_char_style, fonts=fonts), None)
+    base_number = lists.child("styles").child("style").number("charPrIDRef")
+    base_style = own_style(base_number) or CharStyle()
     base_pt = base_style.size_pt
-    tabs = {n: _tab_stops(node, base_pt) for n, node in _numbered(lists, "tabProperties")}
-    for number, node in _numbered(lists, "paraProperties"):
-        catalogue.paragraph_formats[number] = _paragraph_format(node, tabs, catalogue, base_pt)
-    for number, node in _numbered(lists, "numberings"):
-        catalogue.numberings[number] = _numbering(node, catalogue)
-    for number, node in _numbered(lists, "bullets"):
-        style = _marker_style(node.child("paraHead"), catalogue)
-        catalogue.bullets[number] = Bullet(node.get("char"), style, node.flag("useImage"))
-    return catalogue
-
-
-def _numbered(lists: Node, tag: str) -> Iterator[tuple[int, Node]]:
-    return ((node.number("id"), node) for node in chosen_children(lists.child(tag)))
+    tabs: Callable[[int], tuple[TabStop, ...]] = on_demand(
+        numbered("tabProperties"), partial(_tab_stops, base_pt=base_pt), ()
+    )
+    paragraph_format = partial(
+        _paragraph_format, tabs=tabs, border_fill=border_fill, base_pt=base_pt
+    )
+    return Catalogue(
+        lambda number: own_style(number) or base_style,
+        on_demand(numbered("paraProperties"), paragraph_format, ParagraphFormat()),
+        border_fill,
+        on_demand(numbered("numberings"), partial(_numbering, own_style=own_style), None),
+        on_demand(numbered("bullets"), partial(_bullet, own_style=own_style), None),
+    )
 
 
 def _char_style(node: Node, fonts: dict[tuple[str, int], str]) -> CharStyle:
-    font, width, spacing, size, offset = map(
-        node.child, ("fontRef", "ratio", "spacing", "relSz", "offset")
-    )
+    columns = [node.child(tag).numbers(*_SCRIPT_NAMES) for tag in _PER_SCRIPT]
     scripts = tuple(
-        ScriptStyle(
-            fonts.get((script, font.number(script)), ScriptStyle().font),
-            width.number(script) / 100 or 1.0,
-            spacing.number(script) / 100,
-            size.number(script) / 100 or 1.0,
-            offset.number(script) / 100,
-        )
-        for script in _SCRIPT_NAMES
+        codes.script_style(fonts.get((script, font)), width, spacing, size, offset)
+        for script, font, width, spacing, size, offset in zip(_SCRIPT_NAMES, *columns, strict=True)
     )
     shade = optional_colour(node.get("shadeColor"))
     return CharStyle(
@@ -98,7 +104,10 @@ def _tab_stops(node: Node, base_pt: float) -> tuple[TabStop, ...]:
 
 
 def _paragraph_format(
-    node: Node, tabs: dict[int, tuple[TabStop, ...]], catalogue: Catalogue, base_pt: float
+    node: Node,
+    tabs: Callable[[int], tuple[TabStop, ...]],
+    border_fill: Callable[[int], BorderFill],
+    base_pt: float,
 ) -> ParagraphFormat:
     parts = {child.tag: child for child in chosen_children(node)}
     plain = {child.tag for child, is_plain in chosen_lengths(node) if is_plain}
@@ -119,27 +128,28 @@ def _paragraph_format(
         # The names are the wrong way round: KEEP_WORD breaks between syllables.
         break_hangul_anywhere=breaks.get("breakNonLatinWord") != "BREAK_WORD",
         page_break_before=breaks.flag("pageBreakBefore"),
-        tabs=tabs.get(node.number("tabPrIDRef"), ()),
-        border_fill=catalogue.border_fill(node.child("border").number("borderFillIDRef")),
+        tabs=tabs(node.number("tabPrIDRef")),
+        border_fill=border_fill(node.child("border").number("borderFillIDRef")),
     )
     kind = codes.HEADINGS[heading.get("type")]
     marked = Heading(kind, heading.number("idRef"), heading.number("level")) if kind else None
     return ParagraphFormat(style, marked)
 
 
-def _numbering(node: Node, catalogue: Catalogue) -> Numbering:
+def _numbering(node: Node, own_style: Callable[[int], CharStyle | None]) -> Numbering:
     heads = {head.number("level"): head for head in chosen_children(node)}
     levels = tuple(
         Level(
             head.text,
             head.get("numFormat", "DIGIT"),
             head.number("start", 1),
-            _marker_style(head, catalogue),
+            own_style(head.number("charPrIDRef", -1)),
         )
         for head in (heads.get(level + 1, ABSENT) for level in range(LEVELS))
     )
     return Numbering(levels, continues=not node.number("start", 1))
 
 
-def _marker_style(head: Node, catalogue: Catalogue) -> CharStyle | None:
-    return catalogue.char_styles.get(head.number("charPrIDRef", -1))
+def _bullet(node: Node, own_style: Callable[[int], CharStyle | None]) -> Bullet:
+    style = own_style(node.child("paraHead").number("charPrIDRef", -1))
+    return Bullet(node.get("char"), style, node.flag("useImage"))

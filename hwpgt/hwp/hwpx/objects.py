@@ -21,7 +21,7 @@ class Body(Protocol):
 
 
 def read_margins(node: Node) -> Margins:
-    return codes.margins_pt(*map(node.number, Margins._fields))
+    return codes.margins_pt(*node.numbers(*Margins._fields))
 
 
 def read_placement(node: Node) -> Placement:

@@ -12,7 +12,7 @@ def chosen_children(node: Node) -> Iterator[Node]:
     """The children, with one branch in place of each switch."""
     for child in node.children:
         if child.tag == "switch":
-            yield from chosen_children(_branch(child))
+            yield from chosen_children(chosen_branch(child))
         else:
             yield child
 
@@ -21,13 +21,13 @@ def chosen_lengths(style: Node) -> Iterator[tuple[Node, bool]]:
     """The same, each with whether its lengths are plain; elsewhere they are doubled."""
     for child in style.children:
         if child.tag == "switch":
-            branch = _branch(child)
+            branch = chosen_branch(child)
             yield from ((node, _requires(branch, _PLAIN_LENGTHS)) for node in branch.children)
         else:
             yield child, False
 
 
-def _branch(switch: Node) -> Node:
+def chosen_branch(switch: Node) -> Node:
     case = switch.child("case")
     return case if _requires(case, *_UNDERSTOOD) else switch.child("default") or case
 

@@ -6,7 +6,9 @@ from hwpgt.hwp.document import NativeCell, NativeTable
 from hwpgt.hwp.grid import Zone, reserve, tiled
 from hwpgt.hwp.hwpx.objects import Body, read_caption, read_margins, read_placement
 from hwpgt.hwp.styles import Margins
-from hwpgt.hwp.xml_tree import Node
+from hwpgt.hwp.xml_tree import ABSENT, Node
+
+_CELL_PARTS = ("subList", "cellAddr", "cellSpan", "cellSz")
 
 
 def read_table(node: Node, body: Body) -> NativeTable:
@@ -41,14 +43,17 @@ def read_table(node: Node, body: Body) -> NativeTable:
 
 
 def _cell(node: Node, table_margins: Margins, body: Body) -> NativeCell:
-    content, address, span, size = map(node.child, ("subList", "cellAddr", "cellSpan", "cellSz"))
+    parts = {child.tag: child for child in node.children}
+    content, address, span, size = [parts.get(tag, ABSENT) for tag in _CELL_PARTS]
+    row, col = address.numbers("rowAddr", "colAddr")
+    width, height = size.numbers("width", "height")
     return NativeCell(
-        address.number("rowAddr"),
-        address.number("colAddr"),
+        row,
+        col,
         span.number("rowSpan", 1),
         span.number("colSpan", 1),
-        pt(size.number("width")),
-        pt(size.number("height")),
+        pt(width),
+        pt(height),
         body.paragraphs(content),
         read_margins(node.child("cellMargin")) if node.flag("hasMargin") else table_margins,
         body.context.catalogue.border_fill(node.number("borderFillIDRef")),
