@@ -33,10 +33,10 @@ class _Piece(NamedTuple):
 class Draft:
     """Takes a paragraph's contents in order. Stored positions count UTF-16 units."""
 
-    __slots__ = ("_fields", "_nodes", "_pieces")
+    __slots__ = ("_fields", "_pieces", "_runs")
 
-    def __init__(self, nodes: Allowance) -> None:
-        self._nodes = nodes
+    def __init__(self, runs: Allowance) -> None:
+        self._runs = runs
         self._pieces: list[_Piece] = []
         self._fields: list[tuple[int, str]] = []
 
@@ -54,7 +54,7 @@ class Draft:
         return position + len(text) - done
 
     def add(self, position: int, item: Item, as_stored: bool = False) -> None:
-        self._nodes.spend(1)
+        self._runs.spend(1)
         if not isinstance(item, Run) or item.text:
             self._pieces.append(_Piece(position, item, as_stored))
 

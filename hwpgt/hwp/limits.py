@@ -10,6 +10,7 @@ MAX_FILE_BYTES = 256 * MB
 MAX_CONTENT_BYTES = 128 * MB
 MAX_PICTURE_BYTES = 400 * MB
 MAX_NODES = 2_500_000
+MAX_RUNS = 600_000
 MAX_CELLS = 200_000
 MAX_COLUMNS = 1_000
 MAX_GRID_SLOTS = 5_000_000
@@ -44,7 +45,8 @@ class Budget:
         self.picture_bytes = Allowance(
             MAX_PICTURE_BYTES, f"its pictures inflate to over {MAX_PICTURE_BYTES // MB} MB"
         )
-        self.nodes = Allowance(MAX_NODES, f"it has over {MAX_NODES:,} records, elements and runs")
+        self.nodes = Allowance(MAX_NODES, f"it has over {MAX_NODES:,} records or XML elements")
+        self.runs = Allowance(MAX_RUNS, f"its text is in over {MAX_RUNS:,} pieces")
         self.cells = Allowance(MAX_CELLS, f"its tables have over {MAX_CELLS:,} cells")
         self.grid_slots = Allowance(
             MAX_GRID_SLOTS, f"its tables' rows × columns come to over {MAX_GRID_SLOTS:,}"

@@ -140,6 +140,11 @@ def test_limits_hold_in_both_formats(monkeypatch, limit, value):
     assert refusal(with_body(deflated(BODY))) == refusal(hwpx(p(TBL))) == "too_large"
 
 
+def test_text_in_countless_pieces_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_RUNS", 50)
+    assert refusal(hwp5(para("\n" * 60))) == refusal(hwpx(p("\uf0a7" * 60))) == "too_large"
+
+
 def test_a_bomb_is_refused_without_being_inflated(monkeypatch):
     monkeypatch.setattr(limits, "MAX_CONTENT_BYTES", limits.MB)
     filler = b" " * (64 * limits.MB)

@@ -84,7 +84,7 @@ class BodyReader:
         return paragraph, stored.end_deleted
 
     def _draft(self, stored: StoredParagraph) -> Draft:
-        draft = Draft(self.context.budget.nodes)
+        draft = Draft(self.context.budget.runs)
         for (position, text, code), style, control, deleted in stored.contents():
             if deleted or (control and control_id(control.data) == _HIDDEN_COMMENT):
                 self.context.tables_unmet -= _count_tables([control] if control else [])

@@ -77,7 +77,7 @@ class BodyReader:
         return paragraph, end_deleted
 
     def _draft(self, contents: list[Content]) -> Draft:
-        draft = Draft(self.context.budget.nodes)
+        draft = Draft(self.context.budget.runs)
         position = 0
         for content, style, deleted in contents:
             if isinstance(content, Node):
