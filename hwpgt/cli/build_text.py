@@ -1,6 +1,9 @@
 """A build's summary, for people."""
 
+from collections.abc import Iterator
+
 from hwpgt.dataset.store import ORIGINAL
+from hwpgt.dataset.yields import NOT_SOUGHT, Yield
 from hwpgt.stages.build import BuildSummary
 
 
@@ -14,11 +17,17 @@ def build_text(summary: BuildSummary) -> str:
     told = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     lines = [f"Documents: {told}", *(f"  {path}: {reason}" for path, reason in summary.failed)]
     for each in summary.yields:
-        name = each.origin if each.variant == ORIGINAL else f"{each.origin}, {each.variant}"
-        outcome = "accepted" if each.origin == "imported" else "verified"
-        lines.append(
-            f"Tables {name}: {each.verified:,} of {each.tables:,} {outcome} "
-            f"({each.verified / each.tables:.1%}), in {each.rows:,} rows"
-        )
-        lines += [f"  {count:>6,}  {reason}" for reason, count in each.rejected.items()]
+        lines += _yield_lines(each)
     return "\n".join([*lines, f"Dataset: {summary.dataset}"])
+
+
+def _yield_lines(counts: Yield) -> Iterator[str]:
+    name = counts.origin if counts.variant == ORIGINAL else f"{counts.origin}, {counts.variant}"
+    outcome = "accepted" if counts.origin == "imported" else "verified"
+    share = f" ({counts.verified / counts.sought:.1%})" if counts.sought else ""
+    yield (
+        f"Tables {name}: {counts.verified:,} of {counts.sought:,} {outcome}{share}, "
+        f"in {counts.rows:,} rows"
+    )
+    for reason, count in counts.rejected.items():
+        yield f"  {count:>6,}  {reason}{' (not counted above)' if reason in NOT_SOUGHT else ''}"

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from hwpgt.dataset.shards import read_shard, shard_paths
 from hwpgt.dataset.store import Dataset
 
+NOT_SOUGHT = ("no_print", "print_shared")
+"""These tables had no print of their own to be found in, so they are no part of its yield."""
 _IDENTITY = ("origin", "variant", "sha256", "table_index")
 
 
@@ -20,6 +22,10 @@ class Yield:
     """Tables of which every fragment is a row."""
     rows: int = 0
     rejected: dict[str, int] = field(default_factory=Counter)
+
+    @property
+    def sought(self) -> int:
+        return self.tables - sum(self.rejected.get(reason, 0) for reason in NOT_SOUGHT)
 
 
 def count_yields(dataset: Dataset) -> list[Yield]:

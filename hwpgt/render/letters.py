@@ -46,6 +46,10 @@ class Letter(NamedTuple):
     def advance_pt(self) -> float:
         return self.width_pt + self.spacing_pt
 
+    @property
+    def encloses(self) -> bool:
+        return "\u20dd" <= self.char <= "\u20e4"
+
 
 def script_of(char: str) -> Script:
     if "가" <= char <= "힣" or "\u1100" <= char <= "\u11ff" or "\u3131" <= char <= "\u318e":

@@ -22,10 +22,12 @@ def draw_letters(
     for letter in letters:
         advance = letter.advance_pt * squeeze
         continues = letter.char == " " or (letter.drawable and span and letter.pen == span[0].pen)
-        if span and not continues:
+        if span and (letter.encloses or not continues):
             _draw_span(canvas, span, span_x, baseline, squeeze)
             span = []
-        if span or letter.drawable:
+        if letter.encloses:
+            _draw_enclosure(canvas, letter, x + advance, baseline, squeeze)
+        elif span or letter.drawable:
             span_x = span_x if span else x
             span.append(letter)
         elif letter.width_pt and not letter.char.isspace():
@@ -59,8 +61,7 @@ def _draw_span(
     canvas.texts.append(
         Text(
             "".join(letter.char for letter in span),
-            # A glyph with no advance lies to the left of its origin.
-            x + padding * scale_x * (0.5 if natural else 1.0),
+            x + padding * scale_x / 2,
             baseline - pen.rise_pt,
             pen.font,
             pen.size_pt,
@@ -70,6 +71,18 @@ def _draw_span(
             word_spacing,
             pen.italic,
         )
+    )
+
+
+def _draw_enclosure(
+    canvas: Canvas, mark: Letter, end: float, baseline: float, squeeze: float
+) -> None:
+    """It is set on a space, since with no base it would be given a dotted circle."""
+    pen = mark.pen
+    scale_x = pen.scale_x * squeeze
+    x = end - (pen.font.advance(" ") * pen.size_pt + mark.natural_pt) * scale_x
+    canvas.texts.append(
+        Text(f" {mark.char}", x, baseline - pen.rise_pt, pen.font, pen.size_pt, pen.color, scale_x)
     )
 
 

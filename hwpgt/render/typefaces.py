@@ -55,7 +55,7 @@ _BY_NAME = (
     ("나눔|nanum", Typeface("NanumGothic", 0.94)),
     (
         "헤드라인|견고딕|울릉도|태고딕|수평선|백제|black",
-        Typeface("NanumSquare", 1.0, 0.58, 0.21, 0.29, 0.58, heavy=True),
+        Typeface("Noto Sans CJK KR", 1.0, 0.58, 0.21, 0.29, 0.58, heavy=True),
     ),
     ("견명조|태명조", Typeface("NanumMyeongjo", heavy=True)),
     ("궁서|gungs|해서|옛체", Typeface("UnGungseo")),
@@ -79,6 +79,9 @@ _SERIF = ("NanumMyeongjo", "UnBatang", "Noto Serif CJK KR", "UnGungseo", "Libera
 _SERIF_FALLBACKS = ("UnBatang", "Noto Serif CJK KR", "Liberation Serif")
 _SANS_FALLBACKS = ("NanumGothic", "UnDotum", "Noto Sans CJK KR", "Liberation Sans")
 _LAST_RESORTS = ("Noto Sans CJK KR", "DejaVu Sans", "Symbola")
+# Some Nanum or Un font draws these as something else: the backslash as ₩, and < as 〈.
+# The ranges are kana and old jamo.
+_MISDRAWN = re.compile("[\\\\<>＜＞⊙▒▤▥〓\u3041-\u30ff\u3165-\u318c]")
 _VARIANT_FAMILIES = (
     *("NanumMyeongjo", "UnBatang", "Noto Serif CJK KR", "NanumGothic", "NanumBarunGothic"),
     *("NanumSquare", "UnDotum", "UnGraphic", "Noto Sans CJK KR"),
@@ -101,8 +104,9 @@ def other_family(family: str, seed: int) -> str:
 def font_for(char: str, family: str, bold: bool) -> Font | None:
     """The nearest font that can draw the character."""
     fallbacks = _SERIF_FALLBACKS if family in _SERIF else _SANS_FALLBACKS
-    # Korean fonts draw the backslash as ₩, which its label would not say.
-    families = ("Liberation Sans",) if char == "\\" else (family, *fallbacks, *_LAST_RESORTS)
+    families = [family, *fallbacks, *_LAST_RESORTS]
+    if not _is_safe_in_korean_fonts(char):
+        families = [name for name in families if not name.startswith(("Nanum", "Un"))]
     shared = None
     for font in (load_font(name, bold) for name in families):
         if font.draws(char):
@@ -110,3 +114,9 @@ def font_for(char: str, family: str, bold: bool) -> Font | None:
                 return font
             shared = shared or font
     return shared
+
+
+def _is_safe_in_korean_fonts(char: str) -> bool:
+    """Beyond KS X 1001 their glyphs may be another character's: ‧ as a hyphen, for one."""
+    in_standard = "가" <= char <= "힣" or bool(char.encode("euc-kr", "ignore"))
+    return in_standard and not _MISDRAWN.match(char)

@@ -73,6 +73,17 @@ def test_variants_carry_the_label_and_the_split_to_other_pixels(space):
     )
 
 
+@pytest.mark.parametrize(
+    "text", ["\u20dd\u20dd부문", "金 10㎡ ①", "a\\b <i>&amp;", "똠방각하 ☑", "가\t나\u3000다"]
+)
+def test_unusual_text_is_verified_as_typed(space, text):
+    (space.sources / "a.hwpx").write_bytes(
+        write_hwpx(document(table([["가", "나"], [text, "다"]])))
+    )
+    space.build()
+    assert (space.words(), space.rows("rejects")) == ([(text, "a.hwpx")], [])
+
+
 def test_a_table_that_fails_is_a_reject_and_an_ignore_region(space):
     made = document(
         table([["가", "나"], ["다", "\U00030000"]]), table([["가", "나"], ["다", "라"]])
