@@ -8,8 +8,6 @@ from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import ORIGINAL, Dataset
 from hwpgt.dataset.yields import Yield, count_yields
 
-NOT_SOUGHT = ("no_print", "print_shared")
-"""These tables had no print of their own to be found in, so they are no part of its yield."""
 MAX_EXAMPLES = 3
 MAX_FAILED_LISTED = 200
 _SIZE_LIMITS = (1, 5, 10, 20, 50)
@@ -37,10 +35,6 @@ class DatasetCounts:
     @property
     def crops(self) -> int:
         return sum(one.rows for one in self.yields)
-
-    @staticmethod
-    def sought(one: Yield) -> int:
-        return one.tables - sum(one.rejected.get(reason, 0) for reason in NOT_SOUGHT)
 
 
 def count_dataset(dataset: Dataset) -> DatasetCounts:

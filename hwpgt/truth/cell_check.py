@@ -59,14 +59,16 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
     hideable = _hideable(letters, _backgrounds(native, marks, background))
     shown = _without_leaders([mark for mark in marks if not mark.is_hidden], native, whole.text)
     glyphs = [mark.glyph for mark in shown]
-    symbols = [letter for letter in letters if letter.is_symbol]
-    if symbols or set(whole.flags) - {"symbol"}:
+    symbols = []
+    if set(whole.flags) - {"symbol"} or any(letter.is_symbol for letter in letters):
         drawn = {glyph.color for glyph in glyphs}
-        own = [
+        unhidden = [
             letter
             for letter, may_hide in zip(letters, hideable, strict=True)
-            if not letter.is_symbol and (not may_hide or _may_show(letter, drawn))
+            if not may_hide or _may_show(letter, drawn)
         ]
+        symbols = [letter for letter in unhidden if letter.is_symbol]
+        own = [letter for letter in unhidden if not letter.is_symbol]
         matches = match_among_others(own, glyphs, whole.text)
     else:
         try:
@@ -91,9 +93,7 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
 
 def _without_leaders(marks: list[Mark], cell: NativeCell, text: str) -> list[Mark]:
     """Hancom prints a tab's leader as a row of dots, which are a line and not text."""
-    if len(marks) < MIN_LEADER_DOTS or all(
-        "\t" not in r.text for r in printed_runs(cell.paragraphs)
-    ):
+    if not any("\t" in run.text for run in printed_runs(cell.paragraphs)):
         return marks
     kept = []
     for char, group in groupby(marks, lambda mark: mark.glyph.char):

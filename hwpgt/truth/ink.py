@@ -21,6 +21,9 @@ MAX_STRAY_INK_SHARE = 0.02
 _STEPS = np.linspace(0, 1, 5)[:-1]
 _RING_X = np.concatenate([_STEPS, np.ones(4), 1 - _STEPS, np.zeros(4)])
 _RING_Y = np.roll(_RING_X, 4)
+# In a tight cell neighbours and rules take up half the ring, so the background is not the median
+# point by distance from the text's colour, but one a little further.
+_BACKGROUND_RANK = 10
 
 
 class GlyphInk(NamedTuple):
@@ -41,11 +44,9 @@ def glyph_ink(
     xs = around[:, :1] + (around[:, 2:3] - around[:, :1]) * _RING_X
     ys = around[:, 1:2] + (around[:, 3:4] - around[:, 1:2]) * _RING_Y
     ring = pixels[ys.clip(0, height - 1).astype(int), xs.clip(0, width - 1).astype(int)]
-    # Neighbours and rules may take up half the ring, and always lie towards the text's colour or
-    # away from it together, so the median alone would be a toss-up in a tight cell.
     ink = np.array(colors, np.int16)
     distance = np.abs(ring - ink[:, None]).max(axis=2)
-    chosen = np.argsort(distance, axis=1, kind="stable")[:, 10]
+    chosen = np.argsort(distance, axis=1, kind="stable")[:, _BACKGROUND_RANK]
     backgrounds = ring[np.arange(len(ring)), chosen].astype(np.int16)
     towards = ink - backgrounds
     channels = np.abs(towards).argmax(axis=1)

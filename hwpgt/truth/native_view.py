@@ -1,4 +1,4 @@
-"""The visible grid and kind of a table on no page, going by its stored sizes and colours."""
+"""The kind of a table on no page, going by its stored sizes and colours."""
 
 from itertools import accumulate
 
@@ -15,7 +15,7 @@ from hwpgt.truth.letters import cell_letters, is_hidden, shown_text
 MIN_STEP_PT = 0.02
 
 
-def native_visible_grid(table: NativeTable) -> VisibleGrid:
+def _visible_grid(table: NativeTable) -> VisibleGrid:
     background = fill_rgb(table.border_fill.fill)
     gap = table.cell_spacing_pt
     xs = _apart(column_edges_pt(table))
@@ -38,7 +38,7 @@ def native_visible_grid(table: NativeTable) -> VisibleGrid:
 
 
 def native_kind(table: NativeTable) -> Kind:
-    grid = native_visible_grid(table)
+    grid = _visible_grid(table)
     background = fill_rgb(table.border_fill.fill)
     fills = [fill_rgb(table.cells[index].border_fill.fill, background) for index in grid.sources]
     return table_kind(grid.table, fills)

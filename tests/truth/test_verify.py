@@ -190,6 +190,7 @@ def test_a_table_that_shows_nothing_is_refused():
         (["1.5", Run("0", WHITE)], "1.5"),
         (["10", Run(",", WHITE), "20"], "10 20"),
         (Run("비밀", WHITE), ""),
+        (["12", Run("①", WHITE, stand_in=True)], "12"),
         (["합계", Run("메모", font(size_pt=1))], "합계"),
         (cell(Run("비밀", font(color="#336699")), fill="#336699"), ""),
         (cell(Run("제목", WHITE), fill="#336699"), "제목"),
