@@ -44,6 +44,11 @@ def rule_marks(cells: Iterable[tuple[Box, BorderFill]]) -> list[Stroke]:
         for border, level in ((look.left, box.x0), (look.right, box.x1)):
             if border:
                 sides.setdefault((border, False, round(level, 2)), []).append((box.y0, box.y1))
+        x, y = box.centre
+        if look.mid_horizontal:
+            strokes.append(Stroke(box.x0, y, box.x1, y, look.mid_horizontal))
+        if look.mid_vertical:
+            strokes.append(Stroke(x, box.y0, x, box.y1, look.mid_vertical))
         if look.slash:
             strokes.append(Stroke(box.x0, box.y1, box.x1, box.y0, look.slash))
         if look.backslash:

@@ -107,6 +107,9 @@ def font_for(char: str, family: str, bold: bool) -> Font | None:
     families = [family, *fallbacks, *_LAST_RESORTS]
     if not _is_safe_in_korean_fonts(char):
         families = [name for name in families if not name.startswith(("Nanum", "Un"))]
+    if char == "\\":
+        # Widened, one that stays above the baseline could be taken for ₩.
+        families = [name for name in families if not name.startswith("Liberation")]
     shared = None
     for font in (load_font(name, bold) for name in families):
         if font.draws(char):

@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from hwpgt.hwp.document import NativeCell
-from hwpgt.hwp.text import cell_text, printed_runs
+from hwpgt.hwp.text import CellText, cell_text, printed_runs
 from hwpgt.table import Box, Cell
-from hwpgt.truth.cell_reading import match_among_others, match_exactly
+from hwpgt.truth.cell_reading import Match, match_among_others, match_exactly
 from hwpgt.truth.claims import PlacedCell
 from hwpgt.truth.colors import (
     MAX_HIDDEN_CONTRAST,
@@ -28,6 +28,9 @@ from hwpgt.truth.words import cell_words, check_reading_order, check_superscript
 MIN_GLYPH_PT = 0.7 * MIN_READABLE_PT
 MIN_SYLLABLE_WIDTH_PT = 2.0
 MIN_LEADER_DOTS = 3
+# A backslash is under 0.6 times as wide as it is tall, and often passes the baseline.
+MIN_WON_ASPECT = 0.62
+MAX_WON_DESCENT_EM = 0.08
 
 
 class Mark(NamedTuple):
@@ -80,15 +83,34 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
         _check_legible(shown[match.glyph])
     check_reading_order(matches, glyphs, native.vertical_text)
     check_superscripts(matches, glyphs)
+    matches, whole = _with_won_signs(matches, glyphs, whole)
     offsets = {letter.offset for letter in symbols} | {match.letter.offset for match in matches}
     matched = {match.glyph for match in matches}
-    text = shown_text(whole, all_letters, offsets)
+    printed = [letter._replace(char=whole.text[letter.offset]) for letter in all_letters]
+    text = shown_text(whole, printed, offsets)
     return CheckedCell(
         Cell(0, 0, 1, 1, text.text, text.superscripts, native.header, text.flags),
         cell_words(matches, glyphs, native.vertical_text),
         [glyphs[match.glyph] for match in matches],
         [glyph for index, glyph in enumerate(glyphs) if index not in matched],
     )
+
+
+def _with_won_signs(
+    matches: Sequence[Match], glyphs: Sequence[Glyph], whole: CellText
+) -> tuple[list[Match], CellText]:
+    """Most Korean fonts draw a typed backslash as ₩, and a label says what shows."""
+    chars, shown = list(whole.text), list(matches)
+    for index, (letter, glyph) in enumerate(matches):
+        if letter.char == "\\" and _is_shaped_as_won(glyphs[glyph]):
+            chars[letter.offset] = "₩"
+            shown[index] = Match(letter._replace(char="₩"), glyph)
+    return shown, whole._replace(text="".join(chars))
+
+
+def _is_shaped_as_won(glyph: Glyph) -> bool:
+    descends = glyph.box.y1 - glyph.origin[1] > MAX_WON_DESCENT_EM * glyph.size_pt
+    return not descends and glyph.box.width > MIN_WON_ASPECT * glyph.box.height
 
 
 def _without_leaders(marks: list[Mark], cell: NativeCell, text: str) -> list[Mark]:

@@ -70,6 +70,11 @@ def test_fills_gradients_and_diagonals():
     assert (slashed[60, 19, 0], slashed[20, 20, 0]) == (0, 255)
 
 
+def test_a_centre_line_crosses_the_middle_of_its_cell():
+    barred = cell_pixels(BorderFill(mid_horizontal=replace(THIN, width_pt=3)))
+    assert (barred[40, 10, 0], barred[10, 40, 0]) == (0, 255)
+
+
 def test_the_same_input_gives_the_same_pixels_and_a_font_seed_changes_them():
     made = document(table([["구분", "△1,234"]]))
     plain, again, other = (rasterise(first_page(made, font_seed=s), 100) for s in (None, None, 1))

@@ -4,6 +4,7 @@ import pymupdf
 import pytest
 
 from hwpgt.hwp.document import Equation, Placement, Run
+from hwpgt.render.fonts import load_font
 from hwpgt.synth.build import UNRULED, cell, font, paragraph, superscript, table
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim
@@ -60,6 +61,14 @@ def test_a_page_that_shows_something_else_is_refused(printed, reason):
 def test_white_text_whose_dark_fill_is_not_drawn_is_refused():
     claimed = budget(cell(Run("제목", WHITE), fill="#336699"))
     assert refusal(claim_of(claimed), page_of(budget(Run("제목", WHITE)))) == "no_ink"
+
+
+@pytest.mark.parametrize(("family", "shown"), [("NanumGothic", "₩500"), ("UnBatang", "\\500")])
+def test_a_typed_backslash_is_labelled_as_its_font_draws_it(monkeypatch, family, shown):
+    monkeypatch.setattr("tests.truth.pages.FONT", pymupdf.Font(fontfile=load_font(family).path))
+    made = table([["\\500"]])
+    fragment = verified(claim_of(made), page_of(made))
+    assert (texts(fragment.table), fragment.words[0].text) == ([[shown]], shown)
 
 
 def test_text_in_a_cell_claimed_blank_is_refused():
