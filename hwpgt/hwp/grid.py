@@ -34,15 +34,18 @@ def reserve(budget: Budget, n_rows: int, n_cols: int, n_cells: int) -> None:
 def tiled(
     n_rows: int, n_cols: int, cells: Sequence[NativeCell], zones: Sequence[Zone], budget: Budget
 ) -> tuple[NativeCell, ...]:
-    """In reading order, with zones applied. Hancom cannot open a grid with gaps or overlaps."""
-    ordered = sorted(cells, key=lambda cell: (cell.row, cell.col))
+    """In reading order, with zones applied. A gap or an overlap means lost or misplaced text."""
+    ordered = []
     filled_to = [0] * n_cols
-    for cell in ordered:
+    for cell in sorted(cells, key=lambda cell: (cell.row, cell.col)):
         end = cell.col + cell.col_span
         fits = cell.row_span > 0 and 0 <= cell.col < end <= n_cols
+        if fits and _is_merged_away(cell, filled_to):
+            continue
         if not fits or filled_to[cell.col : end] != [cell.row] * cell.col_span:
             raise damaged("a table's cells overlap or leave a gap")
         filled_to[cell.col : end] = [cell.row + cell.row_span] * cell.col_span
+        ordered.append(cell)
     if filled_to != [n_rows] * n_cols:
         raise damaged("a table's cells do not fill it")
     for zone in zones:
@@ -51,6 +54,12 @@ def tiled(
         budget.nodes.spend(max(last - first, 0))
         ordered[first:last] = [_in_zone(cell, zone) for cell in ordered[first:last]]
     return tuple(ordered)
+
+
+def _is_merged_away(cell: NativeCell, filled_to: list[int]) -> bool:
+    """Some libraries leave the cells under a merge in the file, emptied."""
+    covered = filled_to[cell.col] > cell.row and cell.row_span == cell.col_span == 1
+    return covered and not any(paragraph.items for paragraph in cell.paragraphs)
 
 
 def _in_zone(cell: NativeCell, zone: Zone) -> NativeCell:

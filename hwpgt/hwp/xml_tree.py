@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import cast
+from typing import Any, cast
 
 from lxml import etree
 
@@ -143,7 +143,8 @@ def parse_xml(data: bytes, nodes: Allowance) -> Node:
     """The root element. A DOCTYPE is refused, and with it entities and outside references."""
     nodes.spend(data.count(b"<") - data.count(b"</"))
     builder = _Builder(share_attributes=len(data) > _SHARING_FROM_BYTES)
-    parser = etree.XMLParser(target=builder, no_network=True, load_dtd=False)
+    # The stubs ask a target for every callback, though lxml does not.
+    parser = etree.XMLParser(target=cast(Any, builder), no_network=True, load_dtd=False)
     try:
         for start in range(0, len(data), MB):
             parser.feed(data[start : start + MB])

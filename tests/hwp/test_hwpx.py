@@ -1,7 +1,7 @@
 import pytest
 
 from hwpgt.hwp.text import cell_text
-from tests.hwp.stored import first_cell, hwpx, hwpx_cell, p, sec, tables, tbl, texts
+from tests.hwp.stored import first_cell, hwpx, hwpx_cell, p, refusal, sec, tables, tbl, texts
 
 
 def field(kind, dirty, inner):
@@ -135,3 +135,12 @@ def test_a_centre_line_called_vertical_runs_across():
     )
     look = tables(hwpx_cell(p(), styles=styles))[0].cells[0].border_fill
     assert (look.mid_horizontal.width_pt, look.mid_vertical, look.slash) == (2.83, None, None)
+
+
+def test_emptied_cells_left_under_a_merge_are_dropped():
+    def merged(covered_text):
+        table = tbl([p("가"), p(covered_text)], [p("나"), p("다")])
+        return hwpx(p(table.replace("<subList>", '<cellSpan colSpan="2"/><subList>', 1)))
+
+    assert texts(merged("")) == [["가", "나", "다"]]
+    assert refusal(merged("숨은 글")) == "damaged"

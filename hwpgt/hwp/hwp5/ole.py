@@ -55,7 +55,7 @@ class OleFile:
             _check_header(data)
             self._file = _CheckedFile(io.BytesIO(data))
             self.names = frozenset("/".join(path).lower() for path in self._file.listdir())
-            if self._file.root.size > len(data):  # type: ignore[attr-defined]
+            if self._file.root.size > len(data):  # type: ignore[union-attr]
                 raise truncated("its small streams are incomplete")
 
     def read(self, name: str) -> bytes:
