@@ -65,7 +65,9 @@ def test_white_text_whose_dark_fill_is_not_drawn_is_refused():
 
 @pytest.mark.parametrize(("family", "shown"), [("NanumGothic", "₩500"), ("UnBatang", "\\500")])
 def test_a_typed_backslash_is_labelled_as_its_font_draws_it(monkeypatch, family, shown):
-    monkeypatch.setattr("tests.truth.pages.FONT", pymupdf.Font(fontfile=load_font(family).path))
+    monkeypatch.setattr(
+        "tests.truth.pages.FONT", pymupdf.Font(fontfile=str(load_font(family).path))
+    )
     made = table([["\\500"]])
     fragment = verified(claim_of(made), page_of(made))
     assert (texts(fragment.table), fragment.words[0].text) == ([[shown]], shown)
