@@ -26,12 +26,14 @@ def clipped_parts(opening: Opening, sheet: Sheet, scale: float) -> Iterator[Part
         if not slot.resumed:
             break
     # A table may start against another, but it goes on at the top of a page.
-    starts = range(len(sheet.windows)) if opening.is_first else [grid[0] for grid in sheet.grids]
-    for start in starts:
+    corners = dict.fromkeys(grid[0] for grid in sheet.grids)
+    for start in range(len(sheet.windows)) if opening.is_first else corners:
         for leader in leaders:
-            if _may_be(opening, leader, sheet.windows[start], scale) and (
-                part := _Walk(opening, sheet, scale, start, leader).part()
-            ):
+            if not _may_be(opening, leader, sheet.windows[start], scale):
+                continue
+            part = _Walk(opening, sheet, scale, start, leader).part()
+            # Another table's blank row is not the start of one whose text is all on the next page.
+            if part and (start in corners or part.is_last or part.has_own_letters):
                 yield part
 
 

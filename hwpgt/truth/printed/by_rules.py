@@ -49,8 +49,7 @@ def _supported(walk: RowWalk, opening: Opening) -> Part | None:
 
 
 def _is_as_stored(walk: RowWalk, part: Part) -> bool:
-    whole = part.next_index == len(part.target.letters) and not part.owed_letters()
-    return whole and all(abs(miss) <= SLACK_PT for miss in walk.misses_pt.values())
+    return part.is_last and all(abs(miss) <= SLACK_PT for miss in walk.misses_pt.values())
 
 
 def _columns_are_borne_out(walk: RowWalk) -> bool:

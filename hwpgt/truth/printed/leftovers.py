@@ -13,6 +13,7 @@ from hwpgt.truth.printed.targets import Target
 TOUCH_SLACK_PT = 0.5
 # Fewer windows than this, with no table's text in them, are pictures and their captions.
 MIN_GRID_WINDOWS = 3
+MAX_CELL_SHARE = 0.4
 
 IsTaken = Callable[[int, Box], bool]
 
@@ -52,7 +53,9 @@ def stray_grids(
                 continue
             region = Region(sheet.number, Box.around(window.box_pt for window in windows))
             likeliest = _most_alike(windows, by_text)
-            if likeliest or len(windows) >= MIN_GRID_WINDOWS:
+            # The clips round the two pages of a sheet touch each other too.
+            is_small = all(w.box_pt.area < MAX_CELL_SHARE * sheet.box_pt.area for w in windows)
+            if likeliest or (len(windows) >= MIN_GRID_WINDOWS and is_small):
                 yield region, likeliest or by_size.get(len(windows))
 
 

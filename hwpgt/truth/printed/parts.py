@@ -128,6 +128,11 @@ class Part:
     def has_own_letters(self) -> bool:
         return self.agreement.shared > LETTERS_PER_CELL * len(self.spots)
 
+    @property
+    def is_last(self) -> bool:
+        """No cell and no letter is still to come."""
+        return self.next_index == len(self.target.letters) and not self.owed_letters()
+
     def owed_letters(self, further: "Part | None" = None) -> int:
         """How many letters the lowest cells have left, apart from cells that `further` resumes."""
         resumed = {spot.slot.cell for spot in further.body} if further else set()

@@ -1,6 +1,6 @@
 """Deciding which printed table is which."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from hwpgt.table import Box
@@ -16,6 +16,8 @@ DRIFT_PAGES = 1
 NESTING_SLACK_PT = 1.0
 # With this share of its letters in place, a table is not looked for any further.
 SURE_SHARE = 0.9
+# Nor is it after this many pages with something like it, so that the time stays linear.
+MAX_NEAR_MISS_PAGES = 4
 
 
 class Search:
@@ -31,6 +33,7 @@ class Search:
         self._taken: set[tuple[int, ...]] = set()
         self._inside: dict[Target, Part] = {}
         self._twins = Counter(target.signature for target in targets)
+        self._barren: dict[tuple[int, int], set[int]] = defaultdict(set)
         self._clues = Clues(sheets)
 
     def run(self) -> None:
@@ -40,7 +43,7 @@ class Search:
             targets = [target for target in self._targets if (len(target.letters) == 1) == lone]
             for target in targets:
                 if self._twins[target.signature] == 1 and not target.recurring:
-                    trail = self._best(target, self._clues.pages(target))
+                    trail = self._best(target, [])
                     if trail and self._is_flawless(trail):
                         self._accept(target, trail)
             self._fit_between(set(targets))
@@ -56,13 +59,25 @@ class Search:
 
     def trails_on(self, target: Target, page: int) -> Iterator[Trail]:
         """Every way to read the table from that page on, through places not yet taken."""
-        scale = self.scale_of(target)
+        child = self._inside.get(target)
+        for trail in self._followed(target, page):
+            if trail.agreement.share >= MIN_SHARE and (not child or _holds(trail, child)):
+                yield trail
+
+    def _followed(self, target: Target, page: int) -> Iterator[Trail]:
+        scale, unfinished = self.scale_of(target), []
         for first in self._free_parts(Opening(target), self._sheets[page], scale):
             if first.agreement.share >= MIN_SHARE and self._is_in_parent(first):
-                trail = follow(first, self._sheets, scale, self._free_parts)
-                child = self._inside.get(target)
-                if trail.agreement.share >= MIN_SHARE and (not child or _holds(trail, child)):
-                    yield trail
+                if first.is_last:
+                    yield follow(first, self._sheets, scale, self._free_parts)
+                else:
+                    unfinished.append(first)
+        for first in unfinished:
+            # The page cannot have ended where another such table starts below.
+            if any(_is_below(o.box_pt, first.box_pt) for o in unfinished if o.has_own_letters):
+                yield Trail((first,), first.owed_letters())
+            else:
+                yield follow(first, self._sheets, scale, self._free_parts)
 
     def _fit_between(self, wanted: set[Target]) -> None:
         last_pages, page = [], len(self._sheets) - 1
@@ -75,15 +90,26 @@ class Search:
             if target in wanted and target not in self.trails:
                 low, high = sorted((page, len(self._sheets) if target.recurring else last_page))
                 pages = [*range(low, high + 1 + DRIFT_PAGES), *range(low - DRIFT_PAGES, low)]
-                if trail := self._best(target, [*pages, *self._clues.pages(target)]):
+                if trail := self._best(target, pages):
                     self._accept(target, trail)
             if target in self.trails and not target.recurring and not target.parent:
                 page = self.trails[target].parts[0].page
 
-    def _best(self, target: Target, pages: Iterable[int]) -> Trail | None:
-        """The first that agrees in full, or else the one that agrees most."""
-        best = None
-        for page in self._clues.plausible(target, pages):
+    def _best(self, target: Target, pages: Sequence[int]) -> Trail | None:
+        """The first that agrees in full, or else the one that agrees most.
+
+        The pages that its own words point to are tried after those given.
+        """
+        best, clued, near_misses = None, self._clues.pages(target), set[int]()
+        # What one twin did not find on a page, the next will not, unless nesting ties it down.
+        is_free = not target.parent and target not in self._inside
+        barren = self._barren[target.signature, target.section] if is_free else set()
+        worthwhile = (
+            page
+            for page in (*pages, *clued)
+            if page not in barren and (page in clued or len(near_misses) < MAX_NEAR_MISS_PAGES)
+        )
+        for page in self._clues.plausible(target, worthwhile):
             if best and _is_sure(best) and abs(page - best.parts[0].page) > DRIFT_PAGES:
                 continue
             trails = self.trails_on(target, page)
@@ -91,8 +117,11 @@ class Search:
                 if self._is_flawless(trail):
                     others = trails if self._twins[target.signature] > 1 else ()
                     return _uppermost(trail, filter(self._is_flawless, others))
+                near_misses.add(page)
                 if not best or _merit(trail) > _merit(best):
                     best = trail
+            if page not in near_misses:
+                barren.add(page)
         return best
 
     def _is_flawless(self, trail: Trail) -> bool:
@@ -127,6 +156,10 @@ def _uppermost(first: Trail, others: Iterable[Trail]) -> Trail:
     box = first.parts[0].box_pt
     in_column = (t for t in others if box.x0 < t.parts[0].box_pt.centre[0] < box.x1)
     return min([first, *in_column], key=lambda trail: trail.parts[0].box_pt.y0)
+
+
+def _is_below(lower: Box, upper: Box) -> bool:
+    return lower.y0 >= upper.y1 and upper.x0 < lower.centre[0] < upper.x1
 
 
 def _is_sure(trail: Trail) -> bool:

@@ -55,7 +55,7 @@ def follow(first: Part, sheets: Sequence[Sheet], scale: float, find: Finder) -> 
         heights_pt.update({spot.slot.cell: spot.box_pt.height for spot in part.spots})
         owes_height = _owes_height(part, sheets[part.page], heights_pt, scale)
         further = None
-        if part.next_index < len(part.target.table.cells) or part.owed_letters():
+        if not part.is_last:
             further = _next_part(part, sheets, scale, find, owes_height)
         elif owes_height:
             further = _next_part(part, sheets[: part.page + 2], scale, find, owes_height)

@@ -179,6 +179,17 @@ def test_a_changed_grid_becomes_a_region_to_ignore(print_of, change):
 
 
 @pytest.mark.parametrize("route", ["clips"])
+def test_a_blank_row_of_the_print_is_not_taken_for_the_start_of_a_table(print_of):
+    older = [
+        block for _ in range(4) for block in (table([*CONTACTS, ["", ""]], page_break="never"), "")
+    ]
+    pdf, _ = print_of(document(*older, page=SMALL_PAGE))
+    source = document(*(table(CONTACTS) for _ in range(4)), page=SMALL_PAGE)
+    claims, rejections, _ = locate_tables(source, pdf)
+    assert (claims, {rejection.reason for rejection in rejections}) == ([], {"grid_differs"})
+
+
+@pytest.mark.parametrize("route", ["clips"])
 def test_a_table_that_only_the_print_has_is_marked(print_of):
     pdf, [_, extra] = print_of(document(PROSE, table(BUDGET), "문의", table(CONTACTS)))
     located = locate_tables(document(PROSE, table(BUDGET)), pdf)

@@ -1,0 +1,65 @@
+"""How well tables are located by rules and text alone, with Hancom's cell clips as the answer.
+
+python -m benchmarks.printed_routes CORPUS [--only 'check/*']
+"""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+import pymupdf
+
+from benchmarks.printed_yield import prints_in
+from hwpgt.hwp.read import read_document
+from hwpgt.table import Box
+from hwpgt.truth.printed.by_clips import clipped_parts
+from hwpgt.truth.printed.by_rules import ruled_parts
+from hwpgt.truth.printed.scale import scales_by_type, scales_by_windows
+from hwpgt.truth.printed.search import Search
+from hwpgt.truth.printed.sheets import read_sheets
+from hwpgt.truth.printed.targets import targets_of
+from hwpgt.truth.printed.trail import Trail
+
+SAME_EDGE_PT = 2.0
+
+
+def boxes_of(trail: Trail) -> dict[tuple[int, int], Box]:
+    return {(part.page, s.slot.cell): s.box_pt for part in trail.parts for s in part.spots}
+
+
+def verdict(known: Trail, found: Trail | None) -> str:
+    if not found or not found.complete:
+        return "not found, or not to its end"
+    theirs, ours = boxes_of(known), boxes_of(found)
+    agrees = theirs.keys() == ours.keys() and all(
+        abs(a - b) <= SAME_EDGE_PT
+        for key in ours
+        for a, b in zip(ours[key], theirs[key], strict=True)
+    )
+    return f"every edge within {SAME_EDGE_PT:g} pt" if agrees else "placed differently"
+
+
+@click.command()
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--only", default="*", help="A pattern for the documents' paths.")
+def main(corpus: Path, only: str) -> None:
+    verdicts = Counter[str]()
+    for source, path in prints_in(corpus, only):
+        document = read_document((corpus / source).read_bytes())
+        with pymupdf.open(path) as pdf:
+            sheets, targets = read_sheets(pdf), targets_of(document)
+        clips = Search(targets, sheets, scales_by_windows(document, targets, sheets), clipped_parts)
+        rules = Search(targets, sheets, scales_by_type(document, targets, sheets), ruled_parts)
+        clips.run()
+        rules.run()
+        verdicts.update(
+            verdict(known, rules.trails.get(target))
+            for target, known in clips.trails.items()
+            if known.complete and min(target.table.n_rows, target.table.n_cols) >= 2
+        )
+    for name, count in verdicts.most_common():
+        print(f"{name}: {count} of {verdicts.total()} tables of 2×2 or more")
+
+
+if __name__ == "__main__":
+    main()
