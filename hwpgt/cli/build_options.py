@@ -73,7 +73,7 @@ _OPTIONS = (
     ),
     click.option("--force", is_flag=True, help="Build unchanged documents again too."),
     click.option(
-        "--prune", is_flag=True, help="Remove the documents that have gone from these sources."
+        "--prune", is_flag=True, help="Remove the documents and PDFs that have left these sources."
     ),
 )
 

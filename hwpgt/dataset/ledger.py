@@ -50,7 +50,7 @@ class Ledger:
 
     def owner_of(self, sha256: str) -> DocumentRecord | None:
         """The readable document whose path the rows of this content carry."""
-        return next(iter(self._copies(sha256)), None)
+        return next(iter(self.copies(sha256)), None)
 
     def put(self, record: DocumentRecord, staged: Sequence[Edition] = ()) -> None:
         """Record a file. Exact duplicates share all but their path."""
@@ -66,7 +66,7 @@ class Ledger:
         if not sha256:
             self._enter(part, record)
             return
-        paths = list(dict.fromkeys([*(copy.path for copy in self._copies(sha256)), record.path]))
+        paths = list(dict.fromkeys([*(copy.path for copy in self.copies(sha256)), record.path]))
         self._share(part, record, paths)
         for edition in staged:
             self._arrivals[part].append(Arrival(sha256, *edition))
@@ -83,7 +83,7 @@ class Ledger:
         self._changed.add(part)
         if record.status != "ok" or not record.sha256:
             return
-        if copies := self._copies(record.sha256):
+        if copies := self.copies(record.sha256):
             self._share(part, record, [copy.path for copy in copies])
         else:
             self._left.add(record.sha256)
@@ -96,7 +96,7 @@ class Ledger:
         # Content that left one path may since have turned up at another.
         departed = defaultdict(list)
         for sha256 in sorted(self._left):
-            if not self._copies(sha256):
+            if not self.copies(sha256):
                 departed[self._part_of_content.pop(sha256)].append(sha256)
         changes = [
             PartChange(part, [*self._parts[part].values()], self._arrivals[part], departed[part])
@@ -108,8 +108,8 @@ class Ledger:
             pending.clear()
         self._staged_bytes = 0
 
-    def _copies(self, sha256: str) -> list[DocumentRecord]:
-        """The owner first."""
+    def copies(self, sha256: str) -> list[DocumentRecord]:
+        """The readable files with this content, the owner first."""
         records = self._parts.get(self._part_of_content.get(sha256, ""), {}).values()
         copies = [each for each in records if each.sha256 == sha256 and each.status == "ok"]
         return sorted(copies, key=lambda copy: (bool(copy.duplicate_of), copy.path))

@@ -41,6 +41,13 @@ def fingerprint(text: str) -> list[int]:
     return [int(_mixed(distinct ^ np.uint64(seed)).min()) >> 32 for seed in range(_HASHES)]
 
 
+def resemble(one: Sequence[int], other: Sequence[int]) -> bool:
+    """Whether two fingerprints may be of one text. An empty one says nothing against it."""
+    if not (len(one) and len(other)):
+        return True
+    return bool(np.count_nonzero(np.equal(one, other)) >= _MIN_RESEMBLANCE * _HASHES)
+
+
 def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     values = values * np.uint64(_GOLDEN)
     return (values ^ (values >> np.uint64(29))) * np.uint64(_GOLDEN)

@@ -1,6 +1,5 @@
 """Documents to verified truth. A rerun does only what has changed."""
 
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
@@ -12,11 +11,12 @@ from hwpgt.dataset.parts import clear_staging, staging_folder
 from hwpgt.dataset.store import Dataset
 from hwpgt.dataset.yields import Yield, count_yields
 from hwpgt.errors import DocumentError, HwpgtError
-from hwpgt.hwp.sources import Source, find_sources
+from hwpgt.hwp.sources import find_sources
 from hwpgt.render.fonts import font_digests
 from hwpgt.stages.building.isolation import Limits, LocalRunner, Runner
 from hwpgt.stages.building.jobs import label
 from hwpgt.stages.building.plan import Content, Failure, Planner
+from hwpgt.stages.building.pruning import Pruner
 from hwpgt.stages.building.settings import ORIGINS, Settings, code_versions
 from hwpgt.stages.progress import progress
 
@@ -82,11 +82,14 @@ def build(
         limits = Limits(time_limit_s, memory_limit_mb)
         runner = runner or stack.enter_context(LocalRunner(workers, limits))
         planner = Planner(ledger, settings, runner)
+        pruner = Pruner(ledger, paths, found)
+        if prune:
+            pruner.forget_prints()
         contents = planner.contents_of(found)
         if not (force or retry_failed):
             contents = planner.without_earlier_failures(contents)
         contents = planner.readable(contents)
-        pruned = _prune(ledger, paths, found) if prune else 0
+        pruned = pruner.remove_documents() if prune else 0
         built = _label_all(store, ledger, planner, contents, runner, force)
         clear_staging(store)
         failed = sorted(set(planner.failures))
@@ -123,25 +126,3 @@ def _label_all(
             ledger.commit()
     ledger.commit()
     return built
-
-
-def _prune(ledger: Ledger, paths: Sequence[str | Path], found: Sequence[Source]) -> int:
-    """Remove the documents that were under these sources and no longer are."""
-    present = {source.path for source in found}
-    # What is in a missing or unreadable folder may only be out of reach.
-    unreachable = [source.path for source in found if source.fault]
-    roots = [os.path.abspath(path) for path in paths]  # noqa: PTH100 - links stay as they were typed
-
-    def under(path: str, folders: Sequence[str]) -> bool:
-        return any(Path(path).is_relative_to(folder) for folder in folders)
-
-    gone = [
-        record.path
-        for record in ledger
-        if record.path not in present
-        and under(record.path, roots)
-        and not under(record.path, unreachable)
-    ]
-    for path in gone:
-        ledger.remove(path)
-    return len(gone)

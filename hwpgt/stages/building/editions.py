@@ -23,6 +23,7 @@ from hwpgt.stages.building.settings import variant_kind
 from hwpgt.stages.building.views import PageViews, seed_of
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, Rejection
+from hwpgt.truth.printed.leftovers import Region
 from hwpgt.truth.printed.locate import locate_tables
 
 
@@ -33,7 +34,8 @@ class _Pages:
     pdf: pymupdf.Document | None
     claims: Sequence[Claim] = ()
     rejections: Sequence[Rejection] = ()
-    repeats: Sequence[Claim] = ()
+    unlabelled: Sequence[Claim | Region] = ()
+    """Repeats of a header's table, and tables that only the print has."""
 
 
 def stage_editions(job: LabelJob, document: Document) -> None:
@@ -111,11 +113,11 @@ def _stage_rows(
     ignored_on: dict[int, list[Box]] = defaultdict(list)
     for claim in pages.claims:
         claims_on[claim.page].append(claim)
-    for left_out in (*pages.rejections, *pages.repeats):
+    for left_out in (*pages.rejections, *pages.unlabelled):
         if left_out.page is not None and left_out.box_pt:
             ignored_on[left_out.page].append(left_out.box_pt)
     printed = editions[0].origin == "printed"
-    doubtful = set(_doubtful_pages(pages, facts, len(pages.pdf))) if printed else set()
+    doubtful = set(_doubtful_pages(pages, facts, pages.pdf)) if printed else set()
     for number in range(len(pages.pdf)):
         lot = seed_of(job.settings.seed, job.sha256, number) % 1000 / 1000
         sampled = number not in doubtful and lot < job.settings.empty_page_share
@@ -125,17 +127,27 @@ def _stage_rows(
                 rows.add_page(views.of(rows.edition), ignored_on[number], number not in doubtful)
 
 
-def _doubtful_pages(pages: _Pages, facts: TableFacts, page_count: int) -> Iterator[int]:
-    """Pages that may show a table which was not found, and so cannot be labelled whole."""
+def _doubtful_pages(pages: _Pages, facts: TableFacts, pdf: pymupdf.Document) -> Iterator[int]:
+    """A print's pages that may show a table which was not found, so cannot be labelled whole."""
+    if not pages.claims:
+        # Nothing shows that the PDF is this document's.
+        yield from range(len(pdf))
+        return
     found: dict[int, list[int]] = defaultdict(list)
     for claim in pages.claims:
         found[facts.indices[claim.table]].append(claim.page)
+    lost = set()
     for rejection in pages.rejections:
         if rejection.page is not None and rejection.box_pt:
             found[rejection.table_index].append(rejection.page)
-    for lost in {rejection.table_index for rejection in pages.rejections} - set(found):
-        before = max((index for index in found if index < lost), default=None)
-        after = min((index for index in found if index > lost), default=None)
+        else:
+            lost.add(rejection.table_index)
+    for table in lost:
+        before = max((index for index in found if index <= table), default=None)
+        after = min((index for index in found if index > table), default=None)
         first = 0 if before is None else min(found[before])
-        last = page_count - 1 if after is None else max(found[after])
+        last = len(pdf) - 1 if after is None else max(found[after])
         yield from range(min(first, last), max(first, last) + 1)
+    with_tables = {page for numbers in found.values() for page in numbers}
+    # A page with no text is a scan that was bound in, and could show anything.
+    yield from (n for n in range(len(pdf)) if n not in with_tables and not pdf[n].get_text())

@@ -1,6 +1,7 @@
 """Deciding what a build has to do, by comparing the sources with the dataset."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
@@ -8,12 +9,13 @@ from typing import NamedTuple
 
 from hwpgt.dataset.ledger import Ledger
 from hwpgt.dataset.records import DocumentRecord, Edition
-from hwpgt.dataset.splits import Likeness, assign_splits
+from hwpgt.dataset.splits import Likeness, assign_splits, resemble
 from hwpgt.dataset.store import stable_id
 from hwpgt.errors import DocumentError
 from hwpgt.hwp.sources import Source
 from hwpgt.stages.building.isolation import Runner
 from hwpgt.stages.building.jobs import LabelJob, SurveyJob, survey
+from hwpgt.stages.building.pruning import has_gone
 from hwpgt.stages.building.settings import Settings
 from hwpgt.stages.progress import progress
 
@@ -31,6 +33,8 @@ class Content:
     record: DocumentRecord
     known: bool
     """The dataset already has rows of it."""
+    held: tuple[Edition, ...]
+    """Its editions, or those of the file that it replaces."""
     print: Source | None = None
     print_sha256: str | None = None
 
@@ -40,6 +44,13 @@ class Content:
 
     def records(self, record: DocumentRecord) -> list[DocumentRecord]:
         return [replace(record, path=source.path) for source in self.sources]
+
+    def job(self, editions: tuple[Edition, ...], settings: Settings, staging: str) -> LabelJob:
+        split, print_sha256 = self.record.split or "", self.record.print_sha256
+        source = self.sources[0]
+        return LabelJob(
+            source, self.sha256, split, self.print, print_sha256, editions, settings, staging
+        )
 
     def failure_key(self, settings: Settings) -> str:
         return stable_id(*settings.editions(self.sha256, self.print_sha256))
@@ -63,7 +74,8 @@ class Planner:
             if sha256 not in contents:
                 owner = self._ledger.owner_of(sha256)
                 record = owner or DocumentRecord(source.path, sha256)
-                contents[sha256] = Content([], record, known=owner is not None)
+                held = (owner or self._ledger.at(source.path) or record).editions
+                contents[sha256] = Content([], record, owner is not None, held)
             content = contents[sha256]
             content.sources.append(source)
             if source.print and not content.print and "printed" in self._settings.origins:
@@ -105,10 +117,8 @@ class Planner:
         """Read each new document once, to give it its split."""
         settled = [(_likeness(record), record.split) for record in self._ledger if record.split]
         for content in contents:
-            for record in content.records(content.record) if content.known else ():
-                old = self._ledger.at(record.path)
-                if not old or (old.sha256, old.status) != (record.sha256, record.status):
-                    self._ledger.put(record)
+            if content.known:
+                self._note_new_paths(content)
         new = [content for content in contents if not content.known]
         results = self._runner.map(survey, [SurveyJob(c.sources[0], c.sha256) for c in new])
         read = []
@@ -123,51 +133,62 @@ class Planner:
             content.record = replace(content.record, split=split)
         return [content for content in contents if content.record.split]
 
+    def _note_new_paths(self, content: Content) -> None:
+        """A new path is a copy, or a move if an old one has gone."""
+        earlier = {copy.path for copy in self._ledger.copies(content.sha256)}
+        new = [record for record in content.records(content.record) if record.path not in earlier]
+        for record in new:
+            self._ledger.put(record)
+        for path in earlier - {source.path for source in content.sources} if new else ():
+            if has_gone(path):
+                self._ledger.remove(path)
+
     def jobs_for(
         self, contents: list[Content], staging: str, force: bool
     ) -> list[tuple[Content, LabelJob]]:
-        """The editions that are missing or out of date. A print goes to one document only."""
-        outdated = {
-            source.path for content in contents if not content.known for source in content.sources
-        }
-        print_owners = {
-            record.print_sha256: record.sha256
-            for record in self._ledger
-            if record.print_sha256 and record.path not in outdated
-        }
+        """The editions that are missing or out of date."""
+        shared = self._sharing_a_print(contents)
         jobs = []
         for content in contents:
-            record, print_key = content.record, content.print_sha256
-            shared = (
-                bool(print_key)
-                and print_owners.setdefault(print_key or "", content.sha256) != content.sha256
-            )
-            wanted = self._settings.editions(content.sha256, "shared" if shared else print_key)
+            record, is_shared = content.record, content.sha256 in shared
+            print_key = "shared" if is_shared else content.print_sha256
+            wanted = self._settings.editions(content.sha256, print_key, content.held)
             if content.print:
-                owned = None if shared else print_key
+                owned = None if is_shared else content.print_sha256
                 record = replace(record, print_path=content.print.path, print_sha256=owned)
             elif record.print_path:
                 # The folder of PDFs may only be unmounted.
                 wanted = [edition for edition in wanted if edition.origin != "printed"]
-            due = tuple(edition for edition in wanted if force or edition not in record.editions)
-            if due:
+            if due := tuple(each for each in wanted if force or each not in record.editions):
                 content.record = replace(record, editions=_with_editions(record.editions, due))
-                jobs.append(
-                    (
-                        content,
-                        LabelJob(
-                            content.sources[0],
-                            content.sha256,
-                            record.split or "",
-                            content.print,
-                            record.print_sha256,
-                            due,
-                            self._settings,
-                            staging,
-                        ),
-                    )
-                )
+                jobs.append((content, content.job(due, self._settings, staging)))
+            elif record != content.record:
+                self._ledger.put(replace(record, path=content.sources[0].path))
         return jobs
+
+    def _sharing_a_print(self, contents: list[Content]) -> set[str]:
+        """The contents whose print counts for a twin. A mere namesake is no twin."""
+        outdated = {
+            source.path
+            for content in contents
+            if not content.known or content.print_sha256 not in (None, content.record.print_sha256)
+            for source in content.sources
+        }
+        owners = defaultdict(list)
+        for record in self._ledger:
+            if record.print_sha256 and record.path not in outdated:
+                owners[record.print_sha256].append(record)
+        shared = set()
+        for content in contents:
+            if content.print_sha256:
+                known = owners[content.print_sha256]
+                if any(owner.sha256 == content.sha256 for owner in known):
+                    continue
+                if any(resemble(o.fingerprint, content.record.fingerprint) for o in known):
+                    shared.add(content.sha256)
+                else:
+                    known.append(content.record)
+        return shared
 
 
 def _with_editions(old: Sequence[Edition], new: Sequence[Edition]) -> tuple[Edition, ...]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -47,8 +48,13 @@ class Settings:
                     "with -2, -3 and so on for further copies"
                 )
 
-    def editions(self, sha256: str, print_sha256: str | None) -> list[Edition]:
-        """Those wanted of a document. One that would have none gets one, to count its tables."""
+    def editions(
+        self, sha256: str, print_sha256: str | None, held: Iterable[Edition] = ()
+    ) -> list[Edition]:
+        """Those asked for, and those `held` already, which must not fall behind their original.
+
+        A document that would have none gets one, to count its tables.
+        """
         origins = [o for o in ORIGINS if o in self.origins and (o == "rendered" or print_sha256)]
         wanted = [
             (origin, variant)
@@ -56,6 +62,7 @@ class Settings:
             for variant in dict.fromkeys((ORIGINAL, *self.variants))
             if origin == "rendered" or variant_kind(variant) != "fonts"
         ] or [("printed", ORIGINAL)]
+        wanted += [edition[:2] for edition in held if edition.origin in self.origins]
         common = (
             sha256,
             code_digest(),
@@ -66,7 +73,7 @@ class Settings:
         )
         return [
             Edition(origin, variant, stable_id(*common, origin, variant, depends_on))
-            for origin, variant in wanted
+            for origin, variant in dict.fromkeys(wanted)
             for depends_on in [font_digests() if origin == "rendered" else print_sha256]
         ]
 

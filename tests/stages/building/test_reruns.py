@@ -4,6 +4,7 @@ import pytest
 
 from hwpgt.dataset import ledger, parts
 from hwpgt.errors import HwpgtError
+from hwpgt.render.pdf import render_document
 
 
 def test_a_rerun_builds_only_what_changed(space):
@@ -137,3 +138,47 @@ def test_a_full_disk_during_a_commit_leaves_a_dataset_that_a_rerun_completes(
     space.build()
     assert (space.words(), space.labelled) == (expected, [])
     assert len(space.rows("pages")) == len(space.rows("documents")) == 2
+
+
+def test_variants_follow_their_document_without_being_asked_for_again(space):
+    space.write("a.hwpx", "인건비")
+    space.build(variants=["fonts"])
+    space.build(dpi=150)
+    assert [row["dpi"] for row in space.rows("tables")] == [150, 150]
+    space.write("a.hwpx", "사업비")
+    space.build()
+    assert space.words() == [("사업비", "a.hwpx")] * 2
+
+
+def test_a_replaced_print_leaves_no_variant_of_the_old_one(space):
+    space.write("a.hwpx", "인건비")
+    pdf = space.sources / "a.pdf"
+    pdf.write_bytes(render_document(space.paper("인건비")).pdf)
+    space.build(origins=["printed"], variants=["resolution"])
+    assert len(space.words()) == 2
+    pdf.write_bytes(render_document(space.paper("사업비")).pdf)
+    space.build(origins=["printed"])
+    assert space.words() == space.rows("pages") == []
+
+
+def test_a_moved_document_takes_its_rows_and_print_along(space):
+    space.write("old/a.hwpx", "인건비")
+    (space.sources / "old/a.pdf").write_bytes(render_document(space.paper("인건비")).pdf)
+    space.build()
+    new = (space.sources / "old").rename(space.sources / "new")
+    space.build()
+    [record] = space.rows("documents")
+    assert (record["path"], record["print_path"]) == (f"{new}/a.hwpx", f"{new}/a.pdf")
+    assert ([row["source"] for row in space.rows("tables")], space.labelled) == (
+        [record["path"]] * 2,
+        [],
+    )
+
+
+def test_pruning_removes_the_rows_of_a_deleted_print(space):
+    space.write("a.hwpx", "인건비")
+    (space.sources / "a.pdf").write_bytes(render_document(space.paper("인건비")).pdf)
+    space.build(prune=True)
+    (space.sources / "a.pdf").unlink()
+    printed, rendered = space.build(prune=True).yields
+    assert (printed.rows, printed.rejected, rendered.rows) == (0, {"no_print": 1}, 1)

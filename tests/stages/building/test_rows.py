@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import duckdb
 import numpy as np
+import pymupdf
 import pytest
 from PIL import Image
 
@@ -135,3 +136,30 @@ def test_a_wrong_setting_is_refused_before_anything_is_made(space, options):
     with pytest.raises(HwpgtError):
         space.build(**options)
     assert not space.dataset.exists()
+
+
+def test_a_namesake_does_not_take_another_documents_print(space, tmp_path):
+    other = document("출장 결과 보고서", table([["날짜", "장소"], ["월요일", "세종특별자치시"]]))
+    space.write("one/a.hwpx", "인건비").write_bytes(write_hwpx(other))
+    space.write("two/a.hwpx", "인건비")
+    (tmp_path / "a.pdf").write_bytes(render_document(space.paper("인건비")).pdf)
+    space.build(origins=["printed"], pdf_dir=tmp_path)
+    assert space.words() == [("인건비", "a.hwpx")]
+
+
+def test_the_wrong_print_of_a_document_without_tables_gives_no_empty_page(space):
+    (space.sources / "a.hwpx").write_bytes(write_hwpx(document("표가 없는 안내문")))
+    (space.sources / "a.pdf").write_bytes(render_document(space.paper("인건비")).pdf)
+    space.build(origins=["printed"], empty_page_share=1)
+    assert space.rows("pages") == []
+
+
+def test_a_scan_bound_into_a_print_is_not_a_page_without_tables(space):
+    space.write("a.hwpx", "인건비")
+    with pymupdf.open(stream=render_document(space.paper("인건비")).pdf) as pdf:
+        scan = pdf[0].get_pixmap()
+        page = pdf.new_page()
+        page.insert_image(page.rect, pixmap=scan)
+        pdf.save(space.sources / "a.pdf")
+    space.build(origins=["printed"], empty_page_share=1)
+    assert [row["page"] for row in space.rows("pages")] == [0]
