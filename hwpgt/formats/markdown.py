@@ -13,6 +13,8 @@ from hwpgt.table import Cell, Table
 _PIPE = re.compile(r"(?<!\\)\|")
 _DELIMITER = re.compile(r":?-+:?")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]")
+# Tools do not escape the star of 홍*동 or 10*20*30.
+_STAR_IN_WORD = re.compile(r"(?<=\w)\*(?=\w)")
 # In a table, `24 is a year and [3.3](4.5) is two numbers, so code spans and links are off.
 _INLINE = MarkdownIt("commonmark").disable(["backticks", "link", "autolink"])
 
@@ -76,5 +78,6 @@ def _split(line: str) -> list[str]:
 
 
 def _cell(text: str, header: bool) -> Cell:
-    has_markup = re.search(r"[\\*_<&!]", text)
-    return read_cell(_INLINE.renderInline(text) if has_markup else text, header)
+    if re.search(r"[\\*_<&!]", text):
+        text = _INLINE.renderInline(_STAR_IN_WORD.sub(r"\\*", text))
+    return read_cell(text, header)

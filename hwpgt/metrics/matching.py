@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.metrics.padding import is_flagged
+from hwpgt.metrics.padding import is_flagged, is_padding
 from hwpgt.metrics.values import Value, equal, value_of
 from hwpgt.table import Cell, Table
 
@@ -39,7 +39,10 @@ class Matching:
 def match_values(truth: Table, prediction: Table) -> Matching:
     shape = max(truth.n_rows, prediction.n_rows), max(truth.n_cols, prediction.n_cols)
     truth_ids, truth_values = _number([c for c in truth.cells if not is_flagged(c)], shape)
-    predicted_ids, predicted_values = _number(list(prediction.cells), shape)
+    # A cell that the parser did not write matches nothing, unless the truth lacks it too.
+    unwritten = {(cell.row, cell.col) for cell in truth.cells if is_padding(cell)}
+    given = [c for c in prediction.cells if not is_padding(c) or (c.row, c.col) in unwritten]
+    predicted_ids, predicted_values = _number(given, shape)
     by_key = defaultdict(list)
     for predicted_id, value in predicted_values.items():
         for key in value.lookup_keys():

@@ -42,7 +42,7 @@ _TRUE_NUMBER = re.compile(
     rf"{_PREFIX} ?(?P<amount>{_TERM}(?:(?<=[{SCALE_WORDS}]) ?{_TERM})*)(?: ?(?P<unit>{_UNIT}))?"
 )
 _TRUE_MARK = re.compile(
-    rf"[{re.escape(OPENING + CLOSING)}↑↓]|(?<=[{re.escape(OPENING + CLOSING)}]){_UNIT}"
+    rf"[{re.escape(OPENING + CLOSING)}↑↓]|(?<=[{re.escape(OPENING + CLOSING)}])(?P<unit>{_UNIT})"
     rf"|[{SIGNS}](?= ?[(\[])|(?<![^\n(\[])-(?![^\n)\]])"
 )
 _YEAR_AND_MONTH = re.compile(r"(?:19|20)[0-9]{2}\.(?:0?[1-9]|1[0-2])")
@@ -66,12 +66,18 @@ def read_stack(text: str) -> Stack | None:
             stack.append(number)
             position = found.end()
         elif found := _TRUE_MARK.match(text, position):
+            # Before any number it is a word, as in <표 1> and (주 5일).
+            if found["unit"] and not _has_number(stack):
+                return None
             stack.append(_MEANING.get(found[0], found[0]))
             position = found.end()
         else:
             return None
-    has_number = any(isinstance(item, Number) for item in stack)
-    return tuple(stack) if has_number and _brackets_pair_up(stack) else None
+    return tuple(stack) if _has_number(stack) and _brackets_pair_up(stack) else None
+
+
+def _has_number(stack: list[Number | str]) -> bool:
+    return any(isinstance(item, Number) for item in stack)
 
 
 def _true_number(found: re.Match[str]) -> Number | None:
@@ -130,6 +136,9 @@ def spells(text: str, stack: Stack) -> bool:
 def _ends(item: Number | str, text: str, start: int, gaps: set[int]) -> Iterator[int]:
     """Every position at which `item` can end, if it begins at `start`."""
     if isinstance(item, str):
+        # The dash of a missing value would become the next number's minus.
+        if item == "-" and start + 1 not in gaps and text[start + 1 : start + 2].isdigit():
+            return
         spellings = (item, *(sign for sign, meaning in _MEANING.items() if meaning == item))
         yield from (start + len(mark) for mark in spellings if text.startswith(mark, start))
         return

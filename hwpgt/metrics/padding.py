@@ -8,9 +8,13 @@ PADDING = ("padding",)
 """The flags of such a cell."""
 
 
+def is_padding(cell: Cell) -> bool:
+    return cell.flags == PADDING and not cell.text
+
+
 def written_cells(table: Table) -> Iterator[Cell]:
     """What TEDS and exact structure see, so that a row that lost a cell is not made whole."""
-    return (cell for cell in table.cells if cell.flags != PADDING or cell.text)
+    return (cell for cell in table.cells if not is_padding(cell))
 
 
 def is_flagged(cell: Cell) -> bool:

@@ -73,6 +73,7 @@ def equal(truth: Value, predicted: Value) -> bool:
 
 
 def _is_single(value: Value) -> bool:
-    """One number, and no footnote digit that only a space keeps apart from it."""
+    """One number, and no footnote digit or dash that only whitespace keeps apart from it."""
     count = sum(isinstance(item, Number) for item in value.stack or ())
+    count += len(re.findall(r"-\s*\n", value.bare))
     return count == 1 and not re.search(r"[0-9]{2}\)", value.level)

@@ -155,3 +155,8 @@ def test_otsl_tokens():
 def test_csv_holds_no_formula(text, expected):
     written = to_csv(Table(1, 2, (Cell(0, 0, 1, 2, text),)))
     assert list(csv.reader(io.StringIO(written))) == [[expected, ""]]
+
+
+def test_a_star_inside_a_word_is_no_emphasis():
+    [table] = read_tables("| 홍*동, 김*수 | 1*2*3 | **합계**는 | *a* |")
+    assert [cell.text for cell in table.cells] == ["홍*동, 김*수", "1*2*3", "합계는", "a"]

@@ -59,6 +59,12 @@ def test_padding_neither_mends_nor_worsens_a_ragged_row():
     assert (long.extra_cells, long.teds) == (1, pytest.approx(12 / 13))
 
 
+def test_a_cell_that_was_not_written_matches_no_blank_one():
+    ragged = table("a|b|c;1")
+    assert score_table(table("a|b|c;1| | "), ragged).cell_match == 4 / 6
+    assert score_table(ragged, ragged).cell_match == 1
+
+
 def test_spurious_numbers():
     truth = read_tables("<tr><td colspan=2>1<td><td>x<td>")[0]
     scores = score_table(truth, table("1|1|2|3|y|4"))

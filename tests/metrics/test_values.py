@@ -35,6 +35,7 @@ def scores(truth, predicted):
     ("truth", "predicted"),
     [
         ("7,000", "7 000"),
+        ("-<br>5", "- 5"),
         ("7 000", "7000"),
         ("7000", "70<br>00"),
         ("+3.0", "3"),
@@ -75,6 +76,7 @@ def test_equal(truth, predicted):
     ("truth", "predicted", "error"),
     [
         ("800", "300", "digits"),
+        ("-<br>5", "-5", "unit"),
         ("1.5", "15", "digits"),
         ("100<br>200", "100200", "digits"),
         ("100<br>200", "100,200", "digits"),
@@ -112,3 +114,8 @@ def test_equal(truth, predicted):
 )
 def test_unequal(truth, predicted, error):
     assert [cell.error for cell in scores(truth, predicted).wrong_cells] == [error]
+
+
+def test_a_word_before_a_number_is_no_unit():
+    texts = ("<표 1>", "(주 5일)", "5(명)")
+    assert [value_of(read_cell(text)).is_numeric for text in texts] == [False, False, True]
