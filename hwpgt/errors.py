@@ -1,5 +1,7 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
+from collections.abc import Collection
+
 
 class HwpgtError(Exception):
     """The work could not be done; the message names the cause and, if there is one, the fix."""
@@ -17,3 +19,8 @@ class DocumentError(HwpgtError):
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
+
+
+def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise HwpgtError(f"There is no {what} {value!r}, only {', '.join(choices)}.")

@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from hwpgt.dataset.schema import FOLDERS, FORMAT_VERSION
 from hwpgt.dataset.shards import Row, read_rows, write_shard, write_text
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import HwpgtError, check_choice
 
 MANIFEST = "dataset.json"
 ORIGINAL = "original"
@@ -79,4 +79,5 @@ class Dataset:
         return self.root / folder / f"{name}.parquet"
 
     def rows(self, folder: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
+        check_choice("folder", folder, FOLDERS)
         return read_rows(self.root / folder, columns)

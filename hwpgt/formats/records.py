@@ -5,14 +5,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from operator import index
 from pathlib import Path
 from typing import Any
 
 from hwpgt.errors import HwpgtError
+from hwpgt.formats.cell_list import encodable, read_box, read_cell_list
 from hwpgt.formats.detect import read_tables
-from hwpgt.formats.grid import check_size
-from hwpgt.table import Box, Table
+from hwpgt.table import Table
 
 ID_KEYS = ("id", "table_id", "page_id", "filename", "path")
 TEXT_KEYS = ("html", "markdown", "otsl", "text", "raw")
@@ -73,6 +72,8 @@ def _values(path: Path) -> Iterator[tuple[int, Any]]:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise HwpgtError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise HwpgtError(f"Cannot read {path}: {error.strerror}.") from error
     decoder = json.JSONDecoder(strict=False)
     line, start, end = 1, 0, 0
     while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
@@ -99,8 +100,7 @@ def _record(place: str, value: object) -> Record:
         raise HwpgtError(f'{place} has no "html" (or "markdown", "otsl" or "tables").')
     # Data frames turn whole numbers into floats.
     name = str(int(found) if isinstance(found, float) and found.is_integer() else found)
-    valid = name.encode(errors="replace").decode()
-    return Record(unicodedata.normalize("NFC", valid).strip(), place, fields)
+    return Record(unicodedata.normalize("NFC", encodable(name)).strip(), place, fields)
 
 
 def _text(fields: Mapping[str, Any]) -> str | None:
@@ -113,28 +113,9 @@ def _tables(entry: Mapping[str, Any] | str) -> list[Table]:
     if isinstance(entry, str):
         return read_tables(entry)
     if "cells" in entry:
-        check_size(max(entry["n_rows"], 1), entry["n_cols"])
-        tables = [_checked(Table.from_dict(entry))]
+        tables = [read_cell_list(entry)]
     elif isinstance(entry.get("html"), dict | list):
         raise TypeError('"html" must be a string')
     else:
         tables = read_tables(_text(entry) or "")
-    box = Box(*map(float, entry["box"])) if entry.get("box") else None
-    return [replace(table, box=box) for table in tables]
-
-
-def _checked(table: Table) -> Table:
-    """JSON may hold any type, and tiling checks only the columns'."""
-    cells = (
-        replace(
-            cell,
-            row=index(cell.row),
-            row_span=index(cell.row_span),
-            text=str(cell.text),
-            superscripts=tuple((int(start), int(end)) for start, end in cell.superscripts),
-            flags=tuple(map(str, cell.flags)),
-            box=cell.box and Box(*map(float, cell.box)),
-        )
-        for cell in table.cells
-    )
-    return Table(index(table.n_rows), table.n_cols, tuple(cells))
+    return [replace(table, box=read_box(entry)) for table in tables]

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple, get_args
 
+from hwpgt.errors import check_choice
+
 TedsMode = Literal["default", "pubtabnet"]
 NumericError = Literal["moved", "sign", "digits", "unit", "missing"]
 NUMERIC_ERRORS: tuple[NumericError, ...] = get_args(NumericError)
@@ -36,6 +38,7 @@ METRICS = (
 
 def signature(teds: TedsMode) -> str:
     """Scores can be compared only if their signatures are the same."""
+    check_choice("TEDS mode", teds, get_args(TedsMode))
     return f"metrics:{METRICS_VERSION}|text:folded|teds:{teds}|iou:{MIN_TABLE_IOU}"
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from hwpgt.dataset.ledger import Ledger
 from hwpgt.dataset.parts import clear_staging, staging_folder
+from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.store import Dataset
 from hwpgt.dataset.yields import Yield, count_yields
 from hwpgt.errors import DocumentError, HwpgtError
@@ -63,8 +64,8 @@ def build(
     paths = [sources] if isinstance(sources, str | Path) else list(sources)
     chosen = dict(zip(_REMEMBERED, (dpi, rasteriser, seed, empty_page_share), strict=True))
     given: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
-    asked = Settings(tuple(origins), tuple(variants), **given)
-    fonts = font_digests() if "rendered" in origins else None
+    asked = Settings(names(origins), names(variants), **given)
+    fonts = font_digests() if "rendered" in asked.origins else None
     found = find_sources(paths, pdf_dir)
     store = Dataset.open_or_create(dataset)
     with store.writing(), ExitStack() as stack:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hwpgt.dataset.runs.info import Selection
+from hwpgt.dataset.runs.info import Selection, names
 from hwpgt.dataset.runs.inputs import count_images
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.store import Dataset
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import HwpgtError, check_choice
 from hwpgt.stages.exporting.boxes import export_coco, export_pubtables
 from hwpgt.stages.exporting.folder import export_folder
 from hwpgt.stages.exporting.huggingface import export_huggingface
@@ -60,14 +60,13 @@ def export(
 
     An empty filter lets everything through, except that layout tables must be asked for.
     """
-    if format not in FORMATS:
-        raise HwpgtError(f"There is no format {format!r}, only {', '.join(FORMATS)}.")
-    if unknown := [kind for kind in kinds if kind not in KINDS]:
-        raise HwpgtError(f"There is no kind {unknown[0]!r}, only {', '.join(KINDS)}.")
+    check_choice("format", format, FORMATS)
+    for kind in (kinds := names(kinds)):
+        check_choice("kind", kind, KINDS)
     data, target = Dataset.open(dataset), Path(folder)
     if any(target.resolve().is_relative_to((data.root / part).resolve()) for part in FOLDERS):
         raise HwpgtError(f"{folder} would be read as rows of the dataset. Name another folder.")
-    selection = Selection(tuple(origins), tuple(splits), tuple(variants))
+    selection = Selection(origins, splits, variants)
     count_images(data, "crops", selection)
     samples = Samples(data, selection, kinds or SCORED_KINDS, keep_flagged)
     with export_folder(target) as staging:

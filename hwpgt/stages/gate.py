@@ -131,6 +131,10 @@ def _check_fit_for_baseline(summary: Summary) -> None:
     _check_finished(summary)
     if not summary.totals.numeric_cells:
         raise HwpgtError(f"Run {summary.run} has no numeric cell, so it cannot be a baseline.")
+    if not summary.statuses.get("predicted"):
+        raise HwpgtError(
+            f"Run {summary.run} gave no table at all, so as a baseline it would let any run pass."
+        )
 
 
 def _check_truth(run: Run, scored: Mapping[str, Scored], digests: Mapping[str, str]) -> None:

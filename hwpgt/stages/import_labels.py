@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hwpgt.dataset.records import DocumentRecord
+from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.schema import DOCUMENTS, REJECTS, TABLES
 from hwpgt.dataset.shards import Row, ShardWriter, open_shard, read_shard, write_shard
 from hwpgt.dataset.store import Dataset
@@ -58,6 +59,7 @@ def import_labels(
     the labels put in these splits.
     """
     paths = [Path(s) for s in ([sources] if isinstance(sources, str | Path) else sources)]
+    splits = names(splits)
     if unknown := [split for split in splits if split not in SPLITS]:
         raise HwpgtError(f"There is no split {unknown[0]!r}. Use train, val or test.")
     wanted = {SPLITS[split] for split in splits}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import get_args
 
 from PIL import Image
 
@@ -14,7 +15,7 @@ from hwpgt.dataset.runs.info import EVERYTHING, RunInfo, Selection, Track, now
 from hwpgt.dataset.runs.inputs import SourceImage, count_images, images
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.store import Dataset
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import HwpgtError, check_choice
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.load import BUILT_IN, DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions, load_parser
@@ -45,6 +46,8 @@ def predict(
     signature cannot show new weights, so unless `reuse` is true a plug-in only resumes a run
     that was interrupted.
     """
+    check_choice("track", track, get_args(Track))
+    check_choice("TEDS mode", teds, get_args(TedsMode))
     data = Dataset.open(dataset)
     target = Run.named(data, run)
     n_images = count_images(data, track, selection)

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 from hwpgt.dataset.runs.answers import Answer
 from hwpgt.dataset.runs.inputs import SourceImage
 from hwpgt.errors import HwpgtError
+from hwpgt.formats.cell_list import encodable
 from hwpgt.formats.records import Record, read_records
 from hwpgt.parsers.base import Parsed
 
@@ -35,7 +36,7 @@ class ReadyPredictions:
         self.unknown_ids = len(records) - len(self._records)
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:12]
-        self.signature = f"file:{path.name.encode(errors='replace').decode()}|sha256:{digest}"
+        self.signature = f"file:{encodable(path.name)}|sha256:{digest}"
 
     def _assign(self, record: Record, image_ids: set[str]) -> None:
         image_id, *others = image_ids

@@ -44,7 +44,7 @@ def current_summary(dataset: str | Path, run: str) -> Summary:
 
 def score_run(dataset: Dataset, run: Run, teds: TedsMode) -> Summary:
     """`score`, for a caller that holds the run's lock."""
-    info = run.info()
+    info, settings = run.info(), signature(teds)
     earlier = run.summary() if run.is_scored() else None
     truth_digest = _truth_digest(dataset, info)
     pairing = Pairing(dataset, info, Answers(run.answers_folder))
@@ -72,7 +72,7 @@ def score_run(dataset: Dataset, run: Run, teds: TedsMode) -> Summary:
         run=run.name,
         info=info,
         teds_mode=teds,
-        signature=signature(teds),
+        signature=settings,
         totals=totals,
         layout_tables=len(sliced) - len(headline),
         statuses=dict(statuses),

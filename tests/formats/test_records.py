@@ -49,9 +49,9 @@ def test_refusals(tmp_path, content, message):
 @pytest.mark.parametrize(
     "fields",
     [
-        '"tables": [{"n_rows": 2, "n_cols": 2, "cells": [{"row": 0, "col": 0}]}]',
-        '"tables": [{"n_rows": 0, "n_cols": 99999999999, "cells": []}]',
-        '"tables": [{"n_rows": 1, "n_cols": 1, "cells": [{"row": 0.0, "col": 0}]}]',
+        '"tables": [{"cells": [{"row": 0, "col": 0}, {"row": 0, "col": 0}]}]',
+        '"tables": [{"n_rows": 1, "n_cols": 99999999999, "cells": []}]',
+        '"tables": [{"n_rows": 1, "n_cols": 1, "cells": [{"row": "top", "col": 0}]}]',
         '"tables": 5',
         '"html": "<td>1", "box": [1, 2]',
         '"html": {"cells": []}',
@@ -60,3 +60,9 @@ def test_refusals(tmp_path, content, message):
 def test_malformed_tables(tmp_path, fields):
     with pytest.raises(HwpgtError):
         read(tmp_path, f'{{"id": 1, {fields}}}')["1"].tables()
+
+
+def test_a_list_of_cells_is_read_as_a_plug_ins_is(tmp_path):
+    line = '{"id": 1, "cells": [{"row": 0, "col": 0, "text": 0}, {"row": 1, "col": 1}]}'
+    [table] = read(tmp_path, line)["1"].tables()
+    assert ([cell.text for cell in table.cells], table.n_cols) == (["0", "", "", ""], 2)

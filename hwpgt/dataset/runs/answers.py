@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hwpgt.dataset.shards import Row, open_shard, shard_paths
+from hwpgt.formats.cell_list import encodable
 from hwpgt.parsers.base import Parsed
 from hwpgt.table import Box, Table
 
@@ -67,8 +68,7 @@ def _row(answer: Answer) -> Row:
     # A parser's numbers may be NumPy's.
     tables_json = json.dumps(tables, ensure_ascii=False, default=lambda number: number.item())
     texts = {"tables_json": tables_json, "raw": answer.parsed.raw, "error": answer.parsed.error}
-    # Half of a surrogate pair, as a cut-off model leaves, cannot be stored.
-    valid = {name: text and text.encode(errors="replace").decode() for name, text in texts.items()}
+    valid = {name: text and encodable(text) for name, text in texts.items()}
     return {"id": answer.id, "image_digest": answer.image_digest, **valid}
 
 

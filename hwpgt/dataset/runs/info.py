@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -16,15 +16,24 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
+def names(given: Sequence[str]) -> tuple[str, ...]:
+    """A string is one name, not its letters."""
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
 @dataclass(frozen=True, slots=True)
 class Selection:
     """The part of a dataset that a run covers. An empty filter lets everything through."""
 
-    origins: tuple[str, ...] = ()
-    splits: tuple[str, ...] = ()
-    variants: tuple[str, ...] = ()
+    origins: Sequence[str] = ()
+    splits: Sequence[str] = ()
+    variants: Sequence[str] = ()
 
-    def filters(self) -> dict[str, tuple[str, ...]]:
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            object.__setattr__(self, field.name, names(getattr(self, field.name)))
+
+    def filters(self) -> dict[str, Sequence[str]]:
         """By column."""
         columns = {"origin": self.origins, "split": self.splits, "variant": self.variants}
         return {column: values for column, values in columns.items() if values}
@@ -34,10 +43,6 @@ class Selection:
 
     def __str__(self) -> str:
         return "; ".join(f"{name} {', '.join(values)}" for name, values in self.filters().items())
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Selection:
-        return cls(**{name: tuple(values) for name, values in data.items()})
 
 
 EVERYTHING = Selection()
@@ -64,5 +69,5 @@ class RunInfo:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> RunInfo:
         values = {name: data[name] for name in cls.__dataclass_fields__}
-        values["selection"] = Selection.from_dict(data["selection"])
+        values["selection"] = Selection(**data["selection"])
         return cls(**values)

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from hwpgt.errors import DocumentError, HwpgtError
-from hwpgt.formats.html import CELL_TAGS, to_html
-from hwpgt.formats.inline import html_events
+from hwpgt.formats.html import to_html
 from hwpgt.formats.pubtabnet import pubtabnet_html
 from hwpgt.formats.records import Record
+from hwpgt.metrics.padding import written_cells
 from hwpgt.table import Box, Table, Word
 
 
@@ -65,24 +65,14 @@ def _only_table(fields: Mapping[str, Any]) -> Table:
         code = "several_tables" if tables else "no_table"
         raise DocumentError(code, f"an image needs one table, and its label has {len(tables)}")
     table = tables[0]
-    n_written = _written_cells(record.text or "")
-    if 0 < n_written != len(table.cells):
+    n_written = len(list(written_cells(table)))
+    if n_written != len(table.cells):
         raise DocumentError(
             "ragged_table",
             f"{n_written} cells do not fill the {table.n_rows} × {table.n_cols} grid; "
             "give each row all its cells, blank ones too",
         )
     return table
-
-
-def _written_cells(html: str) -> int:
-    """Those of a nested table are not the grid's."""
-    count = depth = 0
-    for event in html_events(html):
-        if event.kind != "text" and event.value == "table":
-            depth += 1 if event.kind == "start" else -1
-        count += event.kind == "start" and event.value in CELL_TAGS and depth <= 1
-    return count
 
 
 def _with_flags(table: Table, flags: Sequence[Sequence[str]]) -> Table:

@@ -138,6 +138,7 @@ def test_an_image_is_stored_as_a_viewer_shows_it(scans, dataset):
         (None, "no_table"),
         (HTML * 2, "several_tables"),
         (HTML.replace("<td>합계</td>", ""), "ragged_table"),
+        ("|a|b|\n|-|-|\n|1|", "ragged_table"),
         (HTML.replace("합계", "\ud800"), "not_utf8"),
         (tokens("a", "b", "c"), "bad_label"),
         (tokens("a", structure=["<tr>", "<td onclick=x>", "</td>"]), "bad_label"),

@@ -162,3 +162,9 @@ def test_a_misspelt_baseline_does_not_pass(bench):
 def test_document_text_stays_text(bench):
     judge(bench, {}, {"hard": "x|y|z;1|2|`@all\x1b"})
     assert """`row 1, column 2: "3" became "'@all " """ in run_gate(bench, "--markdown").stdout
+
+
+def test_a_run_that_failed_everywhere_cannot_become_the_baseline(bench):
+    bench.predict("broken", dict.fromkeys(TRUTH, "no table here"))
+    with pytest.raises(HwpgtError, match="no table at all"):
+        gate(bench.root, "broken", promote=True)

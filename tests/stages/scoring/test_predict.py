@@ -201,3 +201,15 @@ def test_pages(bench):
         bench.predict("r", TRUTH)
     bench.predict("crops", TRUTH)
     assert "never mixed" in bench.cli("gate", bench.root, "--run=r", "--baseline=crops").stderr
+
+
+@pytest.mark.parametrize("slip", [{"track": "page"}, {"teds": "PubTabNet"}])
+def test_a_misspelt_choice_is_refused_before_a_run_is_made(bench, slip):
+    bench.set_truth(TRUTH)
+    with pytest.raises(HwpgtError, match="There is no"):
+        bench.predict("r", TRUTH, **slip)
+    assert not (bench.root / "runs").exists()
+
+
+def test_a_filter_may_be_one_string():
+    assert Selection(splits="test") == Selection(splits=["test"])
