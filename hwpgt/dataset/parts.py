@@ -86,13 +86,13 @@ def clear_staging(dataset: Dataset) -> None:
 
 
 def _apply(dataset: Dataset, change: PartChange) -> None:
-    sources = {
-        record.sha256: record.path
+    owners = {
+        record.sha256: record
         for record in change.documents
         if record.status == "ok" and not record.duplicate_of
     }
     for folder in CONTENT_FOLDERS:
-        _rewrite(dataset, folder, change, sources)
+        _rewrite(dataset, folder, change, owners)
     for sha256 in change.departed:
         for pdf in (dataset.root / "pdf").glob(f"{sha256[:20]}*.pdf"):
             pdf.unlink()
@@ -106,7 +106,7 @@ def _apply(dataset: Dataset, change: PartChange) -> None:
 
 
 def _rewrite(
-    dataset: Dataset, folder: str, change: PartChange, sources: Mapping[str | None, str]
+    dataset: Dataset, folder: str, change: PartChange, owners: Mapping[str | None, DocumentRecord]
 ) -> None:
     shard, schema = dataset.shard(folder, change.part), FOLDERS[folder]
     replaced = {arrival[:3] for arrival in change.arrivals}
@@ -116,10 +116,10 @@ def _rewrite(
             editions = zip(
                 *(batch[name].to_pylist() for name in ("sha256", "origin", "variant")), strict=True
             )
-            kept = [edition[0] in sources and edition not in replaced for edition in editions]
+            kept = [edition[0] in owners and edition not in replaced for edition in editions]
             yield batch.filter(pa.array(kept))
         for arrival in change.arrivals:
-            if arrival.sha256 in sources:
+            if arrival.sha256 in owners:
                 yield from _batches(staging_folder(dataset, arrival.key) / f"{folder}.parquet")
 
     with (
@@ -128,14 +128,22 @@ def _rewrite(
     ):
         group: list[pa.RecordBatch] = []
         for batch in current_rows():
-            # When a document leaves, its rows pass to an exact duplicate that stays.
-            paths = pa.array([sources[sha] for sha in batch["sha256"].to_pylist()], pa.string())
-            group.append(batch.set_column(schema.get_field_index("source"), "source", paths))
+            group.append(_owned(batch, owners))
             if sum(map(len, group)) >= ROWS_PER_GROUP:
                 writer.write_table(pa.Table.from_batches(group))
                 group = []
         if sum(map(len, group)):
             writer.write_table(pa.Table.from_batches(group))
+
+
+def _owned(batch: pa.RecordBatch, owners: Mapping[str | None, DocumentRecord]) -> pa.RecordBatch:
+    """Path and split are filled in here, since either may change after the rows are staged."""
+    records = [owners[sha256] for sha256 in batch["sha256"].to_pylist()]
+    columns = {"source": [r.path for r in records], "split": [r.split for r in records]}
+    for name, values in columns.items():
+        if (index := batch.schema.get_field_index(name)) >= 0:
+            batch = batch.set_column(index, name, pa.array(values, pa.string()))
+    return batch
 
 
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:

@@ -145,10 +145,13 @@ def _check_truth(run: Run, scored: Mapping[str, Scored], digests: Mapping[str, s
         and (table.truth_digest != digests[table_id] or table.status == "stale")
     ]
     if changed:
+        remedy = "predict again"
+        if run.info().promoted_from:
+            remedy = f"predict again with its parser, delete {run.root} and promote the new run"
         raise HwpgtError(
             f"The truth of {len(changed):,} of the tables changed after run {run.name} was "
             f"scored, among them table {changed[0].table_index} of {changed[0].source}. "
-            "If only labels changed, `hwpgt score` that run again; if images did, predict again."
+            f"If only labels changed, `hwpgt score` that run again; if images did, {remedy}."
         )
 
 

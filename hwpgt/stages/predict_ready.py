@@ -15,18 +15,19 @@ from hwpgt.parsers.base import Parsed
 
 
 class ReadyPredictions:
-    """A record names its image by id, or by a path whose stem is the id or the image's name."""
+    """A record names its image by id or by name, alone or as a path with any suffix."""
 
     def __init__(self, path: Path, images: Iterable[SourceImage]) -> None:
         records = read_records(path)
         ids_by_name = defaultdict(set)
         for image in images:
-            for name in (image.id, _file_name(image.file_name or image.id)):
+            file_name = _file_name(image.file_name or image.id)
+            for name in (image.id, file_name, PureWindowsPath(file_name).stem):
                 ids_by_name[name].add(image.id)
         self._records: dict[str, Record] = {}
         for record in records.values():
             name = _file_name(record.id)
-            if ids := ids_by_name.get(PureWindowsPath(name).stem) or ids_by_name.get(name):
+            if ids := ids_by_name.get(name) or ids_by_name.get(PureWindowsPath(name).stem):
                 self._assign(record, ids)
         if not self._records:
             raise HwpgtError(

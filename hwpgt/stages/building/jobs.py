@@ -26,7 +26,6 @@ class Survey(NamedTuple):
 class LabelJob(NamedTuple):
     source: Source
     sha256: str
-    split: str
     print: Source | None
     print_sha256: str | None
     """None if there is no print, or it counts for the document's twin."""

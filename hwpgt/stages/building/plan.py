@@ -46,11 +46,8 @@ class Content:
         return [replace(record, path=source.path) for source in self.sources]
 
     def job(self, editions: tuple[Edition, ...], settings: Settings, staging: str) -> LabelJob:
-        split, print_sha256 = self.record.split or "", self.record.print_sha256
-        source = self.sources[0]
-        return LabelJob(
-            source, self.sha256, split, self.print, print_sha256, editions, settings, staging
-        )
+        source, print_sha256 = self.sources[0], self.record.print_sha256
+        return LabelJob(source, self.sha256, self.print, print_sha256, editions, settings, staging)
 
     def failure_key(self, settings: Settings) -> str:
         return stable_id(*settings.editions(self.sha256, self.print_sha256))
@@ -81,7 +78,14 @@ class Planner:
             if source.print and not content.print and "printed" in self._settings.origins:
                 content.print_sha256 = self._digest(source.print, is_print=True)
                 content.print = source.print if content.print_sha256 else None
+        self._forget_slips({source.path for source in sources})
         return list(contents.values())
+
+    def _forget_slips(self, given: set[str]) -> None:
+        """A mistyped path is reported by its own build, and does not stay for ever."""
+        for record in list(self._ledger):
+            if not record.sha256 and record.path not in given and has_gone(record.path):
+                self._ledger.remove(record.path)
 
     def _digest(self, source: Source, is_print: bool = False) -> str | None:
         try:
@@ -111,7 +115,9 @@ class Planner:
             "", content.sha256, "failed", reason, failed_key=content.failure_key(self._settings)
         )
         for record in () if content.known else content.records(failed):
-            self._ledger.put(record)
+            # A file that was saved broken returns to its split once it is mended.
+            old = self._ledger.at(record.path)
+            self._ledger.put(replace(record, split=old and old.split))
 
     def readable(self, contents: list[Content]) -> list[Content]:
         """Read each new document once, to give it its split."""

@@ -55,12 +55,7 @@ class EditionRows:
         self._job = job
         self._facts = facts
         self._shards = shards
-        self._common = {
-            "source": job.source.path,
-            "sha256": job.sha256,
-            "origin": edition.origin,
-            "variant": edition.variant,
-        }
+        self._common = {"sha256": job.sha256, "origin": edition.origin, "variant": edition.variant}
 
     def reject(self, rejection: Rejection) -> None:
         table = self._facts.tables[rejection.table_index]
@@ -96,7 +91,6 @@ class EditionRows:
             self._common
             | {
                 "page_id": page_id,
-                "split": self._job.split,
                 "page": view.page,
                 "dpi": view.dpi,
                 "width": width,
@@ -133,7 +127,6 @@ class EditionRows:
                 "n_fragments": facts.fragment_counts[index],
                 "kind": fragment.kind,
                 "ruling": fragment.ruling,
-                "split": self._job.split,
                 "parent_index": facts.indices[context.parent] if context.parent else None,
                 "has_nested": context.has_nested,
                 "page_id": page_id,

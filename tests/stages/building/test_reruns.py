@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hwpgt.dataset import ledger, parts
+from hwpgt.dataset import ledger, parts, splits
 from hwpgt.errors import HwpgtError
 from hwpgt.render.pdf import render_document
 
@@ -182,3 +182,36 @@ def test_pruning_removes_the_rows_of_a_deleted_print(space):
     (space.sources / "a.pdf").unlink()
     printed, rendered = space.build(prune=True).yields
     assert (printed.rows, printed.rejected, rendered.rows) == (0, {"no_print": 1}, 1)
+
+
+def test_rows_left_by_an_interrupted_build_take_the_split_of_the_rerun(space, monkeypatch):
+    space.write("a.hwpx", "인건비")
+    with monkeypatch.context() as patch:
+        patch.setattr(splits, "_SPLIT_BY_TENTH", ("train",))
+        patch.setattr(ledger.Ledger, "commit", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            space.build()
+    monkeypatch.setattr(splits, "_SPLIT_BY_TENTH", ("test",))
+    space.build()
+    assert [space.rows(f)[0]["split"] for f in ("documents", "tables", "pages")] == ["test"] * 3
+
+
+def test_a_file_that_was_broken_for_a_while_keeps_its_split(space, monkeypatch):
+    path = space.write("a.hwpx", "인건비")
+    monkeypatch.setattr(splits, "_SPLIT_BY_TENTH", ("test",))
+    space.build()
+    path.write_bytes(b"")
+    with pytest.raises(HwpgtError):
+        space.build()
+    space.write("a.hwpx", "운영비")
+    monkeypatch.setattr(splits, "_SPLIT_BY_TENTH", ("train",))
+    space.build()
+    assert space.rows("tables")[0]["split"] == "test"
+
+
+def test_a_mistyped_source_is_a_failed_row_only_until_the_next_build(space):
+    space.write("a.hwpx", "인건비")
+    space.build([space.sources, space.sources / "typo.hwp"])
+    assert [row["status"] for row in space.rows("documents")].count("failed") == 1
+    space.build()
+    assert [row["status"] for row in space.rows("documents")] == ["ok"]

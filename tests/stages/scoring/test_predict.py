@@ -213,3 +213,8 @@ def test_a_misspelt_choice_is_refused_before_a_run_is_made(bench, slip):
 
 def test_a_filter_may_be_one_string():
     assert Selection(splits="test") == Selection(splits=["test"])
+
+
+def test_an_image_may_be_named_without_its_suffix(bench):
+    bench.set_truth({"only": "a|b;1|2"})
+    assert bench.predict("r", {"image-1": "a|b;1|2"}).totals.numeric_cell_match == 1
