@@ -35,12 +35,12 @@ class Clues:
         return []
 
     def plausible(self, target: Target, pages: Iterable[int]) -> Iterator[int]:
-        """Of these, each once, those with enough of its first words for it to start there."""
+        """Of these, those with enough of its first words for it to start there."""
         own = (text for text, loose in zip(target.letters, target.loose, strict=True) if not loose)
         words = [
             text[:WORD_LETTERS] for text in islice(filter(None, map(unsigned, own)), MAX_WORDS)
         ]
-        for page in dict.fromkeys(pages):
+        for page in pages:
             if 0 <= page < len(self._page_texts):
                 # A page may have room for only the first row.
                 near = "".join(self._page_texts[page : page + 2])

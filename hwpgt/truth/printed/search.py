@@ -106,7 +106,7 @@ class Search:
         barren = self._barren[target.signature, target.section] if is_free else set()
         worthwhile = (
             page
-            for page in (*pages, *clued)
+            for page in dict.fromkeys((*pages, *clued))
             if page not in barren and (page in clued or len(near_misses) < MAX_NEAR_MISS_PAGES)
         )
         for page in self._clues.plausible(target, worthwhile):
