@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.hwp.styles import Fill
 from hwpgt.table import Box, Cell
 from hwpgt.truth.claims import Claim
 from hwpgt.truth.failure import VerificationError, name_of
@@ -15,6 +16,8 @@ MAX_SHARE_ON_RULE = 0.25
 MIN_HIDING_RULE_PT = 1.5
 # How far a picture may reach into a cell that is not its own.
 PICTURE_SLACK_PT = 4.0
+# A figure that comes this near a cell's edge may be part of its border.
+BORDER_ZONE_PT = 1.0
 
 
 def overlaps_pt(boxes: NDArray[np.float64], box: Box) -> NDArray[np.float64]:
@@ -84,8 +87,25 @@ def check_no_foreign_picture(claim: Claim, cells: Sequence[Cell], page: PdfPage)
         return
     boxes = np.array(pictures)
     for placed, cell in zip(claim.cells, cells, strict=True):
-        fill = placed.cell.border_fill.fill
-        if cell.flags or (fill and (fill.image or fill.gradient or fill.hatch_color)):
+        if cell.flags or _is_patterned(placed.cell.border_fill.fill):
             continue
         if (overlaps_pt(boxes, placed.box_pt).min(axis=1) > PICTURE_SLACK_PT).any():
             raise VerificationError("foreign_content", f"a picture lies in {name_of(placed.cell)}")
+
+
+def check_no_foreign_figure(claim: Claim, cells: Sequence[Cell], page: PdfPage) -> None:
+    """A figure within one cell reads as its text: a ring, a tick, or digits in outline."""
+    if not page.figures or _is_patterned(claim.table.border_fill.fill):
+        return
+    boxes = np.array(page.figures)
+    for placed, cell in zip(claim.cells, cells, strict=True):
+        look, inside = placed.cell.border_fill, placed.box_pt.grown(-BORDER_ZONE_PT)
+        has_lines = look.slash or look.backslash or look.mid_horizontal or look.mid_vertical
+        if cell.flags or has_lines or _is_patterned(look.fill):
+            continue
+        if ((boxes[:, :2] >= inside[:2]) & (boxes[:, 2:] <= inside[2:])).all(axis=1).any():
+            raise VerificationError("foreign_content", f"a figure lies in {name_of(placed.cell)}")
+
+
+def _is_patterned(fill: Fill | None) -> bool:
+    return bool(fill and (fill.image or fill.gradient or fill.hatch_color))

@@ -8,6 +8,7 @@ import pymupdf
 from numpy.typing import NDArray
 
 from hwpgt.table import Box
+from hwpgt.truth.pdf_figures import read_figures
 from hwpgt.truth.pdf_glyphs import Glyph
 from hwpgt.truth.pdf_marks import Paint, read_marks
 from hwpgt.truth.pdf_rules import Rule, read_rules
@@ -31,6 +32,8 @@ class PdfPage:
     paints: tuple[Paint, ...]
     clips: tuple[Box, ...]
     """What each clipping path leaves open, in painting order."""
+    figures: tuple[Box, ...]
+    """Paths that curve or slant, other than glyphs' outlines."""
 
     @cached_property
     def glyph_boxes_pt(self) -> NDArray[np.float64]:
@@ -41,15 +44,27 @@ class PdfPage:
 def read_page(page: pymupdf.Page) -> PdfPage:
     drawn, paints, clips = read_marks(page)
     glyphs = tuple(named_as_shown(drawn))
-    rules = _outside_glyphs(read_rules(page), glyphs)
+    drawings, turn = page.get_cdrawings(), page.rotation_matrix
+    # A bold Type 3 glyph draws its own outline, which is neither rules nor a figure.
+    rooms = [glyph.box.grown(OUTLINE_SLACK_PT) for glyph in glyphs if glyph.drawn_as_paths]
+    rules = _outside_glyphs(read_rules(drawings, turn), rooms)
+    figures = _apart_from_glyphs(read_figures(drawings, turn), rooms)
     # Silenced complaints are stored instead, without limit.
     pymupdf.TOOLS.reset_mupdf_warnings()
-    return PdfPage(Box(*page.rect), glyphs, rules, paints, clips)
+    return PdfPage(Box(*page.rect), glyphs, rules, paints, clips, figures)
 
 
-def _outside_glyphs(rules: tuple[Rule, ...], glyphs: tuple[Glyph, ...]) -> tuple[Rule, ...]:
-    """A bold Type 3 glyph strokes its own outline, whose straight parts are not rules."""
-    rooms = [glyph.box.grown(OUTLINE_SLACK_PT) for glyph in glyphs if glyph.drawn_as_paths]
+def _apart_from_glyphs(figures: tuple[Box, ...], rooms: list[Box]) -> tuple[Box, ...]:
+    x0, y0, x1, y1 = np.array(rooms).reshape(-1, 4).T
+    centres = (box.centre for box in figures)
+    return tuple(
+        box
+        for box, (x, y) in zip(figures, centres, strict=True)
+        if not ((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)).any()
+    )
+
+
+def _outside_glyphs(rules: tuple[Rule, ...], rooms: list[Box]) -> tuple[Rule, ...]:
     if not rooms:
         return rules
     x0, y0, x1, y1 = np.array(rooms).T

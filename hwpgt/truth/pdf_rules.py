@@ -1,7 +1,7 @@
 """The level and upright lines of a page, with their pieces joined."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import pymupdf
@@ -15,6 +15,9 @@ MAX_SLANT_PT = 0.2
 MIN_WHITE_LEVEL = 0.96
 ARCS_IN_DOT = 4
 MAX_DOT_PT = 15.0
+
+Drawing = dict[str, Any]
+"""A path, as `Page.get_cdrawings` gives it."""
 
 
 class Rule(NamedTuple):
@@ -34,14 +37,14 @@ class Rule(NamedTuple):
         return Box(near, self.start_pt, far, self.end_pt)
 
 
-def read_rules(page: pymupdf.Page) -> tuple[Rule, ...]:
+def read_rules(drawings: Iterable[Drawing], turn: pymupdf.Matrix) -> tuple[Rule, ...]:
     """Sorted. A double line is two rules. White lines count: they too mark an edge."""
     pieces: dict[tuple[bool, float, bool], list[tuple[float, float, float]]] = defaultdict(list)
-    turn = page.rotation_matrix if page.rotation else None
-    for path in page.get_cdrawings():
+    is_turned = turn != pymupdf.Identity
+    for path in drawings:
         is_white = min(path.get("color") or [0]) > MIN_WHITE_LEVEL
         for start, end, width_pt in _strokes(path):
-            if turn:
+            if is_turned:
                 start, end = pymupdf.Point(start) * turn, pymupdf.Point(end) * turn
             (x0, y0), (x1, y1) = start, end
             if abs(y1 - y0) <= MAX_SLANT_PT and abs(y1 - y0) < abs(x1 - x0):
@@ -56,7 +59,7 @@ def read_rules(page: pymupdf.Page) -> tuple[Rule, ...]:
     )
 
 
-def _strokes(path: dict[str, Any]) -> Iterator[tuple[Any, Any, float]]:
+def _strokes(path: Drawing) -> Iterator[tuple[Any, Any, float]]:
     if path["type"] == "f":
         return
     curves = sum(item[0] == "c" for item in path["items"])

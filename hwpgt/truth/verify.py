@@ -8,12 +8,13 @@ import numpy as np
 from hwpgt.table import Box, Table, Word
 from hwpgt.truth.cell_check import CheckedCell, Mark, check_cell
 from hwpgt.truth.claims import Claim
-from hwpgt.truth.colors import MAX_HIDDEN_CONTRAST, fill_rgb
+from hwpgt.truth.colors import MAX_HIDDEN_CONTRAST, PAPER, fill_rgb, look_alike
 from hwpgt.truth.failure import VerificationError, name_of
 from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
 from hwpgt.truth.ink import Pixels, glyph_ink, shows_ink
 from hwpgt.truth.kind import Kind, Ruling, table_kind, table_ruling
 from hwpgt.truth.page_check import (
+    check_no_foreign_figure,
     check_no_foreign_picture,
     check_not_overprinted,
     check_uncovered,
@@ -73,9 +74,10 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     _check_no_intruder(outsiders, grid.box_pt)
     glyphs = [glyph for cell in checked for glyph in cell.glyphs]
     _check_resolved(glyphs, scale)
-    check_uncovered(glyphs, page, table_box)
+    check_uncovered([*glyphs, *_lost_in_colour(marks)], page, table_box)
     check_not_overprinted(glyphs, [g for cell in checked for g in cell.other_glyphs], table_box)
     check_no_foreign_picture(claim, [cell.cell for cell in checked], page)
+    check_no_foreign_figure(claim, [cell.cell for cell in checked], page)
     check_rules(claim, grid, page, background)
     fills = [fill_rgb(claim.cells[i].cell.border_fill.fill, background) for i in grid.sources]
     return Fragment(
@@ -123,6 +125,16 @@ def _check_hidden_shows_nothing(
         others_px = (box.scaled(scale) for box in others)
         if shows_ink(pixels, glyph.box.scaled(scale), ink.background, others_px):
             raise VerificationError("hidden_text_shows", repr(glyph.char))
+
+
+def _lost_in_colour(marks: Sequence[Sequence[Mark]]) -> list[Glyph]:
+    """These pass for hidden text, but so would text that has been blacked out."""
+    return [
+        glyph
+        for cell_marks in marks
+        for glyph, ink in cell_marks
+        if ink.color_contrast <= MAX_HIDDEN_CONTRAST and not look_alike(ink.background, PAPER)
+    ]
 
 
 def _words_in_their_cells(

@@ -124,6 +124,36 @@ def test_text_under_a_patch_is_refused():
     assert refusal(claim_of(budget()), page) == "covered"
 
 
+def test_text_that_was_blacked_out_is_not_taken_for_hidden_text():
+    page = page_of(budget())
+    page.draw_rect((102, 42, 160, 58), color=None, fill=(0, 0, 0))
+    assert refusal(claim_of(budget()), page) == "covered"
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        pytest.param(lambda page: page.draw_circle((160, 50), 4), id="ring"),
+        pytest.param(
+            lambda page: page.add_ink_annot([[(155, 50), (158, 54), (164, 45)]]), id="pen"
+        ),
+        pytest.param(
+            lambda page: page.draw_line((110, 47), (125, 53), (1, 1, 1), width=5), id="white-out"
+        ),
+    ],
+)
+def test_a_figure_in_a_cell_is_refused(draw):
+    page = page_of(budget())
+    draw(page)
+    assert refusal(claim_of(budget()), page) == "foreign_content"
+
+
+def test_an_arrow_across_cells_changes_no_label():
+    page = page_of(budget())
+    page.draw_line((160, 25), (170, 55))
+    assert verified(claim_of(budget()), page).table.cells[3].text == "△1,200"
+
+
 def test_text_half_lost_in_a_thick_rule_is_refused():
     page = page_of(budget(item="합계"))
     page.draw_line((20, 55), (100, 55), width=5)
