@@ -33,7 +33,7 @@ def gate(
     with candidate.locked(), nullcontext() if base == candidate else base.locked():
         verdict = _compare(data, candidate, base) if base.exists() else _first(candidate, base)
         if promote and verdict.accepted:
-            _check_fit_for_baseline(candidate.summary())
+            _check_fit_for_baseline(candidate.summary(), verdict)
             kept = baselines.promote(candidate, base)
             verdict = replace(verdict, promoted=True, replaced_run_kept_as=kept)
         candidate.write(verdict)
@@ -127,8 +127,13 @@ def _check_finished(summary: Summary) -> None:
         )
 
 
-def _check_fit_for_baseline(summary: Summary) -> None:
+def _check_fit_for_baseline(summary: Summary, verdict: Verdict) -> None:
     _check_finished(summary)
+    if verdict.lacking_tables:
+        raise HwpgtError(
+            f"Run {summary.run} lacks {verdict.lacking_tables:,} of the baseline's tables, which "
+            "no later run would be judged on. Predict without the filter, then promote."
+        )
     if not summary.totals.numeric_cells:
         raise HwpgtError(f"Run {summary.run} has no numeric cell, so it cannot be a baseline.")
     if not summary.statuses.get("predicted"):

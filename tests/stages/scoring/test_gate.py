@@ -168,3 +168,12 @@ def test_a_run_that_failed_everywhere_cannot_become_the_baseline(bench):
     bench.predict("broken", dict.fromkeys(TRUTH, "no table here"))
     with pytest.raises(HwpgtError, match="no table at all"):
         gate(bench.root, "broken", promote=True)
+
+
+def test_a_promotion_cannot_shrink_the_baseline(bench):
+    bench.set_truth(TRUTH, staff={"origin": "printed"})
+    bench.predict("old", TRUTH)
+    bench.predict("new", TRUTH, selection=Selection(origins="rendered"))
+    assert gate(bench.root, "new", "old").accepted
+    with pytest.raises(HwpgtError, match="lacks 1 of the baseline's tables"):
+        gate(bench.root, "new", "old", promote=True)
