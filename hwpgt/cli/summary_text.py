@@ -7,28 +7,13 @@ from collections.abc import Iterator, Sequence
 from math import floor
 from typing import TYPE_CHECKING
 
+from hwpgt.metrics.scores import LABELS
 from hwpgt.metrics.totals import Totals
 
 if TYPE_CHECKING:
     from hwpgt.dataset.runs.summary import Summary
     from hwpgt.stages.compare import Comparison
 
-LABELS = {
-    "numeric_cell_match": "Numeric cell match",
-    "row_shifts": "Row shifts",
-    "triangle_cell_match": "△ cell match",
-    "spurious_numbers": "Spurious numbers",
-    "vertical_shifts": "Vertical shifts",
-    "missed_tables": "Missed tables",
-    "cell_match": "Cell match",
-    "filled_cell_match": "Filled cell match",
-    "exact_structure": "Exact structure",
-    "teds": "TEDS",
-    "teds_structure": "TEDS structure",
-    "grits_topology": "GriTS topology",
-    "grits_content": "GriTS content",
-    "grits_location": "GriTS location",
-}
 _MISSES = {
     "missed": "No table was found for {:,}.",
     "failed": "The parser failed on {:,}.",

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from hwpgt.cli.summary_text import LABELS, columns, figure, printable
+from hwpgt.cli.summary_text import columns, figure, printable
 from hwpgt.formats.markdown import escape_markdown
+from hwpgt.metrics.scores import LABELS
 from hwpgt.metrics.verdict import BrokenCell, Verdict, WorseTable
 
 TABLES_SHOWN = 10

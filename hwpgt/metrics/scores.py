@@ -35,6 +35,24 @@ METRICS = (
 )
 """In order of importance. Each is an attribute of TableScores and of Totals."""
 
+LABELS = {
+    "numeric_cell_match": "Numeric cell match",
+    "row_shifts": "Row shifts",
+    "triangle_cell_match": "△ cell match",
+    "spurious_numbers": "Spurious numbers",
+    "vertical_shifts": "Vertical shifts",
+    "missed_tables": "Missed tables",
+    "cell_match": "Cell match",
+    "filled_cell_match": "Filled cell match",
+    "exact_structure": "Exact structure",
+    "teds": "TEDS",
+    "teds_structure": "TEDS structure",
+    "grits_topology": "GriTS topology",
+    "grits_content": "GriTS content",
+    "grits_location": "GriTS location",
+}
+"""For people, in the order shown."""
+
 
 def signature(teds: TedsMode) -> str:
     """Scores can be compared only if their signatures are the same."""

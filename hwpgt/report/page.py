@@ -7,6 +7,8 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+from hwpgt.metrics.scores import LABELS
+
 NO_VALUE = "–"
 WEBP_QUALITY = 60
 
@@ -45,5 +47,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "thousands": thousands}
+    environment.globals["LABELS"] = LABELS
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

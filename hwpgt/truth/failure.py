@@ -22,6 +22,8 @@ Reason = Literal[
     "foreign_content",
     "rule_missing",
     "rule_unexpected",
+    "page_too_large",
+    "worn_away",
 ]
 
 

@@ -117,7 +117,7 @@ class Planner:
         for record in () if content.known else content.records(failed):
             # A file that was saved broken returns to its split once it is mended.
             old = self._ledger.at(record.path)
-            self._ledger.put(replace(record, split=old and old.split))
+            self._ledger.put(replace(record, split=old.split if old else None))
 
     def readable(self, contents: list[Content]) -> list[Content]:
         """Read each new document once, to give it its split."""

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast, get_args
 
 import pymupdf
 
 from hwpgt.dataset.records import Edition
 from hwpgt.dataset.store import stable_id
 from hwpgt.render.raster import PT_PER_INCH, Pixels, rasterise
-from hwpgt.render.wear import Worn, wear
+from hwpgt.render.wear import WearKind, Worn, wear
 from hwpgt.stages.building.jobs import LabelJob
 from hwpgt.stages.building.settings import variant_kind
 from hwpgt.table import Box
@@ -54,9 +55,9 @@ class PageViews:
             others = [dpi for dpi in _OTHER_RESOLUTIONS if dpi != settings.dpi]
             return self._at(others[seed % len(others)])
         clean = self._at(settings.dpi)
-        if clean.pixels is None or kind not in ("scan", "fax", "photocopy"):
+        if clean.pixels is None or kind not in get_args(WearKind):
             return clean
-        worn = wear(clean.pixels, kind, seed, clean.dpi)
+        worn = wear(clean.pixels, cast(WearKind, kind), seed, clean.dpi)
 
         def to_px(box_pt: Box) -> Box:
             return worn.carry(clean.to_px(box_pt))

@@ -10,8 +10,11 @@ from PIL import Image
 
 from hwpgt.errors import HwpgtError
 from hwpgt.render.pdf import render_document
+from hwpgt.stages.building import editions
 from hwpgt.synth import write_hwp, write_hwpx
 from hwpgt.synth.build import document, paragraph, table
+from hwpgt.truth.claims import Rejection
+from hwpgt.truth.printed.locate import locate_tables
 
 
 def pixels(row):
@@ -163,3 +166,16 @@ def test_a_scan_bound_into_a_print_is_not_a_page_without_tables(space):
         pdf.save(space.sources / "a.pdf")
     space.build(origins=["printed"], empty_page_share=1)
     assert [row["page"] for row in space.rows("pages")] == [0]
+
+
+def test_no_page_is_labelled_where_a_tables_later_rows_may_be(space, monkeypatch):
+    def without_later_rows(made, pdf):
+        claims, _, _ = locate_tables(made, pdf)
+        return claims[:1], [Rejection(0, "not_in_print", "its later rows")], []
+
+    made = document(table([[f"항목 {number}", "1,000"] for number in range(45)]))
+    (space.sources / "a.hwpx").write_bytes(write_hwpx(made))
+    (space.sources / "a.pdf").write_bytes(render_document(made).pdf)
+    monkeypatch.setattr(editions, "locate_tables", without_later_rows)
+    space.build(origins=["printed"], empty_page_share=1)
+    assert (len(space.rows("tables")), space.rows("pages")) == (1, [])
