@@ -57,6 +57,8 @@ def seconds(reader: Callable[[Path], None], path: Path) -> float:
 
 def main(corpus: Path) -> None:
     others = [rhwp] if find_spec("rhwp") else []
+    if others:
+        import_module("rhwp")  # so that its first file is not charged for this
     for label, signature, readers in (
         ("HWP 5", b"\xd0\xcf", [read, bare_walk, *others]),
         ("HWPX", b"PK", [read, *others]),

@@ -22,9 +22,3 @@ def solve_edges(count: int, spans: Iterable[tuple[int, int, float]]) -> list[flo
 def column_edges_pt(table: NativeTable) -> list[float]:
     gap = table.cell_spacing_pt
     return solve_edges(table.n_cols, ((c.col, c.col_span, c.width_pt + gap) for c in table.cells))
-
-
-def stored_row_edges_pt(table: NativeTable) -> list[float]:
-    """Rows at their least height: content can make them taller in print."""
-    gap = table.cell_spacing_pt
-    return solve_edges(table.n_rows, ((c.row, c.row_span, c.height_pt + gap) for c in table.cells))

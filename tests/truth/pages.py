@@ -3,7 +3,7 @@
 import numpy as np
 import pymupdf
 
-from hwpgt.hwp.geometry import column_edges_pt, stored_row_edges_pt
+from hwpgt.hwp.geometry import column_edges_pt, solve_edges
 from hwpgt.hwp.text import printed_runs
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, PlacedCell
@@ -18,7 +18,8 @@ FONT = pymupdf.Font("cjk")
 
 def claim_of(table, left_pt=LEFT_PT, top_pt=TOP_PT):
     xs = [left_pt + x for x in column_edges_pt(table)]
-    ys = [top_pt + y for y in stored_row_edges_pt(table)]
+    heights = ((c.row, c.row_span, c.height_pt) for c in table.cells)
+    ys = [top_pt + y for y in solve_edges(table.n_rows, heights)]
     cells = [
         PlacedCell(c, Box(xs[c.col], ys[c.row], xs[c.col + c.col_span], ys[c.row + c.row_span]))
         for c in table.cells

@@ -8,7 +8,7 @@ from hwpgt.hwp.document import Aside, Document, NativeTable, Paragraph
 from hwpgt.hwp.geometry import column_edges_pt
 from hwpgt.hwp.text import cell_text
 from hwpgt.hwp.walk import paragraphs_of
-from hwpgt.truth.printed.spelling import letters_of, unsigned
+from hwpgt.truth.printed.spelling import letters_of
 
 _ON_EVERY_PAGE = ("header", "footer", "master_page")
 
@@ -29,10 +29,6 @@ class Target:
     @cached_property
     def column_edges_pt(self) -> list[float]:
         return column_edges_pt(self.table)
-
-    @cached_property
-    def letter_count(self) -> int:
-        return sum(len(unsigned(letters)) for letters in self.letters)
 
     @cached_property
     def header_rows(self) -> int:
