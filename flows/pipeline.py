@@ -17,12 +17,12 @@ from hwpgt.stages.build import BuildSummary, build
 from hwpgt.stages.gate import gate
 from hwpgt.stages.predict import predict
 from hwpgt.stages.preflight import baseline_for, check_sources, default_run_name
-from hwpgt.stages.report import report
+from hwpgt.stages.report import write_report
 
 # The dataset's own content hashes decide what is redone, so Prefect caches nothing.
 _stage = task(cache_policy=NO_CACHE, persist_result=False)
 build_task, predict_task = _stage(build), _stage(predict)
-gate_task, report_task = _stage(gate), _stage(report)
+gate_task, report_task = _stage(gate), _stage(write_report)
 
 
 @dataclass(frozen=True, slots=True)

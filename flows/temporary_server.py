@@ -26,9 +26,11 @@ def prefect_api() -> Iterator[None]:
         server.start()
     try:
         with temporary_settings({PREFECT_API_URL: server.api_url}):
-            yield
-            APILogWorker.drain_all()
-            EventsWorker.drain_all()
+            try:
+                yield
+            finally:
+                APILogWorker.drain_all()
+                EventsWorker.drain_all()
     finally:
         server.stop()
 

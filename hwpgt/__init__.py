@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from hwpgt.stages.import_labels import import_labels as import_labels
     from hwpgt.stages.parse import parse as parse
     from hwpgt.stages.predict import predict as predict
-    from hwpgt.stages.report import report as report
+    from hwpgt.stages.report import write_report as write_report
     from hwpgt.stages.score import score as score
     from hwpgt.stages.tables import read_tables as read_tables
     from hwpgt.table import Box as Box
@@ -44,9 +44,9 @@ _MODULES = {
     "parse": "stages.parse",
     "predict": "stages.predict",
     "read_tables": "stages.tables",
-    "report": "stages.report",
     "run": "flows.pipeline",
     "score": "stages.score",
+    "write_report": "stages.report",
 }
 
 

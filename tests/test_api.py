@@ -19,7 +19,9 @@ def test_help_loads_nothing_heavy():
 
 
 def test_single_stages_do_not_load_prefect():
-    assert "prefect" not in loaded_after("from hwpgt import build, gate, predict, report, score")
+    assert "prefect" not in loaded_after(
+        "from hwpgt import build, gate, predict, score, write_report"
+    )
 
 
 def test_every_public_name_is_there():

@@ -19,11 +19,11 @@ from hwpgt.cli.shared import dataset_argument, json_option, print_json
 @json_option
 def command(dataset: Path, run: str | None, details: int | None, as_json: bool) -> None:
     """Write one HTML file that works offline, on a run or on the dataset, and print its path."""
-    from hwpgt.stages.report import report
+    from hwpgt.stages.report import write_report
 
     if run is None and details is not None:
         raise click.UsageError("--details goes with --run.")
-    path = report(dataset, run, details)
+    path = write_report(dataset, run, details)
     if as_json:
         print_json({"report": str(path)})
     else:

@@ -4,10 +4,14 @@ from functools import cache
 from typing import Any
 
 import weasyprint
+from PIL import ImageFile
 from weasyprint.text.fonts import FontConfiguration
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
 from hwpgt.render.html import Markup
+
+# Importing WeasyPrint sets this for the whole process, and half an image would pass as whole.
+ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 _MEDIA_TYPES = {b"<sv": "image/svg+xml", b"\x89PN": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 

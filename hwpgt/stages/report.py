@@ -11,7 +11,7 @@ from hwpgt.stages.score import current_summary
 DETAILS = 300
 
 
-def report(dataset: str | Path, run: str | None = None, details: int | None = None) -> Path:
+def write_report(dataset: str | Path, run: str | None = None, details: int | None = None) -> Path:
     """Write the report and return its path. Without `run` it describes the dataset.
 
     A run's report lists every table, and shows `details` of them in full (300 by default).

@@ -62,6 +62,11 @@ def test_a_picture_is_drawn_or_else_is_a_grey_patch(data, color):
     assert tuple(rasterise(first_page(made), 72)[25, 25]) == pytest.approx(color, abs=2)
 
 
+def test_loading_the_renderer_leaves_pillow_strict():
+    with pytest.raises(OSError, match="truncated"):
+        PilImage.open(io.BytesIO(png("red")[:50])).load()
+
+
 def test_fills_gradients_and_diagonals():
     assert tuple(cell_pixels(BorderFill(fill=Fill("#336699")))[40, 40]) == (0x33, 0x66, 0x99)
     shaded = cell_pixels(BorderFill(fill=Fill(gradient=Gradient(("#000000", "#ffffff")))))

@@ -16,7 +16,7 @@ from hwpgt.report.page import percent
 from hwpgt.report.run_trend import find_trend
 from hwpgt.stages.gate import gate
 from hwpgt.stages.predict import predict
-from hwpgt.stages.report import report
+from hwpgt.stages.report import write_report
 
 HEADER = ["구분", "수량", "금액"]
 TRUTH = {
@@ -83,7 +83,7 @@ def project(tmp_path):
 @pytest.fixture
 def show(project, browser_page):
     def open_report(run, **options):
-        browser_page.goto(report(project.root, run, **options).as_uri())
+        browser_page.goto(write_report(project.root, run, **options).as_uri())
         return browser_page
 
     return open_report

@@ -52,7 +52,7 @@ def export_huggingface(samples: Samples, folder: Path) -> None:
 def _rows(samples: Samples, chosen: Iterable[Crop | Page]) -> Iterator[Row]:
     for sample in chosen:
         # An export gets published, and the folders of the machine that built it should not.
-        row = sample.row | {"source": Path(sample.row["source"]).name}
+        row: Row = sample.row | {"source": Path(sample.row["source"]).name}
         if isinstance(sample, Page):
             row["tables"] = [table for table in row["tables"] if table["kind"] in samples.kinds]
             row["ignore"] = [*sample.unlabelled_px, *sample.frames_px]

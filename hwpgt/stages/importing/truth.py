@@ -29,7 +29,9 @@ def read_label(written: Mapping[str, Any] | Path | DocumentError) -> Label:
     if isinstance(written, DocumentError):
         raise written
     try:
-        fields = {"html": written.read_text("utf-8-sig")} if isinstance(written, Path) else written
+        fields: Mapping[str, Any] = (
+            {"html": written.read_text("utf-8-sig")} if isinstance(written, Path) else written
+        )
         if isinstance(fields.get("html"), dict):
             return _from_tokens(fields["html"])
         table = _only_table(fields)
