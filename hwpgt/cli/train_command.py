@@ -1,5 +1,6 @@
 """`hwpgt train`."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,13 @@ from hwpgt.cli.shared import json_option, print_json
 from hwpgt.parsers.options import DEVICES
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 
+_Function = Callable[..., None]
+
 _PATH = click.Path(path_type=Path)
 _SCORES = ("numeric_cell_match", "cell_match", "exact_structure", "teds")
 
 
-def _steps_option(name: str, default: int, meaning: str) -> Any:
+def _steps_option(name: str, default: int, meaning: str) -> Callable[[_Function], _Function]:
     return click.option(
         name, type=click.IntRange(0), metavar="N", default=default, show_default=True, help=meaning
     )

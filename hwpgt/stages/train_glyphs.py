@@ -59,7 +59,7 @@ def _pdfs_in(source: Path) -> list[Path]:
     return list(source.rglob("*.[pP][dD][fF]")) if source.is_dir() else [source]
 
 
-class _GlyphCollector(mupdf.FzDevice2):
+class _GlyphCollector(mupdf.FzDevice2):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.use_virtual_fill_text()

@@ -45,7 +45,7 @@ def draw_line(phrase: Phrase, case: TypeCase, rng: Random) -> TrainingLine | Non
     stretch = rng.choice([1, 1, 1, rng.uniform(0.85, 1.1), rng.uniform(0.6, 1.2)])
     scale = em_px / EM_PX
     size = round(canvas.shape[1] * scale * stretch), round(canvas.shape[0] * scale)
-    ink = wear_line(cv2.resize(canvas, size, interpolation=cv2.INTER_AREA), em_px, rng)
+    ink = wear_line(_shrunk(canvas, size), em_px, rng)
 
     left, top, width, height = cv2.boundingRect((ink > _INKED).view(np.uint8))
     if not width:
@@ -124,9 +124,12 @@ def _set_type(phrase: Phrase, case: TypeCase, rng: Random) -> list[_Placed]:
 def _scaled(glyph: Glyph, scale: float) -> Glyph:
     height, width = glyph.pixels.shape
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    pixels = cv2.resize(glyph.pixels, size, interpolation=cv2.INTER_AREA)
     left_px, top_px = round(glyph.left_px * scale), round(glyph.top_px * scale)
-    return Glyph(pixels, left_px, top_px, glyph.advance_px * scale)
+    return Glyph(_shrunk(glyph.pixels, size), left_px, top_px, glyph.advance_px * scale)
+
+
+def _shrunk(pixels: Gray, size: tuple[int, int]) -> Gray:
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _print(placed: list[_Placed]) -> Gray:
@@ -143,11 +146,11 @@ def _restyle(canvas: Gray, rng: Random) -> Gray:
     """Bold and italic as a word processor fakes them, and underlines."""
     if rng.random() < 0.2:
         thickening = rng.choice([(1, 2), (2, 2), (2, 2), (1, 3), (2, 3)])
-        canvas = cv2.dilate(canvas, np.ones(thickening, np.uint8))
+        canvas = np.asarray(cv2.dilate(canvas, np.ones(thickening, np.uint8)), np.uint8)
     if rng.random() < 0.02:
         slant = rng.uniform(0.15, 0.3)
         shear = np.array([[1, -slant, slant * (_BASELINE_PX - EM_PX / 3)], [0, 1, 0]])
-        canvas = cv2.warpAffine(canvas, shear, canvas.shape[::-1])
+        canvas = np.asarray(cv2.warpAffine(canvas, shear, canvas.shape[::-1]), np.uint8)
     if rng.random() < 0.025:
         y_px = _BASELINE_PX + rng.randint(6, 12)
         canvas[y_px : y_px + rng.randint(1, 3), EM_PX // 2 : -EM_PX // 2] = 255

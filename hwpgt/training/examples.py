@@ -7,6 +7,7 @@ import pickle
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,17 @@ from PIL import Image
 
 from hwpgt.dataset.shards import Row, atomic_file, read_shard, shard_paths
 from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.parsers.neural.clearance import cell_owners, grid_lines
 from hwpgt.parsers.neural.marks import Boxes, Marks, Sheet, survey
 from hwpgt.parsers.neural.rules import TooIntricateError
 from hwpgt.table import Box, Table, Word
 from hwpgt.training.drawn_lines import TrainingLine
 from hwpgt.training.loop import Progress
 from hwpgt.training.real_lines import cell_training_lines
+
+# Of one document, in one origin and variant.
+_MAX_PER_EDITION = {"table_id": 40, "page_id": 8}
+_MAX_LAYOUTS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,23 +82,40 @@ def load_examples(
         for folder in ("tables", "pages")
         for path in shard_paths(dataset.root / folder)
     ]
+    jobs = list(product(shards, sorted(splits)))
     examples = Examples()
-    for index in progress(range(len(shards)), "Surveying images"):
-        shard, status = shards[index], shards[index].stat()
-        key = stable_id(shard.resolve(), status.st_size, status.st_mtime_ns, *sorted(splits))
+    for index in progress(range(len(jobs)), "Surveying images"):
+        shard, split = jobs[index]
+        key = stable_id(shard.parent.name, shard.stat().st_size, shard.stat().st_mtime_ns, split)
         if not (cached := cache / f"{key}.pickle").exists():
             with atomic_file(cached) as scratch:
-                scratch.write_bytes(pickle.dumps(_shard_examples(shard, splits)))
+                scratch.write_bytes(pickle.dumps(_shard_examples(shard, split)))
         own: Examples = pickle.loads(cached.read_bytes())
         examples.tables += own.tables
         examples.pages += own.pages
     return examples
 
 
-def _shard_examples(shard: Path, splits: Collection[str]) -> Examples:
+def _chosen_ids(shard: Path, id_column: str, split: str) -> set[str]:
+    """Ids are hashes, so the first few of a long document are a fair sample of it."""
+    editions = defaultdict(list)
+    for row in read_shard(shard, [id_column, "split", "sha256", "origin", "variant", "kind"]):
+        if row["split"] == split:
+            edition = row["sha256"], row["origin"], row["variant"], row.get("kind") == "layout"
+            editions[edition].append(row[id_column])
+    return {
+        id_
+        for (*_, is_layout), ids in editions.items()
+        for id_ in sorted(ids)[: _MAX_LAYOUTS if is_layout else _MAX_PER_EDITION[id_column]]
+    }
+
+
+def _shard_examples(shard: Path, split: str) -> Examples:
+    id_column = "table_id" if shard.parent.name == "tables" else "page_id"
+    chosen = _chosen_ids(shard, id_column, split)
     examples = Examples()
-    for row in read_shard(shard):
-        if row["split"] not in splits:
+    for row in read_shard(shard) if chosen else ():
+        if row[id_column] not in chosen:
             continue
         try:
             sheet = survey(np.asarray(row_image(row).convert("L")))
@@ -141,11 +164,9 @@ def table_example(row: Row, sheet: Sheet) -> TableExample:
 
 
 def _grid_example(table: Table, boxes: Boxes, marks: Marks) -> GridExample | None:
-    ys, xs = np.full(table.n_rows + 1, np.nan, "f4"), np.full(table.n_cols + 1, np.nan, "f4")
-    owners = np.zeros((table.n_rows, table.n_cols), np.intp)
-    for index, (cell, (x0, y0, x1, y1)) in enumerate(zip(table.cells, boxes, strict=True)):
-        owners[cell.row : cell.rows.stop, cell.col : cell.cols.stop] = index
-        ys[[cell.row, cell.rows.stop]], xs[[cell.col, cell.cols.stop]] = (y0, y1), (x0, x1)
+    ys, xs = grid_lines(table, boxes)
     if not ((np.diff(ys) > 0).all() and (np.diff(xs) > 0).all()):
         return None
-    return GridExample(marks, ys, xs, owners, np.array([cell.header for cell in table.cells]))
+    return GridExample(
+        marks, ys, xs, cell_owners(table), np.array([cell.header for cell in table.cells])
+    )

@@ -1,5 +1,6 @@
 """For each lattice network: an example's sites, and the loss of a judgement of them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
@@ -41,7 +42,7 @@ def split_lesson(example: GridExample, rng: Random) -> Lesson | None:
         above, left = _cuts(owners)
         sides = _bce(judged.cut_above[1:], above, _is_settled(rows)[1:-1, None])
         sides = sides + _bce(judged.cut_left[:, 1:], left, _is_settled(cols)[1:-1])
-        return lines / sum(lattice.shape) ** 0.5 + 3 * sides / owners.size
+        return lines / math.sqrt(sum(lattice.shape)) + 3 * sides / owners.size
 
     return Lesson(describe_sites(example.marks, lattice), loss)
 
@@ -58,7 +59,7 @@ def merge_lesson(example: GridExample, rng: Random) -> Lesson | None:
         above, left = _cuts(owners)
         sides = _bce(judged.cut_above[1:], above) + _bce(judged.cut_left[:, 1:], left)
         headers = _bce(judged.marked, example.is_header[owners], _HEADER_WEIGHT)
-        return (sides + headers) / owners.size**0.5
+        return (sides + headers) / math.sqrt(owners.size)
 
     return Lesson(describe_sites(example.marks, lattice), loss)
 
@@ -113,7 +114,7 @@ def _as_split(labels: LineLabels, chosen: NDArray[np.intp], rng: Random) -> Line
     extra = (
         rng.choices(needless, k=rng.randint(1, 3)) if rng.random() < _NEEDLESS_LINE_SHARE else []
     )
-    return labels.lines[np.unique([0, *chosen, *extra, last])]
+    return np.asarray(labels.lines[np.unique([0, *chosen, *extra, last])])
 
 
 def _holders(boxes: Boxes, lattice: Lattice) -> NDArray[np.intp]:
@@ -131,7 +132,7 @@ def _cuts(owners: NDArray[np.intp]) -> tuple[NDArray[np.bool_], NDArray[np.bool_
 
 
 def _is_settled(labels: LineLabels) -> NDArray[np.bool_]:
-    """Whether a line is plainly right or plainly wrong, rather than one of several that would do."""
+    """Whether a line is plainly right or plainly wrong, and not one of several that would do."""
     n_alike = np.bincount(labels.stands_for - NO_LINE)[labels.stands_for - NO_LINE]
     return np.asarray((labels.stands_for == NO_LINE) | (n_alike == 1))
 

@@ -17,8 +17,8 @@ from hwpgt.training.loop import Phase
 from hwpgt.training.made_up_grids import made_up_grid
 from hwpgt.training.restyle import restyle_grid, restyle_page
 
-_MADE_UP_SHARE = 0.3
-# Fully ruled tables are soon learnt, and what parts the cells of a layout table is often unknowable.
+_MADE_UP_SHARE = 0.4
+# Fully ruled tables are soon learnt, and the cells of a layout table are often unknowable.
 _RULING_WEIGHTS = {"partial": 2.5, "unruled": 2.0}
 _KIND_WEIGHTS = {"layout": 0.15}
 

@@ -6,11 +6,14 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.parsers.neural.clearance import clear_stretches
 from hwpgt.parsers.neural.lattice import SAME_LINE, Lines
 from hwpgt.parsers.neural.marks import Marks
 from hwpgt.parsers.neural.rules import AT
 
 NO_LINE = -1
+# In text heights: a line may graze the words that it parts.
+_SLACK = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +52,7 @@ def label_rows(
     is_ruled = (np.abs(lines[:, None] - marks.horizontal[:, AT]) <= same_px / 2).any(axis=1)
     is_on_rule = is_ruled[:, None] & (distance <= 1.2 * same_px)
 
-    lowest, highest = _clear_stretches(marks, true_ys, true_xs, owners)
+    lowest, highest = clear_stretches(marks, true_ys, true_xs, owners, _SLACK)
     is_clear = (lines[:, None] >= lowest) & (lines[:, None] <= highest) | (distance <= same_px / 2)
     # A line that is the rule of one true line is no stand-in for the next.
     is_clear &= ~is_on_rule.any(axis=1, keepdims=True)
@@ -59,21 +62,3 @@ def label_rows(
     stands_for[has_fit] = 1 + np.where(is_fit, distance, np.inf).argmin(axis=1)[has_fit]
     stands_for[stands_for < np.maximum.accumulate(stands_for)] = NO_LINE
     return LineLabels(lines, true_ys, stands_for)
-
-
-def _clear_stretches(
-    marks: Marks, true_ys: Lines, true_xs: Lines, owners: NDArray[np.intp]
-) -> tuple[Lines, Lines]:
-    """How far each inner true line could move up and down without a word changing its cell."""
-    x0, y0, x1, y1 = marks.words.T
-    rows = np.searchsorted(true_ys[1:-1], (y0 + y1) / 2)
-    cells = owners[rows, np.searchsorted(true_xs[1:-1], (x0 + x1) / 2)]
-    row_of_slot = np.indices(owners.shape)[0]
-    first_row, last_row = np.full(owners.max() + 1, len(owners)), np.zeros(owners.max() + 1, int)
-    np.minimum.at(first_row, owners, row_of_slot)
-    np.maximum.at(last_row, owners, row_of_slot)
-    slack = np.minimum(0.15 * marks.text_px, (y1 - y0) / 2)
-    lowest, highest = true_ys[:-1].copy(), true_ys[1:].copy()
-    np.maximum.at(lowest, last_row[cells], y1 - slack)
-    np.minimum.at(highest, first_row[cells], y0 + slack)
-    return lowest[:-1], highest[1:]

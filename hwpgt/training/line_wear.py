@@ -13,7 +13,7 @@ _MIN_WORN_EM_PX = 20
 
 
 def wear_line(ink: Gray, em_px: float, rng: Random) -> Gray:
-    levels = (ink / np.float32(max(ink.max(), 1))) ** rng.uniform(0.7, 1.4)
+    levels: np.ndarray = (ink / np.float32(max(ink.max(), 1))) ** rng.uniform(0.7, 1.4)
     if em_px >= _MIN_WORN_EM_PX and rng.random() < _WORN_SHARE:
         noise = np.random.default_rng(rng.getrandbits(32))
         levels = cv2.GaussianBlur(levels, (0, 0), rng.triangular(0.35, 1.1, 0.5) * em_px / 27)

@@ -6,6 +6,7 @@ from typing import Literal
 
 Align = Literal["left", "centre", "right", "spread"]
 
+_DATE_DIGITS: tuple[tuple[float, ...], ...] = ((4,), (4,), (2,), (4.5, 1), (4.5, 2.5))
 _DIGIT_EM = 0.55
 _DIGIT_HEIGHT_EM = 0.74
 _HANGUL_HEIGHT_EM = 0.92
@@ -26,6 +27,8 @@ class MadeUpCell:
     col_span: int
     lines: list[MadeUpLine]
     align: Align = "centre"
+    open_side: Literal["top", "left"] | None = None
+    """Left unruled, so that it makes an L with the total that it belongs to."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,21 +47,27 @@ def made_up_table(rng: Random) -> MadeUpTable:
     n_stubs = rng.choice([1, 1, 1, 1, 2, 2, 3])
     n_levels = rng.choice([0, 1, 1, 1, 1, 2, 2, 2, 2, 3])
     n_values = rng.randint(1, 3) if has_prose else rng.randint(2, rng.choice([5, 8, 13]))
-    n_body = rng.randint(1, rng.choice([4, 8, 8, 16]))
+    n_body = rng.randint(1, rng.choice([4, 8, 8, 8, 16, 16, 34]))
     cols, n_cols = range(n_stubs, n_stubs + n_values), n_stubs + n_values
 
     cells = []
-    if n_levels and rng.random() < 0.12:
-        cells.append(MadeUpCell(0, 0, 1, n_cols, [_label(rng, 3)], rng.choice(["right", "centre"])))
+    for row in range(rng.choice([0] * 9 + [1, 1, 2]) if n_levels else 0):
+        cells.append(
+            MadeUpCell(
+                row, 0, 1, n_cols, [_label(rng, 5 - 3 * row)], rng.choice(["right", "centre"])
+            )
+        )
     head = range(len(cells), len(cells) + n_levels)
     body = range(head.stop, head.stop + n_body)
     head_cells = _heads(rng, head, cols) if head else []
     if head:
-        span = rng.choice([1, n_stubs, n_stubs])
+        span = rng.choice([1, n_stubs, n_stubs]) if rng.random() < 0.6 else n_stubs
         for col in range(0, n_stubs, span):
             lines = [] if rng.random() < 0.2 else [_label(rng, 1, spaced=rng.random() < 0.5)]
             cells.append(MadeUpCell(head.start, col, n_levels, span, lines))
-    stub_cells = _stubs(rng, body, range(n_stubs), rng.choice(["centre", "left", "left", "spread"]))
+    align: Align = rng.choice(["centre", "left", "left", "spread"])
+    is_outline = n_stubs > 1 and rng.random() < 0.45
+    stub_cells = (_outline if is_outline else _stubs)(rng, body, range(n_stubs), align)
     cells += head_cells + stub_cells + _values(rng, body, cols, has_prose)
     if rng.random() < 0.08:
         notes = [_label(rng, 7) for _ in range(rng.randint(1, 2))]
@@ -95,7 +104,7 @@ def _parts(rng: Random, whole: range, longest: int) -> list[range]:
 
 
 def _heads(rng: Random, rows: range, cols: range) -> list[MadeUpCell]:
-    are_dates = rng.random() < 0.4
+    are_dates, totals = rng.random() < 0.4, rng.choice([0, 0, 0.7])
     cells = []
     parts = _parts(rng, cols, 4) if len(rows) > 1 else [range(col, col + 1) for col in cols]
     for part in parts:
@@ -104,12 +113,43 @@ def _heads(rng: Random, rows: range, cols: range) -> list[MadeUpCell]:
         ]
         if rng.random() < 0.2:
             lines.append(_label(rng, 1))
+        if len(part) > 1 and len(rows) > 1 and rng.random() < totals:
+            cells += _head_with_total(rng, rows, part, lines)
+            continue
         is_leaf = len(part) == 1 and rng.random() < 0.8
         cells.append(
             MadeUpCell(rows.start, part.start, len(rows) if is_leaf else 1, len(part), lines)
         )
         if not is_leaf and len(rows) > 1:
             cells += _heads(rng, rows[1:], part)
+    return cells
+
+
+def _head_with_total(
+    rng: Random, rows: range, cols: range, lines: list[MadeUpLine]
+) -> list[MadeUpCell]:
+    """The first column is the total of the others, and has no heading of its own."""
+    if rng.random() < 0.5:
+        total = MadeUpCell(rows.start, cols.start, 1, len(cols), lines)
+        blank = MadeUpCell(rows.start + 1, cols.start, len(rows) - 1, 1, [], open_side="top")
+    else:
+        total = MadeUpCell(rows.start, cols.start, len(rows), 1, [_label(rng, 1)])
+        blank = MadeUpCell(rows.start, cols.start + 1, 1, len(cols) - 1, [], open_side="left")
+    return [total, blank, *_heads(rng, rows[1:], cols[1:])]
+
+
+def _outline(rng: Random, rows: range, cols: range, align: Align) -> list[MadeUpCell]:
+    """A total spans the stub, and its parts are indented by a narrow blank column."""
+    if len(cols) == 1:
+        return _stubs(rng, rows, cols, align)
+    is_merged = rng.random() < 0.6
+    cells = []
+    for part in _parts(rng, rows, rng.choice([4, 8, 20])):
+        cells.append(MadeUpCell(part.start, cols.start, 1, len(cols), [_label(rng, 2)], align))
+        if inner := part[1:]:
+            starts, span = (inner[:1], len(inner)) if is_merged else (inner, 1)
+            cells += [MadeUpCell(row, cols.start, span, 1, [], open_side="top") for row in starts]
+            cells += _outline(rng, inner, cols[1:], align)
     return cells
 
 
@@ -121,7 +161,9 @@ def _stubs(rng: Random, rows: range, cols: range, align: Align) -> list[MadeUpCe
         for row in rows:
             first = _label(rng, 2, spaced=align == "spread")
             if are_dates:
-                first = _number(rng.choice([2, 4, 4, 7]))
+                words = rng.choice(_DATE_DIGITS)
+                first = MadeUpLine([n * _DIGIT_EM for n in words], _DIGIT_HEIGHT_EM)
+                align = "right" if len(words) > 1 else align
             elif align == "left" and rng.random() < indented:
                 first = MadeUpLine([0.4] * rng.randint(0, 1) + first.words_em, indent_em=1)
             lines = [first, _label(rng, 1)] if rng.random() < wrapped else [first]
@@ -150,6 +192,7 @@ def _values(rng: Random, rows: range, cols: range, has_prose: bool) -> list[Made
     cells = []
     for col in cols:
         n_digits, spread = rng.uniform(2, 8), rng.choice([0, 1, 2])
+        has_shares = rng.random() < 0.03
         is_text = rng.random() < (0.7 if has_prose else 0.08)
         longest = rng.choice([1, 2, 4]) if has_prose else 1
         for row in rows:
@@ -162,6 +205,8 @@ def _values(rng: Random, rows: range, cols: range, has_prose: bool) -> list[Made
                 lines = [_number(0.8, height_em=0.08)]
             elif is_stacked[row]:
                 lines.append(_number(rng.uniform(4, 6), height_em=0.95))
+            elif has_shares:
+                lines = [MadeUpLine([*lines[0].words_em, rng.uniform(2.2, 3.2)], 0.9)]
             elif rng.random() < 0.1:
                 lines = [MadeUpLine([0.8, *lines[0].words_em], 0.8)]
             is_blank = is_blank_row[row] or rng.random() < blank

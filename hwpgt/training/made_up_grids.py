@@ -7,6 +7,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.parsers.neural.lattice import Lines
 from hwpgt.parsers.neural.marks import Marks
 from hwpgt.parsers.neural.rules import Kind, Rules
 from hwpgt.table import Box
@@ -41,16 +42,28 @@ def made_up_grid(rng: Random) -> GridExample:
     owners = np.zeros((n_rows, n_cols), np.intp)
     for index, cell in enumerate(table.cells):
         owners[cell.row : cell.row + cell.row_span, cell.col : cell.col + cell.col_span] = index
-    spacing = _Spacing(rng.uniform(0.45, 0.65), rng.uniform(1.1, 1.6), rng.uniform(0.2, 0.6))
+    spacing = _Spacing(
+        rng.uniform(0.45, 0.65), rng.uniform(1.1, 1.6), rng.triangular(0.1, 0.7, 0.25)
+    )
     xs, ys = _lay_out(table, spacing, owners.shape, rng)
 
-    words = [word for cell in table.cells for word in _words(cell, xs, ys, spacing)]
+    # Blank rows between groups leave the grid, and their room goes to their neighbours.
+    gaps = np.zeros(n_rows + 1, np.float32)
+    if rng.random() < 0.15:
+        gaps[[row for row in table.row_groups[:-1] if row > table.head_rows.stop]] = rng.uniform(
+            0.4, 1.5
+        )
+    tops = ys + np.cumsum(gaps)
+    ys = (tops - gaps / 2).astype(np.float32)
+    words = [word for cell in table.cells for word in _words(cell, xs, tops, tops - gaps, spacing)]
     noise = np.random.default_rng(rng.getrandbits(32))
     boxes = np.array(words) * _EM_PX + noise.uniform(-1, 1, (len(words), 4))
     boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 2)
     xs, ys = xs * _EM_PX, ys * _EM_PX
     ruled_rows, ruled_cols = _ruled_lines(table, n_cols, rng)
-    horizontal, vertical = _rules(ruled_rows, ys, xs, owners), _rules(ruled_cols, xs, ys, owners.T)
+    open_sides = np.array([cell.open_side for cell in table.cells])[owners]
+    horizontal = _rules(ruled_rows, ys, xs, owners, open_sides == "top")
+    vertical = _rules(ruled_cols, xs, ys, owners.T, open_sides.T == "left")
     if table.head_rows and rng.random() < 0.5:
         top, bottom = ys[table.head_rows.start], ys[table.head_rows.stop]
         horizontal += [(y, xs[0], xs[-1], 0, Kind.SHADE) for y in (top, bottom)]
@@ -62,7 +75,7 @@ def made_up_grid(rng: Random) -> GridExample:
 
 def _lay_out(
     table: MadeUpTable, spacing: _Spacing, shape: tuple[int, ...], rng: Random
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+) -> tuple[Lines, Lines]:
     heights, widths = np.ones(shape[0]), np.ones(shape[1])
     padding = rng.triangular(0.15, 1.5, 0.4)
     for cell in sorted(table.cells, key=lambda cell: cell.row_span * cell.col_span):
@@ -75,16 +88,20 @@ def _lay_out(
     if not table.has_prose and rng.random() < 0.6:
         widths[table.n_stubs :] = widths[table.n_stubs :].max()
     widths += rng.choice([0, rng.uniform(0, 1), rng.uniform(0, 20 / len(widths))])
+    written = {cell.col for cell in table.cells if cell.col_span == 1 and cell.lines}
+    for col in set(range(table.n_stubs - 1)) - written:
+        indent = rng.uniform(0.45, 1.6)
+        widths[col], widths[col + 1] = indent, widths[col + 1] + max(widths[col] - indent, 0)
     heights[table.head_rows] += rng.choice([0, rng.uniform(0, 0.8)])
     xs, ys = (np.cumsum([0.4, *tracks], dtype=np.float32) for tracks in (widths, heights))
     return xs, ys
 
 
 def _words(
-    cell: MadeUpCell, xs: NDArray[np.float32], ys: NDArray[np.float32], spacing: _Spacing
+    cell: MadeUpCell, xs: Lines, tops: Lines, bottoms: Lines, spacing: _Spacing
 ) -> Iterator[Box]:
     left, right = xs[cell.col] + spacing.side, xs[cell.col + cell.col_span] - spacing.side
-    middle = (ys[cell.row] + ys[cell.row + cell.row_span] - spacing.height(cell) + 1) / 2
+    middle = (tops[cell.row] + bottoms[cell.row + cell.row_span] - spacing.height(cell) + 1) / 2
     for line in cell.lines:
         spare, gap = right - left - spacing.width(line), spacing.space
         x = left + line.indent_em + spare * {"centre": 0.5, "right": 1}.get(cell.align, 0)
@@ -128,14 +145,15 @@ def _ruled_lines(table: MadeUpTable, n_cols: int, rng: Random) -> tuple[list[_Ru
 
 
 def _rules(
-    ruled: list[_Ruled], ys: NDArray[np.float32], xs: NDArray[np.float32], owners: NDArray[np.intp]
+    ruled: list[_Ruled], ys: Lines, xs: Lines, owners: NDArray[np.intp], is_open: NDArray[np.bool_]
 ) -> list[tuple[float, ...]]:
     """Each line is drawn where it parts two cells."""
     padded = np.pad(owners, ((1, 1), (0, 0)), constant_values=-1)
+    is_edge = (padded[:-1] != padded[1:]) & ~np.pad(is_open, ((0, 1), (0, 0)))
     rules: list[tuple[float, ...]] = []
     for one in ruled:
         is_drawn = np.zeros(owners.shape[1], bool)
-        is_drawn[one.tracks] = (padded[one.line] != padded[one.line + 1])[one.tracks]
+        is_drawn[one.tracks] = is_edge[one.line, one.tracks]
         ends = xs[np.diff(is_drawn, prepend=False, append=False)].reshape(-1, 2)
         weight = one.weight * (one.kind == Kind.SOLID)
         rules += [(ys[one.line], start, end, weight, one.kind) for start, end in ends]

@@ -1,5 +1,6 @@
-"""Made-up cell texts: real wording, numbers as fiscal tables write them, and the rare characters."""
+"""Made-up cell texts: real wording, numbers as fiscal tables write them, and rare characters."""
 
+# ruff: noqa: SIM905
 import string
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,8 +11,19 @@ from typing import NamedTuple
 from hwpgt.parsers.neural.alphabet import ASCII, HANGUL, HANJA, RAISABLE, SYMBOLS
 
 _SIGNS = ("△",) * 9 + ("-",) * 4 + ("△ ", "△ ", "▲", "▲", "▽", "▼", "+", "+", "±", "₩", "$")
-_UNITS = ["%", "%", "%", "%", "%p", "원", "원", "천원", "백만원", "억원", "조원", "만원", "명", "명", "건", "개", "개소", "회", "년", "월", "일", "세", "호", "점", "배", "대", "시간", "분", "㎡", "㎡", "㎥", "㎢", "㎞", "㎏", "㎜", "㎝", "ℓ", "℃", "kg", "km", "m", "ha", "t", "g", "cm", "mm", "kW", "MW", "kWh", "GB", "p", "bp", "톤", "가구", "달러", "위", "차", "분기"]
-_LATIN_WORDS = ["the", "of", "and", "for", "in", "to", "with", "by", "on", "total", "rate", "index", "data", "service", "system", "project", "program", "Korea", "Seoul", "National", "Office", "Center", "Information", "Management", "Development", "International", "University", "Technology", "Policy", "Global", "Digital", "Smart", "Energy", "Health", "Bank", "Quality", "will", "value", "file", "all", "fill", "GDP", "OECD", "R&D", "AI", "ICT", "IT", "CEO", "TF", "MOU", "ESG", "SOC", "EU", "US", "UN", "IMF", "WTO", "FTA", "KS", "ISO", "PC", "TV", "SW", "DB", "API", "CCTV", "No.", "E-mail", "FAX", "TEL", "www.go.kr", "http://", "@korea.kr", ".or.kr", "Co.,", "Ltd.", "K-", "A", "B", "C", "D", "O", "X", "N/A", "Q1", "e-"]
+_UNITS = tuple(
+    "% % % % %p 원 원 천원 백만원 억원 조원 만원 명 명 건 개 개소 회 년 월 일 세 호 점 배 대 "
+    "시간 분 ㎡ ㎡ ㎥ ㎢ ㎞ ㎏ ㎜ ㎝ "
+    "ℓ ℃ kg km m ha t g cm mm kW MW kWh GB p bp 톤 가구 달러 위 차 분기".split()
+)
+_LATIN_WORDS = tuple(
+    "the of and for in to with by on total rate index data service system project "
+    "program Korea Seoul National Office Center Information Management Development "
+    "International University Technology Policy Global Digital Smart Energy Health "
+    "Bank Quality will value file all fill GDP OECD R&D AI ICT IT CEO TF MOU ESG SOC "
+    "EU US UN IMF WTO FTA KS ISO PC TV SW DB API CCTV No. E-mail FAX TEL www.go.kr "
+    "http:// @korea.kr .or.kr Co., Ltd. K- A B C D O X N/A Q1 e-".split()
+)
 _BULLETS = "○○○□□□■●△▲▽▼※※··--*①②③④⑤◦ㅇ•▪☑→◎◇◆"
 _BRACKETS = ("()", "()", "()", "()", "[]", "<>", "「」", "『』", "【】", "〈〉", "''", '""')
 _MAX_CHARS = 16
@@ -47,7 +59,16 @@ class Phrases:
         if rng.random() < 0.04:
             mark = rng.choice(
                 [f"{rng.randint(1, 9)})"] * 6
-                + ["*", "**", f"주{rng.randint(1, 5)})", "p", "2", "3", rng.choice(RAISABLE)]
+                + [
+                    f"{rng.randint(1, 3)}){rng.randint(2, 6)})",
+                    "*",
+                    "**",
+                    f"주{rng.randint(1, 5)})",
+                    "p",
+                    "2",
+                    "3",
+                    rng.choice(RAISABLE),
+                ]
             )
             return Phrase(text + mark, range(len(text), len(text + mark)))
         return Phrase(text)
@@ -139,4 +160,6 @@ def _latin(rng: Random) -> str:
 
 
 def _lone_mark(rng: Random) -> str:
-    return rng.choice([*'------○○○●●◎△×XO0~·*□■✓→…"', "(-)", "( )", "○○○", "- -", "(%)"])
+    return rng.choice(
+        [*'------○○○●●◎△×XO0~·*□■✓→…"', "..", "..", "..", "...", "(-)", "( )", "○○○", "- -", "(%)"]
+    )

@@ -72,7 +72,7 @@ def ctc_loss(reader: LineReader, strips: list[Strip]) -> Tensor:
     frames = _frames(reader, strips)
     gate = reader.gate(frames).float()
     classes = torch.tensor([index for strip in strips for index in strip.classes])
-    present, targets = classes.to(frames.device).unique(return_inverse=True)
+    present, targets = torch.unique(classes.to(frames.device), return_inverse=True)
     is_open = gate[..., 0] > _SHUT_GATE_LOGIT
     which = gate.new_full((*is_open.shape, len(present)), _UNCLASSIFIED_LOG_P)
     which[is_open] = reader.classify(frames[is_open]).float().log_softmax(-1)[:, present]
@@ -81,8 +81,8 @@ def ctc_loss(reader: LineReader, strips: list[Strip]) -> Tensor:
     loss = functional.ctc_loss(
         log_p.transpose(0, 1),
         targets + 1,
-        [_N_FRAMES] * len(strips),
-        [len(strip.classes) for strip in strips],
+        torch.full((len(strips),), _N_FRAMES),
+        torch.tensor([len(strip.classes) for strip in strips]),
         reduction="sum",
         zero_infinity=True,
     )

@@ -78,7 +78,7 @@ def _jittered(line: TrainingLine, rng: Random) -> TrainingLine:
         line.pixels, move, (round(width * across) + 1, height), flags=cv2.INTER_CUBIC
     )
     tones = (np.linspace(0, 1, 256) ** rng.uniform(0.7, 1.4) * 255).astype(np.uint8)
-    return TrainingLine(tones[pixels], line.classes)
+    return TrainingLine(tones[np.asarray(pixels, np.uint8)], line.classes)
 
 
 def _drawn_lines(phrases: Phrases, case: TypeCase, rng: Random) -> Iterator[TrainingLine]:

@@ -49,7 +49,7 @@ def _is_at(rules: Rules, lines: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 def _some(lines: NDArray[np.float32], rng: Random) -> NDArray[np.float32]:
     share = rng.choice([1, 1, 0.7, 0.4])
-    return lines[np.array([rng.random() < share for _ in lines], bool)]
+    return lines.compress([rng.random() < share for _ in lines])
 
 
 def _words_show(marks: Marks, lines: NDArray[np.float32], axis: int) -> bool:
@@ -76,6 +76,12 @@ def _roughened(marks: Marks, scale: NDArray[np.float32], rng: Random) -> Marks:
     words = marks.words
     if rng.random() < 0.3:
         words = words[noise.random(len(words)) > rng.uniform(0, 0.04)]
+    vertical = marks.vertical
+    if len(words) and rng.random() < 0.15:
+        # Now and then the stroke of a tall letter passes for a rule.
+        x0, y0, x1, y1 = words[noise.integers(len(words), size=rng.randint(1, 3))].T
+        strokes = [noise.uniform(x0, x1), y0 - 4, y1 + 4, np.full_like(x0, 2.5), np.zeros_like(x0)]
+        vertical = np.vstack([vertical, np.stack(strokes, 1, dtype=np.float32)])
     is_unshaded = rng.random() < 0.15
 
     def redrawn(rules: Rules, along: float, across: float) -> Rules:
@@ -92,6 +98,6 @@ def _roughened(marks: Marks, scale: NDArray[np.float32], rng: Random) -> Marks:
     return Marks(
         _scaled(words, scale),
         redrawn(marks.horizontal, scale[0], scale[1]),
-        redrawn(marks.vertical, scale[1], scale[0]),
+        redrawn(vertical, scale[1], scale[0]),
         marks.text_px * rng.uniform(0.88, 1.14),
     )

@@ -43,6 +43,8 @@ _KOREAN_FONTS = {
 }
 _LATIN_FONTS = {"LiberationS*.ttf": 1.0, "DejaVuS*[sfd].ttf": 0.5, "LiberationMono-R*.ttf": 1.0}
 _KOREAN_FACE_IN_NOTO_COLLECTION = 1
+# Korean fonts draw the first as a hyphen and the second as ₩.
+_MISDRAWN = "\u2027\\"
 _NO_SUCH_CHARACTER = "\U0010fffd"
 
 # A row holds a glyph of a face or, with no face, a line of running text.
@@ -76,7 +78,7 @@ class Face:
     font: ImageFont.FreeTypeFont | None = None
 
     def glyph(self, char: str) -> Glyph | None:
-        if char not in self.glyphs and self.font:
+        if char not in self.glyphs and self.font and char not in _MISDRAWN:
             glyph = _draw_glyph(self.font, char)
             missing = None if char == _NO_SUCH_CHARACTER else self.glyph(_NO_SUCH_CHARACTER)
             is_missing = glyph and missing and np.array_equal(glyph.pixels, missing.pixels)

@@ -14,7 +14,7 @@ Answer = TypeVar("Answer")
 class Batcher:
     def __init__(self, budget: int) -> None:
         self.budget = budget
-        """The most that the sizes in a batch add up to. It stays lowered once memory has run out."""
+        """The most that the sizes in a batch add up to. Running out of memory lowers it."""
 
     def run(
         self,
@@ -59,7 +59,7 @@ class Batcher:
     def _shrink(self, failed_sizes: list[int], error: Exception) -> None:
         if len(failed_sizes) == 1:
             raise HwpgtError(
-                "The GPU has no memory left even for a batch of one. Free some, or use --device cpu."
+                "The GPU has no memory even for a batch of one. Free some, or use --device cpu."
             ) from error
         self.budget = sum(failed_sizes) // 2
         torch.cuda.empty_cache()

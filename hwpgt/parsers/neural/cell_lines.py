@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from hwpgt.parsers.neural.line_image import Gray, LineImage, normalise_line
-from hwpgt.parsers.neural.marks import Sheet
-from hwpgt.parsers.neural.masks import piece_boxes, sizes
+from hwpgt.parsers.neural.marks import Marks, Sheet
+from hwpgt.parsers.neural.masks import grown, piece_boxes, sizes
+from hwpgt.parsers.neural.rules import AT
 from hwpgt.table import Box
 
 Band = tuple[int, int]
@@ -18,6 +19,7 @@ _MIN_READ_HEIGHT = 0.8
 _MAX_LINE_HEIGHT = 1.3
 _MAX_GAP_IN_LINE = 0.33
 _TOUCHING_LINES_HEIGHT = 1.8
+_CRUMB_PX = 4
 _MIN_DIAGONAL = 1.2
 _DIAGONAL_COVER = 0.8
 _DIAGONAL_SAMPLES = 40
@@ -32,14 +34,16 @@ class TextLine:
 
 def cut_lines(sheet: Sheet, cell: Box) -> list[TextLine]:
     left, top, right, bottom = (max(round(edge), 0) for edge in cell)
-    mask = sheet.text_mask[top:bottom, left:right]
+    mask = sheet.text_mask[top:bottom, left:right].copy()
+    inner = np.s_[:, _CRUMB_PX + 1 : -_CRUMB_PX - 1]
+    mask[inner] |= sheet.doubtful_mask[top:bottom, left:right][inner]
     if not mask.any():
         return []
     text_px = sheet.marks.text_px
-    diagonals = _diagonals(mask, text_px)
-    ink = sheet.text_ink[top:bottom, left:right]
-    if diagonals is not None:
-        mask, ink = mask * (1 - diagonals), ink * (1 - diagonals)
+    for stray in (_diagonals(mask, text_px), _rule_crumbs(mask, cell, sheet.marks)):
+        if stray is not None:
+            mask &= 1 - stray
+    ink = sheet.strength[top:bottom, left:right] * grown(mask, 3, 3)
     lines = []
     for y0, y1 in _line_bands(mask, text_px):
         x0, _, width, _ = cv2.boundingRect(mask[y0:y1])
@@ -47,6 +51,22 @@ def cut_lines(sheet: Sheet, cell: Box) -> list[TextLine]:
             image = normalise_line(ink[y0:y1, x0 : x0 + width], _MIN_READ_HEIGHT * text_px)
             lines.append(TextLine(image, Box(x0, y0, x0 + width, y1).moved(left, top)))
     return lines
+
+
+def _rule_crumbs(mask: Gray, cell: Box, marks: Marks) -> Gray | None:
+    """Pieces that hug a ruled side are what is left of a worn rule."""
+    height, width = mask.shape
+    x, y, inked_width, inked_height = cv2.boundingRect(mask)
+    if min(x, y, width - x - inked_width, height - y - inked_height) > 1:
+        return None
+    left, top, right, bottom = (
+        _CRUMB_PX * bool((np.abs(rules[:, AT] - side) <= 2).any())
+        for side, rules in zip(cell, [marks.vertical, marks.horizontal] * 2, strict=True)
+    )
+    clear = np.zeros_like(mask)
+    inner = np.s_[top : height - bottom, left : width - right]
+    clear[inner] = mask[inner]
+    return 1 - grown(clear, 2 * _CRUMB_PX, 2 * _CRUMB_PX)
 
 
 def _diagonals(mask: Gray, text_px: float) -> Gray | None:

@@ -97,7 +97,7 @@ def _outermost(n_rows: int) -> Floats:
 def _overlap(starts: Floats, ends: Floats, lines: Lines) -> Floats:
     """Of each interval with each space between lines."""
     shared = np.minimum(ends[:, None], lines[1:]) - np.maximum(starts[:, None], lines[:-1])
-    return np.maximum(shared, 0)
+    return np.asarray(np.maximum(shared, 0))
 
 
 def _rule_cover(marks: Marks, ys: Lines, xs: Lines) -> Floats:

@@ -16,7 +16,7 @@ _KEEP_LINE_LOGIT = -0.4
 
 def choose_lines(lattice: Lattice, row_lines: Logits, column_lines: Logits) -> Lattice:
     def chosen(lines: Lines, logits: Logits) -> Lines:
-        return lines[np.concatenate([[True], logits[1:] > _KEEP_LINE_LOGIT, [True]])]
+        return lines.compress([True, *(logits[1:] > _KEEP_LINE_LOGIT), True])
 
     return Lattice(chosen(lattice.ys, row_lines), chosen(lattice.xs, column_lines))
 

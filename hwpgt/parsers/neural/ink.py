@@ -15,6 +15,8 @@ _MIN_DARK_RIM = 0.93
 _MIN_CONTRAST = 16
 _NOISE_MARGIN = 3.0
 _STROKE_EDGE_SHARE = 0.35
+_JPEG_REACH_PX = 17
+_RINGING_SHARE = 0.17
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +42,10 @@ def separate_ink(gray: Gray, text_px: float) -> Ink:
     noise = _MIN_CONTRAST + _NOISE_MARGIN * min(floor, 10)
     # Relative to the stroke's own darkness, so that blur does not fatten it nor pale ink lose it.
     stroke_edge = cv2.convertScaleAbs(grown(strength, 5, 5), alpha=_STROKE_EDGE_SHARE)
-    mask = above(strength, noise) & (strength > stroke_edge).view(np.uint8)
+    ringing = cv2.convertScaleAbs(
+        grown(strength, _JPEG_REACH_PX, _JPEG_REACH_PX), alpha=_RINGING_SHARE
+    )
+    mask = above(strength, noise) & (strength > np.maximum(stroke_edge, ringing)).view(np.uint8)
     return Ink(paper, strength, noise, mask)
 
 

@@ -15,6 +15,8 @@ SAME_LINE = 0.33
 _MIN_TELLING_RULE = 2.5
 _DIP_REACH = 3
 
+# Large type does not make thin rows any less visible.
+_MAX_TEXT_PX = 25
 _MAX_DIP_LEVEL = 0.5
 _MAX_GAPS = 400
 _MAX_SITES = 80_000
@@ -42,7 +44,7 @@ def propose_lattice(marks: Marks) -> Lattice | None:
 
 def _propose_rows(marks: Marks) -> Lines:
     extent = marks.row_extent()
-    same_px = SAME_LINE * marks.text_px
+    same_px = SAME_LINE * min(marks.text_px, _MAX_TEXT_PX)
     if not extent or extent[1] - extent[0] < 1:
         return np.zeros(0, np.float32)
     top, bottom = extent

@@ -117,7 +117,8 @@ class _Block(nn.Module):
 
 
 def _groupings(sites: Sites) -> list[np.ndarray]:
-    rows, columns = np.indices(sites.ruled_above.shape)
+    indices = np.asarray(np.indices(sites.ruled_above.shape))
+    rows, columns = indices[0], indices[1]
     row_stretches = np.cumsum(sites.ruled_left | (columns == 0)).reshape(rows.shape) - 1
     column_stretches = np.cumsum((sites.ruled_above | (rows == 0)).T).reshape(rows.T.shape).T - 1
     return [rows, columns, row_stretches, column_stretches, np.zeros_like(rows)]

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from hwpgt.parsers.neural.ink import separate_ink
 from hwpgt.parsers.neural.line_image import Gray
 from hwpgt.parsers.neural.masks import closed, grown, piece_boxes
-from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind, Rules, find_rules
-from hwpgt.parsers.neural.straighten import Upright, straighten
+from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind, Rules
+from hwpgt.parsers.neural.ruling import find_ruling
+from hwpgt.parsers.neural.straighten import USUAL_TEXT_PX, Upright, straighten
 
 Boxes = NDArray[np.float32]
 
 # In text heights.
 _WORD_GAP = 0.36
 _JAMO_GAP = 0.1
-_SPECK_SIDE = 0.085
+_SPECK_WEIGHT = 0.18
 _LONE_SPECK_SIDE = 0.2
 _CUT_OFF_DEPTH = 0.5
 
@@ -53,16 +54,17 @@ class Sheet:
 
     upright: Upright
     marks: Marks
-    text_ink: Gray
-    """The strength of the ink, with rules and specks taken out."""
+    strength: Gray
     text_mask: Gray
+    """The ink without rules and specks."""
+    doubtful_mask: Gray
 
 
 def survey(gray: Gray) -> Sheet:
     upright = straighten(gray)
     text_px = upright.text_px
     ink = separate_ink(upright.gray, text_px)
-    ruling = find_rules(ink, text_px)
+    ruling = find_ruling(ink, text_px)
 
     mask = ruling.text_mask
     joined = closed(grown(mask, 1, _JAMO_GAP * text_px), _WORD_GAP * text_px, 1)
@@ -75,7 +77,7 @@ def survey(gray: Gray) -> Sheet:
     for x0, y0, x1, y1 in boxes[~is_word].tolist():
         mask[y0:y1, x0:x1] = 0
     marks = Marks(words[is_word], ruling.horizontal, ruling.vertical, text_px)
-    return Sheet(upright, marks, ink.strength * grown(mask, 3, 3), mask)
+    return Sheet(upright, marks, ink.strength, mask, ruling.doubtful_mask)
 
 
 def _cut_along(mask: Gray, rules: Rules) -> None:
@@ -88,7 +90,7 @@ def _is_legible(box: NDArray[np.int32], strength: Gray, mask: Gray, text_px: flo
     if max(x1 - x0, y1 - y0 - 2) > 2 * _LONE_SPECK_SIDE * text_px:
         return True
     weight = float((strength[y0:y1, x0:x1] * mask[y0:y1, x0:x1]).sum()) / 255
-    return weight > (_SPECK_SIDE * text_px) ** 2
+    return weight > _SPECK_WEIGHT * min(text_px, USUAL_TEXT_PX)
 
 
 def _is_cut_off(words: Boxes, upright: Upright) -> NDArray[np.bool_]:

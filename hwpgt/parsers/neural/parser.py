@@ -14,6 +14,7 @@ from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.device import choose_device
 from hwpgt.parsers.neural.answer import write_answer
 from hwpgt.parsers.neural.cell_lines import cut_lines
+from hwpgt.parsers.neural.clearance import clear_of_words
 from hwpgt.parsers.neural.features import Sites, describe_sites
 from hwpgt.parsers.neural.grid import choose_lines, merge_sites
 from hwpgt.parsers.neural.judging import Judging
@@ -112,8 +113,11 @@ class NeuralParser:
             ]
         )
         return [
-            merge_sites(lattice, merge.cut_above, merge.cut_left, merge.marked)
-            for lattice, merge in zip(lattices, merges, strict=True)
+            clear_of_words(
+                merge_sites(lattice, merge.cut_above, merge.cut_left, merge.marked),
+                crop.sheet.marks,
+            )
+            for crop, lattice, merge in zip(crops, lattices, merges, strict=True)
         ]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import torch
@@ -87,7 +87,7 @@ def decode_line(line: LineImage, classes: list[int], confidences: list[float]) -
     # Two words part at the widest stretch of paper between them.
     starts, ends = [inked[0]], []
     paper = np.diff(inked, append=inked[-1])
-    for before, after in zip(words, words[1:], strict=False):
+    for before, after in pairwise(words):
         first, last = np.searchsorted(inked, [before[-1].x_px - FRAME_PX, after[0].x_px])
         first = min(first, len(inked) - 1)
         at = first + int(paper[first : max(last, first + 1)].argmax())

@@ -1,0 +1,42 @@
+import pytest
+import torch
+
+from hwpgt.training import loop
+from hwpgt.training.loop import Phase, fit
+
+
+def phase(stop_after=None):
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Linear(24, 24), torch.nn.Linear(24, 1))
+    losses = []
+
+    def loss(rng):
+        if len(losses) == stop_after:
+            raise KeyboardInterrupt
+        inputs = torch.randn(32, 24, generator=torch.Generator().manual_seed(rng.getrandbits(32)))
+        losses.append((network(inputs)[:, 0] - inputs[:, 0]).square().mean())
+        return losses[-1]
+
+    return Phase("sum", network, loss, 80, 0.02, 0.5), losses
+
+
+def run(one, folder, seed=0):
+    fit(one, folder, seed, lambda steps, _: steps)
+    return torch.cat([weight.flatten() for weight in one.network.parameters()])
+
+
+def test_it_learns(tmp_path):
+    one, losses = phase()
+    run(one, tmp_path)
+    assert losses[-1] < losses[0] / 100
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one_and_another_seed_does_not(tmp_path, monkeypatch):
+    unbroken = run(phase()[0], tmp_path / "unbroken")
+    assert not torch.equal(run(phase()[0], tmp_path / "other", seed=1), unbroken)
+    monkeypatch.setattr(loop, "_CHECKPOINT_EVERY_S", -1)
+    with pytest.raises(KeyboardInterrupt):
+        run(phase(stop_after=30)[0], tmp_path / "broken")
+    resumed, losses = phase()
+    assert torch.equal(run(resumed, tmp_path / "broken"), unbroken)
+    assert len(losses) == 50
