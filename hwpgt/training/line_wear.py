@@ -16,7 +16,8 @@ def wear_line(ink: Gray, em_px: float, rng: Random) -> Gray:
     levels: np.ndarray = (ink / np.float32(max(ink.max(), 1))) ** rng.uniform(0.7, 1.4)
     if em_px >= _MIN_WORN_EM_PX and rng.random() < _WORN_SHARE:
         noise = np.random.default_rng(rng.getrandbits(32))
-        levels = cv2.GaussianBlur(levels, (0, 0), rng.triangular(0.35, 1.1, 0.5) * em_px / 27)
+        sigma_px = rng.triangular(0.35, 1.1, 0.5) * em_px / 27
+        levels = np.asarray(cv2.GaussianBlur(levels, (0, 0), sigma_px), np.float32)
         levels /= max(levels.max(), 1e-3)
         levels += rng.uniform(0, 0.07) * noise.standard_normal(levels.shape, np.float32)
         if rng.random() < 0.3:
@@ -27,4 +28,4 @@ def wear_line(ink: Gray, em_px: float, rng: Random) -> Gray:
             height, width = levels.shape
             spot = rng.randrange(width), round(height * rng.uniform(0.3, 0.75))
             levels[spot[1] : spot[1] + rng.randint(1, 2), spot[0] : spot[0] + rng.randint(1, 2)] = 1
-    return (np.clip(levels, 0, 1) * 255).astype(np.uint8)
+    return np.asarray(np.clip(levels, 0, 1) * 255, np.uint8)
