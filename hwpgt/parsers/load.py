@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 __all__ = ["DEFAULT_OPTIONS", "DEFAULT_PARSER", "ParserOptions", "load_parser"]
 
-DEFAULT_PARSER = "tatr"
+DEFAULT_PARSER = "hwpgt"
 DEFAULT_OPTIONS = ParserOptions()
 ENTRY_POINT_GROUP = "hwpgt.parsers"
 
 # Each module has `create(options) -> Parser`.
 BUILT_IN = {
+    "hwpgt": "hwpgt.parsers.neural.parser",
     "tatr": "hwpgt.parsers.tatr.parser",
     "img2table": "hwpgt.parsers.plugins.img2table_peer",
 }

@@ -51,12 +51,12 @@ def lattice_phases(model: Model, examples: Examples, n_steps: int, rate: float) 
         def loss(rng: Random) -> Tensor:
             return _mean_loss(network, _batch(draw, size, rng))
 
-        return Phase(name, network, loss, round(n_steps * share), rate, decay_share=0.6)
+        return Phase(name, network, loss, round(n_steps * share), rate, decay_share=0.5)
 
     phases = []
     if grids:
         phases.append(phase("split", lambda rng: split_lesson(grid(rng), rng), size=8, share=1))
-        phases.append(phase("merge", lambda rng: merge_lesson(grid(rng), rng), size=12, share=0.6))
+        phases.append(phase("merge", lambda rng: merge_lesson(grid(rng), rng), size=12, share=0.5))
     if examples.pages:
         phases.append(phase("find", lambda rng: find_lesson(page(rng), rng), size=4, share=0.5))
     return phases

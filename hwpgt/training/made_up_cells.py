@@ -43,7 +43,7 @@ class MadeUpTable:
 
 
 def made_up_table(rng: Random) -> MadeUpTable:
-    has_prose = rng.random() < 0.2
+    has_prose = rng.random() < 0.22
     n_stubs = rng.choice([1, 1, 1, 1, 2, 2, 3])
     n_levels = rng.choice([0, 1, 1, 1, 1, 2, 2, 2, 2, 3])
     n_values = rng.randint(1, 3) if has_prose else rng.randint(2, rng.choice([5, 8, 13]))
@@ -87,6 +87,18 @@ def _label(rng: Random, max_words: int, spaced: bool = False) -> MadeUpLine:
     return MadeUpLine(
         [rng.choice([1, 2, 2, 2, 3, 3, 4, 5]) * 0.96 for _ in range(rng.randint(1, max_words))]
     )
+
+
+def _paragraph(rng: Random, width_em: float) -> list[MadeUpLine]:
+    """A bullet, full lines that hang under its text, and a short last one."""
+    lines = []
+    for left in range(rng.randint(1, 3), 0, -1):
+        words = [] if lines else [0.6]
+        goal_em = width_em if left > 1 else rng.uniform(3, width_em)
+        while (room_em := goal_em - bool(lines) - sum(words) - 0.55 * len(words)) > 0.9:
+            words.append(min(rng.randint(2, 5) * 0.96, room_em))
+        lines.append(MadeUpLine(words, indent_em=1.1 * bool(lines)))
+    return lines
 
 
 def _number(n_digits: float, height_em: float = _DIGIT_HEIGHT_EM) -> MadeUpLine:
@@ -157,9 +169,9 @@ def _stubs(rng: Random, rows: range, cols: range, align: Align) -> list[MadeUpCe
     cells = []
     if len(cols) == 1:
         wrapped, indented = rng.choice([0, 0, 0.1, 0.3]), rng.choice([0, 0, 0.6])
-        are_dates = rng.random() < 0.2
+        are_dates, n_words = rng.random() < 0.2, rng.choice([1, 2, 2, 4])
         for row in rows:
-            first = _label(rng, 2, spaced=align == "spread")
+            first = _label(rng, n_words, spaced=align == "spread")
             if are_dates:
                 words = rng.choice(_DATE_DIGITS)
                 first = MadeUpLine([n * _DIGIT_EM for n in words], _DIGIT_HEIGHT_EM)
@@ -192,6 +204,7 @@ def _values(rng: Random, rows: range, cols: range, has_prose: bool) -> list[Made
     cells = []
     for col in cols:
         n_digits, spread = rng.uniform(2, 8), rng.choice([0, 1, 2])
+        wrap_em = rng.choice([0, rng.uniform(8, 22)]) if len(rows) < 7 else 0
         has_shares = rng.random() < 0.03
         is_text = rng.random() < (0.7 if has_prose else 0.08)
         longest = rng.choice([1, 2, 4]) if has_prose else 1
@@ -200,6 +213,8 @@ def _values(rng: Random, rows: range, cols: range, has_prose: bool) -> list[Made
             lines = [_number(n_digits - rng.randint(0, spread))]
             if is_text:
                 lines = [_label(rng, 2 * longest) for _ in range(rng.randint(1, longest))]
+                if longest > 1 and wrap_em:
+                    lines = [line for _ in lines for line in _paragraph(rng, wrap_em)]
                 own_align = "left" if longest > 1 else "centre"
             elif rng.random() < dash:
                 lines = [_number(0.8, height_em=0.08)]

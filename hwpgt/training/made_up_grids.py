@@ -64,6 +64,9 @@ def made_up_grid(rng: Random) -> GridExample:
     open_sides = np.array([cell.open_side for cell in table.cells])[owners]
     horizontal = _rules(ruled_rows, ys, xs, owners, open_sides == "top")
     vertical = _rules(ruled_cols, xs, ys, owners.T, open_sides.T == "left")
+    if table.head_rows.start and rng.random() < 0.3:
+        title = Box.around(map(Box._make, boxes[: len(table.cells[0].lines[0].words_em)]))
+        horizontal.append((title.y1 + 3, title.x0, title.x1, 1, Kind.SOLID))
     if table.head_rows and rng.random() < 0.5:
         top, bottom = ys[table.head_rows.start], ys[table.head_rows.stop]
         horizontal += [(y, xs[0], xs[-1], 0, Kind.SHADE) for y in (top, bottom)]
@@ -126,7 +129,7 @@ def _ruled_lines(table: MadeUpTable, n_cols: int, rng: Random) -> tuple[list[_Ru
     across, down = range(n_cols), range(head.start, end)
     inner_kind = rng.choice([Kind.SOLID, Kind.SOLID, Kind.DOTTED])
     body_rows = rng.choice([range(head.stop + 1, end), table.row_groups, [], []])
-    if table.has_prose and rng.random() < 0.8:
+    if table.has_prose and rng.random() < 0.92:
         body_rows = range(head.stop + 1, end)
     rows = [_Ruled(row, across, weight=rng.choice([1, 3])) for row in {head.start, head.stop, end}]
     rows += [_Ruled(row, across) for row in head[1:] if rng.random() < 0.85]

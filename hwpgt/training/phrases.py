@@ -24,7 +24,7 @@ _LATIN_WORDS = tuple(
     "EU US UN IMF WTO FTA KS ISO PC TV SW DB API CCTV No. E-mail FAX TEL www.go.kr "
     "http:// @korea.kr .or.kr Co., Ltd. K- A B C D O X N/A Q1 e-".split()
 )
-_BULLETS = "○○○□□□■●△▲▽▼※※··--*①②③④⑤◦ㅇ•▪☑→◎◇◆"
+_BULLETS = "○○○□□□■●△▲▽▼※※··--*①②③④⑤◦ㅇ•▪▪▪☑→◎◇◆"
 _BRACKETS = ("()", "()", "()", "()", "[]", "<>", "「」", "『』", "【】", "〈〉", "''", '""')
 _MAX_CHARS = 16
 
@@ -161,5 +161,17 @@ def _latin(rng: Random) -> str:
 
 def _lone_mark(rng: Random) -> str:
     return rng.choice(
-        [*'------○○○●●◎△×XO0~·*□■✓→…"', "..", "..", "..", "...", "(-)", "( )", "○○○", "- -", "(%)"]
+        [
+            *'------○○○●●◎△×XO0~·*□■✓→…"',
+            "..",
+            "..",
+            "‥",
+            "‥",
+            "...",
+            "(-)",
+            "( )",
+            "○○○",
+            "- -",
+            "(%)",
+        ]
     )

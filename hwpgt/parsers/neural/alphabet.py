@@ -11,7 +11,7 @@ HANGUL = bytes(
 ASCII = string.digits + string.ascii_letters + string.punctuation.replace("`", "")
 SYMBOLS = (
     "△▲▽▼○●◎□■▣◇◆☆★▷▶◁◀▴▸▪▫•◦❍ㅇ☑✓※·…‥→←↑↓↔⇒⇨☞☎↳"
-    "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳❶❷❸❹❺❻❼❽❾㉮㉯㉰㉱㉲㉠㉡㉢㉣ⓐⓑⓒⓓ"
+    "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳➊➋➌➍➎➏➐➑➒㉮㉯㉰㉱㉲㉠㉡㉢㉣ⓐⓑⓒⓓ"
     "ⅡⅢⅣⅤⅥⅦⅧⅨⅩⅠⅰⅱⅲⅳ「」『』【】《》〈〉〔〕㈜"
     "㎡㎥㎢㎞㎝㎜㎛㎏㎎㎍㎖㎘ℓ㏊㎾㎿㎒㎓℃°‰₩€¥£§±×÷≤≥≒≠∞αβγμㄱㄴㄷㄹ"
 )
@@ -64,7 +64,7 @@ _LOOK_ALIKES = (
     "〈\u2329",
     "〉\u232a",
     *map("".join, zip("①②③④⑤⑥⑦⑧⑨", "➀➁➂➃➄➅➆➇➈", strict=True)),
-    *map("".join, zip("❶❷❸❹❺❻❼❽❾", "➊➋➌➍➎➏➐➑➒", strict=True)),
+    *map("".join, zip("➊➋➌➍➎➏➐➑➒", "❶❷❸❹❺❻❼❽❾", strict=True)),
 )
 _FULL_WIDTH_OFFSET = 0xFEE0
 _FOLDED = {chr(ord(char) + _FULL_WIDTH_OFFSET): char for char in ASCII} | {

@@ -16,8 +16,8 @@ Band = tuple[int, int]
 
 # In text heights.
 _MIN_READ_HEIGHT = 0.8
-_MAX_LINE_HEIGHT = 1.3
-_MAX_GAP_IN_LINE = 0.33
+_ONE_LINE = ((1.3, 0.33), (1.6, 0.14))
+"""Two bands are one line if, together, they are at most this tall and this far apart."""
 _TOUCHING_LINES_HEIGHT = 1.8
 _CRUMB_PX = 4
 _MIN_DIAGONAL = 1.2
@@ -102,8 +102,10 @@ def _line_bands(mask: Gray, text_px: float) -> list[Band]:
     while joinable := [
         (lower[0] - upper[1], at)
         for at, (upper, lower) in enumerate(pairwise(bands))
-        if lower[1] - upper[0] <= _MAX_LINE_HEIGHT * line_px
-        and lower[0] - upper[1] <= _MAX_GAP_IN_LINE * line_px
+        if any(
+            lower[1] - upper[0] <= height * line_px and lower[0] - upper[1] <= gap * line_px
+            for height, gap in _ONE_LINE
+        )
     ]:
         _, at = min(joinable)
         bands[at : at + 2] = [(bands[at][0], bands[at + 1][1])]

@@ -11,14 +11,33 @@ from hwpgt.table import Box, Cell, Table
 Logits = NDArray[np.float32]
 
 # Leans towards keeping a line, since merging can undo a needless one but not supply a missing one.
-_KEEP_LINE_LOGIT = -0.4
+_KEEP_LINE = 0.42
+# In text heights.
+_SAME_ROW_GAP = 0.8
+_SAME_COLUMN_GAP = 4
 
 
-def choose_lines(lattice: Lattice, row_lines: Logits, column_lines: Logits) -> Lattice:
-    def chosen(lines: Lines, logits: Logits) -> Lines:
-        return lines.compress([True, *(logits[1:] > _KEEP_LINE_LOGIT), True])
+def choose_lines(
+    lattice: Lattice, row_lines: Logits, column_lines: Logits, text_px: float
+) -> Lattice:
+    return Lattice(
+        _chosen(lattice.ys, row_lines, _SAME_ROW_GAP * text_px),
+        _chosen(lattice.xs, column_lines, _SAME_COLUMN_GAP * text_px),
+    )
 
-    return Lattice(chosen(lattice.ys, row_lines), chosen(lattice.xs, column_lines))
+
+def _chosen(lines: Lines, logits: Logits, reach_px: float) -> Lines:
+    """Lines in one gap share its chance between them, so the likeliest is judged by their sum."""
+    chances = np.concatenate([[1], (1 + np.tanh(logits[1:] / 2)) / 2, [1]])
+    is_kept = chances > _KEEP_LINE
+    for index in np.argsort(-chances)[is_kept.sum() : np.count_nonzero(chances > _KEEP_LINE / 4)]:
+        stretch = np.cumsum(is_kept)
+        is_near = np.abs(lines - lines[index]) <= reach_px
+        # What a doubtful line nearby lacks may be all that these have.
+        lacking = (1 - chances[is_near & is_kept]).sum()
+        shared = chances[is_near & ~is_kept & (stretch == stretch[index])].sum()
+        is_kept[index] = shared - lacking > _KEEP_LINE
+    return lines.compress(is_kept)
 
 
 def merge_sites(lattice: Lattice, cut_above: Logits, cut_left: Logits, header: Logits) -> Table:

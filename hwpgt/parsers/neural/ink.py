@@ -54,7 +54,9 @@ def _repaint_dark_fills(gray: Gray, text_px: float) -> Gray:
     solid = opened((gray < _DARK_FILL).view(np.uint8), 0.3 * text_px, 0.3 * text_px)
     if not solid.any():
         return gray
-    joined = closed(solid, 1.3 * text_px, 1.3 * text_px)
+    # Padded, or closing would join a fill to the edge of the image.
+    reach = round(1.3 * text_px)
+    joined = closed(np.pad(solid, reach), reach, reach)[reach:-reach, reach:-reach].copy()
     repainted = gray.copy()
     for x0, y0, x1, y1 in piece_boxes(joined).tolist():
         if x1 - x0 < 1.4 * text_px or y1 - y0 < 1.1 * text_px:

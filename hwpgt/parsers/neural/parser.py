@@ -29,6 +29,7 @@ from hwpgt.table import Box, Table
 
 _REVISION = 1
 """Of the code around the networks. Raise it with any change that alters answers."""
+_MIN_SIDE_PX = 5
 _IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}
 
 
@@ -63,7 +64,14 @@ class NeuralParser:
         return answers
 
     def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
-        return parse_detected(images, self.find_tables, self.parse_crops)
+        return parse_detected(images, self.find_tables, self._parse_found)
+
+    def _parse_found(self, crops: Sequence[Image]) -> list[Parsed]:
+        """A single row or column is a banner or a box around text, and nobody asked for it."""
+        return [
+            answer if all(min(t.n_rows, t.n_cols) > 1 for t in answer.tables) else Parsed()
+            for answer in self.parse_crops(crops)
+        ]
 
     def find_tables(self, page: Image) -> list[Box]:
         surveyed = _survey(page)
@@ -103,7 +111,9 @@ class NeuralParser:
     def _grids(self, crops: list[_Surveyed]) -> list[Table]:
         splits = self._split.judge([crop.sites for crop in crops])
         lattices = [
-            choose_lines(crop.lattice, split.row_lines, split.column_lines)
+            choose_lines(
+                crop.lattice, split.row_lines, split.column_lines, crop.sheet.marks.text_px
+            )
             for crop, split in zip(crops, splits, strict=True)
         ]
         merges = self._merge.judge(
@@ -123,6 +133,8 @@ class NeuralParser:
 
 def _survey(image: Image) -> _Surveyed | None:
     """None if the image is blank."""
+    if min(image.size) < _MIN_SIDE_PX:
+        return None
     sheet = survey(np.asarray(image.convert("L")))
     lattice = propose_lattice(sheet.marks)
     return _Surveyed(sheet, lattice, describe_sites(sheet.marks, lattice)) if lattice else None

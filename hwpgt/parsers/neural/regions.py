@@ -6,6 +6,7 @@ import numpy as np
 from hwpgt.parsers.neural.judging import Verdict
 from hwpgt.parsers.neural.lattice import Lattice
 from hwpgt.parsers.neural.marks import Marks
+from hwpgt.parsers.neural.nested import enclosed_grids
 from hwpgt.table import Box
 
 # In text heights: two rows and two columns take at least this much room.
@@ -15,6 +16,10 @@ _UNRULED_MARGIN = 0.2
 
 _MIN_INSIDE_SHARE = 0.5
 _MAX_SHARED = 0.3
+_SAME_TABLE_IOU = 0.5
+_MIN_FRAMED_SHARE = 0.85
+_SURE_LOGIT = 2.0
+_CUT_LOGIT = 1.5
 
 
 def table_regions(marks: Marks, lattice: Lattice, verdict: Verdict) -> list[Box]:
@@ -26,6 +31,8 @@ def table_regions(marks: Marks, lattice: Lattice, verdict: Verdict) -> list[Box]
     label_areas = np.bincount(labels.ravel(), areas.ravel())
     for label in np.argsort(-label_areas[1:]) + 1:
         own = (labels == label) * areas
+        if np.average(verdict.marked, weights=own) < _SURE_LOGIT:
+            continue
         rows, cols = _solid_part(own.sum(1), areas.sum(1)), _solid_part(own.sum(0), areas.sum(0))
         corners = (
             lattice.xs[cols.start],
@@ -39,7 +46,19 @@ def table_regions(marks: Marks, lattice: Lattice, verdict: Verdict) -> list[Box]
         )
         if is_large and all(box.clipped(other).area < _MAX_SHARED * box.area for other in found):
             found.append(box)
-    return sorted(found, key=lambda box: (box.y0, box.x0))
+    grids = [
+        grid
+        for grid in enclosed_grids(marks)
+        if all(grid.iou(box) < _SAME_TABLE_IOU for box in found)
+    ]
+    found = [box for box in found if not _merely_frames(box, grids, marks)]
+    return sorted(found + grids, key=lambda box: (box.y0, box.x0))
+
+
+def _merely_frames(box: Box, grids: list[Box], marks: Marks) -> bool:
+    words = [Box(*word).centre for word in marks.words.tolist()]
+    is_framed = [any(grid.holds(*word) for grid in grids) for word in words if box.holds(*word)]
+    return sum(is_framed) > _MIN_FRAMED_SHARE * len(is_framed)
 
 
 def _joined_sites(inside: np.ndarray, verdict: Verdict) -> np.ndarray:
@@ -49,8 +68,11 @@ def _joined_sites(inside: np.ndarray, verdict: Verdict) -> np.ndarray:
     image[::2, ::2] = inside
     both_rows, both_cols = inside[1:] & inside[:-1], inside[:, 1:] & inside[:, :-1]
     # Whole lines are cut or not, so that one doubtful side cannot join two tables.
-    image[1::2, ::2] = both_rows & ((verdict.cut_above[1:] * both_rows).sum(1, keepdims=True) < 0)
-    image[::2, 1::2] = both_cols & (verdict.cut_left[:, 1:] < 0)
+    image[1::2, ::2] = both_rows & (
+        (verdict.cut_above[1:] * both_rows).sum(1, keepdims=True)
+        < _CUT_LOGIT * both_rows.sum(1, keepdims=True)
+    )
+    image[::2, 1::2] = both_cols & (verdict.cut_left[:, 1:] < _CUT_LOGIT)
     return np.asarray(cv2.connectedComponents(image, connectivity=4)[1][::2, ::2])
 
 

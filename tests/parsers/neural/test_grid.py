@@ -40,8 +40,13 @@ def test_a_line_that_parts_no_cells_leaves_the_grid():
     assert table.cells[0].box == (0, 0, 20, 10)
 
 
+def test_lines_that_share_one_gap_are_judged_together_and_one_is_kept():
+    columns = np.array([0, -0.8, -0.6, -0.9, -9])
+    assert choose_lines(lattice(1, 5), np.zeros(1), columns, 10).xs.tolist() == [0, 20, 50]
+
+
 def test_the_outer_lines_are_always_kept():
-    chosen = choose_lines(lattice(3, 2), np.array([-9, 9, -9]), np.array([-9, -9]))
+    chosen = choose_lines(lattice(3, 2), np.array([-9, 9, -9]), np.array([-9, -9]), 10)
     assert (chosen.ys.tolist(), chosen.xs.tolist()) == ([0, 10, 30], [0, 20])
 
 
