@@ -47,18 +47,21 @@ class Font:
         self.baseline_drop: float = (extents.ascender + extents.descender) / 2 / self._face.upem
         """How far the baseline lies below a CSS line of no height."""
 
+    def glyph(self, char: str) -> int:
+        """0 if the font lacks the character."""
+        return int(self._font.get_nominal_glyph(ord(char)) or 0)
+
     def advance(self, char: str) -> float:
-        glyph = self._font.get_nominal_glyph(ord(char)) or 0
-        return float(self._font.get_glyph_h_advance(glyph) / self._face.upem)
+        return float(self._font.get_glyph_h_advance(self.glyph(char)) / self._face.upem)
 
     def draws(self, char: str) -> bool:
         """Some fonts list a character and give it a blank glyph."""
-        glyph = self._font.get_nominal_glyph(ord(char))
+        glyph = self.glyph(char)
         return bool(glyph and self._font.get_glyph_extents(glyph).width)
 
     def shares_glyph(self, char: str) -> bool:
         """A PDF names one character for each glyph, so a shared one may read back as another."""
-        return self._characters_per_glyph[self._font.get_nominal_glyph(ord(char))] > 1
+        return self._characters_per_glyph[self.glyph(char)] > 1
 
     @cached_property
     def _characters_per_glyph(self) -> Counter[int | None]:

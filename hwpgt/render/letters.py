@@ -16,6 +16,11 @@ _SPACE_EMS = {"\u3000": 1.0, "\u2003": 1.0, "\u2002": 0.25, "\n": 0.0, "\t": 0.0
 _SPACE_EM = 0.5
 _FONT_SPACE_EM = 0.33
 _MAX_SIZE_PT = 1000.0
+# Authors type it for a middle dot, as Hancom's fonts draw it. Open fonts draw a full stop.
+_ONE_DOT_LEADER = "\u2024"
+_MIDDLE_DOT_RISE = 0.28
+# Pango draws a hyphen in place of a hyphenation point that ends a string.
+_DRAWN_AS = {"\u2027": "\u00b7"}
 
 
 class Pen(NamedTuple):
@@ -73,7 +78,7 @@ class Lettering:
     def letters(self, run: Run) -> list[Letter]:
         known = self._measured.setdefault(run.style, {})
         for char in set(run.text).difference(known):
-            known[char] = self._measure(char, run.style)
+            known[char] = self._measure(_DRAWN_AS.get(char, char), run.style)
         return [known[char] for char in run.text]
 
     def _measure(self, char: str, style: CharStyle) -> Letter:
@@ -92,6 +97,8 @@ class Lettering:
         line_height = min(max(style.size_pt, 0.1), _MAX_SIZE_PT)
         size = line_height * _within(script.size, 0.1, 2.5)
         rise = -script.offset * size
+        if char == _ONE_DOT_LEADER:
+            rise += _MIDDLE_DOT_RISE * size
         if style.superscript or style.subscript:
             rise += size * (SUPERSCRIPT_RISE if style.superscript else -SUBSCRIPT_DROP)
             size *= SCRIPT_SIZE

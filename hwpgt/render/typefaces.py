@@ -120,6 +120,6 @@ def font_for(char: str, family: str, bold: bool) -> Font | None:
 
 
 def _is_safe_in_korean_fonts(char: str) -> bool:
-    """Beyond KS X 1001 their glyphs may be another character's: ‧ as a hyphen, for one."""
+    """Only their KS X 1001 glyphs have been compared with Noto's."""
     in_standard = "가" <= char <= "힣" or bool(char.encode("euc-kr", "ignore"))
     return in_standard and not _MISDRAWN.match(char)

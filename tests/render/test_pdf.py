@@ -43,6 +43,13 @@ def test_weasyprint_puts_a_string_where_it_was_measured_to_be(name):
     assert chars[-1][3][2] == pytest.approx(right_end(planned), abs=0.3)
 
 
+def test_each_character_is_drawn_with_its_own_glyph():
+    marks = [chr(code) for code in (*range(0x2010, 0x2028), 0xB7, 0x30FB, 0x318D)]
+    made = document(*(map(paragraph, marks)))
+    drawn = [char[1] for span in first_page(made).get_texttrace() for char in span["chars"]]
+    assert drawn == [text.font.glyph(text.text) for text in strings(made)]
+
+
 def test_markup_in_a_document_is_printed_as_text():
     text = '<img src="x">&amp;</p>'
     page = first_page(document(paragraph(text, style=font('"};@import "x";'))))

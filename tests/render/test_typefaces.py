@@ -23,7 +23,7 @@ def test_table_symbols_have_a_glyph(char):
     assert font_for(char, "NanumMyeongjo", False).draws(char)
 
 
-@pytest.mark.parametrize("char", "\\<\u2027ぽㅻ")
+@pytest.mark.parametrize("char", "\\<ぽㅻ")
 @pytest.mark.parametrize("family", ["NanumBarunGothic", "UnBatang"])
 def test_a_font_that_may_misdraw_a_character_is_passed_over(char, family):
     assert font_for(char, family, False).family.startswith(("Noto", "Liberation", "DejaVu"))

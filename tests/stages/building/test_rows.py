@@ -78,7 +78,15 @@ def test_variants_carry_the_label_and_the_split_to_other_pixels(space):
 
 
 @pytest.mark.parametrize(
-    "text", ["\u20dd\u20dd부문", "金 10㎡ ①", "a\\b <i>&amp;", "똠방각하 ☑", "가\t나\u3000다"]
+    "text",
+    [
+        "\u20dd\u20dd부문",
+        "金 10㎡ ①",
+        "전기\u2027수도\u2024가스",
+        "a\\b <i>&amp;",
+        "똠방각하 ☑",
+        "가\t나\u3000다",
+    ],
 )
 def test_unusual_text_is_verified_as_typed(space, text):
     (space.sources / "a.hwpx").write_bytes(
