@@ -58,7 +58,7 @@ def lattice_phases(model: Model, examples: Examples, n_steps: int, rate: float) 
         phases.append(phase("split", lambda rng: split_lesson(grid(rng), rng), size=8, share=1))
         phases.append(phase("merge", lambda rng: merge_lesson(grid(rng), rng), size=12, share=0.5))
     if examples.pages:
-        phases.append(phase("find", lambda rng: find_lesson(page(rng), rng), size=4, share=0.5))
+        phases.append(phase("find", lambda rng: find_lesson(page(rng), rng), size=4, share=0.2))
     return phases
 
 

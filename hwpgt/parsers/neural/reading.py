@@ -1,13 +1,13 @@
 """Read line images into words."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
 import torch
 
-from hwpgt.parsers.neural.alphabet import SPACE
+from hwpgt.parsers.neural.alphabet import CLASSES, PLAIN, SPACE
 from hwpgt.parsers.neural.batches import Batcher, to_host
 from hwpgt.parsers.neural.line_image import MAX_GAP_PX, LineImage
 from hwpgt.parsers.neural.reader_net import FRAME_PX, LINE_HEIGHT_PX, LineReader
@@ -17,6 +17,7 @@ _BUCKET_PX = 32
 _BATCH_WIDTH_PX = {"cpu": 3_000, "cuda": 400_000}
 _NO_CHARACTER = -1
 _INKED = 70
+_LEADERS = {2: "‥", 3: "…"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +76,7 @@ class _Character:
 
 
 def decode_line(line: LineImage, classes: list[int], confidences: list[float]) -> list[LineWord]:
-    characters = _characters(classes, confidences)
+    characters = _counted_dots(_characters(classes, confidences), line)
     words = [
         list(word)
         for is_space, word in groupby(characters, lambda character: character.index == SPACE)
@@ -103,6 +104,19 @@ def decode_line(line: LineImage, classes: list[int], confidences: list[float]) -
         )
         for word, start, end in zip(words, starts, ends, strict=True)
     ]
+
+
+def _counted_dots(characters: list[_Character], line: LineImage) -> list[_Character]:
+    """Dots alone have no baseline or spacing to go by, so the reader miscounts them."""
+    read = {CLASSES[character.index] for character in characters} - {" "}
+    if not read or not read <= set(".·‥…"):
+        return characters
+    is_inked = line.pixels.max(axis=0) > _INKED
+    n_dots = int(np.count_nonzero(np.diff(is_inked, prepend=False, append=False))) // 2
+    if n_dots not in _LEADERS:
+        return characters
+    text = "." * n_dots if read == {"."} else _LEADERS[n_dots]
+    return [replace(characters[0], index=PLAIN.index(char)) for char in text]
 
 
 def _characters(classes: list[int], confidences: list[float]) -> list[_Character]:

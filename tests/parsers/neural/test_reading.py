@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from hwpgt.parsers.neural.alphabet import class_of, spell
+from hwpgt.parsers.neural.line_image import LineImage
+from hwpgt.parsers.neural.reading import decode_line
+
+
+def decode(frames, inked):
+    """`frames` has a character, or _ for none, for every 4 pixels after a margin of two."""
+    pixels = np.zeros((24, inked[-1][1]), np.uint8)
+    for start, end in inked:
+        pixels[10:14, start:end] = 255
+    line = LineImage(pixels, np.arange(pixels.shape[1], dtype=np.float32) + 0.5)
+    classes = [-1 if char == "_" else class_of(char) for char in "__" + frames]
+    words = decode_line(line, classes, [0.9] * len(classes))
+    return [(spell(word.classes)[0], word.x0_px, word.x1_px) for word in words]
+
+
+def test_repeats_collapse_unless_parted_and_words_end_where_their_ink_does():
+    words = decode("11_1_ __원_", [(0, 7), (9, 16), (28, 40)])
+    assert words == [("11", 0, 16), ("원", 28, 40)]
+
+
+@pytest.mark.parametrize(("frames", "text"), [("·_‥_", "‥"), ("·_·_", "‥"), (".___", "..")])
+def test_two_lone_dots_are_two(frames, text):
+    assert decode(frames, [(0, 4), (10, 14)]) == [(text, 0, 14)]
