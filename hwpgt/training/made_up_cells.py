@@ -91,7 +91,7 @@ def _label(rng: Random, max_words: int, spaced: bool = False) -> MadeUpLine:
 
 def _paragraph(rng: Random, width_em: float) -> list[MadeUpLine]:
     """A bullet, full lines that hang under its text, and a short last one."""
-    lines = []
+    lines: list[MadeUpLine] = []
     for left in range(rng.randint(1, 3), 0, -1):
         words = [] if lines else [0.6]
         goal_em = width_em if left > 1 else rng.uniform(3, width_em)

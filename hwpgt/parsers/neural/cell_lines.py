@@ -10,6 +10,7 @@ from hwpgt.parsers.neural.line_image import Gray, LineImage, normalise_line
 from hwpgt.parsers.neural.marks import Marks, Sheet
 from hwpgt.parsers.neural.masks import grown, piece_boxes, sizes
 from hwpgt.parsers.neural.rules import AT
+from hwpgt.parsers.neural.small_triangles import enlarge_triangles
 from hwpgt.table import Box
 
 Band = tuple[int, int]
@@ -48,7 +49,11 @@ def cut_lines(sheet: Sheet, cell: Box) -> list[TextLine]:
     for y0, y1 in _line_bands(mask, text_px):
         x0, _, width, _ = cv2.boundingRect(mask[y0:y1])
         if width:
-            image = normalise_line(ink[y0:y1, x0 : x0 + width], _MIN_READ_HEIGHT * text_px)
+            enlarged, columns = enlarge_triangles(ink[y0:y1, x0 : x0 + width])
+            image = normalise_line(enlarged, _MIN_READ_HEIGHT * text_px)
+            if len(columns) != width:
+                source_x = np.interp(image.source_x, np.arange(len(columns)) + 0.5, columns + 0.5)
+                image = LineImage(image.pixels, source_x.astype(np.float32))
             lines.append(TextLine(image, Box(x0, y0, x0 + width, y1).moved(left, top)))
     return lines
 

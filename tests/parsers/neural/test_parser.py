@@ -65,6 +65,15 @@ def test_it_reads_a_skewed_scan(parser):
     assert read(parser, scan) == contents(drawn.table)
 
 
+@pytest.mark.parametrize(("height_px", "rise_px"), [(11, 2), (10, -6)])
+def test_a_small_or_raised_triangle_is_still_a_minus_sign(parser, height_px, rise_px):
+    drawn = draw_table()
+    word = next(word for word in drawn.words if word.text == "911")
+    x, y = word.box.x0 - 9, round(word.box.centre[1]) - rise_px
+    ImageDraw.Draw(drawn.image).polygon([(x - 6, y), (x, y - height_px), (x + 6, y)], None, "black")
+    assert read(parser, drawn.image)[word.cell][-1] == "△911"
+
+
 def test_words_and_cells_have_their_boxes(parser):
     drawn = draw_table()
     (answer,) = parser.parse_crops([drawn.image])
