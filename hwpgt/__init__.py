@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from hwpgt.stages.report import write_report as write_report
     from hwpgt.stages.score import score as score
     from hwpgt.stages.tables import read_tables as read_tables
+    from hwpgt.stages.train import train_parser as train_parser
     from hwpgt.table import Box as Box
     from hwpgt.table import Cell as Cell
     from hwpgt.table import Table as Table
@@ -46,6 +47,7 @@ _MODULES = {
     "read_tables": "stages.tables",
     "run": "flows.pipeline",
     "score": "stages.score",
+    "train_parser": "stages.train",
     "write_report": "stages.report",
 }
 
