@@ -21,7 +21,7 @@ from hwpgt.dataset.shards import open_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.formats.html import to_html
 from hwpgt.stages.predict import predict
-from hwpgt.stages.report import report
+from hwpgt.stages.report import write_report
 from hwpgt.table import Table
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -63,7 +63,7 @@ def main(dataset: str, n_tables: str = "10000") -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = make_run(Dataset.open(dataset), int(n_tables), Path(folder))
         start = time.process_time()
-        path = report(root, "run")
+        path = write_report(root, "run")
         spent_s = time.process_time() - start
         peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(
