@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+PT_PER_INCH = 72
+
 
 class Box(NamedTuple):
     """A rectangle with its origin at the top left. The holder's name gives the unit."""

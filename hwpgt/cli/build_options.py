@@ -1,24 +1,17 @@
 """The options that `build` and `run` share. Each is an argument of the build stage."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from hwpgt.cli.shared import output_dataset_option
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _OPTIONS = (
     click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
-    click.option(
-        "-o",
-        "--output",
-        "dataset",
-        required=True,
-        metavar="DATASET",
-        type=click.Path(path_type=Path),
-        help="The dataset folder, new or existing.",
-    ),
+    output_dataset_option,
     click.option(
         "--origin",
         "origins",

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from hwpgt.cli.shared import dataset_argument, json_option, print_json
+from hwpgt.cli.shared import (
+    dataset_argument,
+    json_option,
+    origins_option,
+    print_json,
+    splits_option,
+    variants_option,
+)
 
 
 @click.command("export")
@@ -23,9 +30,9 @@ from hwpgt.cli.shared import dataset_argument, json_option, print_json
     type=click.Path(path_type=Path),
     help="A new or empty folder, or an earlier export to replace.",
 )
-@click.option("--split", "splits", multiple=True, help="Only this split. Repeatable.")
-@click.option("--origin", "origins", multiple=True, help="Only this origin. Repeatable.")
-@click.option("--variant", "variants", multiple=True, help="Only this variant. Repeatable.")
+@splits_option
+@origins_option
+@variants_option
 @click.option(
     "--kind",
     "kinds",

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from hwpgt.cli.shared import json_option, print_json
+from hwpgt.cli.shared import json_option, output_dataset_option, print_json
 
 PROBLEMS_SHOWN = 20
 
@@ -12,15 +12,7 @@ PROBLEMS_SHOWN = 20
 @click.argument(
     "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
-@click.option(
-    "-o",
-    "--output",
-    "dataset",
-    required=True,
-    metavar="DATASET",
-    type=click.Path(path_type=Path),
-    help="The dataset to make or add to.",
-)
+@output_dataset_option
 @click.option(
     "--images",
     metavar="DIR",

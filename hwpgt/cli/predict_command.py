@@ -8,7 +8,14 @@ from click.core import ParameterSource
 
 from hwpgt.cli.parser_options import parser_options
 from hwpgt.cli.score_options import run_option, teds_option
-from hwpgt.cli.shared import dataset_argument, json_option, print_json
+from hwpgt.cli.shared import (
+    dataset_argument,
+    json_option,
+    origins_option,
+    print_json,
+    splits_option,
+    variants_option,
+)
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.parsers.options import ParserOptions
 
@@ -29,9 +36,9 @@ from hwpgt.parsers.options import ParserOptions
     show_default=True,
     help="Give the parser table crops, or whole pages to find the tables in.",
 )
-@click.option("--origin", "origins", multiple=True, help="Only this origin. Repeatable.")
-@click.option("--split", "splits", multiple=True, help="Only this split. Repeatable.")
-@click.option("--variant", "variants", multiple=True, help="Only this variant. Repeatable.")
+@origins_option
+@splits_option
+@variants_option
 @click.option(
     "--reuse/--fresh",
     default=None,

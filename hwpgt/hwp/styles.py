@@ -11,6 +11,9 @@ LineKind = Literal["solid", "dash", "dot", "dash_dot", "double", "triple", "wave
 Alignment = Literal["justify", "left", "right", "center", "distribute", "divide"]
 VerticalAlignment = Literal["top", "center", "bottom"]
 
+SHARE_BEFORE = {"left": 0.0, "top": 0.0, "center": 0.5, "right": 1.0, "bottom": 1.0}
+"""How much of the spare room each alignment leaves before its content."""
+
 
 class Margins(NamedTuple):
     """In points."""

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from hwpgt.hwp.document import Equation, Run, Shape
-from hwpgt.hwp.styles import CharStyle, Fill
+from hwpgt.hwp.styles import SHARE_BEFORE, CharStyle, Fill
 from hwpgt.render.borders import fill_marks
 from hwpgt.render.letters import Letter, Lettering
 from hwpgt.render.marks import Area, Canvas, Picture, Stroke
 from hwpgt.render.pieces import Stack
 from hwpgt.render.spans import draw_letters
 
-_SHARE_ABOVE = {"top": 0.0, "center": 0.5, "bottom": 1.0}
 _PLACEHOLDER = Fill("#f2f2f2")
 _EQUATION_MARKUP = re.compile(r"[{}`~^_#&\"]|\b(rm|it|bold|left|right)\b", re.IGNORECASE)
 _EQUATION_SIZE_PT = 10.0
@@ -43,7 +42,7 @@ class Figure:
                 canvas.graphics.append(Area(box, None, shape.outline, oval))
             margins = shape.margins
             spare = max(box.height - margins.top - margins.bottom - text.height_pt, 0.0)
-            above = margins.top + _SHARE_ABOVE[shape.align] * spare
+            above = margins.top + SHARE_BEFORE[shape.align] * spare
             text.draw(canvas, box.x0 + margins.left, box.y0 + above)
 
     def cut(self, room_pt: float, forced: bool) -> None:

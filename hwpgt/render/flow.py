@@ -6,13 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from hwpgt.hwp.document import Placement
-from hwpgt.hwp.styles import BorderFill, ParagraphStyle
+from hwpgt.hwp.styles import SHARE_BEFORE, BorderFill, ParagraphStyle
 from hwpgt.render.borders import Panel
 from hwpgt.render.paragraphs import MIN_LINE_WIDTH_PT, SpacedLine
 from hwpgt.render.pieces import SLACK_PT, Entry, Piece
 from hwpgt.table import Box
-
-_SHARE_BEFORE = {"left": 0.0, "top": 0.0, "center": 0.5, "right": 1.0, "bottom": 1.0}
 
 
 class Float(NamedTuple):
@@ -213,7 +211,7 @@ class Flow:
 
 
 def _aligned(start: float, end: float, size: float, align: str, offset: float) -> float:
-    share = _SHARE_BEFORE[align]
+    share = SHARE_BEFORE[align]
     return start + share * (end - start - size) + (-offset if share == 1 else offset)
 
 

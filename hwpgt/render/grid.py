@@ -8,13 +8,13 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from hwpgt.hwp.document import NativeCell, NativeTable
+from hwpgt.hwp.styles import SHARE_BEFORE
 from hwpgt.render.borders import fill_marks, rule_marks
 from hwpgt.render.marks import Canvas, DrawnTable
 from hwpgt.render.pieces import SLACK_PT, Stack
 from hwpgt.table import Box
 from hwpgt.truth.claims import PlacedCell
 
-_SHARE_ABOVE = {"top": 0.0, "center": 0.5, "bottom": 1.0}
 _MIN_CUT_ROW_PT = 10.0
 
 
@@ -67,7 +67,7 @@ class Grid:
         placed = []
         for cell, box in cells:
             spare = box.height - 2 * inset - cell.needs_pt
-            above = cell.native.margins.top + _SHARE_ABOVE[cell.native.align] * spare
+            above = cell.native.margins.top + SHARE_BEFORE[cell.native.align] * spare
             cell.content.draw(canvas, box.x0 + inset + cell.left_pt, box.y0 + inset + above)
             first = cell.first_letter
             letters = None if first is None else (first, first + cell.content.letters)

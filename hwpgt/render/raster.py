@@ -12,8 +12,6 @@ Pixels = NDArray[np.uint8]
 """Height × width × RGB."""
 Rasteriser = Literal["pymupdf", "poppler"]
 
-PT_PER_INCH = 72
-
 
 def rasterise(page: pymupdf.Page, dpi: int, rasteriser: Rasteriser = "pymupdf") -> Pixels:
     """Poppler needs the page's document to have been opened from a file."""

@@ -43,7 +43,7 @@ def draw_crops(dataset: Dataset, seed: int) -> Draw:
 
 def load_crop(crop: Crop) -> Row:
     """Only its own row group is read: a shard may hold gigabytes of images."""
-    with pq.ParquetFile(crop.shard) as shard:
+    with pq.ParquetFile(crop.shard, pre_buffer=False) as shard:
         group, position = 0, crop.position
         while position >= (rows := shard.metadata.row_group(group).num_rows):
             group, position = group + 1, position - rows

@@ -9,12 +9,12 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from hwpgt.errors import DocumentError
+from hwpgt.table import PT_PER_INCH
 
 MOST_PIXELS = 80_000_000
 """An A3 sheet at 600 dpi has 70 million."""
 PDF_DPI = 200
 PDF_MARK = b"%PDF-"
-POINTS_PER_INCH = 72
 # Not all that Pillow knows: it opens EPS, for one, by running Ghostscript.
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "JPEG2000", "AVIF", "PPM")
 
@@ -92,7 +92,7 @@ def _pdf_pages(path: Path) -> Iterator[Image.Image]:
         if not pdf.page_count:
             raise DocumentError("damaged", "the PDF has no pages")
         for page in pdf.pages():
-            if page.rect.get_area() * (PDF_DPI / POINTS_PER_INCH) ** 2 > MOST_PIXELS:
+            if page.rect.get_area() * (PDF_DPI / PT_PER_INCH) ** 2 > MOST_PIXELS:
                 raise _too_large()
             pixels = page.get_pixmap(dpi=PDF_DPI)
             yield Image.frombytes("RGB", (pixels.width, pixels.height), pixels.samples)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hwpgt.table import Box, Table, Word
+from hwpgt.table import PT_PER_INCH, Box, Table, Word
 from hwpgt.truth.cell_check import CheckedCell, Mark, check_cell
 from hwpgt.truth.claims import Claim
 from hwpgt.truth.colors import MAX_HIDDEN_CONTRAST, PAPER, fill_rgb, look_alike
@@ -26,7 +26,6 @@ from hwpgt.truth.spelling import BLANKS
 
 __all__ = ["Fragment", "VerificationError", "verify"]
 
-POINTS_PER_INCH = 72
 PAGE_SLACK_PT = 0.5
 # Ink may pass an edge by this much, as a comma's tail or a bracket's tip does.
 SPILL_SLACK_PT = 1.0
@@ -49,7 +48,7 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     table_box = claim.box_pt
     if table_box.clipped(page.box_pt.grown(PAGE_SLACK_PT)) != table_box:
         raise VerificationError("off_page", "the table runs past the edge of the paper")
-    scale = dpi / POINTS_PER_INCH
+    scale = dpi / PT_PER_INCH
     background = fill_rgb(claim.table.border_fill.fill)
     marks, outsiders = _marks_by_cell(claim, page, pixels, scale)
     checked = []

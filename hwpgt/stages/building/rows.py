@@ -13,10 +13,10 @@ from hwpgt.formats.html import to_html
 from hwpgt.hwp.document import Document, NativeTable
 from hwpgt.hwp.walk import all_tables
 from hwpgt.render.png import encode_png
-from hwpgt.render.raster import PT_PER_INCH, Pixels
+from hwpgt.render.raster import Pixels
 from hwpgt.stages.building.jobs import LabelJob
 from hwpgt.stages.building.views import View
-from hwpgt.table import Box, Table
+from hwpgt.table import PT_PER_INCH, Box, Table
 from hwpgt.truth.claims import Claim, Rejection
 from hwpgt.truth.context import TableContext, table_contexts
 from hwpgt.truth.verify import Fragment, VerificationError

@@ -9,11 +9,11 @@ import pymupdf
 
 from hwpgt.dataset.records import Edition
 from hwpgt.dataset.store import stable_id
-from hwpgt.render.raster import PT_PER_INCH, Pixels, rasterise
+from hwpgt.render.raster import Pixels, rasterise
 from hwpgt.render.wear import WearKind, Worn, wear
 from hwpgt.stages.building.jobs import LabelJob
 from hwpgt.stages.building.settings import variant_kind
-from hwpgt.table import Box
+from hwpgt.table import PT_PER_INCH, Box
 from hwpgt.truth.claims import Claim
 from hwpgt.truth.pdf_page import PdfPage, read_page
 from hwpgt.truth.verify import Fragment, VerificationError, verify

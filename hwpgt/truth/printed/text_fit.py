@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from hwpgt.hwp.document import NativeCell, Paragraph, Run
+from hwpgt.hwp.styles import SHARE_BEFORE
 from hwpgt.table import Box
 from hwpgt.truth.printed.heights import content_height_pt
 from hwpgt.truth.printed.sheets import Pens
 
 # Hancom puts the baseline this far down a line, whatever the font.
 BASELINE_SHARE = 0.85
-_SHARE_BEFORE = {"center": 0.5, "bottom": 1.0, "right": 1.0}
 
 
 def printed_height_pt(pens: Pens, glyphs: Sequence[int]) -> float:
@@ -32,7 +32,7 @@ def shift_pt(
     style, margins = paragraph.style, cell.margins
     x0 = box.x0 + (margins.left + style.margins.left + max(style.indent_pt, 0)) * scale
     x1 = box.x1 - (margins.right + style.margins.right) * scale
-    due_x = x0 + _SHARE_BEFORE.get(style.align, 0) * (x1 - x0 - (right - left))
+    due_x = x0 + SHARE_BEFORE.get(style.align, 0) * (x1 - x0 - (right - left))
 
     if paragraph.lines:
         height = content_height_pt(cell) * scale
@@ -41,7 +41,7 @@ def shift_pt(
         height = printed_height_pt(pens, glyphs)
         drop = BASELINE_SHARE * float(pens.size[first])
     y0, y1 = box.y0 + margins.top * scale, box.y1 - margins.bottom * scale
-    due_y = y0 + _SHARE_BEFORE.get(cell.align, 0) * (y1 - y0 - height) + drop
+    due_y = y0 + SHARE_BEFORE.get(cell.align, 0) * (y1 - y0 - height) + drop
     return left - due_x, float(pens.baseline[first]) - due_y
 
 
