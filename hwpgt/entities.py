@@ -1,0 +1,100 @@
+"""The entities and links that truth, extractors and metrics all speak of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple
+
+from hwpgt.table import Box, Word
+
+HEADER, KEY, VALUE, OTHER = CLASSES = ("header", "key", "value", "other")
+"""The classes that `hwpgt build` gives. Imported labels bring their own."""
+
+LinkKind = Literal["right", "down", "row_header", "column_header", "key"]
+NEIGHBOUR_KINDS: tuple[LinkKind, ...] = ("right", "down")
+"""From a cell's entity to the next one that way, past any cells without words."""
+NAMING_KINDS: tuple[LinkKind, ...] = ("row_header", "column_header", "key")
+"""From a value to each entity that says what it is."""
+LINK_KINDS = (*NEIGHBOUR_KINDS, *NAMING_KINDS)
+
+NO_CELL = -1
+"""The `cell` of a word whose cell is unknown, or is kept from an extractor."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    label: str | None
+    """Its class. None in the truth of a table whose classes could not be decided."""
+    words: tuple[int, ...]
+    """Indices into the table's words, in reading order."""
+    text: str
+    box: Box
+    """Around its words, in the pixels of the image."""
+    superscripts: tuple[tuple[int, int], ...] = ()
+    """Half-open character ranges of `text`."""
+
+    @classmethod
+    def of(cls, label: str | None, indices: Iterable[int], words: Sequence[Word]) -> Entity:
+        """The entity that these words make, with a line break where they start a new line."""
+        order = tuple(indices)
+        own = [words[index] for index in order]
+        text = own[0].text + "".join(
+            (" " if _share_a_line(last.box, word.box) else "\n") + word.text
+            for last, word in pairwise(own)
+        )
+        return cls(label, order, text, Box.around(word.box for word in own))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "label": self.label,
+            "words": list(self.words),
+            "text": self.text,
+            "superscripts": [list(span) for span in self.superscripts],
+            "box": list(self.box),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Entity:
+        raised = tuple((start, end) for start, end in data["superscripts"])
+        return cls(data["label"], tuple(data["words"]), data["text"], Box(*data["box"]), raised)
+
+
+class Link(NamedTuple):
+    source: int
+    target: int
+    """Both are indices into the entities."""
+    kind: LinkKind
+
+
+@dataclass(frozen=True, slots=True)
+class Extraction:
+    """One table's entities and links, true or predicted. A word is in one entity at most."""
+
+    entities: tuple[Entity, ...] = ()
+    links: tuple[Link, ...] = ()
+
+    @property
+    def has_classes(self) -> bool:
+        """Without classes there are no header or key links either."""
+        return bool(self.entities) and all(entity.label for entity in self.entities)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "entities": [entity.to_dict() for entity in self.entities],
+            "links": [link._asdict() for link in self.links],
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Extraction:
+        """Also reads a row of `tables/`, where both are null if the table has no such labels."""
+        return cls(
+            tuple(map(Entity.from_dict, data["entities"] or ())),
+            tuple(Link(**link) for link in data["links"] or ()),
+        )
+
+
+def _share_a_line(last: Box, following: Box) -> bool:
+    # Boxes hug the ink, so a comma and a quotation mark on one line need not overlap.
+    return following.x0 >= last.centre[0] and following.y0 < last.y1 + last.height / 2
