@@ -10,6 +10,7 @@ from PIL.Image import Image
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions, load_parser
+from hwpgt.paths import Paths, path_list
 from hwpgt.stages.images import is_pdf, read_pages
 from hwpgt.stages.progress import progress
 
@@ -66,7 +67,7 @@ class _FileEnd:
 
 
 def parse(
-    paths: str | Path | Iterable[str | Path],
+    paths: Paths,
     parser: str | Parser | Callable[[Image], object] = DEFAULT_PARSER,
     *,
     page: bool = False,
@@ -76,7 +77,7 @@ def parse(
 
     An image is one table, or with `page` a page to find tables on. A PDF always holds pages.
     """
-    files = _find_files([paths] if isinstance(paths, str | Path) else paths)
+    files = _find_files(path_list(paths))
     return _parse_files(files, load_parser(parser, options), page)
 
 

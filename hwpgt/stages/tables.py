@@ -1,8 +1,7 @@
 """The tables of documents, as stored, with no rendering."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from hwpgt.errors import DocumentError
@@ -11,6 +10,7 @@ from hwpgt.hwp.read import read_document
 from hwpgt.hwp.sources import Source, sources_as_typed
 from hwpgt.hwp.text import native_grid
 from hwpgt.hwp.walk import all_tables
+from hwpgt.paths import Paths, path_list
 from hwpgt.stages.progress import progress
 from hwpgt.table import Table
 from hwpgt.truth.context import table_contexts
@@ -56,12 +56,12 @@ class FileTables:
         }
 
 
-def read_tables(paths: str | Path | Iterable[str | Path]) -> Iterator[FileTables]:
+def read_tables(paths: Paths) -> Iterator[FileTables]:
     """Every table of each document in these files, folders and ZIP archives, in their order.
 
     A document that cannot be read has an `error`. Raises HwpgtError if there is none at all.
     """
-    sources = sources_as_typed([paths] if isinstance(paths, str | Path) else paths)
+    sources = sources_as_typed(path_list(paths))
     return map(_file_tables, progress(sources, "Reading", len(sources)))
 
 
