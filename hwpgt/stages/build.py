@@ -14,12 +14,13 @@ from hwpgt.dataset.yields import Yield, count_yields
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.hwp.sources import find_sources
 from hwpgt.render.fonts import font_digests
-from hwpgt.stages.building.isolation import Limits, LocalRunner, Runner
 from hwpgt.stages.building.jobs import label
 from hwpgt.stages.building.plan import Content, Failure, Planner
 from hwpgt.stages.building.pruning import Pruner
 from hwpgt.stages.building.settings import ORIGINS, Settings, code_versions
 from hwpgt.stages.progress import progress
+from hwpgt.stages.running.local import LocalRunner
+from hwpgt.stages.running.runner import DOCUMENT_LIMITS, Limits, Runner
 
 _FAILURES_NAMED = 10
 _REMEMBERED = ("dpi", "rasteriser", "seed", "empty_page_share")
@@ -53,8 +54,8 @@ def build(
     seed: int | None = None,
     empty_page_share: float | None = None,
     workers: int | None = None,
-    time_limit_s: float = 1800,
-    memory_limit_mb: int = 4096,
+    time_limit_s: float = DOCUMENT_LIMITS.seconds,
+    memory_limit_mb: float = DOCUMENT_LIMITS.memory_mb,
     runner: Runner | None = None,
     force: bool = False,
     retry_failed: bool = False,

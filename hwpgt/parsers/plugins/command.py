@@ -22,7 +22,7 @@ from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.plugins.answers import understand
 from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
-from hwpgt.parsers.plugins.processes import describe_exit, describe_timeout, end_group
+from hwpgt.processes import Child, describe_exit, describe_timeout
 
 ONE_IMAGE, MANY_IMAGES = "{image}", "{images}"
 MOST_OUTPUT_BYTES = 32 * MAX_CHARACTERS
@@ -96,28 +96,20 @@ class _Command:
         # Files, not pipes: a child that the program leaves behind would hold a pipe open.
         with tempfile.NamedTemporaryFile() as stdout, tempfile.NamedTemporaryFile() as stderr:
             try:
-                process = subprocess.Popen(
-                    words,
-                    stdin=subprocess.DEVNULL,
-                    stdout=stdout,
-                    stderr=stderr,
-                    start_new_session=True,
-                )
+                process = Child(words, stdout=stdout, stderr=stderr)
             except OSError as error:
                 raise HwpgtError(f"Cannot start {words[0]}: {error.strerror}.") from error
             outputs = Path(stdout.name), Path(stderr.name)
             try:
                 failure = self._watch(process, outputs, self.timeout_s * len(paths))
             finally:
-                end_group(process)
+                process.end()
             printed, complaint = map(_text, outputs)
         if failure and (complaint := complaint.strip()[-STDERR_KEPT_CHARS:]):
             failure += f": {complaint}"
         return _Outcome(printed, failure)
 
-    def _watch(
-        self, process: subprocess.Popen[bytes], outputs: Sequence[Path], timeout_s: float
-    ) -> str | None:
+    def _watch(self, process: Child, outputs: Sequence[Path], timeout_s: float) -> str | None:
         deadline = time.monotonic() + timeout_s
         while time.monotonic() < deadline and not self.cancelled.is_set():
             try:

@@ -26,7 +26,7 @@ from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.pages import describe
 from hwpgt.parsers.plugins.answers import understand
 from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
-from hwpgt.parsers.plugins.processes import describe_timeout
+from hwpgt.processes import describe_timeout
 
 PROMPT = (
     "Transcribe the table in this image as one HTML <table>, with rowspan and colspan for merged "

@@ -1,10 +1,8 @@
 """A Python plug-in in a process of its own, where a crash or a hang costs one image."""
 
-import subprocess
 import sys
 import weakref
 from collections.abc import Sequence
-from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
@@ -14,8 +12,8 @@ from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
-from hwpgt.parsers.plugins.processes import describe_exit, describe_timeout, end_group
 from hwpgt.parsers.plugins.worker import Loaded
+from hwpgt.processes import Child, describe_exit, describe_timeout
 
 LOAD_TIMEOUT_S = 1800.0
 """Loading may download a model."""
@@ -37,12 +35,8 @@ class _Worker:
             f"from hwpgt.parsers.plugins.worker import serve; serve({theirs.fileno()})"
         )
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-u", "-c", program],
-                stdin=subprocess.DEVNULL,
-                stdout=STDERR,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
+            self._process = Child(
+                [sys.executable, "-u", "-c", program], stdout=STDERR, pass_fds=[theirs.fileno()]
             )
         self.stop = weakref.finalize(self, _stop, self._connection, self._process)
 
@@ -50,7 +44,7 @@ class _Worker:
         try:
             self._connection.send(request)
             if not self._connection.poll(timeout_s):
-                end_group(self._process)
+                self._process.end()
                 self.stop()
                 raise _WorkerLostError(describe_timeout(timeout_s))
             reply = self._connection.recv()
@@ -64,12 +58,9 @@ class _Worker:
         return reply
 
 
-def _stop(connection: "Connection[Any, Any]", process: subprocess.Popen[bytes]) -> None:
+def _stop(connection: "Connection[Any, Any]", process: Child) -> None:
     connection.close()
-    if process.returncode is None:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(EXIT_GRACE_S)
-        end_group(process)
+    process.end(EXIT_GRACE_S)
 
 
 class IsolatedParser:

@@ -13,11 +13,11 @@ from hwpgt.dataset.splits import Likeness, assign_splits, resemble
 from hwpgt.dataset.store import stable_id
 from hwpgt.errors import DocumentError
 from hwpgt.hwp.sources import Source
-from hwpgt.stages.building.isolation import Runner
 from hwpgt.stages.building.jobs import LabelJob, SurveyJob, survey
 from hwpgt.stages.building.pruning import has_gone
 from hwpgt.stages.building.settings import Settings
 from hwpgt.stages.progress import progress
+from hwpgt.stages.running.runner import Runner
 
 
 class Failure(NamedTuple):

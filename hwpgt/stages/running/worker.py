@@ -1,9 +1,8 @@
-"""The child process of `isolation`: it does the jobs that come down its pipe."""
+"""The child process of `LocalRunner`: it does the jobs that come down its pipe."""
 
 import gc
 import os
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -26,16 +25,11 @@ def _outcome(work: Callable[[object], object], job: object) -> object:
         return DocumentError("internal_error", f"{type(error).__name__}: {error}")
 
 
-def _exit_with_parent() -> None:
-    """The parent writes nothing to stdin, which closes when it dies."""
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
-
-
 if __name__ == "__main__":
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     pipe = Connection(int(sys.argv[1]))
+    # A program that a job starts would otherwise hide this process's death.
+    os.set_inheritable(pipe.fileno(), False)
     with suppress(EOFError, ConnectionError):
         while True:
             pipe.send(_outcome(*pipe.recv()))

@@ -1,8 +1,9 @@
 import psutil
 import pytest
 
-from hwpgt.stages.building.isolation import Limits, LocalRunner
-from tests.stages.building.faults import misbehave
+from hwpgt.stages.running.local import LocalRunner
+from hwpgt.stages.running.runner import Limits
+from tests.stages.running.faults import misbehave
 
 
 @pytest.mark.parametrize(

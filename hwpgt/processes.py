@@ -1,0 +1,59 @@
+"""Child processes that never outlive this one, and words for how one ended."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+# The second read returns when the pipe closes, which the kernel does however this process dies.
+# A thread in the child could not do this: it needs the GIL, which hung C code never gives up.
+_GUARD = 'read group && { read _; kill -s KILL -- "-$group"; }'
+
+
+class Child(subprocess.Popen[bytes]):
+    """In a session of its own, so it is spared Ctrl-C and can be killed with all that it starts.
+
+    Call `end` when done with it, even if it has exited.
+    """
+
+    def __init__(self, arguments: Sequence[str], **options: Any) -> None:
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARD],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        try:
+            super().__init__(arguments, stdin=subprocess.DEVNULL, start_new_session=True, **options)
+        except BaseException:
+            self._guard.communicate()
+            raise
+        assert self._guard.stdin
+        self._guard.stdin.write(b"%d\n" % self.pid)
+
+    def end(self, grace_s: float = 0) -> None:
+        """Give it `grace_s` to exit, then kill whatever is left of its group."""
+        if self._guard.returncode is not None:
+            return
+        with suppress(subprocess.TimeoutExpired):
+            self.wait(grace_s)
+        # macOS answers "not permitted" for a group that holds only finished processes.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        self._guard.kill()
+        self._guard.communicate()
+        self.wait()
+
+
+def describe_exit(status: int) -> str:
+    if status < 0:
+        return f"was ended by signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with status {status}"
+
+
+def describe_timeout(timeout_s: float) -> str:
+    return f"timed out after {timeout_s:g} s"

@@ -1,0 +1,1 @@
+"""Where a stage's jobs run, and how a fault in one is kept from the rest."""
