@@ -1,0 +1,57 @@
+"""The shape of a network. The defaults are the shipped model's."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from hwpgt.entities import CLASSES
+
+WordOrder = Literal["yx", "xy", "shuffled", "given"]
+Decoder = Literal["spade", "bio"]
+NamingRule = tuple[str, str, str]
+"""The source's class, the kind of link, and the target's class."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Config:
+    hidden_size: int = 192
+    n_heads: int = 6
+    n_layers: int = 5
+    inner_size: int = 576
+    norm_epsilon: float = 1e-12
+    vocabulary_size: int = 4096
+    word_pieces: str | None = None
+    """A pretrained model's tokenizer.json. Without it, each word is one token."""
+    window_tokens: int = 768
+
+    n_positions: int = 0
+    """Of the 1D position embedding. With none, the order of the words cannot matter."""
+    order: WordOrder = "yx"
+
+    boxes: Literal["relative", "absolute"] = "relative"
+    box_unit: Literal["em", "extent"] = "em"
+    """BROS checkpoints measure boxes against the page, for which the words' extent stands in."""
+    box_scale: float = 2.0
+    n_frequencies: int = 6
+    frequency_base: float = 200.0
+
+    pair_size: int = 48
+    """Of the learned geometry of two boxes. With 0 the network is the paper's."""
+    n_entity_layers: int = 3
+
+    decoder: Decoder = "spade"
+    classes: tuple[str, ...] = CLASSES
+    naming_rules: tuple[NamingRule, ...] = ()
+    """The header and key links that training has seen. No others are predicted."""
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), ensure_ascii=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> Config:
+        values = dict(json.loads(text))
+        values["classes"] = tuple(values["classes"])
+        values["naming_rules"] = tuple(map(tuple, values["naming_rules"]))
+        return cls(**values)
