@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -73,7 +74,8 @@ class TruePage:
 def count_images(dataset: Dataset, track: Track, selection: Selection) -> int:
     """Raises if there are none, or if a filter names a value that the dataset lacks."""
     folder = _folder(track)
-    rows = list(dataset.rows(folder, FILTER_COLUMNS))
+    counts = Counter(tuple(row.items()) for row in dataset.rows(folder, FILTER_COLUMNS))
+    rows = [dict(items) for items in counts]
     if not rows:
         raise HwpgtError(f"{dataset.root} has no {folder}.")
     for column, values in selection.filters().items():
@@ -83,7 +85,7 @@ def count_images(dataset: Dataset, track: Track, selection: Selection) -> int:
                 f"{dataset.root} has no {folder} of {column} {absent[0]!r}, "
                 f"only of {', '.join(present)}."
             )
-    if not (count := sum(map(selection.holds, rows))):
+    if not (count := sum(n for items, n in counts.items() if selection.holds(dict(items)))):
         raise HwpgtError(f"{dataset.root} has no {folder} of {selection}.")
     return count
 
@@ -92,16 +94,16 @@ def images(dataset: Dataset, track: Track, selection: Selection) -> Iterator[Sou
     id_column = "table_id" if track == "crops" else "page_id"
     for row in _rows(dataset, _folder(track), selection, id_column, "image"):
         image = row["image"]
-        yield SourceImage(row[id_column], image["path"], image["bytes"], _image_digest(row))
+        yield SourceImage(row[id_column], image["path"], image["bytes"], image_digest(row))
 
 
 def truths(dataset: Dataset, selection: Selection = EVERYTHING) -> Iterator[Truth]:
     columns = (*LABEL_COLUMNS, "n_rows", "n_cols", "cells", "html", "image")
     for row in _rows(dataset, "tables", selection, *columns):
-        image_digest = _image_digest(row)
-        digest = stable_id(json.dumps(row["cells"]), row["kind"], image_digest)
+        pixels = image_digest(row)
+        digest = stable_id(json.dumps(row["cells"]), row["kind"], pixels)
         labels = Labels(*(row[column] for column in LABEL_COLUMNS))
-        yield Truth(labels, Table.from_dict(row), row["html"], image_digest, digest)
+        yield Truth(labels, Table.from_dict(row), row["html"], pixels, digest)
 
 
 def true_pages(dataset: Dataset, selection: Selection) -> Iterator[TruePage]:
@@ -111,7 +113,7 @@ def true_pages(dataset: Dataset, selection: Selection) -> Iterator[TruePage]:
             for t in row["tables"]
         )
         ignore = tuple(Box(*box) for box in row["ignore"] or ())
-        yield TruePage(row["page_id"], tables, ignore, _image_digest(row))
+        yield TruePage(row["page_id"], tables, ignore, image_digest(row))
 
 
 def _folder(track: Track) -> str:
@@ -122,5 +124,5 @@ def _rows(dataset: Dataset, folder: str, selection: Selection, *columns: str) ->
     return filter(selection.holds, dataset.rows(folder, sorted({*FILTER_COLUMNS, *columns})))
 
 
-def _image_digest(row: Row) -> str:
+def image_digest(row: Row) -> str:
     return hashlib.sha256(row["image"]["bytes"]).hexdigest()[:20]

@@ -9,8 +9,8 @@ from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Selection
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed
-from hwpgt.stages import predict as predict_module
 from hwpgt.stages.predict import predict
+from hwpgt.stages.predicting import batches
 from hwpgt.stages.score import current_summary, score
 from hwpgt.table import Box
 
@@ -97,7 +97,7 @@ def test_a_crash_costs_one_table_and_is_tried_again(bench):
 
 
 def test_an_interrupted_run_resumes(bench, monkeypatch):
-    monkeypatch.setattr(predict_module, "BATCH_IMAGES", 1)
+    monkeypatch.setattr(batches, "BATCH_IMAGES", 1)
     with pytest.raises(KeyboardInterrupt):
         predict(bench.root, Oracle(bench, {3: KeyboardInterrupt()}), "r")
     assert score(bench.root, "r").statuses == {"predicted": 2, "unpredicted": 1}

@@ -1,0 +1,1 @@
+"""The parts of `predict`: which images need an answer, and who gives it."""

@@ -1,0 +1,116 @@
+"""A loaded parser that answers batches of images: in this process, or in a runner's."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+
+from PIL import Image
+
+from hwpgt.dataset.runs.answers import Answer
+from hwpgt.dataset.runs.info import Track
+from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.parsers.base import Parsed, Parser
+from hwpgt.parsers.load import BUILT_IN, ParserOptions, load_parser
+from hwpgt.parsers.pages import describe
+from hwpgt.stages.predicting.batches import ImageBatch
+from hwpgt.stages.running.runner import Runner
+
+ParserSpec = str | Parser | Callable[[Image.Image], object]
+
+
+class Engine(ABC):
+    """Making one loads the parser, so a fault in its set-up shows at once."""
+
+    signature: str
+    is_built_in: bool
+    """Only then is the signature sure to change with the weights."""
+
+    @abstractmethod
+    def answer(self, batches: Sequence[ImageBatch], track: Track) -> Iterator[list[Answer]]: ...
+
+
+class LocalEngine(Engine):
+    def __init__(self, spec: ParserSpec, options: ParserOptions) -> None:
+        self._parser = load_parser(spec, options)
+        self.signature = self._parser.signature
+        self.is_built_in = isinstance(spec, str) and spec in BUILT_IN
+
+    def answer(self, batches: Sequence[ImageBatch], track: Track) -> Iterator[list[Answer]]:
+        return (_answer_batch(self._parser, track, batch) for batch in batches)
+
+
+class RemoteEngine(Engine):
+    """Each of the runner's processes loads the parser once. This one never does."""
+
+    def __init__(self, spec: str, options: ParserOptions, runner: Runner) -> None:
+        [signature] = runner.map(_signature, [(spec, options)])
+        if isinstance(signature, DocumentError):
+            raise HwpgtError(f"Cannot load the parser {spec} on a worker: {signature.message}.")
+        self._work = partial(_answer_remotely, spec, options, signature)
+        self._runner = runner
+        self.signature = signature
+        self.is_built_in = spec in BUILT_IN
+
+    def answer(self, batches: Sequence[ImageBatch], track: Track) -> Iterator[list[Answer]]:
+        work = partial(self._work, track)
+        for batch, answers in zip(batches, self._runner.map(work, batches), strict=True):
+            if isinstance(answers, DocumentError):
+                yield list(self._answer_singly(work, batch))
+            else:
+                yield answers
+
+    def _answer_singly(
+        self, work: Callable[[ImageBatch], list[Answer]], batch: ImageBatch
+    ) -> Iterator[Answer]:
+        """If the parser kills its process, only the image that caused it is a miss."""
+        singles = [batch._replace(rows=[row]) for row in batch.rows]
+        for single, answers in zip(singles, self._runner.map(work, singles), strict=True):
+            if isinstance(answers, DocumentError):
+                miss = Parsed(error=answers.message)
+                yield from (Answer(image.id, image.digest, miss) for image in single.read())
+            else:
+                yield from answers
+
+
+_loaded = cache(load_parser)
+
+
+def _signature(parser: tuple[str, ParserOptions]) -> str:
+    return _loaded(*parser).signature
+
+
+def _answer_remotely(
+    spec: str, options: ParserOptions, signature: str, track: Track, batch: ImageBatch
+) -> list[Answer]:
+    parser = _loaded(spec, options)
+    if parser.signature != signature:
+        raise HwpgtError(
+            f"The workers' parsers differ: one is {signature} and another {parser.signature}. "
+            "Give them all the same code and weights."
+        )
+    return _answer_batch(parser, track, batch)
+
+
+def _answer_batch(parser: Parser, track: Track, batch: ImageBatch) -> list[Answer]:
+    images = batch.read()
+    pixels = [Image.open(io.BytesIO(image.data)).convert("RGB") for image in images]
+    results = _answer_each(parser.parse_crops if track == "crops" else parser.parse_pages, pixels)
+    return [Answer(i.id, i.digest, parsed) for i, parsed in zip(images, results, strict=True)]
+
+
+def _answer_each(
+    parse: Callable[[Sequence[Image.Image]], list[Parsed]], batch: Sequence[Image.Image]
+) -> list[Parsed]:
+    """If a parser lets a crash escape, only the image that caused it is a miss."""
+    try:
+        results = parse(batch)
+    except HwpgtError:
+        raise
+    except Exception as error:
+        if len(batch) == 1:
+            return [Parsed(error=describe(error))]
+        return [result for image in batch for result in _answer_each(parse, [image])]
+    if len(results) != len(batch):
+        raise HwpgtError(f"The parser gave {len(results)} answers for {len(batch)} images.")
+    return results
