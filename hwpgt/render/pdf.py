@@ -13,7 +13,7 @@ from hwpgt.render.pages import lay_out
 from hwpgt.render.weasy import html_to_pdf
 from hwpgt.truth.claims import Claim, Rejection
 
-# WeasyPrint holds about 50 kB for each string until it is done, so it gets a batch at a time.
+# WeasyPrint holds all it draws until it is done, so it gets a batch at a time.
 _STRINGS_PER_BATCH = 3000
 _PAGES_PER_BATCH = 50
 

@@ -58,7 +58,7 @@ def test_markup_in_a_document_is_printed_as_text():
 
 def test_rendering_reads_no_file(tmp_path):
     (tmp_path / "red.png").write_bytes(png("red"))
-    markup = Markup(f'<img src="{(tmp_path / "red.png").as_uri()}">', {})
+    markup = Markup(f'<img src="{(tmp_path / "red.png").as_uri()}">', {}, [[]])
     assert pymupdf.open(stream=html_to_pdf(markup))[0].get_images() == []
 
 

@@ -1,0 +1,73 @@
+"""Strings set and drawn by WeasyPrint's text engine, without its box layout.
+
+Every string already has its place. As an HTML element it would also pass through the cascade and
+the layout, at six times the cost. These are the calls that WeasyPrint makes for text in an SVG.
+They are not its public interface, so pyproject.toml holds it to one major version.
+"""
+
+from functools import cache, lru_cache
+from typing import Any
+
+from weasyprint.css.properties import INITIAL_VALUES
+from weasyprint.draw.text import draw_emojis, draw_first_line
+from weasyprint.matrix import Matrix
+from weasyprint.svg.text import Style, TextBox
+from weasyprint.text.fonts import FontConfiguration
+from weasyprint.text.line_break import create_layout, strut
+
+from hwpgt.render.fonts import Font
+from hwpgt.render.marks import Text
+
+_PX_PER_PT = 96 / 72
+_ITALIC_SLANT = -0.21
+_LEAST_SPACING_PT = 0.005
+# Kerning, ligatures and local forms are off so that a string is as wide as it was measured to be.
+_PLAIN_LINE = {
+    "font_kerning": "none",
+    "font_variant_ligatures": "none",
+    "font_feature_settings": (("locl", 0),),
+    "line_height": 0.0,
+    "white_space": "pre",
+}
+
+
+@cache
+def font_configuration() -> Any:
+    return FontConfiguration()
+
+
+def draw_text(stream: Any, text: Text) -> None:
+    """`stream` is a page's, in CSS pixels from its top left."""
+    style, baseline_px = _line_style(text.font, round(text.size, 2))
+    spaced = len(text.text) > 1 and abs(text.letter_spacing) > _LEAST_SPACING_PT
+    style["letter_spacing"] = round(text.letter_spacing, 3) * _PX_PER_PT if spaced else 0
+    style["word_spacing"] = round(text.word_spacing, 3) * _PX_PER_PT
+    box = TextBox(create_layout(text.text, style, None, None, 0), style)
+    box.baseline = baseline_px
+    with stream.stacked():
+        stream.set_matrix(*_line_to_page(text))
+        stream.set_color_rgb(*(value / 255 for value in bytes.fromhex(text.color[1:])))
+        stream.begin_text()
+        emojis = draw_first_line(stream, box, "none", "none", Matrix(d=-1, f=baseline_px))
+        stream.end_text()
+        draw_emojis(stream, style, 0, baseline_px, emojis)
+
+
+@lru_cache(maxsize=256)
+def _line_style(font: Font, size_pt: float) -> tuple[Any, float]:
+    """The computed style of a line of no height, and how far below it the baseline lies."""
+    style = Style(
+        INITIAL_VALUES | _PLAIN_LINE,
+        font_family=[font.family],
+        font_weight=700 if font.bold else 400,
+        font_size=size_pt * _PX_PER_PT,
+    )
+    style.font_config = font_configuration()
+    return style, strut(style)[1]
+
+
+def _line_to_page(text: Text) -> tuple[float, ...]:
+    drop = text.font.baseline_drop * text.size
+    slant = _ITALIC_SLANT if text.italic else 0.0
+    x_px, y_px = (text.x - slant * drop) * _PX_PER_PT, (text.baseline - drop) * _PX_PER_PT
+    return round(text.scale_x, 3), 0, slant, 1, round(x_px, 2), round(y_px, 2)
