@@ -8,6 +8,7 @@ by one rename. Applying a change again does no harm, so recovery just replays th
 import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,7 +83,14 @@ def recover(dataset: Dataset) -> None:
 
 
 def clear_staging(dataset: Dataset) -> None:
-    shutil.rmtree(staging_folder(dataset), ignore_errors=True)
+    """It is renamed first, since a half-deleted edition could pass for a finished one."""
+    staging = staging_folder(dataset)
+    rubbish = staging.with_suffix(".old")
+    shutil.rmtree(rubbish, ignore_errors=True)
+    with suppress(OSError):
+        staging.rename(rubbish)
+    for folder in (rubbish, staging):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _apply(dataset: Dataset, change: PartChange) -> None:

@@ -15,7 +15,7 @@ _HASHES = 64
 _SHINGLE = 5
 _GOLDEN = 0x9E3779B97F4A7C15
 
-_MIN_RESEMBLANCE = 0.5
+_MIN_AGREEING = _HASHES // 2
 _SPLIT_BY_TENTH = ("train",) * 8 + ("validation", "test")
 
 
@@ -45,7 +45,7 @@ def resemble(one: Sequence[int], other: Sequence[int]) -> bool:
     """Whether two fingerprints may be of one text. An empty one says nothing against it."""
     if not (len(one) and len(other)):
         return True
-    return bool(np.count_nonzero(np.equal(one, other)) >= _MIN_RESEMBLANCE * _HASHES)
+    return bool(np.count_nonzero(np.equal(one, other)) >= _MIN_AGREEING)
 
 
 def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
@@ -53,8 +53,35 @@ def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return (values ^ (values >> np.uint64(29))) * np.uint64(_GOLDEN)
 
 
+class _NearCopies:
+    """Finds exactly the fingerprints that `resemble` one, without comparing it with them all."""
+
+    def __init__(self, fingerprints: NDArray[np.uint32]) -> None:
+        self._fingerprints = fingerprints
+        self._order = np.empty(fingerprints.T.shape, np.int32)
+        self._first, self._end = np.empty((2, *fingerprints.shape), np.int32)
+        for place, values in enumerate(fingerprints.T):
+            self._order[place] = order = np.argsort(values)
+            self._first[:, place] = np.searchsorted(values[order], values, "left")
+            self._end[:, place] = np.searchsorted(values[order], values, "right")
+
+    def of(self, index: int) -> list[int]:
+        first, end = self._first[index], self._end[index]
+        # A near-copy cannot differ in all of these places, so the rarest will do.
+        places = np.argsort(end - first)[: _HASHES - _MIN_AGREEING + 1]
+        is_candidate = np.zeros(len(self._fingerprints), bool)
+        for place in places:
+            is_candidate[self._order[place, first[place] : end[place]]] = True
+        candidates = np.flatnonzero(is_candidate)
+        agreeing = (self._fingerprints[candidates] == self._fingerprints[index]).sum(axis=1)
+        found: list[int] = candidates[agreeing >= _MIN_AGREEING].tolist()
+        return found
+
+
 def assign_splits(settled: Sequence[tuple[Likeness, str]], new: Sequence[Likeness]) -> list[str]:
     """A split for each new document. The settled ones never move."""
+    if not new:
+        return []
     everyone = [*(likeness for likeness, _ in settled), *new]
     fingerprints = np.zeros((len(everyone), _HASHES), np.uint32)
     tied: dict[str, list[int]] = {}
@@ -63,13 +90,13 @@ def assign_splits(settled: Sequence[tuple[Likeness, str]], new: Sequence[Likenes
             fingerprints[index] = likeness.fingerprint
         for tie in (likeness.sha256, *likeness.ties):
             tied.setdefault(tie, []).append(index)
+    near_copies = _NearCopies(fingerprints)
 
     def relatives(index: int) -> set[int]:
         likeness = everyone[index]
         found = {other for tie in (likeness.sha256, *likeness.ties) for other in tied[tie]}
         if len(likeness.fingerprint):
-            agreeing = np.count_nonzero(fingerprints == fingerprints[index], axis=1)
-            found.update(np.flatnonzero(agreeing >= _MIN_RESEMBLANCE * _HASHES).tolist())
+            found.update(near_copies.of(index))
         return found
 
     splits = {index: split for index, (_, split) in enumerate(settled)}

@@ -1,6 +1,6 @@
 """Documents to verified truth. A rerun does only what has changed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,8 +12,9 @@ from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.store import Dataset
 from hwpgt.dataset.yields import Yield, count_yields
 from hwpgt.errors import DocumentError, HwpgtError
-from hwpgt.hwp.sources import find_sources
+from hwpgt.paths import Paths
 from hwpgt.render.fonts import font_digests
+from hwpgt.stages.building.found import Found, find
 from hwpgt.stages.building.jobs import label
 from hwpgt.stages.building.plan import Content, Failure, Planner
 from hwpgt.stages.building.pruning import Pruner
@@ -43,7 +44,7 @@ class BuildSummary:
 
 
 def build(
-    sources: str | Path | Iterable[str | Path],
+    sources: Paths | Found,
     dataset: str | Path,
     *,
     origins: Sequence[str] = ORIGINS,
@@ -62,12 +63,12 @@ def build(
     prune: bool = False,
 ) -> BuildSummary:
     """A setting that is left out keeps the dataset's last value. Rows go only with `prune`."""
-    paths = [sources] if isinstance(sources, str | Path) else list(sources)
     chosen = dict(zip(_REMEMBERED, (dpi, rasteriser, seed, empty_page_share), strict=True))
     given: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
     asked = Settings(names(origins), names(variants), **given)
     fonts = font_digests() if "rendered" in asked.origins else None
-    found = find_sources(paths, pdf_dir)
+    found = sources if isinstance(sources, Found) else find(sources, pdf_dir)
+    documents = found.documents
     store = Dataset.open_or_create(dataset)
     with store.writing(), ExitStack() as stack:
         last = store.manifest().get("settings", {})
@@ -84,10 +85,10 @@ def build(
         limits = Limits(time_limit_s, memory_limit_mb)
         runner = runner or stack.enter_context(LocalRunner(workers, limits))
         planner = Planner(ledger, settings, runner)
-        pruner = Pruner(ledger, paths, found)
+        pruner = Pruner(ledger, found)
         if prune:
             pruner.forget_prints()
-        contents = planner.contents_of(found)
+        contents = planner.contents_of(documents)
         if not (force or retry_failed):
             contents = planner.without_earlier_failures(contents)
         contents = planner.readable(contents)
@@ -95,14 +96,16 @@ def build(
         built = _label_all(store, ledger, planner, contents, runner, force)
         clear_staging(store)
         failed = sorted(set(planner.failures))
-        usable = len({source.path for source in found} - {failure.path for failure in failed})
+        usable = len({source.path for source in documents} - {failure.path for failure in failed})
         if not usable:
             lines = [f"  {path}: {reason}" for path, reason in failed[:_FAILURES_NAMED]]
             raise HwpgtError(
-                "\n".join([f"none of the {len(found)} documents could be read", *lines])
+                "\n".join([f"none of the {len(documents)} documents could be read", *lines])
             )
         yields = count_yields(store)
-    return BuildSummary(str(store.root), len(found), built, usable - built, pruned, failed, yields)
+    return BuildSummary(
+        str(store.root), len(documents), built, usable - built, pruned, failed, yields
+    )
 
 
 def _label_all(
@@ -119,7 +122,7 @@ def _label_all(
     built = 0
     for (content, job), result in zip(jobs, results, strict=True):
         if isinstance(result, DocumentError):
-            planner.fail(content, str(result))
+            planner.fail(content, result)
             continue
         for index, record in enumerate(content.records(content.record)):
             ledger.put(record, () if index else job.editions)

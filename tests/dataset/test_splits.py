@@ -2,7 +2,7 @@ import hashlib
 import random
 from collections import Counter
 
-from hwpgt.dataset.splits import MIXED, Likeness, assign_splits, fingerprint
+from hwpgt.dataset.splits import MIXED, Likeness, assign_splits, fingerprint, resemble
 
 
 def prose(seed, length=400):
@@ -39,6 +39,17 @@ def test_a_document_that_resembles_two_splits_is_kept_out_of_training():
         (likeness(common + prose(2, 200)), "test"),
     ]
     assert assign_splits(settled, [likeness(common)]) == [MIXED]
+
+
+def test_half_the_hashes_make_a_near_copy_wherever_they_are():
+    rng = random.Random(0)
+    for agreeing in [31, 32] * 20:
+        one = [rng.randrange(2**32) for _ in range(64)]
+        same = rng.sample(range(64), agreeing)
+        other = [value if place in same else value ^ 1 for place, value in enumerate(one)]
+        # This SHA-256 draws "train" for a document with no relatives.
+        splits = assign_splits([(Likeness("1" * 64, one), "test")], [Likeness("0" * 64, other)])
+        assert (splits == ["test"]) == resemble(one, other) == (agreeing == 32)
 
 
 def test_documents_with_no_text_do_not_resemble_each_other():

@@ -64,10 +64,6 @@ class Answers:
         self._opened = lru_cache(_KEPT_OPEN)(pq.ParquetFile)
         self._group_rows = lru_cache(_KEPT_OPEN)(self._read_group)
 
-    def __len__(self) -> int:
-        """With those that a later answer replaces."""
-        return len(self._hashes)
-
     def get(self, image_id: str) -> Answer | None:
         row = self._latest(image_id)
         return _answer(row) if row else None

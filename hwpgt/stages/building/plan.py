@@ -19,6 +19,9 @@ from hwpgt.stages.building.settings import Settings
 from hwpgt.stages.progress import progress
 from hwpgt.stages.running.runner import Runner
 
+_PASSING_FAULTS = ("unreadable", "changed")
+"""These say nothing about the document's bytes, so the next build tries it again."""
+
 
 class Failure(NamedTuple):
     path: str
@@ -103,17 +106,19 @@ class Planner:
         for content in contents:
             old = self._ledger.at(content.sources[0].path)
             if old and old.failed_key == content.failure_key(self._settings) and not content.known:
-                self.fail(content, old.reason or "")
+                self._record_failure(content, old.reason or "", old.failed_key)
             else:
                 remaining.append(content)
         return remaining
 
-    def fail(self, content: Content, reason: str) -> None:
+    def fail(self, content: Content, error: DocumentError) -> None:
+        key = None if error.code in _PASSING_FAULTS else content.failure_key(self._settings)
+        self._record_failure(content, str(error), key)
+
+    def _record_failure(self, content: Content, reason: str, key: str | None) -> None:
         """Rows built earlier from the same bytes are still true, and stay."""
         self.failures += [Failure(source.path, reason) for source in content.sources]
-        failed = DocumentRecord(
-            "", content.sha256, "failed", reason, failed_key=content.failure_key(self._settings)
-        )
+        failed = DocumentRecord("", content.sha256, "failed", reason, failed_key=key)
         for record in () if content.known else content.records(failed):
             # A file that was saved broken returns to its split once it is mended.
             old = self._ledger.at(record.path)
@@ -130,7 +135,7 @@ class Planner:
         read = []
         for content, result in zip(new, progress(results, "reading", len(new)), strict=True):
             if isinstance(result, DocumentError):
-                self.fail(content, str(result))
+                self.fail(content, result)
             else:
                 content.record = replace(content.record, **result._asdict())
                 read.append(content)

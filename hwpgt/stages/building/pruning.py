@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hwpgt.dataset.ledger import Ledger
-from hwpgt.hwp.sources import Source
+from hwpgt.stages.building.found import Found
 
 
 def has_gone(path: str) -> bool:
@@ -15,16 +15,22 @@ def has_gone(path: str) -> bool:
 
 
 class Pruner:
-    def __init__(self, ledger: Ledger, roots: Sequence[str | Path], found: Sequence[Source]):
+    def __init__(self, ledger: Ledger, found: Found) -> None:
         self._ledger = ledger
-        self._roots = [os.path.abspath(root) for root in roots]  # noqa: PTH100 - links stay as typed
-        self._present = {source.path for source in found}
-        self._prints = {source.print.path for source in found if source.print}
+        self._roots = [os.path.abspath(root) for root in found.roots]  # noqa: PTH100 - links stay as typed
+        self._present = {source.path for source in found.documents}
+        self._prints = {source.print.path for source in found.documents if source.print}
         # What is in a missing or unreadable folder may only be out of reach.
-        self._unreachable = [source.path for source in found if source.fault]
+        self._unreachable = [source.path for source in found.documents if source.fault]
 
     def remove_documents(self) -> int:
-        gone = [record.path for record in self._ledger if self._has_left(record.path)]
+        # While this build waited its turn, another may have added a file that it had not seen.
+        gone = [
+            record.path
+            for record in self._ledger
+            if self._has_left(record.path)
+            and not (record.status == "ok" and os.path.lexists(record.path))
+        ]
         for path in gone:
             self._ledger.remove(path)
         return len(gone)

@@ -17,9 +17,16 @@ from hwpgt.render.fonts import font_digests
 ORIGINS = ("rendered", "printed")
 MIN_DPI, MAX_DPI = 72, 600
 _VARIANT = re.compile(r"(fonts|resolution|scan|fax|photocopy)(-[1-9][0-9]{0,3})?")
-_LIBRARIES = ("weasyprint", "pymupdf-lite")
+_READING_NUMBERS = ("folding", "footnotes", "numbers", "padding", "units", "values")
 # A change to any of these can change a row.
-_LABELLING_CODE = ("hwp", "render", "truth", "formats", "stages/building")
+_LIBRARIES = ("weasyprint", "pymupdf-lite")
+LABELLING_CODE = (
+    *(f"{package}/**/*.py" for package in ("hwp", "render", "truth", "formats")),
+    *(f"stages/building/{name}.py" for name in ("editions", "jobs", "rows", "settings", "views")),
+    *(f"metrics/{name}.py" for name in _READING_NUMBERS),
+    "entities.py",
+    "table.py",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,10 +91,17 @@ def variant_kind(variant: str) -> str:
 
 @cache
 def code_digest() -> str:
+    return stable_id(source_digest(LABELLING_CODE), *map(version, _LIBRARIES))
+
+
+def source_files(patterns: Iterable[str]) -> list[Path]:
     package = Path(__file__).parents[2]
-    files = sorted(file for folder in _LABELLING_CODE for file in (package / folder).rglob("*.py"))
-    source = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-    return stable_id(source, *map(version, _LIBRARIES))
+    return sorted({file for pattern in patterns for file in package.glob(pattern)})
+
+
+def source_digest(patterns: Iterable[str]) -> str:
+    files = source_files(patterns)
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:20]
 
 
 def code_versions() -> dict[str, str]:

@@ -1,10 +1,15 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 from hwpgt.dataset import ledger, parts, splits
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.render.pdf import render_document
+from hwpgt.stages.building.found import find
+from hwpgt.stages.building.plan import Planner
+from hwpgt.stages.building.settings import LABELLING_CODE, source_files
 
 
 def test_a_rerun_builds_only_what_changed(space):
@@ -215,3 +220,53 @@ def test_a_mistyped_source_is_a_failed_row_only_until_the_next_build(space):
     assert [row["status"] for row in space.rows("documents")].count("failed") == 1
     space.build()
     assert [row["status"] for row in space.rows("documents")] == ["ok"]
+
+
+def test_a_document_that_went_out_of_reach_midway_is_tried_again(space, monkeypatch):
+    space.write("a.hwpx", "인건비")
+    path, readable = space.write("b.hwpx", "운영비"), Planner.readable
+
+    def unmount_and_read(planner, contents):
+        path.unlink()
+        return readable(planner, contents)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Planner, "readable", unmount_and_read)
+        [failure] = space.build().failed
+    assert failure.reason.startswith("unreadable")
+    space.write("b.hwpx", "운영비")
+    assert (space.build().failed, len(space.words())) == ([], 2)
+
+
+def test_a_failure_stands_until_it_is_retried_or_forced(space, monkeypatch):
+    def hang(*_):
+        raise DocumentError("timed_out", "too slow")
+
+    space.build(space.write("a.hwpx", "인건비"))
+    space.write("b.hwpx", "운영비")
+    with monkeypatch.context() as patch:
+        patch.setattr("hwpgt.stages.building.editions.stage_editions", hang)
+        space.build()
+    assert [failure.reason for failure in space.build().failed] == ["timed_out: too slow"]
+    assert (space.build(retry_failed=True).built, len(space.words())) == (1, 2)
+    assert (space.build(force=True).built, len(space.words())) == (2, 2)
+
+
+def test_a_build_that_waited_does_not_prune_what_another_added_meanwhile(space):
+    space.write("a.hwpx", "인건비")
+    found = find(space.sources)
+    space.build(space.write("b.hwpx", "운영비"))
+    assert (space.build(found, prune=True).pruned, len(space.words())) == (0, 2)
+
+
+def test_the_key_covers_all_the_code_that_makes_a_row():
+    probe = (
+        "import sys, hwpgt.stages.building.editions\n"
+        "for name, module in sys.modules.items():\n"
+        "    if name.startswith('hwpgt.') and name.split('.')[1] not in ('dataset', 'errors'):\n"
+        "        print(module.__file__)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).splitlines()
+    modules = {file for file in loaded if not file.endswith("__init__.py")}
+    assert len(modules) > 50
+    assert not modules - set(map(str, source_files(LABELLING_CODE)))

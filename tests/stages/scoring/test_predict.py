@@ -5,6 +5,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
+from hwpgt.dataset.runs import answers
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Selection
 from hwpgt.errors import HwpgtError
@@ -118,6 +119,27 @@ def test_what_is_parsed_again(bench, signature, reuse, seen):
     oracle.signature = signature
     predict(bench.root, oracle, "r", reuse=reuse)
     assert oracle.seen == seen
+
+
+def test_an_unchanged_rerun_neither_parses_nor_scores(bench):
+    first = predict(bench.root, Oracle(bench), "r")
+    file = Run.open(bench.dataset, "r").pairs_file
+    written = file.stat().st_mtime_ns
+    again = predict(bench.root, oracle := Oracle(bench), "r", reuse=True)
+    assert (oracle.seen, again.info.reused_answers, again.totals) == ([], 3, first.totals)
+    assert file.stat().st_mtime_ns == written
+    bench.set_truth(TRUTH | {"c": "x|y;3|5"})
+    relabelled = predict(bench.root, oracle, "r", reuse=True)
+    assert (oracle.seen, relabelled.totals.numeric_matched) == ([], 7)
+
+
+def test_answers_stay_in_full_shards_and_the_latest_counts(bench, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_IMAGES", 1)
+    monkeypatch.setattr(answers, "ANSWERS_PER_SHARD", 2)
+    predict(bench.root, Oracle(bench, {1: ValueError("boom")}), "r")
+    assert predict(bench.root, Oracle(bench), "r", reuse=True).statuses == {"predicted": 3}
+    shards = sorted((bench.root / "runs/r/answers").iterdir())
+    assert [pq.read_table(shard)["id"].to_pylist() for shard in shards] == [["a", "b"], ["c"]]
 
 
 def test_no_pair_outlives_its_truth(bench):
