@@ -51,7 +51,9 @@ def lattice_phases(model: Model, examples: Examples, n_steps: int, rate: float) 
         def loss(rng: Random) -> Tensor:
             return _mean_loss(network, _batch(draw, size, rng))
 
-        return Phase(name, network, loss, round(n_steps * share), rate, decay_share=0.5)
+        return Phase(
+            name, network, lambda rng: rng, loss, round(n_steps * share), rate, decay_share=0.5
+        )
 
     phases = []
     if grids:

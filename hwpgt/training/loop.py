@@ -1,13 +1,17 @@
 """The training loop that every network shares. It can stop and resume at any checkpoint."""
 
+import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from typing import Any, Generic, TypeVar
 
+import cv2
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
 
 from hwpgt.dataset.shards import atomic_file
 from hwpgt.training.muon import optimisers_for
@@ -15,16 +19,20 @@ from hwpgt.training.muon import optimisers_for
 _WARM_UP_STEPS = 40
 _CHECKPOINT_EVERY_S = 60
 _MAX_GRADIENT_NORM = 2.0
+_MAX_WORKERS = 15
 
 Progress = Callable[[Iterable[int], str], Iterable[int]]
+Batch = TypeVar("Batch")
 
 
 @dataclass(frozen=True)
-class Phase:
+class Phase(Generic[Batch]):
     name: str
     network: nn.Module
-    loss: Callable[[Random], Tensor]
-    """Draws a batch, using no other source of chance."""
+    draw: Callable[[Random], Batch]
+    """Uses no other source of chance, and no GPU: it may run in a worker process."""
+    loss: Callable[[Batch], Tensor]
+    """Moves the batch to the network's device. Its tensors are pinned, if it is a tuple of them."""
     n_steps: int
     learning_rate: float
     decay_share: float
@@ -35,35 +43,72 @@ class Phase:
         return self.learning_rate * min((step + 1) / _WARM_UP_STEPS, left, 1)
 
 
-def fit(phase: Phase, folder: Path, seed: int, progress: Progress) -> None:
-    """Train in place. `folder` gets NAME.checkpoint, and NAME.log with the loss at each."""
+def fit(
+    phase: Phase[Any], folder: Path, seed: int, progress: Progress, n_workers: int | None = None
+) -> None:
+    """Train in place. `folder` gets NAME.checkpoint, and NAME.log with the loss at each.
+
+    By default, a GPU is fed by a process on each spare core. Their number changes no batch.
+    """
     network, optimisers = phase.network, optimisers_for(phase.network)
     checkpoint = folder / f"{phase.name}.checkpoint"
     first_step = _restore(checkpoint, network, optimisers) if checkpoint.exists() else 0
     device_type = next(network.parameters()).device.type
-    mixed = device_type == "cuda" and torch.cuda.is_bf16_supported()
+    on_gpu = device_type == "cuda"
+    if n_workers is None:
+        n_workers = min((os.cpu_count() or 1) - 1, _MAX_WORKERS) if on_gpu else 0
+    mixed = on_gpu and torch.cuda.is_bf16_supported()
+    steps = range(first_step, phase.n_steps)
+    batches = _batches(_Draws(phase, seed), steps, n_workers, pinned=on_gpu)
     # Late in training, tiny gradients would otherwise slow a CPU several times over.
     torch.set_flush_denormal(True)
     network.train()
     saved_at, losses = time.monotonic(), []
-    for step in progress(range(first_step, phase.n_steps), f"Training: {phase.name}"):
-        # Seeding each step anew makes a resumed run equal to an unbroken one.
+    for step in progress(steps, f"Training: {phase.name}"):
         with torch.autocast(device_type, torch.bfloat16, enabled=mixed):
-            loss = phase.loss(Random(f"{seed} {phase.name} {step}"))
+            loss = phase.loss(next(batches))
         network.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = phase.rate_at(step)
             optimiser.step()
-        losses.append(loss.item())
+        losses.append(loss.detach())
         if step + 1 == phase.n_steps or time.monotonic() - saved_at > _CHECKPOINT_EVERY_S:
             _save(checkpoint, network, optimisers, step + 1)
             with (folder / f"{phase.name}.log").open("a", encoding="utf-8") as log:
-                log.write(f"step {step + 1}\tloss {sum(losses) / len(losses):.4f}\n")
+                log.write(f"step {step + 1}\tloss {torch.stack(losses).mean():.4f}\n")
             saved_at, losses = time.monotonic(), []
     torch.set_flush_denormal(False)
     network.eval()
+
+
+@dataclass(frozen=True)
+class _Draws(Dataset[Any]):
+    phase: Phase[Any]
+    seed: int
+
+    def __getitem__(self, step: int) -> Any:
+        # Seeding each step anew makes a resumed run equal to an unbroken one.
+        return self.phase.draw(Random(f"{self.seed} {self.phase.name} {step}"))
+
+
+def _batches(draws: _Draws, steps: range, n_workers: int, pinned: bool) -> Iterator[Any]:
+    if not n_workers:
+        yield from map(draws.__getitem__, steps)
+        return
+    yield from DataLoader(
+        draws,
+        batch_size=None,
+        sampler=steps,
+        num_workers=n_workers,
+        collate_fn=lambda batch: batch,
+        pin_memory=pinned,
+        worker_init_fn=lambda _: cv2.setNumThreads(0),
+        # Forked, so that the examples are shared rather than copied to each.
+        multiprocessing_context="fork",
+        generator=torch.Generator(),
+    )
 
 
 def _save(

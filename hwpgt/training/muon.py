@@ -3,8 +3,9 @@
 torch's own Muon takes no convolutions and works in bfloat16, which most CPUs only emulate.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -35,24 +36,36 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            for weight in group["params"]:
-                if weight.grad is None:
-                    continue
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-                update = _orthogonalised(weight.grad.lerp(momentum, _MOMENTUM).flatten(1))
-                size = group["lr"] * _UPDATE_RMS * max(update.shape) ** 0.5
-                weight.mul_(1 - group["lr"] * _WEIGHT_DECAY)
-                weight.sub_(update.reshape(weight.shape), alpha=size)
+        (group,) = self.param_groups
+        # Weights of one shape go together: a GPU would otherwise wait on thousands of tiny calls.
+        alike = defaultdict(list)
+        for weight in group["params"]:
+            if weight.grad is not None:
+                alike[weight.shape].append(weight)
+        for weights in alike.values():
+            self._update(weights, group["lr"])
+
+    def _update(self, weights: list[Tensor], rate: float) -> None:
+        for weight in weights:
+            if not self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+        momenta = [self.state[weight]["momentum"] for weight in weights]
+        gradients = [cast(Tensor, weight.grad) for weight in weights]
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        ahead = torch.stack(torch._foreach_lerp(gradients, momenta, _MOMENTUM))
+        updates = _orthogonalised(ahead.flatten(2))
+        size = rate * _UPDATE_RMS * max(updates.shape[1:]) ** 0.5
+        torch._foreach_mul_(weights, 1 - rate * _WEIGHT_DECAY)
+        torch._foreach_sub_(weights, updates.reshape(ahead.shape).unbind(), alpha=size)
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT).mT.contiguous()
     a, b, c = _NEWTON_SCHULZ
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(_NEWTON_SCHULZ_STEPS):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
-    return matrix
+        gram = matrices @ matrices.mT
+        mixed = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        matrices = torch.baddbmm(matrices, mixed, matrices, beta=a)
+    return matrices

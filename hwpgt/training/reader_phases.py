@@ -30,7 +30,9 @@ def glyph_phase(reader: LineReader, case: TypeCase, n_steps: int) -> Phase:
         lines = _drawn_lines(phrases, case, rng)
         return aligned_loss(reader, pack_strips(lines, _STRIPS_PER_STEP, rng))
 
-    return Phase("glyphs", reader, loss, n_steps, learning_rate=3e-3, decay_share=0)
+    return Phase(
+        "glyphs", reader, lambda rng: rng, loss, n_steps, learning_rate=3e-3, decay_share=0
+    )
 
 
 def reading_phase(
@@ -63,7 +65,7 @@ def reading_phase(
         return ctc_loss(reader, pack_strips(lines(rng), _STRIPS_PER_STEP, rng))
 
     return (
-        Phase("reading", reader, loss, n_steps, rate, decay_share=0.85)
+        Phase("reading", reader, lambda rng: rng, loss, n_steps, rate, decay_share=0.85)
         if real or case.korean
         else None
     )

@@ -10,18 +10,20 @@ def phase(stop_after=None):
     network = torch.nn.Sequential(torch.nn.Linear(24, 24), torch.nn.Linear(24, 1))
     losses = []
 
-    def loss(rng):
+    def draw(rng):
+        return torch.randn(32, 24, generator=torch.Generator().manual_seed(rng.getrandbits(32)))
+
+    def loss(inputs):
         if len(losses) == stop_after:
             raise KeyboardInterrupt
-        inputs = torch.randn(32, 24, generator=torch.Generator().manual_seed(rng.getrandbits(32)))
         losses.append((network(inputs)[:, 0] - inputs[:, 0]).square().mean())
         return losses[-1]
 
-    return Phase("sum", network, loss, 80, 0.02, 0.5), losses
+    return Phase("sum", network, draw, loss, 80, 0.02, 0.5), losses
 
 
-def run(one, folder, seed=0):
-    fit(one, folder, seed, lambda steps, _: steps)
+def run(one, folder, seed=0, n_workers=None):
+    fit(one, folder, seed, lambda steps, _: steps, n_workers)
     return torch.cat([weight.flatten() for weight in one.network.parameters()])
 
 
@@ -40,3 +42,9 @@ def test_a_resumed_run_ends_as_an_unbroken_one_and_another_seed_does_not(tmp_pat
     resumed, losses = phase()
     assert torch.equal(run(resumed, tmp_path / "broken"), unbroken)
     assert len(losses) == 50
+
+
+def test_workers_draw_the_same_batches(tmp_path):
+    assert torch.equal(
+        run(phase()[0], tmp_path / "a", n_workers=2), run(phase()[0], tmp_path / "b")
+    )
