@@ -56,14 +56,19 @@ def _repaint_dark_fills(gray: Gray, text_px: float) -> Gray:
         return gray
     # Padded, or closing would join a fill to the edge of the image.
     reach = round(1.3 * text_px)
-    joined = closed(np.pad(solid, reach), reach, reach)[reach:-reach, reach:-reach].copy()
+    joined = closed(np.pad(solid, reach), reach, reach)
+    # A heavy rule is solid too, but has no room for text.
+    joined = opened(joined, text_px, text_px)[reach:-reach, reach:-reach].copy()
     repainted = gray.copy()
     for x0, y0, x1, y1 in piece_boxes(joined).tolist():
         if x1 - x0 < 1.4 * text_px or y1 - y0 < 1.1 * text_px:
             continue
         inside = joined[y0:y1, x0:x1].view(bool)
         patch = gray[y0:y1, x0:x1]
-        fill = float(np.median(patch[solid[y0:y1, x0:x1].view(bool) & inside]))
+        filled = patch[solid[y0:y1, x0:x1].view(bool) & inside]
+        if not len(filled):
+            continue
+        fill = float(np.median(filled))
         lighter = np.count_nonzero(patch[inside] > fill + _LIGHT_ON_FILL)
         darker = np.count_nonzero(patch[inside] < fill - _LIGHT_ON_FILL)
         # Heavy type is solid in places too, but has paper all along its outline.

@@ -14,7 +14,6 @@ Lines = NDArray[np.float32]
 SAME_LINE = 0.33
 _MIN_TELLING_RULE = 2.5
 _DIP_REACH = 3
-_CROP_MARGIN = 0.52
 
 # Large type does not make thin rows any less visible.
 _MAX_TEXT_PX = 25
@@ -48,7 +47,6 @@ def _propose_rows(marks: Marks) -> Lines:
     same_px = SAME_LINE * min(marks.text_px, _MAX_TEXT_PX)
     top, bottom = extent or (0, 0)
     ruled = _rule_lines(marks, same_px)
-    top, bottom = _rim(marks, top, inward=1), _rim(marks, bottom, inward=-1)
     if bottom - top < 1:
         return np.zeros(0, np.float32)
     inner = np.concatenate([ruled, _gap_lines(marks, ruled)])
@@ -57,16 +55,6 @@ def _propose_rows(marks: Marks) -> Lines:
     inner = np.unique(np.concatenate([inner, ends[is_new]]).round(1))
     inner = inner[(inner > top + same_px) & (inner < bottom - same_px)]
     return np.array([top, *inner, bottom], np.float32)
-
-
-def _rim(marks: Marks, outermost: float, inward: int) -> float:
-    """A long rule just inside the outermost mark is the rim: the margin has caught a neighbour."""
-    rules, middles = marks.horizontal, marks.words[:, [1, 3]].mean(axis=1)
-    first_word = ((middles - outermost) * inward).min(initial=np.inf)
-    depths, lengths = (rules[:, AT] - outermost) * inward, rules[:, END] - rules[:, START]
-    is_rim = depths < min(_CROP_MARGIN * min(marks.text_px, _MAX_TEXT_PX), first_word)
-    is_rim &= (lengths > 0.7 * lengths.max(initial=0)) & (depths > SAME_LINE * marks.text_px / 2)
-    return outermost + inward * float(depths[is_rim].max(initial=0))
 
 
 def _rule_lines(marks: Marks, same_px: float) -> Lines:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hwpgt.parsers.neural.ink import separate_ink
 from hwpgt.parsers.neural.line_image import Gray
+from hwpgt.parsers.neural.margins import is_stray, rules_between, within_rims
 from hwpgt.parsers.neural.masks import closed, grown, piece_boxes
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind, Rules
 from hwpgt.parsers.neural.ruling import find_ruling
@@ -21,7 +22,6 @@ _WORD_GAP = 0.36
 _JAMO_GAP = 0.1
 _SPECK_WEIGHT = 0.18
 _LONE_SPECK_SIDE = 0.2
-_CUT_OFF_DEPTH = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +73,13 @@ def survey(gray: Gray) -> Sheet:
     boxes = piece_boxes(joined)
     words = (boxes + np.array([0, 1, 0, -1])).astype(np.float32)
     is_word = np.array([_is_legible(box, ink.strength, mask, text_px) for box in boxes], bool)
-    is_word &= ~_is_cut_off(words, upright)
+    inside = within_rims(ruling.horizontal, ruling.vertical, upright)
+    is_word &= ~is_stray(words, inside, upright)
     for x0, y0, x1, y1 in boxes[~is_word].tolist():
         mask[y0:y1, x0:x1] = 0
-    marks = Marks(words[is_word], ruling.horizontal, ruling.vertical, text_px)
+    xs, ys = (inside.x0, inside.x1), (inside.y0, inside.y1)
+    rules = rules_between(ruling.horizontal, ys, xs), rules_between(ruling.vertical, xs, ys)
+    marks = Marks(words[is_word], *rules, text_px)
     return Sheet(upright, marks, ink.strength, mask, ruling.doubtful_mask)
 
 
@@ -91,13 +94,3 @@ def _is_legible(box: NDArray[np.int32], strength: Gray, mask: Gray, text_px: flo
         return True
     weight = float((strength[y0:y1, x0:x1] * mask[y0:y1, x0:x1]).sum()) / 255
     return weight > _SPECK_WEIGHT * min(text_px, USUAL_TEXT_PX)
-
-
-def _is_cut_off(words: Boxes, upright: Upright) -> NDArray[np.bool_]:
-    """The slivers of a caption or of body text that a crop's margin takes in."""
-    x0, y0, x1, y1 = upright.to_source(words).T
-    width, height = upright.source_size
-    is_flat = words[:, 3] - words[:, 1] < _CUT_OFF_DEPTH * upright.text_px
-    is_slim = words[:, 2] - words[:, 0] < _CUT_OFF_DEPTH * upright.text_px / 2
-    at_top_or_bottom, at_side = (y0 <= 1.5) | (y1 >= height - 1.5), (x0 <= 1) | (x1 >= width - 1)
-    return np.asarray((is_flat & at_top_or_bottom) | (is_slim & at_side))

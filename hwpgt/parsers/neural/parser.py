@@ -27,7 +27,7 @@ from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.pages import describe, parse_detected
 from hwpgt.table import Box, Table
 
-_REVISION = 2
+_REVISION = 3
 """Of the code around the networks. Raise it with any change that alters answers."""
 _MIN_SIDE_PX = 5
 _IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}

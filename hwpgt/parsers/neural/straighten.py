@@ -20,6 +20,8 @@ _MIN_DRIFT_PX = 1.2
 _SKEW_SAMPLES = 6_000
 # A sharper profile is taken for skew only if it is this much sharper than the upright one.
 _MIN_SHARPENING = 1.03
+# A few words line up at some angle by chance, so they must show more.
+_CHANCE_POINTS = 150
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,10 @@ class Upright:
     from_source: NDArray[np.float64]
     """A 2 × 3 affine matrix."""
     source_size: tuple[int, int]
+
+    @property
+    def scale(self) -> float:
+        return float(np.hypot(*self.from_source[0, :2]))
 
     def to_source(self, boxes: NDArray[np.floating]) -> NDArray[np.float64]:
         return _carry(boxes, np.asarray(cv2.invertAffineTransform(self.from_source), float))
@@ -99,7 +105,8 @@ def _skew_degrees(dark: Gray) -> float:
     for reach, step in ((_MAX_SKEW_DEGREES, 0.2), (0.2, 0.04), (0.04, 0.01)):
         best = max(best + np.arange(-reach, reach + step / 2, step), key=sharpness)
     drift_px = abs(np.tan(np.radians(best))) * max(dark.shape)
-    is_skewed = drift_px > _MIN_DRIFT_PX and sharpness(best) > _MIN_SHARPENING * sharpness(0)
+    enough = _MIN_SHARPENING + _CHANCE_POINTS / len(points)
+    is_skewed = drift_px > _MIN_DRIFT_PX and sharpness(best) > enough * sharpness(0)
     return float(best) if is_skewed else 0.0
 
 
