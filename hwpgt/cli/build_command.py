@@ -16,8 +16,8 @@ def command(as_json: bool, **arguments: Any) -> None:
 
     A SOURCE is a file, a folder or a ZIP archive. A rerun does only what has changed.
     """
-    from hwpgt.cli.build_text import build_text
     from hwpgt.stages.build import build
+    from hwpgt.text.build_text import build_text
 
     summary = build(**arguments)
     if as_json:

@@ -21,8 +21,8 @@ def command(truth: Path, prediction: Path, teds: TedsMode, as_json: bool) -> Non
 
     With --json, print a line for each id of TRUTH.
     """
-    from hwpgt.cli.summary_text import comparison_text
     from hwpgt.stages.compare import compare
+    from hwpgt.text.summary_text import comparison_text
 
     comparison = compare(truth, prediction, teds)
     if unknown := comparison.unknown_ids:

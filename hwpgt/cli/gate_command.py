@@ -27,8 +27,8 @@ def command(
     if markdown and as_json:
         raise click.UsageError("Give --markdown or --json, not both.")
 
-    from hwpgt.cli.verdict_text import verdict_markdown, verdict_text
     from hwpgt.stages.gate import gate
+    from hwpgt.text.verdict_text import verdict_markdown, verdict_text
 
     verdict = gate(dataset, run, baseline, promote)
     if as_json:

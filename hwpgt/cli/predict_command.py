@@ -66,9 +66,9 @@ def command(
     if predictions and parser_source is not ParameterSource.DEFAULT:
         raise click.UsageError("Give --parser or --predictions, not both.")
 
-    from hwpgt.cli.summary_text import summary_text
     from hwpgt.dataset.runs.info import Selection
     from hwpgt.stages.predict import predict
+    from hwpgt.text.summary_text import summary_text
 
     summary = predict(
         dataset,

@@ -21,10 +21,10 @@ def command(as_json: bool, **arguments: Any) -> None:
 
     A SOURCE is a file, a folder or a ZIP archive. A rerun does only what has changed.
     """
-    from hwpgt.cli.build_text import build_text
-    from hwpgt.cli.summary_text import summary_text
-    from hwpgt.cli.verdict_text import verdict_text
     from hwpgt.flows.pipeline import run
+    from hwpgt.text.build_text import build_text
+    from hwpgt.text.summary_text import summary_text
+    from hwpgt.text.verdict_text import verdict_text
 
     outcome = run(**arguments)
     verdict = outcome.verdict

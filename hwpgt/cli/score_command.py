@@ -16,8 +16,8 @@ from hwpgt.metrics.scores import TedsMode
 @json_option
 def command(dataset: Path, run: str, teds: TedsMode, as_json: bool) -> None:
     """Score a run against the dataset's present truth."""
-    from hwpgt.cli.summary_text import slices_text, summary_text
     from hwpgt.stages.score import score
+    from hwpgt.text.summary_text import slices_text, summary_text
 
     summary = score(dataset, run, teds)
     if as_json:

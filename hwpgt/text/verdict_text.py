@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from hwpgt.cli.summary_text import columns, figure, printable
 from hwpgt.formats.markdown import escape_markdown
 from hwpgt.metrics.scores import LABELS
 from hwpgt.metrics.verdict import BrokenCell, Verdict, WorseTable
+from hwpgt.text.summary_text import columns, figure, printable
 
 TABLES_SHOWN = 10
 CELLS_SHOWN = 5
