@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 BOX = pa.list_(pa.float64())
 IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
@@ -20,6 +20,16 @@ CELL = pa.struct(
     ]
 )
 WORD = pa.struct([("text", pa.string()), ("box", BOX), ("cell", pa.int32())])
+ENTITY = pa.struct(
+    [
+        ("label", pa.string()),
+        ("words", pa.list_(pa.int32())),
+        ("text", pa.string()),
+        ("superscripts", pa.list_(pa.list_(pa.int32()))),
+        ("box", BOX),
+    ]
+)
+LINK = pa.struct([("source", pa.int32()), ("target", pa.int32()), ("kind", pa.string())])
 EDITION = pa.struct([("origin", pa.string()), ("variant", pa.string()), ("key", pa.string())])
 GRID = pa.struct([("n_rows", pa.int32()), ("n_cols", pa.int32()), ("cells", pa.list_(CELL))])
 
@@ -70,6 +80,9 @@ TABLES = pa.schema(
         ("unit", pa.string()),
         ("html", pa.string()),
         ("image", IMAGE),
+        ("entities", pa.list_(ENTITY)),
+        ("links", pa.list_(LINK)),
+        ("undecided", pa.string()),
     ],
     IMAGE_METADATA,
 )

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
+from hwpgt.dataset.migration import add_entity_columns
 from hwpgt.dataset.schema import FOLDERS, FORMAT_VERSION
 from hwpgt.dataset.shards import Row, read_rows, write_shard, write_text
 from hwpgt.errors import HwpgtError, check_choice
@@ -44,17 +46,26 @@ class Dataset:
 
     @classmethod
     def open_or_create(cls, root: str | Path) -> Dataset:
-        path = Path(root)
-        if not (path / MANIFEST).exists():
-            if path.is_file() or any(path.glob("[!.]*")):
-                raise HwpgtError(f"{root} exists and is not a dataset. Choose a new folder.")
-            write_text(path / MANIFEST, json.dumps({"format_version": FORMAT_VERSION}))
-        dataset = cls.open(path)
-        for folder, schema in FOLDERS.items():
-            # Lets every reader see the columns of a folder that has no rows.
-            if not (empty := dataset.shard(folder, "empty")).exists():
-                write_shard(empty, schema, [])
+        dataset = cls(Path(root))
+        dataset.check_usable()
+        dataset.root.mkdir(parents=True, exist_ok=True)
+        with dataset.held():
+            if not (manifest := dataset.root / MANIFEST).exists():
+                write_text(manifest, json.dumps({"format_version": FORMAT_VERSION}))
+            for folder, schema in FOLDERS.items():
+                # Lets every reader see the columns of a folder that has no rows.
+                if not (empty := dataset.shard(folder, "empty")).exists():
+                    write_shard(empty, schema, [])
         return dataset
+
+    def check_usable(self) -> None:
+        """Raises unless the folder is a dataset that this version reads, or is empty or absent."""
+        # In this order, since another process may be making the dataset, manifest first.
+        is_taken = self.root.is_file() or any(self.root.glob("[!.]*"))
+        if (self.root / MANIFEST).exists():
+            self.open(self.root)
+        elif is_taken:
+            raise HwpgtError(f"{self.root} exists and is not a dataset. Choose a new folder.")
 
     def manifest(self) -> dict[str, Any]:
         path = self.root / MANIFEST
@@ -70,14 +81,31 @@ class Dataset:
         write_text(self.root / MANIFEST, text + "\n")
 
     @contextmanager
+    def held(self) -> Iterator[None]:
+        """Wait for this process's turn. No other can change the truth until the block ends."""
+        lock = FileLock(self.root / ".lock")
+        try:
+            turn = lock.acquire(timeout=0)
+        except Timeout:
+            print(f"Waiting for another hwpgt process to finish with {self.root}", file=sys.stderr)
+            turn = lock.acquire()
+        with turn:
+            yield
+
+    @contextmanager
     def writing(self) -> Iterator[None]:
-        """Wait for any other process that is changing the truth."""
-        with FileLock(self.root / ".lock"):
+        """Wait for any other process that is changing the truth. Migrates an older format."""
+        with self.held():
+            if self.manifest()["format_version"] < FORMAT_VERSION:
+                add_entity_columns(self.root)
+                self.update_manifest({"format_version": FORMAT_VERSION})
             yield
 
     def shard(self, folder: str, name: str) -> Path:
         return self.root / folder / f"{name}.parquet"
 
     def rows(self, folder: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
+        """A column that an older format lacks is null."""
         check_choice("folder", folder, FOLDERS)
-        return read_rows(self.root / folder, columns)
+        nulls = dict.fromkeys(n for n in FOLDERS[folder].names if columns is None or n in columns)
+        return (nulls | row for row in read_rows(self.root / folder, columns))

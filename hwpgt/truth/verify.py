@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hwpgt.hwp.document import NativeCell
+from hwpgt.hwp.text import printed_runs
 from hwpgt.table import PT_PER_INCH, Box, Table, Word
 from hwpgt.truth.cell_check import CheckedCell, Mark, check_cell
 from hwpgt.truth.claims import Claim
-from hwpgt.truth.colors import MAX_HIDDEN_CONTRAST, PAPER, fill_rgb, look_alike
+from hwpgt.truth.colors import MAX_HIDDEN_CONTRAST, PAPER, Rgb, fill_rgb, look_alike
+from hwpgt.truth.entities.spots import Look
 from hwpgt.truth.failure import VerificationError, name_of
 from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
 from hwpgt.truth.ink import Pixels, glyph_ink, shows_ink
@@ -41,6 +44,8 @@ class Fragment:
     box_pt: Box
     kind: Kind
     ruling: Ruling
+    looks: tuple[Look, ...]
+    """One for each of the table's cells."""
 
 
 def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
@@ -79,13 +84,21 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     check_no_foreign_figure(claim, [cell.cell for cell in checked], page)
     check_rules(claim, grid, page, background)
     fills = [fill_rgb(claim.cells[i].cell.border_fill.fill, background) for i in grid.sources]
+    looks = [_look(claim.cells[i].cell, fill) for i, fill in zip(grid.sources, fills, strict=True)]
     return Fragment(
         _holding(grid.table, words),
         words,
         grid.box_pt,
         table_kind(grid.table, fills),
         table_ruling(grid),
+        tuple(looks),
     )
+
+
+def _look(cell: NativeCell, fill: Rgb) -> Look:
+    runs = printed_runs(cell.paragraphs)
+    is_bold = sum(len(run.text.strip()) * (1 if run.style.bold else -1) for run in runs) > 0
+    return Look(fill, is_bold, bool(cell.field_name))
 
 
 def _marks_by_cell(

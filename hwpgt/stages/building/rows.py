@@ -16,9 +16,10 @@ from hwpgt.render.png import encode_png
 from hwpgt.render.raster import Pixels
 from hwpgt.stages.building.jobs import LabelJob
 from hwpgt.stages.building.views import View
-from hwpgt.table import PT_PER_INCH, Box, Table
+from hwpgt.table import PT_PER_INCH, Box, Table, Word
 from hwpgt.truth.claims import Claim, Rejection
 from hwpgt.truth.context import TableContext, table_contexts
+from hwpgt.truth.entities.label import entity_labels
 from hwpgt.truth.verify import Fragment, VerificationError
 
 CROP_MARGIN_PT = 4.0
@@ -116,10 +117,20 @@ class EditionRows:
 
         grid = fragment.table
         cells = tuple(replace(c, box=in_crop(c.box) if c.box else None) for c in grid.cells)
-        words = [{"text": w.text, "box": in_crop(w.box), "cell": w.cell} for w in fragment.words]
+        words = [Word(word.text, in_crop(word.box), word.cell) for word in fragment.words]
+        # From the page's own boxes, so that a skewed copy gets the same classes.
+        labels = entity_labels(
+            grid,
+            words,
+            fragment.looks,
+            kind=fragment.kind,
+            ruling=fragment.ruling,
+            is_continued=claim.fragment > 0,
+        )
         self._shards["tables"].add(
             self._common
             | Table(grid.n_rows, grid.n_cols, cells).to_dict()
+            | labels.extraction.to_dict()
             | {
                 "table_id": table_id,
                 "table_index": index,
@@ -133,7 +144,8 @@ class EditionRows:
                 "page": view.page,
                 "box_pt": _rounded(fragment.box_pt),
                 "dpi": view.dpi,
-                "words": words,
+                "words": [{"text": w.text, "box": w.box, "cell": w.cell} for w in words],
+                "undecided": labels.undecided,
                 "caption": context.caption,
                 "unit": context.unit,
                 "html": to_html(grid),

@@ -1,0 +1,1 @@
+"""Entities and links of a visible grid: neighbours exactly, classes and headers by rule."""
