@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from hwpgt.dataset.runs.inputs import SourceImage
 from hwpgt.dataset.shards import Row, open_shard, shard_paths
 from hwpgt.formats.cell_list import encodable
-from hwpgt.parsers.base import Parsed
+from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.table import Box, Table
 
 ANSWERS_PER_SHARD = 20_000
@@ -27,6 +27,7 @@ ANSWERS = pa.schema(
         ("id", pa.string()),
         ("image_digest", pa.string()),
         ("tables_json", pa.large_string()),
+        ("words_json", pa.large_string()),
         ("raw", pa.large_string()),
         ("error", pa.string()),
     ]
@@ -107,11 +108,20 @@ class Answers:
 
 def _row(answer: Answer) -> Row:
     tables = [table.to_dict() | {"box": table.box} for table in answer.parsed.tables]
-    # A parser's numbers may be NumPy's.
-    tables_json = json.dumps(tables, ensure_ascii=False, default=lambda number: number.item())
-    texts = {"tables_json": tables_json, "raw": answer.parsed.raw, "error": answer.parsed.error}
+    words = [[w.text, w.box, w.confidence, w.table, w.cell] for w in answer.parsed.words]
+    texts = {
+        "tables_json": _json(tables),
+        "words_json": _json(words),
+        "raw": answer.parsed.raw,
+        "error": answer.parsed.error,
+    }
     valid = {name: text and encodable(text) for name, text in texts.items()}
     return {"id": answer.id, "image_digest": answer.image_digest, **valid}
+
+
+def _json(value: object) -> str:
+    # A parser's numbers may be NumPy's.
+    return json.dumps(value, ensure_ascii=False, default=lambda number: number.item())
 
 
 def _answer(row: Row) -> Answer:
@@ -119,4 +129,7 @@ def _answer(row: Row) -> Answer:
         replace(Table.from_dict(table), box=table["box"] and Box(*table["box"]))
         for table in json.loads(row["tables_json"])
     )
-    return Answer(row["id"], row["image_digest"], Parsed(tables, row["raw"], row["error"]))
+    # Format 1 kept no words.
+    stored_words = json.loads(row.get("words_json") or "[]")
+    words = tuple(ReadWord(text, Box(*box), *rest) for text, box, *rest in stored_words)
+    return Answer(row["id"], row["image_digest"], Parsed(tables, row["raw"], row["error"], words))

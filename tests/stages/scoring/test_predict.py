@@ -9,7 +9,7 @@ from hwpgt.dataset.runs import answers
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Selection
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.base import Parsed
+from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.stages.predict import predict
 from hwpgt.stages.predicting import batches
 from hwpgt.stages.score import current_summary, score
@@ -140,6 +140,13 @@ def test_answers_stay_in_full_shards_and_the_latest_counts(bench, monkeypatch):
     assert predict(bench.root, Oracle(bench), "r", reuse=True).statuses == {"predicted": 3}
     shards = sorted((bench.root / "runs/r/answers").iterdir())
     assert [pq.read_table(shard)["id"].to_pylist() for shard in shards] == [["a", "b"], ["c"]]
+
+
+def test_an_answer_keeps_its_words(bench, tmp_path):
+    word = ReadWord("△1", Box(1, 2, 3.5, 4), 0.5, table=0, cell=2)
+    answer = answers.Answer("b", "digest", Parsed((bench.table(TRUTH["b"]),), words=(word,)))
+    answers.Answers(tmp_path).add([answer])
+    assert answers.Answers(tmp_path).get("b") == answer
 
 
 def test_no_pair_outlives_its_truth(bench):
