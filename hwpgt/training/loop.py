@@ -37,6 +37,7 @@ class Phase(Generic[Batch]):
     learning_rate: float
     decay_share: float
     """The last part of the steps, over which the rate falls to nothing."""
+    optimisers: Callable[[nn.Module], list[torch.optim.Optimizer]] = optimisers_for
 
     def rate_at(self, step: int) -> float:
         left = (self.n_steps - step) / max(self.decay_share * self.n_steps, 1)
@@ -50,7 +51,7 @@ def fit(
 
     By default, a GPU is fed by a process on each spare core. Their number changes no batch.
     """
-    network, optimisers = phase.network, optimisers_for(phase.network)
+    network, optimisers = phase.network, phase.optimisers(phase.network)
     checkpoint = folder / f"{phase.name}.checkpoint"
     first_step = _restore(checkpoint, network, optimisers) if checkpoint.exists() else 0
     device_type = next(network.parameters()).device.type
