@@ -16,11 +16,7 @@ os.environ.update(
     DO_NOT_TRACK="1",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
     PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
-    PREFECT_SERVER_EPHEMERAL_ENABLED="true",
+    PREFECT_SERVER_EPHEMERAL_ENABLED="false",
 )
-for _name, _value in {
-    # Commands print their own results and errors; Prefect's log is still kept in its database.
-    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
-    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "300",
-}.items():
-    os.environ.setdefault(_name, _value)
+# Commands print their own results and errors; Prefect's log is still kept in its database.
+os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+LONGEST_TIMEOUT_S = 86_400
+
 # The second read returns when the pipe closes, which the kernel does however this process dies.
 # A thread in the child could not do this: it needs the GIL, which hung C code never gives up.
 _GUARD = 'read group && { read _; kill -s KILL -- "-$group"; }'

@@ -1,11 +1,12 @@
-"""The options that `build` and `run` share. Each is an argument of the build stage."""
+"""The options that `build` and `run` share. All but --cluster go to the build stage."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
 
-from hwpgt.cli.shared import output_dataset_option
+from hwpgt.cli.shared import cluster_option, output_dataset_option
+from hwpgt.stages.running.runner import DOCUMENT_LIMITS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -42,12 +43,15 @@ _OPTIONS = (
         type=float,
         help="The share of pages with no table whose images are kept.  [at first 0.1]",
     ),
-    click.option("--workers", type=click.IntRange(min=1), help="[default: one for each core]"),
+    click.option(
+        "--workers", type=click.IntRange(min=1), help="On this machine.  [default: one a core]"
+    ),
+    cluster_option,
     click.option(
         "--time-limit",
         "time_limit_s",
         type=click.FloatRange(min=0, min_open=True),
-        default=1800,
+        default=DOCUMENT_LIMITS.seconds,
         show_default=True,
         metavar="SECONDS",
         help="For one document.",
@@ -56,7 +60,7 @@ _OPTIONS = (
         "--memory-limit",
         "memory_limit_mb",
         type=click.IntRange(min=1),
-        default=4096,
+        default=DOCUMENT_LIMITS.memory_mb,
         show_default=True,
         metavar="MB",
         help="For one document.",
@@ -64,7 +68,7 @@ _OPTIONS = (
     click.option(
         "--retry-failed", is_flag=True, help="Try again the documents that failed before."
     ),
-    click.option("--force", is_flag=True, help="Build unchanged documents again too."),
+    click.option("--force", is_flag=True, help="Do the work for unchanged documents again too."),
     click.option(
         "--prune", is_flag=True, help="Remove the documents and PDFs that have left these sources."
     ),

@@ -9,8 +9,7 @@ import click
 
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER
 from hwpgt.parsers.options import DEVICES, ParserOptions
-
-LONGEST_TIMEOUT_S = 86_400
+from hwpgt.processes import LONGEST_TIMEOUT_S
 
 _OPTIONS = (
     click.option(

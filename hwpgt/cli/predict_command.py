@@ -1,7 +1,7 @@
 """`hwpgt predict`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 from click.core import ParameterSource
@@ -9,10 +9,12 @@ from click.core import ParameterSource
 from hwpgt.cli.parser_options import parser_options
 from hwpgt.cli.score_options import run_option, teds_option
 from hwpgt.cli.shared import (
+    cluster_option,
     dataset_argument,
     json_option,
     origins_option,
     print_json,
+    reuse_option,
     splits_option,
     variants_option,
 )
@@ -39,12 +41,9 @@ from hwpgt.parsers.options import ParserOptions
 @origins_option
 @splits_option
 @variants_option
-@click.option(
-    "--reuse/--fresh",
-    default=None,
-    help="Keep the run's answers for unchanged images.  [default: a built-in parser's, and "
-    "those of an interrupted run]",
-)
+@reuse_option
+@click.option("--force", is_flag=True, help="The same as --fresh.")
+@cluster_option
 @teds_option
 @json_option
 def command(
@@ -58,6 +57,8 @@ def command(
     splits: tuple[str, ...],
     variants: tuple[str, ...],
     reuse: bool | None,
+    force: bool,
+    cluster: str | None,
     teds: TedsMode,
     as_json: bool,
 ) -> None:
@@ -65,22 +66,27 @@ def command(
     parser_source = click.get_current_context().get_parameter_source("parser")
     if predictions and parser_source is not ParameterSource.DEFAULT:
         raise click.UsageError("Give --parser or --predictions, not both.")
+    if predictions and cluster:
+        raise click.UsageError("Ready predictions leave no work for --cluster.")
 
     from hwpgt.dataset.runs.info import Selection
-    from hwpgt.stages.predict import predict
     from hwpgt.text.summary_text import summary_text
 
-    summary = predict(
-        dataset,
-        parser,
-        run,
-        predictions=predictions,
-        options=options,
-        track=track,
-        selection=Selection(origins, splits, variants),
-        reuse=reuse,
-        teds=teds,
-    )
+    arguments: dict[str, Any] = {
+        "options": options,
+        "track": track,
+        "selection": Selection(origins, splits, variants),
+        "reuse": False if force else reuse,
+        "teds": teds,
+    }
+    if cluster is None:
+        from hwpgt.stages.predict import predict
+
+        summary = predict(dataset, parser, run, predictions=predictions, **arguments)
+    else:
+        from hwpgt.flows.pipeline import predict_on
+
+        summary = predict_on(cluster, dataset, parser, run, **arguments)
     if as_json:
         print_json(summary.to_dict())
     else:

@@ -7,7 +7,7 @@ import click
 from hwpgt.cli.build_options import build_options
 from hwpgt.cli.gate_command import REJECTED
 from hwpgt.cli.parser_options import parser_options
-from hwpgt.cli.shared import json_option, print_json
+from hwpgt.cli.shared import json_option, print_json, reuse_option
 
 
 @click.command("run")
@@ -15,6 +15,7 @@ from hwpgt.cli.shared import json_option, print_json
 @parser_options
 @click.option("--run", metavar="NAME", help="[default: a built-in parser's name, or latest]")
 @click.option("--baseline", metavar="NAME", help="The run to beat.  [default: the stored baseline]")
+@reuse_option
 @json_option
 def command(as_json: bool, **arguments: Any) -> None:
     """Build, predict, score and report as one Prefect flow, and gate if there is a baseline.

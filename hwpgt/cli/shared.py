@@ -16,6 +16,17 @@ output_dataset_option = click.option(
     type=click.Path(path_type=Path),
     help="The dataset folder, new or existing.",
 )
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="Work on this Dask scheduler's workers, which must share the folders.",
+)
+reuse_option = click.option(
+    "--reuse/--fresh",
+    default=None,
+    help="Keep the run's answers for unchanged images.  [default: a built-in parser's, and "
+    "those of an interrupted run]",
+)
 origins_option = click.option(
     "--origin", "origins", multiple=True, help="Only this origin. Repeatable."
 )

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from hwpgt.dataset.store import ORIGINAL
 from hwpgt.dataset.yields import NOT_SOUGHT, Yield
 from hwpgt.stages.build import BuildSummary
+from hwpgt.text.summary_text import printable
 
 
-def build_text(summary: BuildSummary) -> str:
+def documents_text(summary: BuildSummary) -> str:
     counts = {
         "built": summary.built,
         "unchanged": summary.unchanged,
@@ -15,7 +16,14 @@ def build_text(summary: BuildSummary) -> str:
         "pruned": summary.pruned,
     }
     told = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    lines = [f"Documents: {told}", *(f"  {path}: {reason}" for path, reason in summary.failed)]
+    return f"Documents: {told}"
+
+
+def build_text(summary: BuildSummary, most_failures: int | None = None) -> str:
+    shown = summary.failed[:most_failures]
+    lines = [documents_text(summary), *(printable(f"  {path}: {reason}") for path, reason in shown)]
+    if more := len(summary.failed) - len(shown):
+        lines.append(f"  and {more:,} more, which documents/ lists")
     for each in summary.yields:
         lines += _yield_lines(each)
     return "\n".join([*lines, f"Dataset: {summary.dataset}"])

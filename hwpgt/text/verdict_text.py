@@ -16,7 +16,7 @@ _WORSE = "Tables that got worse (rows and columns count from 0)"
 
 
 def verdict_text(verdict: Verdict) -> str:
-    lines = [_headline(verdict), *(f"  {line}" for line in _reasons(verdict))]
+    lines = [headline(verdict), *(f"  {line}" for line in _reasons(verdict))]
     if verdict.differences:
         lines += ["", columns([_HEADER, *_difference_rows(verdict)], 3)]
     if verdict.worse_tables:
@@ -27,7 +27,7 @@ def verdict_text(verdict: Verdict) -> str:
 
 
 def verdict_markdown(verdict: Verdict) -> str:
-    lines = [f"### {escape_markdown(_headline(verdict))}", ""]
+    lines = [f"### {escape_markdown(headline(verdict))}", ""]
     lines += [f"- {escape_markdown(line)}" for line in _reasons(verdict)]
     if verdict.differences:
         rows = (_HEADER, (":--", "--:", "--:", "--:", ":--"), *_difference_rows(verdict))
@@ -44,7 +44,7 @@ def _code(text: str) -> str:
     return "`" + text.replace("`", "'") + "`"
 
 
-def _headline(verdict: Verdict) -> str:
+def headline(verdict: Verdict) -> str:
     if not verdict.tables:
         return f"STORED: {verdict.run} is the first baseline, so nothing was compared"
     word = "ACCEPTED" if verdict.accepted else "REJECTED"

@@ -25,6 +25,7 @@ LABELLING_CODE = (
     *(f"stages/building/{name}.py" for name in ("editions", "jobs", "rows", "settings", "views")),
     *(f"metrics/{name}.py" for name in _READING_NUMBERS),
     "entities.py",
+    "paths.py",
     "table.py",
 )
 

@@ -1,0 +1,182 @@
+"""The three flows that `hwpgt serve` serves. They run in the folder of its file."""
+
+import multiprocessing
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from prefect import Flow, State, flow, get_client
+from prefect.context import EngineContext
+from prefect.states import Completed, Failed
+
+from hwpgt.dataset.store import Dataset
+from hwpgt.errors import HwpgtError
+from hwpgt.flows.config import Config, Nightly, Regression
+from hwpgt.flows.pipeline import check_accepted, prepare
+from hwpgt.flows.steps import Steps
+from hwpgt.metrics.verdict import Verdict
+from hwpgt.parsers.load import BUILT_IN
+from hwpgt.parsers.options import ParserOptions
+from hwpgt.paths import missing_paths, path_list
+from hwpgt.stages.building.found import find
+from hwpgt.stages.preflight import baseline_for
+from hwpgt.text.build_text import documents_text
+from hwpgt.text.verdict_text import headline
+
+AnyFlow = Flow[..., State[Any]]
+
+
+def nightly_flow(config: Config, section: Nightly) -> AnyFlow:
+    def nightly() -> State[Any]:
+        """Add what is new or has changed in the sources to the dataset."""
+        return _served(config, "nightly", lambda steps: _build(steps, config, section))
+
+    return _as_flow(config, nightly)
+
+
+def regression_flow(config: Config, section: Regression) -> AnyFlow:
+    def regression() -> State[Any]:
+        """Score the parser, and fail if it is worse than its baseline."""
+        return _served(config, "regression", lambda steps: _score(steps, config, section))
+
+    return _as_flow(config, regression)
+
+
+def manual_flow(config: Config) -> AnyFlow:
+    def manual(
+        sources: list[str] | str,
+        dataset: str = config.dataset,
+        parser: str | None = None,
+        weights: str | None = None,
+        run: str = "manual",
+        baseline: str | None = None,
+        variants: list[str] = config.build.variants,
+        pdf_dir: str | None = config.build.pdf_dir,
+        extract: bool = True,
+        retry_failed: bool = False,
+        force: bool = False,
+        prune: bool = False,
+    ) -> State[Any]:
+        """Do what `hwpgt run` does. Paths start from the folder of the service's file.
+
+        Args:
+            sources: Files, folders or ZIP archives.
+            dataset: The dataset folder, new or existing.
+            parser: A built-in parser, or one that the file names. By default, the file's own.
+            weights: Other weights for a built-in parser.
+            run: The name to keep the predictions under.
+            baseline: The run to beat. By default the stored baseline, if there is one.
+            variants: Seeded copies to add: fonts, resolution, scan, fax or photocopy.
+            pdf_dir: Where else to look for Hancom's PDFs.
+            extract: Extract entities and links too.
+            retry_failed: Try again the documents that failed before.
+            force: Build and parse unchanged documents again too.
+            prune: Remove the documents and PDFs that have left these sources.
+        """
+
+        def work(steps: Steps) -> str:
+            spec, options = _chosen_parser(config, parser, weights)
+            steps = replace(steps, dataset=Dataset(Path(os.path.expanduser(dataset))))  # noqa: PTH111
+            roots = [os.path.expanduser(path) for path in path_list(sources)]  # noqa: PTH111
+            arguments = dict(config.build) | {"variants": variants, "pdf_dir": pdf_dir}
+            arguments |= {"retry_failed": retry_failed, "force": force, "prune": prune}
+            pipeline = prepare(roots, steps.dataset, spec, options, run, baseline, None, arguments)
+            outcome = pipeline.perform(steps)
+            return f"{documents_text(outcome.build)}. {_judged(outcome.verdict, outcome.report)}"
+
+        return _served(config, "manual", work)
+
+    return _as_flow(config, manual)
+
+
+def _as_flow(config: Config, function: Callable[..., State[Any]]) -> AnyFlow:
+    return flow(name=config.name, persist_result=False)(function)
+
+
+def _build(steps: Steps, config: Config, section: Nightly) -> str:
+    arguments = dict(config.build) | {"retry_failed": section.retry_failed}
+    told = documents_text(steps.build(find(section.sources, config.build.pdf_dir), arguments))
+    if missing := missing_paths(section.sources):
+        raise HwpgtError(f"No such file or folder: {', '.join(missing)}. Its rows stay. {told}.")
+    return f"{told}."
+
+
+def _score(steps: Steps, config: Config, section: Regression) -> str:
+    run, dataset = section.run, Dataset.open(steps.dataset.root)
+    with dataset.held(), steps.parser(config.parser.name, config.parser.options) as engine:
+        baseline = baseline_for(dataset.root, run, section.baseline, section.track)
+        # Nobody is here to say that a plug-in is the same one that was interrupted last night.
+        reuse = engine.is_built_in if section.reuse is None else section.reuse
+        steps.predict(engine, run, track=section.track, selection=section.selection, reuse=reuse)
+        try:
+            verdict = steps.gate(run, baseline, promote=section.promote or not baseline)
+        finally:
+            report = steps.report(run)
+    return _judged(verdict, report)
+
+
+def _chosen_parser(
+    config: Config, parser: str | None, weights: str | None
+) -> tuple[str, ParserOptions]:
+    """A parser can be any program, so those who reach the server choose only from the file."""
+    own, options = config.parser.name, config.parser.options
+    if parser and parser != own:
+        if parser not in (*BUILT_IN, *config.manual.parsers):
+            raise HwpgtError(
+                f"The parser {parser!r} is not built in. Add it to manual.parsers in the "
+                "service's file, and start the service again."
+            )
+        options = replace(options, weights=None)
+    return parser or own, replace(options, weights=weights or options.weights)
+
+
+def _judged(verdict: Verdict | None, report: Path) -> str:
+    check_accepted(verdict)
+    return f"{f'{headline(verdict)}. ' if verdict else ''}Report: {report.absolute()}"
+
+
+def _served(config: Config, deployment: str, work: Callable[[Steps], str]) -> State[Any]:
+    """Runs in a process of its own, and says how it went on the service's stderr too."""
+    threading.Thread(target=_exit_with_service, daemon=True).start()
+
+    def say(text: str) -> None:
+        print(f"{datetime.now():%F %T} {deployment}: {text}", file=sys.stderr, flush=True)
+
+    say("started")
+    steps = Steps(Dataset(Path(config.dataset)), config.cluster, f"{config.name}-{deployment}")
+    try:
+        if _is_overtaken():
+            state = Completed(name="Skipped", message="A later run is already due.")
+        else:
+            state = Completed(message=work(steps))
+    except (HwpgtError, OSError) as error:
+        state = Failed(message=str(error))
+    except Exception:
+        say(traceback.format_exc())
+        raise
+    say(f"{state.name}. {state.message}")
+    return state
+
+
+def _is_overtaken() -> bool:
+    """After a long wait, only the last of a schedule's runs is worth making."""
+    context = EngineContext.get()
+    if not (context and (this := context.flow_run) and this.auto_scheduled and this.deployment_id):
+        return False
+    with get_client(sync_client=True) as client:
+        due = client.get_scheduled_flow_runs_for_deployments(
+            [this.deployment_id], datetime.now(UTC)
+        )
+    return any(other.auto_scheduled for other in due)
+
+
+def _exit_with_service() -> None:
+    if service := multiprocessing.parent_process():
+        service.join()
+        os._exit(1)

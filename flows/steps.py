@@ -1,0 +1,112 @@
+"""The stages as Prefect tasks, here or on a cluster. Each leaves its summary as an artifact."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+from prefect.artifacts import create_markdown_artifact
+
+from hwpgt.dataset.runs.info import names
+from hwpgt.dataset.runs.summary import Summary
+from hwpgt.dataset.store import Dataset
+from hwpgt.errors import HwpgtError
+from hwpgt.flows.calls import as_task
+from hwpgt.metrics.verdict import Verdict
+from hwpgt.parsers.options import ParserOptions
+from hwpgt.stages.build import BuildSummary, build
+from hwpgt.stages.building.found import Found
+from hwpgt.stages.building.settings import ORIGINS
+from hwpgt.stages.gate import gate
+from hwpgt.stages.predict import predict
+from hwpgt.stages.predicting.engines import Engine, LocalEngine, RemoteEngine
+from hwpgt.stages.report import write_report
+from hwpgt.stages.running.runner import DOCUMENT_LIMITS, NO_LIMITS, Limits, Runner
+from hwpgt.text.build_text import build_text
+from hwpgt.text.summary_text import summary_text
+from hwpgt.text.verdict_text import verdict_markdown
+
+_FAILURES_SHOWN = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Steps:
+    """Use it inside a flow."""
+
+    dataset: Dataset
+    cluster: str | None = None
+    key: str = "hwpgt-run"
+    """Prefect keeps the artifacts that begin with it as one history."""
+
+    def __post_init__(self) -> None:
+        if self.cluster is not None:
+            check_cluster(self.cluster)
+
+    def build(self, found: Found, arguments: Mapping[str, Any]) -> BuildSummary:
+        limits = Limits(
+            arguments.get("time_limit_s", DOCUMENT_LIMITS.seconds),
+            arguments.get("memory_limit_mb", DOCUMENT_LIMITS.memory_mb),
+        )
+        fonts = "rendered" in names(arguments.get("origins", ORIGINS))
+
+        def work() -> BuildSummary:
+            with self._runner(limits, fonts=fonts, files=found.sample_files()) as runner:
+                summary = build(found, self.dataset.root, **{"runner": runner, **arguments})
+            self._publish("build", _verbatim(build_text(summary, _FAILURES_SHOWN)))
+            return summary
+
+        return as_task("build", work)
+
+    @contextmanager
+    def parser(self, spec: str, options: ParserOptions) -> Iterator[Engine]:
+        with self._runner(NO_LIMITS) as runner:
+            yield RemoteEngine(spec, options, runner) if runner else LocalEngine(spec, options)
+
+    def predict(self, engine: Engine, run: str, **arguments: Any) -> Summary:
+        def work() -> Summary:
+            summary = predict(self.dataset.root, engine, run, **arguments)
+            self._publish("scores", _verbatim(summary_text(summary)))
+            return summary
+
+        return as_task("predict", work)
+
+    def gate(self, run: str, baseline: str | None, promote: bool) -> Verdict:
+        def work() -> Verdict:
+            verdict = gate(self.dataset.root, run, baseline, promote)
+            self._publish("gate", verdict_markdown(verdict))
+            return verdict
+
+        return as_task("gate", work)
+
+    def report(self, run: str) -> Path:
+        return as_task("report", lambda: write_report(self.dataset.root, run))
+
+    @contextmanager
+    def _runner(
+        self, limits: Limits, *, fonts: bool = False, files: Sequence[str] = ()
+    ) -> Iterator[Runner | None]:
+        if self.cluster is None:
+            yield None
+            return
+        from hwpgt.flows.cluster import cluster_runner
+
+        with cluster_runner(self.cluster, self.dataset, limits, fonts=fonts, files=files) as runner:
+            yield runner
+
+    def _publish(self, name: str, markdown: str) -> None:
+        create_markdown_artifact(markdown, f"{self.key}-{name}")
+
+
+def check_cluster(address: str) -> None:
+    if not address.strip():
+        raise HwpgtError("The cluster's address is empty. Give one such as tcp://HOST:8786.")
+    if not find_spec("prefect_dask"):
+        raise HwpgtError("A cluster needs Dask. Install hwpgt with its extra: 'hwpgt[cluster]'.")
+
+
+def _verbatim(text: str) -> str:
+    """An indented block, which no file's name or parser's message can close."""
+    return indent(text, " " * 4)
