@@ -7,8 +7,11 @@ import pytest
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import native_grid
 from hwpgt.hwp.walk import all_tables
+from hwpgt.synth.build import addressed
 from hwpgt.synth.papers.prose import table_width_pt
-from hwpgt.synth.varied.documents import random_document
+from hwpgt.synth.varied.budgets import budget_sheet
+from hwpgt.synth.varied.chance import Chance
+from hwpgt.synth.varied.documents import GENRES, random_document
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +59,12 @@ def test_the_hard_cases_all_occur(tables):
             "spanning stub": any(c.row_span > 1 and not c.header for c in cells),
             "several pages": table.placement.height_pt > 842,
             "nested": any("table" in c.flags for c in grid),
+            "title above the rules": cells[0].col_span == table.n_cols > 1
+            and not cells[0].border_fill.top
+            and cells[-1].border_fill.bottom,
+            "notes below the rules": grid[-1].text.startswith("주") and not rules[-1][1],
+            "one unruled column edge": 0 < sum(not r for r, _ in rules[:-1]) < len(rules) / 4,
+            "one row": table.n_rows == 1,
             "empty": any(not c.text for c in grid),
             "note": any(c.superscripts for c in grid),
             **{sign: any(c.text.startswith(sign) for c in grid) for sign in "△▲▽"},
@@ -63,6 +72,27 @@ def test_the_hard_cases_all_occur(tables):
 
     found = [features(table) for table in tables]
     assert [name for name in found[0] if not any(each[name] for each in found)] == []
+
+
+@pytest.mark.parametrize("genre", GENRES)
+@pytest.mark.parametrize(("n_rows", "most_cols"), [(1, 11), (7, 14), (60, 21)])
+def test_every_genre_fills_a_grid_at_any_size(genre, n_rows, most_cols):
+    for seed in range(5):
+        sheet = genre.sheet(Chance(seed), n_rows, most_cols)
+        slots = sum(entry.row_span * entry.col_span for _, _, entry in addressed(sheet.rows))
+        assert slots == len(sheet.rows) * sheet.n_cols
+
+
+def test_a_budgets_total_is_the_sum_of_its_items():
+    def amount(entry):
+        return float(entry.text.replace(",", "").replace("-", "0"))
+
+    for seed in range(20):
+        sheet = budget_sheet(Chance(seed), 8, 14)
+        firsts = [e for _, col, e in addressed(sheet.rows) if col == sheet.stub_cols]
+        items = [amount(e) for e in firsts if e.role == "number" and not e.total]
+        totals = [amount(e) for e in firsts if e.total]
+        assert max(totals) == pytest.approx(sum(items)) == sum(totals) / 2
 
 
 def test_a_seed_gives_the_same_files_in_any_process(tmp_path):

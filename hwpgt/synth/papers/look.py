@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hwpgt.hwp.styles import BLACK, Alignment, Border, Margins
+from hwpgt.hwp.styles import BLACK, Alignment, Border, Margins, VerticalAlignment
 from hwpgt.synth.build import CELL_MARGINS, THIN, rule
 
 HEAVY = rule(0.4)
@@ -49,3 +49,9 @@ class Look:
     stub_align: Alignment = "center"
     number_align: Alignment = "right"
     prose_align: Alignment = "left"
+    prose_valign: VerticalAlignment = "center"
+    word_align: Alignment = "center"
+    bold_stubs: bool = False
+    stress_color: str = BLACK
+    underline_stress: bool = False
+    """Otherwise it is bold."""

@@ -8,11 +8,18 @@ from typing import Literal
 from hwpgt.hwp.document import NativeTable
 from hwpgt.synth.build import addressed
 
-Role = Literal["head", "corner", "stub", "item", "section", "number", "word", "prose"]
+Role = Literal[
+    "head", "corner", "stub", "item", "section", "number", "word", "prose", "prompt",
+    "title", "unit", "footnote",
+]  # fmt: skip
 """`corner` is a head cut by a diagonal: its first line names the columns, its second the rows.
 `stub` and `item` name a row, centred and flush left; `section` names the rows below it.
-`word` is short text, centred; `prose` wraps.
+`word` is short text, centred; `prose` wraps; a `prompt` sits in the top left of a form's field.
+`title`, `unit` and `footnote` are rows of the table that lie outside its rules.
 """
+Side = Literal["left", "right", "top", "bottom"]
+ABOVE_RULES: tuple[Role, ...] = ("title", "unit")
+OUTSIDE_RULES: tuple[Role, ...] = (*ABOVE_RULES, "footnote")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +34,12 @@ class Entry:
     total: bool = False
     inner: NativeTable | None = None
     """A table below the text."""
+    aside: str = ""
+    """Smaller text after the note."""
+    stress: str = ""
+    """A part of the text that stands out."""
+    open_sides: tuple[Side, ...] = ()
+    """It draws no rule there, though its neighbour may."""
 
 
 Rows = Sequence[Sequence[Entry]]
@@ -40,6 +53,12 @@ class Sheet:
     stub_cols: int = 0
     shares: Sequence[float] | None = None
     """The columns' relative widths; otherwise they follow from the text."""
+    group_cols: Sequence[int] = ()
+    """Columns that start a group, and are ruled off as the stub is."""
+
+    @property
+    def n_cols(self) -> int:
+        return sum(entry.col_span for entry in self.rows[0])
 
 
 def entries(role: Role, *texts: str, total: bool = False) -> list[Entry]:
@@ -55,7 +74,22 @@ def pruned(sheet: Sheet) -> Sheet:
         col_span = edges.index(col + entry.col_span) - edges.index(col)
         rows[row].append(replace(entry, col_span=col_span))
     shares = sheet.shares and [sum(sheet.shares[left:right]) for left, right in pairwise(edges)]
-    return Sheet(rows, sheet.header_rows, edges.index(sheet.stub_cols), shares)
+    groups = [edges.index(col) for col in sheet.group_cols]
+    return Sheet(rows, sheet.header_rows, edges.index(sheet.stub_cols), shares, groups)
+
+
+def framed(sheet: Sheet, title: str = "", unit: str = "", footnote: str = "") -> Sheet:
+    """Authors put these in the table, so that they move with it."""
+
+    def row(text: str, role: Role) -> list[list[Entry]]:
+        return [[Entry(text, role, 1, sheet.n_cols)]] if text else []
+
+    above = row(title, "title") + row(unit, "unit")
+    return replace(
+        sheet,
+        rows=[*above, *sheet.rows, *row(footnote, "footnote")],
+        header_rows=sheet.header_rows and sheet.header_rows + len(above),
+    )
 
 
 def form_sheet(rows: Rows) -> Sheet:

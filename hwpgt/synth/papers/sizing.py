@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from math import ceil
 
 from hwpgt.synth.papers.look import Look
-from hwpgt.synth.papers.sheet import Entry
+from hwpgt.synth.papers.sheet import OUTSIDE_RULES, Entry
 
 Placed = Sequence[tuple[int, int, Entry]]
 
 WIDE_EM, CAPITAL_EM, LETTER_EM, SPACE_EM, STOP_EM = 1.0, 0.75, 0.62, 0.5, 0.38
 NOTE_SCALE = 0.7
+ASIDE_SCALE = 0.85
 NARROWEST_EM = 2.0
 PROSE_EM = (6.0, 24.0)
 """The least that wrapping text needs, and the most it asks for."""
@@ -42,13 +43,15 @@ def _needs_pt(entry: Entry, look: Look) -> tuple[float, float]:
     """The least and the most width that the entry can use."""
     whole = max(map(text_width_em, entry.text.split("\n")))
     longest_word = max(map(text_width_em, entry.text.split()), default=0.0)
-    if entry.role in ("prose", "section"):
+    if entry.role in ("prose", "prompt", "section", *OUTSIDE_RULES):
         least, most = (min(whole, limit) for limit in PROSE_EM)
     elif entry.role == "corner":
         least = most = 2 * whole + CORNER_EM
     else:
         least, most = whole if entry.role in ("number", "item") else longest_word, whole
     note = NOTE_SCALE * text_width_em(entry.note)
+    if entry.role != "prose":
+        note += ASIDE_SCALE * text_width_em(entry.aside)
     margins_pt = look.margins.left + look.margins.right
     least_pt, most_pt = (max(em + note, NARROWEST_EM) * _em_pt(look) for em in (least, most))
     if entry.inner:

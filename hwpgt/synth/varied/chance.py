@@ -40,6 +40,24 @@ class Chance(Random):
     def office(self) -> str:
         return self.word("subjects") + self.word("offices")
 
+    def body(self) -> str:
+        """A firm or a public body."""
+        name = self.choice([self.word("subjects"), self.place()[:-1], self.word("loanwords")])
+        return self.word("body_patterns").format(name)
+
+    def person(self) -> str:
+        return self.word("surnames") + "".join(self.words("given_names", 2))
+
+    def digits(self, count: int) -> str:
+        return "".join(self.choices("0123456789", k=count))
+
+    def phone(self) -> str:
+        """No real number has the exchange 000, or any other that starts with 0."""
+        return f"{self.word('area_codes')}-0{self.digits(2)}-{self.digits(4)}"
+
+    def english(self, most: int) -> str:
+        return " ".join(self.words("english", self.randint(1, most)))
+
     def topic(self) -> str:
         subject = self.word("latin" if self.happens(0.1) else "subjects")
         return subject + self.choice([" ", " ", ""]) + self.word("actions")
@@ -59,10 +77,42 @@ class Chance(Random):
         parts.append(self.project())
         if self.happens(0.3):
             parts.append(f"({self.randint(1, 2500):,}{self.word('counters')})")
+        if self.happens(0.3):
+            parts.insert(0, self.word("subjects", "nouns") + self.word("particles"))
         return " ".join([*parts, self.word("endings")])
+
+    def phrase(self) -> str:
+        """Nouns, as headings and short items are written."""
+        words = [self.word("nouns", "nouns", "subjects", "loanwords") for _ in range(3)]
+        joint = self.weighted({" ": 8, "·": 1, ", ": 1, " 및 ": 2, "": 1, "/": 0.3})
+        return joint.join(words[: self.randint(1, 3)]) + f" {self.word('actions', 'nouns')}"
+
+    def quantity(self) -> str:
+        amount = self.choice([self.randint(1, 30), self.randint(1, 99) * 10 ** self.randint(0, 3)])
+        bound = self.weighted({"": 5, " 이상": 1, " 이하": 1, " 미만": 1, " 이내": 1, " 초과": 0.4})
+        return f"{amount:,}{self.word('counters')}{bound}"
 
     def bullets(self, most: int) -> str:
         bullet = self.word("bullets")
         count = self.randint(1, most) if bullet[-1] not in "①.)" else 1
-        lines = (self.choice([self.sentence, self.project])() for _ in range(count))
-        return "\n".join(f"{bullet} {line}" for line in lines)
+        lines = []
+        for _ in range(count):
+            lead = f"({self.word('nouns')}) " * self.happens(0.12)
+            line = self.choice([self.sentence, self.project, self.phrase])()
+            lines.append(f"{bullet} {lead}{line}")
+            if most > 1 and self.happens(0.2):
+                lines.append(f"  {self.choice('-*·→')} {self.phrase()}: {self.quantity()}")
+        return "\n".join(lines)
+
+    def spaced(self, label: str, probability: float) -> str:
+        """Authors pad short labels with spaces, to the width of their neighbours."""
+        if not (2 <= len(label) <= 4 and label.isalpha() and self.happens(probability)):
+            return label
+        return (" " * self.randint(1, 4 if len(label) == 2 else 1)).join(label)
+
+    def footnotes(self) -> str:
+        lead = self.choice(["주: ", "주 : ", "", "※ ", "* "])
+        count = self.randint(1, 4) if lead[:1] in ("주", "") else 0
+        notes = [f"{n + 1}) {self.choice([self.phrase, self.sentence])()}" for n in range(count)]
+        source = f"\n자료: {self.body()}" * self.happens(0.3)
+        return lead + (self.choice(["\n     ", "   "]).join(notes) or self.sentence()) + source

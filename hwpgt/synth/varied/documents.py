@@ -9,14 +9,15 @@ from hwpgt.hwp.document import Document, NativeTable, Paragraph
 from hwpgt.hwp.styles import Margins, PageSetup
 from hwpgt.synth.build import document
 from hwpgt.synth.papers.prose import LANDSCAPE, PORTRAIT, Prose, table_width_pt
-from hwpgt.synth.papers.sheet import Entry, Sheet
+from hwpgt.synth.papers.sheet import Entry, Sheet, framed
 from hwpgt.synth.papers.sizing import TooWideError
 from hwpgt.synth.papers.typeset import typeset
+from hwpgt.synth.varied import boxes, forms, lists
+from hwpgt.synth.varied.budgets import budget_sheet
 from hwpgt.synth.varied.chance import Chance
-from hwpgt.synth.varied.figures import figures_sheet
-from hwpgt.synth.varied.forms import random_form
-from hwpgt.synth.varied.lists import outline_sheet, register_sheet, schedule_sheet
+from hwpgt.synth.varied.figures import figures_sheet, folded_sheet, strip_sheet
 from hwpgt.synth.varied.looks import Ruling, random_look
+from hwpgt.synth.varied.series import chronicle_sheet, series_sheet
 
 NARROW_COLUMN_PT = 36.0
 INNER_WIDTH_SHARE = 0.6
@@ -27,17 +28,39 @@ class Genre(NamedTuple):
     """Takes about how many rows, and at most how many columns."""
     rulings: tuple[Ruling, ...]
     """Those under which a reader can still see the genre's cells; repeats give weight."""
+    has_unit: bool = False
+    can_be_long: bool = True
+    framed_share: float = 0.05
+    """How often its title, unit or notes are rows of the table."""
 
 
-FIGURES = Genre(figures_sheet, ("ruled",) * 5 + ("half",) * 4 + ("rows", "rows", "none"))
-OUTLINE = Genre(outline_sheet, ("ruled", "ruled", "ruled", "rows"))
+RULED: tuple[Ruling, ...] = ("ruled",)
+MOSTLY_RULED: tuple[Ruling, ...] = ("ruled",) * 6 + ("rows",)
+ANY_RULING: tuple[Ruling, ...] = ("ruled",) * 9 + ("half",) * 4 + ("rows", "rows", "none")
+FIGURES = Genre(figures_sheet, ANY_RULING, has_unit=True, framed_share=0.15)
+OUTLINE = Genre(lists.outline_sheet, MOSTLY_RULED)
 GENRES = {
-    FIGURES: 11,
-    Genre(register_sheet, ("ruled", "ruled", "ruled", "rows")): 3.5,
-    Genre(partial(register_sheet, merged_share=0), ("half", "half", "none")): 0.7,
-    Genre(random_form, ("ruled",)): 2.5,
-    OUTLINE: 2,
-    Genre(schedule_sheet, ("ruled",)): 1,
+    FIGURES: 22,
+    Genre(budget_sheet, (*MOSTLY_RULED, "half"), has_unit=True, framed_share=0.15): 9,
+    Genre(series_sheet, ("half",) * 5 + ("rows", "ruled"), has_unit=True, framed_share=0.6): 10,
+    Genre(chronicle_sheet, ("half", "half", "ruled"), has_unit=True, framed_share=0.2): 2,
+    Genre(strip_sheet, RULED, has_unit=True): 4,
+    Genre(folded_sheet, MOSTLY_RULED, has_unit=True): 2,
+    Genre(lists.register_sheet, MOSTLY_RULED): 13,
+    Genre(partial(lists.register_sheet, merged_share=0), ("half", "half", "none")): 1.2,
+    OUTLINE: 5,
+    Genre(lists.criteria_sheet, RULED): 3,
+    Genre(lists.agenda_sheet, RULED): 2.5,
+    Genre(lists.reference_sheet, MOSTLY_RULED): 3.5,
+    Genre(lists.amendment_sheet, RULED, can_be_long=False): 1.5,
+    Genre(lists.schedule_sheet, RULED): 2,
+    Genre(forms.random_form, RULED, can_be_long=False, framed_share=0): 6,
+    Genre(forms.summary_form, RULED): 5,
+    Genre(forms.signature_form, ("none", "none", "ruled"), framed_share=0): 0.7,
+    Genre(boxes.contacts_sheet, RULED, framed_share=0): 3,
+    Genre(boxes.steps_sheet, RULED, framed_share=0): 1.5,
+    Genre(boxes.banner_sheet, RULED, framed_share=0): 1.5,
+    Genre(boxes.notice_sheet, RULED, framed_share=0): 1.5,
 }
 
 
@@ -73,20 +96,35 @@ def _chapter(chance: Chance, prose: Prose, number: int, width_pt: float) -> Iter
         yield prose.point(chance.sentence(), chance.choice("□○○-"))
     pattern = chance.choice(["<표 {n}> {name}", "[표 {n}] {name}", "< {name} >", "【{name}】"])
     title = pattern.format(n=number, name=chance.project())
-    title_as = chance.choice(["caption", "paragraph", "nothing"])
     genre = chance.weighted(GENRES)
+    long = genre.can_be_long and chance.happens(0.05)
+    n_rows = chance.randint(25, 60) if long else round(chance.triangular(1, 18, 3))
+    if chance.happens(genre.framed_share):
+        yield prose.table(_table(chance, _self_contained(genre), n_rows, width_pt))
+        return
+    title_as = chance.choice(["caption", "paragraph", "nothing"])
     if title_as == "paragraph":
         yield prose.table_title(title)
-    if genre == FIGURES and title_as != "caption" and chance.happens(0.7):
+    if genre.has_unit and title_as != "caption" and chance.happens(0.7):
         yield prose.unit(chance.word("units"))
-    long = genre.sheet is not random_form and chance.happens(0.04)
-    n_rows = chance.randint(30, 70) if long else round(chance.triangular(1, 18, 4))
     caption = title if title_as == "caption" else None
     yield prose.table(_table(chance, genre, n_rows, width_pt, caption))
     if chance.happens(0.4):
         yield prose.note(chance.choice(["주: 1) ", "※ ", "* "]) + chance.sentence())
     if chance.happens(0.2):
         yield prose.note(f"자료: {chance.office()}")
+
+
+def _self_contained(genre: Genre) -> Genre:
+    def sheet(chance: Chance, n_rows: int, most_cols: int) -> Sheet:
+        title = chance.choice(["{}", "{}", "< {} >", ""]).format(chance.phrase())
+        unit = chance.choice(["(단위: {})", "(단위 : {})", "({})", ""]).format(chance.word("units"))
+        footnote = chance.footnotes() * chance.happens(0.7)
+        return framed(
+            genre.sheet(chance, n_rows, most_cols), title, unit * genre.has_unit, footnote
+        )
+
+    return genre._replace(sheet=sheet)
 
 
 def _table(

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate, chain
 
-from hwpgt.synth.papers.sheet import Entry, Role, Sheet, pruned
+from hwpgt.synth.papers.sheet import Entry, Role, Sheet, entries, pruned
 from hwpgt.synth.varied.chance import Chance
 from hwpgt.synth.varied.values import SIGNS, Source, note_mark, numbers, periods
 
@@ -17,6 +18,9 @@ NAME_KINDS = {
     "ages": 0.5,
     "hanja": 0.5,
     "latin": 0.5,
+    "nouns": 1,
+    "goods": 1.5,
+    "budget_lines": 1,
     "topics": 3,
     "places": 1,
     "periods": 1.5,
@@ -47,6 +51,12 @@ def _header(chance: Chance, n_cols: int, depth: int, note_share: float) -> list[
             periods(chance, n_cols) if chance.happens(0.4) else chance.words("measures", n_cols)
         )
         unit = f"\n({chance.word('counters')})" * chance.happens(0.1)
+        if chance.happens(0.2):
+            leaves = [
+                f"{chance.word('nouns')}\n{leaf}" if chance.happens(0.6) else leaf
+                for leaf in leaves
+            ]
+        leaves = [chance.spaced(leaf, 0.1) for leaf in leaves]
         return [[Entry(name + unit, "head", note=note_mark(chance, note_share)) for name in leaves]]
     regular = chance.happens(0.5)
     sizes = [chance.randint(depth, depth + 2)] if regular else [1, 1, 2, 3, 4, 5]
@@ -73,7 +83,8 @@ def _header(chance: Chance, n_cols: int, depth: int, note_share: float) -> list[
 
 def _stubs(chance: Chance, n_rows: int, depth: int) -> list[list[Entry]]:
     if depth == 1:
-        return [[Entry(name, "stub")] for name in names(chance, n_rows)]
+        spacing = chance.weighted({0: 5, 1: 1})
+        return [[Entry(chance.spaced(name, spacing), "stub")] for name in names(chance, n_rows)]
     heights = parts(chance, n_rows, [1, 2, 2, 3, 4, 6] if depth == 2 else [1, 4, 5, 8])
     subtotals, stacked = chance.happens(0.35), chance.happens(0.15)
     rows: list[list[Entry]] = []
@@ -119,7 +130,7 @@ def _body_row(
 
 
 def figures_sheet(chance: Chance, n_rows: int, most_cols: int) -> Sheet:
-    n_cols = round(chance.triangular(1, most_cols, most_cols / 2.5))
+    n_cols = round(chance.triangular(1, most_cols, most_cols / 4))
     note_share = chance.weighted({0.0: 3, 0.15: 1})
     header = _header(chance, n_cols, chance.weighted({1: 4, 2: 5, 3: 1.5}), note_share)
     depth = chance.weighted({1: 6, 2: 3, 3: 0.8})
@@ -138,5 +149,33 @@ def figures_sheet(chance: Chance, n_rows: int, most_cols: int) -> Sheet:
     corner = Entry(chance.word("corners") if chance.happens(0.85) else "", "head")
     if chance.happens(0.12):
         corner = Entry(f"{chance.choice(['연도', '구분'])}\n{chance.word('corners')}", "corner")
+    starts = list(accumulate((head.col_span for head in header[0][:-1]), initial=depth))
+    groups = starts if len(header) > 1 and chance.happens(0.4) else []
     header[0] = [replace(corner, row_span=len(header), col_span=depth), *header[0]]
-    return pruned(Sheet(header + body, header_rows=len(header), stub_cols=depth))
+    return pruned(Sheet(header + body, len(header), stub_cols=depth, group_cols=groups))
+
+
+def strip_sheet(chance: Chance, n_rows: int, most_cols: int) -> Sheet:
+    """A row or two of figures under their headers, often with no stub."""
+    n_cols = chance.randint(2, max(most_cols * 2 // 3, 2))
+    header = _header(chance, n_cols, chance.weighted({1: 4, 2: 1}), 0.0)
+    source = numbers(chance, chance.weighted(SIGNS))
+    body = [[Entry(source(), "word") for _ in range(n_cols)] for _ in range(chance.randint(1, 2))]
+    if has_stub := chance.happens(0.5):
+        header[0] = [Entry(chance.word("corners"), "head", len(header)), *header[0]]
+        body = [[Entry(chance.word("measures"), "stub"), *row] for row in body]
+    return pruned(Sheet(header + body, len(header), stub_cols=has_stub))
+
+
+def folded_sheet(chance: Chance, n_rows: int, most_cols: int) -> Sheet:
+    """A narrow list, set in two or three parts side by side."""
+    n_parts = chance.randint(2, 3) if most_cols > 9 else 2
+    heads = [chance.word("corners"), *chance.words("measures", chance.randint(1, 2))]
+    sources = [numbers(chance, ("△", "")) for _ in heads[1:]]
+    items = [
+        [Entry(name, "stub"), *(Entry(source(), "number") for source in sources)]
+        for name in names(chance, n_rows * n_parts)
+    ]
+    rows = [list(chain(*items[row::n_rows])) for row in range(n_rows)]
+    groups = range(0, len(heads) * n_parts, len(heads))
+    return Sheet([entries("head", *heads) * n_parts, *rows], header_rows=1, group_cols=groups)

@@ -15,10 +15,10 @@ PALE_FILLS = (
     *("#e2efda", "#cdf2e4", "#fff2cc", "#ffffcc", "#fde9d9", "#f2dcdb", "#e5e0ec", "#faf3db"),
 )
 DARK_FILLS = ("#1f3864", "#2e5c9a", "#404040", "#595959", "#1e6b52", "#7b2c2c")
-RULE_COLORS = {BLACK: 14, "#5d5d5d": 2, "#808080": 2, "#a6a6a6": 1, "#2e5c9a": 1}
+RULE_COLORS = {BLACK: 14, "#5d5d5d": 2, "#808080": 2, "#a6a6a6": 1, "#2e5c9a": 1, "#9dbde3": 0.7}
 STUB_ALIGNMENTS: dict[Alignment, float] = {"center": 7, "left": 2, "distribute": 1}
 NUMBER_ALIGNMENTS: dict[Alignment, float] = {"right": 6, "center": 4}
-PROSE_ALIGNMENTS: dict[Alignment, float] = {"left": 1, "justify": 1}
+PROSE_ALIGNMENTS: dict[Alignment, float] = {"left": 3, "justify": 3, "center": 1}
 
 
 def _rules(chance: Chance, ruling: Ruling) -> Rules:
@@ -40,7 +40,7 @@ def _rules(chance: Chance, ruling: Ruling) -> Rules:
         return Rules(outer, None, under_header, thin, thin, inner(), inner(20), None)
     columns = inner(20)
     sides = outer if chance.happens(0.15) else None
-    return Rules(outer, sides, under_header, thin, inner(5), None, columns or inner(10), columns)
+    return Rules(outer, sides, under_header, thin, inner(8), None, columns or inner(6), columns)
 
 
 def random_look(chance: Chance, ruling: Ruling) -> Look:
@@ -53,22 +53,27 @@ def random_look(chance: Chance, ruling: Ruling) -> Look:
         _rules(chance, ruling),
         head_font=body_font if chance.happens(0.7) else chance.word("sans_fonts"),
         body_font=body_font,
-        size_pt=chance.weighted({7: 1, 8: 3, 8.5: 1, 9: 5, 10: 7, 11: 4, 12: 3, 13: 1}),
+        size_pt=chance.weighted({7: 0.4, 8: 1.5, 9: 4, 9.5: 1, 10: 7, 11: 6, 12: 6, 13: 3, 14: 1}),
         width=chance.weighted({1.0: 10, 0.95: 3, 0.9: 2, 0.8: 1, 0.7: 0.3, 1.05: 0.3}),
-        spacing=chance.weighted({0.0: 10, -0.03: 2, -0.05: 3, -0.1: 1, 0.05: 0.5}),
+        spacing=chance.weighted({0.0: 10, -0.03: 2, -0.05: 3, -0.1: 2, -0.15: 0.6, 0.05: 0.5}),
         line_spacing=chance.choice([110, 120, 130, 130, 150, 160]),
         margins=Margins(side_pt, side_pt, 1.41, 1.41),
-        row_padding_pt=round(chance.triangular(1.5, 18, 5), 1),
+        row_padding_pt=round(chance.triangular(0, 16, 2), 1),
         bold_heads=chance.happens(0.65),
         negative_color=chance.weighted({BLACK: 12, "#ff0000": 1, "#0000ff": 1}),
         head_fill=pale(0.75 if ruling == "ruled" else 0.45),
         stub_fill=pale(0.15),
-        total_fill=pale(0.4),
-        stripe_fill="#f2f2f2" if chance.happens(0.07) else None,
+        total_fill=pale(0.3),
+        stripe_fill="#f2f2f2" if chance.happens(0.04) else None,
         stub_align=chance.weighted(STUB_ALIGNMENTS),
         number_align=chance.weighted(NUMBER_ALIGNMENTS),
         prose_align=chance.weighted(PROSE_ALIGNMENTS),
+        prose_valign="top" if chance.happens(0.15) else "center",
+        word_align="left" if chance.happens(0.15) else "center",
+        bold_stubs=chance.happens(0.2),
+        stress_color=chance.weighted({BLACK: 6, "#0000ff": 3, "#ff0000": 1, "#808080": 0.5}),
+        underline_stress=chance.happens(0.3),
     )
-    if chance.happens(0.07):
+    if chance.happens(0.05):
         return replace(look, head_fill=chance.choice(DARK_FILLS), head_color=WHITE)
     return look

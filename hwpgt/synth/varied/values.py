@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from itertools import count
 
-from hwpgt.synth.papers.sheet import Entry, Role, figure
+from hwpgt.synth.papers.sheet import figure
 from hwpgt.synth.varied.chance import Chance
 
 Source = Callable[[], str]
 
 SIGNS = {
     ("△", ""): 10,
-    ("-", ""): 6,
+    ("-", ""): 9,
     ("△ ", ""): 1,
     ("▲", ""): 1,
     ("▽", "▲"): 1,
@@ -21,6 +21,7 @@ SIGNS = {
     ("−", ""): 0.5,
 }
 """How a paper writes minus and plus."""
+CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮"
 DATE_PATTERNS = (
     "{y}. {m}. {d}.",
     "{y}.{m:02}.{d:02}",
@@ -45,7 +46,7 @@ def numbers(chance: Chance, signs: tuple[str, str]) -> Source:
         {"{}": 30, "({})": 1.5, "{}%": 2, "{}" + chance.word("counters"): 2, "<{}>": 0.3}
     )
     gap_share = chance.weighted({0.0: 6, 0.08: 3, 0.4: 1})
-    gap = chance.weighted({"-": 6, "": 3, "0": 1, "…": 0.3, "순증": 0.3})
+    gap = chance.weighted({"-": 6, "": 3, "0": 1, "…": 0.3, "..": 0.5, "순증": 0.3})
     separator = "," if chance.happens(0.93) else ""
 
     def value() -> str:
@@ -80,6 +81,8 @@ def dates(chance: Chance) -> Source:
 def serials(chance: Chance) -> Source:
     pattern = chance.weighted({"{}": 8, "{:02}": 1, "{}.": 1, "1-{}": 1, "제{}호": 0.5})
     numbers = count(1)
+    if chance.happens(0.08):
+        return lambda: CIRCLED[(next(numbers) - 1) % len(CIRCLED)]
     return lambda: pattern.format(next(numbers))
 
 
@@ -89,6 +92,7 @@ def periods(chance: Chance, n: int) -> list[str]:
             (chance.randint(1990, 2025), 9999, ["{}", "{}년", "{}년도", "FY{}"]),
             (chance.randint(10, 25), 99, ["’{}", "’{}년", "’{}년말"]),
             (chance.randint(1, 12), 12, ["{}월", "25.{}월", "{}월말"]),
+            (chance.randint(2015, 2028), 9999, ["{}", "{}년", "{}.12", "{}년 말"]),
             (1, 4, ["{}/4", "{}분기", "Q{}", "{}차"]),
         ]
     )
@@ -99,39 +103,3 @@ def periods(chance: Chance, n: int) -> list[str]:
 def note_mark(chance: Chance, probability: float) -> str:
     marks = {"1)": 5, "2)": 4, "3)": 2, "4)": 1, "6)": 0.5, "*": 2, "**": 0.5, "p": 2, "e)": 0.5}
     return chance.weighted(marks) if chance.happens(probability) else ""
-
-
-def field(chance: Chance) -> tuple[str, Callable[[], Entry]]:
-    """A column of a list, or a field of a form: its name and its values."""
-
-    def sometimes(source: Source) -> Source:
-        return lambda: source() if chance.happens(0.3) else ""
-
-    def code() -> str:
-        return f"{chance.choice('ABCDEFGHKMPRSTX')}{chance.randint(1, 99):02}-{digits(4)}"
-
-    def digits(n: int) -> str:
-        return "".join(chance.choices("0123456789", k=n))
-
-    def address() -> str:
-        road = "".join(chance.words("syllables", 2))
-        return f"{chance.word('regions')} {chance.place()} {road}로 {chance.randint(1, 400)}"
-
-    kinds: list[tuple[str, Role, Source]] = [
-        ("사업명|과제명|세부 사업|건명", chance.choice(["prose", "word"]), chance.project),
-        ("주요 내용|추진 계획|사유", "prose", chance.sentence),
-        ("담당 부서|기관명|소관", "word", chance.office),
-        ("지역|위치|대상지", "word", chance.place),
-        ("소재지|주소", "prose", address),
-        ("일자|기간|일시|시행일", "word", dates(chance)),
-        ("금액|사업비|예산액|단가(원)", "number", numbers(chance, ("△", ""))),
-        ("수량|규모|인원|실적", "number", numbers(chance, ("-", ""))),
-        ("상태|결과|등급", "word", lambda: chance.word("statuses")),
-        ("성명|담당자", "word", lambda: f"{chance.word('surnames')}○○ {chance.word('ranks')}"),
-        ("연락처|전화", "word", lambda: f"0{digits(2)}-000-{digits(4)}"),
-        ("코드|관리번호|ID", "word", code),
-        ("분야|Type|규격", "word", lambda: chance.word("latin", "subjects", "hanja")),
-        ("비고|비 고|참고", "word", sometimes(lambda: chance.word("statuses", "latin"))),
-    ]
-    names, role, source = chance.choice(kinds)
-    return chance.choice(names.split("|")), lambda: Entry(source(), role)
