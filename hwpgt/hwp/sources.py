@@ -16,6 +16,7 @@ from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.hwp import archives
 from hwpgt.hwp.limits import MAX_ARCHIVE_NESTING, check_file_size
 from hwpgt.hwp.refusals import too_large
+from hwpgt.paths import on_disk
 
 DOCUMENT_SUFFIXES = (".hwp", ".hwpx", ".hml", ".hwpml", ".hwt", ".hwtx")
 _WANTED_SUFFIXES = (*DOCUMENT_SUFFIXES, ".zip", ".pdf")
@@ -58,10 +59,10 @@ def sources_as_typed(
 ) -> list[Source]:
     """Like `find_sources`, but in the order of `paths` and named as they are."""
     typed = [os.fspath(path) for path in paths]
-    if not any(os.path.lexists(_on_disk(path)) for path in typed):
+    if not any(os.path.lexists(on_disk(path)) for path in typed):
         raise HwpgtError(f"no such file or folder: {', '.join(map(_label, typed))}")
     search = _Search()
-    documents = {source.path: source for path in typed for source in search.at(_on_disk(path))}
+    documents = {source.path: source for path in typed for source in search.at(on_disk(path))}
     if not documents:
         raise HwpgtError(f"no HWP, HWPX or HWPML files in {', '.join(map(_label, typed))}")
     elsewhere = _prints_by_stem(pdf_dir) if pdf_dir is not None else {}
@@ -165,12 +166,6 @@ def _print_key(path: str) -> str:
 def _is_wanted(name: str) -> bool:
     is_clutter = any(part.startswith(_CLUTTER) for part in name.split("/"))
     return name.lower().endswith(_WANTED_SUFFIXES) and not is_clutter
-
-
-def _on_disk(path: str) -> str:
-    """Korean is typed in NFC, and names that came from macOS are in NFD."""
-    spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
-    return next(filter(os.path.lexists, spellings), path)
 
 
 def _label(path: str) -> str:
