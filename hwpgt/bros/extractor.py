@@ -49,7 +49,7 @@ class BrosExtractor:
         self.signature = f"bros|revision:{_REVISION}|weights:{digest}"
         self._network, self._config = network.eval(), network.config
         self._tokenizer = tokenizer_for(network.config)
-        self._device = network.classes.weight.device
+        self._device = network.device
         self._batcher = Batcher(_BATCH_PAIRS[self._device.type])
 
     @torch.inference_mode()
@@ -100,7 +100,7 @@ class BrosExtractor:
     def _chain(self, jobs: list[_Job]) -> None:
         windows = [([table.texts[i] for i in w.words], w.boxes_em) for table, w in jobs]
         inputs = WordInputs.of(windows, self._tokenizer)
-        encoded = self._network.encode(WordInputs(*(part.to(self._device) for part in inputs)))
+        encoded = self._network.encode(inputs.to(self._device))
         before, after = (part.exp() for part in self._network.chain(encoded).log_chances())
         chances = before[..., :-1].mT + after[..., :-1]
         is_step = (chances > before[:, None, :, -1] + after[..., -1:]) & encoded.is_word[:, None]
@@ -124,8 +124,7 @@ class BrosExtractor:
             padded(owners, -1)[:, : states.shape[1]],
             padded(firsts, -1),
             padded([window.boxes_em for _, window in jobs]),
-        )
-        inputs = EntityInputs(*(part.to(self._device) for part in inputs))
+        ).to(self._device)
         class_logits, guesses = self._network.link(states, inputs)
         is_link = _likely_links(guesses[-1]) & distinct_pairs(inputs.first_words >= 0)[:, None]
         classes, links = class_logits.argmax(-1).tolist(), is_link.nonzero().tolist()

@@ -32,6 +32,9 @@ class WordInputs(NamedTuple):
         boxes = [boxes for _, boxes in tables]
         return cls(padded(bags), padded(words, -1), padded(firsts, -1), padded(boxes))
 
+    def to(self, device: torch.device) -> WordInputs:
+        return WordInputs(*(part.to(device, non_blocking=True) for part in self))
+
 
 class EntityInputs(NamedTuple):
     word_entities: Tensor
@@ -46,6 +49,9 @@ class EntityInputs(NamedTuple):
         entities, firsts, _ = zip(*tables, strict=True)
         boxes = [group_boxes(boxes, owners) for owners, _, boxes in tables]
         return cls(padded(entities, -1), padded(firsts, -1), padded(boxes))
+
+    def to(self, device: torch.device) -> EntityInputs:
+        return EntityInputs(*(part.to(device, non_blocking=True) for part in self))
 
 
 def padded(arrays: Sequence[NDArray[Any]], fill: int = 0, n_ragged: int = 1) -> Tensor:

@@ -44,6 +44,10 @@ class Network(nn.Module):
             self.entity_geometry = Geometry(config, config.n_entity_layers)
             self.entity_encoder = Layers(config, config.n_entity_layers)
 
+    @property
+    def device(self) -> torch.device:
+        return self.classes.weight.device
+
     def encode(self, inputs: WordInputs) -> Encoded:
         is_word = inputs.first_tokens >= 0
         embedded = self.embeddings(inputs.bags)

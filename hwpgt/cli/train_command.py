@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from hwpgt.cli import train_bros_command
 from hwpgt.cli.shared import json_option, print_json
 from hwpgt.parsers.options import DEVICES
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
@@ -25,7 +26,10 @@ def _steps_option(name: str, default: int, meaning: str) -> Callable[[_Function]
 
 @click.group("train")
 def command() -> None:
-    """Train the hwpgt parser, or fine-tune it on your own documents."""
+    """Train the parser or the extractor, or fine-tune it on your own documents."""
+
+
+command.add_command(train_bros_command.command, "bros")
 
 
 @command.command("parser")

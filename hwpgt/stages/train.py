@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
 
 from hwpgt.dataset.shards import atomic_file, write_text
 from hwpgt.dataset.store import Dataset, stable_id
@@ -16,7 +15,9 @@ from hwpgt.parsers.device import choose_device
 from hwpgt.parsers.neural.model import WEIGHTS_NAME, Model, load_model
 from hwpgt.parsers.neural.parser import create
 from hwpgt.parsers.options import ParserOptions
+from hwpgt.paths import Paths, path_list
 from hwpgt.stages.progress import progress
+from hwpgt.stages.training_folder import RECORD_NAME, training_into
 from hwpgt.training.examples import Examples, load_examples
 from hwpgt.training.lattice_phases import lattice_phases
 from hwpgt.training.loop import Phase, fit
@@ -24,8 +25,6 @@ from hwpgt.training.reader_phases import glyph_phase, reading_phase
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 from hwpgt.training.type_case import TypeCase
 from hwpgt.training.validation import VALIDATION, ValidationScore, validate
-
-RECORD_NAME = "training.json"
 
 _READING_RATE = 2e-3
 _STRUCTURE_RATE = 6e-3
@@ -45,13 +44,13 @@ class Trained:
 
 
 def train_parser(
-    datasets: Sequence[str | Path],
+    datasets: Paths,
     output: str | Path,
     settings: TrainingSettings = DEFAULT_SETTINGS,
     device: str = "auto",
 ) -> Trained:
     """Write weights into the folder `output`. Called again alike, it goes on where it stopped."""
-    opened = [Dataset.open(dataset) for dataset in datasets]
+    opened = [Dataset.open(dataset) for dataset in path_list(datasets)]
     _check(settings)
     folder, on_device = Path(output), choose_device(device)
     with torch.random.fork_rng(devices=[]):
@@ -63,18 +62,12 @@ def train_parser(
             "Drawing lines needs a Korean font. Install fonts-nanum or fonts-noto-cjk."
         )
     record = _record(opened, settings, digest)
-    _claim(folder, record)
-    try:
-        with FileLock(folder / ".lock", blocking=False):
-            examples = load_examples(opened, settings.splits, folder / "examples", progress)
-            for phase in _phases(model.placed_on(on_device), case, examples, settings):
-                fit(phase, folder, settings.seed, progress)
-            with atomic_file(folder / WEIGHTS_NAME) as scratch:
-                scratch.write_bytes(model.to_bytes())
-    except Timeout as error:
-        raise HwpgtError(f"Another process is training into {folder}.") from error
-    except torch.OutOfMemoryError as error:
-        raise HwpgtError("The GPU ran out of memory. Free some, or use --device cpu.") from error
+    with training_into(folder, record):
+        examples = load_examples(opened, settings.splits, folder / "examples", progress)
+        for phase in _phases(model.placed_on(on_device), case, examples, settings):
+            fit(phase, folder, settings.seed, progress)
+        with atomic_file(folder / WEIGHTS_NAME) as scratch:
+            scratch.write_bytes(model.to_bytes())
 
     def score(weights: str | None) -> ValidationScore:
         return validate(create(ParserOptions(device, weights)), opened, progress)
@@ -121,25 +114,6 @@ def _record(
         "splits": sorted(settings.splits),
         "tables": stable_id(*ids),
     }
-
-
-def _claim(folder: Path, record: dict[str, object]) -> None:
-    """Checkpoints of other settings or data must not pass for this run's."""
-    path = folder / RECORD_NAME
-    if not path.exists():
-        if folder.is_file() or any(folder.glob("[!.]*")):
-            raise HwpgtError(f"{folder} exists and is not a training run. Choose a new folder.")
-        write_text(path, json.dumps(record, indent=2))
-        return
-    try:
-        earlier = dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise HwpgtError(f"{path} is damaged. Choose a new folder.") from error
-    if changed := [name for name, value in record.items() if earlier.get(name) != value]:
-        raise HwpgtError(
-            f"{folder} holds a run that differs in: {', '.join(changed)}. Repeat its command "
-            "to resume it, or choose a new folder."
-        )
 
 
 def _phases(

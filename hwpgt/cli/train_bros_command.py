@@ -1,0 +1,108 @@
+"""`hwpgt train bros`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from hwpgt.bros.config import Decoder
+from hwpgt.cli.shared import json_option, print_json
+from hwpgt.parsers.options import DEVICES
+from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
+
+_Function = Callable[..., None]
+
+_SCORES = ("entity_f1", "link_f1", "neighbour_link_f1", "record_match")
+
+
+def _setting(flag: str, kind: Any, meaning: str, **more: Any) -> Callable[[_Function], _Function]:
+    default = getattr(DEFAULT_BROS_SETTINGS, flag.removeprefix("--").replace("-", "_"))
+    return click.option(flag, type=kind, default=default, show_default=True, help=meaning, **more)
+
+
+@click.command("bros")
+@click.argument(
+    "datasets", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DATASET..."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path),
+    default="bros-weights",
+    show_default=True,
+    metavar="FOLDER",
+    help="For the weights and checkpoints.",
+)
+@click.option(
+    "--init",
+    metavar="NAME",
+    help="Start from a BERT or BROS, on the hub or in a folder, or from an earlier run's folder.  "
+    "[default: the shipped weights]",
+)
+@click.option("--from-scratch", is_flag=True, help="Start from random weights.")
+@_setting("--pretraining-steps", click.IntRange(0), "Of guessing masked words.", metavar="N")
+@click.option(
+    "--area-masking/--no-area-masking",
+    default=DEFAULT_BROS_SETTINGS.area_masking,
+    show_default=True,
+    help="In pre-training, mask whole areas as well as single tokens.",
+)
+@_setting("--steps", click.IntRange(0), "Of fine-tuning on the labels.", metavar="N")
+@_setting("--batch-tokens", click.IntRange(1), "About so many tokens a step.", metavar="N")
+@_setting(
+    "--learning-rate",
+    click.FloatRange(0, 1, min_open=True),
+    "[default: suits the starting point]",
+    metavar="RATE",
+)
+@_setting("--made-up-share", click.FloatRange(0, 1), "Of tables in a batch.", metavar="SHARE")
+@_setting("--max-tables", click.IntRange(1), "Fine-tune on so many tables only.", metavar="N")
+@_setting("--decoder", click.Choice(get_args(Decoder)), "How the weights will find entities.")
+@click.option(
+    "--split",
+    "splits",
+    type=click.Choice(["train", "test"]),
+    multiple=True,
+    default=DEFAULT_BROS_SETTINGS.splits,
+    show_default=True,
+    help="What to train on. May be repeated.",
+)
+@_setting("--seed", click.IntRange(0, 2**32), "Of the weights and the batches.", metavar="N")
+@click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
+@click.option(
+    "--workers",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Processes that draw batches.  [default: on a GPU, one on each spare core]",
+)
+@json_option
+def command(
+    datasets: tuple[Path, ...],
+    output: Path,
+    device: str,
+    workers: int | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Train the entity and link extractor, and score it on the validation split.
+
+    It learns the datasets' own classes. After an interruption, the same command goes on from its
+    last checkpoint.
+    """
+    from hwpgt.stages.train_bros import train_bros
+
+    trained = train_bros(datasets, output, BrosSettings(**settings), device, workers)
+    if as_json:
+        print_json(trained.to_dict())
+        return
+    click.echo(f"Trained on {trained.n_tables:,} tables. Classes: {', '.join(trained.classes)}.")
+    if trained.after.tables:
+        click.echo(f"On {trained.after.tables:,} validation tables, with true words:")
+        for name in _SCORES:
+            values = [getattr(score, name) for score in (trained.before, trained.after) if score]
+            shown = " → ".join("n/a" if value is None else f"{value:.4f}" for value in values)
+            click.echo(f"  {name:<20}{shown}")
+    else:
+        click.echo("No labelled table is in the validation split, so there is no score.")
+    click.echo(f"Use the weights with: hwpgt extract --weights {output}")

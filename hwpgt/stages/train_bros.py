@@ -1,0 +1,147 @@
+"""Pre-train and fine-tune the BROS extractor on datasets."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from hwpgt.bros import load_extractor
+from hwpgt.bros.checkpoint import WEIGHTS_NAME, to_bytes
+from hwpgt.bros.network import Network
+from hwpgt.dataset.shards import atomic_file, write_text
+from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.errors import HwpgtError
+from hwpgt.metrics.entities import EntityScores
+from hwpgt.parsers.device import choose_device
+from hwpgt.paths import Paths, path_list
+from hwpgt.stages.progress import progress
+from hwpgt.stages.training_folder import RECORD_NAME, training_into
+from hwpgt.training.bros.drawing import Drawing
+from hwpgt.training.bros.fine_tuning import FineTuning
+from hwpgt.training.bros.pretraining import Pretraining
+from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
+from hwpgt.training.bros.sources import Source, read_sources, some_labelled
+from hwpgt.training.bros.start import fitted_to, load_start
+from hwpgt.training.bros.validation import validate
+from hwpgt.training.loop import Phase, fit
+from hwpgt.training.muon import optimisers_for
+
+_VALIDATION = "validation"
+_DECAY_SHARE = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class TrainedBros:
+    weights: str
+    n_tables: int
+    classes: tuple[str, ...]
+    before: EntityScores | None
+    """Of the weights that it started from, if they had these classes."""
+    after: EntityScores
+    """Both are on the validation split, with true words."""
+
+    def to_dict(self) -> dict[str, Any]:
+        scores = {"before": self.before and self.before.to_dict(), "after": self.after.to_dict()}
+        return asdict(self) | scores
+
+
+def train_bros(
+    datasets: Paths,
+    output: str | Path,
+    settings: BrosSettings = DEFAULT_BROS_SETTINGS,
+    device: str = "auto",
+    workers: int | None = None,
+) -> TrainedBros:
+    """Write weights into the folder `output`. Called again alike, it goes on where it stopped.
+
+    `workers` draw the batches, and change none. By default a GPU gets one on each spare core.
+    """
+    _check(settings)
+    opened = [Dataset.open(dataset) for dataset in path_list(datasets)]
+    folder, on_device = Path(output), choose_device(device)
+    sources = list(read_sources(opened, settings.splits))
+    labelled = _labelled(sources, settings)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(settings.seed)
+        start = load_start(settings)
+        network = fitted_to(start.network, sources, settings).to(on_device)
+    # Weights count by their content, so that a run can be resumed from another folder or host.
+    record = asdict(settings) | {
+        "init": start.name,
+        "splits": sorted(settings.splits),
+        "tables": stable_id(*((source.table_id, source.truth.links) for source in sources)),
+    }
+    with training_into(folder, record):
+        rate = settings.learning_rate or start.learning_rate
+        for phase in _phases(network, sources, labelled, settings, rate):
+            fit(phase, folder, settings.seed, progress, workers)
+        if not all(weight.isfinite().all() for weight in network.parameters()):
+            raise HwpgtError("Training diverged. Use a lower --learning-rate, and a new folder.")
+        with atomic_file(folder / WEIGHTS_NAME) as scratch:
+            scratch.write_bytes(to_bytes(network))
+
+    held_out = list(read_sources(opened, [_VALIDATION]))
+    is_comparable = start.is_trained and start.network.config.classes == network.config.classes
+    trained = TrainedBros(
+        str(folder / WEIGHTS_NAME),
+        len(labelled),
+        network.config.classes,
+        validate(load_extractor(settings.init, device), held_out) if is_comparable else None,
+        validate(load_extractor(folder, device), held_out),
+    )
+    write_text(folder / RECORD_NAME, json.dumps(record | {"result": trained.to_dict()}, indent=2))
+    return trained
+
+
+def _check(settings: BrosSettings) -> None:
+    if _VALIDATION in settings.splits:
+        raise HwpgtError("The validation split scores the result, so it cannot be trained on.")
+    if settings.from_scratch and settings.init:
+        raise HwpgtError("--from-scratch and --init name two starting points. Give one.")
+    if not settings.steps and not settings.pretraining_steps:
+        raise HwpgtError("There is nothing to train: --steps and --pretraining-steps are both 0.")
+
+
+def _labelled(sources: list[Source], settings: BrosSettings) -> list[Source]:
+    if settings.max_tables:
+        sources = some_labelled(sources, settings.max_tables, settings.seed)
+    if not any(source.truth.has_classes for source in sources):
+        raise HwpgtError(
+            f"No table in the split {' or '.join(settings.splits)} has entity classes. Run "
+            "`hwpgt build` again, or `hwpgt import --format spade` or `funsd`."
+        )
+    return sources
+
+
+def _phases(
+    network: Network,
+    sources: Sequence[Source],
+    labelled: Sequence[Source],
+    settings: BrosSettings,
+    rate: float,
+) -> Iterator[Phase[Any]]:
+    def drawing_from(tables: Sequence[Source]) -> Drawing:
+        return Drawing(tables, network.config, settings.batch_tokens, settings.made_up_share)
+
+    def phase(name: str, task: Pretraining | FineTuning, n_steps: int) -> Phase[Any]:
+        optimisers = _adam_alone if network.config.word_pieces else optimisers_for
+        return Phase[Any](
+            name, network, task.draw, task.loss, n_steps, rate, _DECAY_SHARE, optimisers
+        )
+
+    drawing = drawing_from(sources)
+    if settings.pretraining_steps:
+        task = Pretraining(network, drawing, settings.area_masking)
+        yield phase("pretraining", task, settings.pretraining_steps)
+    if settings.steps:
+        drawing = drawing if labelled is sources else drawing_from(labelled)
+        yield phase("fine-tuning", FineTuning(network, drawing), settings.steps)
+
+
+def _adam_alone(network: nn.Module) -> list[torch.optim.Optimizer]:
+    """A BERT was trained with Adam, and Muon's step would cost more than its batch."""
+    return [torch.optim.AdamW(network.parameters(), weight_decay=0.01, fused=True)]

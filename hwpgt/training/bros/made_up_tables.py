@@ -1,0 +1,190 @@
+"""Made-up tables and forms in the training tables' own words, labelled by the rules of the truth."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
+
+from hwpgt.entities import OTHER
+from hwpgt.parsers.neural.clearance import cell_owners
+from hwpgt.table import Cell, Table
+from hwpgt.training.bros import made_up_text as text
+from hwpgt.training.bros.blocks import Type
+from hwpgt.training.bros.example import bits
+from hwpgt.training.bros.grid import Grid
+from hwpgt.training.bros.wording import Wording, role_of
+from hwpgt.training.made_up_cells import MadeUpCell, MadeUpTable, made_up_table
+from hwpgt.truth.entities.blocks import decide_roles
+from hwpgt.truth.entities.spots import Look, UndecidableError, table_lines
+
+_SHADED = Look(fill=(217, 217, 217))
+_ANCHORS = {"left": 0.0, "centre": 0.5, "spread": 0.5, "right": 1.0}
+_UNWRAPPED_EM = 45.0
+_MAX_FORM_WORDS = 150
+
+
+@dataclass(frozen=True, slots=True)
+class _Written:
+    cell: Cell
+    anchor: float = 0.5
+    wrap_em: float = _UNWRAPPED_EM
+    is_shaded: bool = False
+
+
+def made_up_grid(wording: Wording, classes: Sequence[str], n_words: int, rng: Random) -> Grid:
+    """Of a size near `n_words`. It has no widths or heights yet."""
+    while True:
+        if n_words < _MAX_FORM_WORDS and rng.random() < 0.2:
+            written = list(_form(wording, n_words, rng))
+        else:
+            plans = [made_up_table(rng) for _ in range(2 + n_words // 60)]
+            plan = min(plans, key=lambda plan: abs(np.log(1.4 * len(plan.cells) / n_words)))
+            written = list(_table(plan, wording, rng)) if plan.head_rows else []
+        try:
+            if written:
+                return _labelled(written, classes, rng)
+        except UndecidableError:
+            continue
+
+
+def _labelled(written: list[_Written], classes: Sequence[str], rng: Random) -> Grid:
+    written.sort(key=lambda each: (each.cell.row, each.cell.col))
+    cells = tuple(each.cell for each in written)
+    table = Table(max(c.rows.stop for c in cells), max(c.cols.stop for c in cells), cells)
+    looks = [_SHADED if each.is_shaded else Look() for each in written]
+    lines = table_lines(table, looks, [cell for cell in cells if cell.text])
+    roles = decide_roles(lines, is_continued=False, is_ruled=True)
+    owners = cell_owners(table)
+    number_of = {spot: owners[spot.top, spot.left] for spot in roles.classes}
+    numbers = np.full(len(cells), classes.index(OTHER))
+    numbers[list(number_of.values())] = [classes.index(label) for label in roles.classes.values()]
+    names = np.zeros((len(cells), len(cells)), np.uint8)
+    parts: dict[Cell, str] = {spot.cell: label for spot, label in roles.classes.items()}
+    for value, name, kind in roles.links:
+        names[number_of[value], number_of[name]] = bits(kind)
+        parts[name.cell] = kind
+    type_ = Type.drawn(rng)
+    anchors = np.array([(each.anchor, 0.5) for each in written], np.float32)
+    if rng.random() < 0.1:
+        anchors[[not each.is_shaded for each in written], 1] = 0
+    return Grid(
+        owners,
+        np.zeros(table.n_cols, np.float32),
+        np.zeros(table.n_rows, np.float32),
+        [type_.set(each.cell.text, each.wrap_em, each.anchor) for each in written],
+        anchors,
+        (0.5 - anchors) * np.array([rng.triangular(0.3, 2, 0.5), 0.4], np.float32),
+        [role_of(parts[cell], cell.text) if cell in parts else "" for cell in cells],
+        numbers,
+        names,
+        has_classes=True,
+    )
+
+
+def _table(plan: MadeUpTable, wording: Wording, rng: Random) -> Iterator[_Written]:
+    head, n_cols = plan.head_rows, max(cell.col + cell.col_span for cell in plan.cells)
+    is_list = plan.has_prose or rng.random() < 0.12
+    is_numbered = is_list and plan.n_stubs == 1 and rng.random() < 0.4
+    headers = {
+        row: text.periods(rng)
+        if not is_list and rng.random() < 0.4
+        else text.column_headers(wording, rng)
+        for row in head
+    }
+    stub_align = next(c.align for c in plan.cells if c.row >= head.stop)
+    stubs = [text.row_headers(wording, rng, stub_align == "left") for _ in range(plan.n_stubs)]
+    if is_numbered or rng.random() < 0.15:
+        stubs[-1] = text.serials(rng) if is_numbered else text.periods(rng)
+    values = _Values(range(plan.n_stubs, n_cols), is_list, plan.has_prose, wording, rng)
+    header_wrap_em, stub_wrap_em = (rng.choice([rng.uniform(4, 10), 14, 20]) for _ in range(2))
+    for planned in sorted(plan.cells, key=lambda cell: (cell.row, cell.col)):
+        cell = Cell(planned.row, planned.col, planned.row_span, planned.col_span)
+        anchor = _ANCHORS[planned.align]
+        if not planned.lines:
+            yield _Written(cell, is_shaded=cell.row in head)
+        elif cell.col_span == n_cols:
+            yield _Written(replace(cell, text=_banner(planned, head, wording, rng)), anchor)
+        elif cell.row in head:
+            said = headers[cell.row]()
+            if cell.col < plan.n_stubs and (is_numbered or rng.random() < 0.7):
+                said = rng.choice(text.SERIAL_HEADERS if is_numbered else text.CORNERS)
+            yield _Written(replace(cell, text=said), 0.5, header_wrap_em * cell.col_span, True)
+        elif cell.col < plan.n_stubs:
+            said = stubs[cell.cols.stop - 1]()
+            if cell.row_span > 2 and len(said) < 6 and rng.random() < 0.25:
+                said = "\n".join(said.replace(" ", ""))
+            yield _Written(replace(cell, text=said), anchor, stub_wrap_em * cell.col_span)
+        else:
+            yield values.written(cell)
+
+
+def _banner(planned: MadeUpCell, head: range, wording: Wording, rng: Random) -> str:
+    said = wording.like(rng.choice(["other phrase", "value phrase"]), rng)
+    if planned.row >= head.stop:
+        return f"{rng.choice(['주:', '주 : 1)', '※', '*', '자료:'])} {said}"
+    return rng.choice(text.UNIT_LINES) if planned.align == "right" else f"< {said} >"
+
+
+class _Values:
+    """Each column has its own kind of value. Some rows add shares in brackets, or are shares."""
+
+    def __init__(
+        self, columns: range, is_list: bool, has_prose: bool, wording: Wording, rng: Random
+    ) -> None:
+        self._rng = rng
+        minus, anchor = rng.choice(text.MINUS_SIGNS), rng.choice([1, 1, 0.5])
+        alike = text.figures(rng, minus) if rng.random() < 0.4 else None
+        self._columns: dict[int, tuple[text.Writer, float, float]] = {}
+        for column in columns:
+            if rng.random() < (0.7 if is_list else 0.03):
+                writer = text.entries(wording, rng, has_prose)
+                wrap_em = rng.uniform(6, 28 if has_prose else 14)
+                self._columns[column] = writer, rng.choice([0, 0.5]), wrap_em
+            elif is_list and rng.random() < 0.25:
+                self._columns[column] = text.marks(rng), 0.5, _UNWRAPPED_EM
+            else:
+                self._columns[column] = alike or text.figures(rng, minus), anchor, _UNWRAPPED_EM
+        self._signs = rng.choice([[""], ["", minus]])
+        self._dashed = rng.choice([0, 0, 0.05, 0.3])
+        self._with_share = 0 if is_list else rng.choice([0] * 8 + [0.3, 1])
+        self._form = rng.choice(["{}\n({})", "{}\n({})", "{} ({})", "{}({})", "({1})"])
+        self._row, self._row_has_share = -1, False
+
+    def written(self, cell: Cell) -> _Written:
+        writer, anchor, wrap_em = self._columns[cell.col]
+        if cell.row != self._row:
+            self._row, self._row_has_share = cell.row, self._rng.random() < self._with_share
+        said = "-" if self._rng.random() < self._dashed else writer()
+        if self._row_has_share:
+            share = f"{self._rng.choice(self._signs)}{100 * self._rng.random() ** 3:.1f}"
+            said = self._form.format(said, share)
+        return _Written(replace(cell, text=said), anchor, wrap_em)
+
+
+def _form(wording: Wording, n_words: int, rng: Random) -> Iterator[_Written]:
+    """Rows of one or more keys, each with its field, and some of them under a group's key."""
+    n_pairs, has_groups = rng.choice([1, 1, 2, 2, 3]), rng.random() < 0.4
+    n_cols, anchor = 2 * n_pairs + has_groups, rng.choice([0, 0, 0.5])
+    filled, row = rng.choice([0.2, 0.8, 1, 1]), 0
+    field = text.entries(wording, rng, may_be_prose=n_pairs == 1)
+
+    def key(cell: Cell) -> _Written:
+        said = wording.like(rng.choice(["key label"] * 5 + ["key phrase"]), rng) or "성명"
+        return _Written(replace(cell, text=said), 0.5, 7, is_shaded=True)
+
+    while row < max(n_words // (5 * n_pairs + 2), 2):
+        n_rows = rng.randint(2, 4) if has_groups and rng.random() < 0.7 else 1
+        if n_rows > 1:
+            yield key(Cell(row, 0, n_rows))
+        for own_row in range(row, row + n_rows):
+            own_pairs = rng.choice([n_pairs, rng.randint(1, n_pairs)])
+            for pair in range(own_pairs):
+                col = has_groups + 2 * pair
+                start = 0 if n_rows == 1 and not pair else col
+                yield key(Cell(own_row, start, 1, col + 1 - start))
+                span = n_cols - col - 1 if pair == own_pairs - 1 else 1
+                said = rng.choice([field, text.entries(wording, rng, False)])()
+                cell = Cell(own_row, col + 1, 1, span, said * (rng.random() < filled))
+                yield _Written(cell, anchor, 36 * span / n_cols + 4)
+        row += n_rows

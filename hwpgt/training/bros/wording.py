@@ -1,0 +1,49 @@
+"""The texts of the training tables, sorted by the part that they play."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from random import Random
+
+from hwpgt.entities import NAMING_KINDS, Extraction
+from hwpgt.truth.entities.wording import is_short
+
+_MAX_PER_DOCUMENT = 40
+_MAX_LETTERS = 160
+_AMOUNT = re.compile(r"[-+△▲]?\d{1,3}(,\d{3})*(\.\d+)?%?")
+
+
+def roles_of(truth: Extraction) -> list[str]:
+    """For each entity: what it names, or else its class; and the form of its text."""
+    named = {target: kind for _, target, kind in truth.links if kind in NAMING_KINDS}
+    return [
+        role_of(named.get(index, entity.label), entity.text) if entity.label else ""
+        for index, entity in enumerate(truth.entities)
+    ]
+
+
+def role_of(part: str, text: str) -> str:
+    letters = "".join(text.split())
+    if len(letters) > 2 and _AMOUNT.fullmatch(letters) and "\n" not in text:
+        form = "amount"
+    elif sum(map(str.isalpha, letters)) <= sum(map(str.isdigit, letters)):
+        form = "digit" if len(letters) < 3 else "stack" if "\n" in text else "figures"
+    else:
+        form = "label" if len(letters) < 9 else "phrase" if is_short(letters) else "prose"
+    return f"{part} {form}"
+
+
+class Wording:
+    def __init__(self, texts: Iterable[tuple[str, str, str]]) -> None:
+        """Each text comes with its document and its role. No document may crowd out the rest."""
+        own: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for document, role, text in texts:
+            if role and text.strip() and len(text) <= _MAX_LETTERS:
+                own[role, document].add(text)
+        self._texts: dict[str, list[str]] = defaultdict(list)
+        for (role, _), found in sorted(own.items()):
+            self._texts[role] += Random(0).sample(sorted(found), min(len(found), _MAX_PER_DOCUMENT))
+
+    def like(self, role: str, rng: Random) -> str:
+        """Empty if no text has that role."""
+        return rng.choice(texts) if (texts := self._texts.get(role)) else ""
