@@ -16,11 +16,12 @@ _SPACE_EMS = {"\u3000": 1.0, "\u2003": 1.0, "\u2002": 0.25, "\n": 0.0, "\t": 0.0
 _SPACE_EM = 0.5
 _FONT_SPACE_EM = 0.33
 _MAX_SIZE_PT = 1000.0
-# Authors type it for a middle dot, as Hancom's fonts draw it. Open fonts draw a full stop.
-_ONE_DOT_LEADER = "\u2024"
-_MIDDLE_DOT_RISE = 0.28
-# Pango draws a hyphen in place of a hyphenation point that ends a string.
-_DRAWN_AS = {"\u2027": "\u00b7"}
+# Authors type these for a middle dot, as Hancom's fonts draw them. Each has the character that is
+# drawn for it, and how many ems that is raised.
+_MIDDLE_DOTS = {
+    "\u2024": ("\u2024", 0.28),  # Open fonts draw a full stop.
+    "\u2027": ("\u00b7", 0.0),  # Pango draws a hyphen where it ends a string.
+}
 
 
 class Pen(NamedTuple):
@@ -78,10 +79,11 @@ class Lettering:
     def letters(self, run: Run) -> list[Letter]:
         known = self._measured.setdefault(run.style, {})
         for char in set(run.text).difference(known):
-            known[char] = self._measure(_DRAWN_AS.get(char, char), run.style)
+            known[char] = self._measure(char, run.style)
         return [known[char] for char in run.text]
 
-    def _measure(self, char: str, style: CharStyle) -> Letter:
+    def _measure(self, typed: str, style: CharStyle) -> Letter:
+        char, raised_em = _MIDDLE_DOTS.get(typed, (typed, 0.0))
         script = style.scripts[script_of(char)]
         typeface = typeface_for(script.font)
         family = typeface.family
@@ -96,9 +98,7 @@ class Lettering:
 
         line_height = min(max(style.size_pt, 0.1), _MAX_SIZE_PT)
         size = line_height * _within(script.size, 0.1, 2.5)
-        rise = -script.offset * size
-        if char == _ONE_DOT_LEADER:
-            rise += _MIDDLE_DOT_RISE * size
+        rise = (raised_em - script.offset) * size
         if style.superscript or style.subscript:
             rise += size * (SUPERSCRIPT_RISE if style.superscript else -SUBSCRIPT_DROP)
             size *= SCRIPT_SIZE

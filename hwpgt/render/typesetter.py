@@ -18,10 +18,11 @@ from hwpgt.hwp.styles import Margins
 from hwpgt.hwp.walk import items_in, paragraphs_of
 from hwpgt.render.breaking import Inline, Unit
 from hwpgt.render.figures import Figure, Formula
-from hwpgt.render.flow import Block, Column, Float, Flow, Surface
+from hwpgt.render.flow import Block, Float, Flow
 from hwpgt.render.letters import Lettering
 from hwpgt.render.paragraphs import MIN_LINE_WIDTH_PT, paragraph_lines
 from hwpgt.render.pieces import Entry, Piece, Stack
+from hwpgt.render.surface import Column, Surface
 from hwpgt.render.tables import set_table
 from hwpgt.render.vertical import set_vertical_text
 from hwpgt.table import Box
