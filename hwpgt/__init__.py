@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from hwpgt.bros import load_extractor as load_extractor
     from hwpgt.dataset.runs.info import Selection as Selection
     from hwpgt.dataset.store import Dataset as Dataset
     from hwpgt.errors import HwpgtError as HwpgtError
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from hwpgt.stages.compare import compare as compare
     from hwpgt.stages.doctor import doctor as doctor
     from hwpgt.stages.export import export as export
+    from hwpgt.stages.extract import extract as extract
+    from hwpgt.stages.extract_images import extract_images as extract_images
     from hwpgt.stages.gate import gate as gate
     from hwpgt.stages.import_labels import import_labels as import_labels
     from hwpgt.stages.parse import parse as parse
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from hwpgt.stages.score import score as score
     from hwpgt.stages.tables import read_tables as read_tables
     from hwpgt.stages.train import train_parser as train_parser
+    from hwpgt.stages.train_bros import train_bros as train_bros
     from hwpgt.table import Box as Box
     from hwpgt.table import Cell as Cell
     from hwpgt.table import Table as Table
@@ -40,13 +44,17 @@ _MODULES = {
     "compare": "stages.compare",
     "doctor": "stages.doctor",
     "export": "stages.export",
+    "extract": "stages.extract",
+    "extract_images": "stages.extract_images",
     "gate": "stages.gate",
     "import_labels": "stages.import_labels",
+    "load_extractor": "bros",
     "parse": "stages.parse",
     "predict": "stages.predict",
     "read_tables": "stages.tables",
     "run": "flows.pipeline",
     "score": "stages.score",
+    "train_bros": "stages.train_bros",
     "train_parser": "stages.train",
     "write_report": "stages.report",
 }

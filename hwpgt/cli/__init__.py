@@ -13,8 +13,10 @@ from hwpgt.errors import HwpgtError
 
 COMMANDS = (
     "run",
+    "serve",
     "build",
     "predict",
+    "extract",
     "score",
     "gate",
     "report",

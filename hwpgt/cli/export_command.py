@@ -19,7 +19,7 @@ from hwpgt.cli.shared import (
 @click.option(
     "--format",
     required=True,
-    type=click.Choice(["pubtabnet", "pubtables", "coco", "otsl", "huggingface"], False),
+    type=click.Choice(["pubtabnet", "pubtables", "coco", "otsl", "huggingface", "spade"], False),
 )
 @click.option(
     "-o",
@@ -46,6 +46,12 @@ from hwpgt.cli.shared import (
     help="pubtabnet and otsl: keep tables in which a cell shows more than its text says, such as "
     "a picture, and mark those cells.",
 )
+@click.option(
+    "--tokenizer",
+    metavar="NAME",
+    help="spade: the hub name or folder of the tokenizer of the model to be trained.  "
+    "[default: a token for each character, with a vocab.txt]",
+)
 @json_option
 def command(as_json: bool, **arguments: Any) -> None:
     """Write a dataset in another tool's format."""
@@ -60,7 +66,7 @@ def command(as_json: bool, **arguments: Any) -> None:
         for outcome, counts in (("written", tally.written), ("left out", tally.left_out)):
             if counts:
                 click.echo(f"  {name} {outcome}: {_counts(counts)}")
-    if summary.without_header:
+    if summary.without_header and summary.format != "spade":
         click.echo(f"  tables with no header row marked: {summary.without_header:,}")
 
 

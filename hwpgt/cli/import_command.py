@@ -14,6 +14,13 @@ PROBLEMS_SHOWN = 20
 )
 @output_dataset_option
 @click.option(
+    "--format",
+    type=click.Choice(["tables", "spade", "funsd"], False),
+    default="tables",
+    show_default=True,
+    help="Grids, or entities and links with classes of your own.",
+)
+@click.option(
     "--images",
     metavar="DIR",
     type=click.Path(path_type=Path),
@@ -27,7 +34,8 @@ def command(as_json: bool, **arguments: Any) -> None:
     """Add table images that were labelled elsewhere.
 
     A SOURCE is a PubTabNet JSON Lines file, or a folder of images that each have an .html file of
-    the same name. Importing an image again replaces its label.
+    the same name. For spade and funsd it is a .json file or a folder of them, one for each image.
+    Importing an image again replaces its label.
     """
     from hwpgt.stages.import_labels import import_labels
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -84,38 +84,57 @@ def total_entity_scores(scores: Iterable[EntityScores]) -> EntityScores:
     return EntityScores(**{name: sum(getattr(s, name) for s in listed) for name in ENTITY_COUNTS})
 
 
-def score_extraction(truth: Extraction, prediction: Extraction) -> EntityScores:
-    """A table on which the extractor failed is scored with `Extraction()`."""
-    placed = place_entities(truth.entities, prediction.entities)
+def score_extraction(
+    truth: Extraction, prediction: Extraction, *, has_grid: bool = True
+) -> EntityScores:
+    """A table on which the extractor failed is scored with `Extraction()`.
+
+    A truth without a grid, as an imported form is, cannot say which neighbours are wrong.
+    """
+    right = right_links(truth, prediction)
     counts = {"tables": 1}
-    # Imported forms have no grid, so they cannot say which neighbours are wrong.
-    if not truth.has_classes or _links(truth, NEIGHBOUR_KINDS):
-        true, predicted = _links(truth, NEIGHBOUR_KINDS), _links(prediction, NEIGHBOUR_KINDS)
+    if has_grid and truth.entities:
         counts |= {
-            "true_neighbour_links": len(true),
-            "predicted_neighbour_links": len(predicted) if truth.entities else 0,
-            "matched_neighbour_links": len(true & set(_carried(predicted, placed))),
+            "true_neighbour_links": len(_neighbours(truth.links)),
+            "predicted_neighbour_links": len(_neighbours(prediction.links)),
+            "matched_neighbour_links": len(_neighbours(right)),
         }
     if truth.has_classes:
-        right = with_right_class(placed, truth, prediction)
-        true_ends = {link[:2] for link in _links(truth, NAMING_KINDS)}
-        predicted = _links(prediction, NAMING_KINDS)
         facts = facts_of(truth)
         counts |= {
             "labelled_tables": 1,
             "true_entities": len(truth.entities),
             "predicted_entities": len(prediction.entities),
-            "matched_entities": len(right),
-            "true_links": len(true_ends),
-            "predicted_links": len({link[:2] for link in predicted}),
-            "matched_links": len(true_ends & {link[:2] for link in _carried(predicted, right)}),
+            "matched_entities": len(right_entities(truth, prediction)),
+            "true_links": len(_named_ends(truth.links)),
+            "predicted_links": len(_named_ends(prediction.links)),
+            "matched_links": len(_named_ends(right)),
             "true_records": len(facts),
             "matched_records": _count_matched(facts, facts_of(prediction)),
         }
     return EntityScores(**counts)
 
 
-def place_entities(truth: Sequence[Entity], predicted: Sequence[Entity]) -> dict[int, int]:
+def right_entities(truth: Extraction, prediction: Extraction) -> dict[int, int]:
+    """For each predicted entity with the place and class of a true one, that one's index."""
+    return _with_class(_placed(truth.entities, prediction.entities), truth, prediction)
+
+
+def right_links(truth: Extraction, prediction: Extraction) -> set[Link]:
+    """Of the prediction. Neighbours need the place of both ends; other links their classes too."""
+    placed = _placed(truth.entities, prediction.entities)
+    classed = _with_class(placed, truth, prediction)
+    neighbours, named = _neighbours(truth.links), _named_ends(truth.links)
+
+    def is_right(link: Link) -> bool:
+        if link.kind in NEIGHBOUR_KINDS:
+            return (placed.get(link.source), placed.get(link.target), link.kind) in neighbours
+        return (classed.get(link.source), classed.get(link.target)) in named
+
+    return set(filter(is_right, prediction.links))
+
+
+def _placed(truth: Sequence[Entity], predicted: Sequence[Entity]) -> dict[int, int]:
     """For each predicted entity that lies on a true one, that one's index. One to one."""
     if not truth or not predicted:
         return {}
@@ -137,7 +156,7 @@ def place_entities(truth: Sequence[Entity], predicted: Sequence[Entity]) -> dict
     return placed
 
 
-def with_right_class(
+def _with_class(
     placed: Mapping[int, int], truth: Extraction, prediction: Extraction
 ) -> dict[int, int]:
     return {
@@ -147,17 +166,12 @@ def with_right_class(
     }
 
 
-def _links(extraction: Extraction, kinds: Collection[str]) -> set[Link]:
-    return {link for link in extraction.links if link.kind in kinds}
+def _neighbours(links: Iterable[Link]) -> set[Link]:
+    return {link for link in links if link.kind in NEIGHBOUR_KINDS}
 
 
-def _carried(links: Iterable[Link], to_truth: Mapping[int, int]) -> Iterable[Link]:
-    """Those with both ends in the truth, by the truth's indices."""
-    return (
-        Link(to_truth[source], to_truth[target], kind)
-        for source, target, kind in links
-        if source in to_truth and target in to_truth
-    )
+def _named_ends(links: Iterable[Link]) -> set[tuple[int, int]]:
+    return {(source, target) for source, target, kind in links if kind in NAMING_KINDS}
 
 
 def _count_matched(truth: Sequence[Fact], predicted: Sequence[Fact]) -> int:

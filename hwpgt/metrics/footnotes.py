@@ -39,6 +39,12 @@ def raised_form(text: str, superscripts: Ranges) -> str:
     )
 
 
+def with_raised_characters(text: str, superscripts: Ranges) -> str:
+    """As plain text that still keeps a note's mark out of the number before it."""
+    runs = text_runs(text, superscripts)
+    return "".join(part.translate(_RAISE) if raised else part for part, raised in runs)
+
+
 def level_form(text: str, superscripts: Ranges) -> str:
     """Folded, with raised runs lowered unless their digits would then join a number."""
     form = ""

@@ -7,6 +7,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+from hwpgt.metrics.entities import ENTITY_LABELS
 from hwpgt.metrics.scores import LABELS
 
 NO_VALUE = "–"
@@ -47,6 +48,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "thousands": thousands}
-    environment.globals["LABELS"] = LABELS
+    environment.globals |= {"LABELS": LABELS, "ENTITY_LABELS": ENTITY_LABELS}
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

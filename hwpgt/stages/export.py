@@ -1,7 +1,8 @@
 """A dataset in the formats that others' training code reads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,15 @@ from hwpgt.stages.exporting.folder import export_folder
 from hwpgt.stages.exporting.huggingface import export_huggingface
 from hwpgt.stages.exporting.markup import export_otsl, export_pubtabnet
 from hwpgt.stages.exporting.samples import Samples, Tally
+from hwpgt.stages.exporting.spade import export_spade
 
-FORMATS = {
+FORMATS: dict[str, Callable[[Samples, Path], None]] = {
     "pubtabnet": export_pubtabnet,
     "pubtables": export_pubtables,
     "coco": export_coco,
     "otsl": export_otsl,
     "huggingface": export_huggingface,
+    "spade": export_spade,
 }
 SCORED_KINDS = ("data", "form")
 KINDS = (*SCORED_KINDS, "layout")
@@ -55,12 +58,17 @@ def export(
     variants: Sequence[str] = (),
     kinds: Sequence[str] = (),
     keep_flagged: bool = False,
+    tokenizer: str | None = None,
 ) -> ExportSummary:
     """`folder` must be new, empty, or an earlier export, which is then replaced.
 
     An empty filter lets everything through, except that layout tables must be asked for.
+    `tokenizer` is a hub name or a folder, whose ids the spade format then has.
     """
     check_choice("format", format, FORMATS)
+    if tokenizer and format != "spade":
+        raise HwpgtError("Only the spade format has a tokenizer's ids.")
+    write = partial(export_spade, tokenizer=tokenizer) if tokenizer else FORMATS[format]
     for kind in (kinds := names(kinds)):
         check_choice("kind", kind, KINDS)
     data, target = Dataset.open(dataset), Path(folder)
@@ -70,7 +78,7 @@ def export(
     count_images(data, "crops", selection)
     samples = Samples(data, selection, kinds or SCORED_KINDS, keep_flagged)
     with export_folder(target) as staging:
-        FORMATS[format](samples, staging)
+        write(samples, staging)
         tables, pages = samples.table_tally, samples.page_tally
         if not (tables.written or pages.written):
             reasons = ", ".join(f"{count} {reason}" for reason, count in tables.left_out.items())

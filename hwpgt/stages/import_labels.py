@@ -5,6 +5,7 @@ They share one shard in each folder. An import rewrites it, so no image is ever 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,16 @@ from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.schema import DOCUMENTS, REJECTS, TABLES
 from hwpgt.dataset.shards import Row, ShardWriter, open_shard, read_shard, write_shard
 from hwpgt.dataset.store import Dataset
-from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.errors import DocumentError, HwpgtError, check_choice
+from hwpgt.paths import Paths, path_list
+from hwpgt.stages.importing.annotations import find_annotated
 from hwpgt.stages.importing.labels import SPLITS, Labelled, find_labelled
 from hwpgt.stages.importing.rows import IMPORTED, reject_row, stored_image, table_row
 from hwpgt.stages.importing.survey import UNREADABLE, Survey, failed, survey
-from hwpgt.stages.importing.truth import read_label
+from hwpgt.stages.importing.truth import ENTITY_FORMATS, read_label
 from hwpgt.stages.progress import progress
 
+FORMATS = ("tables", *ENTITY_FORMATS)
 _PROBLEMS_NAMED = 10
 
 
@@ -47,25 +51,29 @@ class ImportSummary:
 
 
 def import_labels(
-    sources: str | Path | Iterable[str | Path],
+    sources: Paths,
     dataset: str | Path,
     *,
+    format: str = "tables",
     images: str | Path | None = None,
     splits: Sequence[str] = (),
 ) -> ImportSummary:
     """An image that the dataset already has gets its new label, and keeps its id and split.
 
+    `format` is spade or funsd for entities and links, in place of grids.
     `images` is where the images are, if not with their labels. `splits` takes only those that
     the labels put in these splits.
     """
-    paths = [Path(s) for s in ([sources] if isinstance(sources, str | Path) else sources)]
+    paths = list(map(Path, path_list(sources)))
+    check_choice("format", format, FORMATS)
     splits = names(splits)
     if unknown := [split for split in splits if split not in SPLITS]:
         raise HwpgtError(f"There is no split {unknown[0]!r}. Use train, val or test.")
     wanted = {SPLITS[split] for split in splits}
+    find = partial(find_annotated, format=format) if format in ENTITY_FORMATS else find_labelled
 
     def found() -> Iterator[Labelled]:
-        listed = [find_labelled(path, Path(images) if images else None) for path in paths]
+        listed = [find(path, Path(images) if images else None) for path in paths]
         return (each for source in listed for each in source if not wanted or each.split in wanted)
 
     if next(found(), None) is None:

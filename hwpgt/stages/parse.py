@@ -77,11 +77,11 @@ def parse(
 
     An image is one table, or with `page` a page to find tables on. A PDF always holds pages.
     """
-    files = _find_files(path_list(paths))
+    files = find_files(path_list(paths))
     return _parse_files(files, load_parser(parser, options), page)
 
 
-def _find_files(paths: Iterable[str | Path]) -> list[Path]:
+def find_files(paths: Iterable[str | Path]) -> list[Path]:
     files = []
     for path in map(Path, paths):
         if not path.exists():

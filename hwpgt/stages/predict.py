@@ -110,7 +110,7 @@ def _is_scored_as(run: Run, info: RunInfo, teds: TedsMode) -> bool:
 def _begin(run: Run, info: RunInfo, *, keep_answers: bool) -> None:
     run.forget_scores()
     if not keep_answers:
-        run.remove(run.answers_folder.name)
+        run.forget_answers()
     run.write(info)
 
 

@@ -15,11 +15,9 @@ from hwpgt.dataset.shards import open_shard, write_shard
 from hwpgt.dataset.store import Dataset, stable_id
 from hwpgt.metrics.scores import TedsMode, signature
 from hwpgt.metrics.totals import Totals, total
+from hwpgt.stages.extracting.scoring import are_current, score_extractions
 from hwpgt.stages.progress import progress
-from hwpgt.stages.score_pairing import PageExtras, Pairing, to_pair
-
-ERRORS_LISTED = 5
-ERROR_CHARACTERS = 200
+from hwpgt.stages.score_pairing import ERROR_CHARACTERS, ERRORS_LISTED, PageExtras, Pairing, to_pair
 
 
 def score(dataset: str | Path, run: str, teds: TedsMode = "default") -> Summary:
@@ -38,8 +36,21 @@ def current_summary(dataset: str | Path, run: str) -> Summary:
         return score(dataset, run)
     summary = target.summary()
     if summary.has_current_metrics and summary.truth_digest == _truth_digest(data, summary.info):
-        return summary
+        if are_current(data, target, summary.extractions):
+            return summary
+        with target.locked():
+            return rescore_extractions(data, target)
     return score(dataset, run, summary.teds_mode)
+
+
+def rescore_extractions(dataset: Dataset, run: Run) -> Summary:
+    """Bring only that part of a scored run's summary up to date. The caller holds the lock."""
+    earlier = run.summary()
+    summary = replace(earlier, extractions=score_extractions(dataset, run, earlier.extractions))
+    if summary != earlier:
+        run.remove(REPORT)
+        run.write(summary)
+    return summary
 
 
 def score_run(dataset: Dataset, run: Run, teds: TedsMode) -> Summary:
@@ -80,9 +91,13 @@ def score_run(dataset: Dataset, run: Run, teds: TedsMode) -> Summary:
         detection=detection,
         slices=sum_slices(sliced),
         truth_digest=truth_digest,
+        extractions=score_extractions(dataset, run, {}),
     )
     if summary != earlier:
-        run.remove(VERDICT, REPORT)
+        run.remove(REPORT)
+    # The gate does not look at extractions.
+    if earlier is None or replace(summary, extractions=earlier.extractions) != earlier:
+        run.remove(VERDICT)
     run.write(summary)
     return summary
 

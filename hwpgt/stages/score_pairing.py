@@ -15,6 +15,8 @@ from hwpgt.metrics.suite import NO_TABLE, TooLargeError, main_table, score_table
 from hwpgt.metrics.wrong_cells import count_numbers
 from hwpgt.table import Box, Table
 
+ERRORS_LISTED = 5
+ERROR_CHARACTERS = 200
 NO_BOXES = "the tables have no boxes, which the page track needs"
 
 

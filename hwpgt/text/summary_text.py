@@ -7,10 +7,13 @@ from collections.abc import Iterator, Sequence
 from math import floor
 from typing import TYPE_CHECKING
 
+from hwpgt.metrics.entities import ENTITY_LABELS, EntityScores
 from hwpgt.metrics.scores import LABELS
 from hwpgt.metrics.totals import Totals
 
 if TYPE_CHECKING:
+    from hwpgt.dataset.runs.extraction_summary import ExtractionSummary
+    from hwpgt.dataset.runs.info import WordSource
     from hwpgt.dataset.runs.summary import Summary
     from hwpgt.stages.compare import Comparison
 
@@ -20,6 +23,13 @@ _MISSES = {
     "unpredicted": "No prediction for {:,}, which count as misses: predict again.",
     "stale": "The image has changed for {:,}, which count as misses: predict again.",
 }
+_UNEXTRACTED = {
+    "missed": "Nothing was extracted from {:,}.",
+    "failed": "Extraction failed on {:,}.",
+    "unpredicted": "No extraction for {:,}, which count as misses: extract again with --words {}.",
+    "stale": "{:,} have changed, and count as misses: extract again with --words {}.",
+}
+_OF_TRUE_WORDS = ("entity_f1", "link_f1", "record_match")
 SLICE_VALUES_SHOWN = 10
 
 
@@ -60,7 +70,48 @@ def summary_text(summary: Summary) -> str:
             ("Detection precision", figure("", found.precision), ""),
             ("Detection recall", figure("", found.recall), ""),
         ]
-    return "\n".join([columns(rows, 1), "", *_notes(summary)])
+    if read := summary.extractions.get("image"):
+        rows += _entity_rows(read.scores)
+    notes = (note for each in summary.extractions.items() for note in _extraction_notes(*each))
+    return "\n".join([columns(rows, 1), "", *_notes(summary), *notes])
+
+
+def extraction_text(summary: Summary, words: WordSource) -> str:
+    extraction = summary.extractions[words]
+    table = columns(_entity_rows(extraction.scores), 1)
+    return "\n".join([table, "", *_extraction_notes(words, extraction)])
+
+
+def _entity_rows(scores: EntityScores) -> list[tuple[str, str, str]]:
+    def found(what: str) -> str:
+        right, true, predicted = (
+            getattr(scores, f"{count}_{what}") for count in ("matched", "true", "predicted")
+        )
+        return f"{right:,} of {true:,}; predicted {predicted:,}"
+
+    notes = {
+        "entity_f1": found("entities"),
+        "link_f1": found("links"),
+        "record_match": f"{scores.matched_records:,} of {scores.true_records:,}",
+        "neighbour_link_f1": found("neighbour_links"),
+        "entity_coverage": f"{scores.labelled_tables:,} of {scores.tables:,} tables",
+    }
+    return [(ENTITY_LABELS[n], figure(n, getattr(scores, n)), note) for n, note in notes.items()]
+
+
+def _extraction_notes(words: WordSource, extraction: ExtractionSummary) -> Iterator[str]:
+    scores, settings = extraction.scores, extraction.settings
+    if words == "truth":
+        figures = (f"{ENTITY_LABELS[n]} {figure(n, getattr(scores, n))}" for n in _OF_TRUE_WORDS)
+        yield f"Given the true words, which no image comes with: {', '.join(figures)}."
+    for status, note in _UNEXTRACTED.items():
+        if count := extraction.statuses.get(status):
+            yield note.format(count, words)
+    yield from (f"  {count:,} × {printable(error)}" for error, count in extraction.errors.items())
+    if count := extraction.undecided.get("not_labelled"):
+        yield f"No entity labels for {count:,}. Documents get them when they are built again."
+    reader = printable(settings.reader or "the truth")
+    yield f"Extractor: {printable(settings.extractor)}, on words from {reader}"
 
 
 def comparison_text(comparison: Comparison) -> str:

@@ -3,16 +3,21 @@
 import shutil
 from pathlib import Path
 
+import duckdb
+import pyarrow.parquet as pq
 import pytest
 
 import hwpgt
+from hwpgt.dataset import migration
 from hwpgt.dataset.schema import FORMAT_VERSION
 from hwpgt.dataset.yields import count_yields
+
+STORED = Path(__file__).parent / "stored"
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_released_dataset_opens_whole_and_can_grow(version, tmp_path, samples):
-    root = shutil.copytree(Path(__file__).parent / f"stored/format_{version}", tmp_path / "data")
+    root = shutil.copytree(STORED / f"format_{version}", tmp_path / "data")
     dataset = hwpgt.Dataset.open(root)
     [row] = dataset.rows("tables")
     assert [cell.text for cell in hwpgt.Table.from_dict(row).cells] == [
@@ -31,3 +36,38 @@ def test_a_released_dataset_opens_whole_and_can_grow(version, tmp_path, samples)
     assert hwpgt.gate(root, "first").accepted
     totals = hwpgt.score(root, "first").totals
     assert (totals.cells_matched, totals.numeric_matched) == (3, 0)
+    assert dataset.manifest()["format_version"] == FORMAT_VERSION
+    rows = list(dataset.rows("tables"))
+    assert pq.read_table(root / "tables").to_pylist() == rows
+    labelled = duckdb.sql(f"select count(entities) from '{root}/tables/*.parquet'").fetchall()
+    assert labelled == [(len(rows) - (version == 1),)]
+
+
+def test_format_2_keeps_its_labels_and_extractions(tmp_path):
+    root = shutil.copytree(STORED / "format_2", tmp_path / "data")
+    [row] = hwpgt.Dataset.open(root).rows("tables")
+    assert [entity["label"] for entity in row["entities"]] == [*["header"] * 3, "value"]
+    extraction = hwpgt.score(root, "first").extractions["truth"]
+    assert (extraction.statuses, extraction.scores.true_links) == ({"predicted": 1}, 2)
+
+
+def test_reading_does_not_migrate_and_an_interrupted_migration_loses_nothing(tmp_path, monkeypatch):
+    root = shutil.copytree(STORED / "format_1", tmp_path / "data")
+    staged = root / ".staging/key/tables.parquet"
+    staged.parent.mkdir(parents=True)
+    shutil.copy(root / "tables/part-00000.parquet", staged)
+    dataset = hwpgt.Dataset.open(root)
+    before = list(dataset.rows("tables"))
+    assert list(dataset.rows("tables", ["entities"])) == [{"entities": None}]
+
+    widen = migration._widen
+    with monkeypatch.context() as patch:
+        patch.setattr(migration, "_widen", lambda p: 1 / 0 if p.stem == "empty" else widen(p))
+        with pytest.raises(ZeroDivisionError), dataset.writing():
+            pass
+    assert (dataset.manifest()["format_version"], list(dataset.rows("tables"))) == (1, before)
+    assert len(duckdb.sql(f"select * from '{root}/tables/*.parquet'").fetchall()) == 1
+
+    with dataset.writing():
+        assert pq.read_table(root / "tables").to_pylist() == before
+        assert pq.read_table(staged).to_pylist() == before

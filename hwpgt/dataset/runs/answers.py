@@ -1,26 +1,18 @@
 """What the parser said about each image: `answers/`. Scores can always be made again from it."""
 
 import json
-from array import array
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from hwpgt.dataset.runs.inputs import SourceImage
-from hwpgt.dataset.shards import Row, open_shard, shard_paths
+from hwpgt.dataset.runs.keyed_rows import KeyedRows
+from hwpgt.dataset.shards import Row
 from hwpgt.formats.cell_list import encodable
 from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.table import Box, Table
-
-ANSWERS_PER_SHARD = 20_000
-_KEPT_OPEN = 4
 
 ANSWERS = pa.schema(
     [
@@ -41,69 +33,23 @@ class Answer:
     parsed: Parsed
 
 
-class Answers:
-    """A shard is added for each batch, so an interrupted run loses one batch at most.
-
-    It sees the answers that were stored before it was made, and holds only an index of them.
-    """
-
+class Answers(KeyedRows):
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._shards = shard_paths(folder)
-        self._last_number = int(self._shards[-1].stem) if self._shards else 0
-        self._groups: list[tuple[Path, int]] = []
-        self._starts: list[int] = []
-        hashes = array("q")
-        for path in self._shards:
-            with pq.ParquetFile(path) as shard:
-                for group in range(shard.num_row_groups):
-                    self._groups.append((path, group))
-                    self._starts.append(len(hashes))
-                    hashes.extend(map(hash, shard.read_row_group(group, ["id"])["id"].to_pylist()))
-        self._positions = np.argsort(hashes, kind="stable")
-        self._hashes = np.asarray(hashes)[self._positions]
-        self._opened = lru_cache(_KEPT_OPEN)(pq.ParquetFile)
-        self._group_rows = lru_cache(_KEPT_OPEN)(self._read_group)
+        super().__init__(folder, ANSWERS)
 
     def get(self, image_id: str) -> Answer | None:
-        row = self._latest(image_id)
+        row = self.latest(image_id)
         return _answer(row) if row else None
 
     def has_answered(self, image: SourceImage) -> bool:
         """A crash or a timeout gave no answer, so it is tried again; nonsense is an answer."""
-        row = self._latest(image.id)
+        row = self.latest(image.id)
         if row is None or row["image_digest"] != image.digest:
             return False
         return not row["error"] or row["raw"] is not None
 
     def add(self, answers: Iterable[Answer]) -> None:
-        self._add_rows(map(_row, answers))
-
-    def keep_only(self, image_ids: Iterable[str]) -> None:
-        """Leave full shards, with the latest answer for each of these images."""
-        self._add_rows(filter(None, map(self._latest, image_ids)))
-        for path in (*self._shards, *self._folder.glob(".*.part")):
-            path.unlink()
-
-    def _latest(self, image_id: str) -> Row | None:
-        first, end = np.searchsorted(self._hashes, [hash(image_id), hash(image_id) + 1])
-        for position in reversed(self._positions[first:end]):
-            group = bisect_right(self._starts, position) - 1
-            row: Row = self._group_rows(group)[position - self._starts[group]]
-            if row["id"] == image_id:
-                return row
-        return None
-
-    def _read_group(self, index: int) -> list[Row]:
-        path, group = self._groups[index]
-        return list(self._opened(path).read_row_group(group, use_threads=False).to_pylist())
-
-    def _add_rows(self, rows: Iterator[Row]) -> None:
-        for first in rows:
-            self._last_number += 1
-            with open_shard(self._folder / f"{self._last_number:08}.parquet", ANSWERS) as shard:
-                for row in chain([first], islice(rows, ANSWERS_PER_SHARD - 1)):
-                    shard.add(row)
+        self.add_rows(map(_row, answers))
 
 
 def _row(answer: Answer) -> Row:

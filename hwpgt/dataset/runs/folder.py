@@ -16,7 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
-from hwpgt.dataset.runs.info import RunInfo
+from hwpgt.dataset.runs.extractions import ExtractionFolder
+from hwpgt.dataset.runs.info import RunInfo, WordSource
 from hwpgt.dataset.runs.pairs import SCORED_COLUMNS, Pair, Scored, pair_from_row, scored_from_row
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.shards import ROWS_PER_GROUP, read_shard, write_text
@@ -76,6 +77,9 @@ class Run:
     def pages_file(self) -> Path:
         return self.root / "pages" / "pages.parquet"
 
+    def extractions(self, words: WordSource) -> ExtractionFolder:
+        return ExtractionFolder(self.root / "extractions" / words)
+
     def exists(self) -> bool:
         return (self.root / INFO).is_file()
 
@@ -121,6 +125,13 @@ class Run:
     def forget_scores(self) -> None:
         """Remove all that was made from the answers. The summary, which vouches for it, first."""
         self.remove(SUMMARY, VERDICT, REPORT, "pairs", "pages")
+
+    def forget_answers(self) -> None:
+        """And what was extracted from their words, which says nothing of the next parser."""
+        extractions = self.extractions("image")
+        if (settings := extractions.settings()) and settings.reads_with_run:
+            extractions.remove()
+        self.remove(self.answers_folder.name)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

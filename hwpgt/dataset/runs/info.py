@@ -10,6 +10,8 @@ from typing import Any, Literal
 from hwpgt.dataset.shards import Row
 
 Track = Literal["crops", "pages"]
+WordSource = Literal["image", "truth"]
+"""Where an extractor's words come from. Only words read from the image give headline scores."""
 
 
 def now() -> str:

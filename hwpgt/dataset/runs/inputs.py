@@ -6,14 +6,18 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hwpgt.dataset.runs.info import EVERYTHING, Selection, Track
+from hwpgt.dataset.runs.info import EVERYTHING, Selection, Track, WordSource
 from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.entities import Extraction
 from hwpgt.errors import HwpgtError
 from hwpgt.table import Box, Table
 
 FILTER_COLUMNS = ("origin", "split", "variant")
 LAYOUT = "layout"
+NOT_LABELLED = "not_labelled"
+"""Built in format 1, or imported with a grid and no entities."""
+INPUT_COLUMNS: dict[WordSource, str] = {"image": "image", "truth": "words"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +57,16 @@ class Truth:
     image_digest: str
     digest: str
     """Changes with anything that a score depends on: cells, kind or pixels."""
+
+
+@dataclass(frozen=True, slots=True)
+class EntityTruth:
+    labels: Labels
+    extraction: Extraction
+    undecided: str | None
+    has_grid: bool
+    input_digest: str
+    """Of what an extraction starts from: the image, or the true words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,10 +114,30 @@ def images(dataset: Dataset, track: Track, selection: Selection) -> Iterator[Sou
 def truths(dataset: Dataset, selection: Selection = EVERYTHING) -> Iterator[Truth]:
     columns = (*LABEL_COLUMNS, "n_rows", "n_cols", "cells", "html", "image")
     for row in _rows(dataset, "tables", selection, *columns):
+        if not row["cells"]:
+            # Imported for its entities alone.
+            continue
         pixels = image_digest(row)
         digest = stable_id(json.dumps(row["cells"]), row["kind"], pixels)
         labels = Labels(*(row[column] for column in LABEL_COLUMNS))
         yield Truth(labels, Table.from_dict(row), row["html"], pixels, digest)
+
+
+def entity_truths(
+    dataset: Dataset, selection: Selection, words: WordSource
+) -> Iterator[EntityTruth]:
+    """Of the `data` and `form` tables."""
+    columns = (*LABEL_COLUMNS, INPUT_COLUMNS[words], "entities", "links", "undecided", "n_rows")
+    for row in _rows(dataset, "tables", selection, *columns):
+        if row["kind"] != LAYOUT:
+            labels = Labels(*(row[column] for column in LABEL_COLUMNS))
+            undecided = NOT_LABELLED if row["entities"] is None else row["undecided"]
+            extraction, digest = Extraction.from_dict(row), input_digest(row, words)
+            yield EntityTruth(labels, extraction, undecided, row["n_rows"] > 0, digest)
+
+
+def input_digest(row: Row, words: WordSource) -> str:
+    return image_digest(row) if words == "image" else stable_id(json.dumps(row["words"]))
 
 
 def true_pages(dataset: Dataset, selection: Selection) -> Iterator[TruePage]:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import PurePath
 from typing import Any
 
-from hwpgt.dataset.runs.info import RunInfo
+from hwpgt.dataset.runs.extraction_summary import ExtractionSummary
+from hwpgt.dataset.runs.info import RunInfo, WordSource
 from hwpgt.dataset.runs.pairs import Scored
+from hwpgt.metrics.entities import ENTITY_LABELS
 from hwpgt.metrics.scores import TableScores, TedsMode, rate, signature
 from hwpgt.metrics.totals import Totals, total
 
@@ -50,14 +52,17 @@ class Summary:
     detection: Detection | None
     slices: Mapping[str, Mapping[str, Totals]]
     truth_digest: str
+    extractions: Mapping[WordSource, ExtractionSummary] = field(default_factory=dict)
 
     @property
     def has_current_metrics(self) -> bool:
         return self.signature == signature(self.teds_mode)
 
     def to_dict(self) -> dict[str, Any]:
+        read = self.extractions.get("image")
         return {
             **self.totals.to_dict(),
+            **{name: read and getattr(read.scores, name) for name in ENTITY_LABELS},
             "detection_precision": self.detection and self.detection.precision,
             "detection_recall": self.detection and self.detection.recall,
             "detection": self.detection and asdict(self.detection),
@@ -69,6 +74,7 @@ class Summary:
             "signature": self.signature,
             "teds_mode": self.teds_mode,
             "truth_digest": self.truth_digest,
+            "extractions": {words: each.to_dict() for words, each in self.extractions.items()},
             "slices": {
                 axis: {value: totals.to_dict() for value, totals in values.items()}
                 for axis, values in self.slices.items()
@@ -88,6 +94,10 @@ class Summary:
                 for axis, values in data["slices"].items()
             },
             truth_digest=data["truth_digest"],
+            extractions={
+                words: ExtractionSummary.from_dict(each)
+                for words, each in data.get("extractions", {}).items()
+            },
         )
 
 

@@ -26,6 +26,8 @@ in the image's pixels.
 
 - A cell with `flags` shows something that its text does not say. Leave its text out of losses
   and scores.
+- `entities` and `links` point into `words` and `entities`. Classes and header links are derived by
+  rules; where `undecided` is set there are none.
 - A page's `ignore` boxes hold tables that have no labels. They are not background.
 - The `mixed` split, if there is one, resembles more than one other split. Do not train on it.
 """
@@ -33,7 +35,7 @@ in the image's pixels.
 
 def export_huggingface(samples: Samples, folder: Path) -> None:
     splits = {
-        "tables": _write_shards(folder, "tables", _rows(samples, samples.crops())),
+        "tables": _write_shards(folder, "tables", _rows(samples, samples.crops(gridless=True))),
         "pages": _write_shards(folder, "pages", _rows(samples, samples.pages())),
     }
     configs = [

@@ -86,10 +86,14 @@ class Samples:
         self.table_tally, self.page_tally = Tally(), Tally()
         self.without_header = 0
 
-    def crops(self) -> Iterator[Crop]:
+    def crops(self, *, gridless: bool = False) -> Iterator[Crop]:
+        """`gridless` also gives those that were imported for their entities alone."""
         for row in self._rows("tables"):
             if row["kind"] not in self.kinds:
                 self.table_tally.left_out[f"kind_{row['kind']}"] += 1
+                continue
+            if not (row["cells"] or gridless):
+                self.table_tally.left_out["no_grid"] += 1
                 continue
             words = [Word(w["text"], Box(*w["box"]), w["cell"]) for w in row["words"] or ()]
             picture = Picture(row["table_id"], row["image"]["bytes"])
@@ -116,7 +120,7 @@ class Samples:
 
     def take(self, sample: Crop | Page) -> None:
         self._tally(sample).written[sample.split] += 1
-        if isinstance(sample, Crop) and not header_row_count(sample.table):
+        if isinstance(sample, Crop) and sample.table.cells and not header_row_count(sample.table):
             self.without_header += 1
 
     def leave_out(self, sample: Crop | Page, reason: str) -> None:

@@ -24,10 +24,19 @@ SPLITS = {
 
 
 @dataclass(frozen=True, slots=True)
+class EntityFile:
+    path: Path
+    format: str
+
+
+WrittenLabel = Mapping[str, Any] | Path | EntityFile | DocumentError
+"""A line's fields, an HTML file, a file of entities, or why there is none."""
+
+
+@dataclass(frozen=True, slots=True)
 class Labelled:
     image: Path
-    label: Mapping[str, Any] | Path | DocumentError
-    """A line's fields, an HTML file, or why there is neither."""
+    label: WrittenLabel
     split: str | None = None
 
     @property
@@ -38,47 +47,57 @@ class Labelled:
 
 def find_labelled(source: Path, images: Path | None) -> Iterator[Labelled]:
     """Lazily, since PubTabNet's own file is gigabytes. Raises HwpgtError for an unusable source."""
-    for path in (source, images or source):
-        if not path.exists():
-            raise HwpgtError(f"{path} does not exist.")
+    check_exist(source, images)
     if not source.is_dir():
         return _listed(source, images or source.parent)
     # HTML comes first, since a JSON Lines file beside it is as likely to hold predictions.
     pairs = list(_paired(source, images))
     if any(isinstance(pair.label, Path) for pair in pairs):
         return iter(pairs)
-    listings = [path for path in _visible_files(source, "*") if path.suffix.lower() == ".jsonl"]
+    listings = [path for path in visible_files(source, "*") if path.suffix.lower() == ".jsonl"]
     if len(listings) > 1:
         names = ", ".join(path.name for path in listings)
         raise HwpgtError(f"{source} has several JSON Lines files: {names}. Name one of them.")
     if not listings:
         raise HwpgtError(
             f"{source} has no labels: neither a .jsonl file, nor an image with an .html file of "
-            "the same name."
+            "the same name. For entity labels, give --format spade or funsd."
         )
     return _listed(listings[0], images or source)
 
 
-def _visible_files(folder: Path, pattern: str) -> Iterator[Path]:
+def check_exist(*paths: Path | None) -> None:
+    for path in paths:
+        if path and not path.exists():
+            raise HwpgtError(f"{path} does not exist.")
+
+
+def visible_files(folder: Path, pattern: str) -> Iterator[Path]:
     for path in sorted(folder.glob(pattern)):
         parts = path.relative_to(folder).parts
         if not any(part.startswith((".", "~$", "__MACOSX")) for part in parts) and path.is_file():
             yield path
 
 
-def _by_stem(folder: Path, suffixes: tuple[str, ...]) -> dict[str, list[Path]]:
+def by_stem(
+    folder: Path, suffixes: tuple[str, ...], pattern: str = "**/*"
+) -> dict[str, list[Path]]:
     found = defaultdict(list)
-    for path in _visible_files(folder, "**/*"):
+    for path in visible_files(folder, pattern):
         if path.suffix.lower() in suffixes:
-            name = path.relative_to(folder).with_suffix("")
-            # `scan.png.html` labels `scan.png`.
-            name = name.with_suffix("") if name.suffix.lower() in IMAGE_SUFFIXES else name
-            found[unicodedata.normalize("NFC", name.as_posix()).casefold()].append(path)
+            found[stem_key(path.relative_to(folder))].append(path)
     return found
 
 
+def stem_key(relative: Path) -> str:
+    name = relative.with_suffix("")
+    # `scan.png.html` labels `scan.png`.
+    name = name.with_suffix("") if name.suffix.lower() in IMAGE_SUFFIXES else name
+    return unicodedata.normalize("NFC", name.as_posix()).casefold()
+
+
 def _paired(folder: Path, images: Path | None) -> Iterator[Labelled]:
-    pictures, labels = _by_stem(images or folder, IMAGE_SUFFIXES), _by_stem(folder, HTML_SUFFIXES)
+    pictures, labels = by_stem(images or folder, IMAGE_SUFFIXES), by_stem(folder, HTML_SUFFIXES)
     for stem in sorted({*pictures, *labels}):
         shown, written = pictures.get(stem, []), labels.get(stem, [])
         top, slash, _ = stem.partition("/")

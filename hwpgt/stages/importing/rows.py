@@ -60,18 +60,22 @@ def table_row(record: DocumentRecord, image: StoredImage, label: Label) -> Row:
     """Raises DocumentError if the label cannot be this image's."""
     whole = Box(0, 0, *image.size_px).grown(BOX_OVERHANG_PX)
     table = label.table
+    width, height = image.size_px
+    if label.size_px not in (None, image.size_px):
+        detail = "the label is for {:g} × {:g} pixels".format(*label.size_px or ())
+        raise DocumentError("other_size", f"{detail}, and the image has {width} × {height}")
     for box in (*(word.box for word in label.words), *(cell.box for cell in table.cells)):
         if box and box.clipped(whole) != box:
-            width, height = image.size_px
             detail = f"{list(box)} is outside the {width} × {height} image; was it resized?"
             raise DocumentError("box_outside_image", detail)
     return (
         _identity(record)
         | table.to_dict()
+        | (label.extraction.to_dict() if label.extraction else {})
         | {
             "table_id": stable_id(record.sha256, 0, 0, IMPORTED, ORIGINAL),
             "n_fragments": 1,
-            "kind": table_kind(table, [PAPER] * len(table.cells)),
+            "kind": "form" if label.extraction else table_kind(table, [PAPER] * len(table.cells)),
             "split": record.split,
             "has_nested": any("table" in cell.flags for cell in table.cells),
             "words": [{"text": w.text, "box": w.box, "cell": w.cell} for w in label.words],

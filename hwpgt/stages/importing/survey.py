@@ -68,10 +68,11 @@ def _digest(labelled: Labelled) -> str:
 def _label_digest(labelled: Labelled) -> tuple[str, str]:
     """And its text."""
     try:
-        table = read_label(labelled.label).table
+        label = read_label(labelled.label)
     except DocumentError as error:
         return error.code, ""
-    return stable_id(table), " ".join(cell.text for cell in table.cells)
+    texts = [cell.text for cell in label.table.cells] or [word.text for word in label.words]
+    return stable_id(label.table, label.extraction), " ".join(texts)
 
 
 def _with_splits(

@@ -7,12 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from hwpgt.entities import Extraction
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.formats.html import to_html
 from hwpgt.formats.pubtabnet import pubtabnet_html
 from hwpgt.formats.records import Record
+from hwpgt.formats.spade import from_funsd, from_spade
 from hwpgt.metrics.padding import written_cells
+from hwpgt.stages.importing.labels import EntityFile, WrittenLabel
 from hwpgt.table import Box, Table, Word
+
+ENTITY_FORMATS = {"spade": ("parse", from_spade), "funsd": ("form", from_funsd)}
+"""The key that tells each, and its reader."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,13 +28,18 @@ class Label:
     """PubTabNet's keeps its inline tags, which its published TEDS counts."""
     words: tuple[Word, ...] = ()
     """PubTabNet boxes a cell's whole text, so that is one word."""
+    extraction: Extraction | None = None
+    size_px: tuple[float, float] | None = None
+    """Of the image that was labelled, if the label says."""
 
 
-def read_label(written: Mapping[str, Any] | Path | DocumentError) -> Label:
+def read_label(written: WrittenLabel) -> Label:
     """Raises DocumentError, whose code is the reason for rejecting the table."""
     if isinstance(written, DocumentError):
         raise written
     try:
+        if isinstance(written, EntityFile):
+            return _from_entities(written)
         fields: Mapping[str, Any] = (
             {"html": written.read_text("utf-8-sig")} if isinstance(written, Path) else written
         )
@@ -43,8 +54,34 @@ def read_label(written: Mapping[str, Any] | Path | DocumentError) -> Label:
         raise DocumentError("not_utf8", "the label is not UTF-8 text; save it as UTF-8") from error
     except KeyError as error:
         raise DocumentError("bad_label", f"the label has no {error}") from error
-    except (HwpgtError, OSError, ValueError, TypeError, AttributeError, OverflowError) as error:
+    except (
+        HwpgtError,
+        OSError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise DocumentError("bad_label", str(error)) from error
+
+
+def _from_entities(file: EntityFile) -> Label:
+    """These have no grid."""
+    data = json.loads(file.path.read_text("utf-8-sig"))
+    if not isinstance(data, dict):
+        raise DocumentError("bad_label", "the file must hold a JSON object, for one image")
+    _check_encodable(data)
+    shown = next((name for name, (key, _) in ENTITY_FORMATS.items() if key in data), file.format)
+    if shown != file.format:
+        raise DocumentError("bad_label", f"it is in {shown} form; import it with --format {shown}")
+    words, extraction, size_px = ENTITY_FORMATS[file.format][1](data)
+    return Label(Table(0, 0, ()), "", words, extraction, size_px)
+
+
+def _check_encodable(fields: object) -> None:
+    """Raises for half a surrogate pair, which JSON can spell and no text holds."""
+    json.dumps(fields, ensure_ascii=False).encode()
 
 
 def _from_tokens(annotation: Mapping[str, Any]) -> Label:
@@ -60,8 +97,7 @@ def _from_tokens(annotation: Mapping[str, Any]) -> Label:
 
 def _only_table(fields: Mapping[str, Any]) -> Table:
     record = Record("", "", fields)
-    # Raises for half a surrogate pair, which JSON can spell and no text holds.
-    json.dumps(fields, ensure_ascii=False).encode()
+    _check_encodable(fields)
     tables = record.tables()
     if len(tables) != 1:
         code = "several_tables" if tables else "no_table"

@@ -5,7 +5,7 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from hwpgt.dataset.runs import answers
+from hwpgt.dataset.runs import answers, keyed_rows
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Selection
 from hwpgt.errors import HwpgtError
@@ -135,7 +135,7 @@ def test_an_unchanged_rerun_neither_parses_nor_scores(bench):
 
 def test_answers_stay_in_full_shards_and_the_latest_counts(bench, monkeypatch):
     monkeypatch.setattr(batches, "BATCH_IMAGES", 1)
-    monkeypatch.setattr(answers, "ANSWERS_PER_SHARD", 2)
+    monkeypatch.setattr(keyed_rows, "ROWS_PER_SHARD", 2)
     predict(bench.root, Oracle(bench, {1: ValueError("boom")}), "r")
     assert predict(bench.root, Oracle(bench), "r", reuse=True).statuses == {"predicted": 3}
     shards = sorted((bench.root / "runs/r/answers").iterdir())

@@ -1,0 +1,72 @@
+import csv
+import io
+
+import pytest
+
+from hwpgt.entities import Entity, Extraction, Link
+from hwpgt.parsers.base import Parsed, ReadWord
+from hwpgt.stages.extracting.records import CSV_COLUMNS, csv_lines, csv_row, records_of
+from hwpgt.stages.extracting.words import LooseWords
+from hwpgt.table import Box, Cell, Table
+
+
+def record(value="1,234", row="인건비", column="2024년", aside="제목", above=""):
+    entities = (
+        Entity("other", (), aside, Box(0, 0, 90, 10)),
+        Entity("header", (), column, Box(100, 40, 190, 50)),
+        Entity("header", (), "예산", Box(150, 20, 190, 30)),
+        Entity("header", (), row, Box(50, 60, 90, 70)),
+        Entity("header", (), "경상", Box(0, 80, 40, 90)),
+        Entity("value", (), value, Box(100, 60, 190, 70)),
+    )
+    kinds = ("column_header", "column_header", "row_header", "row_header")
+    links = tuple(Link(5, target, kind) for target, kind in enumerate(kinds, 1))
+    [found] = records_of(Extraction(entities, links), above, 0, 0)
+    return found
+
+
+def test_headers_run_from_the_outermost():
+    assert (record().row_headers, record().column_headers) == (
+        ("경상", "인건비"),
+        ("예산", "2024년"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("texts", "unit"),
+    [
+        ({}, None),
+        ({"aside": "(단위: 백만원)"}, "백만원"),
+        ({"aside": "(2024년 기준, 단위 : 명, %)"}, "명, %"),
+        ({"aside": "(전년동기비, %)"}, "%"),
+        ({"above": "세출 총괄 [단위 천원]"}, "천원"),
+        ({"aside": "(단위: 백만원)", "column": "구성비\n(%)"}, "%"),
+        ({"aside": "(단위: 백만원)", "column": "증감(B-A)"}, "백만원"),
+        ({"row": "유가(달러/배럴)"}, "달러/배럴"),
+        ({"column": "면적(㎡)"}, "㎡"),
+        ({"column": "사업비(단위:천 원)"}, "천 원"),
+        ({"column": "3. 9.(일)"}, None),
+        ({"aside": "(단위: 백만원)", "value": "3명"}, None),
+        ({"aside": "(단위: 백만원)", "value": "신규"}, None),
+    ],
+)
+def test_units(texts, unit):
+    assert record(**texts).unit == unit
+
+
+def test_csv_is_inert_in_a_spreadsheet():
+    rows = [CSV_COLUMNS, csv_row("@a.png", record(value="=1+1")), csv_row("a", record(value="-5"))]
+    first, second = csv.DictReader(io.StringIO(csv_lines(rows)))
+    assert (first["path"], first["value"], second["value"]) == ("'@a.png", "'=1+1", "-5")
+    assert first["row_headers"] == "경상 > 인건비"
+
+
+def test_a_raised_note_stays_out_of_its_number():
+    cell = Cell(0, 0, text="4 304.06)", superscripts=((7, 9),))
+    words = (
+        ReadWord("4", Box(0, 2, 9, 9), 1, 0, 0),
+        ReadWord("304.06)", Box(20, 0, 90, 9), 1, 0, 0),
+    )
+    loose = LooseWords.read(Parsed((Table(1, 1, (cell,)),), words=words))
+    found = loose.with_superscripts(Extraction((Entity.of("value", [1, 0], loose.words),)))
+    assert records_of(found, "", 0, 0)[0].value == "4 304.0⁶⁾"
