@@ -6,7 +6,7 @@ SYSTEM_PACKAGES := python3-venv libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-sub
 	fonts-nanum fonts-unfonts-core fonts-noto-cjk fonts-liberation fonts-dejavu-core fonts-symbola \
 	poppler-utils tesseract-ocr tesseract-ocr-kor
 
-.PHONY: setup system-packages demo test lint lock
+.PHONY: setup system-packages demo test lint bench lock
 
 setup: .venv/installed
 
@@ -21,6 +21,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# CORPUS names folders of real documents to compare on; without it, generated ones stand in.
+bench: setup
+	$(BIN)/python -m benchmarks.speed $(CORPUS) $(BENCH_OPTIONS)
 
 # Pins what .venv now holds. torch is pinned above, since its build depends on the machine.
 lock: setup

@@ -4,15 +4,11 @@ python -m benchmarks.render_scale [--rows 500 5000]
 """
 
 import argparse
-import os
 import random
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hwpgt.dataset.store import Dataset
-from hwpgt.dataset.yields import count_yields
+from benchmarks.commands import build
 from hwpgt.synth import write_hwp
 from hwpgt.synth.build import document, font, table
 
@@ -33,17 +29,12 @@ def main() -> None:
         with TemporaryDirectory() as folder:
             source, dataset = Path(folder, "long.hwp"), Path(folder, "dataset")
             source.write_bytes(long_table(rows))
-            command = [sys.executable, "-m", "hwpgt", "build", source, "-o", dataset]
-            # The usage of a process includes that of the workers that it has waited for.
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-            if status:
-                sys.exit("the build failed")
-            [counts] = count_yields(Dataset.open(dataset))
-        seconds = usage.ru_utime + usage.ru_stime
+            cost = build([source], dataset)
+        [counts] = cost.json()["yields"]
         print(
-            f"{rows:>6} rows: {seconds:6.1f} CPU s, {1000 * seconds / rows:5.1f} ms a row, "
-            f"peak {usage.ru_maxrss / 1024:.0f} MB, {counts.rows} fragments, "
-            f"rejected {counts.rejected or 'none'}"
+            f"{rows:>6} rows: {cost.cpu_s:6.1f} CPU s, {1000 * cost.cpu_s / rows:5.1f} ms a row, "
+            f"peak {cost.peak_mb:.0f} MB, {counts['rows']} fragments, "
+            f"rejected {counts['rejected'] or 'none'}"
         )
 
 

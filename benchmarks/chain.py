@@ -1,0 +1,53 @@
+"""The usual way from HWP to pixels, for comparison: hwp5html, WeasyPrint, pdf2image.
+
+python -m benchmarks.chain FILE...
+
+It prints the CPU seconds of its own start, and of each file that it could finish. The chain is
+given every advantage: WeasyPrint is loaded once, and the pages are left uncompressed.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pdf2image import convert_from_path
+from weasyprint import HTML
+
+DPI = 200
+LIMIT_S = 900
+
+
+def _cpu_s() -> float:
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system
+
+
+def _give_up(*_: object) -> None:
+    raise TimeoutError
+
+
+def main(files: list[str]) -> None:
+    start_s, finished = _cpu_s(), {}
+    hwp5html = Path(sys.executable).with_name("hwp5html")
+    signal.signal(signal.SIGALRM, _give_up)
+    for file in files:
+        before_s = _cpu_s()
+        signal.alarm(LIMIT_S)
+        # The three programs fail in many ways, and all mean the same here.
+        with TemporaryDirectory() as folder, suppress(Exception):
+            subprocess.run([hwp5html, "--output", folder, file], check=True, capture_output=True)
+            pdf = Path(folder, "document.pdf")
+            HTML(Path(folder, "index.xhtml")).write_pdf(pdf)
+            convert_from_path(pdf, DPI, output_folder=folder, paths_only=True)
+            finished[file] = _cpu_s() - before_s
+        signal.alarm(0)
+    print(json.dumps({"start_s": start_s, "finished": finished}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
