@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import click
 import pymupdf
@@ -117,7 +118,7 @@ def report_reference(corpus: Path, outcomes: list[Outcome]) -> None:
         print(f"  IoU ≥ {SAME_BOX_IOU}: {close}; median worst edge {median(edge_errors_pt):.2f} pt")
 
 
-def _has_cells(claim: Claim, known_cells: list[list]) -> bool:
+def _has_cells(claim: Claim, known_cells: list[list[Any]]) -> bool:
     """The same grid, with each reference text's middle in its cell."""
     boxes = {
         (p.cell.row, p.cell.col, p.cell.row_span, p.cell.col_span): p.box_pt for p in claim.cells
@@ -145,7 +146,7 @@ def _overlaid(path: Path, claim: Claim, fragment: Fragment) -> Image.Image:
     scale = (SHEET_TILE_PX - 8) / max(crop.width, crop.height)
     with pymupdf.open(path) as pdf:
         pixmap = pdf[claim.page].get_pixmap(matrix=pymupdf.Matrix(scale, scale), clip=crop)
-    image = pixmap.pil_image()
+    image: Image.Image = pixmap.pil_image()
     draw = ImageDraw.Draw(image)
     for cell in fragment.table.cells:
         if cell.box and min(cell.box.width, cell.box.height) * scale > 4:

@@ -37,7 +37,7 @@ def python_distance(first: str, second: str) -> float:
 
 
 @dataclass
-class _Costs(Config):
+class _Costs(Config):  # type: ignore[misc]
     text_distance: Callable[[str, str], float]
 
     def rename(self, node1: _Node, node2: _Node) -> float:

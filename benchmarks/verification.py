@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
-from typing import get_args
+from typing import TypeVar, get_args
 
 import click
 import pymupdf
@@ -29,6 +29,8 @@ from hwpgt.truth.pdf_page import read_page
 from hwpgt.truth.printed.locate import locate_tables
 from hwpgt.truth.verify import Fragment, VerificationError, verify
 from hwpgt.truth.worn_ink import words_without_ink
+
+Result = TypeVar("Result")
 
 TABLES_PER_PRINT = 3
 SHIFT_PT = 6
@@ -85,7 +87,7 @@ def main(corpus: Path, only: str) -> None:
     spent_ms: dict[str, list[float]] = defaultdict(list)
     counts: Counter[str] = Counter()
 
-    def timed(name, function, *arguments):
+    def timed(name: str, function: Callable[..., Result], *arguments: object) -> Result:
         start = time.process_time()
         result = function(*arguments)
         spent_ms[name].append(1000 * (time.process_time() - start))
