@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from hwpgt.entities import NAMING_KINDS, VALUE, Entity, Extraction, LinkKind
+from hwpgt.entities import CLASSES, NAMING_KINDS, VALUE, Entity, Extraction, LinkKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,12 +16,13 @@ class Fact:
 
 
 def facts_of(extraction: Extraction) -> list[Fact]:
-    """One for each value, and for each entity of another class that something names."""
+    """One for each value. Of a user's own classes, that is whatever is named or names nothing."""
     entities = extraction.entities
     names: dict[int, dict[LinkKind, list[Entity]]] = defaultdict(lambda: defaultdict(list))
     for source, target, kind in dict.fromkeys(extraction.links):
         if kind in NAMING_KINDS:
             names[source][kind].append(entities[target])
+    naming = {target for _, target, kind in extraction.links if kind in NAMING_KINDS}
     return [
         Fact(
             entity,
@@ -30,7 +31,9 @@ def facts_of(extraction: Extraction) -> list[Fact]:
             _outermost_first(names[index]["key"]),
         )
         for index, entity in enumerate(entities)
-        if entity.label == VALUE or index in names
+        if entity.label == VALUE
+        or index in names
+        or (entity.label not in (None, *CLASSES) and index not in naming)
     ]
 
 

@@ -152,9 +152,11 @@ def _corners(box: Box) -> list[list[float]]:
 def _box(written: Sequence[Any]) -> Box:
     """From four corners, or from two opposite ones as x0, y0, x1, y1."""
     is_nested = all(isinstance(point, list) for point in written)
-    numbers = [
-        float(n) for n in ([n for point in written for n in point] if is_nested else written)
-    ]
+    flat = [number for point in written for number in point] if is_nested else written
+    try:
+        numbers = list(map(float, flat))
+    except (TypeError, ValueError):
+        numbers = []
     if len(numbers) not in (4, 8) or not all(map(math.isfinite, numbers)):
         raise ValueError(f"the box {written} is neither four corners nor x0, y0, x1, y1")
     xs, ys = numbers[::2], numbers[1::2]

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from hwpgt.dataset.runs.inputs import LAYOUT, undecided_reason
 from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import ORIGINAL, Dataset
 from hwpgt.dataset.yields import Yield, count_yields
@@ -76,7 +77,10 @@ def _examples(dataset: Dataset) -> dict[tuple[str, str, str], dict[str, Row]]:
 def _mixes(dataset: Dataset) -> dict[str, list[tuple[str, int]]]:
     columns = ["variant", "kind", "ruling", "split", "n_rows", "n_cols"]
     counts: dict[str, Counter[Any]] = {column: Counter() for column in columns}
-    for row in dataset.rows("tables", columns):
+    classes: Counter[str] = Counter()
+    for row in dataset.rows("tables", [*columns, "entities", "undecided"]):
+        if row["variant"] == ORIGINAL and row["kind"] != LAYOUT:
+            classes[undecided_reason(row) or "labelled"] += 1
         for column in columns if row["variant"] == ORIGINAL else ["variant"]:
             counts[column]["unknown" if row[column] is None else row[column]] += 1
     return {
@@ -85,6 +89,7 @@ def _mixes(dataset: Dataset) -> dict[str, list[tuple[str, int]]]:
         "Split": counts["split"].most_common(),
         "Rows": _binned(counts["n_rows"]),
         "Columns": _binned(counts["n_cols"]),
+        "Entity classes, of data and forms": classes.most_common(),
         "Variant": counts["variant"].most_common(),
     }
 

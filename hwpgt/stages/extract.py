@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from hwpgt.bros import Extractor
+from hwpgt.bros.words import locates_words
 from hwpgt.dataset.runs.answers import Answers
 from hwpgt.dataset.runs.extraction_summary import ExtractionSettings
 from hwpgt.dataset.runs.extractions import Extracted, ExtractionFolder
@@ -17,7 +18,6 @@ from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.shards import read_shard, shard_paths
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
-from hwpgt.stages.extracting.words import locates_words
 from hwpgt.stages.extracting.work import Plan, extract_batch, settings_of
 from hwpgt.stages.predicting.batches import BATCH_IMAGES, ImageBatch, image_ids
 from hwpgt.stages.progress import progress

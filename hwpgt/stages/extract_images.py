@@ -9,12 +9,12 @@ from typing import Any
 from PIL.Image import Image
 
 from hwpgt.bros import Extractor
+from hwpgt.bros.words import LooseWords
 from hwpgt.errors import DocumentError
 from hwpgt.parsers.base import Parser
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.paths import Paths, path_list
 from hwpgt.stages.extracting.records import Record, records_of
-from hwpgt.stages.extracting.words import LooseWords
 from hwpgt.stages.extracting.work import as_extractor, extract_each
 from hwpgt.stages.images import is_pdf, read_pages
 from hwpgt.stages.parse import find_files

@@ -29,6 +29,7 @@ _UNEXTRACTED = {
     "unpredicted": "No extraction for {:,}, which count as misses: extract again with --words {}.",
     "stale": "{:,} have changed, and count as misses: extract again with --words {}.",
 }
+_TRUE_WORDS = "Given the true words, which no image comes with:"
 _OF_TRUE_WORDS = ("entity_f1", "link_f1", "record_match")
 SLICE_VALUES_SHOWN = 10
 
@@ -72,14 +73,23 @@ def summary_text(summary: Summary) -> str:
         ]
     if read := summary.extractions.get("image"):
         rows += _entity_rows(read.scores)
-    notes = (note for each in summary.extractions.items() for note in _extraction_notes(*each))
-    return "\n".join([columns(rows, 1), "", *_notes(summary), *notes])
+    notes = list(_notes(summary))
+    for words, extraction in summary.extractions.items():
+        if words == "truth":
+            scores = extraction.scores
+            figures = (
+                f"{ENTITY_LABELS[n]} {figure(n, getattr(scores, n))}" for n in _OF_TRUE_WORDS
+            )
+            notes.append(f"{_TRUE_WORDS} {', '.join(figures)}.")
+        notes += _extraction_notes(words, extraction)
+    return "\n".join([columns(rows, 1), "", *notes])
 
 
 def extraction_text(summary: Summary, words: WordSource) -> str:
     extraction = summary.extractions[words]
     table = columns(_entity_rows(extraction.scores), 1)
-    return "\n".join([table, "", *_extraction_notes(words, extraction)])
+    heading = [_TRUE_WORDS] if words == "truth" else []
+    return "\n".join([*heading, table, "", *_extraction_notes(words, extraction)])
 
 
 def _entity_rows(scores: EntityScores) -> list[tuple[str, str, str]]:
@@ -100,10 +110,7 @@ def _entity_rows(scores: EntityScores) -> list[tuple[str, str, str]]:
 
 
 def _extraction_notes(words: WordSource, extraction: ExtractionSummary) -> Iterator[str]:
-    scores, settings = extraction.scores, extraction.settings
-    if words == "truth":
-        figures = (f"{ENTITY_LABELS[n]} {figure(n, getattr(scores, n))}" for n in _OF_TRUE_WORDS)
-        yield f"Given the true words, which no image comes with: {', '.join(figures)}."
+    settings = extraction.settings
     for status, note in _UNEXTRACTED.items():
         if count := extraction.statuses.get(status):
             yield note.format(count, words)

@@ -131,9 +131,13 @@ def entity_truths(
     for row in _rows(dataset, "tables", selection, *columns):
         if row["kind"] != LAYOUT:
             labels = Labels(*(row[column] for column in LABEL_COLUMNS))
-            undecided = NOT_LABELLED if row["entities"] is None else row["undecided"]
             extraction, digest = Extraction.from_dict(row), input_digest(row, words)
-            yield EntityTruth(labels, extraction, undecided, row["n_rows"] > 0, digest)
+            yield EntityTruth(labels, extraction, undecided_reason(row), row["n_rows"] > 0, digest)
+
+
+def undecided_reason(row: Row) -> str | None:
+    """Why a table has no true classes, if it has none."""
+    return NOT_LABELLED if row["entities"] is None else row["undecided"]
 
 
 def input_digest(row: Row, words: WordSource) -> str:

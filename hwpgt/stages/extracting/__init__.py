@@ -1,1 +1,1 @@
-"""The parts of `extract`: the words that go in, the work on them, and what comes out."""
+"""The parts of `extract`: the work on each table, its scores, and records for users."""

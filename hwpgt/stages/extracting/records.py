@@ -30,6 +30,7 @@ CSV_SEPARATOR = " > "
 
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
 _UNIT_WORD = re.compile(r"(?:단\s*위|單\s*位|[Uu]nits?)\s*[:：;]?\s*(.*)")
+_RATE = re.compile(r"([률율]|비중|구성비)(\(.*\))?$")
 # In a header's brackets these are more often a weekday or a note than a unit.
 _AMBIGUOUS_UNITS = ("일", "주", "본", "부", "표", "면", "P", "V", "W", "L")
 
@@ -55,19 +56,21 @@ def records_of(extraction: Extraction, text_above: str, page: int, table: int) -
     """`text_above` is what stands just over the table, where its unit line often is."""
     asides = [entity.text for entity in extraction.entities if entity.label == OTHER]
     table_unit = next(filter(None, map(_unit_of_line, (*asides, text_above))), None)
+    facts = _in_reading_order(facts_of(extraction))
+    has_rates = any(map(_is_rate, facts))
     return [
         Record(
             _text(fact.value),
-            tuple(map(_text, fact.row_headers)),
-            tuple(map(_text, fact.column_headers)),
-            tuple(map(_text, fact.keys)),
-            _unit(fact, table_unit),
+            tuple(map(_name, fact.row_headers)),
+            tuple(map(_name, fact.column_headers)),
+            tuple(map(_name, fact.keys)),
+            _unit(fact, _chosen(table_unit, fact) if table_unit and has_rates else table_unit),
             fact.value.label,
             page,
             table,
             Box(*(round(side, 1) for side in fact.value.box)),
         )
-        for fact in _in_reading_order(facts_of(extraction))
+        for fact in facts
     ]
 
 
@@ -98,12 +101,32 @@ def _text(entity: Entity) -> str:
     return with_raised_characters(entity.text, entity.superscripts)
 
 
+def _name(entity: Entity) -> str:
+    """On one line: only in a value does a line break mean something, between stacked numbers."""
+    return " ".join(_text(entity).split())
+
+
 def _unit(fact: Fact, table_unit: str | None) -> str | None:
     value = value_of(Cell(0, 0, text=fact.value.text, superscripts=fact.value.superscripts))
     if not value.is_numeric or any(char.isalpha() or char in "%₩$" for char in value.bare):
         return None
     nearest_first = (*fact.column_headers[::-1], *fact.row_headers[::-1], *fact.keys[::-1])
     return next(filter(None, (_unit_of_header(name.text) for name in nearest_first)), table_unit)
+
+
+def _is_rate(fact: Fact) -> bool:
+    return any(
+        _RATE.search("".join(name.text.split()))
+        for name in (*fact.column_headers, *fact.row_headers)
+    )
+
+
+def _chosen(listed: str, fact: Fact) -> str:
+    """Of `백만원, %`, in a table whose headers say which values are rates."""
+    units = [unit.strip() for unit in listed.split(",")]
+    if len(units) != 2 or "%" not in units or "(" in fact.value.text:
+        return listed
+    return "%" if _is_rate(fact) else units[1 - units.index("%")]
 
 
 def _unit_of_line(text: str) -> str | None:

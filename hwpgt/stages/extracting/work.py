@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from hwpgt.bros import Extractor, load_extractor
+from hwpgt.bros.words import LooseWords
 from hwpgt.dataset.runs.answers import Answers
 from hwpgt.dataset.runs.extraction_summary import ExtractionSettings
 from hwpgt.dataset.runs.extractions import Extracted
@@ -18,7 +19,6 @@ from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.pages import describe
-from hwpgt.stages.extracting.words import LooseWords
 from hwpgt.stages.predicting.batches import ImageBatch
 
 NOT_PREDICTED = "the run has no answer for this image: predict again"

@@ -68,7 +68,10 @@ def read_label(written: WrittenLabel) -> Label:
 
 def _from_entities(file: EntityFile) -> Label:
     """These have no grid."""
-    data = json.loads(file.path.read_text("utf-8-sig"))
+    try:
+        data = json.loads(file.path.read_text("utf-8-sig"))
+    except json.JSONDecodeError as error:
+        raise DocumentError("bad_label", f"{file.path.name} is not JSON: {error}") from error
     if not isinstance(data, dict):
         raise DocumentError("bad_label", "the file must hold a JSON object, for one image")
     _check_encodable(data)

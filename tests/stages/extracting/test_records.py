@@ -3,10 +3,10 @@ import io
 
 import pytest
 
+from hwpgt.bros.words import LooseWords
 from hwpgt.entities import Entity, Extraction, Link
 from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.stages.extracting.records import CSV_COLUMNS, csv_lines, csv_row, records_of
-from hwpgt.stages.extracting.words import LooseWords
 from hwpgt.table import Box, Cell, Table
 
 
@@ -52,6 +52,30 @@ def test_headers_run_from_the_outermost():
 )
 def test_units(texts, unit):
     assert record(**texts).unit == unit
+
+
+def test_a_list_of_units_is_shared_out_if_the_headers_say_which_are_rates():
+    def units(*headers):
+        entities, links = [Entity("other", (), "(단위: 억원, %)", Box(0, 0, 9, 9))], []
+        for x, header in enumerate(headers):
+            links.append(Link(len(entities) + 1, len(entities), "column_header"))
+            entities.append(Entity("header", (), header, Box(x, 10, x + 1, 19)))
+            entities.append(Entity("value", (), "5", Box(x, 20, x + 1, 29)))
+        return [
+            each.unit for each in records_of(Extraction(tuple(entities), tuple(links)), "", 0, 0)
+        ]
+
+    assert units("금액", "증감률(B/A)") == ["억원", "%"]
+    assert units("금액", "B/A") == ["억원, %"] * 2
+
+
+def test_entities_of_the_users_own_classes_are_records_without_any_link():
+    entities = (
+        Entity("상호", (), "가상상회", Box(0, 0, 9, 9)),
+        Entity("other", (), "감사", Box(0, 20, 9, 29)),
+    )
+    [found] = records_of(Extraction(entities), "", 0, 0)
+    assert (found.label, found.value) == ("상호", "가상상회")
 
 
 def test_csv_is_inert_in_a_spreadsheet():

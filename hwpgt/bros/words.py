@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from hwpgt.dataset.shards import Row
 from hwpgt.entities import NO_CELL, Entity, Extraction
 from hwpgt.metrics.footnotes import Ranges
 from hwpgt.parsers.base import Parsed
@@ -30,7 +30,7 @@ class LooseWords:
         )
 
     @classmethod
-    def true(cls, row: Row) -> LooseWords:
+    def true(cls, row: Mapping[str, Any]) -> LooseWords:
         cells = Table.from_dict(row).cells
         return cls._of(
             (word["text"], Box(*word["box"]), cells[word["cell"]] if cells else Cell(0, 0))
