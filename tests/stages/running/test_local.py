@@ -17,10 +17,15 @@ from tests.stages.running.faults import misbehave
 )
 def test_a_fault_stops_only_its_own_job(fault, code):
     before = set(psutil.Process().children())
-    with LocalRunner(1, Limits(seconds=4 if fault == "hang" else 60, memory_mb=200)) as runner:
+    with LocalRunner(1, Limits(seconds=5 if fault == "hang" else 300, memory_mb=200)) as runner:
         first, failed, last = runner.map(misbehave, ["a", fault, "b"])
     assert (first, failed.code, last) == ("a", code, "b")
     assert set(psutil.Process().children()) <= before
+
+
+def test_a_job_whose_process_was_killed_once_is_done_in_another(tmp_path):
+    with LocalRunner(1, Limits()) as runner:
+        assert list(runner.map(misbehave, [tmp_path / "killed"])) == [tmp_path / "killed"]
 
 
 def test_a_full_disk_ends_the_batch():

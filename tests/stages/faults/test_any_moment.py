@@ -1,0 +1,118 @@
+"""kill -9 leaves the files as they stand, so each change to them is a moment to rerun from."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import pyarrow.parquet as pq
+import pytest
+
+from hwpgt.dataset.runs.baselines import stored_baseline
+from hwpgt.dataset.store import MANIFEST, Dataset
+from hwpgt.stages.build import build
+from hwpgt.stages.gate import gate
+from hwpgt.stages.predict import predict
+from hwpgt.stages.predicting import batches
+from tests.papers import WORDS, contents, write_papers
+from tests.stages.building.conftest import InlineRunner
+from tests.stages.scoring.conftest import Bench
+
+GRIDS = {"a": "x|y;1|2", "b": "x|y;3|4", "c": "x|y;5|6"}
+
+
+@contextmanager
+def moments_of(dataset):
+    """Gathers a copy of the dataset from just before each rename or deletion that changes it."""
+    copies, seen = [], set()
+
+    def watched(change):
+        def call(*arguments, **options):
+            files = frozenset((p, p.stat().st_ino) for p in dataset.rglob("*") if p.is_file())
+            if files not in seen:
+                seen.add(files)
+                copies.append(shutil.copytree(dataset, dataset.with_name(f"at-{len(copies)}")))
+            return change(*arguments, **options)
+
+        return call
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("replace", "rename", "unlink"):
+            patch.setattr(os, name, watched(getattr(os, name)))
+        yield copies
+
+
+def quick_build(sources, dataset, **options):
+    return build(sources, dataset, runner=InlineRunner(), dpi=72, **options)
+
+
+def check_readable(dataset):
+    Dataset.open(dataset)
+    for folder, key in (("tables", "table_id"), ("pages", "page_id"), ("documents", "path")):
+        ids = [row[key] for row in Dataset(dataset).rows(folder, [key])]
+        assert len(ids) == len(set(ids))
+
+
+def test_a_first_build(tmp_path):
+    sources, dataset = tmp_path / "in", tmp_path / "data"
+    write_papers(sources, WORDS[:1])
+    with moments_of(dataset) as moments:
+        quick_build(sources, dataset)
+    assert len(moments) > 15
+    for moment in moments:
+        if (moment / MANIFEST).exists():
+            check_readable(moment)
+        quick_build(sources, moment)
+        assert contents(moment) == contents(dataset), moment
+
+
+def test_a_build_that_replaces_prunes_and_keeps(tmp_path, monkeypatch):
+    monkeypatch.setattr("hwpgt.dataset.ledger.PART_BYTES", 1)
+    sources, dataset = tmp_path / "in", tmp_path / "data"
+    changed, gone, _ = write_papers(sources, WORDS[:3])
+    quick_build(sources, dataset)
+    gone.unlink()
+    write_papers(sources, WORDS[3:4])[0].replace(changed)
+    with moments_of(dataset) as moments:
+        quick_build(sources, dataset, prune=True)
+    assert len(moments) > 15
+    assert len(contents(dataset)["tables"]) == 2
+    for moment in moments:
+        check_readable(moment)
+        quick_build(sources, moment, prune=True)
+        assert contents(moment) == contents(dataset), moment
+
+
+def test_predictions_that_replace_another_parser_s(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_IMAGES", 2)
+    bench = Bench(tmp_path)
+    bench.set_truth(GRIDS)
+    bench.predict("r", GRIDS)
+
+    def parser(image):
+        return bench.html(f"x|y;{image.width}|4")
+
+    with moments_of(bench.root) as moments:
+        clean = predict(bench.root, parser, "r")
+    assert len(moments) > 10
+    for moment in moments:
+        assert predict(moment, parser, "r").totals == clean.totals
+        for folder in ("answers", "pairs"):
+            rows, expected = (pq.read_table(d / "runs/r" / folder) for d in (moment, bench.root))
+            assert rows == expected, moment
+        assert not list(moment.glob("runs/r/*/.*"))
+
+
+def test_a_promotion_never_leaves_the_dataset_without_a_baseline(tmp_path):
+    bench = Bench(tmp_path)
+    bench.set_truth(GRIDS)
+    bench.predict("old", GRIDS | {"a": "x|y;0|0"})
+    gate(bench.root, "old", promote=True)
+    bench.predict("new", GRIDS)
+    bench.predict("bad", {"a": GRIDS["a"]})
+    with moments_of(bench.root) as moments:
+        gate(bench.root, "new", promote=True)
+    assert len(moments) > 3
+    for moment in moments:
+        assert not gate(moment, "bad", "baseline", promote=True).accepted, moment
+        gate(moment, "new", promote=True)
+        assert stored_baseline(Dataset(moment), "crops").info().promoted_from == "new"
