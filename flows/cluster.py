@@ -17,10 +17,11 @@ from urllib.parse import urlsplit
 from weakref import WeakSet
 
 import distributed
+from distributed.comm.core import CommClosedError
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.settings import get_current_settings
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DocumentError, HwpgtError
@@ -181,7 +182,7 @@ def _explained() -> Iterator[None]:
         raise HwpgtError(
             "Several workers died on one batch. Check their memory, and run again to go on."
         ) from None
-    except (CancelledError, distributed.comm.CommClosedError) as error:
+    except (CancelledError, CommClosedError) as error:
         raise HwpgtError(f"The cluster was lost ({error}). Run again to go on.") from None
     except ImportError as error:
         raise HwpgtError(

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,12 +14,13 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Selection, Track
-from hwpgt.dataset.store import Dataset
+from hwpgt.dataset.splits import SPLITS
+from hwpgt.dataset.store import ORIGINAL, Dataset
 from hwpgt.errors import HwpgtError, check_choice
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
 from hwpgt.parsers.options import DEVICES
 from hwpgt.processes import LONGEST_TIMEOUT_S
-from hwpgt.stages.building.settings import MAX_DPI, MIN_DPI, ORIGINS, Settings
+from hwpgt.stages.building.settings import MAX_DPI, MIN_DPI, ORIGINS, check_variant
 from hwpgt.stages.running.runner import DOCUMENT_LIMITS
 
 _CRON_FIELDS = 5
@@ -73,15 +74,23 @@ def _checked_by(check: Callable[[str], object]) -> AfterValidator:
     return AfterValidator(validate)
 
 
+def _one_of(what: str, choices: Collection[str]) -> AfterValidator:
+    return _checked_by(lambda name: check_choice(what, name, choices))
+
+
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Text = Annotated[str, Field(min_length=1)]
 PathText = Annotated[Text, AfterValidator(_path)]
 CronText = Annotated[str, AfterValidator(_cron)]
 RunName = Annotated[str, _checked_by(lambda name: Run.named(Dataset(Path()), name))]
-Variant = Annotated[str, _checked_by(lambda name: Settings(variants=(name,)))]
-Origin = Annotated[str, _checked_by(lambda name: check_choice("origin", name, ORIGINS))]
-Device = Annotated[str, _checked_by(lambda name: check_choice("device", name, DEVICES))]
-Names = Annotated[list[Text], _ONE_OR_MANY]
+Variant = Annotated[str, _checked_by(check_variant)]
+RowVariant = Annotated[
+    str, _checked_by(lambda name: None if name == ORIGINAL else check_variant(name))
+]
+Origin = Annotated[str, _one_of("origin", ORIGINS)]
+RowOrigin = Annotated[str, _one_of("origin", (*ORIGINS, "imported"))]
+Split = Annotated[str, _one_of("split", SPLITS)]
+Device = Annotated[str, _one_of("device", DEVICES)]
 
 
 class Section(BaseModel):
@@ -94,23 +103,23 @@ class Build(Section):
     origins: Annotated[list[Origin], _ONE_OR_MANY, Field(min_length=1)] = list(ORIGINS)
     variants: Annotated[list[Variant], _ONE_OR_MANY] = []
     pdf_dir: PathText | None = None
-    dpi: int | None = Field(None, ge=MIN_DPI, le=MAX_DPI)
+    dpi: int | None = Field(default=None, ge=MIN_DPI, le=MAX_DPI)
     rasteriser: Literal["pymupdf", "poppler"] | None = None
     seed: int | None = None
-    empty_page_share: float | None = Field(None, ge=0, le=1)
-    workers: int | None = Field(None, ge=1)
-    time_limit_s: float = Field(DOCUMENT_LIMITS.seconds, gt=0)
-    memory_limit_mb: float = Field(DOCUMENT_LIMITS.memory_mb, gt=0)
+    empty_page_share: float | None = Field(default=None, ge=0, le=1)
+    workers: int | None = Field(default=None, ge=1)
+    time_limit_s: float = Field(default=DOCUMENT_LIMITS.seconds, gt=0)
+    memory_limit_mb: float = Field(default=DOCUMENT_LIMITS.memory_mb, gt=0)
 
 
 class Parser(Section):
     name: Text = DEFAULT_PARSER
     device: Device = DEFAULT_OPTIONS.device
     weights: PathText | None = None
-    timeout_s: float = Field(DEFAULT_OPTIONS.timeout_s, gt=0, le=LONGEST_TIMEOUT_S)
-    concurrency: int | None = Field(None, ge=1)
+    timeout_s: float = Field(default=DEFAULT_OPTIONS.timeout_s, gt=0, le=LONGEST_TIMEOUT_S)
+    concurrency: int | None = Field(default=None, ge=1)
     own_detection: bool = False
-    endpoint: Text | None = Field(None, repr=False, exclude=True)
+    endpoint: Text | None = Field(default=None, repr=False, exclude=True)
     api_key_env: Text = DEFAULT_OPTIONS.api_key_env
     prompt: Text | None = None
 
@@ -131,9 +140,9 @@ class Regression(Section):
     baseline: RunName | None = None
     promote: bool = False
     track: Track = "crops"
-    origins: Names = []
-    splits: Names = []
-    variants: Names = []
+    origins: Annotated[list[RowOrigin], _ONE_OR_MANY] = []
+    splits: Annotated[list[Split], _ONE_OR_MANY] = []
+    variants: Annotated[list[RowVariant], _ONE_OR_MANY] = []
     reuse: bool | None = None
     extract: bool = True
 
@@ -143,15 +152,16 @@ class Regression(Section):
 
 
 class Manual(Section):
-    parsers: Names = []
+    parsers: Annotated[list[Text], _ONE_OR_MANY] = []
 
 
 class Config(Section):
     dataset: PathText
     name: Annotated[str, AfterValidator(_name)] = "hwpgt"
     timezone: Annotated[str, AfterValidator(_timezone)] = "Asia/Seoul"
-    port: int = Field(4200, ge=1, le=65535)
+    port: int = Field(default=4200, ge=1, le=65535)
     cluster: Text | None = None
+    extractor: PathText | None = None
     build: Build = Build()
     parser: Parser = Parser()
     nightly: Nightly | None = None

@@ -73,6 +73,8 @@ def check_surroundings(config: Config, path: Path) -> None:
         check_exist(*config.nightly.sources if config.nightly else ())
     with key("build.pdf_dir"):
         check_exist(*filter(None, [config.build.pdf_dir]))
+    with key("extractor"):
+        check_exist(*filter(None, [config.extractor]))
     with key("regression.baseline"):
         if config.regression and config.regression.baseline == config.regression.run:
             raise HwpgtError("it must differ from regression.run, which each run replaces")

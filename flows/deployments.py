@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from prefect import Flow, State, flow, get_client
+from prefect.client.schemas import FlowRun
 from prefect.context import EngineContext
 from prefect.states import Completed, Failed
 
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
 from hwpgt.flows.config import Config, Nightly, Regression
-from hwpgt.flows.pipeline import check_accepted, prepare
+from hwpgt.flows.pipeline import Pipeline, check_accepted
 from hwpgt.flows.steps import Steps
 from hwpgt.metrics.verdict import Verdict
 from hwpgt.parsers.load import BUILT_IN
@@ -35,7 +36,7 @@ AnyFlow = Flow[..., State[Any]]
 def nightly_flow(config: Config, section: Nightly) -> AnyFlow:
     def nightly() -> State[Any]:
         """Add what is new or has changed in the sources to the dataset."""
-        return _served(config, "nightly", lambda steps: _build(steps, config, section))
+        return _served(config, "nightly", lambda steps: build_nightly(steps, config, section))
 
     return _as_flow(config, nightly)
 
@@ -43,7 +44,7 @@ def nightly_flow(config: Config, section: Nightly) -> AnyFlow:
 def regression_flow(config: Config, section: Regression) -> AnyFlow:
     def regression() -> State[Any]:
         """Score the parser, and fail if it is worse than its baseline."""
-        return _served(config, "regression", lambda steps: _score(steps, config, section))
+        return _served(config, "regression", lambda steps: score_regression(steps, config, section))
 
     return _as_flow(config, regression)
 
@@ -81,13 +82,21 @@ def manual_flow(config: Config) -> AnyFlow:
         """
 
         def work(steps: Steps) -> str:
-            spec, options = _chosen_parser(config, parser, weights)
+            spec, options = chosen_parser(config, parser, weights)
             steps = replace(steps, dataset=Dataset(Path(os.path.expanduser(dataset))))  # noqa: PTH111
             roots = [os.path.expanduser(path) for path in path_list(sources)]  # noqa: PTH111
-            arguments = dict(config.build) | {"variants": variants, "pdf_dir": pdf_dir}
+            arguments = dict(config.build) | {"variants": variants, "pdf_dir": pdf_dir or None}
             arguments |= {"retry_failed": retry_failed, "force": force, "prune": prune}
-            pipeline = prepare(roots, steps.dataset, spec, options, run, baseline, None, arguments)
-            outcome = pipeline.perform(steps)
+            pipeline = Pipeline(
+                build_arguments=arguments,
+                parser=spec,
+                options=options,
+                run=run,
+                baseline=baseline or None,
+                extract=extract,
+                extractor=config.extractor,
+            )
+            outcome = pipeline.prepare(roots, steps)()
             return f"{documents_text(outcome.build)}. {_judged(outcome.verdict, outcome.report)}"
 
         return _served(config, "manual", work)
@@ -99,7 +108,7 @@ def _as_flow(config: Config, function: Callable[..., State[Any]]) -> AnyFlow:
     return flow(name=config.name, persist_result=False)(function)
 
 
-def _build(steps: Steps, config: Config, section: Nightly) -> str:
+def build_nightly(steps: Steps, config: Config, section: Nightly) -> str:
     arguments = dict(config.build) | {"retry_failed": section.retry_failed}
     told = documents_text(steps.build(find(section.sources, config.build.pdf_dir), arguments))
     if missing := missing_paths(section.sources):
@@ -107,21 +116,24 @@ def _build(steps: Steps, config: Config, section: Nightly) -> str:
     return f"{told}."
 
 
-def _score(steps: Steps, config: Config, section: Regression) -> str:
+def score_regression(steps: Steps, config: Config, section: Regression) -> str:
     run, dataset = section.run, Dataset.open(steps.dataset.root)
-    with dataset.held(), steps.parser(config.parser.name, config.parser.options) as engine:
+    options = config.parser.options
+    with dataset.held():
         baseline = baseline_for(dataset.root, run, section.baseline, section.track)
-        # Nobody is here to say that a plug-in is the same one that was interrupted last night.
-        reuse = engine.is_built_in if section.reuse is None else section.reuse
-        steps.predict(engine, run, track=section.track, selection=section.selection, reuse=reuse)
-        try:
-            verdict = steps.gate(run, baseline, promote=section.promote or not baseline)
-        finally:
-            report = steps.report(run)
-    return _judged(verdict, report)
+        with steps.parser(config.parser.name, options) as engine:
+            # A plug-in may have been retrained since it was interrupted last night.
+            reuse = engine.is_built_in if section.reuse is None else section.reuse
+            summary = steps.predict(
+                engine, run, track=section.track, selection=section.selection, reuse=reuse
+            )
+        if section.extract:
+            summary = steps.extract(run, extractor=config.extractor, device=options.device)
+        steps.show_scores(summary)
+        return _judged(*steps.judge(run, baseline, promote=section.promote or not baseline))
 
 
-def _chosen_parser(
+def chosen_parser(
     config: Config, parser: str | None, weights: str | None
 ) -> tuple[str, ParserOptions]:
     """A parser can be any program, so those who reach the server choose only from the file."""
@@ -149,9 +161,11 @@ def _served(config: Config, deployment: str, work: Callable[[Steps], str]) -> St
         print(f"{datetime.now():%F %T} {deployment}: {text}", file=sys.stderr, flush=True)
 
     say("started")
+    context = EngineContext.get()
+    state: State[Any]
     steps = Steps(Dataset(Path(config.dataset)), config.cluster, f"{config.name}-{deployment}")
     try:
-        if _is_overtaken():
+        if context and context.flow_run and is_overtaken(context.flow_run, datetime.now(UTC)):
             state = Completed(name="Skipped", message="A later run is already due.")
         else:
             state = Completed(message=work(steps))
@@ -164,16 +178,13 @@ def _served(config: Config, deployment: str, work: Callable[[Steps], str]) -> St
     return state
 
 
-def _is_overtaken() -> bool:
+def is_overtaken(run: FlowRun, now: datetime) -> bool:
     """After a long wait, only the last of a schedule's runs is worth making."""
-    context = EngineContext.get()
-    if not (context and (this := context.flow_run) and this.auto_scheduled and this.deployment_id):
+    if not (run.auto_scheduled and run.deployment_id):
         return False
     with get_client(sync_client=True) as client:
-        due = client.get_scheduled_flow_runs_for_deployments(
-            [this.deployment_id], datetime.now(UTC)
-        )
-    return any(other.auto_scheduled for other in due)
+        due = client.get_scheduled_flow_runs_for_deployments([run.deployment_id], now)
+    return any(other.auto_scheduled and other.id != run.id for other in due)
 
 
 def _exit_with_service() -> None:

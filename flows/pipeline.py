@@ -1,7 +1,7 @@
 """The flows that commands start: the whole pipeline, and single stages for a cluster."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,29 +36,43 @@ class Outcome:
         }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Pipeline:
-    """A whole run, with the mistakes that are quick to find already ruled out."""
+    """What a whole run is asked for."""
 
-    found: Found
     build_arguments: Mapping[str, Any]
     parser: str
     options: ParserOptions
     run: str
     baseline: str | None
-    reuse: bool | None
+    extract: bool
+    extractor: str | Path | None
+    reuse: bool | None = None
 
-    def perform(self, steps: Steps) -> Outcome:
-        # A parser that cannot start should say so before a long build.
-        with steps.parser(self.parser, self.options) as engine:
-            built = steps.build(self.found, self.build_arguments)
-            with steps.dataset.held():
-                summary = steps.predict(engine, self.run, reuse=self.reuse)
-                try:
-                    verdict = steps.gate(self.run, self.baseline, False) if self.baseline else None
-                finally:
-                    report = steps.report(self.run)
-        return Outcome(built, summary, verdict, report)
+    def prepare(self, sources: Paths, steps: Steps) -> Callable[[], Outcome]:
+        """Rules out the mistakes that are quick to find, and returns the work, for a flow to do."""
+        found = find(sources, self.build_arguments.get("pdf_dir"))
+        if self.extract and self.extractor and not Path(self.extractor).exists():
+            raise HwpgtError(f"There is no extractor at {self.extractor}.")
+        steps.dataset.check_usable()
+        baseline_for(steps.dataset.root, self.run, self.baseline)
+        return lambda: self._perform(found, steps)
+
+    def _perform(self, found: Found, steps: Steps) -> Outcome:
+        reuse = False if self.reuse is None and self.build_arguments.get("force") else self.reuse
+        with ExitStack() as turn:
+            # A parser that cannot start should say so before a long build.
+            with steps.parser(self.parser, self.options) as engine:
+                built = steps.build(found, self.build_arguments)
+                turn.enter_context(steps.dataset.held())
+                summary = steps.predict(engine, self.run, reuse=reuse)
+            if self.extract:
+                summary = steps.extract(
+                    self.run, extractor=self.extractor, device=self.options.device
+                )
+            steps.show_scores(summary)
+            baseline = baseline_for(steps.dataset.root, self.run, self.baseline)
+            return Outcome(built, summary, *steps.judge(self.run, baseline))
 
 
 class GateRejectedError(HwpgtError):
@@ -79,6 +93,8 @@ def run(
     baseline: str | None = None,
     options: ParserOptions = DEFAULT_OPTIONS,
     *,
+    extract: bool = True,
+    extractor: str | Path | None = None,
     reuse: bool | None = None,
     cluster: str | None = None,
     **build_arguments: Any,
@@ -88,37 +104,25 @@ def run(
     `cluster` is the address of a Dask scheduler. `force` also parses every image again.
     """
     steps = Steps(Dataset(Path(dataset)), cluster)
-    name = run or default_run_name(parser)
-    pipeline = prepare(
-        sources, steps.dataset, parser, options, name, baseline, reuse, build_arguments
-    )
+    work = Pipeline(
+        build_arguments=build_arguments,
+        parser=parser,
+        options=options,
+        run=run or default_run_name(parser),
+        baseline=baseline,
+        extract=extract,
+        extractor=extractor,
+        reuse=reuse,
+    ).prepare(sources, steps)
     outcomes = []
 
-    def perform() -> None:
-        outcomes.append(pipeline.perform(steps))
+    def gated() -> None:
+        outcomes.append(work())
         check_accepted(outcomes[0].verdict)
 
     with suppress(GateRejectedError):
-        _start("hwpgt-run", steps, perform)
+        _start(steps, gated)
     return outcomes[0]
-
-
-def prepare(
-    sources: Paths,
-    dataset: Dataset,
-    parser: str,
-    options: ParserOptions,
-    run: str,
-    baseline: str | None,
-    reuse: bool | None,
-    build_arguments: Mapping[str, Any],
-) -> Pipeline:
-    found = find(sources, build_arguments.get("pdf_dir"))
-    dataset.check_usable()
-    baseline = baseline_for(dataset.root, run, baseline)
-    if reuse is None and build_arguments.get("force"):
-        reuse = False
-    return Pipeline(found, build_arguments, parser, options, run, baseline, reuse)
 
 
 def build_on(cluster: str, sources: Paths, dataset: str | Path, **arguments: Any) -> BuildSummary:
@@ -126,7 +130,7 @@ def build_on(cluster: str, sources: Paths, dataset: str | Path, **arguments: Any
     steps = Steps(Dataset(Path(dataset)), cluster, "hwpgt-build")
     found = find(sources, arguments.get("pdf_dir"))
     steps.dataset.check_usable()
-    return _start("hwpgt-build", steps, lambda: steps.build(found, arguments))
+    return _start(steps, lambda: steps.build(found, arguments))
 
 
 def predict_on(
@@ -142,11 +146,22 @@ def predict_on(
 
     def perform() -> Summary:
         with steps.parser(parser, options) as engine, steps.dataset.held():
-            return steps.predict(engine, run, **arguments)
+            return steps.show_scores(steps.predict(engine, run, **arguments))
 
-    return _start("hwpgt-predict", steps, perform)
+    return _start(steps, perform)
 
 
-def _start(name: str, steps: Steps, work: Callable[[], Result]) -> Result:
+def extract_on(cluster: str, dataset: str | Path, run: str, **arguments: Any) -> Summary:
+    """`extract`, as a flow on a cluster."""
+    steps = Steps(Dataset.open(dataset), cluster, "hwpgt-extract")
+
+    def perform() -> Summary:
+        with steps.dataset.held():
+            return steps.show_scores(steps.extract(run, **arguments))
+
+    return _start(steps, perform)
+
+
+def _start(steps: Steps, work: Callable[[], Result]) -> Result:
     with prefect_api():
-        return as_flow(name, str(steps.dataset.root.absolute()), work)
+        return as_flow(steps.name, str(steps.dataset.root.absolute()), work)

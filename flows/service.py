@@ -73,8 +73,8 @@ async def _close_abandoned_runs(deployment_ids: list[UUID]) -> None:
     )
     async with get_client() as client:
         for run in await client.read_flow_runs(flow_run_filter=at_work):
-            state = Crashed(message="The service was killed. The next run goes on with the work.")
-            await client.set_flow_run_state(run.id, state, force=True)
+            message = "The service was killed. The next run goes on with the work."
+            await client.set_flow_run_state(run.id, Crashed(message=message), force=True)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The stages as Prefect tasks, here or on a cluster. Each leaves its summary as an artifact."""
+"""The stages as Prefect tasks, here or on a cluster. Their summaries become artifacts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,6 +20,7 @@ from hwpgt.parsers.options import ParserOptions
 from hwpgt.stages.build import BuildSummary, build
 from hwpgt.stages.building.found import Found
 from hwpgt.stages.building.settings import ORIGINS
+from hwpgt.stages.extract import extract
 from hwpgt.stages.gate import gate
 from hwpgt.stages.predict import predict
 from hwpgt.stages.predicting.engines import Engine, LocalEngine, RemoteEngine
@@ -38,8 +39,8 @@ class Steps:
 
     dataset: Dataset
     cluster: str | None = None
-    key: str = "hwpgt-run"
-    """Prefect keeps the artifacts that begin with it as one history."""
+    name: str = "hwpgt-run"
+    """It begins each artifact's key, under which Prefect keeps a history."""
 
     def __post_init__(self) -> None:
         if self.cluster is not None:
@@ -66,23 +67,36 @@ class Steps:
             yield RemoteEngine(spec, options, runner) if runner else LocalEngine(spec, options)
 
     def predict(self, engine: Engine, run: str, **arguments: Any) -> Summary:
+        return as_task("predict", lambda: predict(self.dataset.root, engine, run, **arguments))
+
+    def extract(self, run: str, **arguments: Any) -> Summary:
         def work() -> Summary:
-            summary = predict(self.dataset.root, engine, run, **arguments)
-            self._publish("scores", _verbatim(summary_text(summary)))
-            return summary
+            with self._runner(NO_LIMITS) as runner:
+                return extract(self.dataset.root, run, runner=runner, **arguments)
 
-        return as_task("predict", work)
+        return as_task("extract", work)
 
-    def gate(self, run: str, baseline: str | None, promote: bool) -> Verdict:
+    def show_scores(self, summary: Summary) -> Summary:
+        self._publish("scores", _verbatim(summary_text(summary)))
+        return summary
+
+    def judge(
+        self, run: str, baseline: str | None, promote: bool = False
+    ) -> tuple[Verdict | None, Path]:
+        """Gate, unless there is nothing to compare or store. The report is written in any case."""
+        try:
+            verdict = self._gate(run, baseline, promote) if baseline or promote else None
+        finally:
+            report = as_task("report", lambda: write_report(self.dataset.root, run))
+        return verdict, report
+
+    def _gate(self, run: str, baseline: str | None, promote: bool) -> Verdict:
         def work() -> Verdict:
             verdict = gate(self.dataset.root, run, baseline, promote)
             self._publish("gate", verdict_markdown(verdict))
             return verdict
 
         return as_task("gate", work)
-
-    def report(self, run: str) -> Path:
-        return as_task("report", lambda: write_report(self.dataset.root, run))
 
     @contextmanager
     def _runner(
@@ -97,7 +111,7 @@ class Steps:
             yield runner
 
     def _publish(self, name: str, markdown: str) -> None:
-        create_markdown_artifact(markdown, f"{self.key}-{name}")
+        create_markdown_artifact(markdown, f"{self.name}-{name}")
 
 
 def check_cluster(address: str) -> None:

@@ -15,10 +15,14 @@ from hwpgt.cli.shared import json_option, print_json, reuse_option
 @parser_options
 @click.option("--run", metavar="NAME", help="[default: a built-in parser's name, or latest]")
 @click.option("--baseline", metavar="NAME", help="The run to beat.  [default: the stored baseline]")
+@click.option(
+    "--extract/--no-extract", default=True, show_default=True, help="Entities and links too."
+)
+@click.option("--extractor", metavar="FOLDER", help="A model that `hwpgt train bros` wrote.")
 @reuse_option
 @json_option
 def command(as_json: bool, **arguments: Any) -> None:
-    """Build, predict, score and report as one Prefect flow, and gate if there is a baseline.
+    """Build, predict, extract, score and report as one flow, and gate if there is a baseline.
 
     A SOURCE is a file, a folder or a ZIP archive. A rerun does only what has changed.
     """

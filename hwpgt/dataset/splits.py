@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 MIXED = "mixed"
 """The split of a document that resembles two splits. It is kept out of training."""
+SPLITS = ("train", "validation", "test", MIXED)
 
 # A stored fingerprint must stay comparable, so changing these is a change of format.
 _HASHES = 64

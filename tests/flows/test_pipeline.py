@@ -1,85 +1,96 @@
 import json
-import os
-import sqlite3
+import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
-from hwpgt.synth import write_hwp
-from hwpgt.synth.build import document, table
-
-PARSERS = """
-HTML = "<table><tr><td>구분</td><td>금액</td></tr><tr><td>합계</td><td>{}</td></tr></table>"
-
-def right(image):
-    return HTML.format("-1234")
-
-def wrong(image):
-    return HTML.format("1234")
-"""
+from hwpgt.errors import HwpgtError
+from hwpgt.flows.pipeline import run
+from tests.papers import WORDS, write_papers
+from tests.processes import HWPGT, environment, free_port, inject, running, stop, wait_for
 
 
-@pytest.fixture
-def hwpgt(tmp_path):
-    (tmp_path / "in").mkdir()
-    (tmp_path / "in/a.hwp").write_bytes(
-        write_hwp(document(table([["구분", "금액"], ["합계", "△1,234"]])))
-    )
+def test_the_flow_builds_scores_reports_and_gates(hwpgt, api, tmp_path):
+    write_papers(tmp_path / "in", WORDS[:1])
     (tmp_path / "in/b.hwp").write_bytes(b"")
-    (tmp_path / "mine.py").write_text(PARSERS, encoding="utf-8")
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("PREFECT")}
-    environment |= {"HWPGT_HOME": str(tmp_path / "home"), "PREFECT_HOME": str(tmp_path / "theirs")}
-
-    def call(*arguments):
-        command = [sys.executable, "-m", "hwpgt", *arguments]
-        return subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-
-    return call
-
-
-def test_the_flow_builds_scores_reports_and_gates(hwpgt, tmp_path):
-    first = hwpgt("run", "in", "-o", "data", "--parser", "mine:right", "--run", "good", "--json")
+    common = ("run", "in", "-o", "data", "--parser")
+    # With a temporary server, which ignores another Prefect's folder and a proxy that is down.
+    theirs = {"PREFECT_HOME": tmp_path / "theirs", "http_proxy": f"http://127.0.0.1:{free_port()}"}
+    first = hwpgt(*common, "mine:right", "--run", "good", "--json", **theirs)
     assert (first.returncode, first.stderr) == (0, "")
     outcome = json.loads(first.stdout)
     assert (outcome["numeric_cell_match"], outcome["gate"]) == (1, None)
     assert [failure["path"][-5:] for failure in outcome["build"]["failed"]] == ["b.hwp"]
+    assert outcome["entity_f1"] is not None
     assert (tmp_path / outcome["report"]).is_file()
+    assert not (tmp_path / "theirs").exists()
 
-    second = hwpgt("run", "in", "-o", "data", "--parser", "mine:wrong", "--baseline", "good")
+    more = ("--baseline", "good", "--no-extract", "--endpoint", "http://127.0.0.1/?token=secret")
+    second = hwpgt(*common, "mine:wrong", *more, PREFECT_API_URL=api.url)
     assert (second.returncode, second.stderr) == (1, "")
     assert (tmp_path / "data/runs/latest/report.html").is_file()
 
-    assert not (tmp_path / "theirs").exists()
-    with sqlite3.connect(tmp_path / "home/prefect/prefect.db") as prefect:
-        states = prefect.execute("select state_type from flow_run order by created").fetchall()
-    assert states == [("COMPLETED",), ("FAILED",)]
+    *_, accepted, rejected = api.runs("hwpgt-run")
+    assert (accepted["state_type"], rejected["state_type"]) == ("COMPLETED", "FAILED")
+    assert "numeric_cell_match fell" in rejected["state"]["message"]
+    assert set(api.artifacts(rejected)) == {"hwpgt-run-build", "hwpgt-run-scores", "hwpgt-run-gate"}
+    assert "secret" not in json.dumps(rejected)
+
+
+def test_a_killed_run_takes_its_server_along(home, tmp_path):
+    write_papers(tmp_path / "in", WORDS[:1])
+
+    def has_server():
+        children = psutil.Process(process.pid).children()
+        return any("hwpgt.flows.server_process" in child.cmdline() for child in children)
+
+    env = environment(HWPGT_HOME=tmp_path / "home")
+    with running(*HWPGT, "run", "in", "-o", "data", cwd=tmp_path, env=env) as process:
+        wait_for(has_server, process)
+        stop(process, signal.SIGKILL)
+
+
+def test_ctrl_c_ends_the_flow_run_and_its_workers(api, home, tmp_path):
+    [paper] = write_papers(tmp_path / "in", WORDS[:1])
+    reached = inject(paper, "hang")
+    command = (*HWPGT, "run", "in", "-o", "data", "--parser", "cmd:true")
+    env = environment(HWPGT_HOME=home, PREFECT_API_URL=api.url)
+    with running(*command, cwd=tmp_path, env=env, stderr=subprocess.PIPE) as process:
+        wait_for(reached.exists, process)
+        stop(process, signal.SIGINT)
+        assert (process.returncode, process.stderr.read()) == (130, "")
+    assert api.runs("hwpgt-run")[-1]["state_type"] == "CRASHED"
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["nowhere"], "no such file"),
-        (["in", "--run", "../x"], "cannot name a run"),
-        (["in", "--baseline", "v1"], "not a dataset"),
+        ({"sources": "nowhere"}, "no such file"),
+        ({"run": "../x"}, "cannot name a run"),
+        ({"baseline": "v1"}, "not a dataset"),
+        ({"dataset": "in"}, "exists and is not a dataset"),
+        ({"extractor": "nowhere"}, "no extractor at"),
+        ({"cluster": ""}, "address is empty"),
     ],
 )
-def test_a_mistake_is_named_before_anything_starts(hwpgt, tmp_path, arguments, cause):
-    result = hwpgt("run", "-o", "data", *arguments)
-    assert result.returncode == 2
-    assert cause in result.stderr
-    assert "Traceback" not in result.stderr
+def test_a_mistake_is_named_before_anything_starts(tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delattr("hwpgt.flows.pipeline.prefect_api")
+    write_papers(tmp_path / "in", WORDS[:1])
+    with pytest.raises(HwpgtError, match=cause):
+        run(**{"sources": "in", "dataset": "data"} | arguments)
     assert not (tmp_path / "data").exists()
 
 
-def test_usage_reporting_is_off_whatever_the_environment_says():
+def test_usage_reporting_is_off_whatever_the_environment_says(home):
     probe = (
         "import os, hwpgt.flows\n"
         "from prefect.settings import get_current_settings as settings\n"
         "print(os.environ['DO_NOT_TRACK'], settings().server.analytics_enabled)"
     )
-    environment = os.environ | {"DO_NOT_TRACK": "0", "PREFECT_SERVER_ANALYTICS_ENABLED": "true"}
-    output = subprocess.check_output([sys.executable, "-c", probe], env=environment, text=True)
+    env = environment(HWPGT_HOME=home, PREFECT_SERVER_ANALYTICS_ENABLED="true")
+    env["DO_NOT_TRACK"] = "0"
+    output = subprocess.check_output([sys.executable, "-c", probe], env=env, text=True)
     assert output.split() == ["1", "False"]

@@ -50,11 +50,7 @@ class Settings:
         if not 0 <= self.empty_page_share <= 1:
             raise HwpgtError("the share of pages with no table must be from 0 to 1")
         for variant in self.variants:
-            if not _VARIANT.fullmatch(variant):
-                raise HwpgtError(
-                    f"unknown variant {variant!r}: use fonts, resolution, scan, fax or photocopy, "
-                    "with -2, -3 and so on for further copies"
-                )
+            check_variant(variant)
 
     def editions(
         self, sha256: str, print_sha256: str | None, held: Iterable[Edition] = ()
@@ -84,6 +80,14 @@ class Settings:
             for origin, variant in dict.fromkeys(wanted)
             for depends_on in [font_digests() if origin == "rendered" else print_sha256]
         ]
+
+
+def check_variant(variant: str) -> None:
+    if not _VARIANT.fullmatch(variant):
+        raise HwpgtError(
+            f"unknown variant {variant!r}: use fonts, resolution, scan, fax or photocopy, "
+            "with -2, -3 and so on for further copies"
+        )
 
 
 def variant_kind(variant: str) -> str:
