@@ -63,10 +63,10 @@ class LooseWords:
         return replace(entity, superscripts=tuple(spans))
 
 
-def locates_words(answers: Iterable[Parsed | None]) -> bool:
+def locates_words(answers: Iterable[Parsed]) -> bool:
     """Whether some of a parser's answers have words, and none has text without them."""
     has_any = False
-    for parsed in filter(None, answers):
+    for parsed in answers:
         if not parsed.words and _has_text(parsed.tables):
             return False
         has_any |= bool(parsed.words)

@@ -1,11 +1,11 @@
 """`hwpgt extract`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
-from hwpgt.cli.shared import json_option, print_json
+from hwpgt.cli.shared import cluster_option, json_option, print_json
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.options import DEVICES
 
@@ -42,6 +42,7 @@ from hwpgt.parsers.options import DEVICES
     show_default=True,
     help="Where the models run. auto is CUDA when present.",
 )
+@cluster_option
 @json_option
 def command(
     sources: tuple[Path, ...],
@@ -51,6 +52,7 @@ def command(
     text_format: str | None,
     weights: Path | None,
     device: str,
+    cluster: str | None,
     as_json: bool,
 ) -> None:
     """Extract each value with its headers or key.
@@ -66,17 +68,24 @@ def command(
     if run is None:
         if dataset := next((path for path in sources if (path / MANIFEST).is_file()), None):
             raise click.UsageError(f"{dataset} is a dataset. Name one of its runs with --run.")
-        if words == "truth":
-            raise click.UsageError("Only a dataset has true words.")
+        if words == "truth" or cluster:
+            raise click.UsageError("--words truth and --cluster need a dataset and --run.")
         _print_records(sources, page, weights, device, as_json)
         return
     if len(sources) > 1 or page or text_format == "csv":
         raise click.UsageError("--run takes one dataset, and neither --page nor --format csv.")
 
-    from hwpgt.stages.extract import extract
     from hwpgt.text.summary_text import extraction_text
 
-    summary = extract(sources[0], run, words=words, extractor=weights, device=device)
+    arguments: dict[str, Any] = {"words": words, "extractor": weights, "device": device}
+    if cluster is None:
+        from hwpgt.stages.extract import extract
+
+        summary = extract(sources[0], run, **arguments)
+    else:
+        from hwpgt.flows.pipeline import extract_on
+
+        summary = extract_on(cluster, sources[0], run, **arguments)
     if as_json:
         print_json(summary.to_dict())
     else:

@@ -78,7 +78,7 @@ def _locating_parser(dataset: Dataset, run: Run) -> str | None:
     if info.track != "crops":
         return None
     stored = map(Answers(run.answers_folder).get, image_ids(dataset, "crops", info.selection))
-    return info.parser if locates_words(each and each.parsed for each in stored) else None
+    return info.parser if locates_words(each.parsed for each in stored if each) else None
 
 
 def _settings(plan: Plan, runner: Runner | None) -> ExtractionSettings:

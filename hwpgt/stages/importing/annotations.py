@@ -35,7 +35,7 @@ def find_annotated(source: Path, images: Path | None, format: str) -> Iterator[L
         raise HwpgtError(f"{source} has no .json file. In {format} form each image has its own.")
     listed = _listed_splits(root)
     pictures_in = cache(lambda folder: by_stem(folder, IMAGE_SUFFIXES, "*"))
-    anywhere = defaultdict(list)
+    anywhere: dict[str, list[Path]] = defaultdict(list)
     for key, paths in by_stem(images, IMAGE_SUFFIXES).items() if images else ():
         anywhere[Path(key).name] += paths
 
@@ -71,7 +71,7 @@ def _named_image(path: Path, folders: tuple[Path, ...]) -> Path | None:
 
 
 def _listed_splits(root: Path) -> Mapping[Path, str]:
-    splits = {}
+    splits: dict[Path, str] = {}
     for listing in visible_files(root, f"{_LIST_PREFIX}*.txt"):
         name = listing.stem.removeprefix(_LIST_PREFIX)
         if name not in SPLITS:

@@ -125,7 +125,7 @@ def test_a_stored_baseline_keeps_its_extractions_and_takes_no_more(space):
         ("{root} --run nope", "Its runs are r"),
         ("{root} --run r --page", "--run takes one dataset"),
         ("{root} --run r --weights {root}/none", "none"),
-        ("{root}/pdf --words truth", "Only a dataset has true words"),
+        ("{root}/pdf --words truth", "need a dataset and --run"),
         ("{root}/none.png", "does not exist"),
     ],
 )
