@@ -69,7 +69,7 @@ def levelled(boxes_em: Boxes) -> Boxes:
 def skewed(boxes: Boxes, slope: float) -> Boxes:
     """Each box moved as by a small turn of the page."""
     x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2).T
-    return (boxes + slope * np.stack([-y, x, -y, x], axis=1)).astype(np.float32)
+    return np.asarray(boxes + slope * np.stack([-y, x, -y, x], axis=1), np.float32)
 
 
 def line_numbers(boxes_em: Boxes) -> Indices:
@@ -89,14 +89,14 @@ def arranged(texts: Sequence[str], boxes_em: Boxes, order: WordOrder) -> Indices
     """The words' indices in `order`. Only "given" depends on the order that they came in."""
     if order == "given":
         return np.arange(len(texts))
-    spellings = [crc32(text.encode(errors="replace")) for text in texts]
+    spellings = np.array([crc32(text.encode(errors="replace")) for text in texts])
     ties = (spellings, *boxes_em.T[::-1])
     if order == "xy":
         return np.lexsort(ties)
     by_lines = np.lexsort((*ties, line_numbers(boxes_em)))
     if order == "yx":
         return by_lines
-    return np.random.default_rng(sum(spellings)).permutation(by_lines)
+    return np.random.default_rng(spellings.sum()).permutation(by_lines)
 
 
 def group_boxes(boxes: Boxes, groups: Indices) -> Boxes:

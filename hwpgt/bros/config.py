@@ -43,6 +43,8 @@ class Config:
 
     decoder: Decoder = "spade"
     classes: tuple[str, ...] = CLASSES
+    leaves_words_out: bool = False
+    """Whether training has seen words in no entity. If not, every word is put in one."""
     naming_rules: tuple[NamingRule, ...] = ()
     """The header and key links that training has seen. No others are predicted."""
 

@@ -11,12 +11,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from hwpgt.bros.config import Config
 from hwpgt.bros.tokens import PADDING_ID
 
 N_COORDINATES = 4
 _INITIAL_SPREAD = 0.02
+# Not cuDNN's, which is planned anew for each shape of batch.
+_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
 
 
 class Offsets(NamedTuple):
@@ -108,8 +111,9 @@ class Layers(nn.Module):
         states: Tensor = self.norm(
             embedded if self._is_relative else embedded + self.boxes.absolute(boxes_em)
         )
-        for layer, bias in zip(self.layers, biases, strict=True):
-            states = layer(states, offsets, bias)
+        with sdpa_kernel(_KERNELS):
+            for layer, bias in zip(self.layers, biases, strict=True):
+                states = layer(states, offsets, bias)
         return states
 
 

@@ -133,13 +133,14 @@ class BrosExtractor:
                 table.classes[int(window.words[place])] = found[place]
         for row, kind, source, target in links:
             table, window = jobs[row]
-            # Every window has the headers, but only the one with the next line has what is under them.
+            # A header is in every window, but only one window has the line under it.
             if window.is_own[target if LINK_KINDS[kind] in NEIGHBOUR_KINDS else source]:
                 ends = int(window.words[source]), int(window.words[target])
                 table.links.append(Link(*ends, LINK_KINDS[kind]))
 
     def _written(self, table: _Table, words: Sequence[Word]) -> Extraction:
-        config, entities = self._config, []
+        config = self._config
+        entities: list[Entity] = []
         numbers: dict[int, int] = {}
         for index, chain in enumerate(table.chains):
             found = table.tags[chain[0]] // 2 if config.decoder == "bio" else table.classes[index]

@@ -49,13 +49,13 @@ class Geometry(nn.Module):
         pairs = functional.gelu(self.pair(_squashed(offsets)))
         boxes = functional.linear(functional.gelu(self.box(_squashed(of_boxes))), self.to_box)
         biases = pairs_to_channels(pairs, self.to_bias * _BIAS_GAIN)
-        return Described(boxes * _BOX_GAIN, pairs, biases.split(self._n_heads, 1))
+        return Described(boxes * _BOX_GAIN, pairs, torch.split(biases, self._n_heads, 1))
 
 
 def pairs_to_channels(pairs: Tensor, weight: Tensor) -> Tensor:
     """A linear map of (table, box, box, pair) that comes out as (table, channel, box, box)."""
     flat = torch.bmm(weight.expand(len(pairs), -1, -1), pairs.flatten(1, 2).mT)
-    return flat.unflatten(-1, pairs.shape[1:3])
+    return torch.unflatten(flat, -1, pairs.shape[1:3])
 
 
 def _squashed(measures_em: Tensor) -> Tensor:

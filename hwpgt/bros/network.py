@@ -32,6 +32,7 @@ class Network(nn.Module):
         size = config.hidden_size
         # One more for words that belong to no entity.
         n_classes = len(config.classes) + 1
+        self._n_answers = len(config.classes) + config.leaves_words_out
         self.embeddings = Embeddings(config)
         self.encoder = Layers(config, config.n_layers)
         self.masked_token = nn.Sequential(nn.Linear(size, size), nn.GELU(), nn.LayerNorm(size))
@@ -69,7 +70,7 @@ class Network(nn.Module):
 
     def tag(self, encoded: Encoded) -> Tensor:
         """BIO logits for each word: twice a class for B, and one more for I."""
-        logits: Tensor = self.tags(encoded.words)
+        logits: Tensor = self.tags(encoded.words)[..., : 2 * self._n_answers]
         return logits
 
     def chain(self, encoded: Encoded) -> Succession:
@@ -91,7 +92,7 @@ class Network(nn.Module):
                 inputs.boxes_em,
                 [bias + padding for bias in biases],
             )
-        return self.classes(states), self.linker(states, pairs, is_entity)
+        return self.classes(states)[..., : self._n_answers], self.linker(states, pairs, is_entity)
 
 
 def _picked(rows: Tensor, indices: Tensor) -> Tensor:

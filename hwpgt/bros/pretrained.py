@@ -45,7 +45,7 @@ def _loaded(name: str) -> tuple[Any, str]:
 
     # Its report of the heads that go unused would only alarm.
     verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
+    logging.set_verbosity(logging.ERROR)
     try:
         found = AutoConfig.from_pretrained(name, trust_remote_code=False)
         # BrosModel would accept a BERT checkpoint, and silently leave every weight random.
@@ -115,6 +115,8 @@ def _renamed(theirs: Mapping[str, Tensor], n_layers: int) -> dict[str, Tensor]:
 
 def _by_coordinate(projection: Tensor) -> Tensor:
     """From (corner coordinate, sine or cosine, frequency) to (sine or cosine, coordinate, ...)."""
-    by_corner = projection.detach().unflatten(1, (len(_CORNER_COORDINATES), 2, -1)).transpose(1, 2)
+    by_corner = torch.unflatten(
+        projection.detach(), 1, (len(_CORNER_COORDINATES), 2, -1)
+    ).transpose(1, 2)
     summed = torch.zeros_like(by_corner[:, :, :N_COORDINATES])
     return summed.index_add(2, torch.tensor(_CORNER_COORDINATES), by_corner).flatten(1)

@@ -111,8 +111,9 @@ class WordPieces:
         self._pieces = tokenizers.Tokenizer.from_str(tokenizer_json)
         self._pieces.no_padding()
         self._pieces.enable_truncation(MAX_PIECES_PER_WORD)
+        ids = self._pieces.get_vocab()
         self.mask_id, self._first, self._last, self._unknown = (
-            int(self._pieces.token_to_id(f"[{name}]")) for name in ("MASK", "CLS", "SEP", "UNK")
+            int(ids[f"[{name}]"]) for name in ("MASK", "CLS", "SEP", "UNK")
         )
 
     def encode(self, texts: Sequence[str]) -> tuple[Indices, Indices, Indices]:

@@ -25,6 +25,7 @@ ENTRY_POINT_GROUP = "hwpgt.parsers"
 BUILT_IN = {
     "hwpgt": "hwpgt.parsers.neural.parser",
     "tatr": "hwpgt.parsers.tatr.parser",
+    "bros": "hwpgt.bros.parser",
     "img2table": "hwpgt.parsers.plugins.img2table_peer",
 }
 # For `PREFIX:ARGUMENT`. Each module has `create(argument, options) -> Parser`.

@@ -91,6 +91,10 @@ class Grid:
     def n_words(self) -> int:
         return sum(len(block.texts) for block in self.blocks)
 
+    def is_value(self) -> NDArray[np.bool_]:
+        """For each cell, whether something names it."""
+        return np.asarray(self.names.any(axis=1))
+
     def extents(self) -> tuple[Indices, Indices]:
         """Each cell's first (column, row), and those after its last."""
         flat, slots = self.owners.ravel(), np.arange(self.owners.size)

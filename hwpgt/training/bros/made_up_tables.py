@@ -1,4 +1,4 @@
-"""Made-up tables and forms in the training tables' own words, labelled by the rules of the truth."""
+"""Made-up tables and forms in the training tables' own words, labelled by the truth's rules."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

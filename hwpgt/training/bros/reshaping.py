@@ -32,7 +32,7 @@ def shortened(grid: Grid, n_words: int) -> Grid:
     if sum(counts) <= n_words:
         return grid
     totals = np.bincount(grid.extents()[0][:, 1], counts).cumsum()
-    n_rows = max(np.searchsorted(totals, n_words, "right"), np.argmax(totals > 0) + 2)
+    n_rows = max(int(np.searchsorted(totals, n_words, "right")), int(np.argmax(totals > 0)) + 2)
     return grid.with_rows(np.arange(min(n_rows, len(grid.owners))))
 
 
@@ -68,8 +68,8 @@ def _free_rows(grid: Grid) -> Indices:
         return np.arange(1, len(grid.owners))
     first, end = (corner[:, 1] for corner in grid.extents())
     across = grid.names * ~overlapping(first, end)
-    is_bound = across.any(axis=0) | (across & _KEY).any(axis=1)
-    has_values = grid.names.any(axis=1)[grid.owners].any(axis=1)
+    is_bound = np.logical_or(across.any(axis=0), (across & _KEY).any(axis=1))
+    has_values = grid.is_value()[grid.owners].any(axis=1)
     return np.flatnonzero(has_values & ~is_bound[grid.owners].any(axis=1))
 
 
@@ -77,7 +77,7 @@ def _transposed(grid: Grid) -> Grid:
     """Only a plain table of short values, with headers both ways, reads as well transposed."""
     first, end = grid.extents()
     by_row, by_column = grid.names == _ROW, grid.names == _COLUMN
-    is_linked = grid.names.any(axis=0) | grid.names.any(axis=1)
+    is_linked = grid.is_value() | grid.names.any(axis=0)
     if (
         len(grid.owners) > _MAX_TRANSPOSED_ROWS
         or grid.n_words() > _MAX_TRANSPOSED_WORDS_PER_CELL * len(grid.blocks)

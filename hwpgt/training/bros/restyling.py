@@ -25,7 +25,7 @@ def reworded(grid: Grid, wording: Wording, rng: Random) -> Grid:
     type_, blocks = Type.drawn(rng), _copies_varied(grid, first[:, 0], end[:, 0], rng)
     edges = np.cumsum([0, *grid.widths_em])
     rooms = (edges[end[:, 0]] - edges[first[:, 0]] - 0.6).tolist()
-    is_value, anchors = grid.names.any(axis=1).tolist(), grid.anchors[:, 0].tolist()
+    is_value, anchors = grid.is_value().tolist(), grid.anchors[:, 0].tolist()
     minus = rng.choice(MINUS_SIGNS)
     amounts: dict[int, Writer] = defaultdict(lambda: figures(rng, minus))
     for cell, role in enumerate(grid.roles) if swapped or blanked else ():
@@ -83,7 +83,7 @@ def respaced(grid: Grid, rng: Random) -> Grid:
 def _realigned(grid: Grid, rng: Random) -> Grid:
     """Each column's values go left, right or to the middle."""
     choices = np.array([rng.choice([0, 0.5, 0.5, 1]) for _ in grid.widths_em], np.float32)
-    is_value = grid.names.any(axis=1)
+    is_value = grid.is_value()
     anchors, shifts = grid.anchors.copy(), grid.shifts_em.copy()
     anchors[is_value, 0] = choices[grid.extents()[0][is_value, 0]]
     shifts[is_value, 0] = (0.5 - anchors[is_value, 0]) * rng.uniform(0.4, 1.4)

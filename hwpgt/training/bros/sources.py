@@ -57,6 +57,10 @@ def classes_in(sources: Iterable[Source]) -> set[str]:
     return {entity.label for source in sources for entity in source.truth.entities if entity.label}
 
 
+def has_stray_words(source: Source) -> bool:
+    return sum(len(entity.words) for entity in source.truth.entities) < len(source.words)
+
+
 def naming_rules_in(sources: Iterable[Source]) -> set[NamingRule]:
     return {
         (truth.entities[source].label or "", kind, truth.entities[target].label or "")

@@ -11,9 +11,9 @@ from hwpgt.bros.network import Network
 from hwpgt.bros.pretrained import load_pretrained
 from hwpgt.entities import CLASSES
 from hwpgt.training.bros.settings import BrosSettings
-from hwpgt.training.bros.sources import Source, classes_in, naming_rules_in
+from hwpgt.training.bros.sources import Source, classes_in, has_stray_words, naming_rules_in
 
-_SCRATCH_RATE = 2.5e-3
+_SCRATCH_RATE = 2e-3
 _FINE_TUNING_RATE = 5e-4
 _BERT_RATE = 1e-4
 
@@ -53,7 +53,11 @@ def fitted_to(network: Network, sources: Sequence[Source], settings: BrosSetting
     else:
         classes = tuple(sorted(found))
     config = replace(
-        old, classes=classes, naming_rules=tuple(sorted(rules)), decoder=settings.decoder
+        old,
+        leaves_words_out=any(map(has_stray_words, sources)),
+        classes=classes,
+        naming_rules=tuple(sorted(rules)),
+        decoder=settings.decoder,
     )
     fitted = Network(config)
     weights, fresh = network.state_dict(), fitted.state_dict()

@@ -4,6 +4,7 @@ from dataclasses import replace
 from random import Random
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hwpgt.bros.boxes import group_boxes, in_ems, skewed
 from hwpgt.training.bros.example import Example
@@ -34,11 +35,11 @@ def worn(example: Example, rng: Random) -> Example:
     return replace(example, boxes_em=(in_ems(boxes) * scale).astype(np.float32))
 
 
-def _goes_on(example: Example) -> np.typing.NDArray[np.bool_]:
+def _goes_on(example: Example) -> NDArray[np.bool_]:
     """For each word but the first, whether it is on one line of one entity with the last."""
     last, word = example.boxes_em[:-1], example.boxes_em[1:]
     is_beside = (word[:, 0] > last[:, 0]) & (word[:, 1] < last[:, 3] + 0.1)
-    result: np.typing.NDArray[np.bool_] = is_beside & (np.diff(example.owners) == 0)
+    result: NDArray[np.bool_] = is_beside & (np.diff(example.owners) == 0)
     return result
 
 
