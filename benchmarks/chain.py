@@ -8,6 +8,7 @@ given every advantage: WeasyPrint is loaded once, and the pages are left uncompr
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -19,12 +20,17 @@ from pdf2image import convert_from_path
 from weasyprint import HTML
 
 DPI = 200
-LIMIT_S = 900
+LIMIT_CPU_S = 120
+"""For hwp5html, and again for WeasyPrint. Giving up on its slowest files flatters the chain."""
 
 
 def _cpu_s() -> float:
     times = os.times()
     return times.user + times.system + times.children_user + times.children_system
+
+
+def _limit_cpu() -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (LIMIT_CPU_S, LIMIT_CPU_S))
 
 
 def _give_up(*_: object) -> None:
@@ -34,18 +40,19 @@ def _give_up(*_: object) -> None:
 def main(files: list[str]) -> None:
     start_s, finished = _cpu_s(), {}
     hwp5html = Path(sys.executable).with_name("hwp5html")
-    signal.signal(signal.SIGALRM, _give_up)
+    signal.signal(signal.SIGPROF, _give_up)
     for file in files:
         before_s = _cpu_s()
-        signal.alarm(LIMIT_S)
+        signal.setitimer(signal.ITIMER_PROF, LIMIT_CPU_S)
         # The three programs fail in many ways, and all mean the same here.
         with TemporaryDirectory() as folder, suppress(Exception):
-            subprocess.run([hwp5html, "--output", folder, file], check=True, capture_output=True)
+            command = [str(hwp5html), "--output", folder, file]
+            subprocess.run(command, check=True, capture_output=True, preexec_fn=_limit_cpu)
             pdf = Path(folder, "document.pdf")
             HTML(Path(folder, "index.xhtml")).write_pdf(pdf)
             convert_from_path(pdf, DPI, output_folder=folder, paths_only=True)
             finished[file] = _cpu_s() - before_s
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
     print(json.dumps({"start_s": start_s, "finished": finished}))
 
 
