@@ -13,6 +13,8 @@ Row = dict[str, Any]
 
 # Rows hold images, so small groups keep a reader's and a writer's memory small.
 ROWS_PER_GROUP = 32
+# Both also hold every group's metadata, so a file with a row for each table needs fewer groups.
+ROWS_PER_LARGE_GROUP = 1024
 
 
 @contextmanager
@@ -34,28 +36,39 @@ def write_text(path: Path, text: str) -> None:
 
 
 class ShardWriter:
-    def __init__(self, writer: pq.ParquetWriter) -> None:
-        self._writer = writer
+    def __init__(self, writer: pq.ParquetWriter, rows_per_group: int) -> None:
+        self._writer, self._rows_per_group = writer, rows_per_group
+        self._packed: list[pa.Table] = []
         self._pending: list[Mapping[str, Any]] = []
 
     def add(self, row: Mapping[str, Any]) -> None:
         self._pending.append(row)
         if len(self._pending) >= ROWS_PER_GROUP:
-            self.flush()
+            self._pack()
+            if sum(map(len, self._packed)) >= self._rows_per_group:
+                self.flush()
 
     def flush(self) -> None:
+        self._pack()
+        if self._packed:
+            self._writer.write_table(pa.concat_tables(self._packed))
+            self._packed = []
+
+    def _pack(self) -> None:
         if self._pending:
-            self._writer.write_table(pa.Table.from_pylist(self._pending, self._writer.schema))
+            self._packed.append(pa.Table.from_pylist(self._pending, self._writer.schema))
             self._pending = []
 
 
 @contextmanager
-def open_shard(path: Path, schema: pa.Schema) -> Iterator[ShardWriter]:
+def open_shard(
+    path: Path, schema: pa.Schema, rows_per_group: int = ROWS_PER_GROUP
+) -> Iterator[ShardWriter]:
     with (
         atomic_file(path) as scratch,
         pq.ParquetWriter(scratch, schema, compression="zstd") as parquet,
     ):
-        shard = ShardWriter(parquet)
+        shard = ShardWriter(parquet, rows_per_group)
         yield shard
         shard.flush()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +24,14 @@ ORIGINAL = "original"
 
 
 def stable_id(*parts: object) -> str:
-    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:20]
+    return stable_id_of(parts)
+
+
+def stable_id_of(parts: Iterable[object]) -> str:
+    digest = hashlib.sha256()
+    for index, part in enumerate(parts):
+        digest.update((b"\0" if index else b"") + str(part).encode())
+    return digest.hexdigest()[:20]
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
-from math import fsum
+from fractions import Fraction
 from typing import Any
 
 from hwpgt.metrics.scores import COUNTS, METRICS, NUMERIC_ERRORS, Counts, TableScores, rate
@@ -33,15 +33,41 @@ class Totals(Counts):
         return cls(**{field.name: data[field.name] for field in fields(cls)})
 
 
-def total(scores: Sequence[TableScores]) -> Totals:
-    values: dict[str, Any] = {name: sum(getattr(s, name) for s in scores) for name in COUNTS}
-    values |= {name: rate(fsum(getattr(s, name) for s in scores), len(scores)) for name in MEANS}
-    located = [s.grits_location for s in scores if s.grits_location is not None]
-    locatable = sum(s.truth_has_boxes for s in scores)
-    errors = [s.numeric_errors for s in scores]
-    return Totals(
-        **values,
-        tables=len(scores),
-        grits_location=fsum(located) / locatable if located else None,
-        numeric_errors={name: sum(counts[name] for counts in errors) for name in NUMERIC_ERRORS},
-    )
+class Tally:
+    """Sums scores as they come, exactly, so that their order does not matter."""
+
+    def __init__(self) -> None:
+        self._tables = self._locatable = 0
+        self._counts = dict.fromkeys(COUNTS, 0)
+        self._errors = dict.fromkeys(NUMERIC_ERRORS, 0)
+        self._sums = dict.fromkeys(MEANS, Fraction())
+        self._location: Fraction | None = None
+
+    def add(self, scores: TableScores) -> None:
+        self._tables += 1
+        self._locatable += scores.truth_has_boxes
+        for name in COUNTS:
+            self._counts[name] += getattr(scores, name)
+        for name, count in scores.numeric_errors.items():
+            self._errors[name] += count
+        for name in MEANS:
+            self._sums[name] += Fraction(float(getattr(scores, name)))
+        if scores.grits_location is not None:
+            self._location = Fraction(float(scores.grits_location)) + (self._location or 0)
+
+    def totals(self) -> Totals:
+        means: dict[str, Any] = {n: rate(float(s), self._tables) for n, s in self._sums.items()}
+        location = self._location
+        return Totals(
+            **(self._counts | means),
+            tables=self._tables,
+            grits_location=None if location is None else float(location) / self._locatable,
+            numeric_errors=dict(self._errors),
+        )
+
+
+def total(scores: Iterable[TableScores]) -> Totals:
+    tally = Tally()
+    for each in scores:
+        tally.add(each)
+    return tally.totals()

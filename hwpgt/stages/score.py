@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 
 from hwpgt.dataset.runs.answers import Answers
@@ -10,11 +11,11 @@ from hwpgt.dataset.runs.folder import REPORT, RUN_PAGES, SUMMARY, VERDICT, Run
 from hwpgt.dataset.runs.info import RunInfo
 from hwpgt.dataset.runs.inputs import true_pages, truths
 from hwpgt.dataset.runs.pairs import PAIRS
-from hwpgt.dataset.runs.summary import Detection, Summary, slice_values, sum_slices
-from hwpgt.dataset.shards import open_shard, write_shard
-from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.dataset.runs.summary import Detection, SliceTally, Summary
+from hwpgt.dataset.shards import ROWS_PER_LARGE_GROUP, open_shard, write_shard
+from hwpgt.dataset.store import Dataset, stable_id_of
 from hwpgt.metrics.scores import TedsMode, signature
-from hwpgt.metrics.totals import Totals, total
+from hwpgt.metrics.totals import Tally, Totals
 from hwpgt.stages.extracting.scoring import are_current, score_extractions
 from hwpgt.stages.progress import progress
 from hwpgt.stages.score_pairing import ERROR_CHARACTERS, ERRORS_LISTED, PageExtras, Pairing, to_pair
@@ -59,21 +60,22 @@ def score_run(dataset: Dataset, run: Run, teds: TedsMode) -> Summary:
     earlier = run.summary() if run.is_scored() else None
     truth_digest = _truth_digest(dataset, info)
     pairing = Pairing(dataset, info, Answers(run.answers_folder))
-    sliced, headline = [], []
+    sliced, headline, layout_tables = SliceTally(), Tally(), 0
     statuses: Counter[str] = Counter()
     errors: Counter[str] = Counter()
-    with open_shard(run.pairs_file, PAIRS) as shard:
+    with open_shard(run.pairs_file, PAIRS, ROWS_PER_LARGE_GROUP) as shard:
         for truth, prediction in progress(pairing.predictions(), "score"):
             pair = to_pair(truth, prediction, teds)
             shard.add(pair.to_row())
-            sliced.append((slice_values(pair), pair.scores))
+            sliced.add(pair)
+            layout_tables += pair.is_layout
             if not pair.is_layout:
-                headline.append(pair.scores)
+                headline.add(pair.scores)
                 statuses[pair.status] += 1
                 errors.update([pair.error[:ERROR_CHARACTERS]] if pair.error else [])
         # The old summary must not outlive the old pairs.
         run.remove(SUMMARY)
-    totals, detection = total(headline), None
+    totals, detection = headline.totals(), None
     if info.track == "pages":
         extras = list(pairing.page_extras())
         write_shard(run.pages_file, RUN_PAGES, [asdict(page) for page in extras])
@@ -85,11 +87,11 @@ def score_run(dataset: Dataset, run: Run, teds: TedsMode) -> Summary:
         teds_mode=teds,
         signature=settings,
         totals=totals,
-        layout_tables=len(sliced) - len(headline),
+        layout_tables=layout_tables,
         statuses=dict(statuses),
         errors=dict(errors.most_common(ERRORS_LISTED)),
         detection=detection,
-        slices=sum_slices(sliced),
+        slices=sliced.totals(),
         truth_digest=truth_digest,
         extractions=score_extractions(dataset, run, {}),
     )
@@ -113,4 +115,4 @@ def _with_page_extras(totals: Totals, pages: Sequence[PageExtras]) -> Totals:
 def _truth_digest(dataset: Dataset, info: RunInfo) -> str:
     tables = (f"{truth.labels}{truth.digest}" for truth in truths(dataset, info.selection))
     pages = true_pages(dataset, info.selection) if info.track == "pages" else ()
-    return stable_id(*tables, *pages)
+    return stable_id_of(chain(tables, pages))

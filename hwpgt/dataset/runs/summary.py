@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePath
 from typing import Any
@@ -12,8 +12,8 @@ from hwpgt.dataset.runs.extraction_summary import ExtractionSummary
 from hwpgt.dataset.runs.info import RunInfo, WordSource
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.metrics.entities import ENTITY_LABELS
-from hwpgt.metrics.scores import TableScores, TedsMode, rate, signature
-from hwpgt.metrics.totals import Totals, total
+from hwpgt.metrics.scores import TedsMode, rate, signature
+from hwpgt.metrics.totals import Tally, Totals
 
 SIZES = {"up to 20 cells": 20, "21–100 cells": 100, "101–500 cells": 500}
 LARGEST_SIZE = "over 500 cells"
@@ -118,16 +118,24 @@ def slice_values(pair: Scored) -> dict[str, str]:
     }
 
 
-def sum_slices(
-    tables: Iterable[tuple[Mapping[str, str], TableScores]],
-) -> dict[str, dict[str, Totals]]:
-    groups: dict[str, dict[str, list[TableScores]]] = defaultdict(lambda: defaultdict(list))
-    # Tables in every slice come first, so that they set the order of the axes.
-    for values, scores in sorted(tables, key=lambda table: -len(table[0])):
+class SliceTally:
+    def __init__(self) -> None:
+        self._tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
+        self._axes: list[str] = []
+
+    def add(self, pair: Scored) -> None:
+        values = slice_values(pair)
+        # A table that is in every slice sets the order of the axes.
+        self._axes = max(self._axes, list(values), key=len)
         for axis, value in values.items():
-            groups[axis][value].append(scores)
-    rank = {name: index for index, name in enumerate((*SIZES, LARGEST_SIZE))}
-    return {
-        axis: {v: total(values[v]) for v in sorted(values, key=lambda v: (rank.get(v, 0), v))}
-        for axis, values in groups.items()
-    }
+            self._tallies[axis][value].add(pair.scores)
+
+    def totals(self) -> dict[str, dict[str, Totals]]:
+        rank = {name: index for index, name in enumerate((*SIZES, LARGEST_SIZE))}
+        return {
+            axis: {
+                value: self._tallies[axis][value].totals()
+                for value in sorted(self._tallies[axis], key=lambda v: (rank.get(v, 0), v))
+            }
+            for axis in self._axes
+        }

@@ -12,7 +12,7 @@ from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import WordSource
 from hwpgt.dataset.runs.inputs import EntityTruth, entity_truths
 from hwpgt.dataset.runs.pairs import Status
-from hwpgt.dataset.shards import Row, open_shard
+from hwpgt.dataset.shards import ROWS_PER_LARGE_GROUP, Row, open_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.entities import Extraction
 from hwpgt.metrics.entities import (
@@ -63,28 +63,26 @@ def _score(
 ) -> ExtractionSummary:
     folder = run.extractions(words)
     answers = folder.answers()
-    every: list[EntityScores] = []
-    sliced: dict[str, dict[str, list[EntityScores]]] = {a: defaultdict(list) for a in SLICE_AXES}
+    every = nothing = total_entity_scores(())
+    sliced: dict[str, dict[str, EntityScores]] = {axis: {} for axis in SLICE_AXES}
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    with open_shard(folder.pairs_file, EXTRACTION_PAIRS) as shard:
+    with open_shard(folder.pairs_file, EXTRACTION_PAIRS, ROWS_PER_LARGE_GROUP) as shard:
         for truth in progress(entity_truths(dataset, run.info().selection, words), "score"):
             row, scores = _pair(truth, answers.latest(truth.labels.table_id))
             shard.add(row)
-            every.append(scores)
+            every = total_entity_scores((every, scores))
             for axis, groups in sliced.items():
-                groups[row[axis] or "unknown"].append(scores)
+                value = row[axis] or "unknown"
+                groups[value] = total_entity_scores((groups.get(value, nothing), scores))
             for name in ("status", "error", "undecided"):
                 counts[name].update([row[name][:ERROR_CHARACTERS]] if row[name] else [])
     return ExtractionSummary(
         settings=settings,
-        scores=total_entity_scores(every),
+        scores=every,
         statuses=dict(counts["status"]),
         errors=dict(counts["error"].most_common(ERRORS_LISTED)),
         undecided=dict(counts["undecided"].most_common()),
-        slices={
-            axis: {value: total_entity_scores(groups[value]) for value in sorted(groups)}
-            for axis, groups in sliced.items()
-        },
+        slices={axis: dict(sorted(groups.items())) for axis, groups in sliced.items()},
         digest=digest,
     )
 
