@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -15,7 +16,7 @@ from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_se
 
 from hwpgt.errors import HwpgtError
 from hwpgt.flows import PREFECT_HOME
-from hwpgt.processes import Child
+from hwpgt.processes import Child, describe_exit
 
 LOOPBACK = "127.0.0.1"
 _START_S = 300
@@ -64,7 +65,19 @@ def _own_server(port: int | None) -> Iterator[str]:
                 httpx.get(f"{origin}/api/health", timeout=_START_S).raise_for_status()
             except httpx.HTTPError as error:
                 raise HwpgtError(f"Prefect's server did not start ({error}). See {_LOG}.") from None
+        if port:
+            stopping = threading.Event()
+            stack.callback(stopping.set)
+            threading.Thread(target=_exit_with, args=(server, stopping), daemon=True).start()
         yield f"{origin}/api"
+
+
+def _exit_with(server: Child, stopping: threading.Event) -> None:
+    """Prefect would retry for minutes. A service manager starts both again."""
+    status = server.wait()
+    if not stopping.is_set():
+        print(f"hwpgt: Prefect's server {describe_exit(status)}. See {_LOG}.", file=sys.stderr)
+        os._exit(HwpgtError.exit_status)
 
 
 def _listening(port: int) -> socket.socket:

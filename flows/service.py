@@ -43,8 +43,8 @@ def serve(config: Config, on_ready: Callable[[str], None]) -> None:
     with _only_service(config.name), prefect_api(config.port) as url:
         try:
             asyncio.run(_serve(config, lambda: on_ready(url)))
-        except* (httpx.HTTPError, RuntimeError) as errors:
-            raise HwpgtError(f"Lost the Prefect server at {url}: {errors.exceptions[0]}") from None
+        except (httpx.HTTPError, RuntimeError, ExceptionGroup) as error:
+            raise HwpgtError(f"Lost the Prefect server at {url}: {error!r}") from None
 
 
 async def _serve(config: Config, on_ready: Callable[[], None]) -> None:
