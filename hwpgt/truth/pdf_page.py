@@ -14,9 +14,11 @@ from hwpgt.truth.pdf_marks import Paint, read_marks
 from hwpgt.truth.pdf_rules import Rule, read_rules
 from hwpgt.truth.pdf_symbols import named_as_shown
 
-__all__ = ["Glyph", "Paint", "PdfPage", "Rule", "read_page"]
+__all__ = ["Glyph", "PageReader", "Paint", "PdfPage", "Rule", "read_page"]
 
 OUTLINE_SLACK_PT = 0.3
+# About 60 MB, and 100 pages of text.
+_MARKS_KEPT = 100_000
 
 # MuPDF would print its complaints about a repairable PDF on stdout, in the middle of our JSON.
 pymupdf.TOOLS.mupdf_display_errors(False)
@@ -52,6 +54,26 @@ def read_page(page: pymupdf.Page) -> PdfPage:
     # Silenced complaints are stored instead, without limit.
     pymupdf.TOOLS.reset_mupdf_warnings()
     return PdfPage(Box(*page.rect), glyphs, rules, paints, clips, figures)
+
+
+class PageReader:
+    """For one PDF. A print is read to find its tables and again to verify them, so `keep` holds
+    as many of its pages as a fixed amount of memory allows, until `take` asks for them.
+    """
+
+    def __init__(self) -> None:
+        self._kept: dict[int, PdfPage] = {}
+        self._room = _MARKS_KEPT
+
+    def keep(self, page: pymupdf.Page) -> PdfPage:
+        content = read_page(page)
+        self._room -= sum(map(len, (content.glyphs, content.rules, content.paints, content.clips)))
+        if self._room >= 0:
+            self._kept[page.number] = content
+        return content
+
+    def take(self, page: pymupdf.Page) -> PdfPage:
+        return self._kept.pop(page.number, None) or read_page(page)
 
 
 def _apart_from_glyphs(figures: tuple[Box, ...], rooms: list[Box]) -> tuple[Box, ...]:

@@ -5,7 +5,8 @@ import pymupdf
 import pytest
 
 from hwpgt.table import Box
-from hwpgt.truth.pdf_page import read_page
+from hwpgt.truth import pdf_page
+from hwpgt.truth.pdf_page import PageReader, read_page
 from tests.truth.pages import clip, new_page, pixels_of, write
 
 
@@ -123,3 +124,15 @@ def test_an_empty_glyph_is_missing_unless_its_picture_follows():
 
     [glyph] = read_page(page).glyphs
     assert (glyph.missing, glyph.box) == (False, pytest.approx((22, 24, 26, 30)))
+
+
+def test_a_reader_keeps_only_the_pages_that_fit(monkeypatch):
+    monkeypatch.setattr(pdf_page, "_MARKS_KEPT", 7)
+    pdf = pymupdf.open()
+    for text in ("one", "two", "six"):
+        pdf.new_page().insert_text((50, 50), text)
+    reader = PageReader()
+    first = [reader.keep(page) for page in pdf]
+    again = [reader.take(page) for page in pdf]
+    assert again == first
+    assert [a is b for a, b in zip(first, again, strict=True)] == [True, True, False]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +23,7 @@ from hwpgt.stages.building.settings import variant_kind
 from hwpgt.stages.building.views import PageViews, seed_of
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, Rejection
+from hwpgt.truth.pdf_page import PageReader
 from hwpgt.truth.printed.leftovers import Region
 from hwpgt.truth.printed.locate import locate_tables
 
@@ -36,6 +37,7 @@ class _Pages:
     rejections: Sequence[Rejection] = ()
     unlabelled: Sequence[Claim | Region] = ()
     """Repeats of a header's table, and tables that only the print has."""
+    reader: PageReader = field(default_factory=PageReader)
 
 
 def stage_editions(job: LabelJob, document: Document) -> None:
@@ -91,7 +93,8 @@ def _printed(job: LabelJob, document: Document, path: Path, stack: ExitStack) ->
         return refuse("print_unreadable", f"{job.print.path} is damaged, or is not a PDF")
     if not pdf.is_pdf or pdf.needs_pass:
         return refuse("print_unreadable", f"{job.print.path} needs a password, or is not a PDF")
-    return _Pages(pdf, *locate_tables(document, pdf))
+    reader = PageReader()
+    return _Pages(pdf, *locate_tables(document, pdf, reader), reader)
 
 
 def _stage_rows(
@@ -122,7 +125,7 @@ def _stage_rows(
         lot = seed_of(job.settings.seed, job.sha256, number) % 1000 / 1000
         sampled = number not in doubtful and lot < job.settings.empty_page_share
         if claims_on[number] or (sampled and not ignored_on[number]):
-            views = PageViews(pages.pdf[number], claims_on[number], job)
+            views = PageViews(pages.pdf[number], pages.reader, claims_on[number], job)
             for rows in writers:
                 rows.add_page(views.of(rows.edition), ignored_on[number], number not in doubtful)
 

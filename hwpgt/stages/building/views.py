@@ -15,7 +15,7 @@ from hwpgt.stages.building.jobs import LabelJob
 from hwpgt.stages.building.settings import variant_kind
 from hwpgt.table import PT_PER_INCH, Box
 from hwpgt.truth.claims import Claim
-from hwpgt.truth.pdf_page import PdfPage, read_page
+from hwpgt.truth.pdf_page import PageReader, PdfPage
 from hwpgt.truth.verify import Fragment, VerificationError, verify
 from hwpgt.truth.worn_ink import words_without_ink
 
@@ -41,8 +41,11 @@ def seed_of(*parts: object) -> int:
 
 
 class PageViews:
-    def __init__(self, page: pymupdf.Page, claims: Sequence[Claim], job: LabelJob) -> None:
+    def __init__(
+        self, page: pymupdf.Page, reader: PageReader, claims: Sequence[Claim], job: LabelJob
+    ) -> None:
         self._page = page
+        self._reader = reader
         self._claims = claims
         self._job = job
         self._clean: dict[int, View] = {}
@@ -67,7 +70,7 @@ class PageViews:
 
     @cached_property
     def _content(self) -> PdfPage:
-        return read_page(self._page)
+        return self._reader.take(self._page)
 
     def _at(self, dpi: int) -> View:
         if dpi not in self._clean:

@@ -8,6 +8,7 @@ import pymupdf
 from hwpgt.hwp.document import Document
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, PlacedCell, Rejection
+from hwpgt.truth.pdf_page import PageReader
 from hwpgt.truth.printed.by_clips import clipped_parts
 from hwpgt.truth.printed.by_rules import ruled_parts
 from hwpgt.truth.printed.identity import MIN_SHARED_TEXT, shared_text_share, typed_letters
@@ -28,12 +29,14 @@ class Located(NamedTuple):
     """Other tables on the pages: a header's table again, or one that only the print has."""
 
 
-def locate_tables(document: Document, pdf: pymupdf.Document) -> Located:
+def locate_tables(
+    document: Document, pdf: pymupdf.Document, reader: PageReader | None = None
+) -> Located:
     """Every table of `all_tables(document)` ends in claims or a rejection, and some in both."""
     targets = targets_of(document)
     if not targets:
         return Located([], [], [])
-    sheets = read_sheets(pdf)
+    sheets = read_sheets(pdf, reader)
     if refusal := _refusal(document, sheets):
         return Located([], [Rejection(target.index, *refusal) for target in targets], [])
     search = _searched(document, targets, sheets)

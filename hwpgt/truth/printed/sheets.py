@@ -10,7 +10,7 @@ import pymupdf
 from numpy.typing import NDArray
 
 from hwpgt.table import Box
-from hwpgt.truth.pdf_page import PdfPage, Rule, read_page
+from hwpgt.truth.pdf_page import PageReader, PdfPage, Rule, read_page
 from hwpgt.truth.printed.spelling import letters_of
 
 # A clip that leaves less than this of the page out is the page's own.
@@ -68,8 +68,9 @@ def _corner(x_pt: float, y_pt: float) -> tuple[int, int]:
     return round(x_pt * 20), round(y_pt * 20)
 
 
-def read_sheets(pdf: pymupdf.Document) -> list[Sheet]:
-    return [_sheet(number, read_page(pdf[number])) for number in range(pdf.page_count)]
+def read_sheets(pdf: pymupdf.Document, reader: PageReader | None = None) -> list[Sheet]:
+    read = reader.keep if reader else read_page
+    return [_sheet(number, read(pdf[number])) for number in range(pdf.page_count)]
 
 
 def _sheet(number: int, page: PdfPage) -> Sheet:
