@@ -89,7 +89,6 @@ def chain(bench: Bench) -> Iterator[Finding]:
     if not (finished := [Path(file) for file in theirs["finished"]]):
         raise click.ClickException(f"the chain finished none of {len(sample)} HWP 5 files")
     their_s = theirs["start_s"] + sum(theirs["finished"].values())
-    # The chain makes nothing like the printed origin, which would label every table again.
     ours = build(finished, bench.folder / "sample", "--origin", "rendered")
     evidence = (
         f"{their_s:.0f} and {ours.cpu_s:.1f} CPU s; {verified_tables(ours)} tables in the "
@@ -97,6 +96,12 @@ def chain(bench: Bench) -> Iterator[Finding]:
         "that the chain finished"
     )
     yield Finding("The chain's CPU time over a build's", their_s / ours.cpu_s, "≥", 6, evidence)
+    if not bench.corpus:
+        return
+    # By default a build also labels Hancom's prints, which the chain does not look at.
+    both = build(finished, bench.folder / "both")
+    evidence = f"{both.cpu_s:.1f} CPU s; {verified_tables(both, 'printed')} more tables"
+    yield Finding("The same, building the prints too", their_s / both.cpu_s, "≥", 6, evidence)
 
 
 def workers(bench: Bench) -> Iterator[Finding]:
