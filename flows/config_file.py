@@ -95,6 +95,8 @@ def _syntax_mistake(text: str, message: str) -> str:
         message += ". Write paths with /, not \\"
     elif re.search("[“”‘’]", line):
         message += '. Use straight quotes, as in "text"'
+    elif re.search("[\u00a0\u200b\u3000]", line):
+        message += ". The line has a no-break or wide space: type its spaces again"
     elif message.startswith("Invalid value"):
         message += ". Put text in quotes, and write true or false in small letters"
     elif message.startswith("Cannot overwrite"):

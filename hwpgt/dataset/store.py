@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import operator
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -78,7 +79,7 @@ class Dataset:
         path = self.root / MANIFEST
         try:
             manifest = dict(json.loads(path.read_bytes()))
-            int(manifest["format_version"])
+            operator.index(manifest["format_version"])
         except (ValueError, KeyError, TypeError) as error:
             raise HwpgtError(f"{path} is damaged, or is not hwpgt's.") from error
         return manifest

@@ -117,7 +117,10 @@ def _label_all(
     force: bool,
 ) -> int:
     """Returns how many files were built."""
-    jobs = planner.jobs_for(contents, str(staging_folder(store).resolve()), force)
+    staging = staging_folder(store).resolve()
+    # Made here, since a network mount may go on saying that it is absent after a worker makes it.
+    staging.mkdir(exist_ok=True)
+    jobs = planner.jobs_for(contents, str(staging), force)
     results = progress(runner.map(label, [job for _, job in jobs]), "building", len(jobs))
     built = 0
     for (content, job), result in zip(jobs, results, strict=True):

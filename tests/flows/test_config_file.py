@@ -89,6 +89,7 @@ def test_another_encoding_is_named(file, encoding):
         (GOOD + 'cron = "0 0 30 2 *"', "nightly.cron: "),
         (GOOD + "cron = 0 2 * * *", "cron: Expected newline"),
         (GOOD + "cron = “0 2 * * *”", "Use straight quotes"),
+        ('dataset =\u00a0"d"', "a no-break or wide space"),
         (GOOD + "retry_failed = True", "retry_failed: Invalid value (at line 4, column 16). Put"),
         (GOOD + 'retry_failed = "no"', "nightly.retry_failed: 'no' should be true or false"),
         (GOOD + 'sources = "in"\n', "sources: Cannot overwrite a value (at line 4"),

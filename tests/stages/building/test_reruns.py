@@ -102,12 +102,14 @@ def test_a_folder_that_is_not_a_dataset_is_left_alone(space):
     assert [path.name for path in space.sources.iterdir()] == ["a.hwpx"]
 
 
-def test_a_newer_format_is_refused(space):
+@pytest.mark.parametrize(("version", "cause"), [(99, "Upgrade hwpgt"), ("1", "is not hwpgt's")])
+def test_a_newer_or_foreign_format_is_refused_and_left_alone(space, version, cause):
     space.write("a.hwpx", "인건비")
     space.dataset.mkdir()
-    (space.dataset / "dataset.json").write_text(json.dumps({"format_version": 99}))
-    with pytest.raises(HwpgtError, match="Upgrade hwpgt"):
+    (space.dataset / "dataset.json").write_text(json.dumps({"format_version": version}))
+    with pytest.raises(HwpgtError, match=cause):
         space.build()
+    assert [path.name for path in space.dataset.iterdir()] == ["dataset.json"]
 
 
 def test_small_builds_share_a_shard_until_it_is_full(space, monkeypatch):
