@@ -44,7 +44,7 @@ def serve(config: Config, on_ready: Callable[[str], None]) -> None:
         try:
             asyncio.run(_serve(config, lambda: on_ready(url)))
         except (httpx.HTTPError, RuntimeError, ExceptionGroup) as error:
-            raise HwpgtError(f"Lost the Prefect server at {url}: {error!r}") from None
+            raise HwpgtError(f"Cannot use the Prefect server at {url}: {error}") from None
 
 
 async def _serve(config: Config, on_ready: Callable[[], None]) -> None:
