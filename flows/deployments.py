@@ -83,8 +83,7 @@ def manual_flow(config: Config) -> AnyFlow:
 
         def work(steps: Steps) -> str:
             spec, options = chosen_parser(config, parser, weights)
-            steps = replace(steps, dataset=Dataset(Path(os.path.expanduser(dataset))))  # noqa: PTH111
-            roots = [os.path.expanduser(path) for path in path_list(sources)]  # noqa: PTH111
+            steps = replace(steps, dataset=Dataset(Path(_typed("dataset", dataset)[0])))
             arguments = dict(config.build) | {"variants": variants, "pdf_dir": pdf_dir or None}
             arguments |= {"retry_failed": retry_failed, "force": force, "prune": prune}
             pipeline = Pipeline(
@@ -96,7 +95,7 @@ def manual_flow(config: Config) -> AnyFlow:
                 extract=extract,
                 extractor=config.extractor,
             )
-            outcome = pipeline.prepare(roots, steps)()
+            outcome = pipeline.prepare(_typed("sources", sources), steps)()
             return f"{documents_text(outcome.build)}. {_judged(outcome.verdict, outcome.report)}"
 
         return _served(config, "manual", work)
@@ -146,6 +145,14 @@ def chosen_parser(
             )
         options = replace(options, weights=None)
     return parser or own, replace(options, weights=weights or options.weights)
+
+
+def _typed(parameter: str, paths: list[str] | str) -> list[str]:
+    """A field left blank would mean the service's whole folder."""
+    typed = [path for path in path_list(paths) if path.strip()]
+    if not typed:
+        raise HwpgtError(f"The parameter {parameter} is empty. Give a path.")
+    return [os.path.expanduser(path) for path in typed]  # noqa: PTH111
 
 
 def _judged(verdict: Verdict | None, report: Path) -> str:

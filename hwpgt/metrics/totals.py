@@ -39,7 +39,7 @@ class Tally:
     def __init__(self) -> None:
         self._tables = self._locatable = 0
         self._counts = dict.fromkeys(COUNTS, 0)
-        self._errors = dict.fromkeys(NUMERIC_ERRORS, 0)
+        self._errors: dict[str, int] = dict.fromkeys(NUMERIC_ERRORS, 0)
         self._sums = dict.fromkeys(MEANS, Fraction())
         self._location: Fraction | None = None
 

@@ -34,3 +34,9 @@ def test_a_nightly_build_with_a_source_unmounted_does_the_rest_and_fails(tmp_pat
     steps = SimpleNamespace(build=lambda found, _: build(found, "data", runner=InlineRunner()))
     with pytest.raises(HwpgtError, match=r"share\. Its rows stay\. Documents: 1 built, 1 failed"):
         deployments.build_nightly(steps, config, config.nightly)
+
+
+@pytest.mark.parametrize("blank", ["", [], [" "]])
+def test_a_manual_run_with_blank_sources_fails_and_says_so(blank, tmp_path):
+    state = deployments.manual_flow(Config(dataset=str(tmp_path))).fn(blank)
+    assert (state.name, state.message) == ("Failed", "The parameter sources is empty. Give a path.")

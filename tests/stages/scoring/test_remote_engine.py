@@ -1,0 +1,35 @@
+import pytest
+
+from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.parsers.load import DEFAULT_OPTIONS
+from hwpgt.stages.predict import predict
+from hwpgt.stages.predicting import engines
+from hwpgt.stages.predicting.engines import RemoteEngine
+from tests.stages.scoring.test_predict import TRUTH, Oracle
+
+
+class DiesOnSecondRow:
+    def map(self, work, jobs):
+        for job in jobs:
+            dies = 1 in getattr(job, "rows", ())
+            yield DocumentError("crashed", "it died") if dies else work(job)
+
+
+@pytest.fixture
+def oracle(bench, monkeypatch):
+    bench.set_truth(TRUTH)
+    oracle = Oracle(bench)
+    monkeypatch.setattr(engines, "_loaded", lambda *_: oracle)
+    return oracle
+
+
+def test_an_image_that_kills_the_parser_s_process_is_the_only_miss(bench, oracle):
+    summary = predict(bench.root, RemoteEngine("any", DEFAULT_OPTIONS, DiesOnSecondRow()), "r")
+    assert (summary.statuses, summary.errors) == ({"predicted": 2, "failed": 1}, {"it died": 1})
+
+
+def test_a_worker_with_other_weights_is_refused(bench, oracle):
+    engine = RemoteEngine("any", DEFAULT_OPTIONS, DiesOnSecondRow())
+    oracle.signature = "retrained"
+    with pytest.raises(HwpgtError, match="one is oracle and another retrained"):
+        predict(bench.root, engine, "r")
