@@ -7,7 +7,6 @@ given every advantage: WeasyPrint is loaded once, and the pages are left uncompr
 """
 
 import json
-import os
 import resource
 import signal
 import subprocess
@@ -19,14 +18,11 @@ from tempfile import TemporaryDirectory
 from pdf2image import convert_from_path
 from weasyprint import HTML
 
+from benchmarks.commands import cpu_s
+
 DPI = 200
 LIMIT_CPU_S = 120
 """For hwp5html, and again for WeasyPrint. Giving up on its slowest files flatters the chain."""
-
-
-def _cpu_s() -> float:
-    times = os.times()
-    return times.user + times.system + times.children_user + times.children_system
 
 
 def _limit_cpu() -> None:
@@ -38,11 +34,11 @@ def _give_up(*_: object) -> None:
 
 
 def main(files: list[str]) -> None:
-    start_s, finished = _cpu_s(), {}
+    start_s, finished = cpu_s(), {}
     hwp5html = Path(sys.executable).with_name("hwp5html")
     signal.signal(signal.SIGPROF, _give_up)
     for file in files:
-        before_s = _cpu_s()
+        before_s = cpu_s()
         signal.setitimer(signal.ITIMER_PROF, LIMIT_CPU_S)
         # The three programs fail in many ways, and all mean the same here.
         with TemporaryDirectory() as folder, suppress(Exception):
@@ -51,7 +47,7 @@ def main(files: list[str]) -> None:
             pdf = Path(folder, "document.pdf")
             HTML(Path(folder, "index.xhtml")).write_pdf(pdf)
             convert_from_path(pdf, DPI, output_folder=folder, paths_only=True)
-            finished[file] = _cpu_s() - before_s
+            finished[file] = cpu_s() - before_s
         signal.setitimer(signal.ITIMER_PROF, 0)
     print(json.dumps({"start_s": start_s, "finished": finished}))
 

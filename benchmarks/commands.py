@@ -31,6 +31,12 @@ class Cost(NamedTuple):
         return json.loads(self.output)
 
 
+def cpu_s() -> float:
+    """So far, of this process and the children that have ended."""
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system
+
+
 def python(*arguments: object) -> Cost:
     """Raises CalledProcessError if it fails."""
     command = [sys.executable, *map(str, arguments)]

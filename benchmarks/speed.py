@@ -24,14 +24,6 @@ from benchmarks.commands import Cost, build, generate, hwpgt, python, verified_t
 SAME_MEMORY = 1.2
 """A tenth of the documents seldom holds the largest, so some growth is allowed."""
 _HWP5_SIGNATURE = b"\xd0\xcf\x11\xe0"
-_STAGES_AFTER_BUILD = """
-import sys, hwpgt
-from hwpgt.parsers.load import DEFAULT_PARSER
-dataset, run = sys.argv[1], "plain"
-hwpgt.predict(dataset, DEFAULT_PARSER, run)
-hwpgt.extract(dataset, run)
-hwpgt.write_report(dataset, run)
-"""
 
 
 class Finding(NamedTuple):
@@ -128,16 +120,17 @@ def rerun(bench: Bench) -> Iterator[Finding]:
 
 
 def prefect(bench: Bench) -> Iterator[Finding]:
-    """`hwpgt run` against the same functions called in turn."""
+    """All the time outside the stages is put down to Prefect, Python's own start included."""
     # Once for each installation, numba compiles and Prefect makes its database.
     hwpgt("run", bench.generated[0], "-o", bench.folder / "first", "--json")
-    plain = bench.two_workers, python("-c", _STAGES_AFTER_BUILD, bench.folder / "two")
-    flow = hwpgt("run", *bench.generated, "-o", bench.folder / "flow", "--workers", 2, "--json")
-    wall_s, cpu_s = sum(part.wall_s for part in plain), sum(part.cpu_s for part in plain)
-    evidence = f"{flow.wall_s:.0f} and {wall_s:.0f} s; {flow.cpu_s:.0f} and {cpu_s:.0f} CPU s"
-    yield Finding(
-        "What Prefect adds to a run, %", 100 * (flow.wall_s / wall_s - 1), "≤", 10, evidence
-    )
+    options = ("-o", bench.folder / "flow", "--workers", 2)
+    run = python("-m", "benchmarks.timed_run", *bench.generated, *options)
+    for clock, key, whole_s in (("wall", "wall_s", run.wall_s), ("CPU", "cpu_s", run.cpu_s)):
+        stages = {name: spent[key] for name, spent in run.json().items()}
+        added = 100 * (whole_s / sum(stages.values()) - 1)
+        parts = ", ".join(f"{name} {seconds:.1f}" for name, seconds in stages.items())
+        evidence = f"{whole_s:.1f} s, of which {parts}"
+        yield Finding(f"What Prefect adds to a run's {clock} time, %", added, "≤", 10, evidence)
 
 
 def start(bench: Bench) -> Iterator[Finding]:
