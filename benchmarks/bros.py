@@ -2,39 +2,34 @@
 
 Scores are on the data and form tables, through `predict` and `extract` as a user runs them. They
 make the runs `benchmark-bros*`, whose unchanged answers are reused. With `--train`, the paper's
-claims are tested too, which takes minutes on a GPU and hours without one.
+claims are tested too.
 """
 
 import argparse
-import random
 import statistics
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from benchmarks.bros_claims import (
-    ALL_SPLITS,
+    COLUMNS,
     Budget,
     add_budget_arguments,
+    by_both_decoders,
     print_claims,
     print_table,
+    sampled_tables,
 )
 from hwpgt.bros import Extractor, load_extractor
-from hwpgt.bros.checkpoint import load_checkpoint
 from hwpgt.bros.config import WordOrder
-from hwpgt.bros.extractor import BrosExtractor
 from hwpgt.bros.nearest import NearestNeighbourRule
 from hwpgt.dataset.runs.info import WordSource
-from hwpgt.dataset.store import Dataset
 from hwpgt.metrics.entities import EntityScores
-from hwpgt.parsers.device import choose_device
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions
 from hwpgt.stages.extract import extract
 from hwpgt.stages.predict import predict
-from hwpgt.training.bros.sources import Source, read_sources
-from hwpgt.training.bros.validation import validate
+from hwpgt.training.bros.sources import Source
 
 PARTS = ("scores", "parser", "orders", "speed")
 SCORES = ("entity_f1", "link_f1", "neighbour_link_f1", "record_match")
@@ -80,19 +75,6 @@ def parser_scores(dataset: Path, weights: str | None, device: str) -> Rows:
     return rows
 
 
-def order_scores(tables: list[Source], weights: str | None, device: str) -> Rows:
-    network, digest = load_checkpoint(weights)
-    network.to(choose_device(device))
-    rows: Rows = {}
-    for order in ORDERS:
-        network.config = replace(network.config, order=order, decoder="spade")
-        spade = validate(BrosExtractor(network, digest), tables)
-        network.config = replace(network.config, decoder="bio")
-        bio = validate(BrosExtractor(network, digest), tables)
-        rows[order] = [spade.entity_f1, bio.entity_f1, spade.link_f1]
-    return rows
-
-
 def cpu_seconds(extractor: Extractor, tables: list[Source]) -> list[float | None]:
     """Of one thread, without loading or warming up."""
     extractor.extract([tables[0].words])
@@ -112,27 +94,24 @@ def cpu_seconds(extractor: Extractor, tables: list[Source]) -> list[float | None
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("dataset", type=Path)
+    arguments.add_argument("check", type=Path, metavar="DATASET")
     arguments.add_argument("--parts", nargs="*", default=PARTS, choices=PARTS)
     arguments.add_argument("--weights", help="a folder from `hwpgt train bros`")
-    arguments.add_argument("--sample", type=int, default=150, help="tables, for orders and speed")
     arguments.add_argument("--train", type=Path, help="a dataset to test the paper's claims with")
     add_budget_arguments(arguments)
     given = arguments.parse_args()
     torch.set_num_threads(1)
-    tables = [s for s in read_sources([Dataset.open(given.dataset)], ALL_SPLITS) if not s.is_layout]
-    tables.sort(key=lambda table: table.table_id)
-    sample = random.Random(0).sample(tables, min(given.sample, len(tables)))
+    sample = sampled_tables(given.check, given.sample)
 
     if "scores" in given.parts:
-        rows = scores(given.dataset, load_extractor(given.weights, given.device), given.device)
+        rows = scores(given.check, load_extractor(given.weights, given.device), given.device)
         print_table("", tuple(name for score in SCORES for name in (score, "rule")), rows)
     if "parser" in given.parts:
-        rows = parser_scores(given.dataset, given.weights, given.device)
+        rows = parser_scores(given.check, given.weights, given.device)
         print_table("--parser", PARSER_SCORES, rows)
     if "orders" in given.parts:
-        rows = order_scores(sample, given.weights, given.device)
-        print_table("Word order", ("Entity F1, SPADE", "Entity F1, BIO", "Link F1"), rows)
+        rows = {o: by_both_decoders(given.weights, sample, given.device, o) for o in ORDERS}
+        print_table("Word order", COLUMNS, rows)
     if "speed" in given.parts:
         extractors = {"model": load_extractor(given.weights, "cpu"), "rule": NearestNeighbourRule()}
         words = statistics.median(len(table.words) for table in sample)
@@ -142,8 +121,7 @@ def main() -> None:
             {name: cpu_seconds(extractor, sample) for name, extractor in extractors.items()},
         )
     if given.train:
-        budget = Budget(given.train, given.dataset, given.output, given.steps, given.device)
-        print_claims(budget, given.jobs)
+        print_claims(Budget.of(given), given.jobs)
 
 
 if __name__ == "__main__":

@@ -1,35 +1,54 @@
 """The BROS paper's claims at equal budgets: `python -m benchmarks.bros_claims TRAIN CHECK`.
 
 Each variant is trained from scratch on TRAIN's real tables by `train bros`, for the same steps,
-and scored on CHECK's true words. Finished variants in `--output` are reused. It wants a GPU.
+and scored on CHECK's true words. Finished variants in `--output` are reused.
 """
 
 import argparse
-import json
+import random
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import get_args
 
 import torch
 
 from hwpgt.bros.checkpoint import load_checkpoint
-from hwpgt.bros.config import Config
+from hwpgt.bros.config import Config, Decoder, WordOrder
 from hwpgt.bros.extractor import BrosExtractor
 from hwpgt.dataset.store import Dataset
 from hwpgt.parsers.device import choose_device
 from hwpgt.stages.train_bros import train_bros
 from hwpgt.training.bros.settings import BrosSettings
-from hwpgt.training.bros.sources import read_sources
+from hwpgt.training.bros.sources import Source, read_sources
 from hwpgt.training.bros.validation import validate
 
 ALL_SPLITS = ("train", "validation", "test")
 COLUMNS = ("Entity F1, SPADE", "Entity F1, BIO", "Link F1", "Neighbour link F1")
-PAPER = Config(pair_size=0, n_positions=512, window_tokens=512)
-OURS = Config(window_tokens=512)
 PRETRAINING_SHARE = 0.25
-DEFAULT_STEPS = 1600
+DEFAULT_STEPS = 600
+# Both get 1D positions, as in the paper. Without them the order of the words could not matter.
+SIZES = {
+    "tiny": BrosSettings(
+        shape=Config(
+            hidden_size=64,
+            n_heads=4,
+            n_layers=2,
+            n_entity_layers=1,
+            inner_size=128,
+            pair_size=24,
+            n_frequencies=4,
+            n_positions=192,
+            window_tokens=192,
+        ),
+        batch_tokens=256,
+        max_words=64,
+        learning_rate=6e-3,
+    ),
+    "full": BrosSettings(shape=Config(n_positions=512, window_tokens=512), batch_tokens=4096),
+}
 
 
 @dataclass(frozen=True)
@@ -37,51 +56,69 @@ class Budget:
     train: Path
     check: Path
     output: Path
+    size: str
     steps: int
+    sample: int
     device: str
 
+    @classmethod
+    def of(cls, given: argparse.Namespace) -> "Budget":
+        return cls(*(getattr(given, field.name) for field in fields(cls)))
 
-def variants(steps: int) -> dict[str, BrosSettings]:
-    n_pretraining = round(steps * PRETRAINING_SHARE)
-    paper = BrosSettings(
+
+def variants(budget: Budget) -> dict[str, BrosSettings]:
+    n_pretraining = round(budget.steps * PRETRAINING_SHARE)
+    base = replace(
+        SIZES[budget.size],
         from_scratch=True,
-        shape=PAPER,
         pretraining_steps=n_pretraining,
-        steps=steps - n_pretraining,
-        batch_tokens=4096,
+        steps=budget.steps - n_pretraining,
         splits=("train", "test"),
     )
+    shape, papers = base.shape, replace(base.shape, pair_size=0)
     return {
-        "paper": paper,
-        "paper, another seed": replace(paper, seed=1),
-        "paper, cell order": replace(paper, shape=replace(PAPER, order="given")),
-        "paper, x then y": replace(paper, shape=replace(PAPER, order="xy")),
-        "paper, shuffled": replace(paper, shape=replace(PAPER, order="shuffled")),
-        **{f"paper, {n} tables": replace(paper, max_tables=n) for n in (5, 10, 100)},
-        "paper, no area masking": replace(paper, area_masking=False),
-        "paper, no pre-training": replace(paper, pretraining_steps=0, steps=steps),
-        "paper, absolute positions": replace(paper, shape=replace(PAPER, boxes="absolute")),
-        "ours": replace(paper, shape=OURS),
-        "ours, 10 tables": replace(paper, shape=OURS, max_tables=10),
-        "ours, absolute positions": replace(paper, shape=replace(OURS, boxes="absolute")),
+        "base": base,
+        "another seed": replace(base, seed=1),
+        "cell order": replace(base, shape=replace(shape, order="given")),
+        "x then y": replace(base, shape=replace(shape, order="xy")),
+        "shuffled": replace(base, shape=replace(shape, order="shuffled")),
+        **{f"{n} tables": replace(base, max_tables=n) for n in (5, 10, 100)},
+        "no area masking": replace(base, area_masking=False),
+        "no pre-training": replace(base, pretraining_steps=0, steps=budget.steps),
+        "absolute positions": replace(base, shape=replace(shape, boxes="absolute")),
+        "no pair geometry": replace(base, shape=papers),
+        "no pair geometry, absolute": replace(base, shape=replace(papers, boxes="absolute")),
+        "no pair geometry, shuffled": replace(base, shape=replace(papers, order="shuffled")),
     }
+
+
+def sampled_tables(dataset: Path, size: int) -> list[Source]:
+    tables = [s for s in read_sources([Dataset.open(dataset)], ALL_SPLITS) if not s.is_layout]
+    tables.sort(key=lambda table: table.table_id)
+    return random.Random(0).sample(tables, min(size, len(tables)))
+
+
+def by_both_decoders(
+    weights: str | Path | None, tables: list[Source], device: str, order: WordOrder
+) -> list[float | None]:
+    """The figures of COLUMNS."""
+    network, digest = load_checkpoint(weights)
+    network.to(choose_device(device))
+    scores = []
+    for decoder in get_args(Decoder):
+        network.config = replace(network.config, order=order, decoder=decoder)
+        scores.append(validate(BrosExtractor(network, digest), tables, order == "given"))
+    spade, bio = scores
+    return [spade.entity_f1, bio.entity_f1, spade.link_f1, spade.neighbour_link_f1]
 
 
 def figures_of(budget: Budget, name: str) -> list[float | None]:
     torch.set_num_threads(1)
-    settings = variants(budget.steps)[name]
+    settings = variants(budget)[name]
     folder = budget.output / name.replace(",", "").replace(" ", "-")
     train_bros(budget.train, folder, settings, budget.device, workers=0)
-    network, digest = load_checkpoint(folder)
-    network.to(choose_device(budget.device))
-    tables = list(read_sources([Dataset.open(budget.check)], ALL_SPLITS))
-    in_cell_order = settings.shape.order == "given"
-    spade = validate(BrosExtractor(network, digest), tables, in_cell_order)
-    network.config = replace(network.config, decoder="bio")
-    bio = validate(BrosExtractor(network, digest), tables, in_cell_order)
-    figures = [spade.entity_f1, bio.entity_f1, spade.link_f1, spade.neighbour_link_f1]
-    (folder / "figures.json").write_text(json.dumps(dict(zip(COLUMNS, figures, strict=True))))
-    return figures
+    tables = sampled_tables(budget.check, budget.sample)
+    return by_both_decoders(folder, tables, budget.device, settings.shape.order)
 
 
 def print_table(corner: str, columns: tuple[str, ...], rows: dict[str, list[float | None]]) -> None:
@@ -92,7 +129,7 @@ def print_table(corner: str, columns: tuple[str, ...], rows: dict[str, list[floa
 
 
 def print_claims(budget: Budget, n_jobs: int) -> None:
-    names = list(variants(budget.steps))
+    names = list(variants(budget))
     with ProcessPoolExecutor(n_jobs, get_context("spawn")) as pool:
         rows = dict(zip(names, pool.map(partial(figures_of, budget), names), strict=True))
     print_table(f"{budget.steps} steps each", COLUMNS, rows)
@@ -100,6 +137,8 @@ def print_claims(budget: Budget, n_jobs: int) -> None:
 
 def add_budget_arguments(arguments: argparse.ArgumentParser) -> None:
     arguments.add_argument("--output", type=Path, default=Path("out/bros-claims"))
+    arguments.add_argument("--size", default="tiny", choices=list(SIZES), help="full wants a GPU")
+    arguments.add_argument("--sample", type=int, default=150, help="tables to score or time")
     arguments.add_argument("--steps", type=int, default=DEFAULT_STEPS, help="for each variant")
     arguments.add_argument("--jobs", type=int, default=1, help="variants trained side by side")
     arguments.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
@@ -111,8 +150,7 @@ def main() -> None:
     arguments.add_argument("check", type=Path)
     add_budget_arguments(arguments)
     given = arguments.parse_args()
-    budget = Budget(given.train, given.check, given.output, given.steps, given.device)
-    print_claims(budget, given.jobs)
+    print_claims(Budget.of(given), given.jobs)
 
 
 if __name__ == "__main__":

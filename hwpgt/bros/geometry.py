@@ -59,7 +59,13 @@ def pairs_to_channels(pairs: Tensor, weight: Tensor) -> Tensor:
 
 
 def _squashed(measures_em: Tensor) -> Tensor:
-    return torch.cat([(measures_em * _SHARPNESS_PER_EM).tanh(), measures_em.asinh() / 2], -1)
+    if measures_em.is_cuda:
+        far = measures_em.asinh()
+    else:
+        # The same; torch's own is not vectorised for CPUs.
+        far = measures_em.square().add_(1).sqrt_().add_(measures_em.abs()).log_()
+        far.copysign_(measures_em)
+    return torch.cat([(measures_em * _SHARPNESS_PER_EM).tanh_(), far.div_(2)], -1)
 
 
 def _measures(boxes_em: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -36,6 +36,10 @@ class Network(nn.Module):
         self.embeddings = Embeddings(config)
         self.encoder = Layers(config, config.n_layers)
         self.masked_token = nn.Sequential(nn.Linear(size, size), nn.GELU(), nn.LayerNorm(size))
+        # A BERT's head for masked tokens has one.
+        self.id_bias = (
+            nn.Parameter(torch.zeros(config.vocabulary_size)) if config.word_pieces else None
+        )
         self.tags = nn.Linear(size, 2 * n_classes)
         self.next_word = NextWord(config)
         self.classes = nn.Linear(size, n_classes)
@@ -66,7 +70,9 @@ class Network(nn.Module):
 
     def guess_ids(self, states: Tensor) -> Tensor:
         """For pre-training: logits over the vocabulary."""
-        return functional.linear(self.masked_token(states), self.embeddings.tokens.weight)
+        return functional.linear(
+            self.masked_token(states), self.embeddings.tokens.weight, self.id_bias
+        )
 
     def tag(self, encoded: Encoded) -> Tensor:
         """BIO logits for each word: twice a class for B, and one more for I."""

@@ -19,6 +19,14 @@ _LAYER_PARTS = {
     "contract": "output.dense",
     "norm": "output.LayerNorm",
 }
+_MASKED_HEAD = {
+    "id_bias": "cls.predictions.bias",
+    **{
+        f"masked_token.{place}.{kind}": f"cls.predictions.transform.{part}.{kind}"
+        for place, part in ((0, "dense"), (2, "LayerNorm"))
+        for kind in ("weight", "bias")
+    },
+}
 # BROS takes the four corners clockwise: each of x0, y0, x1 and y1 twice.
 _CORNER_COORDINATES = (0, 1, 2, 1, 2, 3, 0, 3)
 _BROS_FREQUENCY_BASE = 10_000.0
@@ -28,19 +36,20 @@ def load_pretrained(name: str, config: Config) -> Network:
     """`config` decides what the checkpoint does not. At first, the encoder gives what it gave."""
     model, word_pieces = _loaded(name)
     network = Network(replace(_config_of(model.config, config), word_pieces=word_pieces))
-    weights = _renamed(model.state_dict(), model.config.num_hidden_layers)
+    weights = _renamed(model.base_model.state_dict(), model.config.num_hidden_layers)
     if model.config.model_type == "bros":
         weights["encoder.boxes.projection"] = _by_coordinate(
             model.bbox_embeddings.bbox_projection.weight
         )
     else:
         weights["encoder.boxes.projection"] = torch.zeros_like(network.encoder.boxes.projection)
+        weights |= {ours: model.get_parameter(theirs) for ours, theirs in _MASKED_HEAD.items()}
     network.load_state_dict(network.state_dict() | weights)
     return network
 
 
 def _loaded(name: str) -> tuple[Any, str]:
-    from transformers import AutoConfig, BertModel, BertTokenizer, BrosModel
+    from transformers import AutoConfig, BertForMaskedLM, BertTokenizer, BrosModel
     from transformers.utils import logging
 
     # Its report of the heads that go unused would only alarm.
@@ -49,11 +58,11 @@ def _loaded(name: str) -> tuple[Any, str]:
     try:
         found = AutoConfig.from_pretrained(name, trust_remote_code=False)
         # BrosModel would accept a BERT checkpoint, and silently leave every weight random.
-        kinds: dict[str, Any] = {"bert": BertModel, "bros": BrosModel}
+        kinds: dict[str, Any] = {"bert": BertForMaskedLM, "bros": BrosModel}
         if found.model_type not in kinds or found.hidden_act != "gelu":
             raise HwpgtError(f"{name} is a {found.model_type}, not a BERT or BROS with GELU.")
         model, report = kinds[found.model_type].from_pretrained(
-            name, add_pooling_layer=False, output_loading_info=True, dtype=torch.float32
+            name, output_loading_info=True, dtype=torch.float32
         )
         pieces = BertTokenizer.from_pretrained(name).backend_tokenizer
     except (OSError, ValueError, RuntimeError) as error:
@@ -61,7 +70,10 @@ def _loaded(name: str) -> tuple[Any, str]:
         raise HwpgtError(f"Could not load {name} from disk or the hub: {cause}") from error
     finally:
         logging.set_verbosity(verbosity)
-    if missing := set(report["missing_keys"]) & set(dict(model.named_parameters())):
+    needed = {
+        part for part, _ in model.named_parameters() if not part.startswith(("cls", "pooler"))
+    }
+    if missing := needed & set(report["missing_keys"]):
         raise HwpgtError(f"{name} lacks {len(missing)} weights, such as {min(missing)}.")
     if not found.vocab_size / 2 < pieces.get_vocab_size() <= found.vocab_size:
         raise HwpgtError(f"{name} has no vocab.txt or tokenizer.json that fits its weights.")

@@ -50,6 +50,7 @@ def _setting(flag: str, kind: Any, meaning: str, **more: Any) -> Callable[[_Func
 )
 @_setting("--steps", click.IntRange(0), "Of fine-tuning on the labels.", metavar="N")
 @_setting("--batch-tokens", click.IntRange(1), "About so many tokens a step.", metavar="N")
+@_setting("--max-words", click.IntRange(8), "Cut tables to about this size: faster.", metavar="N")
 @_setting(
     "--learning-rate",
     click.FloatRange(0, 1, min_open=True),

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
 
 from hwpgt.bros import load_extractor
 from hwpgt.bros.checkpoint import WEIGHTS_NAME, to_bytes
@@ -25,7 +24,7 @@ from hwpgt.training.bros.fine_tuning import FineTuning
 from hwpgt.training.bros.pretraining import Pretraining
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
 from hwpgt.training.bros.sources import Source, read_sources, some_labelled
-from hwpgt.training.bros.start import fitted_to, load_start
+from hwpgt.training.bros.start import fitted_to, gentle_on_the_encoder, load_start
 from hwpgt.training.bros.validation import validate
 from hwpgt.training.loop import Phase, fit
 from hwpgt.training.muon import optimisers_for
@@ -124,24 +123,16 @@ def _phases(
     settings: BrosSettings,
     rate: float,
 ) -> Iterator[Phase[Any]]:
-    def drawing_from(tables: Sequence[Source]) -> Drawing:
-        return Drawing(tables, network.config, settings.batch_tokens, settings.made_up_share)
-
     def phase(name: str, task: Pretraining | FineTuning, n_steps: int) -> Phase[Any]:
-        optimisers = _adam_alone if network.config.word_pieces else optimisers_for
+        optimisers = gentle_on_the_encoder if network.config.word_pieces else optimisers_for
         return Phase[Any](
             name, network, task.draw, task.loss, n_steps, rate, _DECAY_SHARE, optimisers
         )
 
-    drawing = drawing_from(sources)
+    drawing = Drawing(sources, network.config, settings)
     if settings.pretraining_steps:
         task = Pretraining(network, drawing, settings.area_masking)
         yield phase("pretraining", task, settings.pretraining_steps)
     if settings.steps:
-        drawing = drawing if labelled is sources else drawing_from(labelled)
+        drawing = drawing if labelled is sources else Drawing(labelled, network.config, settings)
         yield phase("fine-tuning", FineTuning(network, drawing), settings.steps)
-
-
-def _adam_alone(network: nn.Module) -> list[torch.optim.Optimizer]:
-    """A BERT was trained with Adam, and Muon's step would cost more than its batch."""
-    return [torch.optim.AdamW(network.parameters(), weight_decay=0.01, fused=True)]

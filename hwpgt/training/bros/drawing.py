@@ -13,6 +13,7 @@ from hwpgt.training.bros.grid import Grid
 from hwpgt.training.bros.made_up_tables import made_up_grid
 from hwpgt.training.bros.reshaping import reshaped, shortened
 from hwpgt.training.bros.restyling import respaced, reworded
+from hwpgt.training.bros.settings import BrosSettings
 from hwpgt.training.bros.sources import Source
 from hwpgt.training.bros.wear import worn
 from hwpgt.training.bros.wording import Wording, roles_of
@@ -31,11 +32,9 @@ _TIMES_A_MADE_UP_TABLE_IS_USED = 2
 
 
 class Drawing:
-    def __init__(
-        self, sources: Sequence[Source], config: Config, batch_tokens: int, made_up_share: float
-    ) -> None:
+    def __init__(self, sources: Sequence[Source], config: Config, settings: BrosSettings) -> None:
         self.config, self.tokenizer = config, tokenizer_for(config)
-        self._batch_tokens, self._made_up_share = batch_tokens, made_up_share
+        self._settings = settings
         roles = [roles_of(source.truth) for source in sources]
         self._tables = [
             Grid.of(source.table, source.words, source.truth, config.classes, own)
@@ -61,11 +60,11 @@ class Drawing:
         (size,) = rng.choices(self._sizes.tolist(), (self._weights * self._sizes**0.7).tolist())
         room = self.config.window_tokens - self.tokenizer.n_added
         n_words = int(max(size * rng.uniform(0.8, 1.7), _MIN_WORDS))
-        n_words = min(n_words, int(room / self._tokens_per_word))
+        n_words = min(n_words, int(room / self._tokens_per_word), self._settings.max_words or room)
         n_tokens = n_words * self._tokens_per_word
-        n_tables = self._batch_tokens / n_tokens * min(_PAIRS_PER_TOKEN / n_tokens, 1)
+        n_tables = self._settings.batch_tokens / n_tokens * min(_PAIRS_PER_TOKEN / n_tokens, 1)
         n_tables = int(np.clip(round(n_tables), 1, _MAX_TABLES))
-        n_made_up = sum(rng.random() < self._made_up_share for _ in range(n_tables))
+        n_made_up = sum(rng.random() < self._settings.made_up_share for _ in range(n_tables))
 
         distances = np.log(self._sizes / (0.75 * n_words)) / _SIZE_SPREAD
         weights = (self._weights / (1 + distances**4)).tolist()

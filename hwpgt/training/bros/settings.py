@@ -18,6 +18,8 @@ class BrosSettings:
     area_masking: bool = True
     steps: int = 300
     batch_tokens: int = 1024
+    max_words: int | None = None
+    """Tables are cut to about so many. A word costs more in a longer table."""
     learning_rate: float | None = None
     """None suits the starting point."""
     made_up_share: float = 0.0

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
+from torch import nn
 
 from hwpgt.bros.checkpoint import WEIGHTS_NAME, load_checkpoint
 from hwpgt.bros.network import Network
@@ -15,7 +16,9 @@ from hwpgt.training.bros.sources import Source, classes_in, has_stray_words, nam
 
 _SCRATCH_RATE = 2e-3
 _FINE_TUNING_RATE = 5e-4
-_BERT_RATE = 1e-4
+# Of the rate, for the weights that came from a BERT. What is added to them has far more to learn.
+_PRETRAINED_RATE_SHARE = 0.1
+_PRETRAINED_PARTS = ("embeddings.", "encoder.layers.", "encoder.norm.", "masked_token.", "id_bias")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +31,7 @@ class Start:
 
     @property
     def learning_rate(self) -> float:
-        if self.network.config.word_pieces:
-            return _BERT_RATE
-        return _FINE_TUNING_RATE if self.is_trained else _SCRATCH_RATE
+        return _FINE_TUNING_RATE if self.name else _SCRATCH_RATE
 
 
 def load_start(settings: BrosSettings) -> Start:
@@ -71,3 +72,18 @@ def fitted_to(network: Network, sources: Sequence[Source], settings: BrosSetting
         weights[name] = torch.cat(rows)
     fitted.load_state_dict(weights, assign=True)
     return fitted
+
+
+def gentle_on_the_encoder(network: nn.Module) -> list[torch.optim.Optimizer]:
+    """A BERT or BROS was trained with Adam, and Muon's step would cost more than its batch."""
+    parts: dict[bool, list[nn.Parameter]] = {True: [], False: []}
+    for name, weight in network.named_parameters():
+        parts[name.startswith(_PRETRAINED_PARTS)].append(weight)
+    pretrained, added = (torch.optim.AdamW(part, fused=True) for part in parts.values())
+
+    def slow_down(*_: object) -> None:
+        # The loop sets the full rate anew before each step.
+        pretrained.param_groups[0]["lr"] *= _PRETRAINED_RATE_SHARE
+
+    pretrained.register_step_pre_hook(slow_down)
+    return [pretrained, added]

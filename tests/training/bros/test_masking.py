@@ -1,0 +1,38 @@
+from random import Random
+
+import numpy as np
+import pytest
+
+from hwpgt.bros.network import Network
+from hwpgt.training.bros.drawing import Drawing
+from hwpgt.training.bros.masking import AREA_SHARE, area_mask, corrupted
+from hwpgt.training.bros.pretraining import Pretraining
+from hwpgt.training.bros.settings import BrosSettings
+from tests.bros.tables import TINY, labelled, long_table
+
+
+def test_areas_are_patches_of_neighbours_within_their_share():
+    corners = np.indices((20, 20)).reshape(2, -1).T * np.array([4, 2])
+    boxes = np.hstack([corners, corners + np.array([3, 1])]).astype(np.float32)
+    masks = np.array([area_mask(boxes, np.random.default_rng(seed)) for seed in range(20)])
+    assert AREA_SHARE - 0.02 < masks.mean() <= masks.mean(axis=1).max() <= AREA_SHARE
+    beside = masks[:, 1:][masks[:, :-1]].mean()
+    assert beside > 3 * AREA_SHARE
+
+
+def test_masked_tokens_are_hidden_replaced_or_kept_80_10_10():
+    bags, masked = np.arange(2, 20_002).reshape(-1, 2), np.arange(10_000) % 2 == 0
+    result = corrupted(bags, masked, 1, np.random.default_rng(0))
+    assert (result[~masked] == bags[~masked]).all()
+    assert (result[masked] == [1, 0]).all(axis=1).mean() == pytest.approx(0.8, abs=0.02)
+    assert (result[masked] == bags[masked]).all(axis=1).mean() == pytest.approx(0.1, abs=0.02)
+
+
+@pytest.mark.parametrize(("masks_areas", "share"), [(True, 0.26), (False, 0.15)])
+def test_both_maskings_add_up_and_spare_the_padding(masks_areas, share):
+    drawing = Drawing([labelled(long_table(18))], TINY, BrosSettings(batch_tokens=3000))
+    batch = Pretraining(Network(TINY), drawing, masks_areas).draw(Random(0))
+    is_token = batch.words.token_words.flatten() >= 0
+    assert is_token[batch.places].all()
+    assert len(batch.places) / is_token.sum() == pytest.approx(share, abs=0.03)
+    assert (batch.bags != drawing.tokenizer.mask_id).all()
