@@ -12,8 +12,9 @@ from weasyprint.css.properties import INITIAL_VALUES
 from weasyprint.draw.text import draw_emojis, draw_first_line
 from weasyprint.matrix import Matrix
 from weasyprint.svg.text import Style, TextBox
+from weasyprint.text.ffi import ffi, pango
 from weasyprint.text.fonts import FontConfiguration
-from weasyprint.text.line_break import create_layout, strut
+from weasyprint.text.line_break import Layout, strut
 
 from hwpgt.render.fonts import Font
 from hwpgt.render.marks import Text
@@ -22,13 +23,7 @@ _PX_PER_PT = 96 / 72
 _ITALIC_SLANT = -0.21
 _LEAST_SPACING_PT = 0.005
 # Kerning, ligatures and local forms are off so that a string is as wide as it was measured to be.
-_PLAIN_LINE = {
-    "font_kerning": "none",
-    "font_variant_ligatures": "none",
-    "font_feature_settings": (("locl", 0),),
-    "line_height": 0.0,
-    "white_space": "pre",
-}
+_FEATURES = b"kern 0,liga 0,clig 0,dlig 0,hlig 0,calt 0,locl 0"
 
 
 @cache
@@ -42,7 +37,7 @@ def draw_text(stream: Any, text: Text) -> None:
     spaced = len(text.text) > 1 and abs(text.letter_spacing) > _LEAST_SPACING_PT
     style["letter_spacing"] = round(text.letter_spacing, 3) * _PX_PER_PT if spaced else 0
     style["word_spacing"] = round(text.word_spacing, 3) * _PX_PER_PT
-    box = TextBox(create_layout(text.text, style, None, None, 0), style)
+    box = TextBox(_shaped(text.text, style), style)
     box.baseline = baseline_px
     with stream.stacked():
         stream.set_matrix(*_line_to_page(text))
@@ -53,11 +48,22 @@ def draw_text(stream: Any, text: Text) -> None:
         draw_emojis(stream, style, 0, baseline_px, emojis)
 
 
+def _shaped(string: str, style: Any) -> Any:
+    layout = Layout(style)
+    # Given font features in a style, WeasyPrint never frees a string's attributes.
+    attributes = ffi.gc(pango.pango_attr_list_new(), pango.pango_attr_list_unref)
+    pango.pango_attr_list_insert(attributes, pango.pango_attr_font_features_new(_FEATURES))
+    pango.pango_layout_set_attributes(layout.layout, attributes)
+    layout.set_text(string)
+    return layout
+
+
 @lru_cache(maxsize=256)
 def _line_style(font: Font, size_pt: float) -> tuple[Any, float]:
     """The computed style of a line of no height, and how far below it the baseline lies."""
     style = Style(
-        INITIAL_VALUES | _PLAIN_LINE,
+        INITIAL_VALUES,
+        line_height=0.0,
         font_family=[font.family],
         font_weight=700 if font.bold else 400,
         font_size=size_pt * _PX_PER_PT,
