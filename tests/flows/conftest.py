@@ -39,13 +39,24 @@ name = "mine.py:as_its_weights_say"
 class Api:
     def __init__(self, url):
         self.url = url
-        self._client = httpx.Client(base_url=url, timeout=PATIENCE_S, trust_env=False)
+        # A kept connection may be closed by the server just as it is used again.
+        self._client = httpx.Client(
+            base_url=url, headers={"Connection": "close"}, timeout=PATIENCE_S, trust_env=False
+        )
 
     def get(self, path):
-        return self._client.get(path).raise_for_status().json()
+        return self._request("GET", path)
 
     def post(self, path, **body):
-        return self._client.post(path, json=body).raise_for_status().json()
+        return self._request("POST", path, json=body)
+
+    def _request(self, *arguments, **options):
+        def answered():
+            """503 means that SQLite is busy, and Prefect's own clients try again too."""
+            response = self._client.request(*arguments, **options)
+            return response.status_code != 503 and response
+
+        return wait_for(answered).raise_for_status().json()
 
     def deployment(self, name):
         return self.get(f"/deployments/name/{name}")

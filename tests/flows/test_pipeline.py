@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -43,8 +44,9 @@ def test_a_killed_run_takes_its_server_along(home, tmp_path):
     write_papers(tmp_path / "in", WORDS[:1])
 
     def has_server():
-        children = psutil.Process(process.pid).children()
-        return any("hwpgt.flows.server_process" in child.cmdline() for child in children)
+        with suppress(psutil.NoSuchProcess):
+            children = psutil.Process(process.pid).children()
+            return any("hwpgt.flows.server_process" in child.cmdline() for child in children)
 
     env = environment(HWPGT_HOME=tmp_path / "home")
     with running(*HWPGT, "run", "in", "-o", "data", cwd=tmp_path, env=env) as process:
