@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import click
 
-from hwpgt.cli.shared import cluster_option, json_option, print_json
+from hwpgt.cli.shared import CSV_OPENING, cluster_option, json_option, print_json, print_utf8
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.options import DEVICES
 
@@ -100,7 +100,7 @@ def _print_records(
 
     files = extract_images(images, page=page, extractor=weights, device=device)
     if not as_json:
-        click.echo(csv_lines([CSV_COLUMNS]), nl=False)
+        print_utf8(CSV_OPENING + csv_lines([CSV_COLUMNS]))
     any_read = False
     for file in files:
         any_read |= bool(file.records or not file.reason)
@@ -109,6 +109,6 @@ def _print_records(
         if as_json:
             print_json(file.to_dict())
         else:
-            click.echo(csv_lines(csv_row(file.path, record) for record in file.records), nl=False)
+            print_utf8(csv_lines(csv_row(file.path, record) for record in file.records))
     if not any_read:
         raise HwpgtError("No file could be read.")

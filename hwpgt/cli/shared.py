@@ -1,6 +1,7 @@
 """Arguments and output that several commands share."""
 
 import json
+import sys
 from pathlib import Path
 
 import click
@@ -36,6 +37,14 @@ splits_option = click.option(
 variants_option = click.option(
     "--variant", "variants", multiple=True, help="Only this variant. Repeatable."
 )
+
+CSV_OPENING = "\ufeff"
+"""Without the mark, Excel reads Korean in the system's code page."""
+
+
+def print_utf8(text: str) -> None:
+    """Whatever the locale, as HTML and CSV say they are."""
+    click.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
 
 
 def print_json(value: object) -> None:

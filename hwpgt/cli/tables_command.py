@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from html import escape
 from typing import TYPE_CHECKING
 
 import click
 
-from hwpgt.cli.shared import json_option, print_json
+from hwpgt.cli.shared import CSV_OPENING, json_option, print_json, print_utf8
 from hwpgt.errors import HwpgtError
 
 if TYPE_CHECKING:
@@ -21,8 +20,7 @@ _OPENINGS = {
         "<style>table{border-collapse:collapse}td,th{border:1px solid #999;padding:2px 6px}"
         "</style>\n"
     ),
-    # Without the mark, Excel reads Korean in the system's code page.
-    "csv": "\ufeff",
+    "csv": CSV_OPENING,
 }
 
 
@@ -49,17 +47,12 @@ def command(files: tuple[str, ...], form: str | None, as_json: bool) -> None:
             click.echo(f"{file.path}: {file.error}", err=True)
         else:
             opening = "" if n_read else _OPENINGS.get(form or "", "")
-            _write(opening + "".join(_blocks(file, form or "markdown")))
+            print_utf8(opening + "".join(_blocks(file, form or "markdown")))
             if not file.tables:
                 click.echo(f"{file.path}: no tables", err=True)
         n_read += not file.error
     if not n_read:
         raise HwpgtError("no document could be read")
-
-
-def _write(text: str) -> None:
-    """In UTF-8 whatever the locale, as the HTML and CSV say they are."""
-    click.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
 
 
 def _blocks(file: FileTables, form: str) -> Iterator[str]:

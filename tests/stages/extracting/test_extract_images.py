@@ -1,3 +1,4 @@
+import codecs
 import csv
 import io
 import json
@@ -30,7 +31,9 @@ def test_the_command_prints_the_same_records_as_csv_and_json(labelled, tmp_path,
     good, bad = map(json.loads, as_json.stdout.splitlines())
     assert (as_json.exit_code, good["status"], bad["status"]) == (0, "ok", "failed")
     assert "749,190" in [record["value"] for record in good["records"]]
-    lines = csv.DictReader(io.StringIO(CliRunner().invoke(main, ["extract", str(tmp_path)]).stdout))
+    written = CliRunner(charset="cp949").invoke(main, ["extract", str(tmp_path)]).stdout_bytes
+    assert written.startswith(codecs.BOM_UTF8)
+    lines = csv.DictReader(io.StringIO(written.decode("utf-8-sig")))
     assert [(line["value"], line["column_headers"]) for line in lines] == [
         (record["value"], " > ".join(record["column_headers"])) for record in good["records"]
     ]
