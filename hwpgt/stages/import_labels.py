@@ -82,7 +82,21 @@ def import_labels(
     store = Dataset.open_or_create(dataset)
     with store.writing():
         earlier = [DocumentRecord.from_row(row) for row in store.rows("documents")]
-        return _rewrite(store, found(), survey(progress(found(), "reading"), earlier))
+        surveyed = survey(progress(found(), "reading"), earlier)
+        _check_like_for_like(store, surveyed, has_grids=format not in ENTITY_FORMATS)
+        return _rewrite(store, found(), surveyed)
+
+
+def _check_like_for_like(store: Dataset, surveyed: Survey, *, has_grids: bool) -> None:
+    """An image has one row, which holds a grid or entities but not both."""
+    paths = {record.sha256: record.path for record in surveyed.records.values()}
+    for row in _old_rows(store, "tables", ("sha256", "n_rows")):
+        if row["sha256"] in paths and bool(row["n_rows"]) != has_grids:
+            held = "entity labels" if has_grids else "a grid"
+            raise HwpgtError(
+                f"{store.root} already has {paths[row['sha256']]} with {held}, which this import "
+                "would erase. Import into another dataset."
+            )
 
 
 class _NewRows:
@@ -142,9 +156,9 @@ def _rewrite(store: Dataset, found: Iterable[Labelled], surveyed: Survey) -> Imp
     return summary
 
 
-def _old_rows(store: Dataset, folder: str) -> Iterable[Row]:
+def _old_rows(store: Dataset, folder: str, columns: Sequence[str] | None = None) -> Iterable[Row]:
     shard = store.shard(folder, IMPORTED)
-    return read_shard(shard) if shard.exists() else ()
+    return read_shard(shard, columns) if shard.exists() else ()
 
 
 def _merged(old: Iterable[DocumentRecord], new: dict[str, DocumentRecord]) -> list[DocumentRecord]:

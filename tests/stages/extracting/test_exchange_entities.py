@@ -158,3 +158,16 @@ def test_a_form_without_a_grid_is_in_no_table_score_or_export(space, tmp_path):
     extraction = space.extract(words="truth").extractions["truth"]
     assert extraction.slices["origin"]["imported"].true_links == 1
     assert hwpgt.write_report(space.root).is_file()
+
+
+@pytest.mark.parametrize("formats", [("tables", "funsd"), ("funsd", "tables")])
+def test_a_grid_and_entities_never_erase_each_other(tmp_path, formats):
+    save(tmp_path / "in", form(), image="a.png", name="a.json")
+    (tmp_path / "in/a.html").write_text("<table><tr><td>a</td><td>1</td></tr></table>")
+    first, second = formats
+    for _ in range(2):
+        hwpgt.import_labels(tmp_path / "in", tmp_path / "data", format=first)
+    before = rows(tmp_path / "data")
+    with pytest.raises(HwpgtError, match="would erase"):
+        hwpgt.import_labels(tmp_path / "in", tmp_path / "data", format=second)
+    assert rows(tmp_path / "data") == before
