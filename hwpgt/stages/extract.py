@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import get_args
 
 from hwpgt.bros import Extractor
-from hwpgt.bros.words import locates_words
-from hwpgt.dataset.runs.answers import Answers
 from hwpgt.dataset.runs.extraction_summary import ExtractionSettings
 from hwpgt.dataset.runs.extractions import Extracted, ExtractionFolder
 from hwpgt.dataset.runs.folder import Run
@@ -18,6 +16,7 @@ from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.shards import read_shard, shard_paths
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
+from hwpgt.stages.extracting.readers import locating_parser
 from hwpgt.stages.extracting.work import Plan, extract_batch, settings_of
 from hwpgt.stages.predicting.batches import BATCH_IMAGES, ImageBatch, image_ids
 from hwpgt.stages.progress import progress
@@ -57,7 +56,7 @@ def extract(
             str(Path(extractor).absolute()) if isinstance(extractor, str | Path) else extractor,
             device,
             words,
-            _locating_parser(data, target) if words == "image" else None,
+            locating_parser(data, target) if words == "image" else None,
             target.answers_folder.absolute(),
             uuid.uuid4().hex,
         )
@@ -71,14 +70,6 @@ def extract(
                 answers.add(batch)
             folder.answers().keep_only(image_ids(data, "crops", selection))
         return rescore_extractions(data, target)
-
-
-def _locating_parser(dataset: Dataset, run: Run) -> str | None:
-    info = run.info()
-    if info.track != "crops":
-        return None
-    stored = map(Answers(run.answers_folder).get, image_ids(dataset, "crops", info.selection))
-    return info.parser if locates_words(each.parsed for each in stored if each) else None
 
 
 def _settings(plan: Plan, runner: Runner | None) -> ExtractionSettings:

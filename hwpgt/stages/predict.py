@@ -14,6 +14,7 @@ from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError, check_choice
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
+from hwpgt.stages.extracting.readers import forget_borrowed_words
 from hwpgt.stages.predict_ready import ReadyPredictions
 from hwpgt.stages.predicting.batches import ImageBatch, image_batches, image_ids
 from hwpgt.stages.predicting.engines import Engine, LocalEngine, ParserSpec
@@ -71,6 +72,7 @@ def predict(
             _begin(target, info, keep_answers=keep)
             _answer(target, parser, track, due)
             Answers(target.answers_folder).keep_only(image_ids(data, track, selection))
+            forget_borrowed_words(data, target)
             target.write(done)
             return score_run(data, target, teds)
         target.write(done)

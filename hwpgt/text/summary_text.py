@@ -119,6 +119,8 @@ def _extraction_notes(words: WordSource, extraction: ExtractionSummary) -> Itera
         yield f"No entity labels for {count:,}. Documents get them when they are built again."
     reader = printable(settings.reader or "the truth")
     yield f"Extractor: {printable(settings.extractor)}, on words from {reader}"
+    if words == "image" and not settings.reads_with_run:
+        yield "The entity scores say nothing of the run's parser: each true crop was read anew."
 
 
 def comparison_text(comparison: Comparison) -> str:

@@ -108,6 +108,12 @@ def test_another_parser_does_not_inherit_the_scores(space):
     assert (headline(summary), list(summary.extractions)) == ({None}, ["truth"])
     assert space.extract().extractions["image"].settings.reader.startswith("hwpgt|")
     assert "접수번호" in {word.text for words in space.extractor.seen for word in words}
+    text = CliRunner().invoke(main, ["score", str(space.root), "--run", "r"]).output
+    for shown in (text, hwpgt.write_report(space.root, "r").read_text("utf-8")):
+        assert "say nothing of the run's parser" in shown
+
+    assert "image" in space.predict(signature="no-boxes-either", locates=False).extractions
+    assert list(space.predict(signature="with-boxes").extractions) == ["truth"]
 
 
 def test_a_stored_baseline_keeps_its_extractions_and_takes_no_more(space):
