@@ -1,5 +1,6 @@
 """Reading `hwpgt.toml`, so that each mistake names its key."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator
@@ -10,12 +11,14 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from hwpgt.dataset.runs.baselines import FIRST_BASELINE_NAMES
 from hwpgt.dataset.store import Dataset
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.flows.config import Build, Config, Manual, Nightly, Parser, Regression, Section
 from hwpgt.flows.steps import check_cluster
 from hwpgt.paths import missing_paths
 from hwpgt.stages.predicting.engines import RemoteEngine
+from hwpgt.stages.preflight import baseline_for, check_extractor
 from hwpgt.stages.running.local import LocalRunner
 from hwpgt.stages.running.runner import NO_LIMITS
 
@@ -69,22 +72,38 @@ def check_surroundings(config: Config, path: Path) -> None:
 
     with key("dataset"):
         Dataset(Path(config.dataset)).check_usable()
+        _check_writable(Path(config.dataset).absolute())
     with key("nightly.sources"):
         check_exist(*config.nightly.sources if config.nightly else ())
     with key("build.pdf_dir"):
         check_exist(*filter(None, [config.build.pdf_dir]))
-    with key("extractor"):
-        check_exist(*filter(None, [config.extractor]))
-    with key("regression.baseline"):
-        if config.regression and config.regression.baseline == config.regression.run:
-            raise HwpgtError("it must differ from regression.run, which each run replaces")
+    if section := config.regression:
+        with key("regression.run"):
+            if section.run in FIRST_BASELINE_NAMES.values():
+                raise HwpgtError("that name is kept for the stored baseline")
+            baseline_for(config.dataset, section.run, None, section.track)
+        with key("regression.baseline"):
+            if section.baseline == section.run:
+                raise HwpgtError("it must differ from regression.run, which each run replaces")
+            baseline_for(config.dataset, section.run, section.baseline, section.track)
+    # Models are tried in a process of their own, which gives the memory back.
+    if config.extractor:
+        with key("extractor"), LocalRunner(1, NO_LIMITS) as runner:
+            [crash] = runner.map(check_extractor, [config.extractor])
+            if isinstance(crash, DocumentError):
+                raise HwpgtError(crash.message)
     if config.cluster:
         with key("cluster"):
             check_cluster(config.cluster)
     elif config.parser != Parser():
-        # In a process of its own, which gives the memory back.
         with key("parser"), LocalRunner(1, NO_LIMITS) as runner:
             RemoteEngine(config.parser.name, config.parser.options, runner)
+
+
+def _check_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise HwpgtError(f"{nearest} is not a folder that this user can write to")
 
 
 def _syntax_mistake(text: str, message: str) -> str:

@@ -17,7 +17,7 @@ from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
 from hwpgt.paths import Paths
 from hwpgt.stages.build import BuildSummary
 from hwpgt.stages.building.found import Found, find
-from hwpgt.stages.preflight import baseline_for, default_run_name
+from hwpgt.stages.preflight import baseline_for, check_extractor, default_run_name
 from hwpgt.text.verdict_text import headline
 
 
@@ -52,8 +52,8 @@ class Pipeline:
     def prepare(self, sources: Paths, steps: Steps) -> Callable[[], Outcome]:
         """Rules out the mistakes that are quick to find, and returns the work, for a flow to do."""
         found = find(sources, self.build_arguments.get("pdf_dir"))
-        if self.extract and self.extractor and not Path(self.extractor).exists():
-            raise HwpgtError(f"There is no extractor at {self.extractor}.")
+        if self.extract and self.extractor:
+            check_extractor(self.extractor)
         steps.dataset.check_usable()
         baseline_for(steps.dataset.root, self.run, self.baseline)
         return lambda: self._perform(found, steps)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from hwpgt.bros import load_extractor
 from hwpgt.dataset.runs.baselines import stored_baseline
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Track
@@ -13,6 +14,10 @@ from hwpgt.stages.predict import replaceable
 
 def default_run_name(parser: str) -> str:
     return parser if parser in BUILT_IN else "latest"
+
+
+def check_extractor(weights: str | Path) -> None:
+    load_extractor(weights, "cpu")
 
 
 def baseline_for(

@@ -1,4 +1,6 @@
+import os
 import re
+import shutil
 
 import pytest
 from click.testing import CliRunner
@@ -109,6 +111,9 @@ def test_another_encoding_is_named(file, encoding):
         (GOOD + '[regression]\nrun = "a/b"', "regression.run: "),
         (GOOD + '[regression]\nsplits = "tset"', "regression.splits: 'tset' will not do"),
         (GOOD + '[regression]\nbaseline = "regression"', "regression.baseline: it must differ"),
+        (GOOD + '[regression]\nrun = "baseline"', "regression.run: that name is kept"),
+        ('extractor = "in"\n' + GOOD, "extractor: in/bros.safetensors does not exist"),
+        ('dataset = "hwpgt.toml/data"', "hwpgt.toml is not a folder that this user can write"),
         (GOOD.replace('"in"', '"in", "inn"'), "nightly.sources: no such file or folder: /"),
         (GOOD + '[build]\npdf_dir = "prints"', "build.pdf_dir: no such file or folder"),
         ('dataset = "."', "dataset: . exists and is not a dataset"),
@@ -120,3 +125,18 @@ def test_a_mistake_names_its_key(file, text, message):
     assert result.exit_code == 2
     assert result.stderr.startswith("hwpgt: etc/hwpgt.toml: ")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ('baseline = "frist"', "regression.baseline: "),
+        ('run = "first"\ntrack = "pages"', "regression.run: Run first is on the crops track"),
+    ],
+)
+def test_a_run_that_the_dataset_would_refuse_is_named_before_the_night(file, keys, message):
+    shutil.copytree(ROOT / "tests/dataset/stored/format_2", file.parent / "자료")
+    result = check(file, f"{GOOD}[regression]\n{keys}")
+    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+    os.chdir(file.parents[1])
+    assert check(file, f'{GOOD}[regression]\nbaseline = "first"').exit_code == 0

@@ -73,7 +73,8 @@ def test_ctrl_c_ends_the_flow_run_and_its_workers(api, home, tmp_path):
         ({"run": "../x"}, "cannot name a run"),
         ({"baseline": "v1"}, "not a dataset"),
         ({"dataset": "in"}, "exists and is not a dataset"),
-        ({"extractor": "nowhere"}, "no extractor at"),
+        ({"extractor": "nowhere"}, "nowhere does not exist"),
+        ({"extractor": __file__}, "does not hold weights"),
         ({"cluster": ""}, "address is empty"),
     ],
 )
