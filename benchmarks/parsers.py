@@ -16,15 +16,20 @@ from pathlib import Path
 
 from PIL import Image
 
-from hwpgt.dataset.runs.info import Selection
+from hwpgt.dataset.runs.info import Selection, Track
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.store import ORIGINAL, Dataset
+from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.parsers.plugins.img2table_peer import Img2Table
 from hwpgt.stages.predict import predict
 
 PARSERS = ("hwpgt", "tatr", "img2table")
-PARTS = {"crops": ("crops", ORIGINAL), "scan": ("crops", "scan"), "pages": ("pages", ORIGINAL)}
+PARTS: dict[str, tuple[Track, str]] = {
+    "crops": ("crops", ORIGINAL),
+    "scan": ("crops", "scan"),
+    "pages": ("pages", ORIGINAL),
+}
 CROP_METRICS = (
     "numeric_cell_match",
     "triangle_cell_match",
@@ -73,15 +78,33 @@ def speed(parser: str, images: list[bytes], options: ParserOptions) -> dict[str,
     """Counts decoding the images and Tesseract's processes, but not loading or warming up."""
     # A plug-in's own process would hide its time and memory from this one.
     engine = Img2Table() if parser == "img2table" else load_parser(parser, options)
-    engine.parse_crops([Image.open(io.BytesIO(images[0])).convert("RGB")])
+    engine.parse_crops(_decoded(images if options.device == "cuda" else images[:1]))
     before = os.times()
-    engine.parse_crops([Image.open(io.BytesIO(image)).convert("RGB") for image in images])
+    answers = engine.parse_crops(_decoded(images))
     spent = [now - then for now, then in zip(os.times(), before, strict=True)]
     peak_kib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return {
+    figures = {
         "tables per CPU second": f"{len(images) / sum(spent[:4]):.2f}",
         "tables per second": f"{len(images) / spent[4]:.2f}",
         "peak memory, MB": f"{peak_kib * 1024 / 1e6:.0f}",
+    }
+    if options.device == "cuda" and parser == "hwpgt":
+        on_cpu = load_parser(parser, ParserOptions("cpu")).parse_crops(_decoded(images))
+        ours, theirs = _cells(answers), _cells(on_cpu)
+        figures["cells as on the CPU"] = f"{len(ours & theirs)} of {len(theirs)}"
+    return figures
+
+
+def _decoded(images: list[bytes]) -> list[Image.Image]:
+    return [Image.open(io.BytesIO(image)).convert("RGB") for image in images]
+
+
+def _cells(answers: list[Parsed]) -> set[tuple[int, range, range, str]]:
+    return {
+        (index, cell.rows, cell.cols, cell.text)
+        for index, answer in enumerate(answers)
+        for table in answer.tables
+        for cell in table.cells
     }
 
 
@@ -99,9 +122,14 @@ def main() -> None:
     )
     arguments.add_argument("--sample", type=int, default=40, help="how many tables to time")
     arguments.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    arguments.add_argument("--threads", default="1", help="that each parser may use")
     given = arguments.parse_args()
     options = ParserOptions(device=given.device)
-    os.environ |= {"OMP_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+    os.environ |= {
+        "OMP_NUM_THREADS": given.threads,
+        "OMP_THREAD_LIMIT": "1",
+        "OPENCV_FOR_THREADS_NUM": "1",
+    }
 
     columns: dict[str, dict[str, str]] = {parser: {} for parser in given.parsers}
     # First, while this process is small: a child's peak memory starts from its parent's.

@@ -9,6 +9,7 @@ import click
 
 from hwpgt.cli import train_bros_command
 from hwpgt.cli.shared import json_option, print_json
+from hwpgt.cli.train_text import score_lines
 from hwpgt.parsers.options import DEVICES
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 
@@ -54,6 +55,22 @@ command.add_command(train_bros_command.command, "bros")
 @_steps_option("--reading-steps", DEFAULT_SETTINGS.reading_steps, "On real and drawn lines.")
 @_steps_option("--structure-steps", DEFAULT_SETTINGS.structure_steps, "On grids and pages.")
 @click.option(
+    "--batch-factor",
+    type=click.IntRange(1, 64),
+    metavar="N",
+    default=DEFAULT_SETTINGS.batch_factor,
+    show_default=True,
+    help="Make every batch this many times larger. 8 suits a GPU.",
+)
+@click.option(
+    "--repeats",
+    type=click.IntRange(1, 8),
+    metavar="N",
+    default=DEFAULT_SETTINGS.repeats,
+    show_default=True,
+    help="Use each batch in this many steps, where a GPU would wait for new ones.",
+)
+@click.option(
     "--split",
     "splits",
     type=click.Choice(["train", "test"]),
@@ -84,10 +101,7 @@ def parser_command(
     )
     if trained.after.tables:
         click.echo(f"On {trained.after.tables:,} validation tables:")
-        for name in _SCORES:
-            values = [getattr(score, name) for score in (trained.before, trained.after) if score]
-            shown = " → ".join("n/a" if value is None else f"{value:.4f}" for value in values)
-            click.echo(f"  {name:<20}{shown}")
+        click.echo(score_lines(_SCORES, trained.before, trained.after))
     else:
         click.echo("No data or form table is in the validation split, so there is no score.")
     click.echo(f"Use the weights with: --parser hwpgt --weights {output}")

@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -27,7 +28,7 @@ from hwpgt.training.type_case import TypeCase
 from hwpgt.training.validation import VALIDATION, ValidationScore, validate
 
 _READING_RATE = 2e-3
-_STRUCTURE_RATE = 6e-3
+_STRUCTURE_RATE = 4e-3
 # Gentle enough that a few documents do not wipe out what the weights know.
 _FINE_TUNING_RATE_SHARE = 0.15
 
@@ -118,13 +119,13 @@ def _record(
 
 def _phases(
     model: Model, case: TypeCase, examples: Examples, settings: TrainingSettings
-) -> list[Phase]:
+) -> list[Phase[Any]]:
     share = 1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE
-    phases = [
-        glyph_phase(model.reader, case, settings.glyph_steps),
-        reading_phase(model.reader, case, examples, settings.reading_steps, share * _READING_RATE),
-        *lattice_phases(model, examples, settings.structure_steps, share * _STRUCTURE_RATE),
+    phases: list[Phase[Any] | None] = [
+        glyph_phase(model.reader, case, settings),
+        reading_phase(model.reader, case, examples, settings, share * _READING_RATE),
+        *lattice_phases(model, examples, settings, share * _STRUCTURE_RATE),
     ]
     if not (chosen := [phase for phase in phases if phase and phase.n_steps]):
         raise HwpgtError("There is nothing to train: no steps, or no tables with cell boxes.")
-    return chosen
+    return [replace(phase, repeats=settings.repeats) for phase in chosen]

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +26,13 @@ from hwpgt.training.loop import Progress
 from hwpgt.training.real_lines import cell_training_lines
 
 # Of one document, in one origin and variant.
-_MAX_PER_EDITION = {"table_id": 40, "page_id": 8}
+_MAX_PER_EDITION = {"table_id": 120, "page_id": 24}
 _MAX_LAYOUTS = 3
+# Of one table. Drawn lines already cover the fonts that our renderer has.
+_MAX_LINES = {"rendered": 10}
+_MAX_LINES_OTHERWISE = 100
+_VERSION = 2
+"""Of what the cache holds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +63,6 @@ class TableExample:
     texts: list[str]
     kind: str
     ruling: str
-    origin: str
 
 
 @dataclass
@@ -86,7 +91,9 @@ def load_examples(
     examples = Examples()
     for index in progress(range(len(jobs)), "Surveying images"):
         shard, split = jobs[index]
-        key = stable_id(shard.parent.name, shard.stat().st_size, shard.stat().st_mtime_ns, split)
+        key = stable_id(
+            _VERSION, shard.parent.name, shard.stat().st_size, shard.stat().st_mtime_ns, split
+        )
         if not (cached := cache / f"{key}.pickle").exists():
             with atomic_file(cached) as scratch:
                 scratch.write_bytes(pickle.dumps(_shard_examples(shard, split)))
@@ -146,7 +153,7 @@ def page_example(row: Row, sheet: Sheet) -> PageExample:
 def table_example(row: Row, sheet: Sheet) -> TableExample:
     table = Table.from_dict(row)
     texts = [line for cell in table.cells for line in cell.text.splitlines()]
-    example = TableExample(None, [], texts, row["kind"], row["ruling"], row["origin"])
+    example = TableExample(None, [], texts, row["kind"], row["ruling"])
     cell_boxes = [cell.box for cell in table.cells if cell.box]
     if not cell_boxes or len(cell_boxes) < len(table.cells):
         return example
@@ -160,6 +167,9 @@ def table_example(row: Row, sheet: Sheet) -> TableExample:
         for index, (cell, box) in enumerate(zip(table.cells, boxes.tolist(), strict=True))
         for line in cell_training_lines(sheet, replace(cell, box=Box(*box)), words[index])
     ]
+    lines = list({tuple(line.classes): line for line in lines}.values())
+    if len(lines) > (limit := _MAX_LINES.get(row["origin"], _MAX_LINES_OTHERWISE)):
+        lines = Random(row["table_id"]).sample(lines, limit)
     return replace(example, grid=_grid_example(table, boxes, sheet.marks), lines=lines)
 
 

@@ -1,19 +1,22 @@
-"""For each lattice network: an example's sites, and the loss of a judgement of them."""
+"""For each lattice network: an example's sites, and what it should say of them."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn import functional
 
 from hwpgt.parsers.neural.features import Sites, describe_sites
 from hwpgt.parsers.neural.lattice import Lattice, Lines, propose_lattice
-from hwpgt.parsers.neural.lattice_net import Judgement
+from hwpgt.parsers.neural.lattice_net import (
+    COLUMN_LINE,
+    CUT_ABOVE,
+    CUT_LEFT,
+    MARKED,
+    N_LOGITS,
+    ROW_LINE,
+)
 from hwpgt.parsers.neural.marks import Boxes
 from hwpgt.training.examples import GridExample, PageExample
 from hwpgt.training.line_labels import NO_LINE, LineLabels, label_rows
@@ -27,7 +30,11 @@ _LAYOUT_WEIGHT = 0.3
 @dataclass(frozen=True, slots=True)
 class Lesson:
     sites: Sites
-    loss: Callable[[Judgement], Tensor]
+    targets: NDArray[np.bool_]
+    weights: NDArray[np.float32]
+    """Both are rows × columns × N_LOGITS."""
+    choices: list[NDArray[np.intp]] = field(default_factory=list)
+    """Sets of logits, by their flat index, of which exactly one should be true."""
 
 
 def split_lesson(example: GridExample, rng: Random) -> Lesson | None:
@@ -35,16 +42,18 @@ def split_lesson(example: GridExample, rng: Random) -> Lesson | None:
         return None
     rows, cols = _label_lines(example, lattice)
     owners = _owners(example, rows, cols, rows.choose(rng), cols.choose(rng), lattice)
-
-    def loss(judged: Judgement) -> Tensor:
-        lines = _one_of_each(judged.row_lines, rows) + _one_of_each(judged.column_lines, cols)
-        # Judging single sides as well gives far more to learn from than whole lines alone.
-        above, left = _cuts(owners)
-        sides = _bce(judged.cut_above[1:], above, _is_settled(rows)[1:-1, None])
-        sides = sides + _bce(judged.cut_left[:, 1:], left, _is_settled(cols)[1:-1])
-        return lines / math.sqrt(sum(lattice.shape)) + 3 * sides / owners.size
-
-    return Lesson(describe_sites(example.marks, lattice), loss)
+    targets, weights = _cuts(owners)
+    # Judging single sides as well gives far more to learn from than whole lines alone.
+    weights[1:, :, CUT_ABOVE] = 3 / owners.size * _is_settled(rows)[1:-1, None]
+    weights[:, 1:, CUT_LEFT] = 3 / owners.size * _is_settled(cols)[1:-1]
+    weights[1:, 0, ROW_LINE] = weights[0, 1:, COLUMN_LINE] = 1 / math.sqrt(sum(lattice.shape))
+    flat = np.arange(targets.size).reshape(targets.shape)
+    choices = [
+        logits[labels.stands_for[:-1] == true]
+        for labels, logits in ((rows, flat[:, 0, ROW_LINE]), (cols, flat[0, :, COLUMN_LINE]))
+        for true in labels.found
+    ]
+    return Lesson(describe_sites(example.marks, lattice), targets, weights, choices)
 
 
 def merge_lesson(example: GridExample, rng: Random) -> Lesson | None:
@@ -54,14 +63,12 @@ def merge_lesson(example: GridExample, rng: Random) -> Lesson | None:
     chosen_rows, chosen_cols = rows.choose(rng), cols.choose(rng)
     lattice = Lattice(_as_split(rows, chosen_rows, rng), _as_split(cols, chosen_cols, rng))
     owners = _owners(example, rows, cols, chosen_rows, chosen_cols, lattice)
-
-    def loss(judged: Judgement) -> Tensor:
-        above, left = _cuts(owners)
-        sides = _bce(judged.cut_above[1:], above) + _bce(judged.cut_left[:, 1:], left)
-        headers = _bce(judged.marked, example.is_header[owners], _HEADER_WEIGHT)
-        return (sides + headers) / math.sqrt(owners.size)
-
-    return Lesson(describe_sites(example.marks, lattice), loss)
+    targets, weights = _cuts(owners)
+    targets[..., MARKED] = example.is_header[owners]
+    weights[1:, :, CUT_ABOVE] = weights[:, 1:, CUT_LEFT] = 1
+    weights[..., MARKED] = _HEADER_WEIGHT
+    weights /= math.sqrt(owners.size)
+    return Lesson(describe_sites(example.marks, lattice), targets, weights)
 
 
 def find_lesson(example: PageExample, _rng: Random) -> Lesson | None:
@@ -69,21 +76,16 @@ def find_lesson(example: PageExample, _rng: Random) -> Lesson | None:
         return None
     owners = _holders(example.tables, lattice)
     inside = owners > 0
-    weights = np.where(_holders(example.layouts, lattice) > 0, _LAYOUT_WEIGHT, 1.0)
-    weights = np.where(inside, 1.0, weights * (_holders(example.ignored, lattice) == 0))
+    shares = np.where(_holders(example.layouts, lattice) > 0, _LAYOUT_WEIGHT, 1.0)
+    shares = np.where(inside, 1.0, shares * (_holders(example.ignored, lattice) == 0))
     # Slivers between close lines are many, and matter little.
     sizes = np.sqrt(np.outer(np.diff(lattice.ys), np.diff(lattice.xs)))
-    weights *= sizes / sizes.sum()
-
-    def loss(judged: Judgement) -> Tensor:
-        above, left = _cuts(owners)
-        return 3 * (
-            _bce(judged.marked, inside, weights)
-            + _bce(judged.cut_above[1:], above, weights[1:] * (1 + 4 * above))
-            + _bce(judged.cut_left[:, 1:], left, weights[:, 1:] * (1 + 4 * left))
-        )
-
-    return Lesson(describe_sites(example.marks, lattice), loss)
+    shares *= 3 * sizes / sizes.sum()
+    targets, weights = _cuts(owners)
+    targets[..., MARKED], weights[..., MARKED] = inside, shares
+    weights[1:, :, CUT_ABOVE] = (shares * (1 + 8 * targets[..., CUT_ABOVE]))[1:]
+    weights[:, 1:, CUT_LEFT] = (shares * (1 + 8 * targets[..., CUT_LEFT]))[:, 1:]
+    return Lesson(describe_sites(example.marks, lattice), targets, weights)
 
 
 def _label_lines(example: GridExample, lattice: Lattice) -> tuple[LineLabels, LineLabels]:
@@ -127,26 +129,15 @@ def _holders(boxes: Boxes, lattice: Lattice) -> NDArray[np.intp]:
     return holders
 
 
-def _cuts(owners: NDArray[np.intp]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    return owners[1:] != owners[:-1], owners[:, 1:] != owners[:, :-1]
+def _cuts(owners: NDArray[np.intp]) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+    """Targets that say which sides part two owners, and weights that are all 0 as yet."""
+    targets = np.zeros((*owners.shape, N_LOGITS), bool)
+    targets[1:, :, CUT_ABOVE] = owners[1:] != owners[:-1]
+    targets[:, 1:, CUT_LEFT] = owners[:, 1:] != owners[:, :-1]
+    return targets, np.zeros(targets.shape, np.float32)
 
 
 def _is_settled(labels: LineLabels) -> NDArray[np.bool_]:
     """Whether a line is plainly right or plainly wrong, and not one of several that would do."""
     n_alike = np.bincount(labels.stands_for - NO_LINE)[labels.stands_for - NO_LINE]
     return np.asarray((labels.stands_for == NO_LINE) | (n_alike == 1))
-
-
-def _one_of_each(logits: Tensor, labels: LineLabels) -> Tensor:
-    """Minus the log of the chance that exactly one stand-in for each true line is kept."""
-    logits, stands_for = logits[1:], labels.stands_for[1:-1]
-    found = np.unique(stands_for[stands_for != NO_LINE])
-    is_other = torch.from_numpy(found[:, None] != stands_for).to(logits.device)
-    kept = logits.expand_as(is_other).masked_fill(is_other, -torch.inf).logsumexp(dim=1)
-    return functional.softplus(logits).sum() - kept.sum()
-
-
-def _bce(logits: Tensor, truth: NDArray[np.bool_], weights: np.ndarray | float = 1.0) -> Tensor:
-    return functional.binary_cross_entropy_with_logits(
-        logits, logits.new_tensor(truth), logits.new_tensor(weights), reduction="sum"
-    )

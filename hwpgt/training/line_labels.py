@@ -1,5 +1,6 @@
 """Which of a lattice's lines can stand for each true line of a table."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from random import Random
 
@@ -26,10 +27,17 @@ class LineLabels:
     Where nothing is ruled, several lines may part the same words. Any one of them is right.
     """
 
+    @property
+    def found(self) -> list[int]:
+        """The true lines that have a stand-in."""
+        return sorted(set(self.stands_for.tolist()) - {NO_LINE})
+
     def choose(self, rng: Random) -> NDArray[np.intp]:
         """One line for each true line that has any, in order."""
-        found = np.unique(self.stands_for[self.stands_for != NO_LINE])
-        chosen = [rng.choice(np.flatnonzero(self.stands_for == true).tolist()) for true in found]
+        stand_ins = defaultdict(list)
+        for line, true in enumerate(self.stands_for.tolist()):
+            stand_ins[true].append(line)
+        chosen = [rng.choice(stand_ins[true]) for true in self.found]
         return np.array(chosen, np.intp)
 
     def true_tracks(self, chosen: NDArray[np.intp], lines: Lines) -> NDArray[np.intp]:

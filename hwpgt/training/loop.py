@@ -2,8 +2,10 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any, Generic, TypeVar
@@ -20,6 +22,7 @@ _WARM_UP_STEPS = 40
 _CHECKPOINT_EVERY_S = 60
 _MAX_GRADIENT_NORM = 2.0
 _MAX_WORKERS = 15
+_DRAWS_BETWEEN_REPEATS = 100
 
 Progress = Callable[[Iterable[int], str], Iterable[int]]
 Batch = TypeVar("Batch")
@@ -38,6 +41,8 @@ class Phase(Generic[Batch]):
     decay_share: float
     """The last part of the steps, over which the rate falls to nothing."""
     optimisers: Callable[[nn.Module], list[torch.optim.Optimizer]] = optimisers_for
+    repeats: int = 1
+    """How many steps use each batch. A GPU learns from one sooner than the cores can draw it."""
 
     def rate_at(self, step: int) -> float:
         left = (self.n_steps - step) / max(self.decay_share * self.n_steps, 1)
@@ -60,7 +65,8 @@ def fit(
         n_workers = min((os.cpu_count() or 1) - 1, _MAX_WORKERS) if on_gpu else 0
     mixed = on_gpu and torch.cuda.is_bf16_supported()
     steps = range(first_step, phase.n_steps)
-    batches = _batches(_Draws(phase, seed), steps, n_workers, pinned=on_gpu)
+    draw = partial(_batches, _Draws(phase, seed), n_workers=n_workers, pinned=on_gpu)
+    batches = _repeated(draw, steps, phase.repeats)
     # Late in training, tiny gradients would otherwise slow a CPU several times over.
     torch.set_flush_denormal(True)
     network.train()
@@ -89,19 +95,32 @@ class _Draws(Dataset[Any]):
     phase: Phase[Any]
     seed: int
 
-    def __getitem__(self, step: int) -> Any:
-        # Seeding each step anew makes a resumed run equal to an unbroken one.
-        return self.phase.draw(Random(f"{self.seed} {self.phase.name} {step}"))
+    def __getitem__(self, number: int) -> Any:
+        # Seeding each batch anew makes a resumed run equal to an unbroken one.
+        return self.phase.draw(Random(f"{self.seed} {self.phase.name} {number}"))
 
 
-def _batches(draws: _Draws, steps: range, n_workers: int, pinned: bool) -> Iterator[Any]:
+def _repeated(draw: Callable[[range], Iterator[Any]], steps: range, repeats: int) -> Iterator[Any]:
+    """A batch for each step: a new one, then `repeats` - 1 that came a good while before."""
+    reach = (repeats - 1) * _DRAWS_BETWEEN_REPEATS
+    numbers = range(max(steps.start // repeats - reach, 0), -(-steps.stop // repeats))
+    recent: deque[Any] = deque(maxlen=reach + 1)
+    for number, batch in zip(numbers, draw(numbers), strict=True):
+        recent.append(batch)
+        for repeat in range(repeats):
+            if number * repeats + repeat in steps:
+                back = min(repeat * _DRAWS_BETWEEN_REPEATS, number * repeat // repeats)
+                yield recent[-1 - back]
+
+
+def _batches(draws: _Draws, numbers: range, n_workers: int, pinned: bool) -> Iterator[Any]:
     if not n_workers:
-        yield from map(draws.__getitem__, steps)
+        yield from map(draws.__getitem__, numbers)
         return
     yield from DataLoader(
         draws,
         batch_size=None,
-        sampler=steps,
+        sampler=numbers,
         num_workers=n_workers,
         collate_fn=lambda batch: batch,
         pin_memory=pinned,

@@ -12,7 +12,8 @@ from hwpgt.parsers.neural.marks import Marks
 from hwpgt.parsers.neural.rules import Kind, Rules
 from hwpgt.table import Box
 from hwpgt.training.examples import GridExample
-from hwpgt.training.made_up_cells import MadeUpCell, MadeUpLine, MadeUpTable, made_up_table
+from hwpgt.training.made_up_cells import MadeUpCell, MadeUpTable, made_up_table
+from hwpgt.training.made_up_text import MadeUpLine
 
 _EM_PX = 27
 _TEXT_PX = 22.5
@@ -27,6 +28,10 @@ class _Spacing:
     space: float
     line_pitch: float
     side: float
+    figure_inset: float
+    """Right-aligned figures are often kept further from the edge."""
+    prose_anchor: float
+    """0 sets prose at the top of its cell, and 0.5 in the middle."""
 
     def width(self, line: MadeUpLine) -> float:
         return line.indent_em + sum(line.words_em) + self.space * (len(line.words_em) - 1)
@@ -43,7 +48,11 @@ def made_up_grid(rng: Random) -> GridExample:
     for index, cell in enumerate(table.cells):
         owners[cell.row : cell.row + cell.row_span, cell.col : cell.col + cell.col_span] = index
     spacing = _Spacing(
-        rng.uniform(0.45, 0.65), rng.uniform(1.1, 1.6), rng.triangular(0.1, 0.7, 0.25)
+        rng.uniform(0.45, 0.65),
+        rng.uniform(1.1, 1.6),
+        rng.triangular(0.1, 0.7, 0.25),
+        rng.choice([0, rng.uniform(0, 1.2)]),
+        rng.choice([0.5] * 4 + [0.0]),
     )
     xs, ys = _lay_out(table, spacing, owners.shape, rng)
 
@@ -55,9 +64,10 @@ def made_up_grid(rng: Random) -> GridExample:
         )
     tops = ys + np.cumsum(gaps)
     ys = (tops - gaps / 2).astype(np.float32)
-    words = [word for cell in table.cells for word in _words(cell, xs, tops, tops - gaps, spacing)]
+    edges = xs.tolist(), tops.tolist(), (tops - gaps).tolist()
+    words = [word for cell in table.cells for word in _words(cell, *edges, spacing)]
     noise = np.random.default_rng(rng.getrandbits(32))
-    boxes = np.array(words) * _EM_PX + noise.uniform(-1, 1, (len(words), 4))
+    boxes = np.array(words, float) * _EM_PX + noise.uniform(-1, 1, (len(words), 4))
     boxes[:, 2:] = np.maximum(boxes[:, 2:], boxes[:, :2] + 2)
     xs, ys = xs * _EM_PX, ys * _EM_PX
     ruled_rows, ruled_cols = _ruled_lines(table, n_cols, rng)
@@ -79,15 +89,14 @@ def made_up_grid(rng: Random) -> GridExample:
 def _lay_out(
     table: MadeUpTable, spacing: _Spacing, shape: tuple[int, ...], rng: Random
 ) -> tuple[Lines, Lines]:
-    heights, widths = np.ones(shape[0]), np.ones(shape[1])
+    least_heights, least_widths = [1.0] * shape[0], [1.0] * shape[1]
     padding = rng.triangular(0.15, 1.5, 0.4)
     for cell in sorted(table.cells, key=lambda cell: cell.row_span * cell.col_span):
         width = max(map(spacing.width, cell.lines), default=0) + 2 * spacing.side
-        for tracks, need in (
-            (widths[cell.col : cell.col + cell.col_span], width),
-            (heights[cell.row : cell.row + cell.row_span], spacing.height(cell) + padding),
-        ):
-            tracks += max(need - tracks.sum(), 0) / len(tracks)
+        width += spacing.figure_inset * (cell.align == "right")
+        _widen(least_widths, cell.col, cell.col_span, width)
+        _widen(least_heights, cell.row, cell.row_span, spacing.height(cell) + padding)
+    heights, widths = np.array(least_heights), np.array(least_widths)
     if not table.has_prose and rng.random() < 0.6:
         widths[table.n_stubs :] = widths[table.n_stubs :].max()
     widths += rng.choice([0, rng.uniform(0, 1), rng.uniform(0, 20 / len(widths))])
@@ -95,16 +104,27 @@ def _lay_out(
     for col in set(range(table.n_stubs - 1)) - written:
         indent = rng.uniform(0.45, 1.6)
         widths[col], widths[col + 1] = indent, widths[col + 1] + max(widths[col] - indent, 0)
+    heights *= [rng.uniform(1, 1.3) for _ in heights] if rng.random() < 0.2 else 1
     heights[table.head_rows] += rng.choice([0, rng.uniform(0, 0.8)])
     xs, ys = (np.cumsum([0.4, *tracks], dtype=np.float32) for tracks in (widths, heights))
     return xs, ys
 
 
+def _widen(tracks: list[float], first: int, span: int, need: float) -> None:
+    if (lacking := need - sum(tracks[first : first + span])) > 0:
+        tracks[first : first + span] = [
+            one + lacking / span for one in tracks[first : first + span]
+        ]
+
+
 def _words(
-    cell: MadeUpCell, xs: Lines, tops: Lines, bottoms: Lines, spacing: _Spacing
+    cell: MadeUpCell, xs: list[float], tops: list[float], bottoms: list[float], spacing: _Spacing
 ) -> Iterator[Box]:
     left, right = xs[cell.col] + spacing.side, xs[cell.col + cell.col_span] - spacing.side
-    middle = (tops[cell.row] + bottoms[cell.row + cell.row_span] - spacing.height(cell) + 1) / 2
+    room = bottoms[cell.row + cell.row_span] - tops[cell.row] - spacing.height(cell)
+    anchor = spacing.prose_anchor if cell.align == "left" and len(cell.lines) > 1 else 0.5
+    middle = tops[cell.row] + 0.5 + max(anchor * room, min(room / 2, 0.2))
+    right -= spacing.figure_inset * (cell.align == "right")
     for line in cell.lines:
         spare, gap = right - left - spacing.width(line), spacing.space
         x = left + line.indent_em + spare * {"centre": 0.5, "right": 1}.get(cell.align, 0)
@@ -128,9 +148,12 @@ def _ruled_lines(table: MadeUpTable, n_cols: int, rng: Random) -> tuple[list[_Ru
     head, end = table.head_rows, table.row_groups[-1]
     across, down = range(n_cols), range(head.start, end)
     inner_kind = rng.choice([Kind.SOLID, Kind.SOLID, Kind.DOTTED])
-    body_rows = rng.choice([range(head.stop + 1, end), table.row_groups, [], []])
+    all_rows = range(head.stop + 1, end)
+    body_rows = rng.choice(
+        [all_rows, all_rows, table.row_groups, table.row_groups, [], [head.stop + 1]]
+    )
     if table.has_prose and rng.random() < 0.92:
-        body_rows = range(head.stop + 1, end)
+        body_rows = all_rows
     rows = [_Ruled(row, across, weight=rng.choice([1, 3])) for row in {head.start, head.stop, end}]
     rows += [_Ruled(row, across) for row in head[1:] if rng.random() < 0.85]
     rows += [_Ruled(row, across, inner_kind) for row in set(body_rows) - {head.stop, end}]
@@ -144,6 +167,10 @@ def _ruled_lines(table: MadeUpTable, n_cols: int, rng: Random) -> tuple[list[_Ru
         cols += [_Ruled(col, head) for col in set(range(1, n_cols)) - set(inner_cols)]
     if rng.random() < 0.3:
         cols += [_Ruled(col, down) for col in (0, n_cols)]
+    if rng.random() < 0.1:
+        rows += [
+            _Ruled(row, range(table.n_stubs), inner_kind) for row in set(all_rows) - set(body_rows)
+        ]
     return ([], []) if rng.random() < 0.04 else (rows, cols)
 
 

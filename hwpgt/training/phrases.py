@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hwpgt.parsers.neural.alphabet import ASCII, HANGUL, HANJA, RAISABLE, SYMBOLS
 
-_SIGNS = ("△",) * 9 + ("-",) * 4 + ("△ ", "△ ", "▲", "▲", "▽", "▼", "+", "+", "±", "₩", "$")
+_SIGNS = ("△",) * 12 + ("-",) * 4 + ("△ ", "△ ", "▲", "▲", "▽", "▼", "+", "+", "±", "₩", "$")
 _UNITS = tuple(
     "% % % % %p 원 원 천원 백만원 억원 조원 만원 명 명 건 개 개소 회 년 월 일 세 호 점 배 대 "
     "시간 분 ㎡ ㎡ ㎥ ㎢ ㎞ ㎏ ㎜ ㎝ "
@@ -24,7 +24,7 @@ _LATIN_WORDS = tuple(
     "EU US UN IMF WTO FTA KS ISO PC TV SW DB API CCTV No. E-mail FAX TEL www.go.kr "
     "http:// @korea.kr .or.kr Co., Ltd. K- A B C D O X N/A Q1 e-".split()
 )
-_BULLETS = "○○○□□□■●△▲▽▼※※··--*①②③④⑤◦ㅇ•▪▪▪☑→◎◇◆"
+_BULLETS = "○○○□□□■●△▲▽▼※※··--*①②③④⑤◦ㅇ•▪▪▪☑→◎◇◆√►▶◦◦ㅇㅇ➊"
 _BRACKETS = ("()", "()", "()", "()", "[]", "<>", "「」", "『』", "【】", "〈〉", "''", '""')
 _MAX_CHARS = 16
 
@@ -32,6 +32,7 @@ _MAX_CHARS = 16
 class Phrase(NamedTuple):
     text: str
     raised: range = range(0)
+    is_amount: bool = False
 
 
 class Phrases:
@@ -43,9 +44,9 @@ class Phrases:
         # Flatter than real use, so that the syllables of names and loan words get their turn.
         self._syllable_weights = list(accumulate((counts[char] + 0.3) ** 0.4 for char in HANGUL))
         self._makers: dict[Callable[[Random], str], float] = {
-            self._wording: 30,
+            self._wording: 34,
             self._syllables: 19,
-            _amount: 30,
+            _amount: 36,
             _date_or_code: 5,
             _latin: 7,
             self._with_symbols: 6,
@@ -70,8 +71,8 @@ class Phrases:
                     rng.choice(RAISABLE),
                 ]
             )
-            return Phrase(text + mark, range(len(text), len(text + mark)))
-        return Phrase(text)
+            return Phrase(text + mark, range(len(text), len(text + mark)), maker is _amount)
+        return Phrase(text, is_amount=maker is _amount)
 
     def _wording(self, rng: Random) -> str:
         if not self._texts:
@@ -114,7 +115,7 @@ def _amount(rng: Random) -> str:
     text = f"{whole:,}" if rng.random() < 0.85 else str(whole)
     if rng.random() < (0.55 if n_digits < 4 else 0.2):
         text += "." + "".join(rng.choices(string.digits, k=rng.choice([1, 1, 1, 2, 2, 3])))
-    if rng.random() < 0.3:
+    if rng.random() < 0.35:
         text = rng.choice(_SIGNS) + text
     if rng.random() < 0.2:
         text += rng.choice(["", "", "", " "]) + rng.choice(_UNITS)

@@ -1,8 +1,11 @@
 """Pack lines into strips, and score the reader on them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +19,7 @@ from hwpgt.training.drawn_lines import TrainingLine
 
 STRIP_WIDTH_PX = 640
 _N_FRAMES = STRIP_WIDTH_PX // FRAME_PX
+_END_MARGIN_PX = 4
 _MISFITS_UNTIL_FULL = 10
 _NO_CHARACTER = -1
 # A frame whose gate is shut this far is not classified: that would double the cost of a step.
@@ -36,7 +40,7 @@ class Strip:
     def add(self, line: TrainingLine, gap_px: int) -> bool:
         start_px = self.end_px + gap_px * bool(self.classes)
         end_px = start_px + line.pixels.shape[1]
-        if end_px > STRIP_WIDTH_PX - FRAME_PX:
+        if end_px > STRIP_WIDTH_PX - _END_MARGIN_PX:
             return False
         if self.classes:
             self.classes.append(SPACE)
@@ -57,45 +61,75 @@ def pack_strips(lines: Iterator[TrainingLine], n_strips: int, rng: Random) -> li
     return strips
 
 
-def aligned_loss(reader: LineReader, strips: list[Strip]) -> Tensor:
+class AlignedBatch(NamedTuple):
+    pixels: Tensor
+    frame_classes: Tensor
+
+    @classmethod
+    def of(cls, strips: list[Strip]) -> AlignedBatch:
+        classes = np.stack([_frame_classes(strip) for strip in strips])
+        return cls(_pixels(strips), torch.from_numpy(classes))
+
+
+class TextBatch(NamedTuple):
+    pixels: Tensor
+    present: Tensor
+    """Each strip's distinct classes, padded."""
+    targets: Tensor
+    """Each strip's text, as places in `present` counted from 1, since 0 is the blank."""
+    lengths: Tensor
+
+    @classmethod
+    def of(cls, strips: list[Strip]) -> TextBatch:
+        lengths = [len(strip.classes) for strip in strips]
+        present, targets = np.zeros((2, len(strips), max(*lengths, 1)), np.int64)
+        for row, strip in enumerate(strips):
+            distinct, places = np.unique(strip.classes, return_inverse=True)
+            present[row, : len(distinct)], targets[row, : len(places)] = distinct, places + 1
+        used = present[:, : max(targets.max(), 1)].copy()
+        return cls(
+            _pixels(strips), torch.tensor(used), torch.tensor(targets), torch.tensor(lengths)
+        )
+
+
+def aligned_loss(reader: LineReader, batch: AlignedBatch) -> Tensor:
     """For drawn lines. Told where each character is, a new reader learns far sooner than by CTC."""
-    frames = _frames(reader, strips)
-    targets = torch.from_numpy(np.stack([_frame_classes(strip) for strip in strips]))
-    targets = targets.to(frames.device)
+    pixels, targets = (tensor.to(reader.prior.device, non_blocking=True) for tensor in batch)
+    frames = reader(pixels / 255)
     inside = targets != _NO_CHARACTER
     gate = functional.binary_cross_entropy_with_logits(reader.gate(frames)[..., 0], inside.float())
     return 2 * gate + functional.cross_entropy(reader.classify(frames[inside]), targets[inside])
 
 
-def ctc_loss(reader: LineReader, strips: list[Strip]) -> Tensor:
+def ctc_loss(reader: LineReader, batch: TextBatch) -> Tensor:
     """Per character, over every alignment, so it needs only the text."""
-    frames = _frames(reader, strips)
+    pixels, present, targets = (
+        tensor.to(reader.prior.device, non_blocking=True) for tensor in batch[:3]
+    )
+    frames = reader(pixels / 255)
     gate = reader.gate(frames).float()
-    classes = torch.tensor([index for strip in strips for index in strip.classes])
-    present, targets = torch.unique(classes.to(frames.device), return_inverse=True)
-    is_open = gate[..., 0] > _SHUT_GATE_LOGIT
-    which = gate.new_full((*is_open.shape, len(present)), _UNCLASSIFIED_LOG_P)
-    which[is_open] = reader.classify(frames[is_open]).float().log_softmax(-1)[:, present]
+    strips, places = torch.nonzero(gate[..., 0] > _SHUT_GATE_LOGIT, as_tuple=True)
+    which = gate.new_full((*gate.shape[:2], present.shape[1]), _UNCLASSIFIED_LOG_P)
+    classified = reader.classify(frames[strips, places]).float().log_softmax(-1)
+    which[strips, places] = classified.gather(1, present[strips])
     log_p = torch.cat([functional.logsigmoid(-gate), functional.logsigmoid(gate) + which], -1)
     log_p = log_p.clamp(min=_IMPOSSIBLE_LOG_P)
-    loss = functional.ctc_loss(
+    losses = functional.ctc_loss(
         log_p.transpose(0, 1),
-        targets + 1,
-        torch.full((len(strips),), _N_FRAMES),
-        torch.tensor([len(strip.classes) for strip in strips]),
-        reduction="sum",
+        targets,
+        torch.full_like(batch.lengths, _N_FRAMES),
+        batch.lengths,
+        reduction="none",
         zero_infinity=True,
     )
     # torch's gradient takes each frame's probabilities to sum to 1. These leave out the classes
-    # that the batch lacks, so the term that would have cancelled is taken off by hand.
-    mass = log_p.exp().sum()
-    return (loss - mass + mass.detach()) / len(classes)
+    # that the strip lacks, so the term that would have cancelled is taken off by hand.
+    mass = (log_p.exp().sum((1, 2)) * (losses != 0)).sum()
+    return (losses.sum() - mass + mass.detach()) / max(int(batch.lengths.sum()), 1)
 
 
-def _frames(reader: LineReader, strips: list[Strip]) -> Tensor:
-    pixels = torch.from_numpy(np.stack([strip.pixels for strip in strips]))
-    frames: Tensor = reader(pixels.to(reader.prior.device)[:, None] / 255)
-    return frames
+def _pixels(strips: list[Strip]) -> Tensor:
+    return torch.from_numpy(np.stack([strip.pixels[None] for strip in strips]))
 
 
 def _frame_classes(strip: Strip) -> np.ndarray:
@@ -107,7 +141,7 @@ def _frame_classes(strip: Strip) -> np.ndarray:
     frame_x = (np.arange(_N_FRAMES) + 0.5) * FRAME_PX
     distance = np.abs(frame_x[:, None] - spans.mean(axis=1))
     nearest = distance.argmin(axis=1)
-    reach = np.maximum(0.2 * (spans[:, 1] - spans[:, 0]), 0.7 * FRAME_PX)
+    reach = np.maximum(0.12 * (spans[:, 1] - spans[:, 0]), 0.7 * FRAME_PX)
     claimed = distance.min(axis=1) <= reach[nearest]
     targets[claimed] = np.array(strip.classes)[nearest[claimed]]
     return targets

@@ -2,51 +2,52 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 from random import Random
 
 import cv2
 import numpy as np
-from torch import Tensor
 
 from hwpgt.parsers.neural.reader_net import LineReader
 from hwpgt.training.drawn_lines import TrainingLine, draw_line
 from hwpgt.training.examples import Examples, document_weights
 from hwpgt.training.loop import Phase
 from hwpgt.training.phrases import Phrases
-from hwpgt.training.reader_loss import aligned_loss, ctc_loss, pack_strips
+from hwpgt.training.reader_loss import AlignedBatch, TextBatch, aligned_loss, ctc_loss, pack_strips
+from hwpgt.training.settings import TrainingSettings
 from hwpgt.training.type_case import TypeCase
 
 _STRIPS_PER_STEP = 12
-_REAL_SHARE = 0.28
-# Drawn lines already cover the fonts that our renderer has.
-_ORIGIN_WEIGHTS = {"rendered": 0.2}
+_REAL_SHARE = 0.25
 
 
-def glyph_phase(reader: LineReader, case: TypeCase, n_steps: int) -> Phase:
+def glyph_phase(
+    reader: LineReader, case: TypeCase, settings: TrainingSettings
+) -> Phase[AlignedBatch]:
     phrases = Phrases(case.texts)
 
-    def loss(rng: Random) -> Tensor:
-        lines = _drawn_lines(phrases, case, rng)
-        return aligned_loss(reader, pack_strips(lines, _STRIPS_PER_STEP, rng))
+    n_strips = _STRIPS_PER_STEP * settings.batch_factor
 
+    def draw(rng: Random) -> AlignedBatch:
+        return AlignedBatch.of(pack_strips(_drawn_lines(phrases, case, rng), n_strips, rng))
+
+    loss = partial(aligned_loss, reader)
     return Phase(
-        "glyphs", reader, lambda rng: rng, loss, n_steps, learning_rate=3e-3, decay_share=0
+        "glyphs", reader, draw, loss, settings.glyph_steps, learning_rate=3e-3, decay_share=0
     )
 
 
 def reading_phase(
-    reader: LineReader, case: TypeCase, examples: Examples, n_steps: int, rate: float
-) -> Phase | None:
+    reader: LineReader, case: TypeCase, examples: Examples, settings: TrainingSettings, rate: float
+) -> Phase[TextBatch] | None:
     """None if there are neither real lines nor fonts to draw any with."""
-    real = [(document, table, line) for document, table in examples.tables for line in table.lines]
-    repeats = Counter(tuple(line.classes) for *_, line in real)
+    real = [(document, line) for document, table in examples.tables for line in table.lines]
+    repeats = Counter(tuple(line.classes) for _, line in real)
     weights = list(
         accumulate(
-            weight * _ORIGIN_WEIGHTS.get(table.origin, 1) * repeats[tuple(line.classes)] ** -0.6
-            for weight, (_, table, line) in zip(
-                document_weights([d for d, *_ in real]), real, strict=True
-            )
+            weight * repeats[tuple(line.classes)] ** -0.6
+            for weight, (_, line) in zip(document_weights([d for d, _ in real]), real, strict=True)
         )
     )
     texts = dict.fromkeys(text for _, table in examples.tables for text in table.texts)
@@ -57,23 +58,22 @@ def reading_phase(
         drawn = _drawn_lines(phrases, case, rng)
         while True:
             if rng.random() < real_share:
-                yield _jittered(rng.choices(real, cum_weights=weights)[0][2], rng)
+                yield _jittered(rng.choices(real, cum_weights=weights)[0][1], rng)
             else:
                 yield next(drawn)
 
-    def loss(rng: Random) -> Tensor:
-        return ctc_loss(reader, pack_strips(lines(rng), _STRIPS_PER_STEP, rng))
+    def draw(rng: Random) -> TextBatch:
+        return TextBatch.of(pack_strips(lines(rng), _STRIPS_PER_STEP * settings.batch_factor, rng))
 
-    return (
-        Phase("reading", reader, lambda rng: rng, loss, n_steps, rate, decay_share=0.85)
-        if real or case.korean
-        else None
-    )
+    if not real and not case.korean:
+        return None
+    loss = partial(ctc_loss, reader)
+    return Phase("reading", reader, draw, loss, settings.reading_steps, rate, decay_share=0.6)
 
 
 def _jittered(line: TrainingLine, rng: Random) -> TrainingLine:
     height, width = line.pixels.shape
-    across, down = rng.uniform(0.85, 1.12), rng.uniform(0.92, 1.03)
+    across, down = rng.triangular(0.7, 1.2, 1), rng.uniform(0.92, 1.03)
     top_px = height * (1 - down) / 2 + rng.uniform(-0.7, 0.7)
     move = np.array([[across, 0, 0], [0, down, top_px]])
     pixels = cv2.warpAffine(

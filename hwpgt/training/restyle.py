@@ -11,6 +11,7 @@ from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT, Kind, Rules
 from hwpgt.training.examples import GridExample, PageExample
 
 _AT_EDGE_PX = 8
+_USUAL_BREAK_PX = 20
 
 
 def restyle_grid(example: GridExample, rng: Random) -> GridExample:
@@ -82,7 +83,10 @@ def _roughened(marks: Marks, scale: NDArray[np.float32], rng: Random) -> Marks:
         x0, y0, x1, y1 = words[noise.integers(len(words), size=rng.randint(1, 3))].T
         strokes = [noise.uniform(x0, x1), y0 - 4, y1 + 4, np.full_like(x0, 2.5), np.zeros_like(x0)]
         vertical = np.vstack([vertical, np.stack(strokes, 1, dtype=np.float32)])
-    is_unshaded = rng.random() < 0.15
+    is_unshaded, is_worn = rng.random() < 0.15, rng.random() < 0.15
+    if rng.random() < 0.5:
+        words = words + noise.uniform(-0.8, 0.8, words.shape).astype(np.float32)
+        words[:, 2:] = np.maximum(words[:, 2:], words[:, :2] + 1)
 
     def redrawn(rules: Rules, along: float, across: float) -> Rules:
         is_shade = rules[:, KIND] == Kind.SHADE
@@ -93,7 +97,7 @@ def _roughened(marks: Marks, scale: NDArray[np.float32], rng: Random) -> Marks:
         if rng.random() < 0.15:
             is_dotted = (rules[:, KIND] == Kind.SOLID) & (noise.random(len(rules)) < rng.random())
             rules[is_dotted, KIND], rules[is_dotted, WEIGHT] = Kind.DOTTED, 0
-        return rules
+        return _broken(rules, noise) if is_worn else rules
 
     return Marks(
         _scaled(words, scale),
@@ -101,3 +105,17 @@ def _roughened(marks: Marks, scale: NDArray[np.float32], rng: Random) -> Marks:
         redrawn(vertical, scale[1], scale[0]),
         marks.text_px * rng.uniform(0.88, 1.14),
     )
+
+
+def _broken(rules: Rules, noise: np.random.Generator) -> Rules:
+    """A scan loses stretches of a faint rule, and the tips of any."""
+    is_hit = noise.random(len(rules)) < noise.uniform(0.05, 0.5)
+    before, after = rules[is_hit], rules[is_hit]
+    lengths = before[:, END] - before[:, START]
+    gaps = np.minimum(noise.exponential(_USUAL_BREAK_PX, len(lengths)), 0.3 * lengths)
+    before[:, END] = before[:, START] + noise.uniform(-0.2, 1.2, len(gaps)).clip(0, 1) * (
+        lengths - gaps
+    )
+    after[:, START] = before[:, END] + gaps
+    pieces = np.vstack([before, after])
+    return np.vstack([rules[~is_hit], pieces[pieces[:, END] - pieces[:, START] > _AT_EDGE_PX]])

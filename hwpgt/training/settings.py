@@ -14,6 +14,10 @@ class TrainingSettings:
     glyph_steps: int = 0
     reading_steps: int = 500
     structure_steps: int = 500
+    batch_factor: int = 1
+    """Multiplies the size of every batch."""
+    repeats: int = 1
+    """How many steps use each batch."""
     splits: tuple[str, ...] = ("train",)
 
 

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pyarrow as pa
@@ -86,17 +89,31 @@ class Face:
         return self.glyphs.get(char)
 
 
+class Faces(list[Face]):
+    @cached_property
+    def _summed_weights(self) -> list[float]:
+        return list(accumulate(face.weight for face in self))
+
+    def pick(self, rng: Random, k: int = 1) -> list[Face]:
+        return rng.choices(self, cum_weights=self._summed_weights, k=k) if self else []
+
+
 @dataclass(frozen=True)
 class TypeCase:
-    korean: list[Face]
-    latin: list[Face]
-    printed: list[Face]
+    korean: Faces
+    latin: Faces
+    printed: Faces
     """From a glyph file. Each has only the characters that its prints used."""
     texts: list[str]
 
+    @cached_property
+    def printed_digits(self) -> Faces:
+        """Evenly: a font of digits alone has few glyphs, and is no rarer for that."""
+        return Faces(Face(1, face.glyphs) for face in self.printed if face.glyph("2"))
+
     @classmethod
     def gather(cls, glyph_file: Path | None = None) -> TypeCase:
-        printed, texts = _read_glyph_file(glyph_file) if glyph_file else ([], [])
+        printed, texts = _read_glyph_file(glyph_file) if glyph_file else (Faces(), [])
         return cls(_installed(_KOREAN_FONTS), _installed(_LATIN_FONTS), printed, texts)
 
 
@@ -119,7 +136,7 @@ def write_glyph_file(
     write_shard(path, _GLYPH_FILE, rows + [{"text": text} for text in texts])
 
 
-def _read_glyph_file(path: Path) -> tuple[list[Face], list[str]]:
+def _read_glyph_file(path: Path) -> tuple[Faces, list[str]]:
     faces: dict[str, dict[str, Glyph | None]] = defaultdict(dict)
     texts = []
     try:
@@ -132,17 +149,17 @@ def _read_glyph_file(path: Path) -> tuple[list[Face], list[str]]:
             faces[row["face"]][row["text"]] = glyph
     except (pa.ArrowInvalid, KeyError) as error:
         raise HwpgtError(f"{path} is not a glyph file. Run `hwpgt train glyphs`.") from error
-    return [Face(len(glyphs) ** 1.5, glyphs) for glyphs in faces.values()], texts
+    return Faces(Face(len(glyphs) ** 1.5, glyphs) for glyphs in faces.values()), texts
 
 
-def _installed(patterns: dict[str, float]) -> list[Face]:
+def _installed(patterns: dict[str, float]) -> Faces:
     weights = {
         path: weight
         for pattern, weight in patterns.items()
         for folder in _FONT_FOLDERS
         for path in sorted(Path(folder).expanduser().rglob(pattern))
     }
-    return [Face(weight, font=_open_font(path)) for path, weight in weights.items()]
+    return Faces(Face(weight, font=_open_font(path)) for path, weight in weights.items())
 
 
 def _open_font(path: Path) -> ImageFont.FreeTypeFont:

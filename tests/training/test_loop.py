@@ -5,7 +5,7 @@ from hwpgt.training import loop
 from hwpgt.training.loop import Phase, fit
 
 
-def phase(stop_after=None):
+def phase(stop_after=None, repeats=1):
     torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Linear(24, 24), torch.nn.Linear(24, 1))
     losses = []
@@ -19,7 +19,7 @@ def phase(stop_after=None):
         losses.append((network(inputs)[:, 0] - inputs[:, 0]).square().mean())
         return losses[-1]
 
-    return Phase("sum", network, draw, loss, 80, 0.02, 0.5), losses
+    return Phase("sum", network, draw, loss, 80, 0.02, 0.5, repeats=repeats), losses
 
 
 def run(one, folder, seed=0, n_workers=None):
@@ -33,18 +33,27 @@ def test_it_learns(tmp_path):
     assert losses[-1] < losses[0] / 100
 
 
-def test_a_resumed_run_ends_as_an_unbroken_one_and_another_seed_does_not(tmp_path, monkeypatch):
-    unbroken = run(phase()[0], tmp_path / "unbroken")
-    assert not torch.equal(run(phase()[0], tmp_path / "other", seed=1), unbroken)
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_resumed_run_ends_as_an_unbroken_one_and_another_seed_does_not(
+    tmp_path, monkeypatch, repeats
+):
+    monkeypatch.setattr(loop, "_DRAWS_BETWEEN_REPEATS", 2)
+    unbroken = run(phase(repeats=repeats)[0], tmp_path / "unbroken")
+    assert not torch.equal(run(phase(repeats=repeats)[0], tmp_path / "other", seed=1), unbroken)
     monkeypatch.setattr(loop, "_CHECKPOINT_EVERY_S", -1)
     with pytest.raises(KeyboardInterrupt):
-        run(phase(stop_after=30)[0], tmp_path / "broken")
-    resumed, losses = phase()
+        run(phase(31, repeats)[0], tmp_path / "broken")
+    resumed, losses = phase(repeats=repeats)
     assert torch.equal(run(resumed, tmp_path / "broken"), unbroken)
-    assert len(losses) == 50
+    assert len(losses) == 49
 
 
 def test_workers_draw_the_same_batches(tmp_path):
     assert torch.equal(
         run(phase()[0], tmp_path / "a", n_workers=2), run(phase()[0], tmp_path / "b")
     )
+
+
+def test_a_repeated_batch_comes_again_after_others(monkeypatch):
+    monkeypatch.setattr(loop, "_DRAWS_BETWEEN_REPEATS", 2)
+    assert list(loop._repeated(iter, range(21, 28), 3)) == [7, 5, 3, 8, 6, 4, 9]

@@ -10,7 +10,7 @@ from hwpgt.parsers.neural.alphabet import SPACE, spell
 from hwpgt.parsers.neural.reader_net import LineReader
 from hwpgt.training.drawn_lines import TrainingLine, draw_line
 from hwpgt.training.phrases import Phrase, Phrases
-from hwpgt.training.reader_loss import ctc_loss, pack_strips
+from hwpgt.training.reader_loss import TextBatch, ctc_loss, pack_strips
 from hwpgt.training.type_case import TypeCase
 from tests.parsers.neural.drawing import needs_font
 
@@ -27,7 +27,7 @@ def test_ctc_over_the_batchs_classes_has_the_gradient_of_ctc_over_all():
     log_p = torch.cat([functional.logsigmoid(-gate), characters], -1)
     targets = torch.tensor(strip.classes) + 1
     plain = functional.ctc_loss(log_p, targets, [len(log_p)], [len(targets)])
-    ours = ctc_loss(reader, [strip])
+    ours = ctc_loss(reader, TextBatch.of([strip]))
 
     assert ours.item() == pytest.approx(plain.item(), rel=1e-3)
     for weight in (reader.prior, reader.gate.weight):
@@ -43,7 +43,8 @@ def test_a_drawn_line_says_where_its_characters_are():
     for seed in range(20):
         line = draw_line(Phrase("합계 △1,205", range(8, 9)), case, Random(seed))
         assert spell(line.classes) == ("합계 △1,205", ((8, 9),))
-        assert np.all(np.diff(np.mean(line.spans_px, axis=1)) > 0)
+        middles = np.mean(line.spans_px, axis=1)[np.array(line.classes) != SPACE]
+        assert np.all(np.diff(middles) > 0)
         for index, (x0, x1) in zip(line.classes, line.spans_px, strict=True):
             assert index == SPACE or line.pixels[:, int(x0) : int(x1) + 1].any()
 

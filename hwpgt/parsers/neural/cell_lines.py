@@ -1,25 +1,19 @@
 """Cut a cell's ink into lines of text."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import cv2
 import numpy as np
 
+from hwpgt.parsers.neural.line_bands import line_bands
 from hwpgt.parsers.neural.line_image import Gray, LineImage, normalise_line
 from hwpgt.parsers.neural.marks import Marks, Sheet
-from hwpgt.parsers.neural.masks import grown, piece_boxes, sizes
+from hwpgt.parsers.neural.masks import grown
 from hwpgt.parsers.neural.rules import AT
-from hwpgt.parsers.neural.small_triangles import enlarge_triangles
 from hwpgt.table import Box
-
-Band = tuple[int, int]
 
 # In text heights.
 _MIN_READ_HEIGHT = 0.8
-_ONE_LINE = ((1.3, 0.33), (1.6, 0.14))
-"""Two bands are one line if, together, they are at most this tall and this far apart."""
-_TOUCHING_LINES_HEIGHT = 1.8
 _CRUMB_PX = 4
 _MIN_DIAGONAL = 1.2
 _DIAGONAL_COVER = 0.8
@@ -46,14 +40,10 @@ def cut_lines(sheet: Sheet, cell: Box) -> list[TextLine]:
             mask &= 1 - stray
     ink = sheet.strength[top:bottom, left:right] * grown(mask, 3, 3)
     lines = []
-    for y0, y1 in _line_bands(mask, text_px):
+    for y0, y1 in line_bands(mask, text_px):
         x0, _, width, _ = cv2.boundingRect(mask[y0:y1])
         if width:
-            enlarged, columns = enlarge_triangles(ink[y0:y1, x0 : x0 + width])
-            image = normalise_line(enlarged, _MIN_READ_HEIGHT * text_px)
-            if len(columns) != width:
-                source_x = np.interp(image.source_x, np.arange(len(columns)) + 0.5, columns + 0.5)
-                image = LineImage(image.pixels, source_x.astype(np.float32))
+            image = normalise_line(ink[y0:y1, x0 : x0 + width], _MIN_READ_HEIGHT * text_px)
             lines.append(TextLine(image, Box(x0, y0, x0 + width, y1).moved(left, top)))
     return lines
 
@@ -95,38 +85,3 @@ def _diagonals(mask: Gray, text_px: float) -> Gray | None:
             if min(beside) < 0.4:
                 cv2.line(drawn, (0, start_y), (width, end_y), (1,), 5)
     return drawn if drawn.any() else None
-
-
-def _line_bands(mask: Gray, text_px: float) -> list[Band]:
-    profile = np.count_nonzero(mask, axis=1)
-    edges = np.flatnonzero(np.diff(profile > 0, prepend=False, append=False)).tolist()
-    bands = list(zip(edges[::2], edges[1::2], strict=True))
-    bands = [part for band in bands for part in _part_touching(band, mask, profile, text_px)]
-    line_px = max([text_px, *(end - start for start, end in bands)])
-    # Jamo stacked in a short line, accents and underlines leave gaps inside a line.
-    while joinable := [
-        (lower[0] - upper[1], at)
-        for at, (upper, lower) in enumerate(pairwise(bands))
-        if any(
-            lower[1] - upper[0] <= height * line_px and lower[0] - upper[1] <= gap * line_px
-            for height, gap in _ONE_LINE
-        )
-    ]:
-        _, at = min(joinable)
-        bands[at : at + 2] = [(bands[at][0], bands[at + 1][1])]
-    return bands
-
-
-def _part_touching(band: Band, mask: Gray, profile: np.ndarray, text_px: float) -> list[Band]:
-    start, end = band
-    if end - start < 1.4 * text_px:
-        return [band]
-    letter_px = float(np.percentile(sizes(piece_boxes(mask[start:end]))[1], 85))
-    margin = max(round(0.7 * letter_px), round(0.5 * text_px))
-    if end - start < max(_TOUCHING_LINES_HEIGHT * letter_px, 2 * margin + 1):
-        return [band]
-    cut = start + margin + int(profile[start + margin : end - margin].argmin())
-    if profile[cut] > 0.35 * profile[start:end].mean():
-        return [band]
-    halves = (start, cut), (cut, end)
-    return [part for half in halves for part in _part_touching(half, mask, profile, text_px)]

@@ -31,6 +31,7 @@ _PALE_STRENGTH = 130
 _MIN_DOTS = 6
 _ENOUGH_EVIDENCE = 20
 _TALLEST_LETTER = 1.6
+_DASH_LENGTHS = (0.3, 0.9)
 _LETTER_REACH = 0.4
 _FAINT_SHARE = 0.4
 """Of the noise level, which averaging along a rule brings down."""
@@ -68,8 +69,10 @@ def find_dotted(
     gap_px = _MAX_DOT_GAP * text_px
     dots = _dots(remains, lengths, text_px)
     runs = opened(closed(dots, gap_px, 1), 0.9 * lengths.shortest * text_px, 1)
-    found, band = [], np.zeros_like(runs)
-    for box in piece_boxes(runs).tolist():
+    boxes = piece_boxes(runs)
+    boxes = boxes[sizes(boxes)[1] < MAX_THICKNESS * text_px]
+    evidence = np.zeros(len(boxes))
+    for index, box in enumerate(boxes.tolist()):
         x0, y0, x1, y1 = box
         length = (x1 - x0) / text_px
         n_dots = np.count_nonzero(np.diff(remains.mask[y0:y1, x0:x1].max(axis=0))) / 2 + 1
@@ -77,18 +80,22 @@ def find_dotted(
         is_inked = remains.mask[y0:y1, x0:x1].any()
         n_ends_met = sum(bool((np.abs(passing - tip) <= gap_px).any()) for tip in (x0, x1))
         # No one sign is enough: leaders, ellipses and the strokes of letters each show some.
-        evidence = (
-            15 * (length >= lengths.free)
+        evidence[index] = (
+            _ENOUGH_EVIDENCE * (length >= lengths.certain)
+            + 15 * (length >= lengths.free)
             + (0, 4, 15)[n_ends_met]
             + 10 * (n_dots >= max(2 * length, _MIN_DOTS))
             + 10 * (is_inked and remains.strength[y0:y1, x0:x1].max() < _PALE_STRENGTH)
             + 6 * stands_free(remains.mask, box, round(0.12 * text_px))
         )
-        is_rule = evidence >= _ENOUGH_EVIDENCE or length >= lengths.certain
-        if is_rule and y1 - y0 < MAX_THICKNESS * text_px:
-            found.append(box)
-            band[y0:y1, x0:x1] = 1
-    return as_rules(np.array(found, np.int32).reshape(-1, 4), Kind.DOTTED), band
+    rules = as_rules(boxes, Kind.DOTTED)
+    # Crossings cut a dashed rule into stretches, and a short one has little to show for itself.
+    is_in_line = np.abs(rules[:, AT, None] - rules[evidence >= _ENOUGH_EVIDENCE, AT]) <= 1
+    is_rule = evidence + 14 * is_in_line.any(axis=1) >= _ENOUGH_EVIDENCE
+    band = np.zeros_like(runs)
+    for x0, y0, x1, y1 in boxes[is_rule].tolist():
+        band[y0:y1, x0:x1] = 1
+    return rules[is_rule], band
 
 
 def _dots(remains: Remains, lengths: Lengths, text_px: float) -> Gray:
@@ -101,6 +108,11 @@ def _dots(remains: Remains, lengths: Lengths, text_px: float) -> Gray:
     is_dot &= ~is_doubtful | (remains.is_pale & is_slim)
     for index in np.flatnonzero(is_dot & is_doubtful):
         is_dot[index] = not _has_like_neighbour(remains, boxes[index].tolist(), text_px)
+    is_dash = (
+        is_slim & (widths > _DASH_LENGTHS[0] * text_px) & (widths < _DASH_LENGTHS[1] * text_px)
+    )
+    if (is_dash & is_doubtful).any():
+        is_dot[is_dash] |= _are_in_a_row(boxes[is_dash], text_px)
     # Where two blurred rules cross, they make one large, pale piece.
     is_web = remains.is_pale & (np.maximum(widths, heights) > _TALLEST_LETTER * text_px)
     # Averaging would draw a colon or a figure 1 out into a rule.
@@ -114,6 +126,19 @@ def _dots(remains: Remains, lengths: Lengths, text_px: float) -> Gray:
     for x0, y0, x1, y1 in boxes[is_dot].tolist():
         dots[max(y0 - 1, 0) : y1 + 1, x0:x1] = 1
     return dots
+
+
+def _are_in_a_row(dashes: NDArray[np.int32], text_px: float) -> NDArray[np.bool_]:
+    """Dashes close on each other's heels are a rule, however like a ㅣ each one looks."""
+    x0, y0, x1, y1 = dashes.T
+    order = np.argsort(y0 + y1)
+    is_in_row = np.zeros(len(dashes), bool)
+    for level in np.split(order, np.flatnonzero(np.diff((y0 + y1)[order]) > 2) + 1):
+        gaps = x0[level, None] - x1[level]
+        follows = (gaps > 0) & (gaps <= _MAX_DOT_GAP * text_px)
+        follows &= np.abs((y0 + y1)[level, None] - (y0 + y1)[level]) <= 2
+        is_in_row[level] = follows.any(axis=0) | follows.any(axis=1)
+    return is_in_row
 
 
 def _has_like_neighbour(remains: Remains, box: list[int], text_px: float) -> bool:

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from hwpgt.parsers.neural.lattice import SAME_LINE, Lattice, Lines
 from hwpgt.parsers.neural.marks import Marks
+from hwpgt.parsers.neural.networks import are_enclosed
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT, Kind
 
 Floats = NDArray[np.float32]
 
-N_FEATURES = 60
+N_FEATURES = 64
 _FAR = 12.0
 """Text heights beyond which distances are not told apart."""
 _NOWHERE_PX = 1e6
@@ -19,23 +21,29 @@ _NOWHERE_PX = 1e6
 
 @dataclass(frozen=True, slots=True)
 class Sites:
-    features: Floats
+    features: NDArray[np.float16]
     """Rows × columns × N_FEATURES."""
     ruled_above: NDArray[np.bool_]
     ruled_left: NDArray[np.bool_]
+    has_words: NDArray[np.bool_]
 
 
 def describe_sites(marks: Marks, lattice: Lattice) -> Sites:
-    across, ruled_above = _describe_rows(marks, lattice.ys, lattice.xs)
-    down, ruled_left = _describe_rows(marks.transposed(), lattice.xs, lattice.ys)
+    enclosed = are_enclosed(marks.horizontal, marks.vertical)
+    across, ruled_above, has_words = _describe_rows(marks, lattice.ys, lattice.xs, enclosed[0])
+    down, ruled_left, _ = _describe_rows(marks.transposed(), lattice.xs, lattice.ys, enclosed[1])
     features = np.concatenate([across, down.transpose(0, 2, 1)]).transpose(1, 2, 0)
-    return Sites(np.ascontiguousarray(features, np.float32), ruled_above, ruled_left.T)
+    return Sites(
+        torch.from_numpy(features).half().contiguous().numpy(), ruled_above, ruled_left.T, has_words
+    )
 
 
-def _describe_rows(marks: Marks, ys: Lines, xs: Lines) -> tuple[Floats, NDArray[np.bool_]]:
+def _describe_rows(
+    marks: Marks, ys: Lines, xs: Lines, is_enclosed: NDArray[np.bool_]
+) -> tuple[Floats, NDArray[np.bool_], NDArray[np.bool_]]:
     """Half of the features: those of the sides above and below each site, and of its height."""
     text_px = marks.text_px
-    ruled = _rule_cover(marks, ys, xs)
+    ruled = _rule_cover(marks, ys, xs, is_enclosed)
     is_ruled = ruled[:3].max(axis=0) > 0.5
     at = np.broadcast_to(ys[:, None], is_ruled.shape)
     rule_above = np.maximum.accumulate(np.where(is_ruled, at, ys[0]))
@@ -85,7 +93,11 @@ def _describe_rows(marks: Marks, ys: Lines, xs: Lines) -> tuple[Floats, NDArray[
         np.log1p(share.T @ is_in_column),
         *np.broadcast_to(_outermost(len(heights))[:, :, None], (2, *area.shape)),
     ]
-    return np.stack(features, dtype=np.float32), is_ruled[:-1]
+    return (
+        np.stack(features, dtype=np.float32),
+        is_ruled[:-1],
+        area > 0.1 * heights[:, None] * widths,
+    )
 
 
 def _outermost(n_rows: int) -> Floats:
@@ -100,15 +112,16 @@ def _overlap(starts: Floats, ends: Floats, lines: Lines) -> Floats:
     return np.asarray(np.maximum(shared, 0))
 
 
-def _rule_cover(marks: Marks, ys: Lines, xs: Lines) -> Floats:
-    """For each kind of rule, the share of each side that it covers; then the rules' weight."""
+def _rule_cover(marks: Marks, ys: Lines, xs: Lines, is_enclosed: NDArray[np.bool_]) -> Floats:
+    """How much of each side each kind of rule covers, then enclosed rules; then their weight."""
     rules = marks.horizontal
     if not len(rules):
-        return np.zeros((len(Kind) + 1, len(ys), len(xs) - 1), np.float32)
+        return np.zeros((len(Kind) + 2, len(ys), len(xs) - 1), np.float32)
     distance = np.abs(ys[:, None] - rules[:, AT])
     on_line = (distance == distance.min(axis=0)) & (distance <= 1.5 * SAME_LINE * marks.text_px)
     cover = _overlap(rules[:, START], rules[:, END], xs) / np.diff(xs)
-    kinds = [np.minimum((on_line & (rules[:, KIND] == kind)) @ cover, 1) for kind in Kind]
+    sorts = [*(rules[:, KIND] == kind for kind in Kind), is_enclosed]
+    kinds = [np.minimum((on_line & is_sort) @ cover, 1) for is_sort in sorts]
     weight = np.log1p((on_line * rules[:, WEIGHT]) @ cover * 20 / marks.text_px)
     return np.stack([*kinds, weight], dtype=np.float32)
 

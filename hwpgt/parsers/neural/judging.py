@@ -1,26 +1,31 @@
 """Run a `LatticeNet` over many lattices."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import torch
 
 from hwpgt.parsers.neural.batches import Batcher, to_host
 from hwpgt.parsers.neural.features import Floats, Sites
-from hwpgt.parsers.neural.lattice_net import LatticeNet, SiteBatch
+from hwpgt.parsers.neural.lattice_net import LatticeNet
+from hwpgt.parsers.neural.site_batch import SiteBatch
 
 _BATCH_SITES = {"cpu": 3_000, "cuda": 500_000}
 
 
 class Verdict(NamedTuple):
-    """A `Judgement`, brought back from the device."""
+    """The logits for one lattice."""
 
     cut_above: Floats
     cut_left: Floats
     marked: Floats
     row_lines: Floats
     column_lines: Floats
+
+    @classmethod
+    def of(cls, logits: Floats) -> "Verdict":
+        above, left, marked, rows, columns = logits.transpose(2, 0, 1)
+        return cls(above, left, marked, rows[:, 0], columns[0])
 
 
 class Judging:
@@ -35,11 +40,15 @@ class Judging:
     @torch.inference_mode()
     def _start(self, lattices: list[Sites]) -> Callable[[], list[Verdict]]:
         with torch.autocast(self._device.type, torch.float16, enabled=self._device.type == "cuda"):
-            judgements = self._network(SiteBatch.of(lattices, self._device))
-        wait = to_host(*chain.from_iterable(judgements))
+            logits = self._network(SiteBatch.of(lattices).to(self._device))
+        wait = to_host(logits)
 
         def finish() -> list[Verdict]:
-            arrays = iter(tensor.numpy() for tensor in wait())
-            return [Verdict(*(next(arrays) for _ in Verdict._fields)) for _ in lattices]
+            (flat,) = wait()
+            parts = torch.split(flat, [sites.ruled_above.size for sites in lattices])
+            return [
+                Verdict.of(part.numpy().reshape(*sites.ruled_above.shape, -1))
+                for part, sites in zip(parts, lattices, strict=True)
+            ]
 
         return finish

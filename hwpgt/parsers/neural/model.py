@@ -48,5 +48,7 @@ def load_model(weights: str | Path | None = None) -> tuple[Model, str]:
     try:
         model.load_state_dict(safetensors.torch.load(data))
     except (SafetensorError, RuntimeError) as error:
-        raise HwpgtError(f"{path} does not hold weights of this version's hwpgt parser.") from error
+        raise HwpgtError(
+            f"{path} does not hold weights of this version's hwpgt parser. Train them again."
+        ) from error
     return model.eval(), hashlib.sha256(data).hexdigest()[:12]

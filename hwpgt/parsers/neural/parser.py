@@ -27,9 +27,12 @@ from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.pages import describe, parse_detected
 from hwpgt.table import Box, Table
 
-_REVISION = 3
+_REVISION = 4
 """Of the code around the networks. Raise it with any change that alters answers."""
 _MIN_SIDE_PX = 5
+_SURE = 0.8
+_MIN_SURE_SHARE = 0.15
+_MIN_PICTURE_WORDS = 8
 _IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}
 
 
@@ -67,11 +70,7 @@ class NeuralParser:
         return parse_detected(images, self.find_tables, self._parse_found)
 
     def _parse_found(self, crops: Sequence[Image]) -> list[Parsed]:
-        """A single row or column is a banner or a box around text, and nobody asked for it."""
-        return [
-            answer if all(min(t.n_rows, t.n_cols) > 1 for t in answer.tables) else Parsed()
-            for answer in self.parse_crops(crops)
-        ]
+        return [answer if _is_table(answer) else Parsed() for answer in self.parse_crops(crops)]
 
     def find_tables(self, page: Image) -> list[Box]:
         surveyed = _survey(page)
@@ -129,6 +128,13 @@ class NeuralParser:
             )
             for crop, lattice, merge in zip(crops, lattices, merges, strict=True)
         ]
+
+
+def _is_table(found: Parsed) -> bool:
+    """A single row or column is a banner or a box around text. A picture reads as junk."""
+    is_sure = [word.confidence > _SURE for word in found.words]
+    is_picture = len(is_sure) >= _MIN_PICTURE_WORDS and np.mean(is_sure) < _MIN_SURE_SHARE
+    return not is_picture and all(min(table.n_rows, table.n_cols) > 1 for table in found.tables)
 
 
 def _survey(image: Image) -> _Surveyed | None:

@@ -10,8 +10,12 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from hwpgt.parsers.neural.alphabet import CLASSES, HANGUL
 
 LINE_HEIGHT_PX = 24
-FRAME_PX = 4
+FRAME_PX = 2
+"""Squeezed digits are some 7 pixels apart, and CTC needs a blank frame between two alike."""
+_FRAMES_PER_STRIDE = 2
 _CHANNELS = 192
+_FRAME_CHANNELS = 192
+_EMBEDDING = 128
 
 _FIRST_SYLLABLE = 0xAC00
 _N_VOWELS, _N_FINALS = 21, 28
@@ -21,7 +25,7 @@ _PARTS_PER_CLASS = 5
 
 
 class LineReader(nn.Module):
-    """Lines of ink (batch × 1 × 24 × width, 0 to 1) to a feature vector for every 4 pixels.
+    """Lines of ink (batch × 1 × 24 × width, 0 to 1) to a feature vector for every frame.
 
     `gate` says whether a frame holds a character and `classify` says which. They are apart so
     that the costly choice among 3,000 classes is made only where there is something to choose.
@@ -42,21 +46,26 @@ class LineReader(nn.Module):
                 _Residual(_conv(_CHANNELS, _CHANNELS, (1, 3), (1, 1), (0, reach), reach))
                 for reach in (1, 2, 3)
             ),
+            _conv(_CHANNELS, _FRAMES_PER_STRIDE * _FRAME_CHANNELS, (1, 1), (1, 1), (0, 0)),
         )
-        self.gate = nn.Linear(_CHANNELS, 1)
+        self.gate = nn.Linear(_FRAME_CHANNELS, 1)
         self.hidden = nn.Sequential(
-            nn.Linear(_CHANNELS, 2 * _CHANNELS), nn.ReLU(), nn.Linear(2 * _CHANNELS, 128)
+            nn.Linear(_FRAME_CHANNELS, 2 * _CHANNELS),
+            nn.ReLU(),
+            nn.Linear(2 * _CHANNELS, _EMBEDDING),
         )
         parts = _class_parts()
         self.register_buffer("parts", parts, persistent=False)
-        self.embedding = nn.EmbeddingBag(int(parts.max()) + 1, 128, mode="sum", padding_idx=0)
+        self.embedding = nn.EmbeddingBag(
+            int(parts.max()) + 1, _EMBEDDING, mode="sum", padding_idx=0
+        )
         nn.init.normal_(self.embedding.weight, std=0.02)
         self.prior = nn.Parameter(torch.zeros(len(CLASSES)))
         self._summed: Tensor | None = None
 
     def forward(self, lines: Tensor) -> Tensor:
         features: Tensor = self.shapes(lines.contiguous(memory_format=torch.channels_last))
-        return features.squeeze(2).transpose(1, 2)
+        return features.squeeze(2).transpose(1, 2).reshape(len(lines), -1, _FRAME_CHANNELS)
 
     def classify(self, frames: Tensor) -> Tensor:
         weight = self.embedding(self.parts) if self._summed is None else self._summed

@@ -17,6 +17,7 @@ _BUCKET_PX = 32
 _BATCH_WIDTH_PX = {"cpu": 3_000, "cuda": 400_000}
 _NO_CHARACTER = -1
 _INKED = 70
+_PLACING_ERROR_PX = 4
 _LEADERS = {2: "‥", 3: "…"}
 
 
@@ -89,7 +90,7 @@ def decode_line(line: LineImage, classes: list[int], confidences: list[float]) -
     starts, ends = [inked[0]], []
     paper = np.diff(inked, append=inked[-1])
     for before, after in pairwise(words):
-        first, last = np.searchsorted(inked, [before[-1].x_px - FRAME_PX, after[0].x_px])
+        first, last = np.searchsorted(inked, [before[-1].x_px - _PLACING_ERROR_PX, after[0].x_px])
         first = min(first, len(inked) - 1)
         at = first + int(paper[first : max(last, first + 1)].argmax())
         ends.append(max(inked[at], starts[-1]))

@@ -20,8 +20,8 @@ _MIN_DRIFT_PX = 1.2
 _SKEW_SAMPLES = 6_000
 # A sharper profile is taken for skew only if it is this much sharper than the upright one.
 _MIN_SHARPENING = 1.03
-# A few words line up at some angle by chance, so they must show more.
-_CHANCE_POINTS = 150
+_STRIP_PX = 250
+_MIN_SHARPENING_IN_STRIPS = 0.97
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,8 +96,8 @@ def _skew_degrees(dark: Gray) -> float:
     points = points.reshape(-1, 2)
     xs, ys = points[:: len(points) // _SKEW_SAMPLES + 1].T.astype(np.float32)
 
-    def sharpness(degrees: float) -> float:
-        rows = ys - xs * np.float32(np.tan(np.radians(degrees)))
+    def sharpness(degrees: float, heights: np.ndarray = ys) -> float:
+        rows = heights - xs * np.float32(np.tan(np.radians(degrees)))
         counts = np.bincount((2 * (rows - rows.min())).astype(np.intp))
         return float(np.square(np.convolve(counts, [1, 2, 3, 2, 1])).sum())
 
@@ -105,8 +105,13 @@ def _skew_degrees(dark: Gray) -> float:
     for reach, step in ((_MAX_SKEW_DEGREES, 0.2), (0.2, 0.04), (0.04, 0.01)):
         best = max(best + np.arange(-reach, reach + step / 2, step), key=sharpness)
     drift_px = abs(np.tan(np.radians(best))) * max(dark.shape)
-    enough = _MIN_SHARPENING + _CHANCE_POINTS / len(points)
-    is_skewed = drift_px > _MIN_DRIFT_PX and sharpness(best) > enough * sharpness(0)
+    # Words far apart line up at some angle by chance, but that blurs each strip taken alone.
+    apart = ys + xs // _STRIP_PX * (len(dark) + _STRIP_PX)
+    is_skewed = (
+        drift_px > _MIN_DRIFT_PX
+        and sharpness(best) > _MIN_SHARPENING * sharpness(0)
+        and sharpness(best, apart) > _MIN_SHARPENING_IN_STRIPS * sharpness(0, apart)
+    )
     return float(best) if is_skewed else 0.0
 
 

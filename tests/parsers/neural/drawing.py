@@ -40,7 +40,7 @@ class Drawn:
 
 
 def draw_table(rows=BUDGET, *, across="solid", down="solid", head_fill=None, head_ink="black"):
-    """`across` and `down` are the inner rules: solid, dotted or None."""
+    """`across` and `down` are the inner rules: solid, dotted, dashed or None."""
     table = rows_to_table(
         [[one if isinstance(one, Cell) else Cell(0, 0, text=one) for one in row] for row in rows]
     )
@@ -72,6 +72,10 @@ def draw_table(rows=BUDGET, *, across="solid", down="solid", head_fill=None, hea
 def _rule(pen, start, end, kind):
     if kind == "solid":
         pen.line([start, end], "black", 2)
+    elif kind == "dashed":
+        points = np.linspace(start, end, 4 * round(np.hypot(*np.subtract(end, start)) / 17) + 1)
+        for first, last in zip(points[:-1:4], points[3::4], strict=True):
+            pen.line([*first, *last], "black", 2)
     elif kind == "dotted":
         for x, y in np.linspace(start, end, round(np.hypot(*np.subtract(end, start)) / 5)):
             pen.rectangle([x, y, x + 1, y + 1], "black")

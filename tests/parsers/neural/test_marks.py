@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from hwpgt.parsers.neural.cell_lines import cut_lines
 from hwpgt.parsers.neural.lattice import propose_lattice
 from hwpgt.parsers.neural.marks import survey
+from hwpgt.parsers.neural.networks import are_enclosed
 from hwpgt.parsers.neural.rules import AT, KIND, Kind
-from tests.parsers.neural.drawing import BUDGET, draw_table, needs_font
+from hwpgt.table import Box
+from tests.parsers.neural.drawing import BUDGET, FONTS, draw_table, needs_font
 
 pytestmark = needs_font
 
@@ -65,3 +67,58 @@ def test_a_syllable_of_stacked_jamo_is_one_line():
 def test_the_strokes_of_pale_letters_are_no_rules():
     drawn = draw_table([["미지원", "이익 111"], *[row[:2] for row in BUDGET[2:]]], head_ink="#aaa")
     assert positions(survey(drawn.gray).marks.vertical, Kind.DOTTED) == []
+
+
+@pytest.mark.parametrize("degrees", [0, 1.2])
+def test_text_that_a_crop_catches_below_the_table_is_left_out(degrees):
+    drawn = draw_table()
+    width, height = drawn.image.size
+    page = Image.new("L", (width + 200, height + 200), "white")
+    page.paste(drawn.image, (100, 100))
+    note = "주: 괄호 안은 전년 대비 증감률이며, 단수 조정으로 합계가 다를 수 있음"
+    ImageDraw.Draw(page).text((111, 100 + height - 6), note, font=ImageFont.truetype(FONTS[0], 24))
+    drift = round(np.tan(np.radians(degrees)) * width / 2)
+    turned = page.rotate(degrees, Image.Resampling.BICUBIC, fillcolor="white")
+    crop = turned.crop((100 - drift, 100 - drift, 100 + width + drift, 100 + height + drift))
+    marks = survey(np.asarray(crop)).marks
+    assert marks.words[:, 3].max() < marks.horizontal[:, AT].max()
+
+
+def test_a_few_words_feign_no_skew():
+    image = Image.new("L", (1200, 200), "white")
+    font = ImageFont.truetype(FONTS[0], 28)
+    ImageDraw.Draw(image).text((120, 85), "서약자", font=font)
+    ImageDraw.Draw(image).text(
+        (350, 10), "소    속 :\n직    위 :\n생년월일 :\n성    명 :", font=font, spacing=22
+    )
+    ImageDraw.Draw(image).text((900, 154), "(서명)", font=font)
+    assert survey(np.asarray(image)).upright.from_source[1, 0] == 0
+
+
+@pytest.mark.parametrize("second", ["업", "스업", "공급업", "보험 및 연금 관련 서비스업"])
+def test_lines_that_overlap_are_parted_between_them(second):
+    image = Image.new("L", (600, 120), "white")
+    font = ImageFont.truetype(FONTS[0], 28)
+    ImageDraw.Draw(image).text((20, 20), "펄프, 종이(paper) 및 종이제품 제조", font=font)
+    ImageDraw.Draw(image).text((20, 47), second, font=font)
+    upper, lower = cut_lines(survey(np.asarray(image)), Box(0, 0, 600, 120))
+    assert upper.box.y1 == pytest.approx(50, abs=3)
+    assert lower.box.height > 23
+
+
+def test_only_a_grid_within_another_is_enclosed():
+    def grid(x0, y0, x1, y1):
+        across = [(y, x0, x1, 1, Kind.SOLID) for y in (y0, (y0 + y1) / 2, y1)]
+        return across, [(x, y0, y1, 1, Kind.SOLID) for x in (x0, (x0 + x1) / 2, x1)]
+
+    grids = grid(0, 0, 800, 400), grid(20, 20, 300, 150), grid(0, 500, 300, 700)
+    across, down = (np.vstack(rules, dtype="f4") for rules in zip(*grids, strict=True))
+    for is_enclosed in are_enclosed(across, down):
+        assert is_enclosed.tolist() == [False] * 3 + [True] * 3 + [False] * 3
+
+
+def test_dashes_as_long_as_a_letters_stroke_are_a_rule():
+    drawn = draw_table(down="dashed")
+    marks = survey(drawn.gray).marks
+    assert positions(marks.vertical, Kind.DOTTED) == pytest.approx(INNER_XS, abs=1.5)
+    assert not (np.abs(marks.words[:, ::2, None] - INNER_XS) < 5).any()

@@ -74,6 +74,19 @@ def test_a_small_or_raised_triangle_is_still_a_minus_sign(parser, height_px, ris
     assert read(parser, drawn.image)[word.cell][-1] == "△911"
 
 
+@pytest.mark.parametrize("spacing", [0.8, 0.7])
+def test_an_amount_is_read_though_its_digits_overlap(parser, spacing):
+    drawn = draw_table()
+    word = next(word for word in drawn.words if word.text == "11,935")
+    pen, font = ImageDraw.Draw(drawn.image), ImageFont.truetype(FONTS[0], 28)
+    pen.rectangle(word.box.grown(3), "white")
+    x = word.box.x0 - 20
+    for char in "△2,648.3":
+        pen.text((x, word.box.centre[1]), char, "black", font, "lm")
+        x += spacing * font.getlength(char)
+    assert read(parser, drawn.image)[word.cell][-1] == "△2,648.3"
+
+
 def test_words_and_cells_have_their_boxes(parser):
     drawn = draw_table()
     (answer,) = parser.parse_crops([drawn.image])

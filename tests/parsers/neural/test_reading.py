@@ -3,6 +3,7 @@ import pytest
 
 from hwpgt.parsers.neural.alphabet import class_of, spell
 from hwpgt.parsers.neural.line_image import LineImage
+from hwpgt.parsers.neural.reader_net import FRAME_PX
 from hwpgt.parsers.neural.reading import decode_line
 
 
@@ -13,6 +14,7 @@ def decode(frames, inked):
         pixels[10:14, start:end] = 255
     line = LineImage(pixels, np.arange(pixels.shape[1], dtype=np.float32) + 0.5)
     classes = [-1 if char == "_" else class_of(char) for char in "__" + frames]
+    classes = np.repeat(classes, 4 // FRAME_PX).tolist()
     words = decode_line(line, classes, [0.9] * len(classes))
     return [(spell(word.classes)[0], word.x0_px, word.x1_px) for word in words]
 
