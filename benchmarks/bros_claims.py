@@ -16,7 +16,7 @@ from typing import get_args
 import torch
 
 from hwpgt.bros.checkpoint import load_checkpoint
-from hwpgt.bros.config import Config, Decoder, WordOrder
+from hwpgt.bros.config import SIZES, Config, Decoder, WordOrder
 from hwpgt.bros.extractor import BrosExtractor
 from hwpgt.dataset.store import Dataset
 from hwpgt.parsers.device import choose_device
@@ -30,7 +30,7 @@ COLUMNS = ("Entity F1, SPADE", "Entity F1, BIO", "Link F1", "Neighbour link F1")
 PRETRAINING_SHARE = 0.25
 DEFAULT_STEPS = 600
 # Both get 1D positions, as in the paper. Without them the order of the words could not matter.
-SIZES = {
+SCALES = {
     "tiny": BrosSettings(
         shape=Config(
             hidden_size=64,
@@ -47,7 +47,7 @@ SIZES = {
         max_words=64,
         learning_rate=6e-3,
     ),
-    "full": BrosSettings(shape=Config(n_positions=512, window_tokens=512), batch_tokens=4096),
+    "large": BrosSettings(shape=replace(SIZES["large"], n_positions=768), batch_tokens=4096),
 }
 
 
@@ -69,7 +69,7 @@ class Budget:
 def variants(budget: Budget) -> dict[str, BrosSettings]:
     n_pretraining = round(budget.steps * PRETRAINING_SHARE)
     base = replace(
-        SIZES[budget.size],
+        SCALES[budget.size],
         from_scratch=True,
         pretraining_steps=n_pretraining,
         steps=budget.steps - n_pretraining,
@@ -137,7 +137,7 @@ def print_claims(budget: Budget, n_jobs: int) -> None:
 
 def add_budget_arguments(arguments: argparse.ArgumentParser) -> None:
     arguments.add_argument("--output", type=Path, default=Path("out/bros-claims"))
-    arguments.add_argument("--size", default="tiny", choices=list(SIZES), help="full wants a GPU")
+    arguments.add_argument("--size", default="tiny", choices=list(SCALES), help="large wants a GPU")
     arguments.add_argument("--sample", type=int, default=150, help="tables to score or time")
     arguments.add_argument("--steps", type=int, default=DEFAULT_STEPS, help="for each variant")
     arguments.add_argument("--jobs", type=int, default=1, help="variants trained side by side")

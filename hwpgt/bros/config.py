@@ -16,15 +16,15 @@ NamingRule = tuple[str, str, str]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Config:
-    hidden_size: int = 192
-    n_heads: int = 6
-    n_layers: int = 5
-    inner_size: int = 576
+    hidden_size: int = 96
+    n_heads: int = 4
+    n_layers: int = 3
+    inner_size: int = 256
     norm_epsilon: float = 1e-12
     vocabulary_size: int = 4096
     word_pieces: str | None = None
     """A pretrained model's tokenizer.json. Without it, each word is one token."""
-    window_tokens: int = 768
+    window_tokens: int = 384
 
     n_positions: int = 0
     """Of the 1D position embedding. With none, the order of the words cannot matter."""
@@ -34,12 +34,12 @@ class Config:
     box_unit: Literal["em", "extent"] = "em"
     """BROS checkpoints measure boxes against the page, for which the words' extent stands in."""
     box_scale: float = 2.0
-    n_frequencies: int = 6
+    n_frequencies: int = 4
     frequency_base: float = 200.0
 
-    pair_size: int = 48
+    pair_size: int = 32
     """Of the learned geometry of two boxes. With 0 the network is the paper's."""
-    n_entity_layers: int = 3
+    n_entity_layers: int = 2
 
     decoder: Decoder = "spade"
     classes: tuple[str, ...] = CLASSES
@@ -57,3 +57,18 @@ class Config:
         values["classes"] = tuple(values["classes"])
         values["naming_rules"] = tuple(map(tuple, values["naming_rules"]))
         return cls(**values)
+
+
+SIZES = {
+    "small": Config(),
+    "large": Config(
+        hidden_size=192,
+        n_heads=6,
+        n_layers=5,
+        inner_size=576,
+        window_tokens=768,
+        n_frequencies=6,
+        pair_size=48,
+        n_entity_layers=3,
+    ),
+}

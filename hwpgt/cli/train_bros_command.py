@@ -6,8 +6,9 @@ from typing import Any, get_args
 
 import click
 
-from hwpgt.bros.config import Decoder
+from hwpgt.bros.config import SIZES, Decoder
 from hwpgt.cli.shared import json_option, print_json
+from hwpgt.cli.train_text import score_lines
 from hwpgt.parsers.options import DEVICES
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
 
@@ -41,6 +42,11 @@ def _setting(flag: str, kind: Any, meaning: str, **more: Any) -> Callable[[_Func
     "[default: the shipped weights]",
 )
 @click.option("--from-scratch", is_flag=True, help="Start from random weights.")
+@click.option(
+    "--size",
+    type=click.Choice(list(SIZES)),
+    help="With --from-scratch. small is the shipped size; large wants a GPU.  [default: small]",
+)
 @_setting("--pretraining-steps", click.IntRange(0), "Of guessing masked words.", metavar="N")
 @click.option(
     "--area-masking/--no-area-masking",
@@ -81,6 +87,7 @@ def _setting(flag: str, kind: Any, meaning: str, **more: Any) -> Callable[[_Func
 def command(
     datasets: tuple[Path, ...],
     output: Path,
+    size: str | None,
     device: str,
     workers: int | None,
     as_json: bool,
@@ -93,17 +100,17 @@ def command(
     """
     from hwpgt.stages.train_bros import train_bros
 
-    trained = train_bros(datasets, output, BrosSettings(**settings), device, workers)
+    if size and not settings["from_scratch"]:
+        raise click.UsageError("--size goes with --from-scratch: other starts have their own size.")
+    chosen = BrosSettings(shape=SIZES[size or "small"], **settings)
+    trained = train_bros(datasets, output, chosen, device, workers)
     if as_json:
         print_json(trained.to_dict())
         return
     click.echo(f"Trained on {trained.n_tables:,} tables. Classes: {', '.join(trained.classes)}.")
     if trained.after.tables:
         click.echo(f"On {trained.after.tables:,} validation tables, with true words:")
-        for name in _SCORES:
-            values = [getattr(score, name) for score in (trained.before, trained.after) if score]
-            shown = " → ".join("n/a" if value is None else f"{value:.4f}" for value in values)
-            click.echo(f"  {name:<20}{shown}")
+        click.echo(score_lines(_SCORES, trained.before, trained.after))
     else:
         click.echo("No labelled table is in the validation split, so there is no score.")
     click.echo(f"Use the weights with: hwpgt extract --weights {output}")

@@ -99,11 +99,11 @@ def _chain_loss(succession: Succession, targets: Targets, owners: Tensor) -> Ten
         )
         for chances, words in zip(succession.log_chances(), targets[:2], strict=True)
     )
+    is_together = (owners[:, None] == owners[..., None]).float()
+    # Or the pairs of one paragraph would outweigh all the rest of a batch.
+    weights = distinct_pairs(owners >= 0) / is_together.sum(-1, keepdim=True)
     together = functional.binary_cross_entropy_with_logits(
-        succession.together,
-        (owners[:, None] == owners[..., None]).float(),
-        distinct_pairs(owners >= 0).float(),
-        reduction="sum",
+        succession.together, is_together, weights, reduction="sum"
     )
     return (before + after) / 2 + _TOGETHER_WEIGHT * together
 

@@ -104,7 +104,7 @@ def _table(plan: MadeUpTable, wording: Wording, rng: Random) -> Iterator[_Writte
         if not planned.lines:
             yield _Written(cell, is_shaded=cell.row in head)
         elif cell.col_span == n_cols:
-            yield _Written(replace(cell, text=_banner(planned, head, wording, rng)), anchor)
+            yield _Written(replace(cell, text=_banner(planned, plan, wording, rng)), anchor)
         elif cell.row in head:
             said = headers[cell.row]()
             if cell.col < plan.n_stubs and (is_numbered or rng.random() < 0.7):
@@ -119,10 +119,13 @@ def _table(plan: MadeUpTable, wording: Wording, rng: Random) -> Iterator[_Writte
             yield values.written(cell)
 
 
-def _banner(planned: MadeUpCell, head: range, wording: Wording, rng: Random) -> str:
+def _banner(planned: MadeUpCell, plan: MadeUpTable, wording: Wording, rng: Random) -> str:
     said = wording.like(rng.choice(["other phrase", "value phrase"]), rng)
-    if planned.row >= head.stop:
+    if planned.row >= plan.row_groups[-1]:
         return f"{rng.choice(['주:', '주 : 1)', '※', '*', '자료:'])} {said}"
+    if planned.row >= plan.head_rows.stop:
+        section = wording.like("row_header label", rng) or "기타"
+        return rng.choice(["{}", "< {} >", "□ {}", "1. {}"]).format(section)
     return rng.choice(text.UNIT_LINES) if planned.align == "right" else f"< {said} >"
 
 

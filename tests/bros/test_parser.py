@@ -1,0 +1,77 @@
+"""`--parser bros`, with the shipped weights of both models."""
+
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+
+from hwpgt.bros.nearest import NearestNeighbourRule
+from hwpgt.bros.parser import BrosParser
+from hwpgt.errors import HwpgtError
+from hwpgt.parsers.base import Parsed, ReadWord
+from hwpgt.parsers.load import ParserOptions, load_parser
+from hwpgt.table import Box, Cell, Table
+from tests.bros.tables import labelled, long_table
+from tests.parsers.neural.drawing import contents, draw_table, needs_font
+
+BLANK = Image.new("RGB", (900, 400), "white")
+
+
+class OneCellReader:
+    """Reads every word right, puts them all in one cell, and raises the last character."""
+
+    signature = "one cell"
+
+    def __init__(self, *tables):
+        self._tables = tables
+
+    def parse_crops(self, images):
+        return [self._answer(words) for words in self._tables]
+
+    def _answer(self, words):
+        text = " ".join(word.text for word in words)
+        cell = Cell(0, 0, text=text, superscripts=((len(text) - 1, len(text)),))
+        read = tuple(ReadWord(word.text, word.box, 0.5, 0, 0) for word in words)
+        return Parsed((Table(1, 1, (cell,)),), words=read)
+
+
+@needs_font
+def test_it_parses_a_crop_and_finds_it_on_a_page():
+    parser, drawn = load_parser("bros", ParserOptions(device="cpu")), draw_table()
+    page = Image.new("RGB", (1654, 2339), "white")
+    page.paste(drawn.image, (200, 700))
+    crop, blank = parser.parse_crops([drawn.image, BLANK])
+    ((found,),) = (answer.tables for answer in parser.parse_pages([page]))
+    assert contents(crop.tables[0]) == contents(found) == contents(drawn.table)
+    assert found.box.iou(Box(0, 0, *drawn.image.size).moved(200, 700)) > 0.8
+    assert blank == Parsed()
+
+
+def test_the_grid_comes_from_the_links_and_not_from_the_reader():
+    source = labelled(long_table(3))
+    parser = BrosParser(OneCellReader(source.words), NearestNeighbourRule())
+    (answer,) = parser.parse_crops([BLANK])
+    (table,) = answer.tables
+    assert contents(table) == contents(source.table)
+    assert table.cells[-1].superscripts == ((3, 4),)
+    assert [(word.text, word.cell) for word in answer.words] == [
+        (word.text, word.cell) for word in source.words
+    ]
+
+
+def test_a_crash_costs_one_image():
+    class Fussy(NearestNeighbourRule):
+        def extract(self, tables):
+            if any(words[0].text == "!" for words in tables):
+                raise ValueError("no")
+            return super().extract(tables)
+
+    words = labelled(long_table(2)).words
+    reader = OneCellReader(words, [replace(words[0], text="!")])
+    good, bad = BrosParser(reader, Fussy()).parse_crops([BLANK, BLANK])
+    assert (good.tables[0].n_rows, bad.error) == (3, "ValueError: no")
+
+
+def test_weights_are_the_extractors(tmp_path):
+    with pytest.raises(HwpgtError, match=r"bros\.safetensors does not exist"):
+        load_parser("bros", ParserOptions(weights=str(tmp_path)))

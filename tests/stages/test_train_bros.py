@@ -1,0 +1,135 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from click.testing import CliRunner
+
+from hwpgt.bros import load_extractor
+from hwpgt.bros.checkpoint import WEIGHTS_NAME
+from hwpgt.bros.pretrained import load_pretrained
+from hwpgt.cli.train_bros_command import command
+from hwpgt.entities import Extraction, Link
+from hwpgt.errors import HwpgtError
+from hwpgt.stages.train_bros import train_bros
+from hwpgt.training.bros.fine_tuning import FineTuning
+from hwpgt.training.bros.settings import BrosSettings
+from hwpgt.training.bros.start import gentle_on_the_encoder
+from hwpgt.training.loop import Phase, fit
+from tests.bros.checkpoints import save_tiny
+from tests.bros.tables import BUDGET, DEVICES, FORM, GROUPED, TINY, labelled, loose, write_dataset
+
+SCRATCH = BrosSettings(from_scratch=True, shape=TINY, pretraining_steps=2, steps=4, batch_tokens=48)
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    tables = [labelled(html) for html in (BUDGET, GROUPED, FORM)]
+    return write_dataset(tmp_path_factory.mktemp("data"), train=tables, validation=tables[:1])
+
+
+def as_imported(source):
+    """With a user's own classes, no grid, and the last value's words in no entity."""
+    own = {"key": "question", "value": "answer"}
+    entities = [replace(entity, label=own[entity.label]) for entity in source.truth.entities[:-1]]
+    links = [
+        Link(value, key, kind)
+        for value, key, kind in source.truth.links
+        if kind == "key" and value < len(entities)
+    ]
+    return replace(source, table=None, truth=Extraction(tuple(entities), tuple(links)))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_it_learns_a_users_own_classes_and_links(tmp_path, device):
+    form = as_imported(labelled(FORM))
+    data = write_dataset(tmp_path / "data", train=[form], validation=[form])
+    settings = replace(SCRATCH, steps=150, learning_rate=0.01)
+    trained = train_bros(data, tmp_path / "out", settings, device, workers=0)
+    assert trained.classes == ("answer", "question")
+    assert (trained.after.entity_f1, trained.after.link_f1) == (1, 1)
+    (found,) = load_extractor(tmp_path / "out", device).extract([loose(form)])
+    assert "기획팀" not in [entity.text for entity in found.entities]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("kind", ["Bert", "Bros"])
+def test_it_starts_from_a_checkpoint_and_then_needs_it_no_more(tmp_path, dataset, kind, device):
+    save_tiny(tmp_path / "start", kind)
+    settings = replace(SCRATCH, from_scratch=False, init=str(tmp_path / "start"), made_up_share=0.5)
+    trained = train_bros(dataset, tmp_path / "out", settings, device, workers=0)
+    (tmp_path / "start").rename(tmp_path / "gone")
+    (found,) = load_extractor(tmp_path / "out", device).extract([loose(labelled(BUDGET))])
+    assert trained.before is None
+    assert found.entities
+
+
+def test_pretrained_weights_move_a_tenth_as_fast_as_new_ones(tmp_path):
+    save_tiny(tmp_path / "start", "Bert")
+    network = load_pretrained(str(tmp_path / "start"), TINY)
+    old, new = network.encoder.norm.bias, network.linker.score
+    phase = Phase(
+        "one", network, id, lambda _: old.sum() + new.sum(), 3, 0.1, 0, gentle_on_the_encoder
+    )
+    fit(phase, tmp_path, 0, lambda steps, _: steps)
+    assert (new.mean() / old.mean()).item() == pytest.approx(10, rel=0.01)
+
+
+def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, dataset, monkeypatch):
+    train_bros(dataset, tmp_path / "whole", SCRATCH, "cpu")
+    loss, calls = FineTuning.loss, iter(range(100))
+
+    def interrupted(self, batch):
+        if next(calls) == 2:
+            raise KeyboardInterrupt
+        return loss(self, batch)
+
+    monkeypatch.setattr("hwpgt.training.loop._CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr(FineTuning, "loss", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train_bros(dataset, tmp_path / "broken", SCRATCH, "cpu")
+    train_bros(dataset, tmp_path / "broken", SCRATCH, "cpu")
+    whole, broken = ((tmp_path / name / WEIGHTS_NAME).read_bytes() for name in ("whole", "broken"))
+    assert whole == broken
+    assert next(calls) == SCRATCH.steps + 1
+    with pytest.raises(HwpgtError, match="differs in: steps"):
+        train_bros(dataset, tmp_path / "broken", replace(SCRATCH, steps=5), "cpu")
+
+
+def test_the_command_fine_tunes_the_shipped_weights(tmp_path, dataset):
+    arguments = [str(dataset), "-o", str(tmp_path), "--steps", "2", "--batch-tokens", "32"]
+    result = CliRunner().invoke(command, [*arguments, "--device", "cpu", "--json"])
+    report = json.loads(result.stdout)
+    assert (report["n_tables"], report["classes"]) == (3, ["header", "key", "value", "other"])
+    assert report["before"]["link_f1"] == report["after"]["link_f1"] == 1
+
+
+def test_a_size_is_not_silently_ignored(dataset):
+    result = CliRunner().invoke(command, [str(dataset), "--size", "large"])
+    assert (result.exit_code, "goes with --from-scratch" in result.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"splits": ("validation",)}, "cannot be trained on"),
+        ({"splits": ("test",)}, "No table in the split test has entity classes"),
+        ({"init": "x"}, "two starting points"),
+        ({"steps": 0, "pretraining_steps": 0}, "nothing to train"),
+        ({"init": "./no/such/folder", "from_scratch": False}, "Could not load"),
+    ],
+)
+def test_a_mistake_is_named_before_any_work(tmp_path, dataset, changes, message):
+    with pytest.raises(HwpgtError, match=message):
+        train_bros(dataset, tmp_path / "out", replace(SCRATCH, **changes))
+    assert not (tmp_path / "out").exists()
+
+
+def test_training_loads_nothing_that_a_bare_gpu_host_lacks():
+    code = "import sys, hwpgt.stages.train_bros; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    heavy = {"weasyprint", "pymupdf", "prefect", "hwp5", "lxml", "rapidfuzz", "numba"}
+    assert not heavy & set(loaded.stdout.split())
