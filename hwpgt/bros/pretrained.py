@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from logging import ERROR
 from typing import Any
 
 import torch
@@ -54,7 +55,7 @@ def _loaded(name: str) -> tuple[Any, str]:
 
     # Its report of the heads that go unused would only alarm.
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(ERROR)
     try:
         found = AutoConfig.from_pretrained(name, trust_remote_code=False)
         # BrosModel would accept a BERT checkpoint, and silently leave every weight random.
