@@ -177,8 +177,8 @@ def test_a_scan_bound_into_a_print_is_not_a_page_without_tables(space):
 
 
 def test_no_page_is_labelled_where_a_tables_later_rows_may_be(space, monkeypatch):
-    def without_later_rows(made, pdf):
-        claims, _, _ = locate_tables(made, pdf)
+    def without_later_rows(*arguments):
+        claims, _, _ = locate_tables(*arguments)
         return claims[:1], [Rejection(0, "not_in_print", "its later rows")], []
 
     made = document(table([[f"항목 {number}", "1,000"] for number in range(45)]))
