@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.parsers.neural.features import Floats
 from hwpgt.parsers.neural.lattice import SAME_LINE, Lines
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT, Kind, Rules
+from hwpgt.parsers.neural.straighten import USUAL_TEXT_PX
 from hwpgt.training.examples import GridExample
 
-Floats = NDArray[np.float32]
-
-TEXT_PX = 23.0
+TEXT_PX = USUAL_TEXT_PX
 """Every dissected table is scaled to this text height, so that they can swap contents."""
 WORD = -1
 """In place of a rule's kind."""

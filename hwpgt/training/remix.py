@@ -7,10 +7,11 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.parsers.neural.features import Floats
 from hwpgt.parsers.neural.lattice import Lines
 from hwpgt.parsers.neural.marks import Marks
 from hwpgt.parsers.neural.rules import Rules
-from hwpgt.training.dissect import EMPTY, TEXT_PX, WORD, Content, Dissected, Floats, spans
+from hwpgt.training.dissect import EMPTY, TEXT_PX, WORD, Content, Dissected, spans
 from hwpgt.training.examples import GridExample
 
 _MAX_SLOTS = 600
@@ -35,14 +36,13 @@ def remix(table: Dissected, pantry: Sequence[Content], rng: Random) -> GridExamp
 
 def stock_pantry(table: Dissected) -> list[Content]:
     """What a table offers for refilling others: its misleading cells, a few more, and itself."""
+    closed = _closed(table)
     offered = [
         content
-        for index, (content, is_closed) in enumerate(
-            zip(table.contents, _closed(table), strict=True)
-        )
+        for index, (content, is_closed) in enumerate(zip(table.contents, closed, strict=True))
         if is_closed and len(content.items) and (_is_misleading(content) or index % 16 == 0)
     ]
-    if table.owners.size <= _MAX_NESTED_SLOTS and _closed(table).all():
+    if table.owners.size <= _MAX_NESTED_SLOTS and closed.all():
         marks = assemble(table).marks
         items = np.vstack(
             [
@@ -84,17 +84,16 @@ def _retracked(table: Dissected, rng: Random) -> Dissected:
     across[1:-1] = np.where(
         across[1:-1].max(2, keepdims=True) < 0, table.across[taken[:-1] + 1], across[1:-1]
     )
-    kept = np.flatnonzero(begins.any(axis=1))
     result = Dissected(
-        owners.reshape(old.shape)[kept],
-        np.add.reduceat(table.heights[taken], kept),
+        owners.reshape(old.shape),
+        table.heights[taken],
         table.widths,
-        across[[*kept, -1]],
-        table.down[:, taken[kept]],
+        across,
+        table.down[:, taken],
         [table.contents[source] for source in sources.tolist()],
         table.is_header[sources],
     )
-    return _without_unused_rows(result.flipped()).flipped()
+    return _without_unused_rows(_without_unused_rows(result).flipped()).flipped()
 
 
 def _without_unused_rows(table: Dissected) -> Dissected:
