@@ -63,6 +63,14 @@ command.add_command(train_bros_command.command, "bros")
     help="Make every batch this many times larger. 8 suits a GPU.",
 )
 @click.option(
+    "--rate-factor",
+    type=click.FloatRange(0, 8, min_open=True),
+    metavar="X",
+    default=DEFAULT_SETTINGS.rate_factor,
+    show_default=True,
+    help="Multiply the learning rates. Long runs on many documents gain from 3.",
+)
+@click.option(
     "--repeats",
     type=click.IntRange(1, 8),
     metavar="N",

@@ -120,7 +120,7 @@ def _record(
 def _phases(
     model: Model, case: TypeCase, examples: Examples, settings: TrainingSettings
 ) -> list[Phase[Any]]:
-    share = 1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE
+    share = settings.rate_factor * (1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE)
     phases: list[Phase[Any] | None] = [
         glyph_phase(model.reader, case, settings),
         reading_phase(model.reader, case, examples, settings, share * _READING_RATE),

@@ -1,6 +1,7 @@
 """Made-up cell texts: real wording, numbers as fiscal tables write them, and rare characters."""
 
 # ruff: noqa: SIM905
+import re
 import string
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -27,6 +28,7 @@ _LATIN_WORDS = tuple(
 _BULLETS = "○○○□□□■●△▲▽▼※※··--*①②③④⑤◦ㅇ•▪▪▪☑→◎◇◆√►▶◦◦ㅇㅇ➊"
 _BRACKETS = ("()", "()", "()", "()", "[]", "<>", "「」", "『』", "【】", "〈〉", "''", '""')
 _MAX_CHARS = 16
+_LATIN_WORD = re.compile(r"[A-Za-z]{2,16}")
 
 
 class Phrase(NamedTuple):
@@ -43,12 +45,14 @@ class Phrases:
         counts = Counter("".join(texts))
         # Flatter than real use, so that the syllables of names and loan words get their turn.
         self._syllable_weights = list(accumulate((counts[char] + 0.3) ** 0.4 for char in HANGUL))
+        self._latin_words = sorted({*_LATIN_WORDS, *_LATIN_WORD.findall(" ".join(texts))})
         self._makers: dict[Callable[[Random], str], float] = {
             self._wording: 34,
             self._syllables: 19,
-            _amount: 36,
+            _amount: 33,
+            _rate: 10,
             _date_or_code: 5,
-            _latin: 7,
+            self._latin: 11,
             self._with_symbols: 6,
             self._with_hanja: 3,
             _lone_mark: 4,
@@ -56,7 +60,9 @@ class Phrases:
 
     def draw(self, rng: Random) -> Phrase:
         (maker,) = rng.choices(list(self._makers), list(self._makers.values()))
-        text = maker(rng).strip()
+        text, is_amount = maker(rng).strip(), maker in (_amount, _rate)
+        if not is_amount and rng.random() < 0.05:
+            text += rng.choice([",", ",", ".", ":", " :", "]", ")", ";"])
         if rng.random() < 0.04:
             mark = rng.choice(
                 [f"{rng.randint(1, 9)})"] * 6
@@ -71,8 +77,8 @@ class Phrases:
                     rng.choice(RAISABLE),
                 ]
             )
-            return Phrase(text + mark, range(len(text), len(text + mark)), maker is _amount)
-        return Phrase(text, is_amount=maker is _amount)
+            return Phrase(text + mark, range(len(text), len(text + mark)), is_amount)
+        return Phrase(text, is_amount=is_amount)
 
     def _wording(self, rng: Random) -> str:
         if not self._texts:
@@ -102,6 +108,22 @@ class Phrases:
 
         return "".join(symbol() + rng.choice(["", " "]) + rest() for _ in range(rng.randint(1, 4)))
 
+    def _latin(self, rng: Random) -> str:
+        def word() -> str:
+            if rng.random() < 0.65:
+                return rng.choice(rng.choice([_LATIN_WORDS, self._latin_words, self._latin_words]))
+            letters = string.ascii_lowercase + "eeeaaooiitnsr"
+            made_up = "".join(rng.choices(letters, k=rng.randint(2, 7)))
+            return rng.choice(
+                [made_up, made_up.title(), made_up.upper(), made_up + str(rng.randrange(99))]
+            )
+
+        text = rng.choice("    -/_.").join(word() for _ in range(rng.randint(1, 2)))
+        form = rng.choice(
+            ["{0}"] * 5 + ["({0})", "{1}({0})", "{0}{1}", "{1} {0}", "[{0}]", "{{{0}}}"]
+        )
+        return form.format(text, self._word(rng))
+
     def _with_hanja(self, rng: Random) -> str:
         hanja = "".join(rng.choices(HANJA, k=rng.randint(2, 7)))
         return rng.choice([hanja, f"{self._word(rng)}({hanja})", hanja + self._word(rng)])
@@ -126,6 +148,14 @@ def _amount(rng: Random) -> str:
     return text
 
 
+def _rate(rng: Random) -> str:
+    """A growth rate or a share. Tables of many periods have little room for each."""
+    n_decimals = rng.choice([1] * 8 + [2, 0])
+    text = rng.choice(["", "", "", "△", "△", "△", "-", "▲", "+"])
+    text += f"{10 ** rng.triangular(-1, 3, 1.1):.{n_decimals}f}"
+    return f"({text})" if rng.random() < 0.45 else text
+
+
 def _date_or_code(rng: Random) -> str:
     year, month, day = rng.randint(1985, 2035), rng.randint(1, 12), rng.randint(1, 31)
     short = f"'{year % 100:02}"
@@ -145,19 +175,6 @@ def _date_or_code(rng: Random) -> str:
             f"({rng.choice('ABCD')}{rng.choice('-/+=×')}{rng.choice('ABCD')})",
         ]
     )
-
-
-def _latin(rng: Random) -> str:
-    def word() -> str:
-        if rng.random() < 0.5:
-            return rng.choice(_LATIN_WORDS)
-        letters = string.ascii_lowercase + "eeeaaooiitnsr"
-        made_up = "".join(rng.choices(letters, k=rng.randint(2, 7)))
-        return rng.choice(
-            [made_up, made_up.title(), made_up.upper(), made_up + str(rng.randrange(99))]
-        )
-
-    return rng.choice("    -/_.").join(word() for _ in range(rng.randint(1, 3)))
 
 
 def _lone_mark(rng: Random) -> str:

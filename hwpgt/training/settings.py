@@ -16,6 +16,8 @@ class TrainingSettings:
     structure_steps: int = 500
     batch_factor: int = 1
     """Multiplies the size of every batch."""
+    rate_factor: float = 1.0
+    """Multiplies every learning rate."""
     repeats: int = 1
     """How many steps use each batch."""
     splits: tuple[str, ...] = ("train",)

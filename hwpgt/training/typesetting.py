@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,7 +22,12 @@ _RESTYLED_RUN_SHARE = 0.12
 _SUPERSAMPLING = 3
 # HWP's letter spacing goes down to half of each glyph's width. Syllables are illegible sooner.
 _TIGHTEST_AMOUNT, _TIGHTEST_TEXT = 0.5, 0.64
-_SQUEEZED_AMOUNT_SHARE, _SQUEEZED_TEXT_SHARE = 0.3, 0.14
+_SQUEEZED_AMOUNT_SHARE, _SQUEEZED_TEXT_SHARE = 0.42, 0.12
+_EVENLY_SQUEEZED_SHARE = 0.5
+# Any tighter, and a decimal point is lost in its digits: the reader would learn to make them up.
+_TIGHTEST_EVEN = 0.62
+_DIGIT_PX = 0.53 * EM_PX
+_MIN_ADVANCE_PX = 0.03 * EM_PX
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +38,17 @@ class Placed:
     y_px: int
 
 
+class Spacing(NamedTuple):
+    """Letter spacing takes a share of each advance. Fitting a line may take the same from each."""
+
+    share: float = 1.0
+    cut_px: float = 0.0
+
+    def advance_px(self, glyph: Glyph) -> float:
+        natural_px = max(glyph.advance_px, 0.9 * glyph.pixels.shape[1])
+        return max(natural_px * self.share - self.cut_px, _MIN_ADVANCE_PX)
+
+
 @dataclass(frozen=True, slots=True)
 class _Run:
     """A stretch of the phrase in another size or spacing."""
@@ -39,7 +56,7 @@ class _Run:
     span: range
     scale: float
     rise_px: float
-    spacing: float
+    spacing: Spacing
 
 
 def set_type(phrase: Phrase, case: TypeCase, rng: Random) -> list[Placed]:
@@ -66,14 +83,14 @@ def set_type(phrase: Phrase, case: TypeCase, rng: Random) -> list[Placed]:
                 glyph, own_spacing = _scaled(glyph, run.scale), run.spacing
                 baseline_px -= run.rise_px
                 break
-        pen_px += after_space * space_px * max(own_spacing, 0.8)
+        pen_px += after_space * space_px * max(own_spacing.share, 0.8)
         x_px = max(round(pen_px + glyph.left_px), 0)
         if after_space:
             gap_start = placed[-1].x_px + placed[-1].pixels.shape[1]
             gap = np.zeros((0, max(x_px - gap_start, 1)), np.uint8)
             placed.append(Placed(SPACE, gap, gap_start, 0))
         placed.append(Placed(index, glyph.pixels, x_px, max(round(baseline_px + glyph.top_px), 0)))
-        pen_px += max(glyph.advance_px, 0.9 * glyph.pixels.shape[1]) * own_spacing
+        pen_px += own_spacing.advance_px(glyph)
         after_space = False
     return placed
 
@@ -87,20 +104,24 @@ def _choose_faces(case: TypeCase, rng: Random) -> tuple[list[Face], list[Face]]:
     return faces, own + faces
 
 
-def _spacing(phrase: Phrase, rng: Random) -> float:
-    """Of the pen's advance. Authors squeeze text to fit its cell, until the glyphs overlap."""
+def _spacing(phrase: Phrase, rng: Random) -> Spacing:
+    """Authors squeeze text to fit its cell, until the glyphs overlap."""
     if rng.random() < (_SQUEEZED_AMOUNT_SHARE if phrase.is_amount else _SQUEEZED_TEXT_SHARE):
-        return rng.triangular(_TIGHTEST_AMOUNT if phrase.is_amount else _TIGHTEST_TEXT, 0.9, 0.85)
-    return rng.choice([1, 1, rng.uniform(0.92, 1.03), rng.uniform(0.85, 1.12)])
+        if not phrase.is_amount:
+            return Spacing(rng.triangular(_TIGHTEST_TEXT, 0.9, 0.85))
+        share = rng.triangular(_TIGHTEST_AMOUNT, 0.92, 0.68)
+        is_even = share > _TIGHTEST_EVEN and rng.random() < _EVENLY_SQUEEZED_SHARE
+        return Spacing(cut_px=(1 - share) * _DIGIT_PX) if is_even else Spacing(share)
+    return Spacing(rng.choice([1, 1, rng.uniform(0.92, 1.03), rng.uniform(0.85, 1.12)]))
 
 
-def _restyled_runs(phrase: Phrase, spacing: float, rng: Random) -> list[_Run]:
+def _restyled_runs(phrase: Phrase, spacing: Spacing, rng: Random) -> list[_Run]:
     runs = []
     for at, char in enumerate(phrase.text):
         if char in _TRIANGLES and rng.random() < 0.45:
             scale = rng.uniform(0.45, 1.05)
             rise_px = EM_PX * (1 - scale) * rng.choice([0, 0.35, rng.uniform(0, 0.9)])
-            own = rng.choice([spacing, rng.uniform(0.7, 1)])
+            own = rng.choice([spacing, Spacing(rng.uniform(0.7, 1))])
             runs.append(_Run(range(at, at + 1), scale, rise_px, own))
     if rng.random() < _RESTYLED_RUN_SHARE and len(phrase.text) > 2:
         start = phrase.text.find("(", 1)
