@@ -19,7 +19,7 @@ from hwpgt.training.remix import remix, stock_pantry
 from hwpgt.training.restyle import restyle_grid, restyle_page
 from hwpgt.training.settings import TrainingSettings
 
-_MADE_UP_SHARE = 0.3
+_MADE_UP_SHARE = 0.4
 _REMIXED_SHARE = 0.7
 """Of the real ones."""
 _COLLAGE_SHARE = 0.6

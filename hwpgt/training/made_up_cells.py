@@ -5,7 +5,7 @@ from itertools import product
 from random import Random
 from typing import Literal
 
-from hwpgt.training.made_up_text import MadeUpLine, date, label, number, paragraph
+from hwpgt.training.made_up_text import MadeUpLine, date, label, number, paragraphs
 
 Align = Literal["left", "centre", "right", "spread"]
 
@@ -20,6 +20,8 @@ class MadeUpCell:
     align: Align = "centre"
     open_side: Literal["top", "left"] | None = None
     """Left unruled, so that it makes an L with the total that it belongs to."""
+    is_rate: bool = False
+    """It holds a rate in brackets for the cell before it, or names such rates."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,14 +33,16 @@ class MadeUpTable:
     col_groups: list[int]
     """The rows, and columns, that begin a group."""
     has_prose: bool
+    rate_rows: frozenset[int] = frozenset()
+    rate_cols: frozenset[int] = frozenset()
 
 
-def made_up_table(rng: Random) -> MadeUpTable:
-    has_prose = rng.random() < 0.22
+def plain_table(rng: Random) -> MadeUpTable:
+    has_prose = rng.random() < 0.27
     n_stubs = rng.choice([1, 1, 1, 1, 2, 2, 3])
     n_levels = rng.choice([0, 1, 1, 1, 1, 2, 2, 2, 2, 3])
     n_values = rng.randint(1, 3) if has_prose else rng.randint(2, rng.choice([5, 8, 13]))
-    n_body = rng.randint(1, rng.choice([4, 8, 8, 8, 16, 16, 34]))
+    n_body = rng.randint(1, rng.choice([2, 4, 8, 12] if has_prose else [4, 8, 8, 8, 16, 16, 34]))
     cols, n_cols = range(n_stubs, n_stubs + n_values), n_stubs + n_values
 
     cells = []
@@ -67,7 +71,7 @@ def made_up_table(rng: Random) -> MadeUpTable:
     rows_begun, cols_begun = {cell.row for cell in cells}, {cell.col for cell in cells}
     if not (rows_begun.issuperset(range(body.stop)) and cols_begun.issuperset(range(n_cols))):
         # Merging has left a line that parts no cells.
-        return made_up_table(rng)
+        return plain_table(rng)
     row_groups = [cell.row for cell in stub_cells if cell.col == 0]
     if n_stubs == 1:
         row_groups = [row for row in body if rng.random() < 0.2]
@@ -208,23 +212,23 @@ def _values(rng: Random, rows: range, cols: range, has_prose: bool) -> list[Made
     blank, dash = rng.choice([0, 0, 0, 0.05, 0.3]), rng.choice([0, 0, 0.05, 0.3])
     dash_align: Align = rng.choice([align, align, "centre"])
     negative, sign_em = rng.choice([0, 0.1, 0.1, 0.4]), rng.uniform(0.55, 0.9)
-    stacked = rng.choice([0, 0, 0, 0, 0, 0.3, 1])
+    stacked = rng.choice([0] * 12 + [0.3, 1])
     is_stacked = {row: rng.random() < stacked for row in rows}
     is_blank_row = {row: rng.random() < 0.03 for row in rows}
     cells = []
     for col in cols:
         n_digits, spread = rng.uniform(2, 8), rng.choice([0, 1, 2])
-        wrap_em = rng.choice([0, rng.uniform(8, 22)]) if len(rows) < 7 else 0
+        wrap_em = rng.choice([0, *[rng.uniform(8, 40 / len(cols) + 2)] * 2]) if len(rows) < 7 else 0
         has_shares = rng.random() < 0.06
         is_text = rng.random() < (0.7 if has_prose else 0.08)
-        longest = rng.choice([1, 2, 4]) if has_prose else 1
+        longest = rng.choice([1, 2, 4, 4 + 6 // len(rows)]) if has_prose else 1
         for row in rows:
             own_align = align
             lines = [number(n_digits - rng.randint(0, spread))]
             if is_text:
                 lines = [label(rng, 2 * longest) for _ in range(rng.randint(1, longest))]
                 if longest > 1 and wrap_em:
-                    lines = [line for _ in lines for line in paragraph(rng, wrap_em)]
+                    lines = paragraphs(rng, len(lines), wrap_em)
                 own_align = "left" if longest > 1 else "centre"
             elif rng.random() < dash:
                 lines, own_align = [number(0.8, height_em=0.08)], dash_align

@@ -12,7 +12,8 @@ from hwpgt.parsers.neural.marks import Marks
 from hwpgt.parsers.neural.rules import Kind, Rules
 from hwpgt.table import Box
 from hwpgt.training.examples import GridExample
-from hwpgt.training.made_up_cells import MadeUpCell, MadeUpTable, made_up_table
+from hwpgt.training.made_up_cells import MadeUpCell, MadeUpTable
+from hwpgt.training.made_up_rates import made_up_table
 from hwpgt.training.made_up_text import MadeUpLine
 
 _EM_PX = 27
@@ -49,7 +50,7 @@ def made_up_grid(rng: Random) -> GridExample:
         owners[cell.row : cell.row + cell.row_span, cell.col : cell.col + cell.col_span] = index
     spacing = _Spacing(
         rng.uniform(0.45, 0.65),
-        rng.uniform(1.1, 1.6),
+        rng.triangular(1.05, 1.7, 1.3) if rng.random() < 0.7 else rng.triangular(1.4, 2.1, 1.6),
         rng.triangular(0.1, 0.7, 0.25),
         rng.choice([0, rng.uniform(0, 1.2)]),
         rng.choice([0.5] * 4 + [0.0]),
@@ -105,6 +106,8 @@ def _lay_out(
         indent = rng.uniform(0.45, 1.6)
         widths[col], widths[col + 1] = indent, widths[col + 1] + max(widths[col] - indent, 0)
     heights *= [rng.uniform(1, 1.3) for _ in heights] if rng.random() < 0.2 else 1
+    if table.rate_rows and rng.random() < 0.6:
+        heights[list(table.rate_rows)] = 1 + rng.uniform(0.1, padding)
     heights[table.head_rows] += rng.choice([0, rng.uniform(0, 0.8)])
     xs, ys = (np.cumsum([0.4, *tracks], dtype=np.float32) for tracks in (widths, heights))
     return xs, ys
@@ -152,8 +155,10 @@ def _ruled_lines(table: MadeUpTable, n_cols: int, rng: Random) -> tuple[list[_Ru
     body_rows = rng.choice(
         [all_rows, all_rows, table.row_groups, table.row_groups, [], [head.stop + 1]]
     )
-    if table.has_prose and rng.random() < 0.92:
+    if table.has_prose and rng.random() < 0.96:
         body_rows = all_rows
+    if rng.random() < 0.8:
+        body_rows = [row for row in body_rows if row not in table.rate_rows]
     rows = [_Ruled(row, across, weight=rng.choice([1, 3])) for row in {head.start, head.stop, end}]
     rows += [_Ruled(row, across) for row in head[1:] if rng.random() < 0.85]
     rows += [_Ruled(row, across, inner_kind) for row in set(body_rows) - {head.stop, end}]
@@ -162,6 +167,10 @@ def _ruled_lines(table: MadeUpTable, n_cols: int, rng: Random) -> tuple[list[_Ru
     inner_cols = rng.choice(
         [range(1, n_cols)] * 3 + [{*stubs, *table.col_groups}, [table.n_stubs], []]
     )
+    if table.has_prose and rng.random() < 0.8:
+        inner_cols = range(1, n_cols)
+    if rng.random() < 0.6:
+        inner_cols = set(inner_cols) - table.rate_cols
     cols = [_Ruled(col, down, rng.choice([inner_kind, Kind.SOLID])) for col in inner_cols]
     if head and rng.random() < 0.2:
         cols += [_Ruled(col, head) for col in set(range(1, n_cols)) - set(inner_cols)]

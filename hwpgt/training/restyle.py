@@ -9,12 +9,16 @@ from numpy.typing import NDArray
 from hwpgt.parsers.neural.marks import Boxes, Marks
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT, Kind, Rules
 from hwpgt.training.examples import GridExample, PageExample
+from hwpgt.training.ornaments import ornamented
 
+_ORNAMENTED_SHARE = 0.16
 _AT_EDGE_PX = 8
 _USUAL_BREAK_PX = 20
 
 
 def restyle_grid(example: GridExample, rng: Random) -> GridExample:
+    if rng.random() < _ORNAMENTED_SHARE:
+        example = ornamented(example, rng)
     marks, ys, xs = example.marks, example.ys, example.xs
     horizontal, vertical = marks.horizontal, marks.vertical
     if rng.random() < 0.2:

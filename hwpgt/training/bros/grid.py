@@ -68,8 +68,8 @@ class Grid:
             box = entity.box.scaled(1 / em)
             texts = tuple(words[index].text for index in entity.words)
             inside = boxes[list(entity.words)] / em - np.array(box[:2] * 2, np.float32)
-            blocks[cell], own_roles[cell] = Block(texts, inside, (box.width, box.height)), role
-            text_boxes[cell] = box
+            blocks[cell] = Block(texts, inside, (box.width, box.height), entity.text)
+            own_roles[cell], text_boxes[cell] = role, box
             numbers[cell] = classes.index(entity.label) if entity.label else UNKNOWN
         names = np.zeros((n_cells, n_cells), np.uint8)
         names[np.ix_(cells, cells)] = relations_of(truth.links, len(cells)) & NAMING_BITS

@@ -14,7 +14,8 @@ from hwpgt.training.bros.blocks import Type
 from hwpgt.training.bros.example import bits
 from hwpgt.training.bros.grid import Grid
 from hwpgt.training.bros.wording import Wording, role_of
-from hwpgt.training.made_up_cells import MadeUpCell, MadeUpTable, made_up_table
+from hwpgt.training.made_up_cells import MadeUpCell, MadeUpTable
+from hwpgt.training.made_up_rates import made_up_table
 from hwpgt.truth.entities.blocks import decide_roles
 from hwpgt.truth.entities.spots import Look, UndecidableError, table_lines
 
@@ -39,13 +40,17 @@ def made_up_grid(wording: Wording, classes: Sequence[str], n_words: int, rng: Ra
             written = list(_form(wording, n_words, rng))
         else:
             plans = [made_up_table(rng) for _ in range(2 + n_words // 60)]
-            plan = min(plans, key=lambda plan: abs(np.log(1.4 * len(plan.cells) / n_words)))
+            plan = min(plans, key=lambda plan: abs(np.log(_expected_words(plan) / n_words)))
             written = list(_table(plan, wording, rng)) if plan.head_rows else []
         try:
             if written:
                 return _labelled(written, classes, rng)
         except UndecidableError:
             continue
+
+
+def _expected_words(plan: MadeUpTable) -> float:
+    return len(plan.cells) * (4 if plan.has_prose else 1.3)
 
 
 def _labelled(written: list[_Written], classes: Sequence[str], rng: Random) -> Grid:
@@ -84,7 +89,7 @@ def _labelled(written: list[_Written], classes: Sequence[str], rng: Random) -> G
 
 def _table(plan: MadeUpTable, wording: Wording, rng: Random) -> Iterator[_Written]:
     head, n_cols = plan.head_rows, max(cell.col + cell.col_span for cell in plan.cells)
-    is_list = plan.has_prose or rng.random() < 0.12
+    is_list = plan.has_prose or (not plan.rate_rows | plan.rate_cols and rng.random() < 0.2)
     is_numbered = is_list and plan.n_stubs == 1 and rng.random() < 0.4
     headers = {
         row: text.periods(rng)
@@ -96,8 +101,9 @@ def _table(plan: MadeUpTable, wording: Wording, rng: Random) -> Iterator[_Writte
     stubs = [text.row_headers(wording, rng, stub_align == "left") for _ in range(plan.n_stubs)]
     if is_numbered or rng.random() < 0.15:
         stubs[-1] = text.serials(rng) if is_numbered else text.periods(rng)
-    values = _Values(range(plan.n_stubs, n_cols), is_list, plan.has_prose, wording, rng)
+    values = _Values(plan, n_cols, is_list, wording, rng)
     header_wrap_em, stub_wrap_em = (rng.choice([rng.uniform(4, 10), 14, 20]) for _ in range(2))
+    rate_name = rng.choice(text.RATE_NAMES)
     for planned in sorted(plan.cells, key=lambda cell: (cell.row, cell.col)):
         cell = Cell(planned.row, planned.col, planned.row_span, planned.col_span)
         anchor = _ANCHORS[planned.align]
@@ -105,6 +111,10 @@ def _table(plan: MadeUpTable, wording: Wording, rng: Random) -> Iterator[_Writte
             yield _Written(cell, is_shaded=cell.row in head)
         elif cell.col_span == n_cols:
             yield _Written(replace(cell, text=_banner(planned, plan, wording, rng)), anchor)
+        elif planned.is_rate:
+            is_name = cell.row in head or cell.col < plan.n_stubs
+            named = _Written(replace(cell, text=rate_name), anchor, is_shaded=cell.row in head)
+            yield named if is_name else values.rate(cell)
         elif cell.row in head:
             said = headers[cell.row]()
             if cell.col < plan.n_stubs and (is_numbered or rng.random() < 0.7):
@@ -133,13 +143,13 @@ class _Values:
     """Each column has its own kind of value. Some rows add shares in brackets, or are shares."""
 
     def __init__(
-        self, columns: range, is_list: bool, has_prose: bool, wording: Wording, rng: Random
+        self, plan: MadeUpTable, n_cols: int, is_list: bool, wording: Wording, rng: Random
     ) -> None:
-        self._rng = rng
+        self._rng, has_prose = rng, plan.has_prose
         minus, anchor = rng.choice(text.MINUS_SIGNS), rng.choice([1, 1, 0.5])
         alike = text.figures(rng, minus) if rng.random() < 0.4 else None
         self._columns: dict[int, tuple[text.Writer, float, float]] = {}
-        for column in columns:
+        for column in range(plan.n_stubs, n_cols):
             if rng.random() < (0.7 if is_list else 0.03):
                 writer = text.entries(wording, rng, has_prose)
                 wrap_em = rng.uniform(6, 28 if has_prose else 14)
@@ -148,10 +158,11 @@ class _Values:
                 self._columns[column] = text.marks(rng), 0.5, _UNWRAPPED_EM
             else:
                 self._columns[column] = alike or text.figures(rng, minus), anchor, _UNWRAPPED_EM
-        self._signs = rng.choice([[""], ["", minus]])
+        self._rates, self._rate_anchor = text.rates(rng, minus), rng.choice([anchor] * 4 + [0.5])
         self._dashed = rng.choice([0, 0, 0.05, 0.3])
-        self._with_share = 0 if is_list else rng.choice([0] * 8 + [0.3, 1])
-        self._form = rng.choice(["{}\n({})", "{}\n({})", "{} ({})", "{}({})", "({1})"])
+        is_plain = is_list or plan.rate_rows or plan.rate_cols
+        self._with_share = 0 if is_plain else rng.choice([0] * 9 + [0.3, 1])
+        self._form = rng.choice(["{}\n{}", "{}\n{}", "{} {}", "{}{}", "{1}"])
         self._row, self._row_has_share = -1, False
 
     def written(self, cell: Cell) -> _Written:
@@ -160,9 +171,12 @@ class _Values:
             self._row, self._row_has_share = cell.row, self._rng.random() < self._with_share
         said = "-" if self._rng.random() < self._dashed else writer()
         if self._row_has_share:
-            share = f"{self._rng.choice(self._signs)}{100 * self._rng.random() ** 3:.1f}"
-            said = self._form.format(said, share)
+            said = self._form.format(said, self._rates())
         return _Written(replace(cell, text=said), anchor, wrap_em)
+
+    def rate(self, cell: Cell) -> _Written:
+        said = "-" if self._rng.random() < self._dashed else self._rates()
+        return _Written(replace(cell, text=said), self._rate_anchor)
 
 
 def _form(wording: Wording, n_words: int, rng: Random) -> Iterator[_Written]:
@@ -170,6 +184,7 @@ def _form(wording: Wording, n_words: int, rng: Random) -> Iterator[_Written]:
     n_pairs, has_groups = rng.choice([1, 1, 2, 2, 3]), rng.random() < 0.4
     n_cols, anchor = 2 * n_pairs + has_groups, rng.choice([0, 0, 0.5])
     filled, row = rng.choice([0.2, 0.8, 1, 1]), 0
+    titled, to_fill = rng.choice([0, 0, 0.25]), rng.choice([0, 0.3])
     field = text.entries(wording, rng, may_be_prose=n_pairs == 1)
 
     def key(cell: Cell) -> _Written:
@@ -177,6 +192,10 @@ def _form(wording: Wording, n_words: int, rng: Random) -> Iterator[_Written]:
         return _Written(replace(cell, text=said), 0.5, 7, is_shaded=True)
 
     while row < max(n_words // (5 * n_pairs + 2), 2):
+        if rng.random() < titled:
+            title = wording.like(rng.choice(["other label", "other phrase", "other prose"]), rng)
+            yield _Written(Cell(row, 0, 1, n_cols, title or "신청서"), rng.choice([0, 0.5]), 40)
+            row += 1
         n_rows = rng.randint(2, 4) if has_groups and rng.random() < 0.7 else 1
         if n_rows > 1:
             yield key(Cell(row, 0, n_rows))
@@ -188,6 +207,7 @@ def _form(wording: Wording, n_words: int, rng: Random) -> Iterator[_Written]:
                 yield key(Cell(own_row, start, 1, col + 1 - start))
                 span = n_cols - col - 1 if pair == own_pairs - 1 else 1
                 said = rng.choice([field, text.entries(wording, rng, False)])()
+                said = text.to_fill_in(rng) if rng.random() < to_fill else said
                 cell = Cell(own_row, col + 1, 1, span, said * (rng.random() < filled))
                 yield _Written(cell, anchor, 36 * span / n_cols + 4)
         row += n_rows

@@ -31,6 +31,16 @@ UNIT_LINES = (
     "(%)",
     "(단위: 천원)",
 )
+RATE_NAMES = ("(증감률)", "(증가율)", "(비중)", "(구성비)", "(%)", "(전년비, %)", "(전년동기 대비)")
+_TO_FILL_IN = (
+    "년    월    일",
+    "20  .    .    .  ~  20  .    .    .",
+    "(서명 또는 인)",
+    "□ 예     □ 아니오",
+    "[ ] 신규   [ ] 변경    [ ] 기타 (        )",
+    "(전화번호:              )",
+    "원",
+)
 _MEASURES = tuple(
     "금액 비중 구성비 증감 증감률 증감액 전년비 전월비 전년동기대비 전년|대비 예산 결산 "
     "실적 계획 목표 누계 당월 연간 상반기 하반기 합계 소계 계 평균 건수 인원 비율 수량 단가 "
@@ -82,6 +92,17 @@ def figures(rng: Random, minus: str) -> Writer:
         return f"{minus if rng.random() < negative else plus}{amount:,.{n_decimals}f}{unit}"
 
     return write
+
+
+def rates(rng: Random, minus: str) -> Writer:
+    """Writes shares or growth rates, most often in brackets."""
+    signs = rng.choice([[""], ["", minus], ["", "", minus], ["+", minus]])
+    form = rng.choice(["({})"] * 8 + ["({}%)", "({}%)", "[{}]", "<{}>"])
+    return lambda: form.format(f"{rng.choice(signs)}{100 * rng.random() ** 3:.1f}")
+
+
+def to_fill_in(rng: Random) -> str:
+    return rng.choice(_TO_FILL_IN)
 
 
 def marks(rng: Random) -> Writer:
@@ -166,6 +187,20 @@ def row_headers(wording: Wording, rng: Random, is_flush_left: bool) -> Writer:
 def entries(wording: Wording, rng: Random, may_be_prose: bool) -> Writer:
     """Writes a column of words."""
     forms = rng.choice([["label"], ["label"], ["label", "phrase"], ["figures"], ["phrase"]])
-    if may_be_prose and rng.random() < 0.5:
-        forms = ["phrase", "prose"]
-    return lambda: wording.like(f"value {rng.choice(forms)}", rng) or rng.choice(_MEASURES[:8])
+    n_items = rng.choice([1, 1, 1, 1, 2, 3])
+    if may_be_prose and rng.random() < 0.7:
+        forms, n_items = rng.choice([["phrase"], ["phrase", "prose"]]), rng.choice([1, 1, 2, 3, 6])
+    bullets = rng.sample(_BULLETS[:8], 2) if may_be_prose and rng.random() < 0.6 else ["", ""]
+    joint, indented = rng.choice(["\n"] * 6 + ["\n\n"]), rng.choice([0, 0.4])
+
+    def item(level: bool) -> str:
+        said = wording.like(f"value {rng.choice(forms)}", rng) or rng.choice(_MEASURES[:8])
+        if not bullets[0]:
+            return said
+        return f"{'  ' * level}{bullets[level]} {said.lstrip(''.join(_BULLETS[:8]) + ' ')}"
+
+    def write() -> str:
+        count = rng.randint(1, n_items)
+        return joint.join(item(bool(at) and rng.random() < indented) for at in range(count))
+
+    return write

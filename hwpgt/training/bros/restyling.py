@@ -15,14 +15,15 @@ from hwpgt.training.bros.wording import Wording, role_of
 
 _MIN_MARGIN_EM = 0.12
 _MIN_WRAP_EM = 6.0
+_MIN_RETYPED_WRAP_EM = 3.5
 
 
 def reworded(grid: Grid, wording: Wording, rng: Random) -> Grid:
-    """Some cells get another text of their role, and some values go blank."""
-    swapped = rng.choice([0, 0, 0.15, 0.4, 1])
+    """Some values go blank. Unless it is made up, some cells get another text of their role."""
+    swapped = rng.choice([0, 0, 0.15, 0.4, 1]) if grid.widths_em.any() else 0
     blanked = rng.choice([0] * 12 + [0.1, 0.4])
     first, end = grid.extents()
-    type_, blocks = Type.drawn(rng), _copies_varied(grid, first[:, 0], end[:, 0], rng)
+    type_, blocks = _type_like(grid, rng), _copies_varied(grid, first[:, 0], end[:, 0], rng)
     edges = np.cumsum([0, *grid.widths_em])
     rooms = (edges[end[:, 0]] - edges[first[:, 0]] - 0.6).tolist()
     is_value, anchors = grid.is_value().tolist(), grid.anchors[:, 0].tolist()
@@ -37,6 +38,32 @@ def reworded(grid: Grid, wording: Wording, rng: Random) -> Grid:
                 room = max(rooms[cell], 1.3 * blocks[cell].size_em[0], _MIN_WRAP_EM)
                 blocks[cell] = type_.set(text, room, anchors[cell])
     return replace(grid, blocks=blocks)
+
+
+def _type_like(grid: Grid, rng: Random) -> Type:
+    """A table's lines have one pitch, and that is what tells them from its rows."""
+    type_ = Type.drawn(rng)
+    steps = [
+        np.diff(block.boxes_em[:, 1::2].mean(1)) for block in grid.blocks if len(block.texts) > 1
+    ]
+    pitches = np.concatenate([[], *steps])
+    pitches = pitches[pitches > 1]
+    return replace(type_, pitch_em=float(np.median(pitches))) if len(pitches) else type_
+
+
+def retyped(grid: Grid, rng: Random) -> Grid:
+    """All its texts set anew, in wider or narrower columns. It has no heights yet."""
+    type_, widths = Type.drawn(rng), grid.widths_em * np.float32(rng.triangular(0.55, 1.4, 1))
+    first, end = grid.extents()
+    edges = np.cumsum([0, *widths])
+    rooms = np.maximum(edges[end[:, 0]] - edges[first[:, 0]] - 0.6, _MIN_RETYPED_WRAP_EM).tolist()
+    blocks = [
+        type_.set(block.typed, room, anchor)
+        for block, room, anchor in zip(grid.blocks, rooms, grid.anchors[:, 0].tolist(), strict=True)
+    ]
+    shifts = grid.shifts_em * np.array([1, 0], np.float32)
+    heights = np.zeros_like(grid.heights_em)
+    return replace(grid, blocks=blocks, widths_em=widths, heights_em=heights, shifts_em=shifts)
 
 
 def _copies_varied(grid: Grid, first: Indices, end: Indices, rng: Random) -> list[Block]:
@@ -61,9 +88,9 @@ def respaced(grid: Grid, rng: Random) -> Grid:
     margins_em = [_MIN_MARGIN_EM, _MIN_MARGIN_EM]
     is_new = not widths.any()
     if is_new or rng.random() < 0.3:
-        widths, margins_em[0] = np.zeros_like(widths), rng.triangular(0.15, 1.6, 0.3)
+        widths, margins_em[0] = np.zeros_like(widths), rng.triangular(0.12, 1.4, 0.2)
     if not heights.any() or rng.random() < 0.3:
-        heights, margins_em[1] = np.zeros_like(heights), rng.triangular(0.1, 1.0, 0.3)
+        heights, margins_em[1] = np.zeros_like(heights), rng.triangular(0.1, 1.0, 0.22)
     if not is_new and rng.random() < 0.15:
         grid = _realigned(grid, rng)
     first, end = grid.extents()
@@ -74,6 +101,9 @@ def respaced(grid: Grid, rng: Random) -> Grid:
         fitted = _evened(fitted, rng)
     if rng.random() < 0.3:
         fitted = fitted * np.array([rng.uniform(1, 1.5) for _ in fitted], np.float32)
+    if not heights.any() and rng.random() < 0.4:
+        # Rows keep the height that the author gave them, until their text outgrows it.
+        heights = heights + np.float32(rng.uniform(1.4, 3.2))
     heights = _fitted(heights, needs[:, 1], first[:, 1], end[:, 1])
     if rng.random() < 0.25:
         heights = heights + np.array([rng.random() ** 4 for _ in heights], np.float32)
