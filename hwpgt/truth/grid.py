@@ -1,6 +1,6 @@
 """The visible grid: the rows and columns that a reader of the page can know of."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from hwpgt.table import Box, Cell, Table
 from hwpgt.truth.colors import Rgb
 from hwpgt.truth.edges import Edges, Span, drawn_edges
 from hwpgt.truth.failure import VerificationError
+from hwpgt.truth.undrawn_lines import Occupant, join_undrawn_lines
 
 MIN_TRACK_PT = 3.0
 """Grid edges nearer than this are one."""
@@ -23,10 +24,17 @@ class ShownCell(NamedTuple):
     """With the text and flags that show. Its address is not used."""
     box_pt: Box
     border_fill: BorderFill
+    words_pt: Box | None = None
+    """Round its words, where they are known."""
 
     @property
     def is_blank(self) -> bool:
         return not (self.cell.text or self.cell.flags)
+
+    @property
+    def content_pt(self) -> Box:
+        """What a flag stands for may be anywhere in the cell."""
+        return self.words_pt if self.words_pt and not self.cell.flags else self.box_pt
 
 
 @dataclass(frozen=True)
@@ -49,21 +57,37 @@ class _Axis(NamedTuple):
     """Each cell's first and last line; they are equal if the cell has vanished."""
 
 
+class _Thinned(NamedTuple):
+    """An axis that has lost some of its tracks."""
+
+    lines_pt: list[float]
+    spans: list[Span]
+    kept: list[int]
+    """The old tracks that are left."""
+    line_of: list[int]
+    """Each old line's new number."""
+
+
 def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
     filled = [not cell.is_blank for cell in cells]
-    rows = _merge_near_edges([(cell.box_pt.y0, cell.box_pt.y1) for cell in cells], filled)
-    cols = _merge_near_edges([(cell.box_pt.x0, cell.box_pt.x1) for cell in cells], filled)
+    all_rows = _merge_near_edges([(cell.box_pt.y0, cell.box_pt.y1) for cell in cells], filled)
+    all_cols = _merge_near_edges([(cell.box_pt.x0, cell.box_pt.x1) for cell in cells], filled)
     looks = [cell.border_fill for cell in cells]
-    across, down = drawn_edges(looks, rows.spans, cols.spans, background)
+    across, down = drawn_edges(looks, all_rows.spans, all_cols.spans, background)
     shows_anything = bool(any(filled) or across.shown.any() or down.shown.any())
-    rows, kept_rows, row_of = _drop_spacers(rows, filled, across, down)
-    cols, kept_cols, col_of = _drop_spacers(cols, filled, down, across)
+    rows = _drop_spacers(all_rows, filled, across, down)
+    cols = _drop_spacers(all_cols, filled, down, across)
+    surviving = {
+        index: cell
+        for index, (cell, row, col) in enumerate(zip(cells, rows.spans, cols.spans, strict=True))
+        if row[0] < row[1] and col[0] < col[1]
+    }
+    rows, cols = (
+        _without_undrawn(rows, surviving, across, 1),
+        _without_undrawn(cols, surviving, down, 0),
+    )
     placed = sorted(
-        (
-            (row, col, index)
-            for index, (row, col) in enumerate(zip(rows.spans, cols.spans, strict=True))
-            if row[0] < row[1] and col[0] < col[1]
-        ),
+        ((rows.spans[index], cols.spans[index], index) for index in surviving),
         key=lambda place: (place[0][0], place[1][0]),
     )
     xs, ys = cols.lines_pt, rows.lines_pt
@@ -87,8 +111,8 @@ def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
         tuple(index for _, _, index in placed),
         Box(xs[0], ys[0], xs[-1], ys[-1]),
         shows_anything,
-        _merge_lines(across.ruled, row_of)[:, kept_cols],
-        _merge_lines(down.ruled, col_of)[:, kept_rows],
+        _merge_lines(across.ruled, rows.line_of)[:, cols.kept],
+        _merge_lines(down.ruled, cols.line_of)[:, rows.kept],
     )
 
 
@@ -118,13 +142,8 @@ def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[b
     return _Axis(lines_pt, [(line_of[start], line_of[end]) for start, end in rounded])
 
 
-def _drop_spacers(
-    axis: _Axis, filled: Sequence[bool], own: Edges, crossing: Edges
-) -> tuple[_Axis, list[int], list[int]]:
-    """The axis without its blank tracks that nothing marks off from a neighbour.
-
-    Also returns the tracks that are kept, and each old line's new number.
-    """
+def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: Edges, crossing: Edges) -> _Thinned:
+    """The axis without its blank tracks that nothing marks off from a neighbour."""
     n_tracks = len(axis.lines_pt) - 1
     # For each line, the latest start of a cell that ends on it: any cell, and one with content.
     last_any, last_filled = [-1] * (n_tracks + 1), [-1] * (n_tracks + 1)
@@ -162,7 +181,25 @@ def _drop_spacers(
                 lines_pt[-1] = (lines_pt[-1] + end_pt) / 2
         line_of.append(len(kept))
     spans = [(line_of[start], line_of[end]) for start, end in axis.spans]
-    return _Axis(lines_pt, spans), kept, line_of
+    return _Thinned(lines_pt, spans, kept, line_of)
+
+
+def _without_undrawn(
+    axis: _Thinned, cells: Mapping[int, ShownCell], own: Edges, coordinate: int
+) -> _Thinned:
+    """`coordinate` is 0 for columns and 1 for rows."""
+    occupants = []
+    for index, cell in cells.items():
+        extent_pt = cell.content_pt[coordinate], cell.content_pt[coordinate + 2]
+        occupants.append(Occupant(axis.spans[index], None if cell.is_blank else extent_pt))
+    is_shown = _merge_lines(own.shown, axis.line_of).any(axis=1).tolist()
+    lines_pt, line_of = join_undrawn_lines(axis.lines_pt, is_shown, occupants)
+    return _Thinned(
+        lines_pt,
+        [(line_of[start], line_of[end]) for start, end in axis.spans],
+        [track for at, track in enumerate(axis.kept) if line_of[at] < line_of[at + 1]],
+        [line_of[line] for line in axis.line_of],
+    )
 
 
 def _hold(is_shown: bool, bounds_content: bool, is_rim: bool, faces_rim: bool) -> tuple[bool, ...]:

@@ -67,7 +67,7 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
             ) from None
     grid = visible_grid(
         [
-            ShownCell(cell.cell, placed.box_pt, placed.cell.border_fill)
+            ShownCell(cell.cell, placed.box_pt, placed.cell.border_fill, _around(cell.words))
             for cell, placed in zip(checked, claim.cells, strict=True)
         ],
         background,
@@ -93,6 +93,10 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
         table_ruling(grid),
         tuple(looks),
     )
+
+
+def _around(words: Sequence[tuple[str, Box]]) -> Box | None:
+    return Box.around(box for _, box in words) if words else None
 
 
 def _look(cell: NativeCell, fill: Rgb) -> Look:

@@ -15,15 +15,14 @@ LEVEL = BorderFill(top=THIN, bottom=THIN)
 WHITE_RULES = BorderFill(*[Border(color="#ffffff")] * 4)
 
 
-def grid_of(rows, **options):
-    cells = [
-        ShownCell(
-            Cell(0, 0, text="".join(run.text for run in placed.cell.paragraphs[0].items)),
-            placed.box_pt,
-            placed.cell.border_fill,
-        )
-        for placed in claim_of(table(rows, **options), 0, 0).cells
-    ]
+def grid_of(rows, words_pt=None, **options):
+    """`words_pt` has the start and end of some texts. Any other fills its cell."""
+    cells = []
+    for placed in claim_of(table(rows, **options), 0, 0).cells:
+        text, box = "".join(run.text for run in placed.cell.paragraphs[0].items), placed.box_pt
+        x0, x1 = (words_pt or {}).get(text, box[::2])
+        words = box._replace(x0=x0, x1=x1)
+        cells.append(ShownCell(Cell(0, 0, text=text), box, placed.cell.border_fill, words))
     return visible_grid(cells, PAPER)
 
 
@@ -43,6 +42,45 @@ def test_a_jog_in_a_column_edge_makes_no_merged_cells():
         (0, 0, 1), (0, 1, 1), (1, 0, 1), (1, 1, 1),
     ]  # fmt: skip
     assert grid.table.cells[0].box == (0, 0, 50.5, 20)
+
+
+@pytest.mark.parametrize(
+    ("title_pt", "unit_pt", "borders", "edges_pt"),
+    [
+        pytest.param((5, 30), (120, 145), UNRULED, [0, 50, 150], id="room on both sides"),
+        pytest.param((5, 60), (120, 145), UNRULED, [0, 50, 70, 150], id="the title is in the way"),
+        pytest.param((5, 30), (120, 145), RULED, [0, 50, 70, 150], id="it is drawn"),
+    ],
+)
+def test_an_undrawn_edge_makes_no_column_of_its_own(title_pt, unit_pt, borders, edges_pt):
+    rows = [
+        [cell("title", col_span=2, borders=borders), cell("unit", borders=borders)],
+        ["a", cell("b", col_span=2)],
+    ]
+    grid = grid_of(rows, {"title": title_pt, "unit": unit_pt}, widths_pt=[50, 20, 80])
+    assert sorted({edge for c in grid.table.cells for edge in c.box[::2]}) == edges_pt
+    assert grid.ruled_down.shape == (len(edges_pt), 2)
+    assert grid.ruled_down[1].tolist() == [False, True]
+
+
+def test_two_undrawn_edges_meet_in_the_gap_that_they_share():
+    rows = [[cell("a", col_span=2), "b"], ["c", cell("d", col_span=2)]]
+    words_pt = {"a": (0, 56), "b": (80, 90), "c": (0, 10), "d": (60, 90)}
+    grid = grid_of(rows, words_pt, widths_pt=[50, 20, 80], borders=LEVEL)
+    assert texts(grid.table) == [["a", "b"], ["c", "d"]]
+    assert grid.table.cells[0].box.x1 == 58
+
+
+def test_the_edges_of_a_vanished_row_vanish_with_it():
+    gap = [cell(borders=UNRULED), cell(col_span=2, borders=UNRULED)]
+    assert texts(grid_of([[cell("a", col_span=2), "b"], gap]).table) == [["a", "b"]]
+
+
+def test_an_undrawn_edge_makes_no_row_of_its_own():
+    upper, lower = cell(row_span=2, borders=UNRULED), cell(borders=UNRULED)
+    second, fourth = cell("b", row_span=2), cell("d", row_span=2)
+    grid = grid_of([["a", upper, "c"], [second, fourth], [lower]])
+    assert texts(grid.table) == [["a", "", "c"], ["b", "", "d"]]
 
 
 def test_a_thin_column_with_text_stays():
