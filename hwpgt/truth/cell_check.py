@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hwpgt.hwp.document import NativeCell
 from hwpgt.hwp.text import CellText, cell_text, printed_runs
 from hwpgt.table import Box, Cell
+from hwpgt.truth.buried_marks import check_marks_show
 from hwpgt.truth.cell_reading import Match, match_among_others, match_exactly
 from hwpgt.truth.claims import PlacedCell
 from hwpgt.truth.colors import (
@@ -81,6 +82,7 @@ def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> Ch
             raise
     for match in matches:
         _check_legible(shown[match.glyph])
+    check_marks_show([glyphs[match.glyph] for match in matches])
     check_reading_order(matches, glyphs, native.vertical_text)
     check_superscripts(matches, glyphs)
     matches, whole = _with_won_signs(matches, glyphs, whole)

@@ -8,6 +8,7 @@ from pymupdf import mupdf
 
 from hwpgt.table import Box
 from hwpgt.truth.colors import Rgb
+from hwpgt.truth.pdf_shapes import Shape
 
 # The same character again, this near, is an overprinted copy: fake bold or a shadow.
 OVERPRINT_EM = 0.1
@@ -38,13 +39,17 @@ class Glyph(NamedTuple):
     """Nothing of it is drawn outside this. In Hancom's prints it is the glyph's cell."""
     order: int
     """It lies over the page's first `order` paints, and under the rest."""
+    shape: Shape | None = None
+    """Only if it stands upright."""
     drawn_as_paths: bool = False
 
 
 class _Font(NamedTuple):
     name: str
     is_type3: bool
-    outlines_em: dict[int, Box]
+    kept: Any
+    """Our own reference, since its shapes outlive the reading of the page."""
+    shapes: dict[int, Shape]
 
 
 class SpanReader:
@@ -55,7 +60,7 @@ class SpanReader:
         self._origins: dict[tuple[str, int], list[tuple[float, float]]] = {}
 
     def glyphs(self, span: Any, ctm: Any, color: Rgb, clip: Box, order: int) -> Iterator[Glyph]:
-        name, is_type3, outlines = self._font(span.font)
+        name, is_type3, font, shapes = self._font(span.font)
         em = mupdf.ll_fz_concat(span.trm, ctm)
         a, b, c, d = em.a, em.b, em.c, em.d
         width_pt = math.hypot(a, b)
@@ -63,7 +68,7 @@ class SpanReader:
         xx, xy, yx, yy, dx, dy = ctm.a, ctm.b, ctm.c, ctm.d, ctm.e, ctm.f
         room = clip.grown(CLIP_SLACK_EM * size_pt)
         reach_pt = OVERPRINT_EM * min(size_pt, width_pt)
-        glyph = None
+        glyph, is_upright = None, not b and not c and a > 0 > d
         for item in map(mupdf.FzTextSpan(span).items, range(span.len)):
             code, glyph_id = item.ucs, item.gid
             char = chr(code) if 0 <= code <= 0x10FFFF else UNKNOWN_CHARACTER
@@ -79,8 +84,10 @@ class SpanReader:
             x, y = u * xx + v * yx + dx, u * xy + v * yy + dy
             if self._is_overprint(char, x, y, reach_pt):
                 continue
-            if (outline := outlines.get(glyph_id)) is None:
-                outline = outlines[glyph_id] = _outline_em(span.font, glyph_id, is_type3)
+            if (shape := shapes.get(glyph_id)) is None:
+                outline = _outline_em(span.font, glyph_id, is_type3)
+                shape = shapes[glyph_id] = Shape(font, glyph_id, outline)
+            outline = shape.outline_em
             box = _placed(outline, a, b, c, d, x, y)
             clipped = not lies_in(box, room)
             if clipped and not box.clipped(clip).area:
@@ -90,7 +97,18 @@ class SpanReader:
             missing = outline is _NO_OUTLINE or (glyph_id == 0 and not is_type3)
             advance_pt = item.adv * width_pt
             glyph = Glyph(
-                char, box, (x, y), advance_pt, size_pt, color, name, missing, clipped, clip, order
+                char,
+                box,
+                (x, y),
+                advance_pt,
+                size_pt,
+                color,
+                name,
+                missing,
+                clipped,
+                clip,
+                order,
+                shape if is_upright else None,
             )
             yield glyph
 
@@ -98,7 +116,8 @@ class SpanReader:
         address = int(font.this)
         if address not in self._fonts:
             is_type3 = bool(mupdf.ll_fz_font_t3_procs(font))
-            self._fonts[address] = _Font(mupdf.ll_fz_font_name(font), is_type3, {})
+            kept = mupdf.FzFont(mupdf.ll_fz_keep_font(font))
+            self._fonts[address] = _Font(mupdf.ll_fz_font_name(font), is_type3, kept, {})
         return self._fonts[address]
 
     def _is_overprint(self, char: str, x: float, y: float, reach_pt: float) -> bool:

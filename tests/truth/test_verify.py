@@ -118,6 +118,19 @@ def test_lines_set_on_top_of_each_other_are_refused():
     assert refusal(claim_of(budget(["가", Equation(Placement(), "라")])), page) == "overprinted"
 
 
+@pytest.mark.parametrize(("cut_pt", "is_shown"), [(0, True), (1.5, True), (2.5, False)])
+def test_a_decimal_point_must_show_between_squeezed_digits(cut_pt, is_shown):
+    page, x = page_of(budget("")), 104
+    for char in "12.8":
+        page.insert_text((x, 54), char, fontname="helv", fontsize=10)
+        x += pymupdf.get_text_length(char, "helv", 10) - cut_pt
+    if is_shown:
+        assert texts(verified(claim_of(budget("12.8")), page).table)[1][1] == "12.8"
+    else:
+        with pytest.raises(VerificationError, match="lost in its neighbours"):
+            verified(claim_of(budget("12.8")), page)
+
+
 def test_text_under_a_patch_is_refused():
     page = page_of(budget())
     page.draw_rect((104, 42, 150, 49), color=None, fill=(1, 1, 1))
