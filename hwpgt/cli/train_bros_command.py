@@ -8,8 +8,7 @@ import click
 
 from hwpgt.bros.config import SIZES, Decoder
 from hwpgt.cli.shared import json_option, print_json
-from hwpgt.cli.train_text import score_lines
-from hwpgt.parsers.options import DEVICES
+from hwpgt.cli.train_shared import device_option, score_lines, split_option
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
 
 _Function = Callable[..., None]
@@ -66,17 +65,9 @@ def _setting(flag: str, kind: Any, meaning: str, **more: Any) -> Callable[[_Func
 @_setting("--made-up-share", click.FloatRange(0, 1), "Of tables in a batch.", metavar="SHARE")
 @_setting("--max-tables", click.IntRange(1), "Fine-tune on so many tables only.", metavar="N")
 @_setting("--decoder", click.Choice(get_args(Decoder)), "How the weights will find entities.")
-@click.option(
-    "--split",
-    "splits",
-    type=click.Choice(["train", "test"]),
-    multiple=True,
-    default=DEFAULT_BROS_SETTINGS.splits,
-    show_default=True,
-    help="What to train on. May be repeated.",
-)
+@split_option
 @_setting("--seed", click.IntRange(0, 2**32), "Of the weights and the batches.", metavar="N")
-@click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
+@device_option
 @click.option(
     "--workers",
     type=click.IntRange(0),

@@ -9,8 +9,7 @@ import click
 
 from hwpgt.cli import train_bros_command
 from hwpgt.cli.shared import json_option, print_json
-from hwpgt.cli.train_text import score_lines
-from hwpgt.parsers.options import DEVICES
+from hwpgt.cli.train_shared import device_option, score_lines, split_option
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 
 _Function = Callable[..., None]
@@ -78,17 +77,9 @@ command.add_command(train_bros_command.command, "bros")
     show_default=True,
     help="Use each batch in this many steps, where a GPU would wait for new ones.",
 )
-@click.option(
-    "--split",
-    "splits",
-    type=click.Choice(["train", "test"]),
-    multiple=True,
-    default=DEFAULT_SETTINGS.splits,
-    show_default=True,
-    help="What to train on. May be repeated.",
-)
+@split_option
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="[default: 0]")
-@click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
+@device_option
 @json_option
 def parser_command(
     datasets: tuple[Path, ...], output: Path, device: str, as_json: bool, **settings: Any

@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 
 from hwpgt.parsers.neural.features import Floats
 from hwpgt.parsers.neural.lattice import SAME_LINE, Lines
+from hwpgt.parsers.neural.marks import Marks
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT, Kind, Rules
 from hwpgt.parsers.neural.straighten import USUAL_TEXT_PX
 from hwpgt.training.examples import GridExample
 
 TEXT_PX = USUAL_TEXT_PX
 """Every dissected table is scaled to this text height, so that they can swap contents."""
-WORD = -1
+_WORD = -1
 """In place of a rule's kind."""
 NOT_DRAWN = -1
 _CENTRED_PX = 5
@@ -69,20 +70,34 @@ def spans(owners: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.stack([first % n_cols, first // n_cols, last % n_cols + 1, last // n_cols + 1], 1)
 
 
+def marks_to_items(marks: Marks) -> Floats:
+    return np.vstack(
+        [
+            np.pad(marks.words, ((0, 0), (0, 2)), constant_values=_WORD),
+            marks.horizontal[:, [START, AT, END, AT, WEIGHT, KIND]],
+            marks.vertical[:, [AT, START, AT, END, WEIGHT, KIND]],
+        ]
+    )
+
+
+def items_to_marks(items: Floats) -> Marks:
+    x0, y0, x1, y1, weight, kind = items.T
+    is_word, is_level = kind == _WORD, y0 == y1
+    return Marks(
+        items[is_word, :4],
+        np.stack([y0, x0, x1, weight, kind], 1)[~is_word & is_level],
+        np.stack([x0, y0, y1, weight, kind], 1)[~is_word & ~is_level],
+        TEXT_PX,
+    )
+
+
 def dissect(example: GridExample) -> Dissected:
     scale = np.float32(TEXT_PX / example.marks.text_px)
     xs, ys, owners = example.xs * scale, example.ys * scale, example.owners
     rule_scale = np.array([scale, scale, scale, scale, 1], np.float32)
     across, inner_across = _sides(example.marks.horizontal * rule_scale, ys, xs)
     down, inner_down = _sides(example.marks.vertical * rule_scale, xs, ys)
-    words = np.pad(example.marks.words * scale, ((0, 0), (0, 2)), constant_values=WORD)
-    items = np.vstack(
-        [
-            words,
-            inner_across[:, [START, AT, END, AT, WEIGHT, KIND]],
-            inner_down[:, [AT, START, AT, END, WEIGHT, KIND]],
-        ]
-    )
+    items = marks_to_items(Marks(example.marks.words * scale, inner_across, inner_down, TEXT_PX))
     x, y = ((items[:, :2] + items[:, 2:4]) / 2).T
     is_inside = (x > xs[0]) & (x < xs[-1]) & (y > ys[0]) & (y < ys[-1])
     cells = owners[np.searchsorted(ys[1:-1], y), np.searchsorted(xs[1:-1], x)]

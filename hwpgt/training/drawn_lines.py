@@ -6,14 +6,13 @@ from random import Random
 import cv2
 import numpy as np
 
-from hwpgt.parsers.neural.line_image import Gray, normalise_line
+from hwpgt.parsers.neural.line_image import INKED, Gray, normalise_line
 from hwpgt.training.line_wear import crowd_line, wear_line
 from hwpgt.training.phrases import Phrase
 from hwpgt.training.type_case import EM_PX, TypeCase
 from hwpgt.training.typesetting import BASELINE_PX, Placed, set_type, shrunk
 
 _CANVAS_HEIGHT_PX = round(1.7 * EM_PX)
-_INKED = 70
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +35,7 @@ def draw_line(phrase: Phrase, case: TypeCase, rng: Random) -> TrainingLine | Non
     size = round(canvas.shape[1] * scale * stretch), round(canvas.shape[0] * scale)
     ink = wear_line(shrunk(canvas, size), em_px, rng)
 
-    left, top, width, height = cv2.boundingRect((ink > _INKED).view(np.uint8))
+    left, top, width, height = cv2.boundingRect((ink > INKED).view(np.uint8))
     if not width:
         return None
     above, below = rng.choices([0, 1, 2], [4, 2, 1], k=2)

@@ -9,9 +9,16 @@ from numpy.typing import NDArray
 
 from hwpgt.parsers.neural.features import Floats
 from hwpgt.parsers.neural.lattice import Lines
-from hwpgt.parsers.neural.marks import Marks
 from hwpgt.parsers.neural.rules import Rules
-from hwpgt.training.dissect import EMPTY, TEXT_PX, WORD, Content, Dissected, spans
+from hwpgt.training.dissect import (
+    EMPTY,
+    TEXT_PX,
+    Content,
+    Dissected,
+    items_to_marks,
+    marks_to_items,
+    spans,
+)
 from hwpgt.training.examples import GridExample
 
 _MAX_SLOTS = 600
@@ -43,14 +50,7 @@ def stock_pantry(table: Dissected) -> list[Content]:
         if is_closed and len(content.items) and (_is_misleading(content) or index % 16 == 0)
     ]
     if table.owners.size <= _MAX_NESTED_SLOTS and closed.all():
-        marks = assemble(table).marks
-        items = np.vstack(
-            [
-                np.pad(marks.words, ((0, 0), (0, 2)), constant_values=WORD),
-                marks.horizontal[:, [1, 0, 2, 0, 3, 4]],
-                marks.vertical[:, [0, 1, 0, 2, 3, 4]],
-            ]
-        )
+        items = marks_to_items(assemble(table).marks)
         offered.append(Content(items, (table.widths.sum() + 12, table.heights.sum() + 12)))
         items[:, :4] += 6
     return offered
@@ -183,17 +183,11 @@ def assemble(table: Dissected) -> GridExample:
     items = np.concatenate([content.items for content in table.contents])
     counts = [len(content.items) for content in table.contents]
     items[:, :4] += np.repeat(np.tile(corners, 2), counts, axis=0)
-    inner = items[items[:, 5] != WORD]
-    is_level = inner[:, 1] == inner[:, 3]
-    marks = Marks(
-        items[items[:, 5] == WORD, :4],
-        np.vstack(
-            [_rules(table.across, ys, xs, table.owners), inner[is_level][:, [1, 0, 2, 4, 5]]]
-        ),
-        np.vstack(
-            [_rules(table.down, xs, ys, table.owners.T), inner[~is_level][:, [0, 1, 3, 4, 5]]]
-        ),
-        TEXT_PX,
+    inner = items_to_marks(items)
+    marks = replace(
+        inner,
+        horizontal=np.vstack([_rules(table.across, ys, xs, table.owners), inner.horizontal]),
+        vertical=np.vstack([_rules(table.down, xs, ys, table.owners.T), inner.vertical]),
     )
     return GridExample(marks, ys, xs, table.owners, table.is_header)
 

@@ -14,6 +14,8 @@ _INK_HEIGHT_PX = LINE_HEIGHT_PX - 2
 # Authors space labels out across a cell. Reading all that paper would only cost time.
 MAX_GAP_PX = 14
 _FAINT = 40
+INKED = 70
+"""A darker pixel belongs to a stroke."""
 
 
 @dataclass(frozen=True, slots=True)

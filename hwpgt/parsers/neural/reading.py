@@ -9,14 +9,13 @@ import torch
 
 from hwpgt.parsers.neural.alphabet import CLASSES, PLAIN, SPACE
 from hwpgt.parsers.neural.batches import Batcher, to_host
-from hwpgt.parsers.neural.line_image import MAX_GAP_PX, LineImage
+from hwpgt.parsers.neural.line_image import INKED, MAX_GAP_PX, LineImage
 from hwpgt.parsers.neural.reader_net import FRAME_PX, LINE_HEIGHT_PX, LineReader
 
 _MARGIN_PX = 8
 _BUCKET_PX = 32
 _BATCH_WIDTH_PX = {"cpu": 3_000, "cuda": 400_000}
 _NO_CHARACTER = -1
-_INKED = 70
 _PLACING_ERROR_PX = 4
 _LEADERS = {2: "‥", 3: "…"}
 
@@ -83,7 +82,7 @@ def decode_line(line: LineImage, classes: list[int], confidences: list[float]) -
         for is_space, word in groupby(characters, lambda character: character.index == SPACE)
         if not is_space
     ]
-    inked = np.flatnonzero(line.pixels.max(axis=0) > _INKED)
+    inked = np.flatnonzero(line.pixels.max(axis=0) > INKED)
     if not words or not len(inked):
         return []
     # Two words part at the widest stretch of paper between them.
@@ -112,7 +111,7 @@ def _counted_dots(characters: list[_Character], line: LineImage) -> list[_Charac
     read = {CLASSES[character.index] for character in characters} - {" "}
     if not read or not read <= set(".·‥…"):
         return characters
-    is_inked = line.pixels.max(axis=0) > _INKED
+    is_inked = line.pixels.max(axis=0) > INKED
     n_dots = int(np.count_nonzero(np.diff(is_inked, prepend=False, append=False))) // 2
     if n_dots not in _LEADERS:
         return characters

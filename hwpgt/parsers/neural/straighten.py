@@ -14,6 +14,8 @@ USUAL_TEXT_PX = 23.0
 """The height of a tall letter of 10 pt text at 200 dpi."""
 _KEPT_TEXT_PX = (14, 36)
 _MAX_ENLARGEMENT = 3.0
+_THINNEST_STROKE = 0.04
+"""Of the height of its letter."""
 _MAX_PIXELS = 16_000_000
 _MAX_SKEW_DEGREES = 5.0
 _MIN_DRIFT_PX = 1.2
@@ -80,12 +82,23 @@ def straighten(gray: Gray) -> Upright:
 
 
 def _text_height_px(dark: Gray) -> float:
-    widths, heights = sizes(piece_boxes(dark))
+    boxes = piece_boxes(dark)
+    widths, heights = sizes(boxes)
     letters = (heights >= 5) & (widths >= 2) & (widths <= 3 * heights) & (heights <= 12 * widths)
+    # Hatching, and boxes to write in, would pass for very large type.
+    for index in np.flatnonzero(letters & (heights > _KEPT_TEXT_PX[1])):
+        x0, y0, x1, y1 = boxes[index]
+        letters[index] = _is_like_a_letter(dark[y0:y1, x0:x1])
     if letters.sum() < 3:
         return USUAL_TEXT_PX
     # Syllables fall apart into jamo, so it is the taller pieces that show the size.
     return float(np.percentile(heights[letters], 85, method="lower"))
+
+
+def _is_like_a_letter(patch: Gray) -> bool:
+    """Strokes grow thicker with their type, but the lines of a drawing stay thin."""
+    n_edges = np.count_nonzero(np.diff(patch, axis=0)) + np.count_nonzero(np.diff(patch, axis=1))
+    return bool(2 * np.count_nonzero(patch) >= _THINNEST_STROKE * len(patch) * n_edges)
 
 
 def _skew_degrees(dark: Gray) -> float:

@@ -122,3 +122,12 @@ def test_dashes_as_long_as_a_letters_stroke_are_a_rule():
     marks = survey(drawn.gray).marks
     assert positions(marks.vertical, Kind.DOTTED) == pytest.approx(INNER_XS, abs=1.5)
     assert not (np.abs(marks.words[:, ::2, None] - INNER_XS) < 5).any()
+
+
+def test_hatching_is_not_taken_for_large_type():
+    image = draw_table([["", "", ""], ["가", "나", "다"], ["", "", ""]]).image
+    pen = ImageDraw.Draw(image)
+    for x in range(20, 520, 14):
+        pen.line([x, 58, x + 42, 16], "black")
+    upright = survey(np.asarray(image.convert("L"))).upright
+    assert (upright.scale, upright.text_px) == (1, pytest.approx(25, abs=4))

@@ -1,6 +1,24 @@
-"""What the `train` commands print."""
+"""What the `train` commands have in common."""
 
 from collections.abc import Sequence
+
+import click
+
+from hwpgt.parsers.options import DEVICES
+from hwpgt.training.settings import DEFAULT_SETTINGS
+
+split_option = click.option(
+    "--split",
+    "splits",
+    type=click.Choice(["train", "test"]),
+    multiple=True,
+    default=DEFAULT_SETTINGS.splits,
+    show_default=True,
+    help="What to train on. May be repeated.",
+)
+device_option = click.option(
+    "--device", type=click.Choice(DEVICES), default="auto", show_default=True
+)
 
 
 def score_lines(names: Sequence[str], before: object | None, after: object) -> str:
