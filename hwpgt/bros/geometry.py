@@ -54,8 +54,8 @@ class Geometry(nn.Module):
 
 def pairs_to_channels(pairs: Tensor, weight: Tensor) -> Tensor:
     """A linear map of (table, box, box, pair) that comes out as (table, channel, box, box)."""
-    flat = torch.bmm(weight.expand(len(pairs), -1, -1), pairs.flatten(1, 2).mT)
-    return torch.unflatten(flat, -1, pairs.shape[1:3])
+    # Turned only afterwards: a gradient for `pairs` in another layout would double a step's time.
+    return functional.linear(pairs, weight).permute(0, 3, 1, 2).contiguous()
 
 
 def _squashed(measures_em: Tensor) -> Tensor:

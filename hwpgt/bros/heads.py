@@ -58,7 +58,8 @@ class PairScores(nn.Module):
         if pairs is None:
             return logits, None
         as_source, as_target = self.ends(states).chunk(2, -1)
-        pairs = functional.gelu(self.pair(pairs) + as_source[:, :, None] + as_target[:, None])
+        summed = self.pair(pairs) + as_source[:, :, None]
+        pairs = functional.gelu(summed.add_(as_target[:, None]))
         return logits + pairs_to_channels(pairs, self.score * _LOGIT_GAIN), pairs
 
 

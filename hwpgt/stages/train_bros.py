@@ -76,10 +76,8 @@ def train_bros(
     }
     with training_into(folder, record):
         rate = settings.learning_rate or start.learning_rate
-        # On a CPU, oneDNN's GELU takes five times as long as torch's own.
-        with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
-            for phase in _phases(network, sources, labelled, settings, rate):
-                fit(phase, folder, settings.seed, progress, workers)
+        for phase in _phases(network, sources, labelled, settings, rate):
+            fit(phase, folder, settings.seed, progress, workers)
         if not all(weight.isfinite().all() for weight in network.parameters()):
             raise HwpgtError("Training diverged. Use a lower --learning-rate, and a new folder.")
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
