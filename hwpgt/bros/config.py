@@ -16,9 +16,9 @@ NamingRule = tuple[str, str, str]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Config:
-    hidden_size: int = 96
+    hidden_size: int = 128
     n_heads: int = 4
-    n_layers: int = 3
+    n_layers: int = 5
     inner_size: int = 256
     norm_epsilon: float = 1e-12
     vocabulary_size: int = 4096
@@ -64,8 +64,8 @@ SIZES = {
     "large": Config(
         hidden_size=192,
         n_heads=6,
-        n_layers=5,
-        inner_size=576,
+        n_layers=8,
+        inner_size=512,
         window_tokens=768,
         n_frequencies=6,
         pair_size=48,

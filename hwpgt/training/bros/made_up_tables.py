@@ -23,6 +23,9 @@ _SHADED = Look(fill=(217, 217, 217))
 _ANCHORS = {"left": 0.0, "centre": 0.5, "spread": 0.5, "right": 1.0}
 _UNWRAPPED_EM = 45.0
 _MAX_FORM_WORDS = 150
+_UNFILLED_SHARE = 0.04
+# A long narrow table is often folded into two, side by side.
+_FOLDED_SHARE, _MAX_FOLDED_COLUMNS = 0.12, 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +42,9 @@ def made_up_grid(wording: Wording, classes: Sequence[str], n_words: int, rng: Ra
         if n_words < _MAX_FORM_WORDS and rng.random() < 0.2:
             written = list(_form(wording, n_words, rng))
         else:
-            plans = [made_up_table(rng) for _ in range(2 + n_words // 60)]
+            plans = [made_up_table(rng) for _ in range(1 + n_words // 70)]
             plan = min(plans, key=lambda plan: abs(np.log(_expected_words(plan) / n_words)))
-            written = list(_table(plan, wording, rng)) if plan.head_rows else []
+            written = _filled_in(plan, wording, rng) if plan.head_rows else []
         try:
             if written:
                 return _labelled(written, classes, rng)
@@ -85,6 +88,25 @@ def _labelled(written: list[_Written], classes: Sequence[str], rng: Random) -> G
         names,
         has_classes=True,
     )
+
+
+def _filled_in(plan: MadeUpTable, wording: Wording, rng: Random) -> list[_Written]:
+    written, head, chance = list(_table(plan, wording, rng)), plan.head_rows, rng.random()
+    n_cols = max(each.cell.cols.stop for each in written)
+    if chance < _UNFILLED_SHARE:
+        first_field = rng.choice([0, plan.n_stubs])
+        return [
+            replace(each, cell=replace(each.cell, text=""))
+            if each.cell.row >= head.stop and each.cell.col >= first_field
+            else each
+            for each in written
+        ]
+    is_narrow = n_cols <= _MAX_FOLDED_COLUMNS and all(w.cell.col_span < n_cols for w in written)
+    if 1 - chance < _FOLDED_SHARE and is_narrow:
+        again = zip(written, _table(plan, wording, rng), strict=True)
+        beside = [first if first.cell.row in head else other for first, other in again]
+        written += [replace(w, cell=replace(w.cell, col=w.cell.col + n_cols)) for w in beside]
+    return written
 
 
 def _table(plan: MadeUpTable, wording: Wording, rng: Random) -> Iterator[_Written]:
@@ -152,8 +174,8 @@ class _Values:
         for column in range(plan.n_stubs, n_cols):
             if rng.random() < (0.7 if is_list else 0.03):
                 writer = text.entries(wording, rng, has_prose)
-                wrap_em = rng.uniform(6, 28 if has_prose else 14)
-                self._columns[column] = writer, rng.choice([0, 0.5]), wrap_em
+                wrap_em = rng.uniform(6, 34 if has_prose else 14)
+                self._columns[column] = writer, rng.choice([0, 0.5, 0.5 * (not has_prose)]), wrap_em
             elif is_list and rng.random() < 0.25:
                 self._columns[column] = text.marks(rng), 0.5, _UNWRAPPED_EM
             else:
