@@ -68,9 +68,12 @@ def find_dotted(
     """The rules, and the band that they cover."""
     gap_px = _MAX_DOT_GAP * text_px
     dots = _dots(remains, lengths, text_px)
-    runs = opened(closed(dots, gap_px, 1), 0.9 * lengths.shortest * text_px, 1)
+    shortest_px = 0.9 * lengths.shortest * text_px
+    runs = opened(closed(dots, gap_px, 1), shortest_px, 1)
     boxes = piece_boxes(runs)
-    boxes = boxes[sizes(boxes)[1] < MAX_THICKNESS * text_px]
+    widths, heights = sizes(boxes)
+    # Opening spares what touches the image's edge, however short it is.
+    boxes = boxes[(widths >= int(shortest_px)) & (heights < MAX_THICKNESS * text_px)]
     evidence = np.zeros(len(boxes))
     for index, box in enumerate(boxes.tolist()):
         x0, y0, x1, y1 = box

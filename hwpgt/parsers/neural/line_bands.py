@@ -35,7 +35,8 @@ def _joined(bands: list[Band], text_px: float) -> list[Band]:
     bands = list(bands)
     line_px = max([text_px, *(end - start for start, end in bands)])
     while joinable := [
-        (lower[0] - upper[1], lower[1] - upper[0], at)
+        # Bands with no gap between them were cut apart, so they are the last to be joined.
+        (lower[0] == upper[1], lower[0] - upper[1], lower[1] - upper[0], at)
         for at, (upper, lower) in enumerate(pairwise(bands))
         if any(
             lower[1] - upper[0] <= height * line_px and lower[0] - upper[1] <= gap * line_px

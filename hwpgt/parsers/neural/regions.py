@@ -1,12 +1,15 @@
 """From the judged sites of a page to the boxes of its tables."""
 
+from itertools import permutations
+
 import cv2
 import numpy as np
 
 from hwpgt.parsers.neural.judging import Verdict
 from hwpgt.parsers.neural.lattice import Lattice
 from hwpgt.parsers.neural.marks import Marks
-from hwpgt.parsers.neural.nested import enclosed_grids
+from hwpgt.parsers.neural.nested import enclosed_grids, swapped
+from hwpgt.parsers.neural.rules import AT, END, START, Rules
 from hwpgt.table import Box
 
 # In text heights: two rows and two columns take at least this much room.
@@ -46,6 +49,7 @@ def table_regions(marks: Marks, lattice: Lattice, verdict: Verdict) -> list[Box]
         )
         if is_large and all(box.clipped(other).area < _MAX_SHARED * box.area for other in found):
             found.append(box)
+    found = _rejoined(found, marks)
     grids = [
         grid
         for grid in enclosed_grids(marks)
@@ -53,6 +57,23 @@ def table_regions(marks: Marks, lattice: Lattice, verdict: Verdict) -> list[Box]
     ]
     found = [box for box in found if not _merely_frames(box, grids, marks)]
     return sorted(found + grids, key=lambda box: (box.y0, box.x0))
+
+
+def _rejoined(boxes: list[Box], marks: Marks) -> list[Box]:
+    """A heavy rule within a table looks like its edge, but the other rules run on across it."""
+    for one, other in permutations(boxes, 2):
+        beside = _runs_on(one, other, marks.horizontal, marks.text_px)
+        if beside or _runs_on(swapped(one), swapped(other), marks.vertical, marks.text_px):
+            rest = [box for box in boxes if box not in (one, other)]
+            return _rejoined([*rest, Box.around([one, other])], marks)
+    return boxes
+
+
+def _runs_on(left: Box, right: Box, rules: Rules, text_px: float) -> bool:
+    misfit_px = max(abs(right.x0 - left.x1), abs(right.y0 - left.y0), abs(right.y1 - left.y1))
+    is_inner = (rules[:, AT] > left.y0 + text_px) & (rules[:, AT] < left.y1 - text_px)
+    crosses = (rules[:, START] < left.x1 - text_px) & (rules[:, END] > right.x0 + text_px)
+    return misfit_px < text_px and bool((is_inner & crosses).any())
 
 
 def _merely_frames(box: Box, grids: list[Box], marks: Marks) -> bool:

@@ -3,10 +3,13 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from hwpgt.parsers.neural.cell_lines import cut_lines
+from hwpgt.parsers.neural.dotted_rules import Remains, find_dotted
 from hwpgt.parsers.neural.lattice import propose_lattice
+from hwpgt.parsers.neural.line_bands import line_bands
 from hwpgt.parsers.neural.marks import survey
+from hwpgt.parsers.neural.masks import piece_boxes
 from hwpgt.parsers.neural.networks import are_enclosed
-from hwpgt.parsers.neural.rules import AT, KIND, Kind
+from hwpgt.parsers.neural.rules import AT, HORIZONTAL, KIND, Kind
 from hwpgt.table import Box
 from tests.parsers.neural.drawing import BUDGET, FONTS, draw_table, needs_font
 
@@ -131,3 +134,23 @@ def test_hatching_is_not_taken_for_large_type():
         pen.line([x, 58, x + 42, 16], "black")
     upright = survey(np.asarray(image.convert("L"))).upright
     assert (upright.scale, upright.text_px) == (1, pytest.approx(25, abs=4))
+
+
+@pytest.mark.parametrize(("end_px", "n_rules"), [(16, 0), (100, 1)])
+def test_a_few_dots_at_the_images_edge_are_no_rule(end_px, n_rules):
+    mask = np.zeros((60, 200), np.uint8)
+    mask[30:32, 3:end_px:3] = 1
+    boxes = piece_boxes(mask)
+    remains = Remains(mask, 100 * mask, boxes, np.ones(len(boxes), bool), noise=16)
+    crossing = np.array([[8, 0, 60, 1, Kind.SOLID]], np.float32)
+    assert len(find_dotted(remains, crossing, HORIZONTAL, 23)[0]) == n_rules
+
+
+def test_a_line_that_touches_the_one_above_keeps_its_lower_jamo():
+    mask = np.zeros((70, 200), np.uint8)
+    for x in range(0, 200, 20):
+        mask[7:20, x : x + 8] = mask[22:36, x : x + 8] = 1
+    for x in range(0, 60, 20):
+        mask[37:53, x : x + 12] = mask[54:66, x : x + 12] = 1
+    mask[36, 5] = mask[7:36, 196:198] = 1
+    assert line_bands(mask, 23) == [(7, 36), (36, 66)]

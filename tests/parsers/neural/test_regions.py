@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from hwpgt.parsers.neural.judging import Verdict
+from hwpgt.parsers.neural.lattice import Lattice
+from hwpgt.parsers.neural.lattice_net import CUT_LEFT, MARKED, N_LOGITS
+from hwpgt.parsers.neural.marks import Marks
+from hwpgt.parsers.neural.regions import table_regions
+from hwpgt.parsers.neural.rules import Kind
+
+XS, YS = [0, 100, 200, 300, 400], [0, 50, 100]
+
+
+@pytest.mark.parametrize(
+    ("stretches", "boxes"),
+    [
+        ([(0, 400)], [(0, 0, 400, 100)]),
+        ([(0, 198), (202, 400)], [(0, 0, 200, 100), (200, 0, 400, 100)]),
+    ],
+    ids=["rules run on", "rules stop"],
+)
+def test_an_edge_parts_two_tables_only_if_their_rules_stop_there(stretches, boxes):
+    across = [(y, start, end, 1, Kind.SOLID) for y in YS for start, end in stretches]
+    down = [(x, 0, 100, 1, Kind.SOLID) for x in XS]
+    marks = Marks(np.zeros((0, 4), "f4"), np.array(across, "f4"), np.array(down, "f4"), 20)
+    logits = np.full((2, 4, N_LOGITS), -9, "f4")
+    logits[..., MARKED] = logits[:, 2, CUT_LEFT] = 9
+    lattice = Lattice(np.array(YS, "f4"), np.array(XS, "f4"))
+    assert table_regions(marks, lattice, Verdict.of(logits)) == boxes
