@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -30,9 +31,14 @@ CSV_SEPARATOR = " > "
 
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
 _UNIT_WORD = re.compile(r"(?:단\s*위|單\s*位|[Uu]nits?)\s*[:：;]?\s*(.*)")
-_RATE = re.compile(r"([률율]|비중|구성비)(\(.*\))?$")
-# In a header's brackets these are more often a weekday or a note than a unit.
-_AMBIGUOUS_UNITS = ("일", "주", "본", "부", "표", "면", "P", "V", "W", "L")
+_MARKS = r"[\W\d⁰¹²³⁴⁵⁶⁷⁸⁹]*"
+# Brackets and note marks may follow. An exchange rate is in won, and 법률 is a law.
+_RATE = re.compile(rf"((?<![법환자규])[률율]|비중|구성비){_MARKS}(\(.*\){_MARKS})?$")
+_AMOUNT_UNIT = re.compile(rf"[{SCALE_WORDS} ]*(원|달러|명|건)")
+_BASIS = re.compile(r"(대\s*비|[년기월]\s*비|기\s*준)$")
+_LIST_COMMA = re.compile(r"[,，](?!000)")
+# In a header's brackets these are more often a weekday or a note than a unit: (p) is provisional.
+_AMBIGUOUS_UNITS = ("일", "주", "본", "부", "표", "면", "p", "P", "V", "W", "L")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +60,9 @@ class Record:
 
 def records_of(extraction: Extraction, text_above: str, page: int, table: int) -> list[Record]:
     """`text_above` is what stands just over the table, where its unit line often is."""
-    asides = [entity.text for entity in extraction.entities if entity.label == OTHER]
-    table_unit = next(filter(None, map(_unit_of_line, (*asides, text_above))), None)
+    asides = [(each.box.y0, each.text) for each in extraction.entities if each.label == OTHER]
+    lines = [(-math.inf, text_above), *sorted(asides)]
+    units = [(top, unit) for top, text in lines if (unit := _unit_of_line(text))]
     facts = _in_reading_order(facts_of(extraction))
     has_rates = any(map(_is_rate, facts))
     return [
@@ -64,7 +71,7 @@ def records_of(extraction: Extraction, text_above: str, page: int, table: int) -
             tuple(map(_name, fact.row_headers)),
             tuple(map(_name, fact.column_headers)),
             tuple(map(_name, fact.keys)),
-            _unit(fact, _chosen(table_unit, fact) if table_unit and has_rates else table_unit),
+            _unit(fact, _unit_over(fact, units), has_rates),
             fact.value.label,
             page,
             table,
@@ -106,46 +113,73 @@ def _name(entity: Entity) -> str:
     return " ".join(_text(entity).split())
 
 
-def _unit(fact: Fact, table_unit: str | None) -> str | None:
+def _unit_over(fact: Fact, units: Sequence[tuple[float, str]]) -> str | None:
+    """Each part of a table may have its own unit line. A lone one may also be at the foot."""
+    above = [unit for top, unit in units if top < fact.value.box.y1]
+    return above[-1] if above else units[0][1] if len(units) == 1 else None
+
+
+def _unit(fact: Fact, table_unit: str | None, has_rates: bool) -> str | None:
     value = value_of(Cell(0, 0, text=fact.value.text, superscripts=fact.value.superscripts))
     if not value.is_numeric or any(char.isalpha() or char in "%₩$" for char in value.bare):
         return None
-    nearest_first = (*fact.column_headers[::-1], *fact.row_headers[::-1], *fact.keys[::-1])
-    return next(filter(None, (_unit_of_header(name.text) for name in nearest_first)), table_unit)
+    is_rate = _is_rate(fact)
+    for name in (*fact.column_headers[::-1], *fact.row_headers[::-1], *fact.keys[::-1]):
+        unit = _unit_of_header(name.text)
+        # The growth rate of `매출액(억원)` is not in 억원.
+        if unit and (not is_rate or _names_a_rate(name) or not _AMOUNT_UNIT.fullmatch(unit)):
+            return unit
+    if not table_unit or (is_rate and _AMOUNT_UNIT.fullmatch(table_unit)):
+        return None
+    return _chosen(table_unit, fact) if has_rates else table_unit
+
+
+def _names_a_rate(name: Entity) -> bool:
+    return bool(_RATE.search("".join(name.text.split())))
 
 
 def _is_rate(fact: Fact) -> bool:
-    return any(
-        _RATE.search("".join(name.text.split()))
-        for name in (*fact.column_headers, *fact.row_headers)
-    )
+    """A rate's header may also stand over the amounts that it is worked out from."""
+    names = (*fact.column_headers, *fact.row_headers, *fact.keys)
+    return "," not in fact.value.text and any(map(_names_a_rate, names))
 
 
 def _chosen(listed: str, fact: Fact) -> str:
     """Of `백만원, %`, in a table whose headers say which values are rates."""
-    units = [unit.strip() for unit in listed.split(",")]
+    units = _parts(listed)
     if len(units) != 2 or "%" not in units or "(" in fact.value.text:
         return listed
-    return "%" if _is_rate(fact) else units[1 - units.index("%")]
+    if _is_rate(fact):
+        return "%"
+    # Rates go by many names, such as 자립도 and B/A, so a small fraction may be one too.
+    may_be_rate = "." in fact.value.text and "," not in fact.value.text
+    return listed if may_be_rate else units[1 - units.index("%")]
+
+
+def _parts(listed: str) -> list[str]:
+    return [part.strip() for part in _LIST_COMMA.split(listed)]
 
 
 def _unit_of_line(text: str) -> str | None:
     line = unit_line(text)
     inside = line[1:-1] if line[:1] in "(（[<〈" else line
-    named = _UNIT_WORD.search(inside)
-    return (named[1].strip() if named else _units_among(inside) or inside) or None
+    if named := _UNIT_WORD.search(inside):
+        # 전년동월대비 is what the values are compared with, and no unit.
+        return ", ".join(part for part in _parts(named[1]) if not _BASIS.search(part)) or None
+    return _units_among(inside) or inside or None
 
 
 def _unit_of_header(text: str) -> str | None:
     if _UNIT_WORD.search(text) and (unit := _unit_of_line(text)):
         return unit
-    return next(filter(None, map(_units_among, reversed(_BRACKETED.findall(text)))), None)
+    units = map(_units_among, reversed(_BRACKETED.findall(text)))
+    return next((unit for unit in units if unit and unit not in _AMBIGUOUS_UNITS), None)
 
 
 def _units_among(listed: str) -> str:
     """`%` of `전기비, %`."""
-    parts = ("".join(part.split()) for part in listed.split(","))
-    return ", ".join(part for part in parts if part not in _AMBIGUOUS_UNITS and _is_unit(part))
+    parts = ("".join(part.split()) for part in _parts(listed))
+    return ", ".join(filter(_is_unit, parts))
 
 
 def _is_unit(text: str) -> bool:

@@ -46,6 +46,16 @@ def test_headers_run_from_the_outermost():
         ({"column": "면적(㎡)"}, "㎡"),
         ({"column": "사업비(단위:천 원)"}, "천 원"),
         ({"column": "3. 9.(일)"}, None),
+        ({"aside": "(단위: 억원)", "column": "2024년(p)"}, "억원"),
+        ({"aside": "(%, p, 만명)"}, "%, p, 만명"),
+        ({"aside": "(단위: 천명, 전년동월대비)"}, "천명"),
+        ({"aside": "(단위: 1,000원)"}, "1,000원"),
+        ({"aside": "(단위: 백만원)", "column": "증감률", "value": "3.5"}, None),
+        ({"aside": "(단위: 백만원)", "row": "(증감률)", "value": "3.5"}, None),
+        ({"row": "매출액(억원)", "column": "증감률¹⁾", "value": "3.5"}, None),
+        ({"row": "합계출산율(명)", "value": "0.72"}, "명"),
+        ({"aside": "(단위: 원, %)", "row": "환율", "value": "912"}, "원, %"),
+        ({"aside": "(단위: 천원)", "row": "생활 속 법률", "value": "500"}, "천원"),
         ({"aside": "(단위: 백만원)", "value": "3명"}, None),
         ({"aside": "(단위: 백만원)", "value": "신규"}, None),
     ],
@@ -55,18 +65,37 @@ def test_units(texts, unit):
 
 
 def test_a_list_of_units_is_shared_out_if_the_headers_say_which_are_rates():
-    def units(*headers):
+    def units(*headers, values="55"):
         entities, links = [Entity("other", (), "(단위: 억원, %)", Box(0, 0, 9, 9))], []
-        for x, header in enumerate(headers):
+        for x, (header, value) in enumerate(zip(headers, values, strict=True)):
             links.append(Link(len(entities) + 1, len(entities), "column_header"))
             entities.append(Entity("header", (), header, Box(x, 10, x + 1, 19)))
-            entities.append(Entity("value", (), "5", Box(x, 20, x + 1, 29)))
+            entities.append(Entity("value", (), value, Box(x, 20, x + 1, 29)))
         return [
             each.unit for each in records_of(Extraction(tuple(entities), tuple(links)), "", 0, 0)
         ]
 
     assert units("금액", "증감률(B/A)") == ["억원", "%"]
     assert units("금액", "B/A") == ["억원, %"] * 2
+    assert units("비중*", "증감률1)") == ["%", "%"]
+    assert units("자립도", "비율", values=["75.5", "40.1"]) == ["억원, %", "%"]
+    assert units("예산 비율", "비율", values=["369,787", "40.1"]) == ["억원", "%"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "above", "units"),
+    [
+        (["(단위: 억원)", "1", "(단위: 명)", "2"], "", ["억원", "명"]),
+        (["1", "(단위: 명)", "2"], "(단위: 억원)", ["억원", "명"]),
+        (["1", "2", "(단위: 명)"], "", ["명", "명"]),
+    ],
+)
+def test_a_value_takes_the_last_unit_line_over_it(lines, above, units):
+    entities = tuple(
+        Entity("value" if text.isdigit() else "other", (), text, Box(0, 20 * y, 9, 20 * y + 9))
+        for y, text in enumerate(lines)
+    )
+    assert [each.unit for each in records_of(Extraction(entities), above, 0, 0)] == units
 
 
 def test_entities_of_the_users_own_classes_are_records_without_any_link():
