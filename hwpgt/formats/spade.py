@@ -114,6 +114,8 @@ def _annotation(
     }
     if not entities:
         raise ValueError("the label has no entity with any words")
+    if max(max(word.box) for word in words) <= 1:
+        raise ValueError("the boxes are shares of the image's size; give them in pixels")
     number = {index: count for count, index in enumerate(entities)}
     alive = (
         Link(number[source], number[target], kind)

@@ -2,11 +2,13 @@
 
 import json
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePath, PureWindowsPath
 
+from hwpgt.dataset.splits import MIXED
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.stages.importing.labels import (
     IMAGE_SUFFIXES,
@@ -23,6 +25,8 @@ DEFAULT_SPLIT = "train"
 """A handful of forms of one kind would otherwise be kept together, perhaps all in `test`."""
 _FOLDER_SPLITS = SPLITS | {"training_data": "train", "testing_data": "test"}
 _LIST_PREFIX = "preprocessed_files_"
+# The folder above these says which split their files are in.
+_LABEL_FOLDERS = ("annotations", "preprocessed")
 
 
 def find_annotated(source: Path, images: Path | None, format: str) -> Iterator[Labelled]:
@@ -33,7 +37,9 @@ def find_annotated(source: Path, images: Path | None, format: str) -> Iterator[L
     files = [path for path in found if path.suffix.lower() == ".json"]
     if not files:
         raise HwpgtError(f"{source} has no .json file. In {format} form each image has its own.")
-    listed = _listed_splits(root)
+    top = root.resolve()
+    top = top.parent if top.name.lower() in _LABEL_FOLDERS else top
+    listed_in = cache(_listed_splits)
     pictures_in = cache(lambda folder: by_stem(folder, IMAGE_SUFFIXES, "*"))
     anywhere: dict[str, list[Path]] = defaultdict(list)
     for key, paths in by_stem(images, IMAGE_SUFFIXES).items() if images else ():
@@ -47,7 +53,9 @@ def find_annotated(source: Path, images: Path | None, format: str) -> Iterator[L
         else:
             folders = (path.parent, path.parent / "images", path.parent / ".." / "images")
             shown = next(filter(None, (pictures_in(folder).get(stem) for folder in folders)), [])
-        split = listed.get(path) or _folder_split(path, root)
+        below = (root.resolve() / path.relative_to(root)).relative_to(top)
+        listed = (listed_in(top / up).get(_key(below.relative_to(up))) for up in below.parents)
+        split = next(filter(None, listed), None) or _folder_split((top.name, *below.parent.parts))
         if named or len(shown) == 1:
             return Labelled(named or shown[0], EntityFile(path, format), split)
         if shown:
@@ -70,9 +78,9 @@ def _named_image(path: Path, folders: tuple[Path, ...]) -> Path | None:
     return next(filter(os.path.isfile, (folder / relative for folder in folders)), None)
 
 
-def _listed_splits(root: Path) -> Mapping[Path, str]:
-    splits: dict[Path, str] = {}
-    for listing in visible_files(root, f"{_LIST_PREFIX}*.txt"):
+def _listed_splits(folder: Path) -> Mapping[str, str]:
+    splits: dict[str, str] = {}
+    for listing in visible_files(folder, f"{_LIST_PREFIX}*.txt"):
         name = listing.stem.removeprefix(_LIST_PREFIX)
         if name not in SPLITS:
             raise HwpgtError(f"{listing} is for the split {name!r}. Use train, val or test.")
@@ -80,12 +88,17 @@ def _listed_splits(root: Path) -> Mapping[Path, str]:
             lines = listing.read_text("utf-8-sig").splitlines()
         except UnicodeDecodeError as error:
             raise HwpgtError(f"{listing} is not UTF-8 text. Save it as UTF-8.") from error
-        splits |= {root / PureWindowsPath(line.strip()).as_posix(): SPLITS[name] for line in lines}
+        for key in (_key(PureWindowsPath(line.strip())) for line in lines):
+            splits[key] = SPLITS[name] if splits.get(key) in (None, SPLITS[name]) else MIXED
     return splits
 
 
-def _folder_split(path: Path, root: Path) -> str:
-    """Of the source's own name and the folders below it, the innermost that names a split."""
-    folders = (root.resolve().name, *path.relative_to(root).parent.parts)
+def _key(relative: PurePath) -> str:
+    """As Windows and macOS compare names."""
+    return unicodedata.normalize("NFC", relative.as_posix()).casefold()
+
+
+def _folder_split(folders: tuple[str, ...]) -> str:
+    """The innermost that names a split."""
     named = (_FOLDER_SPLITS.get(folder.lower()) for folder in reversed(folders))
     return next(filter(None, named), DEFAULT_SPLIT)

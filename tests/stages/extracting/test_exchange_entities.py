@@ -87,6 +87,11 @@ def test_spade_takes_the_ids_of_a_given_tokenizer(labelled, tmp_path):
             "",
             "test",
         ),
+        (
+            {"image": "testing_data/images/a.png", "name": "testing_data/annotations/a.json"},
+            "testing_data/annotations",
+            "test",
+        ),
     ],
 )
 def test_funsd_keeps_its_own_classes(tmp_path, saving, source, split):
@@ -119,9 +124,23 @@ def spade(entities, relations=(), width=200):
     }
 
 
+@pytest.mark.parametrize("source", ["", "set", "set/preprocessed", "set/preprocessed/가a.json"])
+@pytest.mark.parametrize(
+    ("lists", "split"), [(["val"], "validation"), (["test", "train"], "mixed")]
+)
+def test_a_file_that_a_list_holds_out_is_not_trained_on(tmp_path, source, lists, split):
+    save(tmp_path / "in/set", spade([[0]]), "images/가a.png", "preprocessed/가a.json")
+    line = unicodedata.normalize("NFD", ".\\Preprocessed\\가A.json\r\n")
+    for name in lists:
+        (tmp_path / f"in/set/preprocessed_files_{name}.txt").write_text(line, "utf-8-sig")
+    hwpgt.import_labels(tmp_path / "in" / source, tmp_path / "data", format="spade")
+    assert [row["split"] for row in rows(tmp_path / "data")] == [split]
+
+
 @pytest.mark.parametrize(
     ("format", "label", "message"),
     [
+        ("funsd", {"form": [{"label": "q", "text": "a", "box": [0.1, 0.2, 0.4, 1]}]}, "in pixels"),
         ("funsd", spoilt(lambda e: e.update(linking=[[7, 9]])), "9, which is no entity's id"),
         ("funsd", spoilt(lambda e: e.update(id=3)), "the same id"),
         ("funsd", spoilt(lambda e: e.update(label=" ")), "no class"),
