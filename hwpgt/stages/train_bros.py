@@ -12,7 +12,7 @@ from hwpgt.bros import load_extractor
 from hwpgt.bros.checkpoint import WEIGHTS_NAME, to_bytes
 from hwpgt.bros.network import Network
 from hwpgt.dataset.shards import atomic_file, write_text
-from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.dataset.store import Dataset, stable_id_of
 from hwpgt.errors import HwpgtError
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.parsers.device import choose_device
@@ -72,7 +72,7 @@ def train_bros(
     record = asdict(settings) | {
         "init": start.name,
         "splits": sorted(settings.splits),
-        "tables": stable_id(*((source.table_id, source.truth.links) for source in sources)),
+        "tables": stable_id_of((source.table_id, source.words, source.truth) for source in sources),
     }
     with training_into(folder, record):
         rate = settings.learning_rate or start.learning_rate

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from hwpgt.bros import load_extractor
-from hwpgt.bros.checkpoint import WEIGHTS_NAME
+from hwpgt.bros.checkpoint import WEIGHTS_NAME, load_checkpoint
 from hwpgt.bros.pretrained import load_pretrained
 from hwpgt.cli.train_bros_command import command
 from hwpgt.entities import Extraction, Link
@@ -95,6 +95,27 @@ def test_an_interrupted_run_ends_with_the_same_weights(tmp_path, dataset, monkey
     assert next(calls) == SCRATCH.steps + 1
     with pytest.raises(HwpgtError, match="differs in: steps"):
         train_bros(dataset, tmp_path / "broken", replace(SCRATCH, steps=5), "cpu")
+
+
+def test_corrected_classes_do_not_resume_the_run_on_the_old_ones(tmp_path):
+    form = as_imported(labelled(FORM))
+    train_bros(write_dataset(tmp_path / "data", train=[form]), tmp_path / "out", SCRATCH, "cpu")
+    first, *others = form.truth.entities
+    truth = replace(form.truth, entities=(replace(first, label="answer"), *others))
+    data = write_dataset(tmp_path / "data", train=[replace(form, truth=truth)])
+    with pytest.raises(HwpgtError, match="differs in: tables"):
+        train_bros(data, tmp_path / "out", SCRATCH, "cpu")
+
+
+def test_the_links_of_made_up_tables_can_be_predicted_beside_a_users_own(tmp_path):
+    data = write_dataset(tmp_path / "data", train=[as_imported(labelled(FORM))])
+    train_bros(data, tmp_path / "out", replace(SCRATCH, made_up_share=0.5), "cpu")
+    assert load_checkpoint(tmp_path / "out")[0].config.naming_rules == (
+        ("answer", "key", "question"),
+        ("value", "column_header", "header"),
+        ("value", "key", "key"),
+        ("value", "row_header", "header"),
+    )
 
 
 def test_the_command_fine_tunes_the_shipped_weights(tmp_path, dataset):

@@ -8,9 +8,10 @@ import torch
 from torch import nn
 
 from hwpgt.bros.checkpoint import WEIGHTS_NAME, load_checkpoint
+from hwpgt.bros.config import NamingRule
 from hwpgt.bros.network import Network
 from hwpgt.bros.pretrained import load_pretrained
-from hwpgt.entities import CLASSES
+from hwpgt.entities import CLASSES, HEADER, KEY, VALUE
 from hwpgt.training.bros.settings import BrosSettings
 from hwpgt.training.bros.sources import Source, classes_in, has_stray_words, naming_rules_in
 
@@ -19,6 +20,11 @@ _FINE_TUNING_RATE = 5e-4
 # Of the rate, for the weights that came from a BERT. What is added to them has far more to learn.
 _PRETRAINED_RATE_SHARE = 0.1
 _PRETRAINED_PARTS = ("embeddings.", "encoder.layers.", "encoder.norm.", "masked_token.", "id_bias")
+_MADE_UP_RULES: set[NamingRule] = {
+    (VALUE, "row_header", HEADER),
+    (VALUE, "column_header", HEADER),
+    (VALUE, "key", KEY),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,9 +52,9 @@ def load_start(settings: BrosSettings) -> Start:
 def fitted_to(network: Network, sources: Sequence[Source], settings: BrosSettings) -> Network:
     """Data with classes of its own replaces the network's. Those of the same name carry over."""
     old, found = network.config, classes_in(sources)
-    if settings.made_up_share:
-        found |= set(CLASSES)
     rules = naming_rules_in(sources)
+    if settings.made_up_share:
+        found, rules = found | set(CLASSES), rules | _MADE_UP_RULES
     if found <= set(old.classes) and (not found or any(source.table for source in sources)):
         classes, rules = old.classes, rules | set(old.naming_rules)
     else:
