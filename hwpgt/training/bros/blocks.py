@@ -84,8 +84,8 @@ class Type:
     def _wrapped(self, paragraph: str, width_em: float, is_justified: bool) -> list[_Line]:
         lines: list[_Line] = [[]]
         x = hang = 0.0
-        for word in paragraph.replace("\t", " ").split(" "):
-            if not word.strip():
+        for word in re.split(r"\s", paragraph):
+            if not word:
                 x += self.space_em
                 continue
             if lines[-1] and x + self._width(word) > width_em:

@@ -11,8 +11,8 @@ from hwpgt.truth.entities.wording import is_short
 
 _MAX_PER_DOCUMENT = 40
 _MAX_LETTERS = 160
-_RARE_USERS = 2
-"""Documents."""
+# A word is rare if so few documents use it, and so small a share of them.
+_RARE_USERS, _RARE_SHARE = 2, 0.25
 _RATE = re.compile(r"[(\[<][-+△▲]?[\d.,]+%?p?[)\]>]")
 _LETTERS = re.compile(r"[가-힣]{2,}|[A-Za-z]{2,}")
 _AMOUNT = re.compile(r"[-+△▲]?\d{1,3}(,\d{3})*(\.\d+)?%?")
@@ -53,7 +53,8 @@ class Wording:
         self._texts: dict[str, list[str]] = defaultdict(list)
         for (role, _), found in sorted(own.items()):
             self._texts[role] += Random(0).sample(sorted(found), min(len(found), _MAX_PER_DOCUMENT))
-        self._rare = {word for word, documents in users.items() if len(documents) <= _RARE_USERS}
+        limit = min(_RARE_USERS, _RARE_SHARE * len(set().union(*users.values())))
+        self._rare = {word for word, documents in users.items() if len(documents) <= limit}
         self._rare_alike: dict[tuple[int, bool], list[str]] = defaultdict(list)
         for word in sorted(self._rare):
             self._rare_alike[len(word), word.isascii()].append(word)
