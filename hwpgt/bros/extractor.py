@@ -14,12 +14,12 @@ from hwpgt.bros.heads import distinct_pairs
 from hwpgt.bros.inputs import EntityInputs, WordInputs, padded
 from hwpgt.bros.network import Network
 from hwpgt.bros.tokens import Indices, tokenizer_for
-from hwpgt.bros.windows import Window, windows_of
+from hwpgt.bros.windows import Window, widened, windows_of
 from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Link
 from hwpgt.parsers.neural.batches import Batcher
 from hwpgt.table import Word
 
-_REVISION = 1
+_REVISION = 2
 """Of the code around the network. Raise it with any change that alters answers."""
 # A CPU gains nothing from batches, and this way a table's answer cannot depend on the others.
 _BATCH_PAIRS = {"cpu": 1, "cuda": 4_000_000}
@@ -82,13 +82,17 @@ class BrosExtractor:
         return _Table(order, [texts[i] for i in order], boxes[order], states, np.zeros_like(order))
 
     def _word_windows(self, table: _Table) -> list[Window]:
-        room = self._config.window_tokens - self._tokenizer.n_added
+        room = self._window_tokens(table.boxes_em) - self._tokenizer.n_added
         return windows_of(table.boxes_em, self._tokenizer.count(table.texts), room)
 
     def _entity_windows(self, table: _Table) -> list[Window]:
         words, owners, _ = _flattened(table.chains)
         boxes = group_boxes(table.boxes_em[words], owners)
-        return windows_of(boxes, np.ones(len(boxes), np.int64), self._config.window_tokens)
+        return windows_of(boxes, np.ones(len(boxes), np.int64), self._window_tokens(boxes))
+
+    def _window_tokens(self, boxes_em: Boxes) -> int:
+        usual = self._config.window_tokens
+        return usual if self._config.n_positions else widened(usual, boxes_em)
 
     def _run(self, step: Callable[[list[_Job]], None], jobs: list[_Job]) -> None:
         def start(batch: list[_Job]) -> Callable[[], list[None]]:

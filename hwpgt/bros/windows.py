@@ -7,12 +7,18 @@ from numpy.typing import NDArray
 
 from hwpgt.bros.boxes import Boxes, line_numbers
 from hwpgt.bros.tokens import Indices
+from hwpgt.parsers.neural.rules import TooIntricateError
 
 # Shares of a window's tokens. The rest goes to the words that it answers for.
 _HEAD_SHARE = 0.2
 _OVERLAP_SHARE = 0.14
 _STUB_SHARE = 0.02
 _JOINT_EM = 0.8
+# At those shares, this leaves room for three lines of headers and two lines of overlap.
+_MIN_LINES = 16
+_MAX_WIDENED_TOKENS = 1024
+# Past this, not even two lines of headers would stay in view.
+_MAX_LINE_WORDS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +28,14 @@ class Window:
     boxes_em: Boxes
     is_own: NDArray[np.bool_]
     """Whether this window answers for the word. Exactly one does."""
+
+
+def widened(max_tokens: int, boxes_em: Boxes) -> int:
+    """A window for a table of many columns, if each word is a token and there are no positions."""
+    widest = int(np.bincount(line_numbers(boxes_em)).max())
+    if widest > _MAX_LINE_WORDS and len(boxes_em) > _MAX_WIDENED_TOKENS:
+        raise TooIntricateError(f"it is long, and has over {_MAX_LINE_WORDS} words in one line")
+    return max(max_tokens, min(_MIN_LINES * widest, _MAX_WIDENED_TOKENS))
 
 
 def windows_of(boxes_em: Boxes, n_tokens: Indices, max_tokens: int) -> list[Window]:

@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwpgt.bros.tokens import MAX_PIECES_PER_WORD
-from hwpgt.bros.windows import windows_of
+from hwpgt.bros.windows import widened, windows_of
+from hwpgt.parsers.neural.rules import TooIntricateError
 
 
 def lattice(n_rows, n_cols):
@@ -38,6 +40,20 @@ def test_every_window_has_the_headers_and_the_lines_around_its_own():
         around = range(max(own.min() - 6, 0), min(own.max() + 7, len(boxes)))
         assert {*range(12), *around} <= set(window.words.tolist())
         assert np.diff(np.unique(window.boxes_em[:, 1])).max() <= 2
+
+
+@pytest.mark.parametrize(("n_cols", "n_head_rows"), [(30, 3), (64, 3), (100, 2)])
+def test_a_wide_table_keeps_its_headers_and_the_line_above(n_cols, n_head_rows):
+    boxes = lattice(40, n_cols)
+    for window in windows_of(boxes, np.ones(len(boxes), int), widened(384, boxes)):
+        above = window.words[window.is_own] - n_cols
+        needed = {*range(n_head_rows * n_cols), *above[above >= 0].tolist()}
+        assert needed <= set(window.words.tolist())
+
+
+def test_a_table_too_wide_for_any_window_is_refused():
+    with pytest.raises(TooIntricateError, match="over 100 words"):
+        widened(384, lattice(40, 101))
 
 
 def test_a_row_header_far_above_or_below_stays_in_view():
