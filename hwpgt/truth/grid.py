@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -55,37 +56,45 @@ class _Axis(NamedTuple):
     lines_pt: list[float]
     spans: list[Span]
     """Each cell's first and last line; they are equal if the cell has vanished."""
-
-
-class _Thinned(NamedTuple):
-    """An axis that has lost some of its tracks."""
-
-    lines_pt: list[float]
-    spans: list[Span]
-    kept: list[int]
-    """The old tracks that are left."""
     line_of: list[int]
-    """Each old line's new number."""
+    """The number that each of its original lines has now."""
+
+    @property
+    def kept(self) -> list[int]:
+        """The original tracks that are left."""
+        return [track for track, (start, end) in enumerate(pairwise(self.line_of)) if start < end]
+
+    def thinned(self, lines_pt: list[float], line_of: Sequence[int]) -> "_Axis":
+        spans = [(line_of[start], line_of[end]) for start, end in self.spans]
+        return _Axis(lines_pt, spans, [line_of[line] for line in self.line_of])
+
+    def shown_lines(self, own: Edges) -> list[bool]:
+        return [bool(line.any()) for line in _merge_lines(own.shown, self.line_of)]
 
 
 def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
     filled = [not cell.is_blank for cell in cells]
-    all_rows = _merge_near_edges([(cell.box_pt.y0, cell.box_pt.y1) for cell in cells], filled)
-    all_cols = _merge_near_edges([(cell.box_pt.x0, cell.box_pt.x1) for cell in cells], filled)
+    rows = _merge_near_edges([(cell.box_pt.y0, cell.box_pt.y1) for cell in cells], filled)
+    cols = _merge_near_edges([(cell.box_pt.x0, cell.box_pt.x1) for cell in cells], filled)
     looks = [cell.border_fill for cell in cells]
-    across, down = drawn_edges(looks, all_rows.spans, all_cols.spans, background)
+    across, down = drawn_edges(looks, rows.spans, cols.spans, background)
     shows_anything = bool(any(filled) or across.shown.any() or down.shown.any())
-    rows = _drop_spacers(all_rows, filled, across, down)
-    cols = _drop_spacers(all_cols, filled, down, across)
-    surviving = {
-        index: cell
-        for index, (cell, row, col) in enumerate(zip(cells, rows.spans, cols.spans, strict=True))
-        if row[0] < row[1] and col[0] < col[1]
-    }
-    rows, cols = (
-        _without_undrawn(rows, surviving, across, 1),
-        _without_undrawn(cols, surviving, down, 0),
-    )
+    # A spacer that an undrawn line runs through is seen to be one only when that line has gone.
+    while True:
+        rows = _drop_spacers(rows, filled, across, down)
+        cols = _drop_spacers(cols, filled, down, across)
+        surviving = {
+            index: cells[index]
+            for index, (row, col) in enumerate(zip(rows.spans, cols.spans, strict=True))
+            if row[0] < row[1] and col[0] < col[1]
+        }
+        joined = (
+            _without_undrawn(rows, surviving, across, 1),
+            _without_undrawn(cols, surviving, down, 0),
+        )
+        if joined == (rows, cols):
+            break
+        rows, cols = joined
     placed = sorted(
         ((rows.spans[index], cols.spans[index], index) for index in surviving),
         key=lambda place: (place[0][0], place[1][0]),
@@ -135,14 +144,16 @@ def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[b
     if len(groups) == 1:
         # A table that is only a line still has one track.
         first, last = groups[0][0], groups[0][-1]
-        return _Axis([first, last], [(0, int(start == first < end)) for start, end in rounded])
+        spans = [(0, int(start == first < end)) for start, end in rounded]
+        return _Axis([first, last], spans, [0, 1])
     line_of = {edge: line for line, group in enumerate(groups) for edge in group}
     lines_pt = [(group[0] + group[-1]) / 2 for group in groups]
     lines_pt[0], lines_pt[-1] = groups[0][0], groups[-1][-1]
-    return _Axis(lines_pt, [(line_of[start], line_of[end]) for start, end in rounded])
+    spans = [(line_of[start], line_of[end]) for start, end in rounded]
+    return _Axis(lines_pt, spans, list(range(len(groups))))
 
 
-def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: Edges, crossing: Edges) -> _Thinned:
+def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: Edges, crossing: Edges) -> _Axis:
     """The axis without its blank tracks that nothing marks off from a neighbour."""
     n_tracks = len(axis.lines_pt) - 1
     # For each line, the latest start of a cell that ends on it: any cell, and one with content.
@@ -154,21 +165,19 @@ def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: Edges, crossing: Edg
         if has_content:
             last_filled[end] = max(last_filled[end], start)
             starts_filled[start] = True
-    shown = [bool(line.any()) for line in own.shown]
-    flanked = [bool(track.any()) for track in crossing.shown.T]
+    shown = axis.shown_lines(own)
+    flanked = [bool(track.any()) for track in crossing.shown.T[axis.kept]]
 
     lines_pt, line_of = [axis.lines_pt[0]], [0]
-    kept: list[int] = []
     first = 0
     for track in range(n_tracks):
         end, end_pt = track + 1, axis.lines_pt[track + 1]
-        is_first, is_last = not kept, end == n_tracks
+        is_first, is_last = first == 0, end == n_tracks
         blank = last_filled[end] < first <= last_any[end]
         # At the table's rim, rules or fills that run on through the track close it off too.
         opens = any(shown[first:end]) or (is_first and flanked[track])
         closes = shown[end] or (is_last and flanked[track])
         if not blank or (opens and closes) or (is_first and is_last):
-            kept.append(track)
             lines_pt.append(end_pt)
             first = end
         else:
@@ -179,27 +188,19 @@ def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: Edges, crossing: Edg
                 lines_pt[-1] = end_pt
             elif holds_end == holds_start:
                 lines_pt[-1] = (lines_pt[-1] + end_pt) / 2
-        line_of.append(len(kept))
-    spans = [(line_of[start], line_of[end]) for start, end in axis.spans]
-    return _Thinned(lines_pt, spans, kept, line_of)
+        line_of.append(len(lines_pt) - 1)
+    return axis.thinned(lines_pt, line_of)
 
 
 def _without_undrawn(
-    axis: _Thinned, cells: Mapping[int, ShownCell], own: Edges, coordinate: int
-) -> _Thinned:
+    axis: _Axis, cells: Mapping[int, ShownCell], own: Edges, coordinate: int
+) -> _Axis:
     """`coordinate` is 0 for columns and 1 for rows."""
     occupants = []
     for index, cell in cells.items():
         extent_pt = cell.content_pt[coordinate], cell.content_pt[coordinate + 2]
         occupants.append(Occupant(axis.spans[index], None if cell.is_blank else extent_pt))
-    is_shown = _merge_lines(own.shown, axis.line_of).any(axis=1).tolist()
-    lines_pt, line_of = join_undrawn_lines(axis.lines_pt, is_shown, occupants)
-    return _Thinned(
-        lines_pt,
-        [(line_of[start], line_of[end]) for start, end in axis.spans],
-        [track for at, track in enumerate(axis.kept) if line_of[at] < line_of[at + 1]],
-        [line_of[line] for line in axis.line_of],
-    )
+    return axis.thinned(*join_undrawn_lines(axis.lines_pt, axis.shown_lines(own), occupants))
 
 
 def _hold(is_shown: bool, bounds_content: bool, is_rim: bool, faces_rim: bool) -> tuple[bool, ...]:

@@ -40,7 +40,8 @@ class Glyph(NamedTuple):
     order: int
     """It lies over the page's first `order` paints, and under the rest."""
     shape: Shape | None = None
-    """Only if it stands upright."""
+    em_pt: tuple[float, float, float, float] = (1, 0, 0, -1)
+    """The matrix a b c d that sizes, slants and turns its shape."""
     drawn_as_paths: bool = False
 
 
@@ -68,7 +69,7 @@ class SpanReader:
         xx, xy, yx, yy, dx, dy = ctm.a, ctm.b, ctm.c, ctm.d, ctm.e, ctm.f
         room = clip.grown(CLIP_SLACK_EM * size_pt)
         reach_pt = OVERPRINT_EM * min(size_pt, width_pt)
-        glyph, is_upright = None, not b and not c and a > 0 > d
+        glyph, em_pt = None, (a, b, c, d)
         for item in map(mupdf.FzTextSpan(span).items, range(span.len)):
             code, glyph_id = item.ucs, item.gid
             char = chr(code) if 0 <= code <= 0x10FFFF else UNKNOWN_CHARACTER
@@ -108,7 +109,8 @@ class SpanReader:
                 clipped,
                 clip,
                 order,
-                shape if is_upright else None,
+                shape,
+                em_pt,
             )
             yield glyph
 

@@ -18,6 +18,7 @@ _ANTIALIAS_BITS = 8
 @dataclass(frozen=True)
 class Shape:
     font: Any = field(compare=False)
+    """A Type 3 font draws nothing once its PDF is closed."""
     glyph_id: int
     outline_em: Box
 
@@ -35,12 +36,9 @@ class Shape:
         ink = samples.reshape(drawn.h(), drawn.w(), -1)[:, :, -1] > 127
         return np.pad(ink, 1), drawn.x() - 1, drawn.y() - 1
 
-    def inks(self, box: Box, xs: NDArray[Any], ys: NDArray[Any]) -> NDArray[np.bool_]:
-        """For each y and x, whether the glyph covers that point when its outline is in `box`."""
-        (ink, left_px, top_px), outline = self._ink, self.outline_em
-        xs_em = outline.x0 + (xs - box.x0) / box.width * outline.width
-        # A font's y runs up, and a page's down.
-        ys_em = (ys - box.y0) / box.height * outline.height - outline.y1
-        rows = (ys_em * _EM_PX - top_px).clip(0, len(ink) - 1).astype(int)
+    def inks(self, xs_em: NDArray[Any], ys_em: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether the glyph covers each point. As in a font, y runs up."""
+        ink, left_px, top_px = self._ink
+        rows = (-ys_em * _EM_PX - top_px).clip(0, len(ink) - 1).astype(int)
         cols = (xs_em * _EM_PX - left_px).clip(0, ink.shape[1] - 1).astype(int)
-        return np.asarray(ink[np.ix_(rows, cols)])
+        return np.asarray(ink[rows, cols])

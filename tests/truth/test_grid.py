@@ -71,6 +71,15 @@ def test_two_undrawn_edges_meet_in_the_gap_that_they_share():
     assert grid.table.cells[0].box.x1 == 58
 
 
+def test_a_spacer_goes_though_an_undrawn_edge_ran_through_it():
+    title, unit, spacer = (cell(text, col_span=2) for text in ("title", "unit", ""))
+    words_pt = {"title": (5, 30), "unit": (120, 145)}
+    rows = [[title, unit], ["a", spacer, "b"]]
+    grid = grid_of(rows, words_pt, widths_pt=[50, 10, 20, 70], borders=LEVEL)
+    assert texts(grid.table) == [["title", "unit"], ["a", "b"]]
+    assert grid.ruled_across.tolist() == [[True, True]] * 3
+
+
 def test_the_edges_of_a_vanished_row_vanish_with_it():
     gap = [cell(borders=UNRULED), cell(col_span=2, borders=UNRULED)]
     assert texts(grid_of([[cell("a", col_span=2), "b"], gap]).table) == [["a", "b"]]

@@ -7,6 +7,7 @@ from hwpgt.hwp.document import Equation, Placement, Run
 from hwpgt.render.fonts import load_font
 from hwpgt.synth.build import UNRULED, cell, font, paragraph, superscript, table
 from hwpgt.table import Box
+from hwpgt.truth.buried_marks import check_marks_show
 from hwpgt.truth.claims import Claim
 from hwpgt.truth.pdf_page import read_page
 from hwpgt.truth.verify import VerificationError, verify
@@ -119,16 +120,25 @@ def test_lines_set_on_top_of_each_other_are_refused():
 
 
 @pytest.mark.parametrize(("cut_pt", "is_shown"), [(0, True), (1.5, True), (2.5, False)])
-def test_a_decimal_point_must_show_between_squeezed_digits(cut_pt, is_shown):
+@pytest.mark.parametrize("slant", [0, 0.25], ids=["upright", "italic"])
+def test_a_decimal_point_must_show_between_squeezed_digits(cut_pt, is_shown, slant):
     page, x = page_of(budget("")), 104
     for char in "12.8":
-        page.insert_text((x, 54), char, fontname="helv", fontsize=10)
+        slanted = pymupdf.Point(x, 54), pymupdf.Matrix(1, 0, slant, 1, 0, 0)
+        page.insert_text((x, 54), char, fontname="helv", fontsize=10, morph=slanted)
         x += pymupdf.get_text_length(char, "helv", 10) - cut_pt
     if is_shown:
         assert texts(verified(claim_of(budget("12.8")), page).table)[1][1] == "12.8"
     else:
         with pytest.raises(VerificationError, match="lost in its neighbours"):
             verified(claim_of(budget("12.8")), page)
+
+
+@pytest.mark.parametrize("char", "’ㆍ･‐")
+def test_a_mark_must_show_however_it_is_spelt(char):
+    *_, last = read_page(page_of(budget())).glyphs
+    with pytest.raises(VerificationError, match="lost in its neighbours"):
+        check_marks_show([last, last._replace(char=char)])
 
 
 def test_text_under_a_patch_is_refused():
