@@ -47,6 +47,12 @@ def command(
         any_read |= not file.reason or any(not answer.error for answer in file.pages)
         if file.reason:
             click.echo(f"{file.path}: {file.reason}", err=True)
+        for number in file.illegible_pages:
+            click.echo(
+                f"{file.path}, page {number + 1}: the words are mostly guesses. "
+                "Is it sideways, upside down or blurred?",
+                err=True,
+            )
         if as_json:
             print_json(file.to_dict())
             continue

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from PIL.Image import Image
@@ -14,9 +15,15 @@ from hwpgt.paths import Paths, path_list
 from hwpgt.stages.images import is_pdf, read_pages
 from hwpgt.stages.progress import progress
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pdf"}
+# An iPhone's HEIC cannot be read, but must be refused aloud rather than passed over.
+SUFFIXES = {
+    ".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".jp2", ".avif",
+    ".ppm", ".pgm", ".pbm", ".heic", ".heif", ".pdf",
+}  # fmt: skip
 BATCH_IMAGES = 16
 BATCH_PIXELS = 64_000_000
+# Upright prints gave 0.97 or more even at 72 dpi, and the same ones turned gave under 0.6.
+_MIN_MEAN_CONFIDENCE = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +37,15 @@ class ParsedFile:
     @property
     def reason(self) -> str | None:
         return self.unreadable or next((page.error for page in self.pages if page.error), None)
+
+    @property
+    def illegible_pages(self) -> list[int]:
+        """Those whose words are mostly guesses, from 0."""
+        return [
+            number
+            for number, page in enumerate(self.pages)
+            if page.words and fmean(word.confidence for word in page.words) < _MIN_MEAN_CONFIDENCE
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         return {

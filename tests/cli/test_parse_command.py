@@ -6,6 +6,9 @@ from click.testing import CliRunner
 from PIL import Image
 
 from hwpgt.cli import main
+from hwpgt.parsers.base import Parsed, ReadWord
+from hwpgt.stages.parse import ParsedFile
+from hwpgt.table import Box
 
 PLUGIN = """
 def parse(image):
@@ -46,6 +49,28 @@ def test_a_line_for_each_file_in_order_whatever_fails():
     assert [widths(line) for line in scans] == [[] if w == 13 else [str(w)] for w in range(1, 21)]
     assert (scans[12]["status"], scans[12]["raw"]) == ("failed", "no idea")
     assert "scans/13.PNG: the output was not understood" in result.stderr
+
+
+def test_no_picture_in_a_folder_is_passed_over():
+    Path("사진").mkdir()
+    for name in ("표.jfif", "표.jp2", "표.pgm"):
+        Image.new("L", (7, 4)).save(f"사진/{name}")
+    Path("사진/표.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
+    assert [(line["path"], widths(line)) for line in lines(run("사진", "--json"))] == [
+        ("사진/표.HEIC", []),
+        *((f"사진/표.{suffix}", ["7"]) for suffix in ("jfif", "jp2", "pgm")),
+    ]
+
+
+def test_a_page_of_guesses_is_named(monkeypatch):
+    def page(*confidences):
+        return Parsed(words=tuple(ReadWord("가", Box(0, 0, 1, 1), c, 0, 0) for c in confidences))
+
+    file = ParsedFile("a.pdf", (page(1, 1, 0.3), page(), page(0.9, 0.3, 0.3)))
+    monkeypatch.setattr("hwpgt.stages.parse._parse_files", lambda *_: [file])
+    assert run("scans", "--json").stderr.splitlines() == [
+        "a.pdf, page 3: the words are mostly guesses. Is it sideways, upside down or blurred?"
+    ]
 
 
 def test_the_pages_of_a_file_stay_together():
