@@ -42,10 +42,10 @@ class LessonBatch(NamedTuple):
 
 
 def lesson_loss(network: LatticeNet, batch: LessonBatch | None) -> Tensor:
+    device = next(network.parameters()).device
     if batch is None:
         # Every page drawn was blank.
-        return torch.zeros((), requires_grad=True)
-    device = next(network.parameters()).device
+        return torch.zeros((), device=device, requires_grad=True)
     targets, weights, choices = (tensor.to(device, non_blocking=True) for tensor in batch[1:])
     logits = network(batch.sites.to(device)).view(-1)
     loss = functional.binary_cross_entropy_with_logits(

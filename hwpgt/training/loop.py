@@ -1,6 +1,7 @@
 """The training loop that every network shares. It can stop and resume at any checkpoint."""
 
 import os
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +17,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from hwpgt.dataset.shards import atomic_file
+from hwpgt.errors import HwpgtError
 from hwpgt.training.muon import optimisers_for
 
 _WARM_UP_STEPS = 40
@@ -62,8 +64,9 @@ def fit(
     device_type = next(network.parameters()).device.type
     on_gpu = device_type == "cuda"
     if n_workers is None:
-        n_workers = min((os.cpu_count() or 1) - 1, _MAX_WORKERS) if on_gpu else 0
-    mixed = on_gpu and torch.cuda.is_bf16_supported()
+        n_workers = min(_usable_cores() - 1, _MAX_WORKERS) if on_gpu else 0
+    # Older cards, such as the T4, only emulate bfloat16.
+    mixed = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     steps = range(first_step, phase.n_steps)
     draw = partial(_batches, _Draws(phase, seed), n_workers=n_workers, pinned=on_gpu)
     batches = _repeated(draw, steps, phase.repeats)
@@ -82,12 +85,22 @@ def fit(
             optimiser.step()
         losses.append(loss.detach())
         if step + 1 == phase.n_steps or time.monotonic() - saved_at > _CHECKPOINT_EVERY_S:
+            if not all(weight.isfinite().all() for weight in network.state_dict().values()):
+                raise HwpgtError(
+                    f"Training of {phase.name} diverged by step {step + 1}. "
+                    "Train into a new folder with a lower learning rate."
+                )
             _save(checkpoint, network, optimisers, step + 1)
             with (folder / f"{phase.name}.log").open("a", encoding="utf-8") as log:
                 log.write(f"step {step + 1}\tloss {torch.stack(losses).mean():.4f}\n")
             saved_at, losses = time.monotonic(), []
     torch.set_flush_denormal(False)
     network.eval()
+
+
+def _usable_cores() -> int:
+    """A job on a shared GPU host gets only a few of its cores."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

@@ -50,3 +50,7 @@ def test_the_loss_of_a_batch_is_the_mean_of_its_lessons(network, make):
         expected.append(losses.sum().item())
     loss = lesson_loss(network, LessonBatch.of(lessons(make)))
     assert loss.item() == pytest.approx(np.mean(expected), rel=1e-3)
+
+
+def test_the_loss_of_a_blank_batch_is_on_the_device_of_the_others():
+    assert lesson_loss(LatticeNet().to("meta"), None).device.type == "meta"

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
+from hwpgt.errors import HwpgtError
 from hwpgt.training import loop
 from hwpgt.training.loop import Phase, fit
 
@@ -46,6 +49,13 @@ def test_a_resumed_run_ends_as_an_unbroken_one_and_another_seed_does_not(
     resumed, losses = phase(repeats=repeats)
     assert torch.equal(run(resumed, tmp_path / "broken"), unbroken)
     assert len(losses) == 49
+
+
+def test_weights_that_have_diverged_are_not_saved(tmp_path):
+    one, _ = phase()
+    with pytest.raises(HwpgtError, match="sum diverged by step 2"):
+        run(replace(one, loss=lambda batch: one.loss(batch) * torch.inf, n_steps=2), tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_workers_draw_the_same_batches(tmp_path):
