@@ -28,8 +28,8 @@ from hwpgt.training.bros.start import fitted_to, gentle_on_the_encoder, load_sta
 from hwpgt.training.bros.validation import validate
 from hwpgt.training.loop import Phase, fit
 from hwpgt.training.muon import optimisers_for
+from hwpgt.training.validation import VALIDATION, held_out_ids
 
-_VALIDATION = "validation"
 _DECAY_SHARE = 0.7
 
 
@@ -83,7 +83,8 @@ def train_bros(
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(to_bytes(network))
 
-    held_out = list(read_sources(opened, [_VALIDATION]))
+    ids = held_out_ids(opened)
+    held_out = [source for source in read_sources(opened, [VALIDATION]) if source.table_id in ids]
     is_comparable = start.is_trained and start.network.config.classes == network.config.classes
     trained = TrainedBros(
         str(folder / WEIGHTS_NAME),
@@ -97,7 +98,7 @@ def train_bros(
 
 
 def _check(settings: BrosSettings) -> None:
-    if _VALIDATION in settings.splits:
+    if VALIDATION in settings.splits:
         raise HwpgtError("The validation split scores the result, so it cannot be trained on.")
     if settings.from_scratch and settings.init:
         raise HwpgtError("--from-scratch and --init name two starting points. Give one.")

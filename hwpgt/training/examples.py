@@ -91,9 +91,8 @@ def load_examples(
     examples = Examples()
     for index in progress(range(len(jobs)), "Surveying images"):
         shard, split = jobs[index]
-        key = stable_id(
-            _VERSION, shard.parent.name, shard.stat().st_size, shard.stat().st_mtime_ns, split
-        )
+        status = shard.stat()
+        key = stable_id(_VERSION, *shard.parts[-2:], status.st_size, status.st_mtime_ns, split)
         if not (cached := cache / f"{key}.pickle").exists():
             with atomic_file(cached) as scratch:
                 scratch.write_bytes(pickle.dumps(_shard_examples(shard, split)))

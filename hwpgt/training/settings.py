@@ -17,7 +17,7 @@ class TrainingSettings:
     batch_factor: int = 1
     """Multiplies the size of every batch."""
     rate_factor: float = 1.0
-    """Multiplies every learning rate."""
+    """Multiplies the learning rates of reading and structure."""
     repeats: int = 1
     """How many steps use each batch."""
     splits: tuple[str, ...] = ("train",)

@@ -27,15 +27,21 @@ class ValidationScore:
     teds: float | None
 
 
+def held_out_ids(datasets: Sequence[Dataset]) -> set[str]:
+    """The data and form tables of the documents that every dataset keeps for validation."""
+    columns = ["table_id", "sha256", "split", "kind"]
+    rows = [row for dataset in datasets for row in dataset.rows("tables", columns)]
+    seen = {row["sha256"] for row in rows if row["split"] in ("train", "test")}
+    return {
+        row["table_id"]
+        for row in rows
+        if row["split"] == VALIDATION and row["kind"] != "layout" and row["sha256"] not in seen
+    }
+
+
 def validate(parser: Parser, datasets: Sequence[Dataset], progress: Progress) -> ValidationScore:
     """On the data and form tables; if they are many, on a sample that their ids decide."""
-    columns = ["table_id", "split", "kind"]
-    ids = sorted(
-        row["table_id"]
-        for dataset in datasets
-        for row in dataset.rows("tables", columns)
-        if row["split"] == VALIDATION and row["kind"] != "layout"
-    )[:_MAX_TABLES]
+    ids = sorted(held_out_ids(datasets))[:_MAX_TABLES]
     rows = _rows_with(set(ids), datasets)
     scores = []
     for _ in progress(range(0, len(ids), _BATCH), "Validating"):
