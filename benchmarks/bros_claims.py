@@ -28,7 +28,7 @@ from hwpgt.training.bros.validation import validate
 ALL_SPLITS = ("train", "validation", "test")
 COLUMNS = ("Entity F1, SPADE", "Entity F1, BIO", "Link F1", "Neighbour link F1")
 PRETRAINING_SHARE = 0.25
-DEFAULT_STEPS = 600
+DEFAULT_STEPS = 800
 # Both get 1D positions, as in the paper. Without them the order of the words could not matter.
 SCALES = {
     "tiny": BrosSettings(
@@ -88,7 +88,6 @@ def variants(budget: Budget) -> dict[str, BrosSettings]:
         "absolute positions": replace(base, shape=replace(shape, boxes="absolute")),
         "no pair geometry": replace(base, shape=papers),
         "no pair geometry, absolute": replace(base, shape=replace(papers, boxes="absolute")),
-        "no pair geometry, shuffled": replace(base, shape=replace(papers, order="shuffled")),
     }
 
 
