@@ -27,7 +27,7 @@ from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.pages import describe, parse_detected
 from hwpgt.table import Box, Table
 
-_REVISION = 4
+_REVISION = 5
 """Of the code around the networks. Raise it with any change that alters answers."""
 _MIN_SIDE_PX = 5
 _SURE = 0.8

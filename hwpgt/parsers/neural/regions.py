@@ -104,13 +104,16 @@ def _solid_part(own_areas: np.ndarray, whole_areas: np.ndarray) -> slice:
     return slice(solid[0], solid[-1] + 1)
 
 
+def _own_rules(rules: Rules, box: Box, text_px: float) -> Rules:
+    """One that runs past the table on both sides belongs to a frame round it."""
+    return rules[(rules[:, START] > box.x0 - text_px) | (rules[:, END] < box.x1 + text_px)]
+
+
 def _tightened(box: Box, marks: Marks) -> Box:
     """An edge that is not ruled lies in the middle of a gap, which may be far from the table."""
     margin_px = _UNRULED_MARGIN * marks.text_px
-    at, start, end = marks.horizontal[:, :3].T
-    across = np.stack([start, at, end, at], axis=1)
-    at, start, end = marks.vertical[:, :3].T
-    down = np.stack([at, start, at, end], axis=1)
+    across = _own_rules(marks.horizontal, box, marks.text_px)[:, [START, AT, END, AT]]
+    down = _own_rules(marks.vertical, swapped(box), marks.text_px)[:, [AT, START, AT, END]]
     boxes = np.vstack([marks.words + np.array([-1, -1, 1, 1]) * margin_px, across, down])
     x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2).T
     near = box.grown(margin_px)
