@@ -20,12 +20,13 @@ from hwpgt.paths import Paths, path_list
 from hwpgt.stages.progress import progress
 from hwpgt.stages.training_folder import RECORD_NAME, training_into
 from hwpgt.training.examples import Examples, load_examples
+from hwpgt.training.held_out import VALIDATION
 from hwpgt.training.lattice_phases import lattice_phases
 from hwpgt.training.loop import Phase, fit
 from hwpgt.training.reader_phases import glyph_phase, reading_phase
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 from hwpgt.training.type_case import TypeCase
-from hwpgt.training.validation import VALIDATION, ValidationScore, validate
+from hwpgt.training.validation import ValidationScore, validate
 
 _READING_RATE = 2e-3
 _STRUCTURE_RATE = 4e-3

@@ -26,9 +26,9 @@ from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
 from hwpgt.training.bros.sources import Source, read_sources, some_labelled
 from hwpgt.training.bros.start import fitted_to, gentle_on_the_encoder, load_start
 from hwpgt.training.bros.validation import validate
+from hwpgt.training.held_out import VALIDATION, held_out_ids
 from hwpgt.training.loop import Phase, fit
 from hwpgt.training.muon import optimisers_for
-from hwpgt.training.validation import VALIDATION, held_out_ids
 
 _DECAY_SHARE = 0.7
 

@@ -11,9 +11,9 @@ from hwpgt.metrics.totals import total
 from hwpgt.parsers.base import Parser
 from hwpgt.table import Table
 from hwpgt.training.examples import row_image
+from hwpgt.training.held_out import held_out_ids
 from hwpgt.training.loop import Progress
 
-VALIDATION = "validation"
 _MAX_TABLES = 300
 _BATCH = 32
 
@@ -25,18 +25,6 @@ class ValidationScore:
     cell_match: float | None
     exact_structure: float | None
     teds: float | None
-
-
-def held_out_ids(datasets: Sequence[Dataset]) -> set[str]:
-    """The data and form tables of the documents that every dataset keeps for validation."""
-    columns = ["table_id", "sha256", "split", "kind"]
-    rows = [row for dataset in datasets for row in dataset.rows("tables", columns)]
-    seen = {row["sha256"] for row in rows if row["split"] in ("train", "test")}
-    return {
-        row["table_id"]
-        for row in rows
-        if row["split"] == VALIDATION and row["kind"] != "layout" and row["sha256"] not in seen
-    }
 
 
 def validate(parser: Parser, datasets: Sequence[Dataset], progress: Progress) -> ValidationScore:

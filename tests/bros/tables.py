@@ -95,7 +95,7 @@ def write_dataset(folder, **sources_by_split):
     rows = [
         {
             "table_id": f"{split} {source.table_id}",
-            "sha256": source.document,
+            "sha256": f"{split} {source.document}",
             "variant": "original",
             "kind": "data",
             "split": split,

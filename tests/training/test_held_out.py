@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from hwpgt.training.validation import held_out_ids
+from hwpgt.training.held_out import held_out_ids
 
 
 def dataset_of(*rows):
