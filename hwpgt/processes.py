@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -59,3 +60,8 @@ def describe_exit(status: int) -> str:
 
 def describe_timeout(timeout_s: float) -> str:
     return f"timed out after {timeout_s:g} s"
+
+
+def usable_cores() -> int:
+    """A job on a shared host may get only a few of its cores."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -78,8 +78,6 @@ def train_bros(
         rate = settings.learning_rate or start.learning_rate
         for phase in _phases(network, sources, labelled, settings, rate):
             fit(phase, folder, settings.seed, progress, workers)
-        if not all(weight.isfinite().all() for weight in network.parameters()):
-            raise HwpgtError("Training diverged. Use a lower --learning-rate, and a new folder.")
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(to_bytes(network))
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pymupdf
 from pymupdf import mupdf
 
@@ -13,10 +12,10 @@ from hwpgt.errors import HwpgtError
 from hwpgt.parsers.neural.alphabet import class_of
 from hwpgt.stages.progress import progress
 from hwpgt.training.type_case import EM_PX, Glyph, write_glyph_file
+from hwpgt.truth.pdf_shapes import draw_glyph
 
 # Long documents repeat themselves, and would drown the text of the rest.
 _MAX_PAGES = 40
-_ANTIALIAS_BITS = 8
 # These draw pictures under the codes of letters and digits.
 _SYMBOL_FONTS = ("Marlett", "Wingdings", "Webdings", "Symbol", "SegoeUIEmoji")
 
@@ -91,14 +90,8 @@ class _GlyphCollector(mupdf.FzDevice2):  # type: ignore[misc]
 
 
 def _render(font: Any, glyph_id: int) -> Glyph | None:
-    upright = mupdf.FzMatrix(EM_PX, 0, 0, -EM_PX, 0, 0)
-    room = mupdf.FzIrect(-2 * EM_PX, -2 * EM_PX, 2 * EM_PX, 2 * EM_PX)
-    drawn = mupdf.fz_render_glyph_pixmap(font, glyph_id, upright, room, _ANTIALIAS_BITS)
-    if not drawn.m_internal or not drawn.w() * drawn.h():
-        return None
-    samples = np.array(drawn.fz_pixmap_samples_memoryview(), np.uint8)
-    pixels = samples.reshape(drawn.h(), drawn.w(), -1)[:, :, -1]
+    pixels, left_px, top_px = draw_glyph(font, glyph_id, EM_PX)
     if not pixels.any():
         return None
     advance_px = mupdf.fz_advance_glyph(font, glyph_id, 0) * EM_PX
-    return Glyph(pixels, drawn.x(), drawn.y(), advance_px)
+    return Glyph(pixels, left_px, top_px, advance_px)

@@ -1,7 +1,5 @@
 """The training loop that every network shares. It can stop and resume at any checkpoint."""
 
-import os
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +16,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from hwpgt.dataset.shards import atomic_file
 from hwpgt.errors import HwpgtError
+from hwpgt.processes import usable_cores
 from hwpgt.training.muon import optimisers_for
 
 _WARM_UP_STEPS = 40
@@ -64,7 +63,7 @@ def fit(
     device_type = next(network.parameters()).device.type
     on_gpu = device_type == "cuda"
     if n_workers is None:
-        n_workers = min(_usable_cores() - 1, _MAX_WORKERS) if on_gpu else 0
+        n_workers = min(usable_cores() - 1, _MAX_WORKERS) if on_gpu else 0
     # Older cards, such as the T4, only emulate bfloat16.
     mixed = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     steps = range(first_step, phase.n_steps)
@@ -96,11 +95,6 @@ def fit(
             saved_at, losses = time.monotonic(), []
     torch.set_flush_denormal(False)
     network.eval()
-
-
-def _usable_cores() -> int:
-    """A job on a shared GPU host gets only a few of its cores."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)

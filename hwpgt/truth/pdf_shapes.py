@@ -11,8 +11,18 @@ from pymupdf import mupdf
 from hwpgt.table import Box
 
 _EM_PX = 128
-_REACH_PX = 2 * _EM_PX
 _ANTIALIAS_BITS = 8
+
+
+def draw_glyph(font: Any, glyph_id: int, em_px: int) -> tuple[NDArray[np.uint8], int, int]:
+    """How much of each pixel it covers, upright, and where the corner lies from its origin."""
+    upright = mupdf.FzMatrix(em_px, 0, 0, -em_px, 0, 0)
+    room = mupdf.FzIrect(-2 * em_px, -2 * em_px, 2 * em_px, 2 * em_px)
+    drawn = mupdf.fz_render_glyph_pixmap(font, glyph_id, upright, room, _ANTIALIAS_BITS)
+    if not drawn.m_internal or not drawn.w() * drawn.h():
+        return np.zeros((0, 0), np.uint8), 0, 0
+    samples = np.array(drawn.fz_pixmap_samples_memoryview(), np.uint8)
+    return samples.reshape(drawn.h(), drawn.w(), -1)[:, :, -1], drawn.x(), drawn.y()
 
 
 @dataclass(frozen=True)
@@ -25,16 +35,8 @@ class Shape:
     @cached_property
     def _ink(self) -> tuple[NDArray[np.bool_], int, int]:
         """With a blank rim, and where its corner lies from the glyph's origin."""
-        upright = mupdf.FzMatrix(_EM_PX, 0, 0, -_EM_PX, 0, 0)
-        room = mupdf.FzIrect(-_REACH_PX, -_REACH_PX, _REACH_PX, _REACH_PX)
-        drawn = mupdf.fz_render_glyph_pixmap(
-            self.font, self.glyph_id, upright, room, _ANTIALIAS_BITS
-        )
-        if not drawn.m_internal or not drawn.w() * drawn.h():
-            return np.zeros((1, 1), np.bool_), 0, 0
-        samples = np.array(drawn.fz_pixmap_samples_memoryview(), np.uint8)
-        ink = samples.reshape(drawn.h(), drawn.w(), -1)[:, :, -1] > 127
-        return np.pad(ink, 1), drawn.x() - 1, drawn.y() - 1
+        cover, left_px, top_px = draw_glyph(self.font, self.glyph_id, _EM_PX)
+        return np.pad(cover > 127, 1), left_px - 1, top_px - 1
 
     def inks(self, xs_em: NDArray[Any], ys_em: NDArray[Any]) -> NDArray[np.bool_]:
         """Whether the glyph covers each point. As in a font, y runs up."""

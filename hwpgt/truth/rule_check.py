@@ -87,4 +87,4 @@ def _draws_lines_of_its_own(cell: NativeCell) -> bool:
 
 
 def _turned(box: Box, horizontal: bool) -> Box:
-    return box if horizontal else Box(box.y0, box.x0, box.y1, box.x1)
+    return box if horizontal else box.transposed()

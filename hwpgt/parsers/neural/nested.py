@@ -21,14 +21,10 @@ def enclosed_grids(marks: Marks) -> list[Box]:
         rows, cols = across[of_across == network], down[of_down == network]
         box = Box(*outline(rows, cols))
         others = down[(of_down != network) & (down[:, KIND] != Kind.SHADE)]
-        is_grid = _is_divided(rows, box, track_px) and _is_divided(cols, swapped(box), track_px)
-        if is_grid and _is_flanked(others, swapped(box)):
+        is_grid = _is_divided(rows, box, track_px) and _is_divided(cols, box.transposed(), track_px)
+        if is_grid and _is_flanked(others, box.transposed()):
             found.append(box)
     return found
-
-
-def swapped(box: Box) -> Box:
-    return Box(box.y0, box.x0, box.y1, box.x1)
 
 
 def _is_divided(rules: Rules, box: Box, track_px: float) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from hwpgt.parsers.neural.judging import Verdict
 from hwpgt.parsers.neural.lattice import Lattice
 from hwpgt.parsers.neural.marks import Marks
-from hwpgt.parsers.neural.nested import enclosed_grids, swapped
+from hwpgt.parsers.neural.nested import enclosed_grids
 from hwpgt.parsers.neural.rules import AT, END, START, Rules
 from hwpgt.table import Box
 
@@ -63,7 +63,7 @@ def _rejoined(boxes: list[Box], marks: Marks) -> list[Box]:
     """A heavy rule within a table looks like its edge, but the other rules run on across it."""
     for one, other in permutations(boxes, 2):
         beside = _runs_on(one, other, marks.horizontal, marks.text_px)
-        if beside or _runs_on(swapped(one), swapped(other), marks.vertical, marks.text_px):
+        if beside or _runs_on(one.transposed(), other.transposed(), marks.vertical, marks.text_px):
             rest = [box for box in boxes if box not in (one, other)]
             return _rejoined([*rest, Box.around([one, other])], marks)
     return boxes
@@ -113,7 +113,7 @@ def _tightened(box: Box, marks: Marks) -> Box:
     """An edge that is not ruled lies in the middle of a gap, which may be far from the table."""
     margin_px = _UNRULED_MARGIN * marks.text_px
     across = _own_rules(marks.horizontal, box, marks.text_px)[:, [START, AT, END, AT]]
-    down = _own_rules(marks.vertical, swapped(box), marks.text_px)[:, [AT, START, AT, END]]
+    down = _own_rules(marks.vertical, box.transposed(), marks.text_px)[:, [AT, START, AT, END]]
     boxes = np.vstack([marks.words + np.array([-1, -1, 1, 1]) * margin_px, across, down])
     x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2).T
     near = box.grown(margin_px)

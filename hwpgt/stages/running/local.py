@@ -18,7 +18,7 @@ from typing import Self
 import psutil
 
 from hwpgt.errors import DocumentError, HwpgtError
-from hwpgt.processes import Child, describe_exit
+from hwpgt.processes import Child, describe_exit, usable_cores
 from hwpgt.stages.running.runner import Job, Limits, Result
 
 _POLL_S = 0.1
@@ -36,7 +36,7 @@ class LocalRunner:
         self._folder = folder
         self._closed = threading.Event()
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
-        self._threads = ThreadPoolExecutor(workers or _usable_cores())
+        self._threads = ThreadPoolExecutor(workers or usable_cores())
 
     def __enter__(self) -> Self:
         return self
@@ -125,7 +125,3 @@ class _Worker:
         self._process.end(grace_s)
         self.pipe.close()
         return self._process.returncode
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -24,8 +24,7 @@ def reworded(grid: Grid, wording: Wording, rng: Random) -> Grid:
     blanked = rng.choice([0] * 12 + [0.1, 0.4])
     first, end = grid.extents()
     type_, blocks = _type_like(grid, rng), _copies_varied(grid, first[:, 0], end[:, 0], rng)
-    edges = np.cumsum([0, *grid.widths_em])
-    rooms = (edges[end[:, 0]] - edges[first[:, 0]] - 0.6).tolist()
+    rooms = _rooms_em(grid.widths_em, first[:, 0], end[:, 0]).tolist()
     is_value, anchors = grid.is_value().tolist(), grid.anchors[:, 0].tolist()
     minus = rng.choice(MINUS_SIGNS)
     amounts: dict[int, Writer] = defaultdict(lambda: figures(rng, minus))
@@ -38,6 +37,12 @@ def reworded(grid: Grid, wording: Wording, rng: Random) -> Grid:
                 room = max(rooms[cell], 1.3 * blocks[cell].size_em[0], _MIN_WRAP_EM)
                 blocks[cell] = type_.set(text, room, anchors[cell])
     return replace(grid, blocks=blocks)
+
+
+def _rooms_em(widths: Lengths, first: Indices, end: Indices) -> Lengths:
+    """The width that each cell has for its text."""
+    edges = np.cumsum([0, *widths])
+    return np.asarray(edges[end] - edges[first] - 0.6)
 
 
 def _type_like(grid: Grid, rng: Random) -> Type:
@@ -55,8 +60,7 @@ def retyped(grid: Grid, rng: Random) -> Grid:
     """All its texts set anew, in wider or narrower columns. It has no heights yet."""
     type_, widths = Type.drawn(rng), grid.widths_em * np.float32(rng.triangular(0.55, 1.4, 1))
     first, end = grid.extents()
-    edges = np.cumsum([0, *widths])
-    rooms = np.maximum(edges[end[:, 0]] - edges[first[:, 0]] - 0.6, _MIN_RETYPED_WRAP_EM).tolist()
+    rooms = np.maximum(_rooms_em(widths, first[:, 0], end[:, 0]), _MIN_RETYPED_WRAP_EM).tolist()
     blocks = [
         type_.set(block.typed, room, anchor)
         for block, room, anchor in zip(grid.blocks, rooms, grid.anchors[:, 0].tolist(), strict=True)
