@@ -46,6 +46,10 @@ class ReadyPredictions:
         if (earlier := self._records.setdefault(image_id, record)) is not record:
             raise HwpgtError(f"{record.place} and {earlier.place} name the same image. Keep one.")
 
+    def has(self, image_id: str) -> bool:
+        """Whether the file holds a record for this image."""
+        return image_id in self._records
+
     def answer(self, image: SourceImage) -> Answer:
         record = self._records.get(image.id)
         parsed = record_answer(record) if record else Parsed(error="not in the predictions file")
