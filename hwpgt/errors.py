@@ -9,6 +9,10 @@ class HwpgtError(Exception):
     exit_status = 2
 
 
+class DamagedError(HwpgtError):
+    """A file that hwpgt stored is missing, cut short or corrupt."""
+
+
 class DocumentError(HwpgtError):
     """One document cannot be used. A batch records it and goes on."""
 

@@ -1,5 +1,7 @@
 """Files that appear whole or not at all, and folders of Parquet shards."""
 
+import errno
+import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,6 +11,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hwpgt.errors import DamagedError
+
 Row = dict[str, Any]
 
 # Rows hold images, so small groups keep a reader's and a writer's memory small.
@@ -17,15 +21,38 @@ ROWS_PER_GROUP = 32
 ROWS_PER_LARGE_GROUP = 1024
 
 
+def sync(path: Path) -> None:
+    """Make a file's bytes, or a folder's names, outlast a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        # Some network mounts cannot sync a folder.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(folder: Path) -> None:
+    """Make a folder and its parents, so that they outlast a power cut."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync(folder.parent)
+
+
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
-    """A scratch path that becomes `path` when the block ends without an error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """A scratch path that becomes `path`, on the disk, when the block ends without an error."""
+    make_folder(path.parent)
     # pyarrow and pandas skip dot files, and DuckDB's `*.parquet` skips this ending.
     scratch = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         yield scratch
+        sync(scratch)
         scratch.replace(path)
+        sync(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -33,6 +60,11 @@ def atomic_file(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic_file(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    # Without checksums, a flipped bit in an image or a number would be read as data.
+    return pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True)
 
 
 class ShardWriter:
@@ -66,7 +98,7 @@ def open_shard(
 ) -> Iterator[ShardWriter]:
     with (
         atomic_file(path) as scratch,
-        pq.ParquetWriter(scratch, schema, compression="zstd") as parquet,
+        parquet_writer(scratch, schema) as parquet,
     ):
         shard = ShardWriter(parquet, rows_per_group)
         yield shard
@@ -83,8 +115,26 @@ def shard_paths(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.parquet"))
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Raise DamagedError if the block finds this Parquet file missing, cut short or corrupt."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise DamagedError(f"{path} is missing.") from error
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        # A refused permission or a lack of memory says nothing about the file's bytes.
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise
+        raise DamagedError(f"{path} is cut short or corrupt.") from error
+
+
+def parquet_file(path: Path) -> pq.ParquetFile:
+    return pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True)
+
+
 def read_shard(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
-    with pq.ParquetFile(path, pre_buffer=False) as shard:
+    with reading(path), parquet_file(path) as shard:
         for batch in shard.iter_batches(ROWS_PER_GROUP, columns=columns):
             yield from batch.to_pylist()
 
