@@ -47,6 +47,7 @@ _Job = tuple[_Table, Window]
 class BrosExtractor:
     def __init__(self, network: Network, digest: str) -> None:
         self.signature = f"bros|revision:{_REVISION}|weights:{digest}"
+        self.trained_on = network.trained_on
         self._network, self._config = network.eval(), network.config
         self._tokenizer = tokenizer_for(network.config)
         self._device = network.device

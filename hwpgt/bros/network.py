@@ -12,6 +12,7 @@ from hwpgt.bros.encoder import Embeddings, Layers, padding_bias, working_dtype
 from hwpgt.bros.geometry import Geometry
 from hwpgt.bros.heads import Linker, NextWord, Succession
 from hwpgt.bros.inputs import EntityInputs, WordInputs
+from hwpgt.provenance import TrainingRecord
 
 # Word states are that much larger than the embeddings that geometry is scaled for.
 _ENTITY_GEOMETRY_GAIN = 5.0
@@ -29,6 +30,7 @@ class Network(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
+        self.trained_on = TrainingRecord()
         size = config.hidden_size
         # One more for words that belong to no entity.
         n_classes = len(config.classes) + 1

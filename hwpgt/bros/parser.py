@@ -14,6 +14,7 @@ from hwpgt.parsers.base import Parsed, Parser, ReadWord
 from hwpgt.parsers.neural import parser as neural
 from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.pages import describe
+from hwpgt.provenance import record_of
 from hwpgt.table import Box, Table
 
 _REVISION = 1
@@ -28,6 +29,7 @@ def create(options: ParserOptions) -> "BrosParser":
 class BrosParser:
     def __init__(self, reader: Parser, extractor: Extractor) -> None:
         self.signature = f"{extractor.signature}|grid:{_REVISION}|words:{reader.signature}"
+        self.trained_on = record_of(reader) | record_of(extractor)
         self._reader, self._extractor = reader, extractor
 
     def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:

@@ -52,6 +52,7 @@ def create(options: ParserOptions) -> "NeuralParser":
 class NeuralParser:
     def __init__(self, model: Model, digest: str) -> None:
         self.signature = f"hwpgt|revision:{_REVISION}|weights:{digest}"
+        self.trained_on = model.trained_on
         self._device_type = model.reader.prior.device.type
         self._reading = Reading(model.reader.fused())
         self._split, self._merge = Judging(model.split), Judging(model.merge)

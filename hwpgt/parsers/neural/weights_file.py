@@ -1,0 +1,76 @@
+"""A safetensors file of weights, which also holds the record of what they were trained on."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import safetensors.torch
+import torch
+from safetensors import safe_open
+from torch import Tensor
+
+from hwpgt.provenance import TrainingRecord
+
+RUN_NAME = "training.json"
+EXAMPLES_NAME = "examples"
+"""Both are in the folder that training wrote."""
+
+# It is a tensor of JSON bytes, since safetensors limits the size of metadata.
+_RECORD_KEY = "trained_on"
+# The digests of the parsers and extractors that were shipped without a record.
+_RELEASED = frozenset({"4fae76533ea7", "966a7dd7bdcf", "b9072acf542d", "1928787de88f"})
+_PICKLED_SHA256 = re.compile(rb"\x8c\x40([0-9a-f]{64})")
+
+
+class Weights(NamedTuple):
+    tensors: dict[str, Tensor]
+    metadata: dict[str, str]
+    digest: str
+    """It is of all but the record, which changes no answer."""
+    trained_on: TrainingRecord
+
+
+def weights_bytes(
+    tensors: Mapping[str, Tensor],
+    trained_on: TrainingRecord,
+    metadata: dict[str, str] | None = None,
+) -> bytes:
+    record = bytearray(json.dumps(trained_on.to_dict()).encode())
+    stored = {**tensors, _RECORD_KEY: torch.frombuffer(record, dtype=torch.uint8)}
+    return safetensors.torch.save(stored, metadata)
+
+
+def read_weights(path: Path, shipped: Path) -> Weights:
+    """`shipped` is the package's own file for this network, where training starts by default."""
+    with safe_open(path, "pt") as file:
+        metadata = file.metadata()
+    tensors = safetensors.torch.load_file(path)
+    record = tensors.pop(_RECORD_KEY, None)
+    digest = hashlib.sha256(safetensors.torch.save(tensors, metadata)).hexdigest()[:12]
+    if record is not None:
+        trained_on = TrainingRecord.from_dict(json.loads(record.numpy().tobytes()))
+    else:
+        inherited = read_weights(shipped, shipped).trained_on
+        trained_on = inherited if digest in _RELEASED else _recovered(path, inherited)
+    return Weights(tensors, metadata or {}, digest, trained_on)
+
+
+def _recovered(path: Path, shipped: TrainingRecord) -> TrainingRecord:
+    """What the folder tells of weights from before 0.4.0. Where it is silent, assume the worst."""
+    unknown = shipped | TrainingRecord(suspect_splits=frozenset({"train"}))
+    try:
+        run = dict(json.loads(path.with_name(RUN_NAME).read_bytes()))
+        splits, start = frozenset(run["splits"]), run.get("start", run.get("init"))
+    except (OSError, ValueError, TypeError, KeyError):
+        return unknown
+    # Unpickling would run whatever code the folder's maker put there.
+    own = TrainingRecord.of(
+        (sha256.decode(), ())
+        for cached in path.with_name(EXAMPLES_NAME).glob("*.pickle")
+        for sha256 in _PICKLED_SHA256.findall(cached.read_bytes())
+    )
+    own = own or TrainingRecord(suspect_splits=splits)
+    return own | (shipped if start in _RELEASED else unknown) if start else own

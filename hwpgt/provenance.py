@@ -1,0 +1,54 @@
+"""The record of which documents a model's weights learnt from, so that no score counts them."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class TrainedDocument(NamedTuple):
+    sha256: str
+    fingerprint: tuple[int, ...] = ()
+    """As in a dataset's `documents/`. Empty if it is not known, or there is almost no text."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrainingRecord:
+    documents: frozenset[TrainedDocument] = frozenset()
+    suspect_splits: frozenset[str] = frozenset()
+    """Weights from before 0.4.0 may not name their documents. Any in these splits may be one."""
+
+    @classmethod
+    def of(cls, documents: Iterable[tuple[str, Iterable[int]]]) -> TrainingRecord:
+        """Make a record from each document's SHA-256 and fingerprint."""
+        return cls(frozenset(TrainedDocument(sha256, tuple(each)) for sha256, each in documents))
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> TrainingRecord:
+        documents = (
+            TrainedDocument(sha256, struct.unpack(f">{len(digits) // 8}I", bytes.fromhex(digits)))
+            for sha256, digits in values.get("documents", ())
+        )
+        return cls(frozenset(documents), frozenset(values.get("suspect_splits", ())))
+
+    def to_dict(self) -> dict[str, Any]:
+        documents = [
+            [sha256, struct.pack(f">{len(fingerprint)}I", *fingerprint).hex()]
+            for sha256, fingerprint in sorted(self.documents)
+        ]
+        return {"documents": documents, "suspect_splits": sorted(self.suspect_splits)}
+
+    def __bool__(self) -> bool:
+        return bool(self.documents or self.suspect_splits)
+
+    def __or__(self, other: TrainingRecord) -> TrainingRecord:
+        return TrainingRecord(
+            self.documents | other.documents, self.suspect_splits | other.suspect_splits
+        )
+
+
+def record_of(model: object) -> TrainingRecord:
+    """A parser's or an extractor's record. It is empty for one that does not keep any."""
+    return getattr(model, "trained_on", TrainingRecord())
