@@ -7,6 +7,7 @@ Here the elements of a large part share them.
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, cast
@@ -19,6 +20,10 @@ from hwpgt.hwp.refusals import damaged, too_large, unsafe_xml
 _MAX_DEPTH = 10 * MAX_NESTING
 _SHARING_FROM_BYTES = 4 * MB
 _WORD = 1 << 32
+_OTHER_ENCODING = re.compile(
+    rb"""\xff\xfe|\xfe\xff|\0?<\0|<\?xml[^>]*encoding=["'](?!utf-?8)""", re.I
+)
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class Node:
@@ -137,6 +142,13 @@ class _Builder:
         else:
             parent.text = "".join(self._text)
         self._text.clear()
+
+
+def mended(data: bytes) -> bytes:
+    """UTF-8 XML with U+FFFD for each byte that XML forbids. Hancom opens such files."""
+    if _OTHER_ENCODING.match(data):
+        return data
+    return _NOT_IN_XML.sub("\ufffd", data.decode("utf-8", "replace")).encode()
 
 
 def parse_xml(data: bytes, nodes: Allowance) -> Node:

@@ -144,3 +144,42 @@ def test_emptied_cells_left_under_a_merge_are_dropped():
 
     assert texts(merged("")) == [["가", "나", "다"]]
     assert refusal(merged("숨은 글")) == "damaged"
+
+
+@pytest.mark.parametrize("tag", ["footNote", "endNote"])
+@pytest.mark.parametrize(
+    ("own", "inner", "mark"),
+    [
+        ("", "", "(3)"),
+        ('prefixChar="51452" suffixChar="65289"', "", "주3）"),
+        ('suffixChar="93"', "", "(3]"),
+        ('prefixChar="0" suffixChar="0"', "", "3"),
+        ('prefixChar="[" suffixChar="]"', "", "[3]"),
+        ("", '<autoNumFormat prefixChar="주" suffixChar=")"/>', "주3)"),
+    ],
+)
+def test_a_notes_own_prefix_and_suffix_override_its_sections(tag, own, inner, mark):
+    section = f'<secPr><{tag}Pr><autoNumFormat prefixChar="(" suffixChar=")"/></{tag}Pr></secPr>'
+    number = p(f'<ctrl><autoNum num="3" numType="{tag.upper()}">{inner}</autoNum></ctrl>')
+    note = f"<ctrl><{tag} {own}><subList>{number}</subList></{tag}></ctrl>"
+    data = hwpx(p(section) + p(tbl([p(f"<t>25.7</t>{note}")])))
+    assert first_cell(data) == (f"25.7{mark}", ((4, 4 + len(mark)),), ())
+
+
+@pytest.mark.parametrize("invalid", [b"\xb9", b"\xed\xa0\x80", b"\x01", "바탕".encode("cp949")])
+def test_an_invalid_byte_costs_no_more_than_its_own_cell(invalid):
+    fonts = '<fontfaces><fontface><font id="0" face="바탕?"/></fontface></fontfaces>'
+    parts = {
+        "Contents/header.xml": f"<head><refList>{fonts}</refList></head>",
+        "Contents/content.hpf": "<package><title>?</title></package>",
+        "Contents/section0.xml": sec(p(tbl([p("예산"), p("1?2")]))),
+    }
+    data = hwpx(parts={name: xml.encode().replace(b"?", invalid) for name, xml in parts.items()})
+    whole, spoilt = map(cell_text, tables(data)[0].cells)
+    assert (whole, spoilt.flags) == (("예산", (), ()), ("symbol",))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "euc-kr"])
+def test_a_part_is_read_in_the_encoding_that_it_declares(encoding):
+    xml = f'<?xml version="1.0" encoding="{encoding}"?>{sec(p(tbl([p("예산")])))}'
+    assert texts(hwpx(parts={"Contents/section0.xml": xml.encode(encoding)})) == [["예산"]]

@@ -173,3 +173,34 @@ def test_fuzzing_gives_only_documents_and_refusals(samples, name):
         "damaged",
         "truncated",
     }
+
+
+def test_unused_allocation_past_the_end_is_no_truncation():
+    data = bytearray(with_body(deflated(BODY)) + bytes(512))
+    last, [fat] = len(data) // 512 - 2, struct.unpack_from("<I", data, 76)
+    struct.pack_into("<Ii", data, 512 * (fat + 1) + 4 * last, last + 1, -2)
+    assert texts(bytes(data)) == texts(with_body(deflated(BODY)))
+
+
+def test_real_documents_with_such_allocation_are_read(shared):
+    files = list((shared / "corpus/train/rules").glob("*.hwp"))
+    assert sum(len(tables(file.read_bytes())) for file in files) > 0
+
+
+@pytest.mark.parametrize("n_bytes_cut", [1, 512, 4096])
+def test_a_cut_in_a_stream_that_is_never_read_is_truncation(n_bytes_cut):
+    """Hancom, unlike the project's writer, may put a stream after the container's tables."""
+    data = bytearray(hwp5(anchored(TABLE), PrvImage=bytes(4096)))
+    first, [fat] = len(data) // 512 - 1, struct.unpack_from("<I", data, 76)
+    struct.pack_into("<8i", data, 512 * (fat + 1) + 4 * first, *range(first + 1, first + 8), -2)
+    struct.pack_into("<I", data, data.index("PrvImage".encode("utf-16-le")) + 116, first)
+    whole = bytes(data) + bytes(4096)
+    assert len(tables(whole)) == 1
+    assert refusal(whole[:-n_bytes_cut]) == "truncated"
+
+
+def test_in_hwpml_an_invalid_byte_is_damage_only_in_the_text():
+    data = (Path(__file__).parent / "features.hml").read_bytes()
+    assert b'Name="' in data.partition(b"<BODY")[0]
+    assert texts(data.replace(b'Name="', b'Name="\xb9', 1)) == texts(data)
+    assert refusal(data.replace(b"<CHAR>", b"<CHAR>\xb9", 1)) == "damaged"

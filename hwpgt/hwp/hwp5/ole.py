@@ -4,6 +4,7 @@ import io
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import olefile
 
@@ -22,6 +23,9 @@ class _CheckedFile(olefile.OleFileIO):  # type: ignore[type-arg]
     """olefile takes a sector that is not there for the end of a stream."""
 
     fat: Sequence[int]
+    direntries: list[Any]
+    minifatsect: int
+    num_mini_fat_sectors: int
     nb_sect: int
     sectorsize: int
 
@@ -31,15 +35,40 @@ class _CheckedFile(olefile.OleFileIO):  # type: ignore[type-arg]
 
     def loaddirectory(self, sect: int) -> None:
         self._require(sect)
-        self._require(max((s for s in self.fat if s <= olefile.MAXREGSECT), default=0))
         entries_per_sector = self.sectorsize // _DIRECTORY_ENTRY_BYTES
-        n_entries, following = 0, sect
-        while following < len(self.fat):
-            n_entries += entries_per_sector
-            if n_entries > MAX_STREAMS:
+        for n_sectors, _ in enumerate(self._chain(sect), 1):
+            if n_sectors * entries_per_sector > MAX_STREAMS:
                 raise too_large(f"its container lists over {MAX_STREAMS:,} streams")
-            following = self.fat[following]
         super().loaddirectory(sect)
+
+    def require_streams(self, n_bytes: int) -> None:
+        """Refuse a file that ends before one of its streams does, even one that is never read.
+
+        Only the streams can tell: a whole file may allocate sectors past its end that none uses.
+        """
+        streams = [
+            (entry.isectStart, entry.size)
+            for entry in self.direntries
+            if entry and entry.entry_type != olefile.STGTY_STORAGE and not entry.is_minifat
+        ]
+        streams.append((self.minifatsect, self.num_mini_fat_sectors * self.sectorsize))
+        seen: set[int] = set()
+        for start, size in streams:
+            lengths_left = range(size, 0, -self.sectorsize)
+            for left, sector in zip(lengths_left, self._chain(start), strict=False):
+                if sector in seen:
+                    break
+                seen.add(sector)
+                # The header comes before sector 0.
+                if (sector + 1) * self.sectorsize + min(left, self.sectorsize) > n_bytes:
+                    raise truncated("it ends inside a sector")
+
+    def _chain(self, sector: int) -> Iterator[int]:
+        """Endless if it loops."""
+        while sector <= olefile.MAXREGSECT:
+            self._require(sector)
+            yield sector
+            sector = self.fat[sector]
 
     def _require(self, sector: int) -> None:
         if sector >= self.nb_sect:
@@ -57,6 +86,7 @@ class OleFile:
             self.names = frozenset("/".join(path).lower() for path in self._file.listdir())
             if self._file.root.size > len(data):  # type: ignore[union-attr]
                 raise truncated("its small streams are incomplete")
+            self._file.require_streams(len(data))
 
     def read(self, name: str) -> bytes:
         with self._refusing():

@@ -14,7 +14,7 @@ from hwpgt.hwp.hwpx.head import read_head
 from hwpgt.hwp.limits import Budget
 from hwpgt.hwp.refusals import damaged, not_hwp, truncated
 from hwpgt.hwp.styles import Image
-from hwpgt.hwp.xml_tree import ABSENT, Node, parse_xml
+from hwpgt.hwp.xml_tree import ABSENT, Node, mended, parse_xml
 
 # The one declaration that real files have; the national law database writes it.
 _NBSP_DOCTYPE = re.compile(
@@ -29,7 +29,9 @@ def read_hwpml(data: bytes, budget: Budget) -> Document:
         raise truncated("its XML is never closed")
     if doctype := _NBSP_DOCTYPE.search(data, 0, _PROLOG_BYTES):
         data = data[: doctype.start()] + data[doctype.end() :].replace(b"&nbsp;", b"&#160;")
-    root = parse_xml(data, budget.nodes)
+    # With no checksum, an invalid byte past the fonts and styles may well be damage.
+    styles, body_tag, rest = data.partition(b"<BODY")
+    root = parse_xml(mended(styles) + body_tag + rest, budget.nodes)
     if root.tag != "HWPML":
         raise not_hwp("XML of another kind")
     items = root.child("HEAD").child("MAPPINGTABLE").child("BINDATALIST").children

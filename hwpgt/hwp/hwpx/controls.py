@@ -1,5 +1,8 @@
 """Controls that hold settings or print as text."""
 
+import sys
+from functools import partial
+
 from hwpgt.hwp import codes, inline
 from hwpgt.hwp.codes import pt
 from hwpgt.hwp.context import COUNTERS, Context, automatic_number
@@ -8,9 +11,11 @@ from hwpgt.hwp.draft import guide_text
 from hwpgt.hwp.hwpx.objects import read_margins
 from hwpgt.hwp.numerals import NumberFormat
 from hwpgt.hwp.styles import CharStyle
+from hwpgt.hwp.symbols import UNSURE, unshortened
 from hwpgt.hwp.xml_tree import ABSENT, Node
 
 _FORM_OBJECTS = ("checkBtn", "radioBtn", "btn", "edit", "comboBox", "listBox", "scrollBar")
+_DECORATIONS = ("prefixChar", "suffixChar", "userChar")
 
 
 def apply_section(node: Node, context: Context) -> None:
@@ -50,11 +55,24 @@ def field_guide(node: Node) -> str:
 
 def note_mark(node: Node, style: CharStyle, context: Context) -> Run:
     counter = node.tag.upper()
-    look = context.note_formats[counter]
-    # Older files keep the number only in the note's own text.
+    # Older files keep the number and its look only in the note's own text.
     repeats = (n for n in node.descendants() if n.tag == "autoNum" and n.get("numType") == counter)
-    number = node.number("number") or next(repeats, ABSENT).number("num")
-    return context.note_mark(counter, number, look, style)
+    repeat, look = next(repeats, ABSENT), context.note_formats[counter]
+    if not node.attributes.keys().isdisjoint(_DECORATIONS):
+        prefix, suffix, user = map(partial(_own_character, node), _DECORATIONS, look[1:])
+        look = NumberFormat(look.numeral, prefix, suffix, user)
+    elif repeated_look := repeat.child("autoNumFormat"):
+        look = _number_format(repeated_look)
+    return context.note_mark(counter, node.number("number") or repeat.number("num"), look, style)
+
+
+def _own_character(note: Node, name: str, inherited: str) -> str:
+    """A note gives code points, with 0 for none, where a section gives the characters."""
+    written = note.get(name)
+    if not written.isdecimal():
+        return note.get(name, inherited)[:1]
+    code = note.number(name)
+    return "" if not code else unshortened(chr(code)) if 0 < code <= sys.maxunicode else UNSURE
 
 
 def text_control(node: Node, style: CharStyle) -> Run | None:
@@ -76,5 +94,5 @@ def text_control(node: Node, style: CharStyle) -> Run | None:
 
 
 def _number_format(node: Node) -> NumberFormat:
-    prefix, suffix, user = (node.get(name)[:1] for name in ("prefixChar", "suffixChar", "userChar"))
+    prefix, suffix, user = (node.get(name)[:1] for name in _DECORATIONS)
     return NumberFormat(node.get("type", "DIGIT"), prefix, suffix, user)

@@ -12,7 +12,7 @@ from hwpgt.hwp.hwpx.head import read_head
 from hwpgt.hwp.limits import Allowance, Budget
 from hwpgt.hwp.refusals import damaged, not_hwp, refusal
 from hwpgt.hwp.styles import Image
-from hwpgt.hwp.xml_tree import ABSENT, Node, parse_xml
+from hwpgt.hwp.xml_tree import ABSENT, Node, mended, parse_xml
 
 _HEADER = "contents/header.xml"
 _PACKAGE = "contents/content.hpf"
@@ -65,7 +65,9 @@ class _Package:
     def xml(self, name: str) -> Node:
         if name not in self._members:
             raise damaged(f"{name} is missing")
-        return parse_xml(self._bytes(name, self._budget.content_bytes), self._budget.nodes)
+        # The archive's checksum shows that an invalid byte was written so, and is no damage.
+        data = mended(self._bytes(name, self._budget.content_bytes))
+        return parse_xml(data, self._budget.nodes)
 
     def part(self, item: str) -> Node:
         return self.xml(self._paths.get(item) or self._resolved(f"{item}.xml"))
