@@ -46,7 +46,7 @@ class PdfPage:
 def read_page(page: pymupdf.Page) -> PdfPage:
     drawn, paints, clips = read_marks(page)
     glyphs = tuple(named_as_shown(drawn))
-    drawings, turn = page.get_cdrawings(), page.rotation_matrix
+    drawings, turn = page.get_cdrawings(), _turn(page)
     # A bold Type 3 glyph draws its own outline, which is neither rules nor a figure.
     rooms = [glyph.box.grown(OUTLINE_SLACK_PT) for glyph in glyphs if glyph.drawn_as_paths]
     rules = _outside_glyphs(read_rules(drawings, turn), rooms)
@@ -54,6 +54,20 @@ def read_page(page: pymupdf.Page) -> PdfPage:
     # Silenced complaints are stored instead, without limit.
     pymupdf.TOOLS.reset_mupdf_warnings()
     return PdfPage(Box(*page.rect), glyphs, rules, paints, clips, figures)
+
+
+def _turn(page: pymupdf.Page) -> pymupdf.Matrix:
+    """From the unrotated page, on which PyMuPDF gives paths, to the page as displayed.
+
+    Its own `rotation_matrix` ignores UserUnit, and that the MediaBox limits the CropBox.
+    """
+    width, height = page.rect.width, page.rect.height
+    turns = {
+        90: (0, 1, -1, 0, width, 0),
+        180: (-1, 0, 0, -1, width, height),
+        270: (0, -1, 1, 0, 0, height),
+    }
+    return pymupdf.Matrix(turns.get(page.rotation, pymupdf.Identity))
 
 
 class PageReader:

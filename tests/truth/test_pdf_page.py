@@ -4,6 +4,7 @@ import sys
 import pymupdf
 import pytest
 
+from hwpgt.render.raster import rasterise
 from hwpgt.table import Box
 from hwpgt.truth import pdf_page
 from hwpgt.truth.pdf_page import PageReader, read_page
@@ -53,6 +54,23 @@ def test_boxes_are_tight_and_where_the_page_displays_them(rotation):
     assert (glyph.size_pt, glyph.advance_pt) == pytest.approx((20, 10))
     assert glyph.color == (255, 0, 0)
     assert rule.box == pytest.approx(ink_box(ruled), abs=0.25)
+
+
+@pytest.mark.parametrize("rasteriser", ["pymupdf", "poppler"])
+@pytest.mark.parametrize("rotation", [0, 90, -90, 540])
+def test_rules_lie_on_their_ink_whatever_the_pages_unit_and_boxes(tmp_path, rotation, rasteriser):
+    page = new_page()
+    page.draw_line((20, 30), (120, 30), width=2)
+    for key, value in {"UserUnit": 1.5, "CropBox": "[-50 10 400 900]", "Rotate": rotation}.items():
+        page.parent.xref_set_key(page.xref, key, str(value))
+    page.parent.save(tmp_path / "odd.pdf")
+    page = pymupdf.open(tmp_path / "odd.pdf")[0]
+
+    [rule] = read_page(page).rules
+
+    rows, cols = (rasterise(page, 144, rasteriser)[..., 1] < 128).nonzero()
+    ink = Box(cols.min(), rows.min(), cols.max() + 1, rows.max() + 1).scaled(0.5)
+    assert rule.box == pytest.approx(ink, abs=0.6)
 
 
 def test_fake_bold_counts_once_and_a_doubled_letter_twice():

@@ -1,17 +1,25 @@
 """From a document and its print to claims, and to reasons where there can be none."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import pymupdf
 
 from hwpgt.hwp.document import Document
+from hwpgt.hwp.text import cell_text
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, PlacedCell, Rejection
 from hwpgt.truth.pdf_page import PageReader
 from hwpgt.truth.printed.by_clips import clipped_parts
 from hwpgt.truth.printed.by_rules import ruled_parts
-from hwpgt.truth.printed.identity import MIN_SHARED_TEXT, shared_text_share, typed_letters
+from hwpgt.truth.printed.identity import (
+    HANGUL,
+    MIN_SHARED_TEXT,
+    lacks_hangul,
+    shared_text_share,
+    typed_letters,
+)
 from hwpgt.truth.printed.leftovers import Region, stray_grids, stray_neighbours
 from hwpgt.truth.printed.parts import Part
 from hwpgt.truth.printed.scale import scales_by_type, scales_by_windows
@@ -20,6 +28,11 @@ from hwpgt.truth.printed.sheets import Sheet, read_sheets
 from hwpgt.truth.printed.spelling import unsigned
 from hwpgt.truth.printed.targets import Target, targets_of
 from hwpgt.truth.printed.trail import Trail
+
+_NO_HANGUL = (
+    "the PDF's text lacks its Hangul, which is set in outlines or in a font that does not name "
+    "its characters: save it again with Hancom Office's Save as PDF"
+)
 
 
 class Located(NamedTuple):
@@ -37,8 +50,17 @@ def locate_tables(
     if not targets:
         return Located([], [], [])
     sheets = read_sheets(pdf, reader)
-    if refusal := _refusal(document, sheets):
+    typed, printed = typed_letters(document), "".join(sheet.letters for sheet in sheets)
+    is_lacking = lacks_hangul(typed, printed, sum(sheet.n_unnamed for sheet in sheets))
+    if refusal := _refusal(typed, printed, has_pages=bool(sheets), is_lacking=is_lacking):
         return Located([], [Rejection(target.index, *refusal) for target in targets], [])
+    located = _located(document, targets, sheets)
+    # A print full of figures passes for the document's even with no Hangul at all.
+    has_none = is_lacking and not HANGUL.search(printed)
+    return _without_hangul(located, targets) if has_none else located
+
+
+def _located(document: Document, targets: Sequence[Target], sheets: Sequence[Sheet]) -> Located:
     search = _searched(document, targets, sheets)
     unlabelled = list(_repeats(search, sheets))
     claims, rejections = [], []
@@ -63,14 +85,37 @@ def locate_tables(
     return Located(claims, rejections, unlabelled)
 
 
-def _refusal(document: Document, sheets: Sequence[Sheet]) -> tuple[str, str] | None:
-    typed, printed = typed_letters(document), "".join(sheet.letters for sheet in sheets)
-    if not sheets or (unsigned(typed) and not unsigned(printed)):
+def _refusal(
+    typed: str, printed: str, *, has_pages: bool, is_lacking: bool
+) -> tuple[str, str] | None:
+    if not has_pages or (unsigned(typed) and not unsigned(printed)):
         return "no_text_layer", "the PDF has no readable text: it is a scan, or set in outlines"
     share = shared_text_share(typed, printed)
-    if share < MIN_SHARED_TEXT:
-        return "other_document", f"the PDF and the document share only {share:.0%} of their text"
-    return None
+    if share >= MIN_SHARED_TEXT:
+        return None
+    if is_lacking:
+        return "no_text_layer", _NO_HANGUL
+    return "other_document", f"the PDF and the document share only {share:.0%} of their text"
+
+
+def _without_hangul(located: Located, targets: Sequence[Target]) -> Located:
+    """Whatever holds Hangul is rejected for the PDF's lack of it, and not as a changed table."""
+    indices = {target.table: target.index for target in targets}
+    rejections = [
+        replace(rejection, reason="no_text_layer", detail=_NO_HANGUL)
+        if any(map(HANGUL.search, targets[rejection.table_index].letters))
+        else rejection
+        for rejection in located.rejections
+    ]
+    claims = []
+    for claim in located.claims:
+        if any(HANGUL.search(cell_text(placed.cell).text) for placed in claim.cells):
+            place = claim.fragment, claim.page, claim.box_pt
+            rejections.append(Rejection(indices[claim.table], "no_text_layer", _NO_HANGUL, *place))
+        else:
+            claims.append(claim)
+    rejections.sort(key=lambda rejection: rejection.table_index)
+    return Located(claims, rejections, located.unlabelled)
 
 
 def _searched(document: Document, targets: Sequence[Target], sheets: Sequence[Sheet]) -> Search:

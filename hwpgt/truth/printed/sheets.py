@@ -10,6 +10,7 @@ import pymupdf
 from numpy.typing import NDArray
 
 from hwpgt.table import Box
+from hwpgt.truth.pdf_glyphs import UNKNOWN_CHARACTER
 from hwpgt.truth.pdf_page import PageReader, PdfPage, Rule, read_page
 from hwpgt.truth.printed.spelling import letters_of
 
@@ -47,6 +48,8 @@ class Sheet:
     """In the order first used."""
     rules: tuple[Rule, ...]
     pens: Pens
+    n_unnamed: int
+    """How many glyphs the PDF draws without saying which characters they are."""
 
     @cached_property
     def grids(self) -> list[list[int]]:
@@ -84,7 +87,8 @@ def _sheet(number: int, page: PdfPage) -> Sheet:
         for clip in dict.fromkeys(page.clips)
         if body.clipped(clip) != body and clip.width >= 0 and clip.height >= 0
     )
-    return Sheet(number, page.box_pt, letters, windows, page.rules, _pens(page))
+    n_unnamed = sum(glyph.char == UNKNOWN_CHARACTER for glyph in page.glyphs)
+    return Sheet(number, page.box_pt, letters, windows, page.rules, _pens(page), n_unnamed)
 
 
 def _pens(page: PdfPage) -> Pens:

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pymupdf
@@ -213,6 +214,70 @@ def test_a_scan_has_no_text_layer():
     claims, rejections, _ = locate_tables(source, scan)
     assert claims == []
     assert [(r.table_index, r.reason) for r in rejections] == [(n, "no_text_layer") for n in (0, 1)]
+
+
+def with_hangul_named(pdf, rename):
+    """The same pixels, with other characters for Hangul in the fonts' Unicode maps."""
+
+    def renamed(match):
+        code = int(match[2], 16)
+        return b"%s <%04x>" % (match[1], rename(code) if 0xAC00 <= code <= 0xD7A3 else code)
+
+    for xref in filter(pdf.xref_is_stream, range(1, pdf.xref_length())):
+        if b"beginbfchar" in (cmap := pdf.xref_stream(xref)):
+            pdf.update_stream(xref, re.sub(rb"(<\w{4}>) <(\w{4})>", renamed, cmap))
+    return pymupdf.open(stream=pdf.tobytes())
+
+
+LOST_HANGUL = {
+    "dropped": lambda _: 0x20,
+    "unnamed": lambda _: 0xFFFD,
+    "as Latin": lambda code: 0x21 + code % 90,
+    "as Hanja": lambda code: code - 0x5000,
+    "unnamed in part": lambda code: 0xFFFD if code % 2 else code,
+}
+
+
+@pytest.mark.parametrize("route", ["clips"])
+@pytest.mark.parametrize("rename", LOST_HANGUL.values(), ids=LOST_HANGUL)
+def test_a_text_layer_that_lacks_its_hangul_is_not_called_another_document(print_of, rename):
+    source = document(PROSE, table(BUDGET), "문의", table(CONTACTS))
+    claims, rejections, _ = locate_tables(source, with_hangul_named(print_of(source)[0], rename))
+    assert (claims, [r.reason for r in rejections]) == ([], ["no_text_layer"] * 2)
+    assert "lacks its Hangul" in rejections[0].detail
+
+
+def test_without_hangul_a_table_of_figures_is_still_labelled(print_of):
+    figures = [[f"{row * 7919 + col * 104729:,}" for col in range(4)] for row in range(12)]
+    source = document(table(figures), "문의", table([["구분", "예산", "", ""], *figures[::-2]]))
+    pdf = with_hangul_named(print_of(source)[0], LOST_HANGUL["dropped"])
+    assert verified(source, pdf) == [0]
+    rejections = locate_tables(source, pdf).rejections
+    assert {(r.table_index, r.reason) for r in rejections} == {(1, "no_text_layer")}
+
+
+@pytest.mark.parametrize("route", ["rules"])
+def test_an_english_pdf_is_another_document(print_of):
+    pdf, _ = print_of(document("Some trails are closed while the risk of forest fires is high."))
+    [rejection] = locate_tables(document(PROSE, table(BUDGET)), pdf).rejections
+    assert rejection.reason == "other_document"
+
+
+@pytest.mark.parametrize("rotation", [90, 180, 270])
+@pytest.mark.parametrize("oddity", ["UserUnit", "CropBox"])
+def test_a_rotated_page_with_an_odd_size_keeps_its_labels(print_of, rotation, oddity):
+    source = document("현황", table(BUDGET), page=SMALL_PAGE)
+    upright, expected = print_of(source)
+    unit = 2 if oddity == "UserUnit" else 1
+    size = upright[0].rect.br / unit
+    pdf = pymupdf.open()
+    page = pdf.new_page(-1, *(size if rotation == 180 else (size.y, size.x)))
+    page.show_pdf_page(page.rect, upright, rotate=rotation)
+    page.set_rotation(rotation)
+    pdf.xref_set_key(page.xref, oddity, "2" if oddity == "UserUnit" else "[-40 -25 900 700]")
+    pdf = pymupdf.open(stream=pdf.tobytes())
+    assert_found(source, pdf, expected)
+    assert verified(source, pdf) == [0]
 
 
 @pytest.mark.parametrize("route", ["rules"])
