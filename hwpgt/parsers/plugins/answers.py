@@ -2,19 +2,26 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from hwpgt.formats.cell_list import encodable, read_box, read_cell_list
-from hwpgt.formats.detect import MAX_CHARACTERS, read_tables
+from hwpgt.formats.detect import (
+    MAX_CHARACTERS,
+    REASONING_START,
+    UnfinishedAnswerError,
+    read_tables,
+    without_reasoning,
+)
 from hwpgt.formats.records import TEXT_KEYS
 from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.pages import describe
 from hwpgt.table import Table
 
 JSON_START = re.compile(r'\{|\[\s*[\[\]{"]')
+MAX_REASON_CHARS = 400
 
 
 def understand(answer: object) -> Parsed:
@@ -29,6 +36,9 @@ def understand(answer: object) -> Parsed:
         return Parsed(raw=raw[:MAX_CHARACTERS], error=error)
     try:
         tables = tuple(table for table in _tables(raw or answer) if table.cells)
+    except UnfinishedAnswerError as error:
+        # With its text it would count as answered, and never be asked for again.
+        return Parsed(error=str(error))
     except Exception as error:  # Anything may be wrong with a stranger's output.
         kept = raw or repr(answer)[:MAX_CHARACTERS]
         return Parsed(raw=kept, error=f"the output was not understood ({describe(error)})")
@@ -62,9 +72,7 @@ def _tables(answer: object) -> list[Table]:
 def _text_tables(text: str) -> list[Table]:
     if not text.strip():
         return []
-    unfenced = text.strip().removeprefix("```json").removesuffix("```").strip()
-    # A program may print its log before its answer.
-    for candidate in (unfenced, unfenced.rpartition("\n")[2]):
+    for candidate in _json_candidates(text):
         if JSON_START.match(candidate):
             with suppress(json.JSONDecodeError):
                 return _tables(json.loads(candidate))
@@ -73,7 +81,23 @@ def _text_tables(text: str) -> list[Table]:
     raise ValueError("it holds no HTML, Markdown, OTSL or JSON table")
 
 
+def _json_candidates(text: str) -> Iterator[str]:
+    def unfenced(text: str) -> str:
+        return text.strip().removeprefix("```json").removesuffix("```").strip()
+
+    # A program may print its log before its answer, and a record's own text may hold reasoning.
+    log, _, last_line = unfenced(text).rpartition("\n")
+    yield unfenced(text)
+    if not REASONING_START.search(log):
+        yield last_line
+    answer = unfenced(without_reasoning(text))
+    yield from (answer, answer.rpartition("\n")[2])
+
+
 def _record_tables(record: Mapping[str, Any]) -> list[Table]:
+    reported = record.get("error") or (record.get("status") == "failed" and record.get("reason"))
+    if reported and not any(record.get(key) for key in ("cells", "tables", *TEXT_KEYS)):
+        raise UnfinishedAnswerError(encodable(str(reported))[:MAX_REASON_CHARS])
     if "cells" in record:
         tables = [read_cell_list(record)]
     elif key := next((key for key in ("tables", *TEXT_KEYS) if key in record), None):

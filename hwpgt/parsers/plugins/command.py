@@ -10,7 +10,6 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from threading import Event
 
@@ -19,8 +18,10 @@ from PIL.Image import Image
 from hwpgt.errors import HwpgtError
 from hwpgt.formats.detect import MAX_CHARACTERS
 from hwpgt.parsers.base import Parsed, Parser
+from hwpgt.parsers.faults import stop_on_cuda_fault
 from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.plugins.answers import understand
+from hwpgt.parsers.plugins.control import FAILURES_BEFORE_CONTROL, control_image
 from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
 from hwpgt.processes import Child, describe_exit, describe_timeout
 
@@ -28,6 +29,8 @@ ONE_IMAGE, MANY_IMAGES = "{image}", "{images}"
 MOST_OUTPUT_BYTES = 32 * MAX_CHARACTERS
 STDERR_KEPT_CHARS = 400
 WATCH_INTERVAL_S = 0.1
+CANNOT_START_STATUSES = (126, 127)
+"""From a shell, `env` or the dynamic loader: a program or a library is missing."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,32 @@ def create(line: str, options: ParserOptions) -> Parser:
     # Arguments may hold a password, so the signature has only their hash.
     digest = hashlib.sha256(shlex.join(arguments).encode(errors="replace")).hexdigest()[:8]
     name = f"cmd:{Path(arguments[0]).name}@{digest}"
-    return Plugin(name, partial(_answer, arguments, options), options)
+    return Plugin(name, _Program(arguments, options).answer, options)
+
+
+@dataclass
+class _Program:
+    arguments: list[str]
+    options: ParserOptions
+    n_failures: int = 0
+    """Since the last answer."""
+
+    def answer(self, images: Sequence[Image]) -> list[Parsed]:
+        answers = _answer(self.arguments, self.options, images)
+        for answer in answers:
+            self.n_failures = self.n_failures + 1 if _has_failed(answer) else 0
+        if self.n_failures >= FAILURES_BEFORE_CONTROL:
+            self.n_failures = 0
+            [control] = _answer(self.arguments, self.options, [control_image()])
+            if _has_failed(control):
+                raise HwpgtError(
+                    f"The parser fails on every image, even an easy one: {control.error}"
+                )
+        return answers
+
+
+def _has_failed(answer: Parsed) -> bool:
+    return bool(answer.error) and answer.raw is None
 
 
 def _answer(arguments: list[str], options: ParserOptions, images: Sequence[Image]) -> list[Parsed]:
@@ -79,7 +107,7 @@ class _Command:
     def answer_one(self, path: str) -> Parsed:
         outcome = self._run([path])
         if outcome.error:
-            return Parsed(raw=outcome.stdout[:MAX_CHARACTERS] or None, error=outcome.error)
+            return Parsed(error=outcome.error)
         return _answers_by_path(outcome.stdout).get(path) or understand(outcome.stdout)
 
     def answer_many(self, paths: list[str]) -> dict[str, Parsed]:
@@ -105,8 +133,12 @@ class _Command:
             finally:
                 process.end()
             printed, complaint = map(_text, outputs)
-        if failure and (complaint := complaint.strip()[-STDERR_KEPT_CHARS:]):
-            failure += f": {complaint}"
+        if failure:
+            stop_on_cuda_fault(complaint)
+            if last_words := (complaint.strip() or printed.strip())[-STDERR_KEPT_CHARS:]:
+                failure += f": {last_words}"
+        if process.returncode in CANNOT_START_STATUSES:
+            raise HwpgtError(f"Cannot start the parser: {failure}")
         return _Outcome(printed, failure)
 
     def _watch(self, process: Child, outputs: Sequence[Path], timeout_s: float) -> str | None:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Any
 
 import httpx
 from PIL.Image import Image
@@ -21,10 +22,12 @@ from tenacity import (
 )
 
 from hwpgt.errors import HwpgtError
+from hwpgt.formats.cell_list import encodable
 from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.pages import describe
 from hwpgt.parsers.plugins.answers import understand
+from hwpgt.parsers.plugins.control import FAILURES_BEFORE_CONTROL, control_image
 from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
 from hwpgt.processes import describe_timeout
 
@@ -41,6 +44,28 @@ LONGEST_WAIT_S = 60.0
 BODY_KEPT_CHARS = 300
 KEY_PIECE_CHARS = 8
 """A run of this many characters of the key is hidden wherever a server repeats it."""
+
+_REVISION = 2
+"""Of how replies are read. Raise it with any change that makes stored answers unfit for reuse."""
+# Servers have their own words for these. One that is not known may hide a cut.
+_WHOLE_ENDINGS = ("stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete", "completed")
+_BAD_ENDINGS = {
+    "length": "the reply was cut off: raise the server's limit on tokens or context",
+    "content_filter": "the server's content filter stopped the reply",
+}
+_MODERATED = re.compile(r"moderation|flagged|content.?(?:filter|policy)", re.IGNORECASE)
+# These stop the run at once. The control image finds those that are worded otherwise.
+_SET_UP_FAULTS = {
+    r"^HTTP 402|insufficient_quota|credit balance is too low": "The account's quota is spent.",
+    r"invalid_api_key|API.key.(?:not.valid|invalid)": "Check the key that --api-key-env names.",
+    r"model_not_found|unknown model|invalid model|not a valid model": "Check the model's name.",
+    r"not support image input|image input is not supported|not a multi-?modal model"
+    r"|image_url is only supported by": "Choose a model that takes images.",
+}
+
+
+class _FailedError(Exception):
+    """The server gave no chat completion for an image."""
 
 
 class _BusyError(Exception):
@@ -60,7 +85,7 @@ def create(model: str, options: ParserOptions) -> Parser:
         raise HwpgtError("The API key holds a space or a character that no key has.")
     endpoint = _Endpoint(_chat_url(options.endpoint), model, options, key)
     prompt_digest = hashlib.sha256(endpoint.prompt.encode()).hexdigest()[:8]
-    name = f"openai:{model}|{endpoint.place}|prompt:{prompt_digest}"
+    name = f"openai:{model}|{endpoint.place}|prompt:{prompt_digest}|revision:{_REVISION}"
     return Plugin(name, endpoint.answer, options)
 
 
@@ -84,6 +109,8 @@ class _Endpoint:
     key: str = field(repr=False)
     has_answered: bool = False
     takes_temperature: bool = True
+    n_failures: int = 0
+    """Since the last chat completion."""
 
     @property
     def place(self) -> str:
@@ -121,19 +148,39 @@ class _Endpoint:
     async def _answer(
         self, client: httpx.AsyncClient, slots: asyncio.Semaphore, image: Image
     ) -> Parsed:
+        async with slots:
+            try:
+                answer = await self._ask(client, image)
+            except _FailedError as error:
+                self.n_failures += 1
+                if self.n_failures == FAILURES_BEFORE_CONTROL:
+                    await self._ask_control(client)
+                return Parsed(error=str(error))
+            self.n_failures = 0
+            return answer
+
+    async def _ask_control(self, client: httpx.AsyncClient) -> None:
+        try:
+            await self._ask(client, control_image())
+        except _FailedError as error:
+            raise HwpgtError(
+                f"{self.place} fails on every image, even an easy one: {error}"
+            ) from None
+        self.n_failures = 0
+
+    async def _ask(self, client: httpx.AsyncClient, image: Image) -> Parsed:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(_BusyError),
             stop=stop_after_attempt(ATTEMPTS),
             wait=_wait_s,
             reraise=True,
         )
-        async with slots:
-            try:
-                return self._read(await retrying(self._post, client, self._request(image)))
-            except TimeoutError:
-                return Parsed(error=describe_timeout(self.options.timeout_s))
-            except _BusyError as error:
-                return Parsed(error=f"{error}, after {ATTEMPTS} attempts")
+        try:
+            return self._read(await retrying(self._post, client, self._request(image)))
+        except TimeoutError:
+            raise _FailedError(describe_timeout(self.options.timeout_s)) from None
+        except _BusyError as error:
+            raise _FailedError(f"{error}, after {ATTEMPTS} attempts") from None
 
     def _request(self, image: Image) -> dict[str, object]:
         png = io.BytesIO()
@@ -165,15 +212,18 @@ class _Endpoint:
             # Reasoning models refuse any temperature but their own.
             self.takes_temperature = False
             return await self._post(client, request)
+        self._stop_on_set_up_fault(response)
         if response.status_code == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
             wait = response.headers.get("Retry-After", "")
             retry_after_s = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else None
             raise _BusyError(self._complaint(response), retry_after_s)
         return response
 
-    def _read(self, response: httpx.Response) -> Parsed:
+    def _stop_on_set_up_fault(self, response: httpx.Response) -> None:
         status = response.status_code
-        if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
+        if status == httpx.codes.UNAUTHORIZED or (
+            status == httpx.codes.FORBIDDEN and not _MODERATED.search(response.text)
+        ):
             # The body is left out, since servers quote the key in it, whole or in part.
             fault = "refused the key" if self.key else "wants a key"
             raise HwpgtError(
@@ -188,21 +238,38 @@ class _Endpoint:
                 f"{self.place} answered {self._complaint(response)}. "
                 "Check --endpoint, which usually ends in /v1, and the model's name."
             )
+        if response.is_success:
+            return
+        for pattern, advice in _SET_UP_FAULTS.items():
+            if re.search(pattern, f"HTTP {status} {response.text}", re.IGNORECASE):
+                raise HwpgtError(f"{self.place} answered {self._complaint(response)}. {advice}")
+
+    def _read(self, response: httpx.Response) -> Parsed:
+        """A reply that is no whole answer has no `raw`, so a later run asks for it again."""
         if not response.is_success:
-            return Parsed(error=self._complaint(response))
+            raise _FailedError(self._complaint(response))
         try:
-            content = response.json()["choices"][0]["message"]["content"] or ""
-            if not isinstance(content, str):
-                content = "".join(part.get("text", "") for part in content)
+            choice = response.json()["choices"][0]
+            content, refusal = _content_and_refusal(choice["message"])
+            ending = str(choice.get("finish_reason") or "stop").lower()
         except (ValueError, LookupError, TypeError, AttributeError):
-            return Parsed(error=f"not a chat completion: {self._complaint(response)}")
+            raise _FailedError(f"not a chat completion: {self._complaint(response)}") from None
+        if refusal:
+            return Parsed(error=f"the model refused: {self._quoted(refusal)}")
+        if ending not in _WHOLE_ENDINGS:
+            cause = _BAD_ENDINGS.get(ending, "the reply did not end normally")
+            return Parsed(error=f"{cause} (finish_reason: {self._quoted(ending)})")
+        if not content.strip():
+            return Parsed(error="the reply has no content")
         # A short key, such as "0", is a placeholder that a table may well hold.
         is_secret = len(self.key) >= KEY_PIECE_CHARS
         return understand(content.replace(self.key, "[key]") if is_secret else content)
 
     def _complaint(self, response: httpx.Response) -> str:
-        body = " ".join(self._without_key(response.text).split())[:BODY_KEPT_CHARS]
-        return f"HTTP {response.status_code} {body}".strip()
+        return f"HTTP {response.status_code} {self._quoted(response.text)}".strip()
+
+    def _quoted(self, text: str) -> str:
+        return encodable(" ".join(self._without_key(text).split())[:BODY_KEPT_CHARS])
 
     def _without_key(self, text: str) -> str:
         if not self.key:
@@ -210,6 +277,16 @@ class _Endpoint:
         starts = range(max(len(self.key) - KEY_PIECE_CHARS, 0) + 1)
         pieces = "|".join(re.escape(self.key[i : i + KEY_PIECE_CHARS]) for i in starts)
         return re.sub(f"(?:{pieces})[\\w+/=.-]*", "[key]", text)
+
+
+def _content_and_refusal(message: dict[str, Any]) -> tuple[str, str]:
+    content, refusal = message.get("content") or "", str(message.get("refusal") or "")
+    if isinstance(content, str):
+        return content, refusal
+    return (
+        "".join(part.get("text", "") for part in content if part.get("type", "text") == "text"),
+        refusal or "".join(part.get("refusal") or "" for part in content),
+    )
 
 
 def _wait_s(state: RetryCallState) -> float:

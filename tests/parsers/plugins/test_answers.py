@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -74,3 +75,33 @@ def test_what_comes_out_can_be_stored():
     [table] = understand(Table(1, 1, (Cell(np.int64(0), 0, text="\ud800", box=box),), box)).tables
     assert table.box == (0, 1, 2, 3)
     assert b'"text": "?"' in json.dumps(table.to_dict(), ensure_ascii=False).encode()
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        f"<think>Perhaps {HTML}",
+        f"<think>no</think><Thinking>\n{HTML}",
+        "<think>\n" + json.dumps({"html": HTML}),
+        {"text": f"<think>{HTML}"},
+        json.dumps({"markdown": "<think>\n| 합계 | 5 |"}),
+        {"html": None, "error": "the server is busy"},
+    ],
+)
+def test_an_unfinished_answer_is_a_failure_to_try_again(answer):
+    parsed = understand(answer)
+    assert (parsed.tables, parsed.raw) == ((), None)
+    assert re.search("ends inside|is busy", parsed.error)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        f"<think><td>draft</think>{HTML}",
+        "<think><td>draft</think>" + json.dumps([["합계", "5"]], indent=2),
+        "<think>\n<td>draft\n</think>\nHere:\n" + json.dumps({"html": HTML}),
+        "loading\n" + json.dumps({"html": f"<think><td>draft</think>{HTML}"}),
+    ],
+)
+def test_only_what_follows_the_reasoning_is_read(answer):
+    assert understand(answer).tables == (TABLE,)

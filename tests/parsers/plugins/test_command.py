@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from hwpgt.errors import HwpgtError
 from hwpgt.parsers.load import ParserOptions, load_parser
 
 PRELUDE = """
@@ -50,6 +51,25 @@ def test_a_failure_costs_one_image_and_says_why(command, images):
     answers = command(code).parse_crops(images)
     assert texts(answers) == ["1", None, "1"]
     assert answers[1].error == "the command exited with status 1: out of memory"
+    assert answers[1].raw is None, "--reuse would keep it"
+
+
+@pytest.mark.parametrize(
+    ("code", "n_images", "message"),
+    [
+        ("os.execvp('env', ['env', 'hwpgt-no-such-program'])", 1, "Cannot start.*no-such-program"),
+        ("import not_installed", 3, "(?s)every image.*not_installed"),
+        ("raise RuntimeError('CUDA error: device-side assert triggered')", 1, "The GPU failed"),
+    ],
+)
+def test_a_fault_that_every_image_will_get_stops_the_run(command, images, code, n_images, message):
+    with pytest.raises(HwpgtError, match=message):
+        command(code).parse_crops(images[:n_images])
+
+
+def test_many_bad_images_in_a_row_do_not(command, images):
+    code = "sys.exit('too small') if width(sys.argv[1]) <= 3 else print('<td>1')"
+    assert all("too small" in answer.error for answer in command(code).parse_crops(images))
 
 
 def test_a_hang_is_ended_with_its_children(command, images, tmp_path):

@@ -176,3 +176,67 @@ def test_a_malformed_url_or_key_is_refused_without_being_repeated(server, monkey
     monkeypatch.setenv("OPENAI_API_KEY", "first\nsecond")
     with pytest.raises(HwpgtError, match="The API key holds a space"):
         connect(server)
+
+
+CUT = "<table><tr><td>1,234"
+
+
+def choice(content, finish_reason="stop", **more):
+    message = {"content": content, **more}
+    return 200, json.dumps({"choices": [{"message": message, "finish_reason": finish_reason}]})
+
+
+@pytest.mark.parametrize(
+    ("reply", "error"),
+    [
+        (choice(CUT, "length"), "cut off"),
+        (choice(CUT, "content_filter"), "content filter"),
+        (choice(CUT, "abort"), "finish_reason: abort"),
+        (choice(CUT, refusal=f"Not with {KEY}."), "refused: Not with [key]"),
+        (choice([{"type": "refusal", "refusal": "No."}]), "refused: No."),
+        (choice(None, reasoning_content=CUT), "no content"),
+        (choice(f"<think>{CUT}"), "ends inside <think>"),
+        ((403, "Your input was flagged by moderation"), "HTTP 403"),
+    ],
+)
+def test_a_reply_that_is_no_whole_answer_is_a_failure_to_try_again(server, images, reply, error):
+    server.reply = lambda width: reply if width == 2 else choice("<td>ok")
+    answers = connect(server).parse_crops(images)
+    assert texts(answers) == ["ok", None, "ok"]
+    assert error in answers[1].error
+    assert answers[1].raw is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ((429, '{"error": {"code": "insufficient_quota"}}'), "quota is spent"),
+        ((402, "Pay up"), "quota is spent"),
+        ((400, "API key not valid."), "Check the key"),
+        ((400, "vlm:7b is not a valid model ID"), "model's name"),
+        ((500, "image input is not supported"), "takes images"),
+    ],
+)
+def test_a_known_fault_of_the_set_up_stops_the_run_at_once(server, images, reply, message):
+    server.reply = lambda _: reply
+    with pytest.raises(HwpgtError, match=message):
+        connect(server).parse_crops(images[:1])
+    assert len(server.seen) == 1
+
+
+@pytest.mark.parametrize(
+    "reply", [(422, "Input should be 'text'"), (200, "<html>Welcome</html>"), (503, "Gone")]
+)
+def test_any_fault_that_every_image_gets_stops_the_run_even_midway(server, images, reply):
+    parser = connect(server, concurrency=1)
+    parser.parse_crops(images)
+    server.reply = lambda _: reply
+    with pytest.raises(HwpgtError, match=f"every image.*HTTP {reply[0]}"):
+        parser.parse_crops(images * 20)
+    assert len(server.seen) < 30
+
+
+def test_many_bad_images_in_a_row_do_not_stop_the_run(server, images):
+    server.reply = lambda width: (400, "too small") if width <= 3 else completion("<td>ok")
+    answers = connect(server).parse_crops(images * 4)
+    assert {answer.error for answer in answers} == {"HTTP 400 too small"}
