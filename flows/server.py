@@ -1,6 +1,7 @@
 """The Prefect server that flows report to: the user's, or else one of our own on loopback."""
 
 import os
+import re
 import socket
 import sys
 import threading
@@ -21,6 +22,7 @@ from hwpgt.processes import Child, describe_exit
 LOOPBACK = "127.0.0.1"
 _START_S = 300
 _STOP_S = 5
+_REFUSED = (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN)
 _LOG = PREFECT_HOME / "server.log"
 
 
@@ -28,7 +30,7 @@ _LOG = PREFECT_HOME / "server.log"
 def prefect_api(port: int | None = None) -> Iterator[str]:
     """The API's URL. Given a port, our own server stays at it, with a scheduler and the UI."""
     if url := get_current_settings().api.url:
-        _check_reachable(url)
+        _check_usable(url)
         yield url
         return
     # Prefect's clients obey the proxy variables, and no proxy can reach this machine's loopback.
@@ -36,6 +38,7 @@ def prefect_api(port: int | None = None) -> Iterator[str]:
     if bypassed != "*":
         os.environ["no_proxy"] = ",".join(filter(None, (bypassed, LOOPBACK)))
     with _own_server(port) as url, temporary_settings({PREFECT_API_URL: url}):
+        _check_usable(url)
         try:
             yield url
         finally:
@@ -102,10 +105,21 @@ def _server_settings(origin: str) -> dict[str, str]:
     }
 
 
-def _check_reachable(url: str) -> None:
-    with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
+def _check_usable(url: str) -> None:
+    """The health check is not enough, since it answers without a password."""
+    place = re.sub(r"//[^/]*@", "//", url)
+    try:
+        with get_client(sync_client=True) as client:
+            client.hello().json()
+    except (httpx.HTTPError, httpx.InvalidURL, RuntimeError, ValueError) as error:
+        cause = error.__cause__ if isinstance(error, RuntimeError) and error.__cause__ else error
+        if isinstance(cause, httpx.HTTPStatusError) and cause.response.status_code in _REFUSED:
             raise HwpgtError(
-                f"the Prefect server at {url} does not answer ({error}). Start it, or unset "
-                "PREFECT_API_URL to let hwpgt start its own."
-            )
+                f"The Prefect server at {place} wants a password, or refused the one given. Set "
+                "PREFECT_API_AUTH_STRING to user:password, or PREFECT_API_KEY for Prefect Cloud."
+            ) from None
+        detail = str(cause).replace(url.rstrip("/"), place).partition("\n")[0]
+        raise HwpgtError(
+            f"the Prefect server at {place} does not answer ({detail}). Start it, check that the "
+            "URL ends in /api, or unset PREFECT_API_URL to let hwpgt start its own."
+        ) from None

@@ -1,15 +1,26 @@
 """What this machine lacks, and how to install it."""
 
+import re
 import shutil
 import subprocess
 import sys
-from importlib.metadata import PackageNotFoundError, requires, version
+from importlib.metadata import PackageNotFoundError, distributions, requires, version
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
 from hwpgt.errors import HwpgtError
+from hwpgt.processes import describe_exit
 
+_OPENCV = "opencv-contrib-python-headless"
+_OPENCV_BUILD = re.compile(r"opencv(-contrib)?-python(-headless)?")
+# Packages that may be installed and yet not load, by the module that shows it.
+_COMPILED = {
+    "pyarrow": "pyarrow.parquet",
+    "numba": "numba",
+    "pymupdf-lite": "pymupdf",
+    "torch": "torch",
+}
 _BREW_CASKS = {
     "fonts-nanum": "font-nanum-gothic font-nanum-myeongjo font-nanum-gothic-coding",
     "fonts-noto-cjk": "font-noto-sans-cjk-kr font-noto-serif-cjk-kr",
@@ -30,7 +41,11 @@ def doctor() -> list[Finding]:
     packages = _packages()
     if not packages.ok:
         return [packages]
-    return [packages, _pango(), _fonts(), _poppler(), _tesseract(), _device()]
+    compiled = [_opencv(), *(_imported(*each) for each in _COMPILED.items())]
+    # The other checks import these.
+    if broken := [finding for finding in compiled if not finding.ok]:
+        return [packages, *broken]
+    return [packages, compiled[0], _pango(), _fonts(), _poppler(), _tesseract(), _device()]
 
 
 def _install(apt: str, brew: str) -> str:
@@ -39,20 +54,52 @@ def _install(apt: str, brew: str) -> str:
 
 def _packages() -> Finding:
     needed = [each for each in map(Requirement, requires("hwpgt") or ()) if not each.marker]
-    missing = []
-    for requirement in needed:
-        try:
-            version(requirement.name)
-        except PackageNotFoundError:
-            missing.append(f"'{requirement}'")
+    missing = [f"'{requirement}'" for requirement in needed if not _is_met(requirement)]
     fix = f"pip install {' '.join(missing)}" if missing else ""
     return Finding("Python packages", "everything", not missing, ", ".join(missing), fix)
 
 
+def _is_met(requirement: Requirement) -> bool:
+    try:
+        return requirement.specifier.contains(version(requirement.name), prereleases=True)
+    except PackageNotFoundError:
+        return False
+
+
+def _import_fault(module: str) -> str | None:
+    """In a process of its own, since a failed import may crash, or print to stdout."""
+    command = [sys.executable, "-P", "-c", f"import {module}"]
+    probe = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if not probe.returncode:
+        return None
+    return probe.stderr.strip().rpartition("\n")[2] or f"it {describe_exit(probe.returncode)}"
+
+
+def _reinstall(package: str) -> str:
+    return (
+        f"pip install --force-reinstall --no-deps {package}=={version(package).partition('+')[0]}"
+    )
+
+
+def _imported(package: str, module: str) -> Finding:
+    fault = _import_fault(module)
+    return Finding(
+        package, "everything", not fault, fault or "", _reinstall(package) if fault else ""
+    )
+
+
+def _opencv() -> Finding:
+    """OpenCV's builds all install as `cv2`, so the last overwrites the others."""
+    if not (fault := _import_fault("cv2")):
+        return Finding("OpenCV", "everything", True)
+    names = (each.metadata["Name"] or "" for each in distributions())
+    others = sorted({name for name in names if _OPENCV_BUILD.fullmatch(name)} - {_OPENCV})
+    removal = f"pip uninstall -y {' '.join(others)} && " if others else ""
+    return Finding("OpenCV", "everything", False, fault, removal + _reinstall(_OPENCV))
+
+
 def _pango() -> Finding:
-    # In a process of its own, since a failed import prints to stdout.
-    probe = subprocess.run([sys.executable, "-c", "import weasyprint"], capture_output=True)
-    if probe.returncode:
+    if _import_fault("weasyprint"):
         fix = _install("libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0", "pango")
         return Finding("Pango", "rendering", False, "WeasyPrint cannot load it", fix)
     return Finding("Pango", "rendering", True)
@@ -92,5 +139,10 @@ def _tesseract() -> Finding:
 def _device() -> Finding:
     import torch
 
-    where = torch.cuda.get_device_name() if torch.cuda.is_available() else "the CPU"
+    from hwpgt.parsers.device import gpu_fault
+
+    where = "the CPU"
+    if torch.cuda.is_available():
+        fault = gpu_fault()
+        where = f"the CPU, since {fault}" if fault else torch.cuda.get_device_name()
     return Finding("PyTorch", "parsing", True, f"{torch.__version__}, on {where}")

@@ -19,3 +19,23 @@ def test_what_is_missing_is_named_with_its_package(monkeypatch, tmp_path):
     assert result.exit_code == 2
     for package in ("fonts-unfonts-core", "poppler-utils", "tesseract-ocr-kor"):
         assert package in result.stdout
+
+
+def test_an_opencv_that_cannot_load_is_named_with_its_repair(monkeypatch, tmp_path):
+    (tmp_path / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object')")
+    other = tmp_path / "opencv_contrib_python-5.0.dist-info"
+    other.mkdir()
+    (other / "METADATA").write_text("Name: opencv-contrib-python\nVersion: 5.0\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    result = CliRunner().invoke(main, ["doctor"])
+    assert result.exit_code == 2
+    assert "libGL.so.1" in result.stdout
+    assert "pip uninstall -y opencv-contrib-python && pip install" in result.stdout
+
+
+def test_a_package_that_is_too_old_is_named(monkeypatch):
+    monkeypatch.setattr("hwpgt.stages.doctor.requires", lambda _: ["pyarrow>=9999"])
+    result = CliRunner().invoke(main, ["doctor"])
+    assert result.exit_code == 2
+    assert "pip install 'pyarrow>=9999'" in result.stdout
