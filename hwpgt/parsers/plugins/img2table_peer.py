@@ -6,7 +6,10 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.util import find_spec
+from typing import Any
 
+import cv2
+import numpy as np
 from PIL import ImageOps
 from PIL.Image import Image
 
@@ -20,6 +23,8 @@ from hwpgt.table import Box
 
 CROP_PADDING_PX = 30
 """img2table overlooks rules at the very edge of an image."""
+_REVISION = 2
+"""Of the code around img2table. Raise it with any change that alters answers."""
 
 
 def create(options: ParserOptions) -> Parser:
@@ -36,9 +41,10 @@ class Img2Table:
         # img2table lets Tesseract print its version, and this process prints nothing else.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         os.environ["OMP_THREAD_LIMIT"] = "1"
-        self._ocr = TesseractOCR(lang=LANGUAGES)
+        self._ocr = _WordsWithText(TesseractOCR(lang=LANGUAGES))
         self.signature = (
-            f"img2table-{version('img2table')}|tesseract-{tesseract_version()}:{LANGUAGES}"
+            f"img2table-{version('img2table')}|revision:{_REVISION}"
+            f"|tesseract-{tesseract_version()}:{LANGUAGES}"
         )
 
     def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
@@ -51,18 +57,59 @@ class Img2Table:
         from img2table.document import Image as Document
 
         png = io.BytesIO()
-        ImageOps.expand(image, padding_px, "white").save(png, "PNG", compress_level=1)
-        found = Document(png.getvalue()).extract_tables(
-            ocr=self._ocr, borderless_tables=True, min_confidence=1
-        )
+        padded = ImageOps.expand(image, padding_px, "white")
+        padded.save(png, "PNG", compress_level=1)
+        document = Document(png.getvalue(), detect_rotation=True)
+        found = document.extract_tables(ocr=self._ocr, borderless_tables=True, min_confidence=1)
+        height_px, width_px = document.images[0].shape[:2]
+        # It enlarges an image that it turns, and gives boxes on the turned one.
+        skew_deg = 0 if (width_px, height_px) == padded.size else _skew_deg(padded)
+        back = cv2.getRotationMatrix2D((width_px / 2, height_px / 2), -skew_deg, 1)
+        back[:, 2] += (image.width - width_px) / 2, (image.height - height_px) / 2
         return understand(
-            [
-                {
-                    "html": table.html,
-                    "box": Box(table.bbox.x1, table.bbox.y1, table.bbox.x2, table.bbox.y2).moved(
-                        -padding_px, -padding_px
-                    ),
-                }
-                for table in found
-            ]
+            [{"cells": _cells(table), "box": _mapped(table.bbox, back)} for table in found]
         )
+
+
+class _WordsWithText:
+    """img2table blanks such words as `|`, and would then write them into cells as `None`."""
+
+    def __init__(self, ocr: Any) -> None:
+        self._ocr = ocr
+
+    def of(self, document: Any) -> Any:
+        data = self._ocr.of(document)
+        for words in data.records.values() if data else ():
+            words[:] = [word for word in words if word["value"]]
+        return data
+
+
+def _skew_deg(image: Image) -> float:
+    """The angle that img2table turns the image by, which it does not report."""
+    from img2table.document import rotation
+
+    centres, text_px, ink = rotation.get_connected_components(np.asarray(image.convert("L")))
+    return float(rotation.estimate_skew(rotation.get_relevant_angles(centres, text_px), ink))
+
+
+def _cells(table: Any) -> list[dict[str, object]]:
+    """img2table's HTML would cut a cell that spans both ways into strips, each with its text."""
+    from img2table.tables.extraction._utils import create_all_rectangles, group_cell_positions
+
+    return [
+        {
+            "row": span.top_row,
+            "col": span.col_left,
+            "row_span": span.rowspan,
+            "col_span": span.colspan,
+            "text": span.value or "",
+        }
+        for slots in group_cell_positions(table)
+        for span in create_all_rectangles(slots)
+    ]
+
+
+def _mapped(bbox: Any, matrix: Any) -> Box:
+    corners = np.array([(x, y, 1) for x in (bbox.x1, bbox.x2) for y in (bbox.y1, bbox.y2)])
+    points = corners @ matrix.T
+    return Box(*points.min(0).tolist(), *points.max(0).tolist())
