@@ -103,5 +103,5 @@ def command(
         click.echo(f"On {trained.after.tables:,} validation tables, with true words:")
         click.echo(score_lines(_SCORES, trained.before, trained.after))
     else:
-        click.echo("No labelled table is in the validation split, so there is no score.")
+        click.echo("The validation split has no unseen labelled table, so there is no score.")
     click.echo(f"Use the weights with: hwpgt extract --weights {output}")

@@ -102,7 +102,7 @@ def parser_command(
         click.echo(f"On {trained.after.tables:,} validation tables:")
         click.echo(score_lines(_SCORES, trained.before, trained.after))
     else:
-        click.echo("No data or form table is in the validation split, so there is no score.")
+        click.echo("The validation split has no unseen data or form table, so there is no score.")
     click.echo(f"Use the weights with: --parser hwpgt --weights {output}")
 
 

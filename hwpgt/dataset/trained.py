@@ -1,6 +1,6 @@
 """Which of a dataset's documents a model's weights have learnt from."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,13 +9,14 @@ from hwpgt.dataset.store import Dataset
 from hwpgt.provenance import TrainingRecord
 
 
-def record_documents(dataset: Dataset, sha256s: Collection[str]) -> TrainingRecord:
-    """The record of training on these documents of the dataset."""
+def record_documents(datasets: Iterable[Dataset], sha256s: Collection[str]) -> TrainingRecord:
+    """The record of training on these documents of the datasets."""
     # A GPU host may have been given the tables alone.
     fingerprints: dict[str, Sequence[int]] = dict.fromkeys(sha256s, ())
-    for row in dataset.rows("documents", ["sha256", "fingerprint"]):
-        if row["sha256"] in fingerprints and row["fingerprint"]:
-            fingerprints[row["sha256"]] = row["fingerprint"]
+    for dataset in datasets:
+        for row in dataset.rows("documents", ["sha256", "fingerprint"]):
+            if row["sha256"] in fingerprints and row["fingerprint"]:
+                fingerprints[row["sha256"]] = row["fingerprint"]
     return TrainingRecord.of(fingerprints.items())
 
 
@@ -32,14 +33,16 @@ def trained_documents(dataset: Dataset, record: TrainingRecord) -> frozenset[str
         if sha256 in named or row["print_sha256"] in named or row["split"] in record.suspect_splits:
             trained.add(sha256)
             known.add(tuple(fingerprint))
-        elif fingerprint:
+        else:
             others[sha256] = fingerprint
-    trained.update(_resembling(others, [each for each in known if each]))
+    trained.update(resembling(others, known))
     return frozenset(trained)
 
 
-def _resembling(asked: dict[str, Sequence[int]], known: Sequence[Sequence[int]]) -> Iterator[str]:
+def resembling(asked: Mapping[str, Sequence[int]], known: Iterable[Sequence[int]]) -> Iterator[str]:
     """The keys whose fingerprints `resemble` a known one, found without comparing every pair."""
+    asked = {key: each for key, each in asked.items() if each}
+    known = [each for each in known if each]
     if not (asked and known):
         return
     theirs, ours = np.array(known, np.uint32), np.array([*asked.values()], np.uint32)

@@ -10,22 +10,25 @@ from typing import Any
 import torch
 
 from hwpgt.dataset.shards import atomic_file, write_text
-from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.dataset.store import Dataset, stable_id_of
+from hwpgt.dataset.trained import record_documents
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.device import choose_device
 from hwpgt.parsers.neural.model import WEIGHTS_NAME, Model, load_model
 from hwpgt.parsers.neural.parser import create
+from hwpgt.parsers.neural.weights_file import EXAMPLES_NAME, RUN_NAME
 from hwpgt.parsers.options import ParserOptions
 from hwpgt.paths import Paths, path_list
+from hwpgt.provenance import TrainingRecord
 from hwpgt.stages.progress import progress
-from hwpgt.stages.training_folder import RECORD_NAME, training_into
-from hwpgt.training.examples import Examples, load_examples
-from hwpgt.training.held_out import VALIDATION
+from hwpgt.stages.training_folder import training_into
+from hwpgt.training.examples import Examples, examples_digest, load_examples
+from hwpgt.training.held_out import VALIDATION, held_out_ids, without_held_out
 from hwpgt.training.lattice_phases import lattice_phases
 from hwpgt.training.loop import Phase, fit
 from hwpgt.training.reader_phases import glyph_phase, reading_phase
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
-from hwpgt.training.type_case import TypeCase
+from hwpgt.training.type_case import TypeCase, glyph_file_pdfs
 from hwpgt.training.validation import ValidationScore, validate
 
 _READING_RATE = 2e-3
@@ -58,21 +61,27 @@ def train_parser(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         model, digest = (Model(), None) if settings.from_scratch else load_model(settings.start)
-    case = TypeCase.gather(Path(settings.glyphs) if settings.glyphs else None)
+    glyph_file = Path(settings.glyphs) if settings.glyphs else None
+    pdfs = glyph_file_pdfs(glyph_file) if glyph_file else TrainingRecord()
+    pdfs = without_held_out(pdfs, opened, settings.splits)
+    case = TypeCase.gather(glyph_file, pdfs)
     if not case.korean and (settings.glyph_steps or settings.glyphs):
         raise HwpgtError(
             "Drawing lines needs a Korean font. Install fonts-nanum or fonts-noto-cjk."
         )
-    record = _record(opened, settings, digest)
+    record = _record(opened, settings, digest, case)
     with training_into(folder, record):
-        examples = load_examples(opened, settings.splits, folder / "examples", progress)
+        examples = load_examples(opened, settings.splits, folder / EXAMPLES_NAME, progress)
+        model.trained_on |= record_documents(opened, examples.documents) | pdfs
         for phase in _phases(model.placed_on(on_device), case, examples, settings):
             fit(phase, folder, settings.seed, progress)
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(model.to_bytes())
 
+    held_out = held_out_ids(opened, model.trained_on)
+
     def score(weights: str | None) -> ValidationScore:
-        return validate(create(ParserOptions(device, weights)), opened, progress)
+        return validate(create(ParserOptions(device, weights)), opened, held_out, progress)
 
     trained = Trained(
         str(folder / WEIGHTS_NAME),
@@ -82,7 +91,7 @@ def train_parser(
         None if settings.from_scratch else score(settings.start),
         score(str(folder)),
     )
-    write_text(folder / RECORD_NAME, json.dumps(record | {"result": asdict(trained)}, indent=2))
+    write_text(folder / RUN_NAME, json.dumps(record | {"result": asdict(trained)}, indent=2))
     return trained
 
 
@@ -96,15 +105,10 @@ def _check(settings: TrainingSettings) -> None:
 
 
 def _record(
-    datasets: Sequence[Dataset], settings: TrainingSettings, digest: str | None
+    datasets: Sequence[Dataset], settings: TrainingSettings, digest: str | None, case: TypeCase
 ) -> dict[str, object]:
-    ids = [
-        row["table_id"]
-        for dataset in datasets
-        for row in dataset.rows("tables", ["table_id", "split"])
-        if row["split"] in settings.splits
-    ]
-    if not ids:
+    splits = {row["split"] for dataset in datasets for row in dataset.rows("tables", ["split"])}
+    if splits.isdisjoint(settings.splits):
         raise HwpgtError(
             f"No table is in the split {' or '.join(settings.splits)}. Build more documents."
         )
@@ -114,7 +118,9 @@ def _record(
         "start": digest,
         "glyphs": glyphs,
         "splits": sorted(settings.splits),
-        "tables": stable_id(*ids),
+        "wording": stable_id_of(case.texts),
+        "tables": examples_digest(datasets, "tables", settings.splits),
+        "pages": examples_digest(datasets, "pages", settings.splits),
     }
 
 

@@ -13,12 +13,14 @@ from hwpgt.bros.checkpoint import WEIGHTS_NAME, to_bytes
 from hwpgt.bros.network import Network
 from hwpgt.dataset.shards import atomic_file, write_text
 from hwpgt.dataset.store import Dataset, stable_id_of
+from hwpgt.dataset.trained import record_documents
 from hwpgt.errors import HwpgtError
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.parsers.device import choose_device
+from hwpgt.parsers.neural.weights_file import RUN_NAME
 from hwpgt.paths import Paths, path_list
 from hwpgt.stages.progress import progress
-from hwpgt.stages.training_folder import RECORD_NAME, training_into
+from hwpgt.stages.training_folder import training_into
 from hwpgt.training.bros.drawing import Drawing
 from hwpgt.training.bros.fine_tuning import FineTuning
 from hwpgt.training.bros.pretraining import Pretraining
@@ -68,11 +70,13 @@ def train_bros(
         torch.manual_seed(settings.seed)
         start = load_start(settings)
         network = fitted_to(start.network, sources, settings).to(on_device)
+    documents = record_documents(opened, {source.document for source in sources})
+    network.trained_on = start.network.trained_on | documents
     # Weights count by their content, so that a run can be resumed from another folder or host.
     record = asdict(settings) | {
-        "init": start.name,
+        "init": start.digest,
         "splits": sorted(settings.splits),
-        "tables": stable_id_of((source.table_id, source.words, source.truth) for source in sources),
+        "tables": stable_id_of(sources),
     }
     with training_into(folder, record):
         rate = settings.learning_rate or start.learning_rate
@@ -81,8 +85,9 @@ def train_bros(
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(to_bytes(network))
 
-    ids = held_out_ids(opened)
-    held_out = [source for source in read_sources(opened, [VALIDATION]) if source.table_id in ids]
+    ids = held_out_ids(opened, network.trained_on)
+    by_id = {source.table_id: source for source in read_sources(opened, [VALIDATION])}
+    held_out = [source for id_, source in by_id.items() if id_ in ids]
     is_comparable = start.is_trained and start.network.config.classes == network.config.classes
     trained = TrainedBros(
         str(folder / WEIGHTS_NAME),
@@ -91,7 +96,7 @@ def train_bros(
         validate(load_extractor(settings.init, device), held_out) if is_comparable else None,
         validate(load_extractor(folder, device), held_out),
     )
-    write_text(folder / RECORD_NAME, json.dumps(record | {"result": trained.to_dict()}, indent=2))
+    write_text(folder / RUN_NAME, json.dumps(record | {"result": trained.to_dict()}, indent=2))
     return trained
 
 

@@ -1,5 +1,6 @@
 """Collect the glyphs and text of PDFs, so that the reader learns fonts that are not installed."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +9,10 @@ from typing import Any
 import pymupdf
 from pymupdf import mupdf
 
+from hwpgt.dataset.splits import fingerprint
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.neural.alphabet import class_of
+from hwpgt.provenance import TrainedDocument
 from hwpgt.stages.progress import progress
 from hwpgt.training.type_case import EM_PX, Glyph, write_glyph_file
 from hwpgt.truth.pdf_shapes import draw_glyph
@@ -32,7 +35,7 @@ def collect_glyphs(sources: Sequence[str | Path], output: str | Path) -> GlyphSu
     """Write a glyph file for `train_parser`. A source is a PDF or a folder of them."""
     paths = sorted(path for source in sources for path in _pdfs_in(Path(source)))
     collector = _GlyphCollector()
-    texts: dict[str, None] = {}
+    texts: dict[TrainedDocument, dict[str, None]] = {}
     pymupdf.TOOLS.mupdf_display_errors(False)
     for number, path in enumerate(progress(paths, "Collecting glyphs")):
         collector.document_number = number
@@ -40,16 +43,22 @@ def collect_glyphs(sources: Sequence[str | Path], output: str | Path) -> GlyphSu
             with pymupdf.open(path) as pdf:
                 for page in pdf.pages(0, min(len(pdf), _MAX_PAGES)):
                     mupdf.fz_run_page(page.this, collector, mupdf.FzMatrix(), mupdf.FzCookie())
-                    lines = (" ".join(line.split()) for line in page.get_text().splitlines())
-                    texts.update(dict.fromkeys(filter(None, lines)))
+                pages = [page.get_text() for page in pdf]
         except (RuntimeError, ValueError, mupdf.FzErrorBase) as error:
             raise HwpgtError(f"{path} cannot be read as a PDF: {error}") from error
+        sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+        source = TrainedDocument(sha256, tuple(fingerprint("".join(pages))))
+        lines = (
+            " ".join(line.split()) for page in pages[:_MAX_PAGES] for line in page.splitlines()
+        )
+        texts[source] = dict.fromkeys(filter(None, lines))
     mupdf.fz_close_device(collector)
     glyphs = {key: glyph for key, glyph in collector.glyphs.items() if glyph}
     if not glyphs:
         raise HwpgtError("Found no PDF with text in it. Scans have no glyphs to collect.")
     write_glyph_file(Path(output), glyphs, texts)
-    return GlyphSummary(len(paths), len({face for face, _ in glyphs}), len(glyphs), len(texts))
+    n_lines = len({line for own in texts.values() for line in own})
+    return GlyphSummary(len(paths), len({face for face, _ in glyphs}), len(glyphs), n_lines)
 
 
 def _pdfs_in(source: Path) -> list[Path]:

@@ -10,8 +10,7 @@ from filelock import FileLock, Timeout
 
 from hwpgt.dataset.shards import write_text
 from hwpgt.errors import HwpgtError
-
-RECORD_NAME = "training.json"
+from hwpgt.parsers.neural.weights_file import RUN_NAME
 
 
 @contextmanager
@@ -29,7 +28,7 @@ def training_into(folder: Path, record: Mapping[str, object]) -> Iterator[None]:
 
 def _claim(folder: Path, record: dict[str, object]) -> None:
     """Checkpoints of other settings or data must not pass for this run's."""
-    path = folder / RECORD_NAME
+    path = folder / RUN_NAME
     if not path.exists():
         if folder.is_file() or any(folder.glob("[!.]*")):
             raise HwpgtError(f"{folder} exists and is not a training run. Choose a new folder.")
@@ -41,6 +40,6 @@ def _claim(folder: Path, record: dict[str, object]) -> None:
         raise HwpgtError(f"{path} is damaged. Choose a new folder.") from error
     if changed := [name for name, value in record.items() if earlier.get(name) != value]:
         raise HwpgtError(
-            f"{folder} holds a run that differs in: {', '.join(changed)}. Repeat its command "
-            "to resume it, or choose a new folder."
+            f"{folder} holds a run that differs in: {', '.join(changed)}. Its checkpoints "
+            "suit only the same settings and data. Choose a new folder."
         )

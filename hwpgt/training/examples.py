@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import pickle
 from collections import Counter, defaultdict
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hwpgt.dataset.shards import Row, atomic_file, read_shard, shard_paths
-from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.dataset.store import Dataset, stable_id, stable_id_of
 from hwpgt.parsers.neural.clearance import cell_owners, grid_lines
 from hwpgt.parsers.neural.marks import Boxes, Marks, Sheet, survey
 from hwpgt.parsers.neural.rules import TooIntricateError
@@ -71,6 +72,10 @@ class Examples:
     pages: list[tuple[str, PageExample]] = field(default_factory=list)
     """Each with its document."""
 
+    @property
+    def documents(self) -> set[str]:
+        return {document for document, _ in (*self.tables, *self.pages)}
+
 
 def document_weights(documents: Sequence[str]) -> list[float]:
     """A document counts as the root of its size: its tables tend to be much alike."""
@@ -91,8 +96,8 @@ def load_examples(
     examples = Examples()
     for index in progress(range(len(jobs)), "Surveying images"):
         shard, split = jobs[index]
-        status = shard.stat()
-        key = stable_id(_VERSION, *shard.parts[-2:], status.st_size, status.st_mtime_ns, split)
+        with shard.open("rb") as file:
+            key = stable_id(_VERSION, hashlib.file_digest(file, "sha256").hexdigest(), split)
         if not (cached := cache / f"{key}.pickle").exists():
             with atomic_file(cached) as scratch:
                 scratch.write_bytes(pickle.dumps(_shard_examples(shard, split)))
@@ -100,6 +105,16 @@ def load_examples(
         examples.tables += own.tables
         examples.pages += own.pages
     return examples
+
+
+def examples_digest(datasets: Sequence[Dataset], folder: str, splits: Collection[str]) -> str:
+    """A hash of the labels and images in `tables` or `pages`, wherever their documents now lie."""
+    return stable_id_of(
+        row | {"source": None, "image": hashlib.sha256(row["image"]["bytes"]).digest()}
+        for dataset in datasets
+        for row in dataset.rows(folder)
+        if row["split"] in splits
+    )
 
 
 def _chosen_ids(shard: Path, id_column: str, split: str) -> set[str]:

@@ -1,19 +1,34 @@
-"""The tables that score a training run."""
+"""What a training run must not learn from, and the tables that score it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from hwpgt.dataset.store import Dataset
+from hwpgt.dataset.trained import resembling, trained_documents
+from hwpgt.provenance import TrainingRecord
 
 VALIDATION = "validation"
 
 
-def held_out_ids(datasets: Sequence[Dataset]) -> set[str]:
-    """The data and form tables of the documents that every dataset keeps for validation."""
+def held_out_ids(datasets: Sequence[Dataset], trained_on: TrainingRecord) -> set[str]:
+    """The data and form tables that every dataset keeps for validation, and no weights learnt."""
     columns = ["table_id", "sha256", "split", "kind"]
     rows = [row for dataset in datasets for row in dataset.rows("tables", columns)]
     seen = {row["sha256"] for row in rows if row["split"] in ("train", "test")}
+    seen.update(*(trained_documents(dataset, trained_on) for dataset in datasets))
     return {
         row["table_id"]
         for row in rows
         if row["split"] == VALIDATION and row["kind"] != "layout" and row["sha256"] not in seen
     }
+
+
+def without_held_out(
+    pdfs: TrainingRecord, datasets: Sequence[Dataset], splits: Collection[str]
+) -> TrainingRecord:
+    """The PDFs that are not prints of a document outside `splits`."""
+    columns = ["split", "print_sha256", "fingerprint"]
+    rows = [row for dataset in datasets for row in dataset.rows("documents", columns)]
+    held = [row for row in rows if row["split"] not in splits]
+    prints = {row["print_sha256"] for row in held}
+    prints.update(resembling(dict(pdfs.documents), (row["fingerprint"] for row in held)))
+    return TrainingRecord.of(pdf for pdf in pdfs.documents if pdf.sha256 not in prints)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -14,9 +14,10 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image, ImageDraw, ImageFont
 
-from hwpgt.dataset.shards import read_shard, write_shard
-from hwpgt.errors import HwpgtError
+from hwpgt.dataset.shards import Row, read_shard, write_shard
+from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.parsers.neural.line_image import Gray
+from hwpgt.provenance import TrainedDocument, TrainingRecord
 
 EM_PX = 48
 
@@ -50,7 +51,8 @@ _KOREAN_FACE_IN_NOTO_COLLECTION = 1
 _MISDRAWN = "\u2027\\"
 _NO_SUCH_CHARACTER = "\U0010fffd"
 
-# A row holds a glyph of a face or, with no face, a line of running text.
+# A row holds a glyph of a face; or, with no face, a line of the PDF with that SHA-256; or, with no
+# text either, that PDF's fingerprint. Lines from before 0.4.0 name no PDF.
 _GLYPH_FILE = pa.schema(
     [
         ("face", pa.string()),
@@ -60,6 +62,8 @@ _GLYPH_FILE = pa.schema(
         ("advance_px", pa.float32()),
         ("width_px", pa.int32()),
         ("pixels", pa.binary()),
+        ("sha256", pa.string()),
+        ("fingerprint", pa.list_(pa.uint32())),
     ]
 )
 
@@ -112,15 +116,18 @@ class TypeCase:
         return Faces(Face(1, face.glyphs) for face in self.printed if face.glyph("2"))
 
     @classmethod
-    def gather(cls, glyph_file: Path | None = None) -> TypeCase:
-        printed, texts = _read_glyph_file(glyph_file) if glyph_file else (Faces(), [])
+    def gather(cls, glyph_file: Path | None = None, pdfs: TrainingRecord | None = None) -> TypeCase:
+        """Given `pdfs`, it takes the wording of those only. Glyphs come from all."""
+        printed, lines = _read_glyph_file(glyph_file) if glyph_file else (Faces(), [])
+        wanted = {None, *(pdf.sha256 for pdf in pdfs.documents)} if pdfs is not None else None
+        texts = list(dict.fromkeys(text for pdf, text in lines if not wanted or pdf in wanted))
         return cls(_installed(_KOREAN_FONTS), _installed(_LATIN_FONTS), printed, texts)
 
 
 def write_glyph_file(
-    path: Path, glyphs: dict[tuple[str, str], Glyph], texts: Iterable[str]
+    path: Path, glyphs: dict[tuple[str, str], Glyph], texts: Mapping[TrainedDocument, Iterable[str]]
 ) -> None:
-    """`glyphs` is keyed by face and character."""
+    """`glyphs` is keyed by face and character, and `texts` by PDF."""
     rows: list[dict[str, object]] = [
         {
             "face": face,
@@ -133,23 +140,40 @@ def write_glyph_file(
         }
         for (face, char), glyph in glyphs.items()
     ]
-    write_shard(path, _GLYPH_FILE, rows + [{"text": text} for text in texts])
+    for pdf, lines in texts.items():
+        rows += [pdf._asdict(), *({"sha256": pdf.sha256, "text": line} for line in lines)]
+    write_shard(path, _GLYPH_FILE, rows)
 
 
-def _read_glyph_file(path: Path) -> tuple[Faces, list[str]]:
-    faces: dict[str, dict[str, Glyph | None]] = defaultdict(dict)
-    texts = []
+def glyph_file_pdfs(path: Path) -> TrainingRecord:
+    """The PDFs whose wording the file holds."""
+    rows = (row for row in _glyph_file_rows(path) if row["text"] is None)
+    return TrainingRecord.of((row["sha256"], row["fingerprint"]) for row in rows)
+
+
+def _glyph_file_rows(path: Path) -> Iterator[Row]:
+    advice = f"{path} is not a glyph file. Run `hwpgt train glyphs`."
     try:
         for row in read_shard(path):
-            if row["face"] is None:
-                texts.append(row["text"])
-                continue
+            if "face" not in row:
+                raise HwpgtError(advice)
+            yield row
+    except DamagedError as error:
+        raise HwpgtError(advice) from error
+
+
+def _read_glyph_file(path: Path) -> tuple[Faces, list[tuple[str | None, str]]]:
+    """The faces, and each line of text after the SHA-256 of its PDF."""
+    faces: dict[str, dict[str, Glyph | None]] = defaultdict(dict)
+    lines = []
+    for row in _glyph_file_rows(path):
+        if row["face"] is not None:
             pixels = np.frombuffer(row["pixels"], np.uint8).reshape(-1, row["width_px"])
             glyph = Glyph(pixels, row["left_px"], row["top_px"], row["advance_px"])
             faces[row["face"]][row["text"]] = glyph
-    except (pa.ArrowInvalid, KeyError) as error:
-        raise HwpgtError(f"{path} is not a glyph file. Run `hwpgt train glyphs`.") from error
-    return Faces(Face(len(glyphs) ** 1.5, glyphs) for glyphs in faces.values()), texts
+        elif row["text"] is not None:
+            lines.append((row.get("sha256"), row["text"]))
+    return Faces(Face(len(glyphs) ** 1.5, glyphs) for glyphs in faces.values()), lines
 
 
 def _installed(patterns: dict[str, float]) -> Faces:

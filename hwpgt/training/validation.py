@@ -11,7 +11,6 @@ from hwpgt.metrics.totals import total
 from hwpgt.parsers.base import Parser
 from hwpgt.table import Table
 from hwpgt.training.examples import row_image
-from hwpgt.training.held_out import held_out_ids
 from hwpgt.training.loop import Progress
 
 _MAX_TABLES = 300
@@ -27,9 +26,11 @@ class ValidationScore:
     teds: float | None
 
 
-def validate(parser: Parser, datasets: Sequence[Dataset], progress: Progress) -> ValidationScore:
-    """On the data and form tables; if they are many, on a sample that their ids decide."""
-    ids = sorted(held_out_ids(datasets))[:_MAX_TABLES]
+def validate(
+    parser: Parser, datasets: Sequence[Dataset], held_out: set[str], progress: Progress
+) -> ValidationScore:
+    """On the tables with those ids; if they are many, on a sample that their ids decide."""
+    ids = sorted(held_out)[:_MAX_TABLES]
     rows = _rows_with(set(ids), datasets)
     scores = []
     for _ in progress(range(0, len(ids), _BATCH), "Validating"):
@@ -48,4 +49,9 @@ def validate(parser: Parser, datasets: Sequence[Dataset], progress: Progress) ->
 
 
 def _rows_with(ids: set[str], datasets: Sequence[Dataset]) -> Iterator[Row]:
-    return (row for dataset in datasets for row in dataset.rows("tables") if row["table_id"] in ids)
+    """Each row comes once, even if its document is in several of the datasets."""
+    for dataset in datasets:
+        for row in dataset.rows("tables"):
+            if row["table_id"] in ids:
+                ids.remove(row["table_id"])
+                yield row

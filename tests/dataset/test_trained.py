@@ -33,7 +33,7 @@ def test_a_record_survives_json_and_joins_with_another():
 
 def test_a_saved_again_copy_is_known_in_another_dataset(tmp_path):
     first = dataset_of(tmp_path / "a", document("old", BUDGET), document("unused", NOTICE))
-    record = record_documents(first, {"old"})
+    record = record_documents([first], {"old"})
     second = dataset_of(
         tmp_path / "b",
         document("next year", BUDGET.replace("2026", "2027")),

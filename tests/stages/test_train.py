@@ -1,32 +1,42 @@
+import hashlib
 import io
 import json
+import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pymupdf
 import pytest
 from click.testing import CliRunner
 
 from hwpgt.cli import main
-from hwpgt.dataset.schema import PAGES, TABLES
-from hwpgt.dataset.shards import write_shard
+from hwpgt.dataset.records import DocumentRecord
+from hwpgt.dataset.schema import DOCUMENTS, FOLDERS, PAGES, TABLES
+from hwpgt.dataset.shards import read_shard, write_shard
+from hwpgt.dataset.splits import fingerprint
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.parsers.neural.alphabet import spell
-from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS
+from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS, load_model
 from hwpgt.stages.train import train_parser
 from hwpgt.stages.train_glyphs import collect_glyphs
 from hwpgt.table import Box
 from hwpgt.training.examples import load_examples
+from hwpgt.training.reader_phases import reading_phase
 from hwpgt.training.settings import TrainingSettings
-from hwpgt.training.type_case import TypeCase
+from hwpgt.training.type_case import TypeCase, glyph_file_pdfs
 from tests.parsers.neural.drawing import FONTS, contents, draw_table, needs_font
 
 pytestmark = needs_font
 
 BRIEF = TrainingSettings(reading_steps=1, structure_steps=3)
+BRIEFEST = replace(BRIEF, structure_steps=0)
+TEXTS = {"train": "일반회계 세출예산 사업별 명세서", "validation": "지역별 인구와 가구의 변화 추이"}
 
 
 def rows_of(split, drawn):
@@ -58,7 +68,33 @@ def dataset(tmp_path_factory):
     )
     write_shard(made.shard("tables", "drawn"), TABLES, tables)
     write_shard(made.shard("pages", "drawn"), PAGES, pages)
+    documents = [DocumentRecord(n, n, split=n, fingerprint=fingerprint(TEXTS[n])) for n in TEXTS]
+    write_shard(made.shard("documents", "drawn"), DOCUMENTS, [d.to_row() for d in documents])
     return made.root
+
+
+def changed_copy(dataset, target, folder, change):
+    """A copy in which `change` has altered the first row of one folder."""
+    shard = shutil.copytree(dataset, target) / folder / "drawn.parquet"
+    rows = list(read_shard(shard))
+    change(rows[0])
+    write_shard(shard, FOLDERS[folder], rows)
+    return target
+
+
+def write_pdf(path, text):
+    with pymupdf.open() as pdf:
+        pdf.new_page().insert_text((50, 50), text, fontname="own", fontfile=FONTS[0])
+        pdf.subset_fonts()
+        pdf.save(path)
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@pytest.fixture(scope="module")
+def tuned(dataset, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tuned")
+    train_parser([dataset], folder, BRIEFEST, "cpu")
+    return folder
 
 
 def test_examples_come_from_the_chosen_split_with_their_words(dataset, tmp_path):
@@ -88,6 +124,80 @@ def test_fine_tuning_gives_weights_that_a_parser_can_use(dataset, tmp_path):
     assert (tmp_path / "parser.safetensors").read_bytes() == weights
     with pytest.raises(HwpgtError, match="differs in: seed"):
         train_parser([dataset], tmp_path, replace(BRIEF, seed=1))
+
+
+def test_weights_know_their_documents_and_those_of_their_start(tuned, tmp_path):
+    alone = shutil.copy(tuned / "parser.safetensors", tmp_path)
+    record = load_parser("hwpgt", ParserOptions(weights=alone)).trained_on
+    own = {("train", tuple(fingerprint(TEXTS["train"])))}
+    assert record.documents == load_parser("hwpgt").trained_on.documents | own
+
+
+def test_a_copy_of_a_trained_document_does_not_validate(dataset, tmp_path):
+    alike = {"fingerprint": fingerprint(TEXTS["validation"])}
+    data = changed_copy(dataset, tmp_path / "data", "documents", lambda row: row.update(alike))
+    assert train_parser([data], tmp_path / "out", BRIEFEST, "cpu").after.tables == 0
+
+
+@pytest.mark.parametrize(
+    ("folder", "change"),
+    [
+        ("tables", lambda row: row["cells"][0].update(text="고침")),
+        ("tables", lambda row: row["words"][0].update(box=[1, 1, 9, 9])),
+        ("tables", lambda row: row["image"].update(bytes=row["image"]["bytes"] + b"\0")),
+        ("pages", lambda row: row["tables"][0].update(kind="layout")),
+    ],
+)
+def test_relabelled_data_does_not_get_the_old_weights(dataset, tuned, tmp_path, folder, change):
+    data = changed_copy(dataset, tmp_path / "data", folder, change)
+    with pytest.raises(HwpgtError, match=f"differs in: {folder}"):
+        train_parser([data], tuned, BRIEFEST, "cpu")
+
+
+def test_a_moved_document_is_the_same_data(dataset, tuned, tmp_path):
+    weights = (tuned / "parser.safetensors").read_bytes()
+    data = changed_copy(dataset, tmp_path / "data", "tables", lambda row: row.update(source="new"))
+    train_parser([data], tuned, BRIEFEST, "cpu")
+    assert (tuned / "parser.safetensors").read_bytes() == weights
+
+
+def test_shards_of_one_name_size_and_time_are_told_apart(dataset, tmp_path):
+    datasets = []
+    for name in "ab":
+        root = shutil.copytree(dataset, tmp_path / name)
+        shard = root / "tables" / "drawn.parquet"
+        table = pq.read_table(shard).slice(0, 1)
+        pq.write_table(table.set_column(2, "sha256", [[name]]), shard, compression="none")
+        os.utime(shard, (0, 0))
+        datasets.append(Dataset.open(root))
+    examples = load_examples(datasets, ["train"], tmp_path / "cache", lambda items, _: items)
+    assert [document for document, _ in examples.tables] == ["a", "b"]
+
+
+def test_the_wording_of_a_held_out_print_is_not_learnt(dataset, tmp_path, monkeypatch):
+    used = write_pdf(tmp_path / "other.pdf", "청년 창업 지원 사업 공고")
+    write_pdf(tmp_path / "held.pdf", TEXTS["validation"])
+    collect_glyphs([tmp_path], tmp_path / "glyphs")
+    cases = []
+
+    def watched(reader, case, *others):
+        cases.append(case)
+        return reading_phase(reader, case, *others)
+
+    monkeypatch.setattr("hwpgt.stages.train.reading_phase", watched)
+    settings = replace(BRIEFEST, glyphs=str(tmp_path / "glyphs"))
+    trained = train_parser([dataset], tmp_path / "out", settings, "cpu")
+    assert cases[0].texts == ["청년 창업 지원 사업 공고"]
+    added = (
+        load_model(trained.weights)[0].trained_on.documents - load_model()[0].trained_on.documents
+    )
+    assert {document.sha256 for document in added} == {"train", used}
+
+
+def test_a_glyph_file_that_names_no_pdf_keeps_its_wording(tmp_path):
+    pq.write_table(pa.Table.from_pylist([{"face": None, "text": "예산"}]), tmp_path / "glyphs")
+    pdfs = glyph_file_pdfs(tmp_path / "glyphs")
+    assert TypeCase.gather(tmp_path / "glyphs", pdfs).texts == ["예산"]
 
 
 def test_a_seed_decides_the_weights_from_scratch(dataset, tmp_path):
@@ -126,9 +236,7 @@ def test_training_loads_no_document_or_pdf_code():
 
 
 def test_glyphs_and_wording_are_collected_from_a_pdf(tmp_path):
-    with pymupdf.open() as pdf:
-        pdf.new_page().insert_text((50, 50), "예산 △12", fontname="own", fontfile=FONTS[0])
-        pdf.save(tmp_path / "print.pdf")
+    write_pdf(tmp_path / "print.pdf", "예산 △12")
     assert collect_glyphs([tmp_path], tmp_path / "glyphs").n_glyphs == 5
     case = TypeCase.gather(tmp_path / "glyphs")
     assert case.texts == ["예산 △12"]

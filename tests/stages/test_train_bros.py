@@ -12,6 +12,7 @@ from hwpgt.bros.pretrained import load_pretrained
 from hwpgt.cli.train_bros_command import command
 from hwpgt.entities import Extraction, Link
 from hwpgt.errors import HwpgtError
+from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.stages.train_bros import train_bros
 from hwpgt.training.bros.fine_tuning import FineTuning
 from hwpgt.training.bros.settings import BrosSettings
@@ -105,6 +106,37 @@ def test_corrected_classes_do_not_resume_the_run_on_the_old_ones(tmp_path):
     data = write_dataset(tmp_path / "data", train=[replace(form, truth=truth)])
     with pytest.raises(HwpgtError, match="differs in: tables"):
         train_bros(data, tmp_path / "out", SCRATCH, "cpu")
+
+
+def test_a_corrected_grid_does_not_resume_the_run_on_the_old_one(tmp_path):
+    budget = labelled(BUDGET)
+    train_bros(write_dataset(tmp_path / "data", train=[budget]), tmp_path / "out", SCRATCH, "cpu")
+    data = write_dataset(tmp_path / "data", train=[replace(budget, table=None)])
+    with pytest.raises(HwpgtError, match="differs in: tables"):
+        train_bros(data, tmp_path / "out", SCRATCH, "cpu")
+
+
+def test_another_bert_in_the_same_folder_is_another_start(tmp_path, dataset):
+    bert = save_tiny(tmp_path / "start", "Bert")
+    settings = replace(SCRATCH, from_scratch=False, init=str(tmp_path / "start"))
+    for _ in range(2):
+        train_bros(dataset, tmp_path / "out", settings, "cpu")
+    bert.embeddings.word_embeddings.weight.data += 1
+    bert.save_pretrained(tmp_path / "start")
+    with pytest.raises(HwpgtError, match="differs in: init"):
+        train_bros(dataset, tmp_path / "out", settings, "cpu")
+
+
+def test_weights_know_their_documents_and_those_of_their_start(tmp_path):
+    first, second = replace(labelled(BUDGET), document="a"), replace(labelled(FORM), document="b")
+    data = write_dataset(tmp_path / "one", train=[first], test=[second])
+    train_bros(data, tmp_path / "start", SCRATCH, "cpu")
+    settings = replace(SCRATCH, from_scratch=False, init=str(tmp_path / "start"))
+    train_bros(write_dataset(tmp_path / "two", train=[second]), tmp_path / "out", settings, "cpu")
+    own = load_extractor(tmp_path / "out").trained_on
+    assert {document.sha256 for document in own.documents} == {"train a", "train b"}
+    parser = load_parser("bros", ParserOptions(weights=str(tmp_path / "out")))
+    assert parser.trained_on == own | load_parser("hwpgt").trained_on
 
 
 def test_the_links_of_made_up_tables_can_be_predicted_beside_a_users_own(tmp_path):

@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+from hwpgt.provenance import TrainingRecord
 from hwpgt.training.held_out import held_out_ids
 
 
@@ -14,5 +15,5 @@ def test_a_document_that_another_dataset_trains_on_does_not_validate():
         ("b1", "b", "validation", "form"),
         ("b2", "b", "validation", "layout"),
     )
-    assert held_out_ids([one]) == {"a1", "b1"}
-    assert held_out_ids([one, dataset_of(("a9", "a", "train", "data"))]) == {"b1"}
+    assert held_out_ids([one], TrainingRecord()) == {"a1", "b1"}
+    assert held_out_ids([one, dataset_of(("a9", "a", "train", "data"))], TrainingRecord()) == {"b1"}

@@ -29,7 +29,10 @@ _REVISION = 2
 
 def create(options: ParserOptions) -> Parser:
     if not find_spec("img2table"):
-        raise HwpgtError("This parser needs img2table. Install it with `pip install img2table`.")
+        raise HwpgtError(
+            "This parser needs img2table. Install it with `pip install --no-deps img2table "
+            "beautifulsoup4 pypdfium2 soupsieve xlsxwriter`."
+        )
     tesseract_version()
     return IsolatedParser(f"{__name__}:Img2Table", options)
 

@@ -1,5 +1,6 @@
 """The network that training starts from, fitted to the classes of the data."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,14 +31,14 @@ _MADE_UP_RULES: set[NamingRule] = {
 @dataclass(frozen=True, slots=True)
 class Start:
     network: Network
-    name: str | None
-    """A digest of hwpgt's weights, or the name of a BERT or BROS. None from scratch."""
+    digest: str | None
+    """Of the weights. None from scratch."""
     is_trained: bool
     """Whether it can extract already."""
 
     @property
     def learning_rate(self) -> float:
-        return _FINE_TUNING_RATE if self.name else _SCRATCH_RATE
+        return _FINE_TUNING_RATE if self.digest else _SCRATCH_RATE
 
 
 def load_start(settings: BrosSettings) -> Start:
@@ -45,8 +46,18 @@ def load_start(settings: BrosSettings) -> Start:
         return Start(Network(settings.shape), None, is_trained=False)
     init = settings.init
     if init and not (Path(init).name == WEIGHTS_NAME or Path(init, WEIGHTS_NAME).exists()):
-        return Start(load_pretrained(init, settings.shape), init, is_trained=False)
+        network = load_pretrained(init, settings.shape)
+        return Start(network, _pretrained_digest(network), is_trained=False)
     return Start(*load_checkpoint(init), is_trained=True)
+
+
+def _pretrained_digest(network: Network) -> str:
+    """A folder or a hub name may come to hold other weights."""
+    digest = hashlib.sha256(network.config.to_json().encode())
+    for name, weight in network.state_dict().items():
+        if name.startswith(_PRETRAINED_PARTS):
+            digest.update(weight.numpy().tobytes())
+    return digest.hexdigest()[:12]
 
 
 def fitted_to(network: Network, sources: Sequence[Source], settings: BrosSettings) -> Network:

@@ -1,0 +1,77 @@
+import hashlib
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+import safetensors.torch
+
+from hwpgt.bros.checkpoint import load_checkpoint
+from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS, WEIGHTS_NAME, load_model
+from hwpgt.parsers.neural.weights_file import read_weights
+from hwpgt.provenance import TrainingRecord
+
+DOCUMENT = "ab" * 32
+TRAIN = TrainingRecord(suspect_splits=frozenset({"train"}))
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return read_weights(SHIPPED_WEIGHTS, SHIPPED_WEIGHTS)
+
+
+@pytest.fixture
+def old_weights(shipped, tmp_path):
+    """A folder with a file as 0.3.0 wrote it, of weights that were not shipped."""
+    tensors = shipped.tensors | {"reader.prior": shipped.tensors["reader.prior"] + 1}
+    safetensors.torch.save_file(tensors, tmp_path / WEIGHTS_NAME)
+    return tmp_path
+
+
+def record_in(folder, **run):
+    if run:
+        (folder / "training.json").write_text(json.dumps(run))
+    return load_model(folder)[0].trained_on
+
+
+def test_a_record_changes_no_digest(old_weights):
+    model, digest = load_model(old_weights)
+    assert digest == hashlib.sha256((old_weights / WEIGHTS_NAME).read_bytes()).hexdigest()[:12]
+    (old_weights / WEIGHTS_NAME).write_bytes(model.to_bytes())
+    assert load_model(old_weights)[1] == digest
+
+
+def test_a_copy_of_released_weights_has_their_record(shipped, tmp_path):
+    safetensors.torch.save_file(shipped.tensors, tmp_path / WEIGHTS_NAME)
+    assert record_in(tmp_path) == shipped.trained_on
+
+
+def test_old_weights_get_their_documents_from_their_examples(shipped, old_weights):
+    (old_weights / "examples").mkdir()
+    (old_weights / "examples" / "a.pickle").write_bytes(pickle.dumps([(DOCUMENT, "table")]))
+    own = TrainingRecord.of([(DOCUMENT, ())])
+    assert record_in(old_weights, splits=["train"], start=None) == own
+    own |= shipped.trained_on
+    assert record_in(old_weights, splits=["train"], start=shipped.digest) == own
+    assert record_in(old_weights, splits=["train"], start="0123456789ab") == own | TRAIN
+
+
+def test_old_weights_that_name_no_document_make_their_splits_suspect(shipped, old_weights):
+    assert record_in(old_weights) == shipped.trained_on | TRAIN
+    both = TrainingRecord(suspect_splits=frozenset({"train", "test"}))
+    assert record_in(old_weights, splits=["test", "train"], init=None) == both
+
+
+@pytest.mark.parametrize("load", [load_model, load_checkpoint])
+def test_the_shipped_weights_name_their_corpus_and_no_sample(load, shared):
+    def digests(folder):
+        return {hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.glob("*.hwp*")}
+
+    named = {document.sha256 for document in load()[0].trained_on.documents}
+    corpus, samples = (
+        digests(shared / "corpus/train"),
+        digests(Path(__file__).parents[3] / "samples"),
+    )
+    assert samples
+    assert len(corpus & named) == len(corpus) == 78
+    assert not named & (samples | digests(shared / "corpus/check"))
