@@ -53,7 +53,8 @@ def stage_times(files: list[Path], root: Path, runner: Runner) -> dict[str, floa
         "build, unchanged": lambda: build(files, root, runner=runner),
         "predict and score": lambda: predict(root, engine, "run"),
         "extract and score": lambda: extract(root, "run", runner=runner),
-        "gate": lambda: gate(root, "run", "run"),
+        "first promotion": lambda: gate(root, "run", promote=True),
+        "gate": lambda: gate(root, "run"),
         "report, without its pictures": lambda: write_report(root, "run", details=0),
     }
     return {name: cpu_s(work) for name, work in stages.items()}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
@@ -17,6 +17,7 @@ from hwpgt.dataset.runs.info import Selection, Track
 from hwpgt.dataset.splits import SPLITS
 from hwpgt.dataset.store import ORIGINAL, Dataset
 from hwpgt.errors import HwpgtError, check_choice
+from hwpgt.metrics.rules import rules_in_force
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
 from hwpgt.parsers.options import DEVICES
 from hwpgt.processes import LONGEST_TIMEOUT_S
@@ -63,8 +64,8 @@ def _name(text: str) -> str:
     return text
 
 
-def _checked_by(check: Callable[[str], object]) -> AfterValidator:
-    def validate(value: str) -> str:
+def _checked_by(check: Callable[[Any], object]) -> AfterValidator:
+    def validate(value: object) -> object:
         try:
             check(value)
         except HwpgtError as error:
@@ -151,6 +152,10 @@ class Regression(Section):
         return Selection(self.origins, self.splits, self.variants)
 
 
+class Gate(Section):
+    rules: Annotated[list[Text], _ONE_OR_MANY, _checked_by(rules_in_force)] = []
+
+
 class Manual(Section):
     parsers: Annotated[list[Text], _ONE_OR_MANY] = []
 
@@ -166,4 +171,5 @@ class Config(Section):
     parser: Parser = Parser()
     nightly: Nightly | None = None
     regression: Regression | None = None
+    gate: Gate = Gate()
     manual: Manual = Manual()

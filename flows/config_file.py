@@ -14,7 +14,7 @@ from pydantic_core import ErrorDetails
 from hwpgt.dataset.runs.baselines import FIRST_BASELINE_NAMES
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DocumentError, HwpgtError
-from hwpgt.flows.config import Build, Config, Manual, Nightly, Parser, Regression, Section
+from hwpgt.flows.config import Build, Config, Gate, Manual, Nightly, Parser, Regression, Section
 from hwpgt.flows.steps import check_cluster
 from hwpgt.paths import missing_paths
 from hwpgt.stages.predicting.engines import RemoteEngine
@@ -28,6 +28,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "parser": Parser,
     "nightly": Nightly,
     "regression": Regression,
+    "gate": Gate,
     "manual": Manual,
 }
 _EXPECTED = {

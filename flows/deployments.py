@@ -94,6 +94,7 @@ def manual_flow(config: Config) -> AnyFlow:
                 baseline=baseline or None,
                 extract=extract,
                 extractor=config.extractor,
+                rules=config.gate.rules,
             )
             outcome = pipeline.prepare(_typed("sources", sources), steps)()
             return f"{documents_text(outcome.build)}. {_judged(outcome.verdict, outcome.report)}"
@@ -121,15 +122,14 @@ def score_regression(steps: Steps, config: Config, section: Regression) -> str:
     with dataset.held():
         baseline = baseline_for(dataset.root, run, section.baseline, section.track)
         with steps.parser(config.parser.name, options) as engine:
-            # A plug-in may have been retrained since it was interrupted last night.
-            reuse = engine.is_built_in if section.reuse is None else section.reuse
             summary = steps.predict(
-                engine, run, track=section.track, selection=section.selection, reuse=reuse
+                engine, run, track=section.track, selection=section.selection, reuse=section.reuse
             )
         if section.extract:
             summary = steps.extract(run, extractor=config.extractor, device=options.device)
         steps.show_scores(summary)
-        return _judged(*steps.judge(run, baseline, promote=section.promote or not baseline))
+        promote = section.promote or not baseline
+        return _judged(*steps.judge(run, baseline, config.gate.rules, promote))
 
 
 def chosen_parser(

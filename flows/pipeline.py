@@ -1,6 +1,6 @@
 """The flows that commands start: the whole pipeline, and single stages for a cluster."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from hwpgt.errors import HwpgtError
 from hwpgt.flows.calls import Result, as_flow
 from hwpgt.flows.server import prefect_api
 from hwpgt.flows.steps import Steps
+from hwpgt.metrics.rules import rules_in_force
 from hwpgt.metrics.verdict import Verdict
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
 from hwpgt.paths import Paths
@@ -48,9 +49,12 @@ class Pipeline:
     extract: bool
     extractor: str | Path | None
     reuse: bool | None = None
+    rules: Sequence[str] = ()
+    include_trained: bool = False
 
     def prepare(self, sources: Paths, steps: Steps) -> Callable[[], Outcome]:
         """Rules out the mistakes that are quick to find, and returns the work, for a flow to do."""
+        rules_in_force(self.rules)
         found = find(sources, self.build_arguments.get("pdf_dir"))
         if self.extract and self.extractor:
             check_extractor(self.extractor)
@@ -65,14 +69,16 @@ class Pipeline:
             with steps.parser(self.parser, self.options) as engine:
                 built = steps.build(found, self.build_arguments)
                 turn.enter_context(steps.dataset.held())
-                summary = steps.predict(engine, self.run, reuse=reuse)
+                summary = steps.predict(
+                    engine, self.run, reuse=reuse, include_trained=self.include_trained
+                )
             if self.extract:
                 summary = steps.extract(
                     self.run, extractor=self.extractor, device=self.options.device
                 )
             steps.show_scores(summary)
             baseline = baseline_for(steps.dataset.root, self.run, self.baseline)
-            return Outcome(built, summary, *steps.judge(self.run, baseline))
+            return Outcome(built, summary, *steps.judge(self.run, baseline, self.rules))
 
 
 class GateRejectedError(HwpgtError):
@@ -96,6 +102,8 @@ def run(
     extract: bool = True,
     extractor: str | Path | None = None,
     reuse: bool | None = None,
+    rules: Sequence[str] = (),
+    include_trained: bool = False,
     cluster: str | None = None,
     **build_arguments: Any,
 ) -> Outcome:
@@ -113,7 +121,11 @@ def run(
         extract=extract,
         extractor=extractor,
         reuse=reuse,
+        rules=rules,
+        include_trained=include_trained,
     ).prepare(sources, steps)
+    if rules and not baseline_for(dataset, run or default_run_name(parser), baseline):
+        raise HwpgtError("A rule needs a baseline. Name one, or store one with `gate --promote`.")
     outcomes = []
 
     def gated() -> None:

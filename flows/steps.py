@@ -10,6 +10,7 @@ from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
 
+from hwpgt.dataset.runs.folder import REPORT, Run
 from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.store import Dataset
@@ -81,18 +82,20 @@ class Steps:
         return summary
 
     def judge(
-        self, run: str, baseline: str | None, promote: bool = False
+        self, run: str, baseline: str | None, rules: Sequence[str], promote: bool = False
     ) -> tuple[Verdict | None, Path]:
         """Gate, unless there is nothing to compare or store. The report is written in any case."""
+        # Or the gate would write it again too.
+        Run.named(self.dataset, run).remove(REPORT)
         try:
-            verdict = self._gate(run, baseline, promote) if baseline or promote else None
+            verdict = self._gate(run, baseline, rules, promote) if baseline or promote else None
         finally:
             report = as_task("report", lambda: write_report(self.dataset.root, run))
         return verdict, report
 
-    def _gate(self, run: str, baseline: str | None, promote: bool) -> Verdict:
+    def _gate(self, run: str, baseline: str | None, rules: Sequence[str], promote: bool) -> Verdict:
         def work() -> Verdict:
-            verdict = gate(self.dataset.root, run, baseline, promote)
+            verdict = gate(self.dataset.root, run, baseline, promote, rules=rules, unattended=True)
             self._publish("gate", verdict_markdown(verdict))
             return verdict
 

@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from hwpgt.cli.parser_options import parser_options
-from hwpgt.cli.score_options import run_option, teds_option
+from hwpgt.cli.score_options import include_trained_option, run_option, teds_option
 from hwpgt.cli.shared import (
     cluster_option,
     dataset_argument,
@@ -41,6 +41,7 @@ from hwpgt.parsers.options import ParserOptions
 @origins_option
 @splits_option
 @variants_option
+@include_trained_option
 @reuse_option
 @click.option("--force", is_flag=True, help="The same as --fresh.")
 @cluster_option
@@ -56,6 +57,7 @@ def command(
     origins: tuple[str, ...],
     splits: tuple[str, ...],
     variants: tuple[str, ...],
+    include_trained: bool,
     reuse: bool | None,
     force: bool,
     cluster: str | None,
@@ -78,6 +80,7 @@ def command(
         "selection": Selection(origins, splits, variants),
         "reuse": False if force else reuse,
         "teds": teds,
+        "include_trained": include_trained,
     }
     if cluster is None:
         from hwpgt.stages.predict import predict

@@ -7,6 +7,7 @@ import click
 from hwpgt.cli.build_options import build_options
 from hwpgt.cli.gate_command import REJECTED
 from hwpgt.cli.parser_options import parser_options
+from hwpgt.cli.score_options import include_trained_option, rules_option
 from hwpgt.cli.shared import json_option, print_json, reuse_option
 
 
@@ -19,6 +20,8 @@ from hwpgt.cli.shared import json_option, print_json, reuse_option
     "--extract/--no-extract", default=True, show_default=True, help="Entities and links too."
 )
 @click.option("--extractor", metavar="FOLDER", help="A model that `hwpgt train bros` wrote.")
+@rules_option
+@include_trained_option
 @reuse_option
 @json_option
 def command(as_json: bool, **arguments: Any) -> None:

@@ -25,8 +25,7 @@ cluster_option = click.option(
 reuse_option = click.option(
     "--reuse/--fresh",
     default=None,
-    help="Keep the run's answers for unchanged images.  [default: a built-in parser's, and "
-    "those of an interrupted run]",
+    help="Keep the run's answers for unchanged images.  [default: a built-in parser's]",
 )
 origins_option = click.option(
     "--origin", "origins", multiple=True, help="Only this origin. Repeatable."

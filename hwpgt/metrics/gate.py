@@ -1,11 +1,16 @@
-"""The release rules: no fewer right numbers, and no more shifted rows."""
+"""Two runs' results on the same tables: which rules fail, and how large each difference is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
+from math import fsum
+from typing import Any
 
 import numpy as np
 
-from hwpgt.metrics.scores import TableScores, WrongCell
+from hwpgt.errors import HwpgtError
+from hwpgt.metrics.rules import MEASURES, Measure, Result, Rule
+from hwpgt.metrics.scores import COUNTS, TableScores, WrongCell
 from hwpgt.metrics.totals import MEANS
 from hwpgt.metrics.verdict import Difference
 
@@ -13,102 +18,146 @@ BOOTSTRAP_DRAWS = 1000
 BOOTSTRAP_SEED = 0
 MIN_DOCUMENTS_TO_RESAMPLE = 10
 
-# A table's part in each metric: a count, and what the counts' sum is divided by (None: nothing).
-_Part = Callable[[TableScores], tuple[float, float | None]]
+ALWAYS_SHOWN = (
+    "numeric_cell_match",
+    "row_shifts",
+    "inventions",
+    "spurious_numbers",
+    "triangle_cell_match",
+    "vertical_shifts",
+    "missed_tables",
+    "extra_tables",
+    "cell_match",
+    *MEANS,
+)
+
+_ZEROS: dict[str, Any] = dict.fromkeys((*COUNTS, *MEANS), 0)
+_NOTHING = TableScores(
+    **_ZEROS,
+    grits_location=None,
+    truth_has_boxes=False,
+    wrong_cells=(),
+    spurious_cells=(),
+    shifted_rows=(),
+    shifted_columns=(),
+    matched_by_row=(),
+)
 
 
-def _mean(name: str) -> _Part:
-    return lambda scores: (float(getattr(scores, name)), 1)
-
-
-_PARTS: dict[str, _Part] = {
-    "numeric_cell_match": lambda s: (s.numeric_matched, s.numeric_cells),
-    "row_shifts": lambda s: (s.row_shifts, None),
-    "spurious_numbers": lambda s: (s.spurious_numbers, None),
-    "triangle_cell_match": lambda s: (s.triangle_matched, s.triangle_cells),
-    "vertical_shifts": lambda s: (s.vertical_shifts, None),
-    "missed_tables": lambda s: (s.missed_tables, None),
-    "cell_match": lambda s: (s.cells_matched, s.cells),
-    **{name: _mean(name) for name in MEANS},
-}
+def page_result(extra_tables: int, spurious_numbers: int) -> Result:
+    """The result for what a parser found on a page besides its tables."""
+    scores = replace(_NOTHING, extra_tables=extra_tables, spurious_numbers=spurious_numbers)
+    return Result(scores, tables=0)
 
 
 @dataclass(frozen=True, slots=True)
 class Compared:
-    """Both runs' scores on one table."""
+    """Both runs' results on one table, or on one page's extra tables."""
 
     document: str
-    baseline: TableScores
-    candidate: TableScores
+    slices: Mapping[str, str]
+    baseline: Result
+    candidate: Result
 
     def uncleared_rows(self) -> set[int]:
         """The baseline's shifted rows that the candidate lost or garbled instead of fixing."""
-        before, after = self.baseline.matched_by_row, self.candidate.matched_by_row
-        return {
-            row for row in _rows(self.baseline) - _rows(self.candidate) if after[row] <= before[row]
-        }
+        before, after = self.baseline.scores, self.candidate.scores
+        gone = _rows(before) - _rows(after)
+        return {row for row in gone if after.matched_by_row[row] <= before.matched_by_row[row]}
 
-    def charged_candidate(self) -> TableScores:
-        shifts = self.candidate.row_shifts + len(self.uncleared_rows())
-        return replace(self.candidate, row_shifts=shifts)
+    def charged_candidate(self) -> Result:
+        if not (uncleared := self.uncleared_rows()):
+            return self.candidate
+        scores = self.candidate.scores
+        charged = replace(scores, row_shifts=scores.row_shifts + len(uncleared))
+        return self.candidate._replace(scores=charged)
 
     def new_shifted_rows(self) -> tuple[int, ...]:
-        return tuple(sorted(_rows(self.candidate) - _rows(self.baseline)))
+        return tuple(sorted(_rows(self.candidate.scores) - _rows(self.baseline.scores)))
 
     def broken_numbers(self) -> list[WrongCell]:
-        already_wrong = {(cell.row, cell.col) for cell in self.baseline.wrong_cells}
+        already_wrong = {(cell.row, cell.col) for cell in self.baseline.scores.wrong_cells}
         return [
             cell
-            for cell in self.candidate.wrong_cells
+            for cell in self.candidate.scores.wrong_cells
             if cell.error != "text" and (cell.row, cell.col) not in already_wrong
         ]
+
+    def change(self, metric: str) -> float:
+        """Of the metric's count or numerator."""
+        amount = MEASURES[metric].amount
+        return amount(self.charged_candidate()) - amount(self.baseline)
 
 
 def _rows(scores: TableScores) -> set[int]:
     return {shift.line for shift in scores.shifted_rows}
 
 
-def failed_rules(tables: Sequence[Compared]) -> dict[str, str]:
-    """Decided on whole counts, so that no rounding can hide one broken number."""
-    failed = {}
-    before = sum(table.baseline.numeric_matched for table in tables)
-    after = sum(table.candidate.numeric_matched for table in tables)
-    if after < before:
-        cells = sum(table.baseline.numeric_cells for table in tables)
-        failed["numeric_cell_match"] = f"fell from {before:,} to {after:,} of {cells:,} cells"
-    before = sum(table.baseline.row_shifts for table in tables)
-    after = sum(table.charged_candidate().row_shifts for table in tables)
-    if after > before:
-        failed["row_shifts"] = f"rose from {before:,} to {after:,}"
-    return failed
+def failed_rules(compared: Sequence[Compared], rules: Iterable[Rule]) -> dict[str, str]:
+    """What happened, by the name of each rule that fails. Raises if a rule could never fail."""
+    events = {rule.name: _failure(rule, compared) for rule in rules}
+    return {name: event for name, event in events.items() if event}
 
 
-def differences(tables: Sequence[Compared]) -> dict[str, Difference]:
-    """Each metric that the tables define, with a paired bootstrap interval.
+def _failure(rule: Rule, compared: Sequence[Compared]) -> str | None:
+    """Decided on exact fractions, so that no rounding can hide one broken number."""
+    covered = [each for each in compared if rule.covers(each.slices)]
+    if not covered:
+        values = {axis: {each.slices.get(axis) for each in compared} for axis, _ in rule.slices}
+        present = (f"{a} is one of {', '.join(sorted(filter(None, v)))}" for a, v in values.items())
+        raise HwpgtError(f"No table falls under the rule {rule.name}: {'; '.join(present)}.")
+    measure = rule.measure
+    old, old_divisor = _sums(measure, [each.baseline for each in covered])
+    new, new_divisor = _sums(measure, [each.charged_candidate() for each in covered])
+    if not old_divisor:
+        raise HwpgtError(f"The baseline's tables have nothing for the rule {rule.name} to measure.")
+    before, after = old / old_divisor, new / (new_divisor or 1)
+    if (after - before if measure.lower_is_better else before - after) <= Fraction(rule.tolerance):
+        return None
+    moved = "rose" if measure.lower_is_better else "fell"
+    if measure.divisor is None:
+        return f"{moved} from {int(old):,} to {int(new):,}"
+    if rule.metric.endswith("cell_match"):
+        return f"{moved} from {int(old):,} to {int(new):,} of {int(old_divisor):,} cells"
+    return f"{moved} by {abs(float(after - before)):.3g}, to {float(after):.4f}"
+
+
+def _sums(measure: Measure, results: Sequence[Result]) -> tuple[Fraction, Fraction]:
+    divisor = fsum(map(measure.divisor, results)) if measure.divisor else 1
+    return Fraction(fsum(map(measure.amount, results))), Fraction(divisor)
+
+
+def differences(compared: Sequence[Compared], rules: Iterable[Rule]) -> dict[str, Difference]:
+    """Each rule's metric, and the usual others, with a paired bootstrap interval.
 
     Whole documents are resampled where there are enough, since one document's tables, origins
     and variants fail together.
     """
-    _, units = np.unique([table.document for table in tables], return_inverse=True)
+    _, units = np.unique([each.document for each in compared], return_inverse=True)
     if units.max() + 1 < MIN_DOCUMENTS_TO_RESAMPLE:
-        units = np.arange(len(tables))
+        units = np.arange(len(compared))
     n_units = units.max() + 1
     draws = np.random.default_rng(BOOTSTRAP_SEED).multinomial(
         n_units, np.full(n_units, 1 / n_units), BOOTSTRAP_DRAWS
     )
-    candidates = [table.charged_candidate() for table in tables]
+    sides = [each.baseline for each in compared], [each.charged_candidate() for each in compared]
+
+    def estimate(rule: Rule, results: Sequence[Result]) -> tuple[float, np.ndarray]:
+        """The metric, and its value in each draw, which is NaN where the draw has no divisor."""
+        covered = np.array([rule.covers(each.slices) for each in compared])
+        amounts = covered * np.array([*map(rule.measure.amount, results)])
+        drawn = draws @ np.bincount(units, amounts)
+        if rule.measure.divisor is None:
+            return int(amounts.sum()), drawn
+        divisors = covered * np.array([*map(rule.measure.divisor, results)])
+        with np.errstate(invalid="ignore"):
+            value = float(np.float64(fsum(amounts)) / divisors.sum())
+            return value, drawn / (draws @ np.bincount(units, divisors))
+
     found = {}
-    for name, part in _PARTS.items():
-        before, divisors = zip(*(part(table.baseline) for table in tables), strict=True)
-        after = [part(candidate)[0] for candidate in candidates]
-        changes = draws @ np.bincount(units, np.subtract(after, before))
-        old, new = sum(before), sum(after)
-        if divisors[0] is not None:
-            if not (divisor := sum(divisors)):
-                continue
-            drawn = draws @ np.bincount(units, divisors)
-            changes = changes[drawn > 0] / drawn[drawn > 0]
-            old, new = old / divisor, new / divisor
-        low, high = np.percentile(changes, (2.5, 97.5)).tolist()
-        found[name] = Difference(old, new, new - old, low, high)
+    for name, rule in {rule.name: rule for rule in (*map(Rule, ALWAYS_SHOWN), *rules)}.items():
+        (old, old_drawn), (new, new_drawn) = (estimate(rule, results) for results in sides)
+        if not np.isnan(new - old):
+            low, high = np.nanpercentile(new_drawn - old_drawn, (2.5, 97.5)).tolist()
+            found[name] = Difference(old, new, new - old, low, high)
     return found

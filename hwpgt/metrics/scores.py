@@ -13,7 +13,7 @@ TedsMode = Literal["default", "pubtabnet"]
 NumericError = Literal["moved", "sign", "digits", "unit", "missing"]
 NUMERIC_ERRORS: tuple[NumericError, ...] = get_args(NumericError)
 
-METRICS_VERSION = 1
+METRICS_VERSION = 2
 """Raise it whenever the same pair of tables would get another score."""
 MIN_TABLE_IOU = 0.5
 

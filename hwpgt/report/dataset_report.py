@@ -1,9 +1,9 @@
 """The page on which people check a dataset's labels: DATASET/report.html."""
 
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import NamedTuple
 
-from hwpgt.dataset.shards import Row, write_text
+from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import Dataset
 from hwpgt.report.dataset_counts import count_dataset
 from hwpgt.report.dataset_sample import Crop, draw_crops, load_crop
@@ -23,10 +23,10 @@ class Figure(NamedTuple):
     """Empty for a label too large to show."""
 
 
-def write_dataset_report(dataset: Dataset, seed: int = 0) -> Path:
+def dataset_report(dataset: Dataset, seed: int = 0) -> str:
     """Another `seed` draws other crops."""
     draw = draw_crops(dataset, seed)
-    page = render_page(
+    return render_page(
         "dataset.html",
         name=dataset.root.resolve().name,
         counts=count_dataset(dataset),
@@ -36,9 +36,6 @@ def write_dataset_report(dataset: Dataset, seed: int = 0) -> Path:
             for name, groups in draw._asdict().items()
         },
     )
-    path = dataset.root / "report.html"
-    write_text(path, page)
-    return path
 
 
 def _figure(crop: Crop) -> Figure:

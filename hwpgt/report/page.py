@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from hwpgt.metrics.entities import ENTITY_LABELS
+from hwpgt.metrics.rules import MEASURES, rule_label
 from hwpgt.metrics.scores import LABELS
 
 NO_VALUE = "–"
@@ -47,7 +48,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "thousands": thousands}
-    environment.globals |= {"LABELS": LABELS, "ENTITY_LABELS": ENTITY_LABELS}
+    environment.filters |= {"percent": percent, "thousands": thousands, "rule_label": rule_label}
+    environment.globals |= {"LABELS": LABELS, "ENTITY_LABELS": ENTITY_LABELS, "MEASURES": MEASURES}
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

@@ -8,8 +8,8 @@ from PIL import Image
 
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import WordSource
+from hwpgt.dataset.runs.inputs import TruthSource
 from hwpgt.dataset.shards import Row, read_shard
-from hwpgt.dataset.store import Dataset
 from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS, Extraction
 from hwpgt.metrics.entities import EntityScores, right_entities, right_links
 from hwpgt.report.page import image_uri
@@ -22,13 +22,13 @@ DETAILS_PER_DRAWING = 6
 """A table's links weigh about as much as this many tables of cells, so fewer are shown."""
 
 
-def list_links(dataset: Dataset, run: Run, most_details: int) -> Json:
+def list_links(source: TruthSource, run: Run, most_details: int) -> Json:
     """What run_links.js shows."""
     most = -(-most_details // DETAILS_PER_DRAWING)
     tables = {words: _worst(run, words, most) for words in run.summary().extractions}
     wanted = {table["id"] for listed in tables.values() for table in listed}
     images = {}
-    for row in dataset.rows("tables", ("table_id", "image")) if wanted else ():
+    for row in source.rows("tables", ("table_id", "image")) if wanted else ():
         if row["table_id"] in wanted:
             with Image.open(io.BytesIO(row["image"]["bytes"])) as image:
                 images[row["table_id"]] = (image_uri(image, IMAGE_SIDE_PX), *image.size)

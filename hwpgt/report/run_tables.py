@@ -10,9 +10,9 @@ from typing import Any
 from PIL import Image
 
 from hwpgt.dataset.runs.folder import Run
+from hwpgt.dataset.runs.inputs import TruthSource
 from hwpgt.dataset.runs.pairs import Pair, Scored
 from hwpgt.dataset.runs.summary import slice_values
-from hwpgt.dataset.store import Dataset
 from hwpgt.metrics.padding import is_flagged
 from hwpgt.metrics.verdict import Verdict
 from hwpgt.report.page import image_uri
@@ -36,14 +36,14 @@ class _Listed:
     line: Json
 
 
-def list_tables(dataset: Dataset, run: Run, verdict: Verdict | None, most_details: int) -> Json:
+def list_tables(source: TruthSource, run: Run, verdict: Verdict | None, most_details: int) -> Json:
     """What run.js shows. Its size grows by one short line a table, past `most_details`."""
     worse = {table.table_id: table for table in verdict.worse_tables} if verdict else {}
     listed = [_listed(table, table.table_id in worse) for table in run.scored()]
     listed.sort(key=lambda table: table.badness, reverse=True)
     chosen = _choose(listed, list(worse), most_details)
     details = {pair.table_id: _detail(pair) for pair in run.pairs(chosen)}
-    for row in dataset.rows("tables", ("table_id", "image")):
+    for row in source.rows("tables", ("table_id", "image")):
         if detail := details.get(row["table_id"]):
             with Image.open(io.BytesIO(row["image"]["bytes"])) as image:
                 detail |= {"image": image_uri(image, IMAGE_SIDE_PX), "size": image.size}

@@ -9,7 +9,7 @@ from hwpgt.dataset.runs.inputs import LAYOUT
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.shards import read_shard
 from hwpgt.dataset.store import Dataset
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import DamagedError
 from hwpgt.metrics.scores import rate
 
 MOST_RUNS = 20
@@ -61,7 +61,10 @@ def find_trend(dataset: Dataset, run: Run) -> Trend:
     for other in _comparable(others, summary):
         if len(shown) == MOST_RUNS:
             break
-        tables = _tables(other)
+        try:
+            tables = _tables(other)
+        except DamagedError:
+            continue
         if len(shared & tables.keys()) >= least:
             shared &= tables.keys()
             shown[other] = tables
@@ -72,22 +75,17 @@ def find_trend(dataset: Dataset, run: Run) -> Trend:
 
 
 def _is_copy(run: Run) -> bool:
-    try:
-        return bool(run.info().promoted_from)
-    except HwpgtError:
-        return False
+    info = run.readable_info()
+    return bool(info and info.promoted_from)
 
 
 def _comparable(runs: list[Run], summary: Summary) -> list[Run]:
     """Newest first. A stored baseline is a copy, and stands in only if its original is gone."""
     by_time: dict[str, Run] = {}
     for run in runs:
-        try:
-            other, _ = run.summary(), run.verdict()
-        except HwpgtError:
-            continue
         if (
-            (other.info.track, other.signature) == (summary.info.track, summary.signature)
+            (other := run.readable_summary())
+            and (other.info.track, other.signature) == (summary.info.track, summary.signature)
             and other.info.finished
             and other.info.created != summary.info.created
             and not (_is_copy(run) and other.info.created in by_time)

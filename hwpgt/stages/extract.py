@@ -9,16 +9,19 @@ from typing import get_args
 from hwpgt.bros import Extractor
 from hwpgt.dataset.runs.extraction_summary import ExtractionSettings
 from hwpgt.dataset.runs.extractions import Extracted, ExtractionFolder
-from hwpgt.dataset.runs.folder import Run
-from hwpgt.dataset.runs.info import Selection, WordSource
-from hwpgt.dataset.runs.inputs import FILTER_COLUMNS, INPUT_COLUMNS, LAYOUT, input_digest
+from hwpgt.dataset.runs.folder import Run, write_training_record
+from hwpgt.dataset.runs.info import WordSource
+from hwpgt.dataset.runs.inputs import INPUT_COLUMNS, LAYOUT, SCOPE_COLUMNS, Scope, input_digest
+from hwpgt.dataset.runs.kept_truth import DEPARTED_ID
 from hwpgt.dataset.runs.summary import Summary
-from hwpgt.dataset.shards import read_shard, shard_paths
+from hwpgt.dataset.shards import Row, shard_paths
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
+from hwpgt.provenance import TrainingRecord
 from hwpgt.stages.extracting.readers import locating_parser
-from hwpgt.stages.extracting.work import Plan, extract_batch, settings_of
-from hwpgt.stages.predicting.batches import BATCH_IMAGES, ImageBatch, image_ids
+from hwpgt.stages.extracting.work import Plan, describe_models, extract_batch
+from hwpgt.stages.predicting.batches import ImageBatch, batches_of
+from hwpgt.stages.predicting.departed import NONE_DEPARTED, Departed, departed_images
 from hwpgt.stages.progress import progress
 from hwpgt.stages.running.runner import Runner
 from hwpgt.stages.score import current_summary, rescore_extractions
@@ -49,9 +52,9 @@ def extract(
             f"Run {target.name} is a stored baseline, which never changes. Extract in the run "
             "that is to replace it."
         )
-    current_summary(dataset, run)
     with target.locked():
-        selection, folder = target.info().selection, target.extractions(words)
+        current_summary(data, target)
+        folder = target.extractions(words)
         plan = Plan(
             str(Path(extractor).absolute()) if isinstance(extractor, str | Path) else extractor,
             device,
@@ -60,39 +63,46 @@ def extract(
             target.answers_folder.absolute(),
             uuid.uuid4().hex,
         )
-        settings = _settings(plan, runner)
+        settings, trained_on = _load(plan, runner)
         folder.begin(settings)
-        if due := list(_due_batches(data, selection, words, folder)):
+        write_training_record(folder.training_file, trained_on)
+        scope = target.scope(data, words)
+        # The gate judges only a run's own extractions, so only those need a baseline's images.
+        departed = departed_images(data, scope, "crops") if plan.run_parser else NONE_DEPARTED
+        if due := _due_batches(data, scope, departed, words, folder):
             answers = folder.answers()
             work = partial(extract_batch, plan, settings)
             results = _remotely(work, due, words, runner) if runner else map(work, due)
             for batch in progress(results, "extract", len(due)):
                 answers.add(batch)
-            folder.answers().keep_only(image_ids(data, "crops", selection))
+            folder.answers().keep_only([*scope.image_ids("crops"), *sorted(departed.ids)])
         return rescore_extractions(data, target)
 
 
-def _settings(plan: Plan, runner: Runner | None) -> ExtractionSettings:
-    [settings] = runner.map(settings_of, [plan]) if runner else [settings_of(plan)]
-    if isinstance(settings, DocumentError):
-        raise HwpgtError(f"Cannot load the extractor on a worker: {settings.message}.")
-    return settings
+def _load(plan: Plan, runner: Runner | None) -> tuple[ExtractionSettings, TrainingRecord]:
+    [models] = runner.map(describe_models, [plan]) if runner else [describe_models(plan)]
+    if isinstance(models, DocumentError):
+        raise HwpgtError(f"Cannot load the extractor on a worker: {models.message}.")
+    return models
 
 
 def _due_batches(
-    dataset: Dataset, selection: Selection, words: WordSource, folder: ExtractionFolder
-) -> Iterator[ImageBatch]:
+    dataset: Dataset, scope: Scope, departed: Departed, words: WordSource, folder: ExtractionFolder
+) -> list[ImageBatch]:
     answers = folder.answers()
-    columns = (*FILTER_COLUMNS, "table_id", "kind", INPUT_COLUMNS[words])
-    for shard in shard_paths(dataset.root.absolute() / "tables"):
-        due = [
-            index
-            for index, row in enumerate(read_shard(shard, columns))
-            if selection.holds(row) and row["kind"] != LAYOUT
-            if not answers.has_answered(row["table_id"], input_digest(row, words))
-        ]
-        for start in range(0, len(due), BATCH_IMAGES):
-            yield ImageBatch(shard, "table_id", due[start : start + BATCH_IMAGES])
+
+    def due(
+        shards: Sequence[Path], id_column: str, is_wanted: Callable[[Row], bool]
+    ) -> list[ImageBatch]:
+        def is_due(row: Row) -> bool:
+            if row["kind"] == LAYOUT or not is_wanted(row):
+                return False
+            return not answers.has_answered(row[id_column], input_digest(row, words))
+
+        return batches_of(shards, id_column, (*SCOPE_COLUMNS, "kind", INPUT_COLUMNS[words]), is_due)
+
+    live = due(shard_paths(dataset.root / "tables"), "table_id", scope.holds)
+    return live + due(departed.shards, DEPARTED_ID, lambda row: row[DEPARTED_ID] in departed.ids)
 
 
 def _remotely(
@@ -106,7 +116,5 @@ def _remotely(
             singles = [batch._replace(rows=[row]) for row in batch.rows]
             yield [each for one in _remotely(work, singles, words, runner) for each in one]
         else:
-            rows = batch.columns("table_id", INPUT_COLUMNS[words])
-            yield [
-                Extracted(r["table_id"], input_digest(r, words), error=result.message) for r in rows
-            ]
+            [row] = batch.columns(batch.id_column, INPUT_COLUMNS[words])
+            yield [Extracted(row[batch.id_column], input_digest(row, words), error=result.message)]

@@ -1,42 +1,60 @@
-"""Accept or reject a run against a baseline."""
+"""Accept or reject a run against a baseline, and promote an accepted one."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hwpgt.dataset.runs import baselines
-from hwpgt.dataset.runs.folder import Run
-from hwpgt.dataset.runs.inputs import truths
-from hwpgt.dataset.runs.pairs import Scored
-from hwpgt.dataset.runs.summary import Summary
-from hwpgt.dataset.shards import read_shard
+from hwpgt.dataset.runs.baselines import Inheritance
+from hwpgt.dataset.runs.folder import REPORT, VERDICT, Run
+from hwpgt.dataset.runs.scratch_view import are_runs_writable, writable_view
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
-from hwpgt.metrics.gate import Compared, differences, failed_rules
-from hwpgt.metrics.suite import NO_TABLE, score_table
+from hwpgt.metrics.rules import Rule, rules_in_force
 from hwpgt.metrics.verdict import Verdict
-from hwpgt.stages.gate_evidence import worse_tables
+from hwpgt.stages.gate_comparison import (
+    Comparison,
+    DamagedBaselineError,
+    UnfitBaselineError,
+    compare,
+)
+from hwpgt.stages.report import write_report
+from hwpgt.stages.score import current_summary
 
 
 def gate(
-    dataset: str | Path, run: str, baseline: str | None = None, promote: bool = False
+    dataset: str | Path,
+    run: str,
+    baseline: str | None = None,
+    promote: bool = False,
+    *,
+    rules: Sequence[str] = (),
+    prune: bool = False,
+    unattended: bool = False,
 ) -> Verdict:
-    """Compare on the baseline's tables; raises HwpgtError if that cannot be done fairly.
+    """Compare on all of the baseline's tables; raises HwpgtError if that cannot be done fairly.
 
     Without `baseline` the stored one is used. With `promote`, an accepted run replaces the
-    baseline, or becomes the first.
+    baseline, or becomes the first. `rules` are added to the default ones. `prune` lets go of the
+    baseline's tables that have left the dataset. If `unattended`, a run that passes only by a
+    tolerance is not promoted, since the baseline would sink a little each night.
     """
-    data = Dataset.open(dataset)
-    candidate = Run.open(data, run)
-    base = _baseline(data, candidate, baseline, promote)
-    with candidate.locked(), nullcontext() if base == candidate else base.locked():
-        verdict = _compare(data, candidate, base) if base.exists() else _first(candidate, base)
-        if promote and verdict.accepted:
-            _check_fit_for_baseline(candidate.summary(), verdict)
-            kept = baselines.promote(candidate, base)
-            verdict = replace(verdict, promoted=True, replaced_run_kept_as=kept)
-        candidate.write(verdict)
+    in_force = rules_in_force(rules)
+    stored = Dataset.open(dataset)
+    if promote and not are_runs_writable(stored):
+        raise HwpgtError(f"The runs of {dataset} are read-only, so none can be promoted.")
+    with writable_view(stored) as data:
+        candidate = Run.open(data, run)
+        base = _baseline(data, candidate, baseline, promote)
+        if base.root.exists() and base.root.samefile(candidate.root):
+            raise HwpgtError(f"Run {candidate.name} cannot be gated against itself.")
+        judge = _Judge(data, candidate, in_force, prune, unattended)
+        with _report_kept_true(stored, candidate), candidate.locked(), base.locked():
+            # No earlier verdict may outlive a gate that cannot reach one.
+            candidate.remove(VERDICT, REPORT)
+            verdict = judge.judge(base, promote)
+            candidate.write(verdict)
     return verdict
 
 
@@ -57,125 +75,128 @@ def _baseline(dataset: Dataset, candidate: Run, name: str | None, promote: bool)
     return stored
 
 
-def _first(candidate: Run, base: Run) -> Verdict:
-    return Verdict(
-        run=candidate.name,
-        baseline=base.name,
-        failed_rules={},
-        differences={},
-        signature=candidate.summary().signature,
-    )
+@contextmanager
+def _report_kept_true(dataset: Dataset, run: Run) -> Iterator[None]:
+    """Write the run's report again afterwards, if it had one."""
+    had_report = (run.root / REPORT).exists() and are_runs_writable(dataset)
+    try:
+        yield
+    finally:
+        if had_report and not (run.root / REPORT).exists():
+            # No report is better than an error that hides the verdict.
+            with suppress(HwpgtError):
+                write_report(dataset.root, run.name)
 
 
-def _compare(dataset: Dataset, candidate: Run, base: Run) -> Verdict:
-    _check_comparable(candidate.summary(), base.summary())
-    # A table that joined the dataset after a run is none of that run's.
-    before, after = (
-        {s.table_id: s for s in run.scored() if s.status != "unpredicted"}
-        for run in (base, candidate)
-    )
-    before = {table_id: scored for table_id, scored in before.items() if not scored.is_layout}
-    digests, tables = {}, {}
-    for truth in truths(dataset):
-        if old := before.get(table_id := truth.labels.table_id):
-            new = after.get(table_id)
-            digests[table_id] = truth.digest
-            scores = new.scores if new else score_table(truth.table, NO_TABLE)
-            tables[table_id] = Compared(old.source, old.scores, scores)
-    _check_truth(base, before, digests)
-    _check_truth(candidate, after, digests)
-    if not tables.keys() & after.keys():
-        raise HwpgtError(f"Runs {candidate.name} and {base.name} have no table in common.")
-    compared = list(tables.values())
-    if not any(table.baseline.numeric_cells for table in compared):
-        raise HwpgtError(f"The tables of {base.name} have no numeric cell to judge a run by.")
-    if base.info().track == "pages":
-        compared = _with_page_extras(compared, [before[i] for i in tables], base, candidate)
-    return Verdict(
-        run=candidate.name,
-        baseline=base.name,
-        failed_rules=failed_rules(compared),
-        tables=len(tables),
-        excluded_tables=len(before) - len(tables),
-        lacking_tables=len(tables.keys() - after.keys()),
-        uncleared_shifts=sum(len(table.uncleared_rows()) for table in compared),
-        differences=differences(compared),
-        worse_tables=worse_tables(tables, base, candidate),
-        signature=base.summary().signature,
-    )
+@dataclass(frozen=True, slots=True)
+class _Judge:
+    dataset: Dataset
+    candidate: Run
+    rules: Sequence[Rule]
+    prune: bool
+    unattended: bool
 
+    def judge(self, base: Run, promote: bool) -> Verdict:
+        if not base.exists():
+            return self._store_first(base)
+        comparison = self._compare(base)
+        verdict = comparison.verdict
+        if not (promote and verdict.accepted):
+            return verdict
+        self._check_fit_for_baseline()
+        if lack := _lack(comparison):
+            raise HwpgtError(
+                f"Run {self.candidate.name} {lack}, which no later run would be judged on. "
+                "Predict it again without a filter, then promote."
+            )
+        if self.unattended and comparison.needs_tolerance:
+            return replace(verdict, not_promoted="It was not promoted: it needed a tolerance.")
+        inherited = _inheritance(base, comparison)
+        default = baselines.stored_baseline(self.dataset, self.candidate.info().track)
+        if default is None or default == base:
+            return self._promote(verdict, base, inherited)
+        if default == self.candidate:
+            return self._promote(verdict, base, inherited, f"The default stays {default.name}.")
+        with default.locked():
+            return self._promote_beside(default, verdict, base, inherited)
 
-def _check_comparable(candidate: Summary, base: Summary) -> None:
-    if candidate.info.track != base.info.track:
-        raise HwpgtError(
-            f"Run {candidate.run} is on the {candidate.info.track} track and {base.run} on the "
-            f"{base.info.track} track. Tracks are never mixed."
+    def _compare(self, base: Run) -> Comparison:
+        return compare(self.dataset, self.candidate, base, self.rules, self.prune)
+
+    def _store_first(self, base: Run) -> Verdict:
+        if unreadable := baselines.unreadable_runs(self.dataset):
+            raise HwpgtError(
+                f"Run {unreadable[0].name} is damaged, and may have been the baseline. Restore "
+                f"{unreadable[0].root}, or predict into it again, and name it with --baseline."
+            )
+        signature = current_summary(self.dataset, self.candidate).signature
+        self._check_fit_for_baseline()
+        verdict = Verdict(
+            run=self.candidate.name,
+            baseline=base.name,
+            failed_rules={},
+            differences={},
+            signature=signature,
         )
-    if candidate.signature != base.signature:
-        raise HwpgtError(
-            f"The metric settings differ: {candidate.run} has {candidate.signature} and "
-            f"{base.run} has {base.signature}. Run `hwpgt score` on both with the same options."
+        return self._promote(verdict, base, [])
+
+    def _check_fit_for_baseline(self) -> None:
+        summary = self.candidate.summary()
+        if not summary.info.finished:
+            fault = "was interrupted"
+        elif not summary.totals.numeric_cells:
+            fault = "has no numeric cell"
+        elif not summary.statuses.get("predicted"):
+            fault = "gave no table at all"
+        elif not summary.totals.numeric_matched:
+            fault = "has no number right"
+        else:
+            return
+        raise HwpgtError(f"Run {summary.run} {fault}, so it cannot be a baseline.")
+
+    def _promote_beside(
+        self, default: Run, verdict: Verdict, base: Run, inherited: list[Inheritance]
+    ) -> Verdict:
+        """Beating a weaker run must not make the candidate the default baseline."""
+        try:
+            other = self._compare(default)
+        except DamagedBaselineError:
+            info = default.readable_info()
+            if info is None or info.parser == base.info().parser:
+                verdict = self._promote(verdict, base, inherited)
+                baselines.set_aside(default)
+                return verdict
+            why = f"it is damaged, and {base.name} was not a run of its parser"
+        except UnfitBaselineError:
+            return self._promote(verdict, base, inherited)
+        except HwpgtError as error:
+            why = str(error).rstrip(".")
+        else:
+            fails = not other.verdict.accepted or (self.unattended and other.needs_tolerance)
+            if not (lack := "does not pass it" if fails else _lack(other)):
+                return self._promote(verdict, base, inherited + _inheritance(default, other))
+            why = f"{self.candidate.name} {lack}"
+        return self._promote(verdict, base, inherited, f"The default stays {default.name}: {why}.")
+
+    def _promote(
+        self,
+        verdict: Verdict,
+        base: Run,
+        inherited: list[Inheritance],
+        why_not_default: str | None = None,
+    ) -> Verdict:
+        kept = baselines.promote(self.dataset, self.candidate, base, inherited, not why_not_default)
+        current_summary(self.dataset, base)
+        return replace(
+            verdict, promoted=True, replaced_run_kept_as=kept, not_promoted=why_not_default
         )
-    _check_finished(base)
 
 
-def _check_finished(summary: Summary) -> None:
-    if not summary.info.finished:
-        raise HwpgtError(
-            f"Run {summary.run} was interrupted, so it cannot be a baseline. "
-            "Repeat its `hwpgt predict` to finish it."
-        )
+def _lack(comparison: Comparison) -> str | None:
+    counts = {"tables": comparison.verdict.lacking_tables, "pages": comparison.lacking_pages}
+    return next((f"lacks {n:,} of the baseline's {what}" for what, n in counts.items() if n), None)
 
 
-def _check_fit_for_baseline(summary: Summary, verdict: Verdict) -> None:
-    _check_finished(summary)
-    if verdict.lacking_tables:
-        raise HwpgtError(
-            f"Run {summary.run} lacks {verdict.lacking_tables:,} of the baseline's tables, which "
-            "no later run would be judged on. Predict without the filter, then promote."
-        )
-    if not summary.totals.numeric_cells:
-        raise HwpgtError(f"Run {summary.run} has no numeric cell, so it cannot be a baseline.")
-    if not summary.statuses.get("predicted"):
-        raise HwpgtError(
-            f"Run {summary.run} gave no table at all, so as a baseline it would let any run pass."
-        )
-
-
-def _check_truth(run: Run, scored: Mapping[str, Scored], digests: Mapping[str, str]) -> None:
-    changed = [
-        table
-        for table_id, table in scored.items()
-        if table_id in digests
-        and (table.truth_digest != digests[table_id] or table.status == "stale")
-    ]
-    if changed:
-        remedy = "predict again"
-        if run.info().promoted_from:
-            remedy = f"predict again with its parser, delete {run.root} and promote the new run"
-        raise HwpgtError(
-            f"The truth of {len(changed):,} of the tables changed after run {run.name} was "
-            f"scored, among them table {changed[0].table_index} of {changed[0].source}. "
-            f"If only labels changed, `hwpgt score` that run again; if images did, {remedy}."
-        )
-
-
-def _with_page_extras(
-    compared: Sequence[Compared], labels: Sequence[Scored], base: Run, candidate: Run
-) -> list[Compared]:
-    """Charge the numbers of a page's extra tables to its first table, or to the first of all."""
-    first_on_page = {table.page_id: index for index, table in reversed(list(enumerate(labels)))}
-    before, after = (
-        {page["page_id"]: page["spurious_numbers"] for page in read_shard(run.pages_file)}
-        for run in (base, candidate)
-    )
-    charged = list(compared)
-    for page_id in before:
-        index = first_on_page.get(page_id, 0)
-        table = charged[index]
-        old, new = (
-            replace(scores, spurious_numbers=scores.spurious_numbers + pages.get(page_id, 0))
-            for scores, pages in ((table.baseline, before), (table.candidate, after))
-        )
-        charged[index] = Compared(table.document, old, new)
-    return charged
+def _inheritance(base: Run, comparison: Comparison) -> list[Inheritance]:
+    is_stored = base.info().promoted_from
+    return [Inheritance(base, comparison.images, comparison.trained)] if is_stored else []

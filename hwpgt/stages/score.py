@@ -8,15 +8,17 @@ from pathlib import Path
 
 from hwpgt.dataset.runs.answers import Answers
 from hwpgt.dataset.runs.folder import REPORT, RUN_PAGES, SUMMARY, VERDICT, Run
-from hwpgt.dataset.runs.info import RunInfo
-from hwpgt.dataset.runs.inputs import true_pages, truths
-from hwpgt.dataset.runs.pairs import PAIRS
+from hwpgt.dataset.runs.following import follow
+from hwpgt.dataset.runs.info import Track
+from hwpgt.dataset.runs.inputs import Scope, true_pages, truths
+from hwpgt.dataset.runs.pairs import PAIRS, SCORED_COLUMNS
 from hwpgt.dataset.runs.summary import Detection, SliceTally, Summary
-from hwpgt.dataset.shards import ROWS_PER_LARGE_GROUP, open_shard, write_shard
+from hwpgt.dataset.shards import ROWS_PER_LARGE_GROUP, open_shard, read_shard, write_shard
 from hwpgt.dataset.store import Dataset, stable_id_of
+from hwpgt.errors import DamagedError
 from hwpgt.metrics.scores import TedsMode, signature
 from hwpgt.metrics.totals import Tally, Totals
-from hwpgt.stages.extracting.scoring import are_current, score_extractions
+from hwpgt.stages.extracting.scoring import score_extractions
 from hwpgt.stages.progress import progress
 from hwpgt.stages.score_pairing import ERROR_CHARACTERS, ERRORS_LISTED, PageExtras, Pairing, to_pair
 
@@ -29,19 +31,31 @@ def score(dataset: str | Path, run: str, teds: TedsMode = "default") -> Summary:
         return score_run(data, target, teds)
 
 
-def current_summary(dataset: str | Path, run: str) -> Summary:
-    """The run's summary, scored again first if the truth or the metrics have changed."""
-    data = Dataset.open(dataset)
-    target = Run.open(data, run)
-    if not target.is_scored():
-        return score(dataset, run)
-    summary = target.summary()
-    if summary.has_current_metrics and summary.truth_digest == _truth_digest(data, summary.info):
-        if are_current(data, target, summary.extractions):
-            return summary
-        with target.locked():
-            return rescore_extractions(data, target)
-    return score(dataset, run, summary.teds_mode)
+def current_summary(dataset: Dataset, run: Run, scope: Scope | None = None) -> Summary:
+    """The run's summary, scored again first if the truth or the metrics have changed.
+
+    The caller holds the run's lock, and gives the `scope` if it has just followed the run.
+    """
+    if scope is None and run.info().promoted_from:
+        scope = follow(dataset, run).scope
+    summary = run.readable_summary()
+    if not (summary and _is_current(dataset, run, summary)):
+        return score_run(dataset, run, summary.teds_mode if summary else "default", scope)
+    return rescore_extractions(dataset, run)
+
+
+def _is_current(dataset: Dataset, run: Run, summary: Summary) -> bool:
+    if not summary.has_current_metrics:
+        return False
+    try:
+        n_pairs = sum(1 for _ in read_shard(run.pairs_file, SCORED_COLUMNS))
+        if summary.info.track == "pages":
+            list(read_shard(run.pages_file))
+    except DamagedError:
+        return False
+    return n_pairs == summary.totals.tables + summary.layout_tables and (
+        summary.truth_digest == _truth_digest(run.scope(dataset), summary.info.track)
+    )
 
 
 def rescore_extractions(dataset: Dataset, run: Run) -> Summary:
@@ -54,12 +68,14 @@ def rescore_extractions(dataset: Dataset, run: Run) -> Summary:
     return summary
 
 
-def score_run(dataset: Dataset, run: Run, teds: TedsMode) -> Summary:
+def score_run(dataset: Dataset, run: Run, teds: TedsMode, scope: Scope | None = None) -> Summary:
     """`score`, for a caller that holds the run's lock."""
-    info, settings = run.info(), signature(teds)
-    earlier = run.summary() if run.is_scored() else None
-    truth_digest = _truth_digest(dataset, info)
-    pairing = Pairing(dataset, info, Answers(run.answers_folder))
+    settings, scope = signature(teds), scope or follow(dataset, run).scope
+    info, earlier = run.info(), run.readable_summary()
+    # It may have been read from the summary, which is about to go.
+    run.write(info)
+    truth_digest = _truth_digest(scope, info.track)
+    pairing = Pairing(scope, info.track, Answers(run.answers_folder).get)
     sliced, headline, layout_tables = SliceTally(), Tally(), 0
     statuses: Counter[str] = Counter()
     errors: Counter[str] = Counter()
@@ -94,6 +110,7 @@ def score_run(dataset: Dataset, run: Run, teds: TedsMode) -> Summary:
         slices=sliced.totals(),
         truth_digest=truth_digest,
         extractions=score_extractions(dataset, run, {}),
+        trained_tables=replace(scope, left_out=run.trained_documents(dataset)).count_left_out(),
     )
     if summary != earlier:
         run.remove(REPORT)
@@ -112,7 +129,7 @@ def _with_page_extras(totals: Totals, pages: Sequence[PageExtras]) -> Totals:
     )
 
 
-def _truth_digest(dataset: Dataset, info: RunInfo) -> str:
-    tables = (f"{truth.labels}{truth.digest}" for truth in truths(dataset, info.selection))
-    pages = true_pages(dataset, info.selection) if info.track == "pages" else ()
-    return stable_id_of(chain(tables, pages))
+def _truth_digest(scope: Scope, track: Track) -> str:
+    tables = (f"{truth.labels}{truth.digest}" for truth in truths(scope))
+    pages = true_pages(scope) if track == "pages" else ()
+    return stable_id_of(chain(tables, pages, [scope.count_left_out()]))

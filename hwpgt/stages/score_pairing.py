@@ -1,13 +1,12 @@
 """Each table of the truth with the parser's answer for it, on either track."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from hwpgt.dataset.runs.answers import Answer, Answers
-from hwpgt.dataset.runs.info import RunInfo
-from hwpgt.dataset.runs.inputs import LABEL_COLUMNS, TruePage, Truth, true_pages, truths
+from hwpgt.dataset.runs.answers import Answer
+from hwpgt.dataset.runs.info import Track
+from hwpgt.dataset.runs.inputs import LABEL_COLUMNS, Scope, TruePage, Truth, true_pages, truths
 from hwpgt.dataset.runs.pairs import Pair, Status
-from hwpgt.dataset.store import Dataset
 from hwpgt.formats.html import to_html
 from hwpgt.metrics.pages import match_page
 from hwpgt.metrics.scores import TedsMode
@@ -37,27 +36,27 @@ class PageExtras:
 
 
 class Pairing:
-    def __init__(self, dataset: Dataset, info: RunInfo, answers: Answers) -> None:
-        self._dataset, self._info, self._answers = dataset, info, answers
-        pages = true_pages(dataset, info.selection) if info.track == "pages" else ()
+    def __init__(self, scope: Scope, track: Track, answer: Callable[[str], Answer | None]) -> None:
+        self._scope, self._track, self._answer = scope, track, answer
+        pages = true_pages(scope) if track == "pages" else ()
         self._pages = {page.page_id: page for page in pages}
         self._last_page: tuple[str, dict[str, Prediction]] = ("", {})
 
     def predictions(self) -> Iterator[tuple[Truth, Prediction]]:
-        for truth in truths(self._dataset, self._info.selection):
+        for truth in truths(self._scope):
             table_id, page_id = truth.labels.table_id, truth.labels.page_id
-            if self._info.track == "crops":
-                yield truth, _for_crop(self._answers.get(table_id), truth.image_digest)
+            if self._track == "crops":
+                yield truth, _for_crop(self._answer(table_id), truth.image_digest)
             elif page_id in self._pages:
                 if self._last_page[0] != page_id:
                     page = self._pages[page_id]
-                    self._last_page = page_id, _for_page(self._answers.get(page_id), page)[0]
+                    self._last_page = page_id, _for_page(self._answer(page_id), page)[0]
                 yield truth, self._last_page[1][table_id]
 
     def page_extras(self) -> Iterator[PageExtras]:
         """For each page that the parser saw."""
         for page_id, page in self._pages.items():
-            if answer := self._answers.get(page_id):
+            if (answer := self._answer(page_id)) and answer.image_digest == page.image_digest:
                 extras = _for_page(answer, page)[1]
                 yield PageExtras(page_id, len(extras), sum(map(count_numbers, extras)))
 

@@ -29,8 +29,11 @@ _UNEXTRACTED = {
     "unpredicted": "No extraction for {:,}, which count as misses: extract again with --words {}.",
     "stale": "{:,} have changed, and count as misses: extract again with --words {}.",
 }
-_TRUE_WORDS = "Given the true words, which no image comes with:"
-_OF_TRUE_WORDS = ("entity_f1", "link_f1", "record_match")
+_OTHER_WORDS = {
+    "truth": "Given the true words, which no image comes with:",
+    "image": "Given the default parser's words, which say nothing of the run's parser:",
+}
+_OF_OTHER_WORDS = ("entity_f1", "link_f1", "record_match")
 SLICE_VALUES_SHOWN = 10
 
 
@@ -71,16 +74,16 @@ def summary_text(summary: Summary) -> str:
             ("Detection precision", figure("", found.precision), ""),
             ("Detection recall", figure("", found.recall), ""),
         ]
-    if read := summary.extractions.get("image"):
+    if read := summary.own_extraction:
         rows += _entity_rows(read.scores)
     notes = list(_notes(summary))
     for words, extraction in summary.extractions.items():
-        if words == "truth":
+        if extraction != read:
             scores = extraction.scores
             figures = (
-                f"{ENTITY_LABELS[n]} {figure(n, getattr(scores, n))}" for n in _OF_TRUE_WORDS
+                f"{ENTITY_LABELS[n]} {figure(n, getattr(scores, n))}" for n in _OF_OTHER_WORDS
             )
-            notes.append(f"{_TRUE_WORDS} {', '.join(figures)}.")
+            notes.append(f"{_OTHER_WORDS[words]} {', '.join(figures)}.")
         notes += _extraction_notes(words, extraction)
     return "\n".join([columns(rows, 1), "", *notes])
 
@@ -88,7 +91,7 @@ def summary_text(summary: Summary) -> str:
 def extraction_text(summary: Summary, words: WordSource) -> str:
     extraction = summary.extractions[words]
     table = columns(_entity_rows(extraction.scores), 1)
-    heading = [_TRUE_WORDS] if words == "truth" else []
+    heading = [] if extraction == summary.own_extraction else [_OTHER_WORDS[words]]
     return "\n".join([*heading, table, "", *_extraction_notes(words, extraction)])
 
 
@@ -119,8 +122,8 @@ def _extraction_notes(words: WordSource, extraction: ExtractionSummary) -> Itera
         yield f"No entity labels for {count:,}. Documents get them when they are built again."
     reader = printable(settings.reader or "the truth")
     yield f"Extractor: {printable(settings.extractor)}, on words from {reader}"
-    if words == "image" and not settings.reads_with_run:
-        yield "The entity scores say nothing of the run's parser: each true crop was read anew."
+    if count := extraction.trained_tables:
+        yield f"Tables left out of the entity scores, as a model was trained on them: {count:,}."
 
 
 def comparison_text(comparison: Comparison) -> str:
@@ -159,6 +162,13 @@ def _notes(summary: Summary) -> Iterator[str]:
     )
     if info.selection.filters():
         yield f"Only {info.selection}."
+    if summary.trained_tables and info.include_trained:
+        yield f"These scores flatter the parser. Tables it trained on: {summary.trained_tables:,}."
+    elif summary.trained_tables:
+        yield (
+            f"Tables left out, as the parser was trained on them: {summary.trained_tables:,}. "
+            "--include-trained scores them too."
+        )
     if not info.finished:
         yield "The run was interrupted. Repeat its `hwpgt predict` to finish it."
     for status, note in _MISSES.items():

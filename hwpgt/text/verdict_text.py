@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from hwpgt.formats.markdown import escape_markdown
-from hwpgt.metrics.scores import LABELS
+from hwpgt.metrics.rules import rule_label
 from hwpgt.metrics.verdict import BrokenCell, Verdict, WorseTable
 from hwpgt.text.summary_text import columns, figure, printable
 
@@ -30,7 +30,8 @@ def verdict_markdown(verdict: Verdict) -> str:
     lines = [f"### {escape_markdown(headline(verdict))}", ""]
     lines += [f"- {escape_markdown(line)}" for line in _reasons(verdict)]
     if verdict.differences:
-        rows = (_HEADER, (":--", "--:", "--:", "--:", ":--"), *_difference_rows(verdict))
+        escaped = ((escape_markdown(name), *rest) for name, *rest in _difference_rows(verdict))
+        rows = (_HEADER, (":--", "--:", "--:", "--:", ":--"), *escaped)
         lines += ["", *(f"| {' | '.join(row)} |" for row in rows)]
     if verdict.worse_tables:
         lines += ["", f"**{_WORSE}**", ""]
@@ -53,11 +54,8 @@ def headline(verdict: Verdict) -> str:
 
 def _reasons(verdict: Verdict) -> Iterator[str]:
     yield from (f"{rule} {event}." for rule, event in verdict.failed_rules.items())
-    if spurious := verdict.differences.get("spurious_numbers"):
-        yield (
-            f"Spurious numbers, which no rule sees: {spurious.candidate:,} "
-            f"against {spurious.baseline:,}."
-        )
+    if verdict.rules:
+        yield printable(f"Rules in force: {'; '.join(verdict.rules)}.")
 
 
 def _difference_rows(verdict: Verdict) -> list[tuple[str, ...]]:
@@ -69,7 +67,7 @@ def _difference_rows(verdict: Verdict) -> list[tuple[str, ...]]:
             form = "+.4f" if name.startswith(("teds", "grits")) else "+.2%"
         values = figure(name, found.baseline), figure(name, found.candidate)
         interval = f"{found.low:{form}} to {found.high:{form}}"
-        rows.append((LABELS[name], *values, f"{found.difference:{form}}", interval))
+        rows.append((printable(rule_label(name)), *values, f"{found.difference:{form}}", interval))
     return rows
 
 
@@ -77,7 +75,7 @@ def _title(table: WorseTable) -> str:
     return printable(
         f"{PurePath(table.source).name}, table {table.table_index}, {table.origin}, "
         f"{table.variant} ({table.table_id}): numbers {table.numeric_change:+}, "
-        f"shifted rows {table.row_shift_change:+}"
+        f"shifted rows {table.row_shift_change:+}, spurious numbers {table.spurious_change:+}"
     )
 
 
@@ -102,13 +100,15 @@ def _notes(verdict: Verdict) -> Iterator[str]:
         "Tables compared": verdict.tables,
         "Worse tables that only --json lists": len(verdict.worse_tables) - TABLES_SHOWN,
         "Tables that the candidate lacks, counted as misses": verdict.lacking_tables,
-        "Tables excluded, having left the dataset": verdict.excluded_tables,
+        "Compared tables that only the baseline still holds": verdict.departed_tables,
+        "Tables pruned, having left the dataset": verdict.excluded_tables,
+        "Tables left out, as a parser was trained on them": verdict.trained_tables,
         "Baseline shifts still counted, as their rows are no better": verdict.uncleared_shifts,
     }
     yield from (f"{note}: {count:,}." for note, count in notes.items() if count > 0)
-    if verdict.run == verdict.baseline:
-        yield "The run was compared with itself, which cannot fail."
     if verdict.promoted:
         yield f"The stored baseline {verdict.baseline} is now a copy of {verdict.run}."
+    if verdict.not_promoted:
+        yield printable(verdict.not_promoted)
     if verdict.replaced_run_kept_as:
         yield f"The run that had that name is now {verdict.replaced_run_kept_as}."

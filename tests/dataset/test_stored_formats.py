@@ -33,7 +33,7 @@ def test_a_released_dataset_opens_whole_and_can_grow(version, tmp_path, samples)
 
     hwpgt.build(samples / "application.hwp", root, workers=1)
     assert row in dataset.rows("tables")
-    assert hwpgt.gate(root, "first").accepted
+    assert hwpgt.score(root, "baseline").totals.cells_matched == 3
     totals = hwpgt.score(root, "first").totals
     assert (totals.cells_matched, totals.numeric_matched) == (3, 0)
     assert dataset.manifest()["format_version"] == FORMAT_VERSION

@@ -111,6 +111,7 @@ def test_another_encoding_is_named(file, encoding):
         (GOOD + '[regression]\nrun = "a/b"', "regression.run: "),
         (GOOD + '[regression]\nsplits = "tset"', "regression.splits: 'tset' will not do"),
         (GOOD + '[regression]\nbaseline = "regression"', "regression.baseline: it must differ"),
+        (GOOD + '[gate]\nrules = ["teds tolerance=5"]', "gate.rules: "),
         (GOOD + '[regression]\nrun = "baseline"', "regression.run: that name is kept"),
         ('extractor = "in"\n' + GOOD, "extractor: in/bros.safetensors does not exist"),
         ('dataset = "hwpgt.toml/data"', "hwpgt.toml is not a folder that this user can write"),

@@ -6,9 +6,9 @@ from PIL import Image
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
-from hwpgt.report.dataset_report import write_dataset_report
 from hwpgt.report.dataset_sample import N_PAIRS, draw_crops, load_crop
 from hwpgt.report.overlay import draw_overlay
+from hwpgt.stages.report import write_report
 from hwpgt.table import Box, Cell
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -64,7 +64,7 @@ def dataset(tmp_path):
 
 
 def test_the_page_shows_yield_reasons_failures_and_pairs(dataset, browser_page):
-    browser_page.goto(write_dataset_report(dataset).as_uri())
+    browser_page.goto(write_report(dataset.root).as_uri())
 
     assert "100.0%" in browser_page.inner_text("#yield-rendered-original")
     assert "3 of 4; 1 more" in browser_page.inner_text("#yield-printed-original")
@@ -77,12 +77,12 @@ def test_the_page_shows_yield_reasons_failures_and_pairs(dataset, browser_page):
 
 
 def test_a_dataset_with_no_tables_has_a_report(tmp_path):
-    assert "No table was left out" in write_dataset_report(dataset_of(tmp_path)).read_text("utf-8")
+    assert "No table was left out" in write_report(dataset_of(tmp_path).root).read_text("utf-8")
 
 
 def test_imported_rows_need_no_boxes(tmp_path):
     row = crop(0, "imported", cells=[Cell(0, 0, text="12").to_dict()], words=[])
-    assert ">12</td>" in write_dataset_report(dataset_of(tmp_path, tables=[row])).read_text("utf-8")
+    assert ">12</td>" in write_report(dataset_of(tmp_path, tables=[row]).root).read_text("utf-8")
 
 
 def test_the_draw_is_bounded_seeded_and_pairs_a_table_with_itself(tmp_path):

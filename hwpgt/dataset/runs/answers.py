@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -18,6 +19,8 @@ ANSWERS = pa.schema(
     [
         ("id", pa.string()),
         ("image_digest", pa.string()),
+        ("pixel_digest", pa.string()),
+        ("label_digest", pa.string()),
         ("tables_json", pa.large_string()),
         ("words_json", pa.large_string()),
         ("raw", pa.large_string()),
@@ -31,11 +34,40 @@ class Answer:
     id: str
     image_digest: str
     parsed: Parsed
+    pixel_digest: str | None = None
+
+
+class ImageKey(NamedTuple):
+    """How an answer knows its image."""
+
+    id: str
+    image_digest: str
+    pixel_digest: str | None = None
+    """0.3.0 and earlier did not store it."""
+    label_digest: str | None = None
+    """Stands in for the pixels in a baseline whose image was gone before they were recorded."""
+
+    @property
+    def departed_id(self) -> str:
+        """The id of another run's answer for a baseline's image that the dataset no longer has."""
+        return departed_id(self.id, self.image_digest)
+
+    @property
+    def is_departed(self) -> bool:
+        return "@" in self.id
+
+
+def departed_id(image_id: str, image_digest: str) -> str:
+    # The dataset may have other pixels under the same id.
+    return f"{image_id}@{image_digest}"
 
 
 class Answers(KeyedRows):
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder, ANSWERS)
+        super().__init__(folder, ANSWERS, "image_digest")
+
+    def image_keys(self) -> list[ImageKey]:
+        return [ImageKey(**row) for row in self.heads(ImageKey._fields)]
 
     def get(self, image_id: str) -> Answer | None:
         row = self.latest(image_id)
@@ -62,7 +94,7 @@ def _row(answer: Answer) -> Row:
         "error": answer.parsed.error,
     }
     valid = {name: text and encodable(text) for name, text in texts.items()}
-    return {"id": answer.id, "image_digest": answer.image_digest, **valid}
+    return ImageKey(answer.id, answer.image_digest, answer.pixel_digest)._asdict() | valid
 
 
 def _json(value: object) -> str:
@@ -78,4 +110,5 @@ def _answer(row: Row) -> Answer:
     # Format 1 kept no words.
     stored_words = json.loads(row.get("words_json") or "[]")
     words = tuple(ReadWord(text, Box(*box), *rest) for text, box, *rest in stored_words)
-    return Answer(row["id"], row["image_digest"], Parsed(tables, row["raw"], row["error"], words))
+    parsed = Parsed(tables, row["raw"], row["error"], words)
+    return Answer(row["id"], row["image_digest"], parsed, row.get("pixel_digest"))

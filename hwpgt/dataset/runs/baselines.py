@@ -1,22 +1,51 @@
-"""Stored baselines: frozen copies of accepted runs."""
+"""Stored baselines: copies of accepted runs that keep their own images and labels."""
 
 import shutil
+import uuid
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
-from hwpgt.dataset.runs.folder import REPORT, VERDICT, Run, all_runs
-from hwpgt.dataset.runs.info import Track, now
+from hwpgt.dataset.runs.answers import Answers, ImageKey
+from hwpgt.dataset.runs.folder import KEPT_TRUTH, REPORT, VERDICT, Run, all_runs
+from hwpgt.dataset.runs.following import counterparts, follow
+from hwpgt.dataset.runs.info import TRAINING_RECORD, Track, now
+from hwpgt.dataset.runs.inputs import Scope
+from hwpgt.dataset.shards import sync
 from hwpgt.dataset.store import Dataset
+from hwpgt.errors import DamagedError, HwpgtError
 
 FIRST_BASELINE_NAMES: dict[Track, str] = {"crops": "baseline", "pages": "baseline-pages"}
 
 
-def stored_baseline(dataset: Dataset, track: Track) -> Run | None:
-    """The track's most recently promoted baseline."""
+def stored_baselines(dataset: Dataset, track: Track) -> list[Run]:
+    """Those whose settings can be read, the most recently promoted first."""
     _finish_promotions(dataset)
-    infos = ((run, run.info()) for run in all_runs(dataset))
-    stored = {i.promoted_at: run for run, i in infos if i.promoted_at and i.track == track}
-    return stored[max(stored)] if stored else None
+    stamps = {}
+    for run in all_runs(dataset):
+        with suppress(DamagedError):
+            if (info := run.info()).promoted_at and info.track == track:
+                stamps[run] = info.promoted_at
+    return sorted(stamps, key=lambda run: stamps[run], reverse=True)
+
+
+def stored_baseline(dataset: Dataset, track: Track) -> Run | None:
+    """The track's default baseline. It may be damaged: an older one must not stand in unseen."""
+    readable = [run for run in stored_baselines(dataset, track) if run.info().may_be_default]
+    for run in unreadable_runs(dataset):
+        has_pages = (run.root / KEPT_TRUTH / "pages.parquet").exists()
+        if run.name == FIRST_BASELINE_NAMES[track] or (
+            (run.root / KEPT_TRUTH).exists() and has_pages == (track == "pages")
+        ):
+            return run
+    return next(iter(readable), None)
+
+
+def unreadable_runs(dataset: Dataset) -> list[Run]:
+    """The runs that no longer say what they are."""
+    return [run for run in all_runs(dataset) if not run.readable_info()]
 
 
 def _finish_promotions(dataset: Dataset) -> None:
@@ -24,17 +53,31 @@ def _finish_promotions(dataset: Dataset) -> None:
     for ready in dataset.root.glob("runs/.*.ready"):
         baseline = Run(ready.with_name(ready.stem.removeprefix(".")))
         if not baseline.root.exists():
-            with baseline.locked():
-                ready.rename(baseline.root)
+            with baseline.locked(wait=True):
+                if not baseline.root.exists():
+                    ready.rename(baseline.root)
 
 
-def promote(candidate: Run, baseline: Run) -> str | None:
+class Inheritance(NamedTuple):
+    """The images of an earlier stored baseline that its successor must go on judging by."""
+
+    baseline: Run
+    images: Mapping[str, ImageKey]
+    trained: Collection[str]
+    """The ids of those that the successor learnt from. They keep the earlier answers."""
+
+
+def promote(
+    dataset: Dataset,
+    candidate: Run,
+    baseline: Run,
+    inherited: Sequence[Inheritance],
+    may_be_default: bool,
+) -> str | None:
     """Put a copy of `candidate` in the baseline's place.
 
     A run that was predicted under that name is not lost: its new name is returned.
     """
-    summary = candidate.summary()
-    info = replace(summary.info, promoted_from=candidate.name, promoted_at=now())
     copy, ready, outgoing = (
         Run(baseline.root.with_name(f".{baseline.name}.{end}")) for end in ("new", "ready", "old")
     )
@@ -43,9 +86,25 @@ def promote(candidate: Run, baseline: Run) -> str | None:
         ready.root.rename(copy.root)
     for leftover in (copy, outgoing):
         shutil.rmtree(leftover.root, ignore_errors=True)
-    shutil.copytree(candidate.root, copy.root, ignore=shutil.ignore_patterns(REPORT, VERDICT, ".*"))
+    left_behind = shutil.ignore_patterns(REPORT, VERDICT, ".*")
+    shutil.copytree(candidate.root, copy.root, ignore=left_behind)
+    copy.remove(TRAINING_RECORD)
+    n_images = _gather_answers(dataset, candidate, copy, inherited)
+    info = replace(
+        candidate.info(),
+        images=n_images,
+        include_trained=False,
+        promoted_from=candidate.name,
+        promoted_at=now(),
+        may_be_default=may_be_default,
+    )
     copy.write(info)
-    copy.write(replace(summary, run=baseline.name, info=info))
+    # Scores that no longer fit the copy's tables are made again when they are next read.
+    copy.write(replace(candidate.summary(), run=baseline.name, info=info, trained_tables=0))
+    if follow(dataset, copy, [each.baseline.kept_truth() for each in inherited]).lost:
+        raise HwpgtError("The dataset changed while it was being read. Try again.")
+    for path in (*copy.root.rglob("*"), copy.root):
+        sync(path)
     copy.root.rename(ready.root)
     kept = None
     if baseline.exists() and not baseline.info().promoted_from:
@@ -53,13 +112,62 @@ def promote(candidate: Run, baseline: Run) -> str | None:
     elif baseline.root.exists():
         baseline.root.rename(outgoing.root)
     ready.root.rename(baseline.root)
+    sync(baseline.root.parent)
     shutil.rmtree(outgoing.root, ignore_errors=True)
     return kept
+
+
+def _gather_answers(
+    dataset: Dataset, candidate: Run, copy: Run, inherited: Sequence[Inheritance]
+) -> int:
+    """Leave in the copy an answer for each image that it is to judge by, and count them."""
+    standing = follow(dataset, candidate)
+    fair = Scope(standing.scope.source, left_out=candidate.trained_documents(dataset))
+    held = {
+        i: standing.images[i]
+        for i in fair.image_ids(candidate.info().track)
+        if i in standing.images
+    }
+    changed = False
+    for each in inherited:
+        # The same table in other pixels takes the place of the old image.
+        missing = {i: key for i, key in each.images.items() if i not in held}
+        own = counterparts({i: k for i, k in missing.items() if i not in each.trained}, candidate)
+        earlier = {i: key for i, key in missing.items() if i in each.trained}
+        for source, keys in ((candidate, own), (each.baseline, earlier)):
+            _copy_answers(source, copy, {missing[i]: key for i, key in keys.items()})
+            held |= {i: missing[i] for i in keys}
+            changed |= bool(keys)
+    answers = Answers(copy.answers_folder)
+    if changed or len(answers.image_keys()) != len(held):
+        answers.keep_only(held)
+        for words in ("image", "truth"):
+            copy.extractions(words).answers().keep_only(held)
+    return len(held)
+
+
+def _copy_answers(source: Run, copy: Run, keys: Mapping[ImageKey, ImageKey]) -> None:
+    """`keys` gives, for each image, the key of its answer in the source."""
+    answers, extracted = Answers(source.answers_folder), source.extractions("image").answers()
+    Answers(copy.answers_folder).add_rows(
+        row | image._asdict() for image, key in keys.items() if (row := answers.latest(key.id))
+    )
+    if source.extractions("image").settings() == copy.extractions("image").settings():
+        copy.extractions("image").answers().add_rows(
+            row | {"id": image.id, "input_digest": image.image_digest}
+            for image, key in keys.items()
+            if (row := extracted.latest(key.id)) and row["input_digest"] == key.image_digest
+        )
+
+
+def set_aside(damaged: Run) -> None:
+    """Hide a baseline that can no longer judge, and keep what is left of it."""
+    damaged.root.rename(damaged.root.with_name(f".{damaged.name}.damaged-{uuid.uuid4().hex[:8]}"))
 
 
 def _move_aside(run: Run) -> Run:
     paths = (run.root.with_name(f"{run.name}.{number}") for number in count(1))
     moved = Run(run.root.rename(next(path for path in paths if not path.exists())))
-    if moved.is_scored():
-        moved.write(replace(moved.summary(), run=moved.name))
+    if summary := moved.readable_summary():
+        moved.write(replace(summary, run=moved.name))
     return moved

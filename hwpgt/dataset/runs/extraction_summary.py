@@ -31,12 +31,15 @@ class ExtractionSummary:
     slices: Mapping[str, Mapping[str, EntityScores]]
     digest: str
     """Of all that the scores were made from."""
+    trained_tables: int = 0
+    """Left out, since the extractor or the parser that read the words learnt from them."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
             **self.scores.to_dict(),
             "settings": asdict(self.settings),
             **{name: getattr(self, name) for name in _PLAIN},
+            "trained_tables": self.trained_tables,
             "slices": {
                 axis: {value: scores.to_dict() for value, scores in values.items()}
                 for axis, values in self.slices.items()
@@ -49,6 +52,7 @@ class ExtractionSummary:
             settings=ExtractionSettings(**data["settings"]),
             scores=EntityScores.from_dict(data),
             **{name: data[name] for name in _PLAIN},
+            trained_tables=data.get("trained_tables", 0),
             slices={
                 axis: {value: EntityScores.from_dict(scores) for value, scores in values.items()}
                 for axis, values in data["slices"].items()

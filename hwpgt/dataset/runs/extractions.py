@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from hwpgt.dataset.runs.extraction_summary import ExtractionSettings
+from hwpgt.dataset.runs.info import TRAINING_RECORD
 from hwpgt.dataset.runs.inputs import LABEL_COLUMNS
 from hwpgt.dataset.runs.keyed_rows import KeyedRows
 from hwpgt.dataset.schema import BOX, ENTITY, LINK, TABLES
@@ -65,7 +66,7 @@ class Extracted:
 
 class ExtractedAnswers(KeyedRows):
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder, _ANSWERS)
+        super().__init__(folder, _ANSWERS, "input_digest")
 
     def add(self, answers: Iterable[Extracted]) -> None:
         self.add_rows(answer.to_row() for answer in answers)
@@ -87,6 +88,10 @@ class ExtractionFolder:
     @property
     def _settings_file(self) -> Path:
         return self.root / "settings.json"
+
+    @property
+    def training_file(self) -> Path:
+        return self.root / TRAINING_RECORD
 
     def answers(self) -> ExtractedAnswers:
         return ExtractedAnswers(self.root / "answers")

@@ -7,27 +7,31 @@ import re
 import shutil
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from hwpgt.dataset.runs.extractions import ExtractionFolder
-from hwpgt.dataset.runs.info import RunInfo, WordSource
+from hwpgt.dataset.runs.info import TRAINING_RECORD, RunInfo, WordSource
+from hwpgt.dataset.runs.inputs import Scope
+from hwpgt.dataset.runs.kept_truth import KeptTruth
 from hwpgt.dataset.runs.pairs import SCORED_COLUMNS, Pair, Scored, pair_from_row, scored_from_row
 from hwpgt.dataset.runs.summary import Summary
-from hwpgt.dataset.shards import ROWS_PER_GROUP, read_shard, write_text
+from hwpgt.dataset.shards import ROWS_PER_GROUP, parquet_file, read_shard, reading, write_text
 from hwpgt.dataset.store import Dataset
-from hwpgt.errors import HwpgtError
+from hwpgt.dataset.trained import trained_documents
+from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.metrics.verdict import Verdict
+from hwpgt.provenance import TrainingRecord
 
 Record = TypeVar("Record")
 
 INFO, SUMMARY, VERDICT, REPORT = "run.json", "summary.json", "gate.json", "report.html"
+KEPT_TRUTH = "truth"
 MAX_NAME_BYTES = 200
 _NAME = re.compile(r"\w[\w.+@=-]*")
 
@@ -80,27 +84,70 @@ class Run:
     def extractions(self, words: WordSource) -> ExtractionFolder:
         return ExtractionFolder(self.root / "extractions" / words)
 
+    def kept_truth(self) -> KeptTruth:
+        return KeptTruth(self.root / KEPT_TRUTH, self.info().track)
+
     def exists(self) -> bool:
-        return (self.root / INFO).is_file()
+        """A run that has lost some of its files still exists, as a damaged one."""
+        parts = (INFO, SUMMARY, KEPT_TRUTH, self.answers_folder.name)
+        return any((self.root / name).exists() for name in parts)
 
     def is_scored(self) -> bool:
         return (self.root / SUMMARY).is_file()
 
     def info(self) -> RunInfo:
-        return self._read(INFO, RunInfo.from_dict)
+        """From `run.json`, or if that is damaged from the summary, which repeats it."""
+        try:
+            return _read(self.root / INFO, RunInfo.from_dict)
+        except DamagedError:
+            if summary := self.readable_summary():
+                return summary.info
+            raise
+
+    def readable_info(self) -> RunInfo | None:
+        with suppress(DamagedError):
+            return self.info()
+        return None
 
     def summary(self) -> Summary:
         if not self.is_scored():
             raise HwpgtError(f"Run {self.name} has no scores. Run `hwpgt predict` to its end.")
-        return self._read(SUMMARY, Summary.from_dict)
+        return _read(self.root / SUMMARY, Summary.from_dict)
+
+    def readable_summary(self) -> Summary | None:
+        with suppress(DamagedError):
+            return _read(self.root / SUMMARY, Summary.from_dict)
+        return None
 
     def verdict(self) -> Verdict | None:
-        """The gate's last verdict on these predictions."""
-        return self._read(VERDICT, Verdict.from_dict) if (self.root / VERDICT).is_file() else None
+        """The gate's last verdict on these predictions, if it can be read."""
+        with suppress(DamagedError):
+            return _read(self.root / VERDICT, Verdict.from_dict)
+        return None
+
+    def trained_documents(
+        self, dataset: Dataset, words: WordSource | None = None
+    ) -> frozenset[str]:
+        """The SHA-256 of each document that the parser learnt, or with `words` the extractor."""
+        path = self.extractions(words).training_file if words else self.root / TRAINING_RECORD
+        if not path.exists():
+            return frozenset()
+        return trained_documents(dataset, _read(path, TrainingRecord.from_dict))
+
+    def scope(self, dataset: Dataset, words: WordSource | None = None) -> Scope:
+        """What the parser is scored on, or with `words` the extractor."""
+        info = self.info()
+        left_out = frozenset[str]()
+        if not info.include_trained:
+            left_out = self.trained_documents(dataset)
+            left_out |= self.trained_documents(dataset, words) if words else left_out
+        if info.promoted_from:
+            return Scope(self.kept_truth(), left_out=left_out)
+        return Scope(dataset, info.selection, left_out)
 
     def pairs(self, only: Collection[str] | None = None) -> Iterator[Pair]:
         """Every pair, or those whose table ids are in `only`."""
-        with pq.ParquetFile(self.pairs_file, pre_buffer=False) as file:
+        with reading(self.pairs_file), parquet_file(self.pairs_file) as file:
             for batch in file.iter_batches(ROWS_PER_GROUP):
                 for index, table_id in enumerate(batch["table_id"].to_pylist()):
                     if only is None or table_id in only:
@@ -134,9 +181,9 @@ class Run:
         self.remove(self.answers_folder.name)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, wait: bool = False) -> Iterator[None]:
         self.root.parent.mkdir(exist_ok=True)
-        lock = FileLock(self.root.with_name(f".{self.name}.lock"), timeout=0)
+        lock = FileLock(self.root.with_name(f".{self.name}.lock"), timeout=-1 if wait else 0)
         try:
             lock.acquire()
         except Timeout as error:
@@ -146,15 +193,23 @@ class Run:
         finally:
             lock.release()
 
-    def _read(self, name: str, from_dict: Callable[[Mapping[str, Any]], Record]) -> Record:
-        try:
-            return from_dict(json.loads((self.root / name).read_bytes()))
-        except (ValueError, KeyError, TypeError) as error:
-            raise HwpgtError(
-                f"{self.root / name} is damaged, or is from another version of hwpgt. Delete it."
-            ) from error
+
+def write_training_record(path: Path, record: TrainingRecord) -> None:
+    if record:
+        write_text(path, json.dumps(record.to_dict()) + "\n")
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _read(path: Path, from_dict: Callable[[Mapping[str, Any]], Record]) -> Record:
+    try:
+        return from_dict(json.loads(path.read_bytes()))
+    except FileNotFoundError as error:
+        raise DamagedError(f"{path} is missing.") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DamagedError(f"{path} is damaged.") from error
 
 
 def all_runs(dataset: Dataset) -> list[Run]:
     """In order of name."""
-    return [Run(path.parent) for path in sorted(dataset.root.glob(f"runs/[!.]*/{INFO}"))]
+    return [run for run in map(Run, sorted(dataset.root.glob("runs/[!.]*/"))) if run.exists()]

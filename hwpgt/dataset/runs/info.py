@@ -13,6 +13,9 @@ Track = Literal["crops", "pages"]
 WordSource = Literal["image", "truth"]
 """Where an extractor's words come from. Only words read from the image give headline scores."""
 
+TRAINING_RECORD = "trained_on.json"
+"""In a run, and in its extractions: the documents that the weights learnt from."""
+
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -61,15 +64,22 @@ class RunInfo:
     reused_answers: int = 0
     unknown_ids: int = 0
     """Lines of a predictions file that name no image of the run."""
+    images: int | None = None
+    """How many answers a finished run ought to hold. None in a run from 0.3.0 or before."""
+    include_trained: bool = False
+    """Whether the documents that the weights learnt from are scored too."""
     promoted_from: str | None = None
     """Set in a stored baseline, which nothing but a promotion replaces."""
     promoted_at: str | None = None
+    may_be_default: bool = True
+    """False in a stored baseline that did not pass the default one when it was promoted."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> RunInfo:
-        values = {name: data[name] for name in cls.__dataclass_fields__}
+        values = {name: data[name] for name in cls.__dataclass_fields__ if name in data}
+        values["finished"] = data["finished"]
         values["selection"] = Selection(**data["selection"])
         return cls(**values)

@@ -1,10 +1,14 @@
 """The dataset as a run sees it: images to parse, and truth to compare with."""
 
 import hashlib
+import io
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
+
+from PIL import Image
 
 from hwpgt.dataset.runs.info import EVERYTHING, Selection, Track, WordSource
 from hwpgt.dataset.shards import Row
@@ -17,7 +21,40 @@ FILTER_COLUMNS = ("origin", "split", "variant")
 LAYOUT = "layout"
 NOT_LABELLED = "not_labelled"
 """Built in format 1, or imported with a grid and no entities."""
+SCOPE_COLUMNS = (*FILTER_COLUMNS, "sha256")
+FOLDERS: dict[Track, str] = {"crops": "tables", "pages": "pages"}
+ID_COLUMNS: dict[Track, str] = {"crops": "table_id", "pages": "page_id"}
 INPUT_COLUMNS: dict[WordSource, str] = {"image": "image", "truth": "words"}
+
+
+class TruthSource(Protocol):
+    """A dataset, or a stored baseline's copy of a part of one."""
+
+    def rows(self, folder: str, columns: Sequence[str] | None = None) -> Iterator[Row]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """The rows that a run is scored on."""
+
+    source: TruthSource
+    selection: Selection = EVERYTHING
+    left_out: frozenset[str] = frozenset()
+    """The SHA-256 of each document that the run's weights learnt from."""
+
+    def holds(self, row: Row) -> bool:
+        return self.selection.holds(row) and row["sha256"] not in self.left_out
+
+    def rows(self, folder: str, *columns: str) -> Iterator[Row]:
+        return filter(self.holds, self.source.rows(folder, sorted({*SCOPE_COLUMNS, *columns})))
+
+    def image_ids(self, track: Track) -> Iterator[str]:
+        return (row[ID_COLUMNS[track]] for row in self.rows(FOLDERS[track], ID_COLUMNS[track]))
+
+    def count_left_out(self) -> int:
+        """How many selected tables are left out, apart from layout tables."""
+        rows = Scope(self.source, self.selection).rows("tables", "kind") if self.left_out else ()
+        return sum(row["sha256"] in self.left_out and row["kind"] != LAYOUT for row in rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +64,15 @@ class SourceImage:
     file_name: str | None
     data: bytes
     digest: str
+    """Of the file's bytes, which is quick to check. `pixel_digest` outlasts a new encoder."""
+
+    @classmethod
+    def of(cls, row: Row, id_column: str) -> "SourceImage":
+        return cls(row[id_column], row["image"]["path"], row["image"]["bytes"], image_digest(row))
+
+    def pixels(self) -> Image.Image:
+        """As a parser gets them."""
+        return Image.open(io.BytesIO(self.data)).convert("RGB")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +133,7 @@ class TruePage:
 
 def count_images(dataset: Dataset, track: Track, selection: Selection) -> int:
     """Raises if there are none, or if a filter names a value that the dataset lacks."""
-    folder = _folder(track)
+    folder = FOLDERS[track]
     counts = Counter(tuple(row.items()) for row in dataset.rows(folder, FILTER_COLUMNS))
     rows = [dict(items) for items in counts]
     if not rows:
@@ -104,16 +150,14 @@ def count_images(dataset: Dataset, track: Track, selection: Selection) -> int:
     return count
 
 
-def images(dataset: Dataset, track: Track, selection: Selection) -> Iterator[SourceImage]:
-    id_column = "table_id" if track == "crops" else "page_id"
-    for row in _rows(dataset, _folder(track), selection, id_column, "image"):
-        image = row["image"]
-        yield SourceImage(row[id_column], image["path"], image["bytes"], image_digest(row))
+def images(scope: Scope, track: Track) -> Iterator[SourceImage]:
+    rows = scope.rows(FOLDERS[track], ID_COLUMNS[track], "image")
+    return (SourceImage.of(row, ID_COLUMNS[track]) for row in rows)
 
 
-def truths(dataset: Dataset, selection: Selection = EVERYTHING) -> Iterator[Truth]:
+def truths(scope: Scope) -> Iterator[Truth]:
     columns = (*LABEL_COLUMNS, "n_rows", "n_cols", "cells", "html", "image")
-    for row in _rows(dataset, "tables", selection, *columns):
+    for row in scope.rows("tables", *columns):
         if not row["cells"]:
             # Imported for its entities alone.
             continue
@@ -123,12 +167,10 @@ def truths(dataset: Dataset, selection: Selection = EVERYTHING) -> Iterator[Trut
         yield Truth(labels, Table.from_dict(row), row["html"], pixels, digest)
 
 
-def entity_truths(
-    dataset: Dataset, selection: Selection, words: WordSource
-) -> Iterator[EntityTruth]:
+def entity_truths(scope: Scope, words: WordSource) -> Iterator[EntityTruth]:
     """Of the `data` and `form` tables."""
     columns = (*LABEL_COLUMNS, INPUT_COLUMNS[words], "entities", "links", "undecided", "n_rows")
-    for row in _rows(dataset, "tables", selection, *columns):
+    for row in scope.rows("tables", *columns):
         if row["kind"] != LAYOUT:
             labels = Labels(*(row[column] for column in LABEL_COLUMNS))
             extraction, digest = Extraction.from_dict(row), input_digest(row, words)
@@ -144,8 +186,8 @@ def input_digest(row: Row, words: WordSource) -> str:
     return image_digest(row) if words == "image" else stable_id(json.dumps(row["words"]))
 
 
-def true_pages(dataset: Dataset, selection: Selection) -> Iterator[TruePage]:
-    for row in _rows(dataset, "pages", selection, "page_id", "tables", "ignore", "image"):
+def true_pages(scope: Scope) -> Iterator[TruePage]:
+    for row in scope.rows("pages", "page_id", "tables", "ignore", "image"):
         tables = tuple(
             PageTable(t["table_id"], t["kind"] == LAYOUT, Box(*t["box"]), Box(*t["crop_box"]))
             for t in row["tables"]
@@ -154,13 +196,14 @@ def true_pages(dataset: Dataset, selection: Selection) -> Iterator[TruePage]:
         yield TruePage(row["page_id"], tables, ignore, image_digest(row))
 
 
-def _folder(track: Track) -> str:
-    return "tables" if track == "crops" else "pages"
-
-
-def _rows(dataset: Dataset, folder: str, selection: Selection, *columns: str) -> Iterator[Row]:
-    return filter(selection.holds, dataset.rows(folder, sorted({*FILTER_COLUMNS, *columns})))
-
-
 def image_digest(row: Row) -> str:
     return hashlib.sha256(row["image"]["bytes"]).hexdigest()[:20]
+
+
+def pixel_digest(pixels: Image.Image) -> str:
+    """It begins with the size, which rules out most other images without decoding them."""
+    return f"{size_name(pixels)}:{hashlib.sha256(pixels.tobytes()).hexdigest()[:20]}"
+
+
+def size_name(image: Image.Image) -> str:
+    return f"{image.width}x{image.height}"

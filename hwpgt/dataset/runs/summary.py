@@ -53,13 +53,21 @@ class Summary:
     slices: Mapping[str, Mapping[str, Totals]]
     truth_digest: str
     extractions: Mapping[WordSource, ExtractionSummary] = field(default_factory=dict)
+    trained_tables: int = 0
+    """Of documents that the weights learnt from. They are left out, unless `info` says not."""
+
+    @property
+    def own_extraction(self) -> ExtractionSummary | None:
+        """The extraction from the run's own words. No other says anything of its parser."""
+        read = self.extractions.get("image")
+        return read if read and read.settings.reads_with_run else None
 
     @property
     def has_current_metrics(self) -> bool:
         return self.signature == signature(self.teds_mode)
 
     def to_dict(self) -> dict[str, Any]:
-        read = self.extractions.get("image")
+        read = self.own_extraction
         return {
             **self.totals.to_dict(),
             **{name: read and getattr(read.scores, name) for name in ENTITY_LABELS},
@@ -67,6 +75,7 @@ class Summary:
             "detection_recall": self.detection and self.detection.recall,
             "detection": self.detection and asdict(self.detection),
             "layout_tables": self.layout_tables,
+            "trained_tables": self.trained_tables,
             "statuses": self.statuses,
             "errors": self.errors,
             "run": self.run,
@@ -94,6 +103,7 @@ class Summary:
                 for axis, values in data["slices"].items()
             },
             truth_digest=data["truth_digest"],
+            trained_tables=data.get("trained_tables", 0),
             extractions={
                 words: ExtractionSummary.from_dict(each)
                 for words, each in data.get("extractions", {}).items()

@@ -4,7 +4,6 @@ from hwpgt.bros.words import locates_words
 from hwpgt.dataset.runs.answers import Answers
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.store import Dataset
-from hwpgt.stages.predicting.batches import image_ids
 
 
 def locating_parser(dataset: Dataset, run: Run) -> str | None:
@@ -12,7 +11,7 @@ def locating_parser(dataset: Dataset, run: Run) -> str | None:
     info = run.info()
     if info.track != "crops":
         return None
-    stored = map(Answers(run.answers_folder).get, image_ids(dataset, "crops", info.selection))
+    stored = map(Answers(run.answers_folder).get, run.scope(dataset).image_ids("crops"))
     return info.parser if locates_words(each.parsed for each in stored if each) else None
 
 

@@ -29,11 +29,6 @@ Summaries = Mapping[WordSource, ExtractionSummary]
 SLICE_AXES = ("origin", "variant", "kind", "split")
 
 
-def are_current(dataset: Dataset, run: Run, summaries: Summaries) -> bool:
-    digests = {words: _digest(dataset, run, words) for words in _extracted(run)}
-    return digests == {words: summary.digest for words, summary in summaries.items()}
-
-
 def score_extractions(dataset: Dataset, run: Run, earlier: Summaries) -> Summaries:
     """Those of `earlier` that are still current are kept. The caller holds the run's lock."""
     summaries = dict(earlier)
@@ -53,7 +48,7 @@ def _digest(dataset: Dataset, run: Run, words: WordSource) -> str:
     folder = run.extractions(words)
     made_from = (ENTITY_SIGNATURE, METRICS_VERSION, folder.settings(), folder.answer_shards())
     digest = hashlib.sha256(repr(made_from).encode())
-    for truth in entity_truths(dataset, run.info().selection, words):
+    for truth in entity_truths(run.scope(dataset, words), words):
         digest.update(repr(truth).encode())
     return digest.hexdigest()[:20]
 
@@ -62,13 +57,13 @@ def _score(
     dataset: Dataset, run: Run, words: WordSource, settings: ExtractionSettings, digest: str
 ) -> ExtractionSummary:
     folder = run.extractions(words)
-    answers = folder.answers()
+    answers, scope = folder.answers(), run.scope(dataset, words)
     every = nothing = total_entity_scores(())
     sliced: dict[str, dict[str, EntityScores]] = {axis: {} for axis in SLICE_AXES}
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     with open_shard(folder.pairs_file, EXTRACTION_PAIRS, ROWS_PER_LARGE_GROUP) as shard:
-        for truth in progress(entity_truths(dataset, run.info().selection, words), "score"):
-            row, scores = _pair(truth, answers.latest(truth.labels.table_id))
+        for truth in progress(entity_truths(scope, words), "score"):
+            row, scores = pair_extraction(truth, answers.latest(truth.labels.table_id))
             shard.add(row)
             every = total_entity_scores((every, scores))
             for axis, groups in sliced.items():
@@ -84,10 +79,11 @@ def _score(
         undecided=dict(counts["undecided"].most_common()),
         slices={axis: dict(sorted(groups.items())) for axis, groups in sliced.items()},
         digest=digest,
+        trained_tables=scope.count_left_out(),
     )
 
 
-def _pair(truth: EntityTruth, answer: Row | None) -> tuple[Row, EntityScores]:
+def pair_extraction(truth: EntityTruth, answer: Row | None) -> tuple[Row, EntityScores]:
     status: Status = "stale" if answer else "unpredicted"
     given: Row = {"prediction": Extraction().to_dict(), "words": [], "error": None}
     if answer and answer["input_digest"] == truth.input_digest:

@@ -1,11 +1,8 @@
 """Extraction from one batch of a dataset's tables, in whichever process is given it."""
 
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from PIL import Image
 
 from hwpgt.bros import Extractor, load_extractor
 from hwpgt.bros.words import LooseWords
@@ -19,6 +16,7 @@ from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.pages import describe
+from hwpgt.provenance import TrainingRecord, record_of
 from hwpgt.stages.predicting.batches import ImageBatch
 
 NOT_PREDICTED = "the run has no answer for this image: predict again"
@@ -46,9 +44,10 @@ class _Tools:
     settings: ExtractionSettings
 
 
-def settings_of(plan: Plan) -> ExtractionSettings:
+def describe_models(plan: Plan) -> tuple[ExtractionSettings, TrainingRecord]:
     """Loads the models, so a fault in their set-up shows at once."""
-    return _tools(plan).settings
+    tools = _tools(plan)
+    return tools.settings, record_of(tools.extractor) | record_of(tools.reader)
 
 
 def extract_batch(plan: Plan, settings: ExtractionSettings, batch: ImageBatch) -> list[Extracted]:
@@ -120,8 +119,6 @@ def _inputs(
             for image in images
         ]
     else:
-        answers = reader.parse_crops(
-            [Image.open(io.BytesIO(i.data)).convert("RGB") for i in images]
-        )
+        answers = reader.parse_crops([image.pixels() for image in images])
     for image, parsed in zip(images, answers, strict=True):
         yield image.id, image.digest, LooseWords.read(parsed), parsed.error

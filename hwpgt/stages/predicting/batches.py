@@ -1,20 +1,17 @@
 """Images named by their place in the dataset, so that a job passes a path and no pixels."""
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow.parquet as pq
 
-from hwpgt.dataset.runs.info import Selection, Track
-from hwpgt.dataset.runs.inputs import FILTER_COLUMNS, SourceImage, image_digest
-from hwpgt.dataset.shards import Row, read_shard, shard_paths
-from hwpgt.dataset.store import Dataset
+from hwpgt.dataset.runs.inputs import SourceImage
+from hwpgt.dataset.shards import Row, parquet_file, read_shard, reading
 
 BATCH_IMAGES = 32
-_FOLDER_AND_ID = {"crops": ("tables", "table_id"), "pages": ("pages", "page_id")}
 
 
 class ImageBatch(NamedTuple):
@@ -26,7 +23,7 @@ class ImageBatch(NamedTuple):
     def read(self) -> list[SourceImage]:
         """If a build has replaced the shard these may be other images, but under their own ids."""
         rows = self.columns(self.id_column, "image")
-        return [_image(row, self.id_column) for row in rows]
+        return [SourceImage.of(row, self.id_column) for row in rows]
 
     def columns(self, *names: str) -> Iterator[Row]:
         stat = self.shard.stat()
@@ -34,43 +31,28 @@ class ImageBatch(NamedTuple):
         for group in range(shard.num_row_groups):
             end = start + shard.metadata.row_group(group).num_rows
             if wanted := [row - start for row in self.rows if start <= row < end]:
-                yield from shard.read_row_group(group, names).take(wanted).to_pylist()
+                with reading(self.shard):
+                    rows = shard.read_row_group(group, names).take(wanted).to_pylist()
+                yield from rows
             if (start := end) > self.rows[-1]:
                 return
 
 
-def image_batches(
-    dataset: Dataset,
-    track: Track,
-    selection: Selection,
-    is_done: Callable[[SourceImage], bool] | None = None,
+def batches_of(
+    shards: Iterable[Path], id_column: str, columns: Sequence[str], is_due: Callable[[Row], bool]
 ) -> list[ImageBatch]:
-    """The selected images that are not done. Without `is_done`, no image is read."""
-    folder, id_column = _FOLDER_AND_ID[track]
-    columns = (*FILTER_COLUMNS, id_column, "image") if is_done else FILTER_COLUMNS
+    """The rows that are due, as `is_due` judges them by their id and these columns."""
     batches = []
-    for shard in shard_paths(dataset.root.absolute() / folder):
-        due = array("I")
-        for index, row in enumerate(read_shard(shard, columns)):
-            if selection.holds(row) and not (is_done and is_done(_image(row, id_column))):
-                due.append(index)
+    for shard in shards:
+        rows = enumerate(read_shard(shard, sorted({id_column, *columns})))
+        due = array("I", (index for index, row in rows if is_due(row)))
         for start in range(0, len(due), BATCH_IMAGES):
-            batches.append(ImageBatch(shard, id_column, due[start : start + BATCH_IMAGES]))
+            batch = due[start : start + BATCH_IMAGES]
+            batches.append(ImageBatch(shard.absolute(), id_column, batch))
     return batches
-
-
-def image_ids(dataset: Dataset, track: Track, selection: Selection) -> Iterator[str]:
-    folder, id_column = _FOLDER_AND_ID[track]
-    rows = dataset.rows(folder, (*FILTER_COLUMNS, id_column))
-    return (row[id_column] for row in rows if selection.holds(row))
-
-
-def _image(row: Row, id_column: str) -> SourceImage:
-    image = row["image"]
-    return SourceImage(row[id_column], image["path"], image["bytes"], image_digest(row))
 
 
 @lru_cache(maxsize=1)
 def _opened(shard: Path, *_version: int) -> pq.ParquetFile:
     """A large shard takes longer to open than a batch takes to read."""
-    return pq.ParquetFile(shard, pre_buffer=False)
+    return parquet_file(shard)

@@ -1,6 +1,5 @@
 """A loaded parser that answers batches of images: in this process, or in a runner's."""
 
-import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
@@ -9,10 +8,12 @@ from PIL import Image
 
 from hwpgt.dataset.runs.answers import Answer
 from hwpgt.dataset.runs.info import Track
+from hwpgt.dataset.runs.inputs import pixel_digest
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.load import BUILT_IN, ParserOptions, load_parser
 from hwpgt.parsers.pages import describe
+from hwpgt.provenance import TrainingRecord, record_of
 from hwpgt.stages.predicting.batches import ImageBatch
 from hwpgt.stages.running.runner import Runner
 
@@ -25,6 +26,7 @@ class Engine(ABC):
     signature: str
     is_built_in: bool
     """Only then is the signature sure to change with the weights."""
+    trained_on: TrainingRecord
 
     @abstractmethod
     def answer(self, batches: Sequence[ImageBatch], track: Track) -> Iterator[list[Answer]]: ...
@@ -33,7 +35,7 @@ class Engine(ABC):
 class LocalEngine(Engine):
     def __init__(self, spec: ParserSpec, options: ParserOptions) -> None:
         self._parser = load_parser(spec, options)
-        self.signature = self._parser.signature
+        self.signature, self.trained_on = self._parser.signature, record_of(self._parser)
         self.is_built_in = isinstance(spec, str) and spec in BUILT_IN
 
     def answer(self, batches: Sequence[ImageBatch], track: Track) -> Iterator[list[Answer]]:
@@ -44,12 +46,12 @@ class RemoteEngine(Engine):
     """Each of the runner's processes loads the parser once. This one never does."""
 
     def __init__(self, spec: str, options: ParserOptions, runner: Runner) -> None:
-        [signature] = runner.map(_signature, [(spec, options)])
-        if isinstance(signature, DocumentError):
-            raise HwpgtError(f"Cannot load the parser {spec} on a worker: {signature.message}.")
-        self._work = partial(_answer_remotely, spec, options, signature)
+        [loaded] = runner.map(_identity, [(spec, options)])
+        if isinstance(loaded, DocumentError):
+            raise HwpgtError(f"Cannot load the parser {spec} on a worker: {loaded.message}.")
+        self.signature, self.trained_on = loaded
+        self._work = partial(_answer_remotely, spec, options, self.signature)
         self._runner = runner
-        self.signature = signature
         self.is_built_in = spec in BUILT_IN
 
     def answer(self, batches: Sequence[ImageBatch], track: Track) -> Iterator[list[Answer]]:
@@ -68,7 +70,8 @@ class RemoteEngine(Engine):
         for single, answers in zip(singles, self._runner.map(work, singles), strict=True):
             if isinstance(answers, DocumentError):
                 miss = Parsed(error=answers.message)
-                yield from (Answer(image.id, image.digest, miss) for image in single.read())
+                [image] = single.read()
+                yield Answer(image.id, image.digest, miss, pixel_digest(image.pixels()))
             else:
                 yield from answers
 
@@ -76,8 +79,9 @@ class RemoteEngine(Engine):
 _loaded = cache(load_parser)
 
 
-def _signature(parser: tuple[str, ParserOptions]) -> str:
-    return _loaded(*parser).signature
+def _identity(asked: tuple[str, ParserOptions]) -> tuple[str, TrainingRecord]:
+    parser = _loaded(*asked)
+    return parser.signature, record_of(parser)
 
 
 def _answer_remotely(
@@ -94,9 +98,14 @@ def _answer_remotely(
 
 def _answer_batch(parser: Parser, track: Track, batch: ImageBatch) -> list[Answer]:
     images = batch.read()
-    pixels = [Image.open(io.BytesIO(image.data)).convert("RGB") for image in images]
+    pixels = [image.pixels() for image in images]
+    # Before a parser can draw on them.
+    digests = [*map(pixel_digest, pixels)]
     results = _answer_each(parser.parse_crops if track == "crops" else parser.parse_pages, pixels)
-    return [Answer(i.id, i.digest, parsed) for i, parsed in zip(images, results, strict=True)]
+    return [
+        Answer(image.id, image.digest, parsed, digest)
+        for image, parsed, digest in zip(images, results, digests, strict=True)
+    ]
 
 
 def _answer_each(

@@ -11,6 +11,7 @@ from hwpgt.dataset.shards import write_shard
 from hwpgt.entities import NO_CELL
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.metrics.entities import ENTITY_LABELS
+from hwpgt.provenance import TrainingRecord
 
 
 def headline(summary):
@@ -106,7 +107,9 @@ def test_another_parser_does_not_inherit_the_scores(space):
     space.extract(words="truth")
     summary = space.predict(signature="no-boxes", locates=False)
     assert (headline(summary), list(summary.extractions)) == ({None}, ["truth"])
-    assert space.extract().extractions["image"].settings.reader.startswith("hwpgt|")
+    borrowed = space.extract()
+    assert borrowed.extractions["image"].settings.reader.startswith("hwpgt|")
+    assert headline(borrowed) == {None}
     assert "접수번호" in {word.text for words in space.extractor.seen for word in words}
     text = CliRunner().invoke(main, ["score", str(space.root), "--run", "r"]).output
     for shown in (text, hwpgt.write_report(space.root, "r").read_text("utf-8")):
@@ -122,6 +125,30 @@ def test_a_stored_baseline_keeps_its_extractions_and_takes_no_more(space):
     assert headline(hwpgt.score(space.root, "baseline")) == {1}
     with pytest.raises(HwpgtError, match="stored baseline"):
         hwpgt.extract(space.root, "baseline", extractor=space.extractor)
+
+
+def test_a_rule_on_links_is_judged_on_re_saved_and_removed_tables_too(space):
+    space.extract()
+    hwpgt.gate(space.root, "r", promote=True)
+    budget = [row for row in space.rows if "budget" in row["source"]]
+    rewrite(space, [row | {"table_id": f"new{row['table_id']}"} for row in budget])
+    for crash_on, accepted in (("접수번호", False), (None, True)):
+        space.extractor.crash_on, space.extractor.signature = crash_on, f"v{crash_on}"
+        space.predict()
+        space.extract()
+        verdict = hwpgt.gate(space.root, "r", rules=["link_f1"])
+        assert (verdict.accepted, verdict.differences["link_f1"].baseline) == (accepted, 1)
+
+
+def test_the_extractor_s_training_documents_are_left_out_and_counted(space):
+    trained = space.rows[0]["sha256"]
+    space.extractor.trained_on = TrainingRecord.of([(trained, ())])
+    extraction = space.extract().extractions["image"]
+    n_trained = sum(row["sha256"] == trained for row in space.rows)
+    assert (extraction.trained_tables, extraction.scores.tables) == (
+        n_trained,
+        len(space.rows) - n_trained,
+    )
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_stopped_predictions_leave_no_process_and_are_resumed(tmp_path, monkeypa
         wait_for((tmp_path / "reached").exists, process)
         stop(process, how)
     assert process.returncode == status
-    summary = predict(bench.root, "mine.py:parse", "r")
+    summary = predict(bench.root, "mine.py:parse", "r", reuse=True)
     assert summary.info.reused_answers == BATCH_IMAGES
     assert summary.statuses == {"predicted": BATCH_IMAGES + 3}
     assert summary.totals.numeric_matched == 35 + 12

@@ -32,12 +32,12 @@ class Bench:
         return to_html(self.table(grid)) if "|" in grid else grid
 
     @staticmethod
-    def image(width, shade=255):
+    def image(width, shade=255, level=6):
         png = io.BytesIO()
-        Image.new("L", (width, 2), shade).save(png, "PNG")
+        Image.new("L", (width, 2), shade).save(png, "PNG", compress_level=level)
         return {"bytes": png.getvalue(), "path": f"image-{width}.png"}
 
-    def set_truth(self, grids, **columns_by_id):
+    def set_truth(self, grids, level=6, **columns_by_id):
         rows = [
             {
                 "table_id": table_id,
@@ -50,7 +50,7 @@ class Bench:
                 "split": "test",
                 "page_id": "page",
                 "html": self.html(grid),
-                "image": self.image(width),
+                "image": self.image(width, level=level),
                 **self.table(grid).to_dict(),
                 **columns_by_id.get(table_id, {}),
             }

@@ -1,5 +1,8 @@
 import json
+import os
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -7,6 +10,7 @@ from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Selection
 from hwpgt.errors import HwpgtError
 from hwpgt.stages.gate import gate
+from hwpgt.stages.report import write_report
 from hwpgt.stages.score import score
 
 TRUTH = {
@@ -35,7 +39,10 @@ def run_gate(bench, *options):
 def test_rejects_a_broken_number_though_teds_rose(bench):
     verdict = judge(bench, {"staff": "?|?|?;?|?|?"}, {"budget": "구분|수량|금액;A|10|500;B|20|300"})
     assert verdict.differences["teds"].difference > 0
-    assert verdict.failed_rules == {"numeric_cell_match": "fell from 7 to 6 of 7 cells"}
+    assert verdict.failed_rules == {
+        "numeric_cell_match": "fell from 7 to 6 of 7 cells",
+        "inventions": "rose from 0 to 1",
+    }
     assert Run.open(bench.dataset, "new").verdict() == verdict
     for options in ((), ("--markdown",)):
         result = run_gate(bench, *options)
@@ -52,7 +59,7 @@ def test_rejects_an_extra_shifted_row_though_numbers_improved(bench):
 
 def test_rejects_returning_nothing_for_the_hardest_table(bench):
     verdict = judge(bench, {"hard": "x|y|z;1|9|9"}, {"hard": ""})
-    assert list(verdict.failed_rules) == ["numeric_cell_match"]
+    assert list(verdict.failed_rules) == ["numeric_cell_match", "inventions"]
 
 
 @pytest.mark.parametrize(
@@ -66,8 +73,7 @@ def test_only_a_better_row_clears_a_shift(bench, staff, accepted):
 
 
 def test_other_metrics_decide_nothing(bench):
-    verdict = judge(bench, {}, {"staff": "", "hard": "x|y|z|7;1|2|3|8"})
-    assert verdict.differences["spurious_numbers"].candidate == 2
+    verdict = judge(bench, {}, {"staff": "", "hard": "x|y|z|w;1|2|3|w"})
     teds = verdict.differences["teds"]
     assert teds.low < teds.difference < teds.high <= 0
     assert run_gate(bench).exit_code == 0
@@ -83,10 +89,13 @@ def test_a_growing_dataset_hides_no_loss(bench):
     assert (verdict.accepted, verdict.tables) == (False, 3)
 
 
-def test_tables_that_left_are_excluded_and_counted(bench):
+def test_a_plain_run_that_has_lost_tables_judges_only_when_told_to_prune(bench):
     judge(bench, {}, {"hard": ""})
     bench.set_truth({"budget": TRUTH["budget"], "staff": TRUTH["staff"]})
-    verdict = gate(bench.root, "new", "old")
+    score(bench.root, "old")
+    with pytest.raises(HwpgtError, match="does not accept on fewer"):
+        gate(bench.root, "new", "old")
+    verdict = gate(bench.root, "new", "old", prune=True)
     assert (verdict.accepted, verdict.tables, verdict.excluded_tables) == (True, 2, 1)
 
 
@@ -113,13 +122,12 @@ def change_image(bench):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda b: b.set_truth({"other": "1|2"}), "no table in common"),
-        (lambda b: b.set_truth({"other": "1|2", "staff": TRUTH["staff"]}), "no numeric cell"),
-        (lambda b: b.set_truth(TRUTH | {"hard": "x|y|z;1|2|4"}), "truth of 1 of the tables"),
-        (lambda b: score(b.root, "new", "pubtabnet"), "settings differ"),
-        (change_image, "changed after run old"),
+        (lambda b: b.set_truth(dict.fromkeys(TRUTH, "a|b")), "no numeric cell"),
+        (lambda b: b.predict("old", dict.fromkeys(TRUTH, "9|9")), "no number right"),
+        (lambda b: b.predict("old", dict.fromkeys(TRUTH, "")), "no number right"),
+        (change_image, "1 of the images that old was run on have changed"),
         (interrupt, "interrupted"),
-        (lambda b: (b.root / "runs/old/summary.json").write_text("{"), "damaged"),
+        (lambda b: shutil.rmtree(b.root / "runs/old/answers"), "damaged"),
     ],
 )
 def test_cannot_compare(bench, change, message):
@@ -177,3 +185,117 @@ def test_a_promotion_cannot_shrink_the_baseline(bench):
     assert gate(bench.root, "new", "old").accepted
     with pytest.raises(HwpgtError, match="lacks 1 of the baseline's tables"):
         gate(bench.root, "new", "old", promote=True)
+
+
+def test_a_run_is_not_gated_against_itself(bench):
+    bench.predict("junk", TRUTH | {"budget": "?|?"})
+    with pytest.raises(HwpgtError, match="against itself"):
+        gate(bench.root, "junk", "junk", promote=True)
+
+
+def test_a_run_with_no_right_number_cannot_become_the_baseline(bench):
+    bench.predict("junk", dict.fromkeys(TRUTH, "9|9"))
+    with pytest.raises(HwpgtError, match="no number right"):
+        gate(bench.root, "junk", promote=True)
+
+
+def test_other_teds_settings_are_no_obstacle(bench):
+    judge(bench, {}, {})
+    score(bench.root, "new", "pubtabnet")
+    assert gate(bench.root, "new", "old", rules=["teds"]).accepted
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [lambda b: b.html("x|y|z|7;1|2|3|8"), lambda b: b.html(TRUTH["hard"]) + b.html("7|8")],
+    ids=["cells", "tables"],
+)
+def test_rejects_invented_numbers(bench, answer):
+    verdict = judge(bench, {}, {"hard": answer(bench)})
+    assert verdict.failed_rules == {"inventions": "rose from 0 to 2"}
+    assert [(t.table_id, t.spurious_change) for t in verdict.worse_tables] == [("hard", 2)]
+
+
+GARBLED = {"budget": "???|???|???;A|10|500;B|20|800"}
+
+
+@pytest.mark.parametrize(
+    ("candidate", "rule", "accepted"),
+    [
+        (GARBLED, "cell_match", False),
+        (GARBLED, "cell_match tolerance=12.5%", True),
+        (GARBLED, "cell_match tolerance=0.124", False),
+        (GARBLED, "teds origin=printed", True),
+        (GARBLED, "teds, origin = rendered, size=up to 20 cells", False),
+        (GARBLED, "grits_content source_folder=/papers/", False),
+        ({"staff": SHIFTED_STAFF}, "row_shifts tolerance=1", True),
+        ({"staff": SHIFTED_STAFF}, "row_shifts origin=rendered tolerance=1", False),
+        ({"staff": ""}, "detection_recall", False),
+        ({"staff": ""}, "missed_tables", False),
+    ],
+)
+def test_a_team_s_rules(bench, candidate, rule, accepted):
+    bench.set_truth(TRUTH, hard={"origin": "printed"})
+    judge(bench, {}, candidate)
+    result = run_gate(bench, "--rule", rule)
+    assert result.exit_code == int(not accepted), result.output
+    assert "Rules in force: numeric_cell_match; row_shifts" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ("cel_match", "only numeric_cell_match"),
+        ("teds colour=red", "only origin"),
+        ("teds origin=printde", "origin is one of rendered"),
+        ("teds tolerance=1", "0.005 or 0.5%"),
+        ("teds tolerance=-0.1", "0.005 or 0.5%"),
+        ("row_shifts tolerance=1%", "whole number"),
+        ("teds origin=a origin=b", "twice"),
+        ("triangle_cell_match", "nothing for the rule"),
+        ("link_f1", "no entity scores"),
+    ],
+)
+def test_a_rule_that_is_unclear_or_could_never_fail_is_refused(bench, rule, message):
+    judge(bench, {}, {})
+    result = run_gate(bench, "--rule", rule)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.output
+
+
+def test_a_tolerance_does_not_sink_the_baseline_night_by_night(bench):
+    judge(bench, {}, {"staff": SHIFTED_STAFF})
+    gate(bench.root, "old", promote=True)
+    verdict = gate(bench.root, "new", None, True, rules=["row_shifts tolerance=1"], unattended=True)
+    assert (verdict.accepted, verdict.promoted) == (True, False)
+
+
+def test_the_report_shows_the_latest_verdict_or_none(bench):
+    judge(bench, {"hard": ""}, {"hard": "x|y|z;1|2|9"})
+    bench.predict("best", TRUTH)
+    report = write_report(bench.root, "new")
+    assert "Accepted" in report.read_text()
+    gate(bench.root, "new", "best", rules=["teds origin=rendered"])
+    assert "Accepted" not in report.read_text()
+    assert "TEDS (origin=rendered) fell" in report.read_text()
+    gate(bench.root, "new", "old")
+    assert run_gate(bench, "--rule", "teds origin=printed").exit_code == 2
+    assert "has not been through the gate" in report.read_text()
+
+
+def test_a_read_only_dataset_is_gated_and_reported_on(bench, monkeypatch, tmp_path):
+    judge(bench, {}, {})
+    gate(bench.root, "old", promote=True)
+    bench.set_truth(TRUTH | {"hard": "x|y|z;1|2|4"})
+
+    def files():
+        return {path: path.stat().st_mtime_ns for path in bench.root.rglob("*")}
+
+    # Root may write anywhere, so permissions would prove nothing.
+    before = files()
+    monkeypatch.setattr(os, "access", lambda path, _: bench.root not in Path(path).parents)
+    monkeypatch.chdir(tmp_path)
+    assert gate(bench.root, "new").differences["numeric_cell_match"].baseline == 6 / 7
+    assert "85.7%" in write_report(bench.root, "new").read_text()
+    with pytest.raises(HwpgtError, match="read-only"):
+        gate(bench.root, "new", promote=True)
+    assert files() == before

@@ -102,9 +102,26 @@ def test_an_interrupted_run_resumes(bench, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         predict(bench.root, Oracle(bench, {3: KeyboardInterrupt()}), "r")
     assert score(bench.root, "r").statuses == {"predicted": 2, "unpredicted": 1}
-    summary = predict(bench.root, oracle := Oracle(bench), "r")
+    summary = predict(bench.root, oracle := Oracle(bench), "r", reuse=True)
     assert (oracle.seen, summary.info.reused_answers, summary.totals.teds) == ([3], 2, 1)
     assert pq.read_table(bench.root / "runs/r/answers").num_rows == 3
+
+
+def test_a_plug_in_s_answers_from_before_an_interruption_are_not_mixed_in(bench, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_IMAGES", 1)
+    with pytest.raises(KeyboardInterrupt):
+        predict(bench.root, Oracle(bench, {3: KeyboardInterrupt()}), "r")
+    retrained = Oracle(bench)
+    retrained.tables[0] = bench.table("?|?")
+    assert predict(bench.root, retrained, "r").totals.numeric_matched == 4
+
+
+def test_the_same_pixels_in_a_new_file_under_a_new_id_are_not_parsed_again(bench):
+    predict(bench.root, Oracle(bench), "r")
+    bench.set_truth({f"new-{i}": grid for i, grid in TRUTH.items()}, level=0)
+    assert score(bench.root, "r").statuses == {"predicted": 3}
+    predict(bench.root, oracle := Oracle(bench), "r", reuse=True)
+    assert oracle.seen == []
 
 
 @pytest.mark.parametrize(
@@ -152,12 +169,14 @@ def test_an_answer_keeps_its_words(bench, tmp_path):
 def test_no_pair_outlives_its_truth(bench):
     bench.predict("r", TRUTH)
     (report := bench.root / "runs/r/report.html").touch()
-    assert current_summary(bench.root, "r") == score(bench.root, "r")
+    assert current_summary(bench.dataset, Run.open(bench.dataset, "r")) == score(bench.root, "r")
     assert report.exists()
     bench.set_truth(
-        {"a": "x|y;1|2", "b": TRUTH["b"], "new": "x|y;1|2"}, b={"image": bench.image(2, shade=0)}
+        {"a": "x|y;1|2", "b": TRUTH["b"], "new": "x|y;1|2"},
+        b={"image": bench.image(2, shade=0)},
+        new={"image": bench.image(4)},
     )
-    assert current_summary(bench.root, "r").totals.numeric_matched == 0
+    assert current_summary(bench.dataset, Run.open(bench.dataset, "r")).totals.numeric_matched == 0
     statuses = {table_id: pair.status for table_id, pair in pairs(bench).items()}
     assert statuses == {"a": "predicted", "b": "stale", "new": "unpredicted"}
     assert not report.exists()
@@ -224,7 +243,8 @@ def test_pages(bench):
     assert (scores["detection_precision"], scores["detection_recall"]) == (1 / 3, 1 / 2)
     assert (scores["numeric_cell_match"], scores["spurious_numbers"]) == (2 / 6, 6)
     assert (pairs(bench)["a"].status, scores["grits_location"]) == ("missed", 1)
-    verdict = json.loads(bench.cli("gate", bench.root, "--run=r", "--baseline=r", "--json").stdout)
+    predict(bench.root, None, "s", predictions=file, track="pages")
+    verdict = json.loads(bench.cli("gate", bench.root, "--run=r", "--baseline=s", "--json").stdout)
     assert verdict["differences"]["spurious_numbers"]["candidate"] == 6
     with pytest.raises(HwpgtError, match="never mixed"):
         bench.predict("r", TRUTH)

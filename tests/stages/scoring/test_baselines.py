@@ -1,0 +1,278 @@
+"""A stored baseline goes on judging, whatever becomes of the dataset or of its own files."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hwpgt.dataset.runs.folder import Run
+from hwpgt.dataset.runs.following import secure_runs
+from hwpgt.dataset.runs.info import Selection
+from hwpgt.dataset.schema import PAGES
+from hwpgt.dataset.shards import write_shard
+from hwpgt.errors import HwpgtError
+from hwpgt.metrics import scores
+from hwpgt.parsers.base import Parsed
+from hwpgt.provenance import TrainingRecord
+from hwpgt.stages.gate import gate
+from hwpgt.stages.predict import predict
+from hwpgt.stages.report import write_report
+from hwpgt.table import Box, Table
+from tests.stages.scoring.test_gate import TRUTH
+
+BOXES = {"budget": [0, 0, 9, 9], "staff": [0, 10, 9, 19], "hard": [0, 20, 9, 29]}
+WRONG = {"hard": "x|y|z;1|2|9"}
+RUNS_OF_0_3_0 = Path(__file__).parent / "stored" / "runs_0.3.0"
+TRACKS = pytest.mark.parametrize("track", ["crops", "pages"])
+
+
+class Reader:
+    """Knows each table by its image's width."""
+
+    def __init__(self, bench, changes=None, trained=(), signature="reader"):
+        self.tables = {i: bench.table(grid) for i, grid in (TRUTH | (changes or {})).items()}
+        self.signature = signature
+        self.trained_on = TrainingRecord.of((sha256, ()) for sha256 in trained)
+
+    def parse_crops(self, images):
+        return [Parsed((list(self.tables.values())[image.width - 1],)) for image in images]
+
+    def parse_pages(self, images):
+        tables = tuple(
+            Table(t.n_rows, t.n_cols, t.cells, box=Box(*BOXES.get(i, (50, 50, 60, 60))))
+            for i, t in self.tables.items()
+        )
+        return [Parsed(tables) for _ in images]
+
+
+@pytest.fixture(autouse=True)
+def truth(bench):
+    bench.set_truth(TRUTH)
+    bench.set_page(BOXES)
+
+
+def store(bench, track="crops", **settings):
+    predict(bench.root, Reader(bench, **settings), f"first-{track}", track=track)
+    return gate(bench.root, f"first-{track}", promote=True)
+
+
+def judge(bench, changes=None, track="crops", trained=(), **options):
+    predict(bench.root, Reader(bench, changes, trained), f"new-{track}", track=track)
+    return gate(bench.root, f"new-{track}", **options)
+
+
+def check_judges(bench, track="crops"):
+    right = judge(bench, track=track, promote=True)
+    assert (right.accepted, right.tables, right.promoted) == (True, 3, True)
+    wrong = judge(bench, WRONG, track)
+    assert [(t.numeric_change, len(t.broken_cells)) for t in wrong.worse_tables] == [(-1, 1)]
+    assert not wrong.accepted
+
+
+def set_page(bench, page_id, boxes, **image):
+    tables = [{"table_id": i, "kind": "data", "box": b, "crop_box": b} for i, b in boxes.items()]
+    page = {"page_id": page_id, "tables": tables, "image": bench.image(9, **image)}
+    write_shard(bench.dataset.shard("pages", "all"), PAGES, [page])
+
+
+def resave(bench):
+    grids = {f"{i}2": grid for i, grid in TRUTH.items()}
+    bench.set_truth(grids, level=0, **{i: {"page_id": "page2"} for i in grids})
+    set_page(bench, "page2", {f"{i}2": box for i, box in BOXES.items()}, level=0)
+
+
+def encode_anew(bench):
+    bench.set_truth(TRUTH, level=0)
+    set_page(bench, "page", BOXES, level=0)
+
+
+def remove(bench):
+    bench.set_truth({"budget": TRUTH["budget"]}, budget={"page_id": "other"})
+    set_page(bench, "other", {"budget": BOXES["budget"]}, shade=0)
+
+
+def redraw(bench):
+    bench.set_truth(TRUTH, hard={"image": bench.image(3, shade=0)})
+    set_page(bench, "page", BOXES, shade=0)
+
+
+@TRACKS
+@pytest.mark.parametrize("change", [resave, encode_anew, remove, redraw])
+@pytest.mark.parametrize("stored_by", ["this version", "0.3.0"])
+def test_it_judges_on_all_its_tables_after_a_build(bench, track, change, stored_by):
+    if stored_by == "0.3.0":
+        shutil.copytree(RUNS_OF_0_3_0, bench.root / "runs")
+    else:
+        store(bench, track)
+    secure_runs(bench.dataset)
+    change(bench)
+    assert not judge(bench, WRONG, track).accepted
+    check_judges(bench, track)
+
+
+@TRACKS
+@pytest.mark.parametrize("change", [resave, encode_anew])
+def test_an_old_baseline_finds_tables_that_0_3_0_had_already_rebuilt(bench, track, change):
+    shutil.copytree(RUNS_OF_0_3_0, bench.root / "runs")
+    change(bench)
+    check_judges(bench, track)
+
+
+def test_an_old_baseline_whose_images_are_gone_waits_for_them(bench):
+    shutil.copytree(RUNS_OF_0_3_0, bench.root / "runs")
+    remove(bench)
+    with pytest.raises(HwpgtError, match="2 of the images"):
+        judge(bench, WRONG)
+    assert judge(bench, WRONG, prune=True).excluded_tables == 2
+    resave(bench)
+    check_judges(bench)
+
+
+def test_a_run_from_before_a_removal_is_still_compared_on_everything(bench):
+    store(bench)
+    bench.predict("new", TRUTH | WRONG)
+    remove(bench)
+    verdict = gate(bench.root, "new")
+    assert (verdict.accepted, verdict.departed_tables, verdict.lacking_tables) == (False, 2, 0)
+
+
+def test_a_file_of_predictions_answers_for_removed_tables_or_misses_them(bench):
+    store(bench)
+    remove(bench)
+    bench.predict("all", TRUTH)
+    assert gate(bench.root, "all").accepted
+    bench.predict("some", {"budget": TRUTH["budget"]})
+    verdict = gate(bench.root, "some")
+    assert (verdict.accepted, verdict.lacking_tables) == (False, 2)
+
+
+def test_only_a_pruned_promotion_lets_removed_tables_go(bench):
+    store(bench)
+    remove(bench)
+    assert judge(bench, WRONG, prune=True).accepted
+    assert not judge(bench, WRONG).accepted
+    judge(bench, prune=True, promote=True)
+    assert judge(bench, WRONG).tables == 1
+    assert [
+        r["table_id"] for r in Run.open(bench.dataset, "baseline").kept_truth().rows("tables")
+    ] == ["budget"]
+
+
+def test_a_copy_of_a_table_that_joins_the_dataset_changes_nothing(bench):
+    store(bench)
+    bench.set_truth(TRUTH | {"copy": TRUTH["hard"]}, copy={"image": bench.image(3)})
+    assert judge(bench).tables == 3
+
+
+def test_a_table_that_changes_its_split_is_still_predicted(bench):
+    only_test = Selection(splits="test")
+    predict(bench.root, Reader(bench), "r", selection=only_test)
+    gate(bench.root, "r", promote=True)
+    bench.set_truth(TRUTH, hard={"split": "mixed"})
+    for _ in range(2):
+        predict(bench.root, Reader(bench), "r", selection=only_test)
+        verdict = gate(bench.root, "r", promote=True)
+        assert (verdict.accepted, verdict.tables) == (True, 3)
+
+
+def test_new_labels_and_metrics_score_its_answers_again(bench, monkeypatch):
+    store(bench)
+    bench.set_truth(TRUTH | WRONG)
+    monkeypatch.setattr(scores, "METRICS_VERSION", scores.METRICS_VERSION + 1)
+    for _ in ("in the dataset", "removed from it"):
+        found = judge(bench, WRONG).differences["numeric_cell_match"]
+        assert (found.baseline, found.candidate) == (6 / 7, 1)
+        remove(bench)
+    assert "data:image" in write_report(bench.root, "baseline").read_text()
+
+
+def test_tables_invented_on_a_page_are_inventions(bench):
+    store(bench, "pages")
+    verdict = judge(bench, {"invented": "5|6"}, "pages", rules=["detection_precision"])
+    assert list(verdict.failed_rules) == ["inventions", "detection_precision"]
+
+
+def test_beating_a_weak_run_does_not_take_the_default_s_place(bench):
+    store(bench)
+    bench.predict("weak", TRUTH | WRONG)
+    for _ in range(2):
+        verdict = judge(bench, WRONG, baseline="weak", promote=True)
+        assert "The default stays baseline" in verdict.not_promoted
+        assert not judge(bench, WRONG).accepted
+    remove(bench)
+    assert judge(bench, baseline="weak", promote=True).not_promoted is None
+    verdict = judge(bench, WRONG)
+    assert (verdict.baseline, verdict.accepted) == ("weak", False)
+
+
+@TRACKS
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("{")])
+@pytest.mark.parametrize(
+    "name", ["run.json", "summary.json", "pairs/*", "truth/tables*", "*/pages*"]
+)
+def test_what_can_be_made_again_is(bench, track, name, damage):
+    store(bench, track)
+    for path in bench.root.glob(f"runs/*/{name}"):
+        damage(path)
+    assert not judge(bench, WRONG, track, promote=True).accepted
+    check_judges(bench, track)
+
+
+def test_another_run_s_damage_stops_nothing(bench):
+    store(bench)
+    for path in bench.root.glob("runs/first-crops/*.json"):
+        path.write_text("{")
+    check_judges(bench)
+    assert write_report(bench.root, "new-crops").is_file()
+    predict(bench.root, Reader(bench), "first-crops")
+
+
+@pytest.mark.parametrize("names", ["answers/*", "*.json"])
+def test_a_baseline_past_repair_is_replaced_only_by_a_checked_run(bench, names):
+    store(bench)
+    for path in bench.root.glob(f"runs/baseline/{names}"):
+        path.unlink()
+    with pytest.raises(HwpgtError, match="--baseline restored --promote"):
+        judge(bench, WRONG, promote=True)
+    predict(bench.root, Reader(bench), "restored")
+    assert not judge(bench, WRONG, baseline="restored", promote=True).accepted
+    assert judge(bench, baseline="restored", promote=True).promoted
+    check_judges(bench)
+
+
+def test_another_parser_s_run_does_not_replace_a_damaged_baseline(bench):
+    store(bench, signature="best")
+    shutil.rmtree(bench.root / "runs/baseline/answers")
+    bench.predict("weak", TRUTH | WRONG)
+    assert "stays baseline" in judge(bench, WRONG, baseline="weak", promote=True).not_promoted
+    with pytest.raises(HwpgtError, match="damaged"):
+        judge(bench, WRONG)
+
+
+def test_documents_that_were_trained_on_are_left_out_and_counted(bench):
+    bench.set_truth(TRUTH, **{i: {"sha256": i} for i in TRUTH})
+    store(bench, changes={"budget": "?|?"})
+    memorised = Reader(bench, WRONG, trained=["budget"])
+    summary = predict(bench.root, memorised, "r")
+    assert (summary.totals.numeric_cells, summary.trained_tables) == (3, 1)
+    summary = predict(bench.root, memorised, "r", include_trained=True)
+    assert (summary.totals.numeric_cells, summary.trained_tables) == (7, 1)
+    assert "flatter" in bench.cli("score", bench.root, "--run", "r").stdout
+    verdict = gate(bench.root, "r")
+    assert (verdict.accepted, verdict.tables, verdict.trained_tables) == (False, 2, 1)
+
+
+def test_a_trained_run_s_promotion_does_not_shrink_the_baseline(bench):
+    bench.set_truth(TRUTH, **{i: {"sha256": i} for i in TRUTH})
+    store(bench)
+    assert judge(bench, trained=["hard"], promote=True).promoted
+    assert not judge(bench, WRONG).accepted
+
+
+def test_a_run_that_was_trained_on_everything_has_no_scores(bench):
+    bench.set_truth(TRUTH, **{i: {"sha256": i} for i in TRUTH})
+    summary = predict(bench.root, Reader(bench, trained=TRUTH), "r")
+    assert (summary.totals.numeric_cell_match, summary.trained_tables) == (None, 3)
+    assert "trained on 3 tables" in write_report(bench.root, "r").read_text()
+    with pytest.raises(HwpgtError, match="no numeric cell"):
+        gate(bench.root, "r", promote=True)
