@@ -9,7 +9,8 @@ PROJECT = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_t
 
 
 @pytest.mark.parametrize(
-    ("name", "broken"), [("opencv-contrib-python-headless", "4.10.0.82"), ("pyarrow", "19.0.0")]
+    ("name", "broken"),
+    [("opencv-contrib-python-headless", "4.10.0.82"), ("pyarrow", "19.0.0"), ("pillow", "11.2.1")],
 )
 def test_a_version_that_cannot_work_is_not_allowed(name, broken):
     [needed] = (r for r in map(Requirement, PROJECT["dependencies"]) if r.name == name)
