@@ -4,6 +4,7 @@ import csv
 import io
 import re
 
+from hwpgt.metrics.footnotes import with_raised_characters
 from hwpgt.table import Table
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -14,7 +15,7 @@ def to_csv(table: Table) -> str:
     """A merged cell's text goes in its first slot."""
     rows = [[""] * table.n_cols for _ in range(table.n_rows)]
     for cell in table.cells:
-        rows[cell.row][cell.col] = inert(cell.text)
+        rows[cell.row][cell.col] = inert(with_raised_characters(cell.text, cell.superscripts))
     out = io.StringIO()
     csv.writer(out).writerows(rows)
     return out.getvalue()

@@ -15,6 +15,10 @@ _NOT_A_MARK = re.compile(r"[0-9]\.[0-9]|[0-9]{3}|[%△▲▼▽]|^[+-]")
 _POWER_OF_TEN = re.compile(r"(?<![0-9.,])10[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+(?![⁰¹²³⁴⁵⁶⁷⁸⁹]*⁾)")
 _SQUARED_LENGTH = re.compile(r"(?<=[m㎝㎞㎜])([²³])(?![⁰¹²³⁴⁵⁶⁷⁸⁹]*⁾)")
 _MARK = re.compile(rf"[{_RAISED}]+\)?|\(\*+\)|[*†‡※]+")
+_NUMBER_END = re.compile(r"\d[.,]? *\Z")
+_NUMBER_START = re.compile(r" *[-+.,]?\d")
+# After a number these would read as its unit, its scale or its decimal point.
+_LEVEL_START = re.compile(rf" *(?![{_RAISED}])[\w.,]")
 _PRODUCT = re.compile(r"[0-9](?:\*| \* )[0-9]")
 _LEVEL_MARK = re.compile(r"[(\[<]|[)\]>]|(?:주|(?<![0-9.,]))[0-9]{1,2}\)")
 
@@ -40,9 +44,32 @@ def raised_form(text: str, superscripts: Ranges) -> str:
 
 
 def with_raised_characters(text: str, superscripts: Ranges) -> str:
-    """As plain text that still keeps a note's mark out of the number before it."""
-    runs = text_runs(text, superscripts)
-    return "".join(part.translate(_RAISE) if raised else part for part, raised in runs)
+    """The text for formats without superscripts, in which no raised run joins a number.
+
+    A mark is spelt in raised characters, as in `25.7⁶⁾`, or follows a caret if it has none, as
+    in `25.7^p`. An amount that was raised only to make it small stays an amount.
+    """
+    runs = list(text_runs(text, superscripts))
+    has_level_text = any(part.strip() for part, raised in runs if not raised)
+    written, end = "", 0
+    for part, raised in runs:
+        start, end = end, end + len(part)
+        if raised and has_level_text:
+            written += _raised_run(text[:start], part, text[end:])
+        else:
+            written += part
+    return written
+
+
+def _raised_run(before: str, run: str, after: str) -> str:
+    follows_number = _NUMBER_END.search(before)
+    joins = (follows_number and _NUMBER_START.match(fold(run))) or (
+        _NUMBER_END.search(run) and _NUMBER_START.match(after)
+    )
+    if _NOT_A_MARK.search(fold(run)) and not joins:
+        return run
+    spelt = fold_marks(run).translate(_RAISE)
+    return f"^{spelt}" if follows_number and _LEVEL_START.match(spelt) else spelt
 
 
 def level_form(text: str, superscripts: Ranges) -> str:

@@ -160,3 +160,26 @@ def test_csv_holds_no_formula(text, expected):
 def test_a_star_inside_a_word_is_no_emphasis():
     [table] = read_tables("| 홍*동, 김*수 | 1*2*3 | **합계**는 | *a* |")
     assert [cell.text for cell in table.cells] == ["홍*동, 김*수", "1*2*3", "합계는", "a"]
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("25.7<sup>6)</sup>", "25.7⁶⁾"),
+        ("25.7<sup>６）</sup>", "25.7⁶⁾"),
+        ("<sup>1</sup>25", "¹25"),
+        ("25<sup>1,2)</sup>", "25¹,²⁾"),
+        ("25<sup>101)</sup>", "25¹⁰¹⁾"),
+        ("<sup>101</sup>25", "¹⁰¹25"),
+        ("10<sup>-7</sup>", "10⁻⁷"),
+        ("25.7<sup>p</sup>", "25.7^p"),
+        ("25<sup>주1)</sup>", "25^주¹⁾"),
+        ("실업률<sup>주1)</sup>", "실업률주¹⁾"),
+        ("<sup>1,234</sup>", "1,234"),
+        ("100<sup>(12.3)</sup>", "100(12.3)"),
+        ("<sup>-</sup>3", "-3"),
+    ],
+)
+def test_csv_keeps_a_raised_mark_out_of_its_number_and_a_small_amount_as_it_is(html, text):
+    (table,) = read_tables(f"<td>{html}")
+    assert list(csv.reader(to_csv(table).splitlines())) == [[text]]

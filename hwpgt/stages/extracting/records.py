@@ -11,7 +11,7 @@ from hwpgt.entities import OTHER, Entity, Extraction
 from hwpgt.facts import Fact, facts_of
 from hwpgt.formats.csv import inert
 from hwpgt.metrics.footnotes import with_raised_characters
-from hwpgt.metrics.units import SCALE_WORDS, SPELL_OUT, UNITS
+from hwpgt.metrics.units import CURRENCIES, SCALE_WORDS, SPELL_OUT, UNITS
 from hwpgt.metrics.values import value_of
 from hwpgt.table import Box, Cell
 from hwpgt.truth.context import unit_line
@@ -36,6 +36,8 @@ _MARKS = r"[\W\d⁰¹²³⁴⁵⁶⁷⁸⁹]*"
 _RATE = re.compile(rf"((?<![법환자규])[률율]|비중|구성비){_MARKS}(\(.*\){_MARKS})?$")
 _AMOUNT_UNIT = re.compile(rf"[{SCALE_WORDS} ]*(원|달러|명|건)")
 _BASIS = re.compile(r"(대\s*비|[년기월]\s*비|기\s*준)$")
+_LEVEL_POWERS = {ord("²"): "2", ord("³"): "3"}
+_OWN_UNIT_SIGNS = {"%", *CURRENCIES}
 _LIST_COMMA = re.compile(r"[,，](?!000)")
 # In a header's brackets these are more often a weekday or a note than a unit: (p) is provisional.
 _AMBIGUOUS_UNITS = ("일", "주", "본", "부", "표", "면", "p", "P", "V", "W", "L")
@@ -60,7 +62,7 @@ class Record:
 
 def records_of(extraction: Extraction, text_above: str, page: int, table: int) -> list[Record]:
     """`text_above` is what stands just over the table, where its unit line often is."""
-    asides = [(each.box.y0, each.text) for each in extraction.entities if each.label == OTHER]
+    asides = [(each.box.y0, _text(each)) for each in extraction.entities if each.label == OTHER]
     lines = [(-math.inf, text_above), *sorted(asides)]
     units = [(top, unit) for top, text in lines if (unit := _unit_of_line(text))]
     facts = _in_reading_order(facts_of(extraction))
@@ -121,11 +123,13 @@ def _unit_over(fact: Fact, units: Sequence[tuple[float, str]]) -> str | None:
 
 def _unit(fact: Fact, table_unit: str | None, has_rates: bool) -> str | None:
     value = value_of(Cell(0, 0, text=fact.value.text, superscripts=fact.value.superscripts))
-    if not value.is_numeric or any(char.isalpha() or char in "%₩$" for char in value.bare):
+    if not value.is_numeric or any(
+        char.isalpha() or char in _OWN_UNIT_SIGNS for char in value.bare
+    ):
         return None
     is_rate = _is_rate(fact)
     for name in (*fact.column_headers[::-1], *fact.row_headers[::-1], *fact.keys[::-1]):
-        unit = _unit_of_header(name.text)
+        unit = _unit_of_header(_text(name))
         # The growth rate of `매출액(억원)` is not in 억원.
         if unit and (not is_rate or _names_a_rate(name) or not _AMOUNT_UNIT.fullmatch(unit)):
             return unit
@@ -183,5 +187,5 @@ def _units_among(listed: str) -> str:
 
 
 def _is_unit(text: str) -> bool:
-    parts = text.translate(SPELL_OUT).split("/")
+    parts = text.translate(SPELL_OUT | _LEVEL_POWERS).split("/")
     return all(part in UNITS or part.lstrip(SCALE_WORDS) in UNITS for part in parts)

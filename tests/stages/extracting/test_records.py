@@ -57,6 +57,7 @@ def test_headers_run_from_the_outermost():
         ({"aside": "(단위: 원, %)", "row": "환율", "value": "912"}, "원, %"),
         ({"aside": "(단위: 천원)", "row": "생활 속 법률", "value": "500"}, "천원"),
         ({"aside": "(단위: 백만원)", "value": "3명"}, None),
+        ({"aside": "(단위: 백만원)", "value": "€(3)"}, None),
         ({"aside": "(단위: 백만원)", "value": "신규"}, None),
     ],
 )
@@ -123,3 +124,16 @@ def test_a_raised_note_stays_out_of_its_number():
     loose = LooseWords.read(Parsed((Table(1, 1, (cell,)),), words=words))
     found = loose.with_superscripts(Extraction((Entity.of("value", [1, 0], loose.words),)))
     assert records_of(found, "", 0, 0)[0].value == "4 304.0⁶⁾"
+
+
+def test_a_power_in_a_unit_stays_out_of_its_number():
+    entities = (
+        Entity("other", (), "(단위: 103톤)", Box(0, 0, 90, 10), ((7, 8),)),
+        Entity("header", (), "배출량", Box(0, 20, 90, 30)),
+        Entity("header", (), "면적(m2)", Box(100, 20, 190, 30), ((4, 5),)),
+        Entity("value", (), "12", Box(0, 40, 90, 50)),
+        Entity("value", (), "34", Box(100, 40, 190, 50)),
+    )
+    links = (Link(3, 1, "column_header"), Link(4, 2, "column_header"))
+    records = records_of(Extraction(entities, links), "", 0, 0)
+    assert [record.unit for record in records] == ["10³톤", "m²"]
