@@ -46,10 +46,26 @@ _TRUE_MARK = re.compile(
     rf"|[{SIGNS}](?= ?[(\[])|(?<![^\n(\[])-(?![^\n)\]])"
 )
 _YEAR_AND_MONTH = re.compile(r"(?:19|20)[0-9]{2}\.(?:0?[1-9]|1[0-2])")
+# Accounts write the currency of a loss on either side of its bracket.
+_CURRENCY_BEFORE_BRACKET = re.compile(
+    rf"(?<![0-9])(?P<currency>{_any_of(CURRENCIES)})\s*(?P<opening>[{SIGNS}]?\s*[(\[])"
+    rf"(?=\s*[{SIGNS}]?\s*\.?[0-9])"
+)
+_MONEY_AFTER_BRACKET = re.compile(
+    rf"^(?P<amount>\s*[{SIGNS}]?\s*[(\[][{SIGNS}0-9., ]+)(?P<closing>[)\]]) *"
+    rf"(?P<money>[{SCALE_WORDS} ]*(?:{_any_of(CURRENCIES.values())}))",
+    re.MULTILINE,
+)
 
 _PREDICTED_PREFIX = re.compile(_PREFIX)
 _PREDICTED_AMOUNT = re.compile(rf"[0-9.{SCALE_WORDS}]{{1,{MAX_AMOUNT_CHARACTERS + 1}}}")
 _PREDICTED_UNIT = re.compile(_UNIT)
+
+
+def with_currency_in_brackets(text: str) -> str:
+    """The text with `₩(7,310)` as `(₩7,310)`, and `(7,310)천원` as `(7,310천원)`."""
+    text = _CURRENCY_BEFORE_BRACKET.sub(r"\g<opening>\g<currency>", text)
+    return _MONEY_AFTER_BRACKET.sub(r"\g<amount>\g<money>\g<closing>", text)
 
 
 def read_stack(text: str) -> Stack | None:

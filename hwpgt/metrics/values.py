@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from hwpgt.metrics.folding import fold
 from hwpgt.metrics.footnotes import Ranges, level_form, raised_form, without_footnotes
-from hwpgt.metrics.numbers import Number, Stack, read_stack, spells
+from hwpgt.metrics.numbers import Number, Stack, read_stack, spells, with_currency_in_brackets
 from hwpgt.metrics.units import SPELL_OUT
 from hwpgt.table import Cell
 
@@ -58,7 +58,7 @@ def _value(text: str, superscripts: Ranges) -> Value:
         level, raised = level_form(text, superscripts), raised_form(text, superscripts)
     if not _DIGIT.search(folded):
         return Value(folded, level, raised, folded, None)
-    bare = without_footnotes(text, superscripts).translate(SPELL_OUT)
+    bare = with_currency_in_brackets(without_footnotes(text, superscripts).translate(SPELL_OUT))
     return Value(folded, level, raised, bare, read_stack(bare))
 
 
