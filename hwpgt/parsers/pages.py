@@ -52,13 +52,13 @@ def _parse_page(page: Image, boxes_px: list[Box], parse_crops: CropParser) -> Pa
             for word in answer.words
         ]
         tables += [_on_page(table, box, crop) for table in answer.tables]
-    errors = [answer.error for answer in answers if answer.error]
-    return Parsed(
-        tuple(tables),
-        words=tuple(words),
-        raw="\n".join(answer.raw for answer in answers if answer.raw) or None,
-        error=errors[0] if errors and not tables else None,
-    )
+    # A crash or a timeout has no text, and that is what gets its page tried again.
+    failed = sorted((each for each in answers if each.error), key=lambda each: each.raw is not None)
+    if not failed:
+        raw = "\n".join(answer.raw for answer in answers if answer.raw) or None
+        return Parsed(tuple(tables), raw, words=tuple(words))
+    share = f"{len(failed)} of the page's {len(answers)} tables failed: " if answers[1:] else ""
+    return Parsed(tuple(tables), failed[0].raw, f"{share}{failed[0].error}", tuple(words))
 
 
 def _on_page(table: Table, box_px: Box, crop_px: Box) -> Table:

@@ -25,10 +25,16 @@ def test_answers_on_crops_come_back_in_the_pages_pixels():
     assert [(word.table, word.box) for word in page.words] == list(enumerate(on_page))
 
 
-def test_a_failed_table_leaves_the_others_of_its_page():
+def test_a_failed_table_is_reported_and_leaves_the_others_of_its_page():
     [page] = parse_detected([PAGE], lambda _: BOXES, lambda _: [Parsed(error="no"), ANSWER])
     assert [table.box for table in page.tables] == BOXES[1:]
-    assert page.error is None
+    assert page.error == "1 of the page's 2 tables failed: no"
+
+
+def test_a_page_on_which_one_table_timed_out_keeps_no_text_so_that_it_is_tried_again():
+    answers = [Parsed(raw="nonsense", error="not understood"), Parsed(error="timed out")]
+    [page] = parse_detected([PAGE], lambda _: BOXES, lambda _: answers)
+    assert page == Parsed(error="2 of the page's 2 tables failed: timed out")
 
 
 def test_a_page_whose_tables_all_failed_says_why():
