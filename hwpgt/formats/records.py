@@ -3,9 +3,10 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from hwpgt.errors import HwpgtError
@@ -15,6 +16,8 @@ from hwpgt.table import Table
 
 ID_KEYS = ("id", "table_id", "page_id", "filename", "path")
 TEXT_KEYS = ("html", "markdown", "otsl", "text", "raw")
+# The end of an id such as `table 3.1` or `report.t2` is no suffix.
+_SUFFIX = re.compile(r"(?<=.)\.(?:[a-z]+|jp2)$", re.IGNORECASE)
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
 
 
@@ -51,6 +54,49 @@ def read_records(path: Path) -> dict[str, Record]:
         if (earlier := records.setdefault(record.id, record)).fields != record.fields:
             raise HwpgtError(f"{place}: id {record.id!r} is also at {earlier.place}. Keep one.")
     return records
+
+
+def match_records(records: Iterable[Record], names: Iterable[tuple[str, str]]) -> dict[str, Record]:
+    """The record for each id that has one. `names` pairs an id with a name that it goes by.
+
+    A record gives a name as it is, or as a path: with more or fewer of its folders, and with
+    any suffix or none. Raises HwpgtError where that leaves a choice.
+    """
+    exact, by_file_name = defaultdict(set), defaultdict(list)
+    for known_id, name in names:
+        exact[name].add(known_id)
+        *folders, file_name = _path_parts(name)
+        for key in {file_name, _stem(file_name)}:
+            by_file_name[key].append((known_id, folders))
+    matched: dict[str, Record] = {}
+    for record in records:
+        *folders, file_name = _path_parts(record.id)
+        alike = by_file_name.get(file_name) or by_file_name.get(_stem(file_name), [])
+        ids = exact.get(record.id) or _in_same_folders(folders, alike)
+        if len(ids) > 1:
+            raise HwpgtError(f"{record.place}: {record.id!r} names several images. Use their ids.")
+        if ids and (earlier := matched.setdefault(min(ids), record)) is not record:
+            raise HwpgtError(f"{record.place} and {earlier.place} name the same image. Keep one.")
+    return matched
+
+
+def _path_parts(name: str) -> list[str]:
+    # A Windows path splits at both kinds of slash.
+    return list(PureWindowsPath(unicodedata.normalize("NFC", name)).parts) or [name]
+
+
+def _stem(file_name: str) -> str:
+    return _SUFFIX.sub("", file_name)
+
+
+def _in_same_folders(folders: list[str], known: list[tuple[str, list[str]]]) -> set[str]:
+    """The ids whose folders agree with these as far up as both go, and go furthest."""
+    ids_by_depth = defaultdict(set)
+    for known_id, theirs in known:
+        depth = min(len(folders), len(theirs))
+        if folders[::-1][:depth] == theirs[::-1][:depth]:
+            ids_by_depth[depth].add(known_id)
+    return ids_by_depth[max(ids_by_depth, default=0)]
 
 
 def _objects(path: Path) -> Iterator[tuple[str, Any]]:

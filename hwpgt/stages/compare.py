@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hwpgt.errors import HwpgtError
-from hwpgt.formats.records import Record, read_records
+from hwpgt.formats.records import Record, match_records, read_records
 from hwpgt.metrics.scores import TableScores, TedsMode, signature
 from hwpgt.metrics.suite import NO_TABLE, TooLargeError, main_table, score_table
 from hwpgt.metrics.totals import Totals, total
@@ -36,18 +36,34 @@ class Comparison:
     unknown_ids: tuple[str, ...]
     """Predictions that have no truth."""
     signature: str
+    unanswered_ids: tuple[str, ...]
+    """Tables of the truth that have no prediction. Each is a miss."""
 
 
 def compare(truth: str | Path, prediction: str | Path, teds: TedsMode = "default") -> Comparison:
-    true_records, predicted = read_records(Path(truth)), read_records(Path(prediction))
+    """Raises HwpgtError if no prediction is for a table of the truth."""
+    true_records, predictions = read_records(Path(truth)), read_records(Path(prediction))
     if not true_records:
         raise HwpgtError(f"{truth} holds no tables.")
+    predicted = match_records(predictions.values(), ((name, name) for name in true_records))
+    if not predicted:
+        found = f"has ids such as {next(iter(predictions))!r}" if predictions else "is empty"
+        raise HwpgtError(
+            f"No prediction is for a table of {truth}, whose ids look like "
+            f"{next(iter(true_records))!r}. {prediction} {found}."
+        )
     tables = tuple(
         _compared(record, predicted.get(record.id), teds)
         for record in progress(true_records.values(), "compare", len(true_records))
     )
-    unknown = tuple(record_id for record_id in predicted if record_id not in true_records)
-    return Comparison(tables, total([table.scores for table in tables]), unknown, signature(teds))
+    used = {record.id for record in predicted.values()}
+    return Comparison(
+        tables,
+        total([table.scores for table in tables]),
+        tuple(record_id for record_id in predictions if record_id not in used),
+        signature(teds),
+        tuple(record_id for record_id in true_records if record_id not in predicted),
+    )
 
 
 def _compared(truth: Record, predicted: Record | None, teds: TedsMode) -> ComparedTable:
