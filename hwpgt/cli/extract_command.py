@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import click
 
+from hwpgt.cli.image_options import as_is_option, page_option, print_warnings
 from hwpgt.cli.shared import CSV_OPENING, cluster_option, json_option, print_json, print_utf8
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.options import DEVICES
@@ -22,7 +23,8 @@ from hwpgt.parsers.options import DEVICES
     show_default=True,
     help="For a dataset: read the words, or take the true ones. Scores with those are kept apart.",
 )
-@click.option("--page", is_flag=True, help="Each image is a page: find its tables first.")
+@page_option
+@as_is_option
 @click.option(
     "--format",
     "text_format",
@@ -49,6 +51,7 @@ def command(
     run: str | None,
     words: Literal["image", "truth"],
     page: bool,
+    as_is: bool,
     text_format: str | None,
     weights: Path | None,
     device: str,
@@ -70,10 +73,10 @@ def command(
             raise click.UsageError(f"{dataset} is a dataset. Name one of its runs with --run.")
         if words == "truth" or cluster:
             raise click.UsageError("--words truth and --cluster need a dataset and --run.")
-        _print_records(sources, page, weights, device, as_json)
+        _print_records(sources, page, as_is, weights, device, as_json)
         return
-    if len(sources) > 1 or page or text_format == "csv":
-        raise click.UsageError("--run takes one dataset, and neither --page nor --format csv.")
+    if len(sources) > 1 or page or as_is or text_format == "csv":
+        raise click.UsageError("--run takes one dataset, and no --page, --as-is or --format csv.")
 
     from hwpgt.text.summary_text import extraction_text
 
@@ -93,19 +96,23 @@ def command(
 
 
 def _print_records(
-    images: tuple[Path, ...], page: bool, weights: Path | None, device: str, as_json: bool
+    images: tuple[Path, ...],
+    page: bool,
+    as_is: bool,
+    weights: Path | None,
+    device: str,
+    as_json: bool,
 ) -> None:
     from hwpgt.stages.extract_images import extract_images
     from hwpgt.stages.extracting.records import CSV_COLUMNS, csv_lines, csv_row
 
-    files = extract_images(images, page=page, extractor=weights, device=device)
+    files = extract_images(images, page=page, as_is=as_is, extractor=weights, device=device)
     if not as_json:
         print_utf8(CSV_OPENING + csv_lines([CSV_COLUMNS]))
     any_read = False
     for file in files:
-        any_read |= bool(file.records or not file.reason)
-        if file.reason or not file.records:
-            click.echo(f"{file.path}: {file.reason or 'no values found'}", err=True)
+        any_read |= file.was_read
+        print_warnings(file.path, file.warnings)
         if as_json:
             print_json(file.to_dict())
         else:

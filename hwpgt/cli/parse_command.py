@@ -4,15 +4,17 @@ from pathlib import Path
 
 import click
 
+from hwpgt.cli.image_options import as_is_option, page_option, print_warnings
 from hwpgt.cli.parser_options import parser_options
-from hwpgt.cli.shared import json_option, print_json
+from hwpgt.cli.shared import CSV_OPENING, json_option, print_json, print_utf8
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.options import ParserOptions
 
 
 @click.command("parse")
 @click.argument("images", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--page", is_flag=True, help="Each image is a page: find its tables first.")
+@page_option
+@as_is_option
 @click.option(
     "--format",
     "text_format",
@@ -26,6 +28,7 @@ from hwpgt.parsers.options import ParserOptions
 def command(
     images: tuple[Path, ...],
     page: bool,
+    as_is: bool,
     text_format: str,
     parser: str,
     options: ParserOptions,
@@ -33,7 +36,8 @@ def command(
 ) -> None:
     """Read tables from images, PDFs or folders of them.
 
-    An image is one table, unless --page is given. A PDF always holds pages.
+    An image is one table, unless it looks like a page or --page is given. A PDF always holds
+    pages. What is skipped or in doubt is said on stderr.
     """
     from hwpgt.formats.csv import to_csv
     from hwpgt.formats.html import to_html
@@ -42,26 +46,19 @@ def command(
     from hwpgt.stages.parse import parse
 
     write = {"markdown": to_markdown, "html": to_html, "otsl": to_otsl, "csv": to_csv}[text_format]
+    opening, line_end = (CSV_OPENING, "\r\n") if text_format == "csv" else ("", "\n")
     any_read = False
-    for file in parse(images, parser, page=page, options=options):
-        any_read |= not file.reason or any(not answer.error for answer in file.pages)
-        if file.reason:
-            click.echo(f"{file.path}: {file.reason}", err=True)
-        for number in file.illegible_pages:
-            click.echo(
-                f"{file.path}, page {number + 1}: the words are mostly guesses. "
-                "Is it sideways, upside down or blurred?",
-                err=True,
-            )
+    for file in parse(images, parser, page=page, as_is=as_is, options=options):
+        any_read |= file.was_read
+        print_warnings(file.path, file.warnings)
         if as_json:
             print_json(file.to_dict())
             continue
-        tables = [(n, table) for n, answer in enumerate(file.pages, 1) for table in answer.tables]
-        if not tables and not file.reason:
-            click.echo(f"{file.path}: no table found", err=True)
-        for number, table in tables:
+        for number, answer in enumerate(file.pages, 1):
             place = f"{file.path}, page {number}" if len(file.pages) > 1 else file.path
-            click.echo(f"{place}: {table.n_rows} × {table.n_cols}", err=True)
-            click.echo(write(table).rstrip("\n") + "\n")
+            for table in answer.tables:
+                click.echo(f"{place}: {table.n_rows} × {table.n_cols}", err=True)
+                print_utf8(opening + write(table).removesuffix(line_end) + 2 * line_end)
+                opening = ""
     if not any_read:
         raise HwpgtError("No file could be parsed.")

@@ -30,6 +30,11 @@ def answer_or_miss(parse: Callable[[Image], Parsed], image: Image) -> Parsed:
         return Parsed(error=describe(error))
 
 
+def is_grid(table: Table) -> bool:
+    """On a page, a single row or column is a banner or a box around text."""
+    return min(table.n_rows, table.n_cols) > 1
+
+
 def parse_detected(
     pages: Sequence[Image], detect: Detector, parse_crops: CropParser
 ) -> list[Parsed]:
@@ -39,29 +44,46 @@ def parse_detected(
     ]
 
 
-def _parse_page(page: Image, boxes_px: list[Box], parse_crops: CropParser) -> Parsed:
+def crop_box(box_px: Box, page: Image) -> Box:
+    """The whole pixels of a table on a page, with the margin that a dataset's crops have."""
     margin_px = CROP_MARGIN_SHARE * max(page.size)
-    whole = Box(0, 0, *page.size)
-    crops_px = [Box(*map(round, box.grown(margin_px).clipped(whole))) for box in boxes_px]
+    return Box(*map(round, box_px.grown(margin_px).clipped(Box(0, 0, *page.size))))
+
+
+def _parse_page(page: Image, boxes_px: list[Box], parse_crops: CropParser) -> Parsed:
+    crops_px = [crop_box(box, page) for box in boxes_px]
     answers = parse_crops([page.crop(crop) for crop in crops_px])
+    page_answer = joined(list(map(_on_page, answers, boxes_px, crops_px)))
+    if not page_answer.error or len(answers) == 1:
+        return page_answer
+    share = f"{sum(bool(answer.error) for answer in answers)} of the page's {len(answers)} tables"
+    return replace(page_answer, error=f"{share} failed: {page_answer.error}")
+
+
+def joined(answers: Sequence[Parsed]) -> Parsed:
+    """One answer with the tables of all, and the error and the text of one that failed."""
     tables: list[Table] = []
     words: list[ReadWord] = []
-    for answer, box, crop in zip(answers, boxes_px, crops_px, strict=True):
-        words += [
-            replace(word, box=word.box.moved(crop.x0, crop.y0), table=word.table + len(tables))
-            for word in answer.words
-        ]
-        tables += [_on_page(table, box, crop) for table in answer.tables]
+    for answer in answers:
+        words += [replace(word, table=word.table + len(tables)) for word in answer.words]
+        tables += answer.tables
     # A crash or a timeout has no text, and that is what gets its page tried again.
     failed = sorted((each for each in answers if each.error), key=lambda each: each.raw is not None)
-    if not failed:
-        raw = "\n".join(answer.raw for answer in answers if answer.raw) or None
-        return Parsed(tuple(tables), raw, words=tuple(words))
-    share = f"{len(failed)} of the page's {len(answers)} tables failed: " if answers[1:] else ""
-    return Parsed(tuple(tables), failed[0].raw, f"{share}{failed[0].error}", tuple(words))
+    if failed:
+        return Parsed(tuple(tables), failed[0].raw, failed[0].error, tuple(words))
+    raw = "\n".join(answer.raw for answer in answers if answer.raw) or None
+    return Parsed(tuple(tables), raw, words=tuple(words))
 
 
-def _on_page(table: Table, box_px: Box, crop_px: Box) -> Table:
+def _on_page(answer: Parsed, box_px: Box, crop_px: Box) -> Parsed:
+    return replace(
+        answer,
+        tables=tuple(_table_on_page(table, box_px, crop_px) for table in answer.tables),
+        words=tuple(replace(w, box=w.box.moved(crop_px.x0, crop_px.y0)) for w in answer.words),
+    )
+
+
+def _table_on_page(table: Table, box_px: Box, crop_px: Box) -> Table:
     cells = tuple(
         replace(cell, box=cell.box.moved(crop_px.x0, crop_px.y0)) if cell.box else cell
         for cell in table.cells

@@ -1,24 +1,24 @@
 """Records from images and PDFs, with no dataset."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from PIL.Image import Image
 
 from hwpgt.bros import Extractor
 from hwpgt.bros.words import LooseWords
-from hwpgt.errors import DocumentError
+from hwpgt.metrics.footnotes import with_raised_characters
 from hwpgt.parsers.base import Parser
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
+from hwpgt.parsers.screening import Screened
 from hwpgt.paths import Paths, path_list
 from hwpgt.stages.extracting.records import Record, records_of
 from hwpgt.stages.extracting.work import as_extractor, extract_each
-from hwpgt.stages.images import is_pdf, read_pages
-from hwpgt.stages.parse import find_files
-from hwpgt.stages.progress import progress
+from hwpgt.stages.parse import ParsedFile, by_page, find_files, image_reader, parse_files
 from hwpgt.table import Box
 
 UNIT_STRIP_LINES = 2.5
@@ -30,52 +30,81 @@ RULE_CLEARANCE_PX = 4
 class ExtractedFile:
     path: str
     records: tuple[Record, ...]
-    reason: str | None = None
+    reason: str | None
     """Why the file, or a part of it, gave no records."""
+    warnings: tuple[str, ...]
+    """Everything that failed, was skipped or is in doubt."""
+    was_read: bool
+    """Whether the models answered for any of it, if only that it holds no values."""
 
     def to_dict(self) -> dict[str, Any]:
-        status = "failed" if self.reason else "ok"
-        records = [asdict(record) for record in self.records]
-        return {"path": self.path, "status": status, "reason": self.reason, "records": records}
+        return {
+            "path": self.path,
+            "status": "failed" if self.reason else "ok",
+            "reason": self.reason,
+            "warnings": list(self.warnings),
+            "records": [asdict(record) for record in self.records],
+        }
+
+
+class _TableRecords(NamedTuple):
+    records: list[Record]
+    error: str | None
 
 
 def extract_images(
     paths: Paths,
     *,
     page: bool = False,
+    as_is: bool = False,
     extractor: Extractor | str | Path | None = None,
     device: str = "auto",
 ) -> Iterator[ExtractedFile]:
     """Answer each file, or each image and PDF in a folder, in order.
 
-    An image is one table, or with `page` a page to find tables on. A PDF always holds pages.
+    The tables are those that `parse` gives, with the same `page` and `as_is`.
     `extractor` may be a folder that `hwpgt train bros` wrote; None is the shipped model.
     """
     files = find_files(path_list(paths))
-    model = as_extractor(extractor, device)
-    reader = load_parser(DEFAULT_PARSER, ParserOptions(device=device))
-    return (_extract_file(path, page, reader, model) for path in progress(files, "Extracting"))
+    model, options = as_extractor(extractor, device), ParserOptions(device=device)
+    reader = load_parser(DEFAULT_PARSER, options)
+    read = image_reader(DEFAULT_PARSER, reader, options, as_is)
+    extracted = parse_files(files, read, page, partial(_extract_page, reader, model))
+    return (_extracted_file(file, pages) for file, pages in extracted)
 
 
-def _extract_file(path: Path, are_pages: bool, reader: Parser, model: Extractor) -> ExtractedFile:
-    records: list[Record] = []
-    errors: list[str | None] = []
-    try:
-        is_whole = is_pdf(path) or are_pages
-        for number, image in enumerate(read_pages(path)):
-            [parsed] = (reader.parse_pages if is_whole else reader.parse_crops)([image])
-            tables = [LooseWords.read(parsed, index) for index in range(len(parsed.tables))]
-            errors.append(parsed.error)
-            for index, (extraction, error) in enumerate(extract_each(model, tables)):
-                box = parsed.tables[index].box if is_whole else None
-                above = _text_above(image, box, tables[index], reader) if box else ""
-                records += records_of(extraction, above, number, index)
-                errors.append(error)
-    except DocumentError as error:
-        errors.append(str(error))
-    # A name in another encoding cannot be written as UTF-8.
-    name = bytes(path).decode(errors="backslashreplace")
-    return ExtractedFile(name, tuple(records), next(filter(None, errors), None))
+def _extract_page(reader: Parser, model: Extractor, page: Screened) -> list[_TableRecords]:
+    found: list[_TableRecords] = []
+    for view in page.views:
+        words = [LooseWords.read(view.parsed, index) for index in range(len(view.parsed.tables))]
+        results = extract_each(model, words)
+        for table, own, (extraction, error) in zip(view.parsed.tables, words, results, strict=True):
+            above = _text_above(view.image, table.box, own, reader) if table.box else ""
+            records = records_of(extraction, above, 0, len(found))
+            placed = [replace(record, box=view.source_box(record.box)) for record in records]
+            found.append(_TableRecords(placed, error))
+    return found
+
+
+def _extracted_file(file: ParsedFile, pages: list[list[_TableRecords]]) -> ExtractedFile:
+    records = tuple(
+        replace(record, page=number)
+        for number, tables in enumerate(pages)
+        for table in tables
+        for record in table.records
+    )
+    error = next((table.error for tables in pages for table in tables if table.error), None)
+    empty = [
+        [
+            f"table {number} gave no values" + (f": {table.error}" if table.error else "")
+            for number, table in enumerate(tables, 1)
+            if not table.records
+        ]
+        for tables in pages
+    ]
+    warnings = (*file.warnings, *by_page(empty))
+    was_read = file.was_read and bool(records or not error)
+    return ExtractedFile(file.path, records, file.reason or error, warnings, was_read)
 
 
 def _text_above(page: Image, table_px: Box, table: LooseWords, reader: Parser) -> str:
@@ -89,4 +118,7 @@ def _text_above(page: Image, table_px: Box, table: LooseWords, reader: Parser) -
         return ""
     [parsed] = reader.parse_crops([page.crop(strip)])
     rows = (row for found in parsed.tables for row in found.slots())
-    return "\n".join(" ".join(cell.text for cell in dict.fromkeys(row)) for row in rows)
+    return "\n".join(
+        " ".join(with_raised_characters(c.text, c.superscripts) for c in dict.fromkeys(row))
+        for row in rows
+    )

@@ -6,9 +6,6 @@ from click.testing import CliRunner
 from PIL import Image
 
 from hwpgt.cli import main
-from hwpgt.parsers.base import Parsed, ReadWord
-from hwpgt.stages.parse import ParsedFile
-from hwpgt.table import Box
 
 PLUGIN = """
 def parse(image):
@@ -62,17 +59,6 @@ def test_no_picture_in_a_folder_is_passed_over():
     ]
 
 
-def test_a_page_of_guesses_is_named(monkeypatch):
-    def page(*confidences):
-        return Parsed(words=tuple(ReadWord("가", Box(0, 0, 1, 1), c, 0, 0) for c in confidences))
-
-    file = ParsedFile("a.pdf", (page(1, 1, 0.3), page(), page(0.9, 0.3, 0.3)))
-    monkeypatch.setattr("hwpgt.stages.parse._parse_files", lambda *_: [file])
-    assert run("scans", "--json").stderr.splitlines() == [
-        "a.pdf, page 3: the words are mostly guesses. Is it sideways, upside down or blurred?"
-    ]
-
-
 def test_the_pages_of_a_file_stay_together():
     pages = [Image.new("L", (width, 4)) for width in range(21, 41)]
     pages[0].save("long.tif", save_all=True, append_images=pages[1:])
@@ -84,7 +70,7 @@ def test_the_pages_of_a_file_stay_together():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "text"), [([], "| 너비 | 2 |"), (["--format", "csv"], "너비,2")]
+    ("arguments", "text"), [([], "| 너비 | 2 |"), (["--format", "csv"], "\ufeff너비,2")]
 )
 def test_without_json_stdout_is_the_table(arguments, text):
     assert run("scans/02.PNG", *arguments).stdout.splitlines()[0] == text

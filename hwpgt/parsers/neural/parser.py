@@ -24,7 +24,7 @@ from hwpgt.parsers.neural.model import Model, load_model
 from hwpgt.parsers.neural.reading import Reading
 from hwpgt.parsers.neural.regions import table_regions
 from hwpgt.parsers.options import ParserOptions
-from hwpgt.parsers.pages import describe, parse_detected
+from hwpgt.parsers.pages import describe, is_grid, parse_detected
 from hwpgt.table import Box, Table
 
 _REVISION = 5
@@ -132,10 +132,10 @@ class NeuralParser:
 
 
 def _is_table(found: Parsed) -> bool:
-    """A single row or column is a banner or a box around text. A picture reads as junk."""
+    """A picture that the finder took for a table reads as junk."""
     is_sure = [word.confidence > _SURE for word in found.words]
     is_picture = len(is_sure) >= _MIN_PICTURE_WORDS and np.mean(is_sure) < _MIN_SURE_SHARE
-    return not is_picture and all(min(table.n_rows, table.n_cols) > 1 for table in found.tables)
+    return not is_picture and all(map(is_grid, found.tables))
 
 
 def _survey(image: Image) -> _Surveyed | None:

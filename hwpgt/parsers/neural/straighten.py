@@ -61,7 +61,7 @@ def straighten(gray: Gray) -> Upright:
     height, width = gray.shape
     _, dark = cv2.threshold(gray, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
     dark = np.asarray(dark, np.uint8)
-    text_px = _text_height_px(dark)
+    text_px = text_height_px(dark)
     scale = 1.0
     if not _KEPT_TEXT_PX[0] <= text_px <= _KEPT_TEXT_PX[1]:
         scale = min(USUAL_TEXT_PX / text_px, _MAX_ENLARGEMENT)
@@ -81,7 +81,7 @@ def straighten(gray: Gray) -> Upright:
     return Upright(gray, max(text_px * scale, _KEPT_TEXT_PX[0]), matrix, (width, height))
 
 
-def _text_height_px(dark: Gray) -> float:
+def text_height_px(dark: Gray) -> float:
     boxes = piece_boxes(dark)
     widths, heights = sizes(boxes)
     letters = (heights >= 5) & (widths >= 2) & (widths <= 3 * heights) & (heights <= 12 * widths)

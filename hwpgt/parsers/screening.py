@@ -1,0 +1,330 @@
+"""Read a user's image, which may be a whole page, lie sideways, or hold no table at all.
+
+The default parser's confidence is the evidence, whichever parser then gives the tables.
+A dataset's images are known to be upright tables or pages, so `predict` does none of this.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import cv2
+import numpy as np
+from PIL.Image import Image
+from PIL.Image import new as new_image
+
+from hwpgt.parsers.base import Parsed, Parser, ReadWord
+from hwpgt.parsers.legibility import (
+    MIN_CLEAR,
+    MIN_LEGIBLE,
+    Fault,
+    confidence,
+    fault_of,
+    legible_letters,
+)
+from hwpgt.parsers.neural.straighten import text_height_px
+from hwpgt.parsers.pages import crop_box, is_grid, joined, parse_detected
+from hwpgt.parsers.turning import TURNS, View, turned
+from hwpgt.table import Box
+
+_MIN_UPRIGHT_CONFIDENCE = 0.85
+# A turned image is taken only if it gives this many legible letters, and so many times more.
+_MIN_LETTERS = 4
+_MIN_GAIN = 1.5
+_SAME_PLACE_SHARE = 0.5
+
+_PAPER_ASPECTS = (1.25, 1.7)
+"""From US Letter to US Legal."""
+_MIN_PAGE_PX = 700
+_MIN_PAGE_LINES = 55
+"""Text heights in the long side. A4 has 100 of 10 pt."""
+_MARGIN_SHARES = (0.015, 0.035)
+"""The strip of each side that must be blank. Further out, a scanner leaves its shadow."""
+_SHEET_MARGINS = 3
+_PART_MARGINS = 2
+_MIN_DESK_SHARE = 0.9
+_STRAY_INK_SHARE = 0.002
+_MIN_INK_CONTRAST = 50
+_MIN_PROSE_WORDS = 30
+_THUMBNAIL_PX = 1000
+_SAMPLE_SHARE = 0.3
+"""Of a page's long side."""
+
+_FAULT_TEXTS: dict[Fault, str] = {
+    "illegible": "is illegible, or a picture",
+    "chart": "looks like a chart or a picture",
+}
+
+
+class Reader(Protocol):
+    """The default parser's two steps, for which its confidences have been measured."""
+
+    def parse_crops(self, images: Sequence[Image]) -> list[Parsed]: ...
+
+    def find_tables(self, page: Image) -> list[Box]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Junk:
+    box: Box
+    """In the image as it was given."""
+    description: str
+
+
+@dataclass(frozen=True, slots=True)
+class Screened:
+    views: tuple[View, ...]
+    """One for each way up that tables lie, the fullest first. There is always one."""
+    is_page: bool
+    junk: tuple[Junk, ...] = ()
+    """What could be taken for a table, and is none."""
+    notes: tuple[str, ...] = ()
+    """Why a table may have been missed."""
+
+    @property
+    def parsed(self) -> Parsed:
+        """The tables of all views, with their boxes in the image as it was given."""
+        return joined([view.in_source() for view in self.views])
+
+
+def screen(reader: Reader, images: Sequence[Image], are_pages: Sequence[bool]) -> list[Screened]:
+    """Read each image. One that is not said to be a page may still turn out to be one."""
+    as_page = [said or _is_paper(image) for image, said in zip(images, are_pages, strict=True)]
+    crops = [image for image, is_page in zip(images, as_page, strict=True) if not is_page]
+    answers = iter(reader.parse_crops(crops))
+    return [
+        _page(reader, image) if is_page else _crop(reader, View(image, 0, next(answers)))
+        for image, is_page in zip(images, as_page, strict=True)
+    ]
+
+
+def unscreened(image: Image, is_page: bool) -> Screened:
+    """The image as it is, for `reread` to give to a parser."""
+    return Screened((View(image, 0, Parsed()),), is_page)
+
+
+def reread(parser: Parser, screened: Sequence[Screened], keep_junk: bool) -> list[Screened]:
+    """Another parser's tables, from the images turned as the screening found them."""
+    answers = {}
+    for is_page, parse in ((False, parser.parse_crops), (True, parser.parse_pages)):
+        images = [view.image for one in screened if one.is_page == is_page for view in one.views]
+        answers[is_page] = iter(parse(images) if images else ())
+    results = []
+    for one in screened:
+        views = tuple(
+            _reread(view, next(answers[one.is_page]), one, keep_junk) for view in one.views
+        )
+        has_tables = any(view.parsed.tables for view in views)
+        results.append(replace(one, views=views, notes=() if has_tables else one.notes))
+    return results
+
+
+def _reread(view: View, parsed: Parsed, screened: Screened, keep_junk: bool) -> View:
+    """A table counts in the view in which it is upright, or else in the first."""
+    claims = [found for each in screened.views for found in _found_in(each)]
+    junk = () if keep_junk else screened.junk
+    indices = []
+    for index, table in enumerate(parsed.tables):
+        box = view.source_box(table.box or Box(0, 0, *view.image.size))
+        claimants = [found.view for found in claims if _in_same_place(box, found.box)]
+        is_own = any(each is view for each in claimants or screened.views[:1])
+        if is_own and (claimants or not any(_in_same_place(box, each.box) for each in junk)):
+            indices.append(index)
+    return replace(view, parsed=_with_tables(parsed, indices))
+
+
+def doubts(parsed: Parsed) -> list[str]:
+    """A line for each table that was read, but not with confidence."""
+    lines = []
+    for index, table in enumerate(parsed.tables):
+        if not any(cell.text for cell in table.cells):
+            lines.append(f"table {index + 1} has no text that could be read")
+        elif confidence(_words_of(parsed, index)) < MIN_CLEAR:
+            lines.append(f"table {index + 1} is hard to read, so check its values")
+    return lines
+
+
+def _with_tables(parsed: Parsed, indices: Sequence[int]) -> Parsed:
+    """The answer with only these of its tables."""
+    words = (replace(w, table=indices.index(w.table)) for w in parsed.words if w.table in indices)
+    return replace(parsed, tables=tuple(parsed.tables[i] for i in indices), words=tuple(words))
+
+
+def _in_same_place(one: Box, other: Box) -> bool:
+    return one.clipped(other).area > _SAME_PLACE_SHARE * min(one.area, other.area)
+
+
+def _words_of(parsed: Parsed, table: int) -> list[ReadWord]:
+    return [word for word in parsed.words if word.table == table]
+
+
+def _crop(reader: Reader, given: View) -> Screened:
+    view = _upright(reader, given)
+    if _has_prose_around_tables(reader, view):
+        return _page(reader, given.image)
+    if not (fault := fault_of(view.parsed.words)):
+        return Screened((view,), is_page=False)
+    junk = Junk(Box(0, 0, *given.image.size), f"the image {_FAULT_TEXTS[fault]}")
+    return Screened((replace(given, parsed=Parsed()),), is_page=False, junk=(junk,))
+
+
+def _upright(reader: Reader, given: View) -> View:
+    """The image as it is, unless it reads clearly better when turned."""
+    best, least = given, max(_MIN_GAIN * legible_letters(given.parsed.words), _MIN_LETTERS)
+    for rotation in TURNS:
+        if not _may_be_turned(best.parsed.words):
+            break
+        image = turned(given.image, rotation)
+        [parsed] = reader.parse_crops([image])
+        if (letters := legible_letters(parsed.words)) >= least and not fault_of(parsed.words):
+            best, least = View(image, rotation, parsed), letters
+    return best
+
+
+def _may_be_turned(words: Sequence[ReadWord]) -> bool:
+    return confidence(words) < _MIN_UPRIGHT_CONFIDENCE or bool(fault_of(words))
+
+
+@dataclass(frozen=True, slots=True)
+class _Found:
+    view: View
+    index: int
+    box: Box
+    """In the image as it was given."""
+    words: list[ReadWord]
+
+
+def _page(reader: Reader, image: Image) -> Screened:
+    views = [View(image, 0, _tables_on(reader, image))]
+    found, notes = [], []
+    turned_parts: dict[int, list[Box]] = {}
+    for table in _found_in(views[0]):
+        if _may_be_turned(table.words) and (turn := _sample(reader, image, table.box).rotation):
+            turned_parts.setdefault(turn, []).append(table.box)
+        else:
+            found.append(table)
+    # The finder expects upright text, and may see nothing at all on a page that is not.
+    if not turned_parts and not any(map(_is_clear, found)):
+        sample = _sample(reader, image, _densest_square(image))
+        if sample.rotation:
+            turned_parts[sample.rotation] = []
+        elif not found and fault_of(sample.parsed.words):
+            notes.append("no table was found, but part of the page is illegible, or a picture")
+    views += [_turned_view(reader, image, turn, boxes) for turn, boxes in turned_parts.items()]
+    tables, junk = _sorted_out([*found, *(t for view in views[1:] for t in _found_in(view))])
+    if turned_parts and not any(table.view.rotation for table in tables):
+        notes.append("text lies sideways or upside down, and no table was found in it")
+
+    kept = [
+        replace(view, parsed=_with_tables(view.parsed, sorted(own)))
+        for view in views
+        if (own := [table.index for table in tables if table.view is view]) or view.parsed.error
+    ]
+    kept.sort(key=lambda view: -legible_letters(view.parsed.words))
+    nothing = replace(views[-1], parsed=Parsed())
+    return Screened(tuple(kept or [nothing]), True, tuple(junk), tuple(notes))
+
+
+def _tables_on(reader: Reader, page: Image) -> Parsed:
+    return parse_detected([page], reader.find_tables, reader.parse_crops)[0]
+
+
+def _turned_view(reader: Reader, image: Image, rotation: int, parts: list[Box]) -> View:
+    """The tables of the turned page, or of these parts alone if the rest stands another way."""
+    page = turned(image, rotation)
+    view = View(page, rotation, _tables_on(reader, page))
+    if not parts or confidence(_outside(view.in_source().words, parts)) >= MIN_LEGIBLE:
+        return view
+    alone = new_image("RGB", image.size, "white")
+    for part in parts:
+        box = crop_box(part, image)
+        alone.paste(image.crop(box), (int(box.x0), int(box.y0)))
+    return replace(view, parsed=_tables_on(reader, turned(alone, rotation)))
+
+
+def _found_in(view: View) -> list[_Found]:
+    return [
+        _Found(view, index, view.source_box(table.box), _words_of(view.parsed, index))
+        for index, table in enumerate(view.parsed.tables)
+        if table.box
+    ]
+
+
+def _is_clear(table: _Found) -> bool:
+    return legible_letters(table.words) >= _MIN_LETTERS and not _may_be_turned(table.words)
+
+
+def _sorted_out(found: list[_Found]) -> tuple[list[_Found], list[Junk]]:
+    """The tables and the junk. Of two views of one place, the more legible counts."""
+    taken: list[_Found] = []
+    tables, junk = [], []
+    for one in sorted(found, key=lambda f: (bool(fault_of(f.words)), -legible_letters(f.words))):
+        if any(
+            other.view is not one.view and _in_same_place(one.box, other.box) for other in taken
+        ):
+            continue
+        taken.append(one)
+        if fault := fault_of(one.words):
+            place = [round(side) for side in one.box]
+            junk.append(Junk(one.box, f"the part at {place} {_FAULT_TEXTS[fault]}"))
+        elif is_grid(one.view.parsed.tables[one.index]):
+            tables.append(one)
+    return tables, junk
+
+
+def _sample(reader: Reader, page: Image, box: Box) -> View:
+    """A part of a page, read the way up that suits it."""
+    part = page.crop(crop_box(box, page))
+    return _upright(reader, View(part, 0, reader.parse_crops([part])[0]))
+
+
+def _densest_square(page: Image) -> Box:
+    """The square with the most edges, which text has more of than rules and fills do."""
+    gray = np.asarray(page.convert("L").reduce(max(max(page.size) // _THUMBNAIL_PX, 1)))
+    side = max(round(_SAMPLE_SHARE * max(gray.shape)), 1)
+    edges = cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    density = cv2.boxFilter(edges, cv2.CV_32F, (side, side), borderType=cv2.BORDER_CONSTANT)
+    x, y = cv2.minMaxLoc(density)[3]
+    return Box(x, y, x, y).grown(side / 2 + 1).scaled(page.width / gray.shape[1])
+
+
+def _is_paper(image: Image) -> bool:
+    """Whether the image has the shape, the margins and the small type of a sheet."""
+    short_px, long_px = sorted(image.size)
+    if long_px < _MIN_PAGE_PX or not _PAPER_ASPECTS[0] <= long_px / short_px <= _PAPER_ASPECTS[1]:
+        return False
+    ink = _ink(image)
+    return _count_margins(ink) >= _SHEET_MARGINS and long_px >= _MIN_PAGE_LINES * text_height_px(
+        ink
+    )
+
+
+def _has_prose_around_tables(reader: Reader, view: View) -> bool:
+    """Whether this is a part of a page, or a page of an unusual shape."""
+    words = view.parsed.words
+    # A tight crop is one table, though the finder would leave out the prose of many a form.
+    if len(words) < _MIN_PROSE_WORDS or _count_margins(_ink(view.image)) < _PART_MARGINS:
+        return False
+    boxes = reader.find_tables(view.image)
+    return bool(boxes) and len(_outside(words, boxes)) >= _MIN_PROSE_WORDS
+
+
+def _outside(words: Sequence[ReadWord], boxes: Sequence[Box]) -> list[ReadWord]:
+    return [word for word in words if not any(box.holds(*word.box.centre) for box in boxes)]
+
+
+def _ink(image: Image) -> np.ndarray:
+    gray = np.asarray(image.convert("L"))
+    return np.asarray(gray < np.median(gray[::4, ::4]) - _MIN_INK_CONTRAST, np.uint8)
+
+
+def _count_margins(ink: np.ndarray) -> int:
+    """How many sides are blank, or dark all along like the desk in a photo."""
+    count = 0
+    for profile in (ink.mean(0), ink.mean(1)):
+        start, end = (round(share * len(profile)) for share in _MARGIN_SHARES)
+        for side in (profile, profile[::-1]):
+            strip = side[start : end + 1]
+            is_blank = strip.sum() < _STRAY_INK_SHARE * profile.sum()
+            count += bool(is_blank or strip.mean() > _MIN_DESK_SHARE)
+    return count
