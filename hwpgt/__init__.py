@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hwpgt.flows.pipeline import run as run
     from hwpgt.parsers.options import ParserOptions as ParserOptions
     from hwpgt.stages.build import build as build
+    from hwpgt.stages.build import repair as repair
     from hwpgt.stages.compare import compare as compare
     from hwpgt.stages.doctor import doctor as doctor
     from hwpgt.stages.export import export as export
@@ -47,6 +48,7 @@ _MODULES = {
     "extract": "stages.extract",
     "extract_images": "stages.extract_images",
     "gate": "stages.gate",
+    "repair": "stages.build",
     "import_labels": "stages.import_labels",
     "load_extractor": "bros",
     "parse": "stages.parse",

@@ -4,6 +4,7 @@ import hashlib
 
 import pyarrow.parquet as pq
 
+from hwpgt.dataset.inventory import incoming_rows, install
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.synth import write_hwpx
 from hwpgt.synth.build import document, table
@@ -39,6 +40,14 @@ def write_papers(folder, words):
         rows = [["구분", "금액"], [word, "△1,234"]]
         path.write_bytes(write_hwpx(document(f"{word} 현황 보고", table(rows))))
     return paths
+
+
+def relabel(dataset, rows, name="tables/part-00000.parquet"):
+    """Replaces a built shard as a build would, so that readers do not take it for damage."""
+    with incoming_rows(dataset, name, FOLDERS[name.split("/")[0]]) as shard:
+        for row in rows:
+            shard.add(row)
+    install(dataset, [name], ())
 
 
 def contents(dataset):

@@ -15,6 +15,7 @@ COMMANDS = (
     "run",
     "serve",
     "build",
+    "repair",
     "predict",
     "extract",
     "score",

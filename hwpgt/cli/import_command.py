@@ -38,6 +38,7 @@ def command(as_json: bool, **arguments: Any) -> None:
     Importing an image again replaces its label.
     """
     from hwpgt.stages.import_labels import import_labels
+    from hwpgt.text.build_text import damage_lines
 
     summary = import_labels(**arguments)
     if as_json:
@@ -51,6 +52,11 @@ def command(as_json: bool, **arguments: Any) -> None:
         ("Failed files", summary.failed, "documents"),
     ):
         if problems:
-            click.echo(f"{title}: {len(problems):,}, all listed in {folder}/")
+            where = "" if summary.kept else f", all listed in {folder}/"
+            click.echo(f"{title}: {len(problems):,}{where}")
         for problem in problems[:PROBLEMS_SHOWN]:
             click.echo(f"  {problem.path}: {problem.reason}")
+    if summary.kept:
+        click.echo(f"Of those, {len(summary.kept):,} keep the row of an earlier import")
+    for line in damage_lines(summary.damage):
+        click.echo(line)

@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from hwpgt.dataset.inventory import next_part
 from hwpgt.dataset.parts import (
     CONTENT_FOLDERS,
     Arrival,
     PartChange,
     commit,
-    recover,
+    losses,
     staging_folder,
 )
-from hwpgt.dataset.records import DocumentRecord, Edition
+from hwpgt.dataset.records import DocumentRecord, Edition, at_a_spare_path
 from hwpgt.dataset.shards import read_shard
 from hwpgt.dataset.store import Dataset
 
@@ -21,10 +22,9 @@ PART_BYTES = 128 * 2**20
 
 
 class Ledger:
-    """Use it while holding `Dataset.writing()`. Imported rows have shards of their own."""
+    """Use it while writing, after `restore`. Imported rows have shards of their own."""
 
     def __init__(self, dataset: Dataset) -> None:
-        recover(dataset)
         self._dataset = dataset
         self._parts: dict[str, dict[str, DocumentRecord]] = {}
         self._part_of_path: dict[str, str] = {}
@@ -35,11 +35,24 @@ class Ledger:
         for shard in sorted((dataset.root / "documents").glob("part-*.parquet")):
             self._parts[shard.stem] = {}
             for row in read_shard(shard):
-                self._enter(shard.stem, DocumentRecord.from_row(row))
+                self._load(shard.stem, DocumentRecord.from_row(row))
         self._open_part = max(self._parts, default="")
         shards = (dataset.shard(folder, self._open_part) for folder in CONTENT_FOLDERS)
         self._open_bytes = sum(shard.stat().st_size for shard in shards if shard.exists())
         self._staged_bytes = 0
+
+    def _load(self, part: str, record: DocumentRecord) -> None:
+        if record.path not in self._part_of_path:
+            self._enter(part, record)
+            return
+        # A journal was lost between two parts.
+        self._changed.add(part)
+        if record.status == "ok":
+            self._enter(part, at_a_spare_path(record))
+
+    def lost_editions(self) -> set[tuple[str, str, str]]:
+        """The SHA-256, origin and variant of each that has lost rows or its PDF."""
+        return {loss[1:4] for loss in losses(self._dataset)}
 
     def __iter__(self) -> Iterator[DocumentRecord]:
         return (record for part in self._parts.values() for record in part.values())
@@ -127,6 +140,6 @@ class Ledger:
 
     def _part_with_room(self) -> str:
         if not self._open_part or self._open_bytes >= PART_BYTES:
-            self._open_part, self._open_bytes = f"part-{len(self._parts):05d}", 0
+            self._open_part, self._open_bytes = next_part(self._parts), 0
             self._parts[self._open_part] = {}
         return self._open_part

@@ -1,29 +1,42 @@
 """Changing a dataset's shards so that no reader ever sees a row twice, even after a crash.
 
 A part is the shard of one name in each folder, and holds all the rows of its documents. Workers
-stage new rows out of sight. A change is first written to a journal, and then each shard is replaced
-by one rename. Applying a change again does no harm, so recovery just replays the journal.
+stage new rows out of sight. A change is first written to a journal, and then the inventory commits
+each part in turn. Applying a change again does no harm, so recovery just replays the journal.
 """
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from hwpgt.dataset.records import DocumentRecord
-from hwpgt.dataset.schema import DOCUMENTS, FOLDERS
-from hwpgt.dataset.shards import ROWS_PER_GROUP, atomic_file, write_shard, write_text
-from hwpgt.dataset.store import ORIGINAL, Dataset
+from hwpgt.dataset.checks import JOURNAL
+from hwpgt.dataset.index import Place, digests_of, read_index, stage_records
+from hwpgt.dataset.inventory import (
+    INDEX,
+    PDF,
+    Inventory,
+    Loss,
+    file_sha256,
+    incoming_shard,
+    install,
+    read_inventory,
+    shard_name,
+)
+from hwpgt.dataset.records import ORIGINAL, DocumentRecord
+from hwpgt.dataset.schema import FOLDERS
+from hwpgt.dataset.shards import ROWS_PER_GROUP, parquet_file, read_shard, reading, write_text
+from hwpgt.dataset.store import Dataset
+from hwpgt.errors import DamagedError
 
 CONTENT_FOLDERS = ("tables", "pages", "rejects")
 STAGED_PDF = "document.pdf"
 _STAGING = ".staging"
-_JOURNAL = "journal.json"
 
 
 class Arrival(NamedTuple):
@@ -48,9 +61,24 @@ def staging_folder(dataset: Dataset, key: str = "") -> Path:
     return dataset.root / _STAGING / key
 
 
-def pdf_path(dataset: Dataset, sha256: str, variant: str = ORIGINAL) -> Path:
+def pdf_name(sha256: str, variant: str = ORIGINAL) -> str:
     suffix = "" if variant == ORIGINAL else f"-{variant}"
-    return dataset.root / "pdf" / f"{sha256[:20]}{suffix}.pdf"
+    return f"{PDF}/{sha256[:20]}{suffix}.pdf"
+
+
+def owners_of(records: Iterable[DocumentRecord]) -> dict[str, DocumentRecord]:
+    """By SHA-256, the record whose path and split the rows of that content carry."""
+    return {r.sha256: r for r in records if r.sha256 and r.status == "ok" and not r.duplicate_of}
+
+
+def losses(dataset: Dataset) -> Sequence[Loss]:
+    return (read_inventory(dataset.root) or Inventory()).lost
+
+
+def indexed(dataset: Dataset, part: str) -> tuple[list[DocumentRecord], dict[Place, str]]:
+    """What the inventory has for a part, which is nothing if the part is new."""
+    is_listed = shard_name(INDEX, part) in (read_inventory(dataset.root) or Inventory()).files
+    return read_index(dataset.root, part) if is_listed else ([], {})
 
 
 def commit(dataset: Dataset, changes: Sequence[PartChange]) -> None:
@@ -58,28 +86,43 @@ def commit(dataset: Dataset, changes: Sequence[PartChange]) -> None:
         change._replace(documents=[record.to_row() for record in change.documents])  # type: ignore[misc]
         for change in changes
     ]
-    write_text(staging_folder(dataset) / _JOURNAL, json.dumps(entries))
+    write_text(dataset.root / JOURNAL, json.dumps(entries))
     recover(dataset)
 
 
 def recover(dataset: Dataset) -> None:
-    """Finish the last commit, and clear what a killed writer left half done."""
-    for folder in (*FOLDERS, "pdf"):
+    """Finish the last commit, and clear what a killed writer left half done.
+
+    Raises DamagedError if the journal cannot be read, or does not fit the files.
+    """
+    for folder in (*FOLDERS, PDF, INDEX, ""):
         for scratch in (dataset.root / folder).glob(".*.part"):
             scratch.unlink()
-    journal = staging_folder(dataset) / _JOURNAL
+    journal = dataset.root / JOURNAL
     if not journal.exists():
         return
-    changes = [
-        PartChange(part, [*map(DocumentRecord.from_row, rows)], [*map(Arrival._make, new)], gone)
-        for part, rows, new, gone in json.loads(journal.read_bytes())
-    ]
+    try:
+        changes = [
+            PartChange(part, [*map(DocumentRecord.from_row, rows)], [*map(Arrival._make, new)], old)
+            for part, rows, new, old in json.loads(journal.read_bytes())
+        ]
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamagedError(f"{journal} is cut short or corrupt.") from error
     for change in changes:
         _apply(dataset, change)
     journal.unlink()
     for change in changes:
         for arrival in change.arrivals:
             shutil.rmtree(staging_folder(dataset, arrival.key), ignore_errors=True)
+
+
+def drop_damaged_staging(dataset: Dataset) -> None:
+    """A staged edition that lacks a shard is built again."""
+    for shard in staging_folder(dataset).glob("*/*.parquet"):
+        try:
+            deque(read_shard(shard), maxlen=0)
+        except DamagedError:
+            shard.unlink()
 
 
 def clear_staging(dataset: Dataset) -> None:
@@ -94,29 +137,56 @@ def clear_staging(dataset: Dataset) -> None:
 
 
 def _apply(dataset: Dataset, change: PartChange) -> None:
-    owners = {
-        record.sha256: record
-        for record in change.documents
-        if record.status == "ok" and not record.duplicate_of
+    root, owners = dataset.root, owners_of(change.documents)
+    before, digests = indexed(dataset, change.part)
+    arrivals = [arrival for arrival in change.arrivals if arrival.sha256 in owners]
+    erased = set(owners_of(before)) - set(owners) - set(change.departed)
+    empty = set(owners) - set(owners_of(before)) - {arrival.sha256 for arrival in arrivals}
+    if erased or any(owners[sha256].editions for sha256 in empty):
+        raise DamagedError(f"{root / JOURNAL} is not about the rows that {change.part} has now.")
+    replaced = {arrival[:3] for arrival in arrivals}
+    digests = {
+        place: digest
+        for place, digest in digests.items()
+        if place.sha256 in owners and (place[:3] not in replaced or place.folder == PDF)
     }
-    for folder in CONTENT_FOLDERS:
-        _rewrite(dataset, folder, change, owners)
-    for sha256 in change.departed:
-        for pdf in (dataset.root / "pdf").glob(f"{sha256[:20]}*.pdf"):
-            pdf.unlink()
-    for arrival in change.arrivals:
-        if (staged := staging_folder(dataset, arrival.key) / STAGED_PDF).exists():
-            target = pdf_path(dataset, arrival.sha256, arrival.variant)
-            target.parent.mkdir(exist_ok=True)
-            staged.replace(target)
-    rows = [record.to_row() for record in change.documents]
-    write_shard(dataset.shard("documents", change.part), DOCUMENTS, rows)
+    pdfs: dict[str, Path | None] = {
+        f"{PDF}/{pdf.name}": None
+        for sha256 in change.departed
+        for pdf in (root / PDF).glob(f"{sha256[:20]}*.pdf")
+    }
+    for arrival in arrivals:
+        staged = staging_folder(dataset, arrival.key)
+        for folder in CONTENT_FOLDERS:
+            digests |= digests_of(read_shard(staged / f"{folder}.parquet"), folder)
+        if (staged / STAGED_PDF).exists():
+            pdfs[pdf_name(arrival.sha256, arrival.variant)] = staged / STAGED_PDF
+            digests[Place(*arrival[:3], PDF)] = file_sha256(staged / STAGED_PDF)
+    shards = [_rewrite(dataset, folder, change, owners) for folder in CONTENT_FOLDERS]
+    shards += stage_records(root, change.part, change.documents, digests)
+    install(root, shards, still_lost(dataset, replaced, change.departed, owners), pdfs)
+
+
+def still_lost(
+    dataset: Dataset,
+    replaced: Collection[tuple[str, str, str]],
+    departed: Collection[str],
+    owners: Mapping[str, DocumentRecord],
+) -> list[Loss]:
+    """The losses that stand once these editions are replaced and these contents have left."""
+    # Of a document that only its PDF tells of, only the start of the hash is known.
+    returned = {sha256[:20] for sha256 in owners}
+    return [
+        loss._replace(path=owners[loss.sha256].path) if loss.sha256 in owners else loss
+        for loss in losses(dataset)
+        if not (loss[1:4] in replaced or loss.sha256 in departed or loss.sha256 in returned)
+    ]
 
 
 def _rewrite(
-    dataset: Dataset, folder: str, change: PartChange, owners: Mapping[str | None, DocumentRecord]
-) -> None:
-    shard, schema = dataset.shard(folder, change.part), FOLDERS[folder]
+    dataset: Dataset, folder: str, change: PartChange, owners: Mapping[str, DocumentRecord]
+) -> str:
+    shard, name = dataset.shard(folder, change.part), shard_name(folder, change.part)
     replaced = {arrival[:3] for arrival in change.arrivals}
 
     def current_rows() -> Iterator[pa.RecordBatch]:
@@ -130,10 +200,7 @@ def _rewrite(
             if arrival.sha256 in owners:
                 yield from _batches(staging_folder(dataset, arrival.key) / f"{folder}.parquet")
 
-    with (
-        atomic_file(shard) as scratch,
-        pq.ParquetWriter(scratch, schema, compression="zstd") as writer,
-    ):
+    with incoming_shard(dataset.root, name, FOLDERS[folder]) as writer:
         group: list[pa.RecordBatch] = []
         for batch in current_rows():
             group.append(_owned(batch, owners))
@@ -142,9 +209,10 @@ def _rewrite(
                 group = []
         if sum(map(len, group)):
             writer.write_table(pa.Table.from_batches(group))
+    return name
 
 
-def _owned(batch: pa.RecordBatch, owners: Mapping[str | None, DocumentRecord]) -> pa.RecordBatch:
+def _owned(batch: pa.RecordBatch, owners: Mapping[str, DocumentRecord]) -> pa.RecordBatch:
     """Path and split are filled in here, since either may change after the rows are staged."""
     records = [owners[sha256] for sha256 in batch["sha256"].to_pylist()]
     columns = {"source": [r.path for r in records], "split": [r.split for r in records]}
@@ -155,5 +223,5 @@ def _owned(batch: pa.RecordBatch, owners: Mapping[str | None, DocumentRecord]) -
 
 
 def _batches(path: Path) -> Iterator[pa.RecordBatch]:
-    with pq.ParquetFile(path, pre_buffer=False) as shard:
+    with reading(path), parquet_file(path) as shard:
         yield from shard.iter_batches(ROWS_PER_GROUP, use_threads=False)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
 from hwpgt.dataset.shards import Row
+
+ORIGINAL = "original"
+"""The `variant` of a row that is not a variant."""
 
 
 class Edition(NamedTuple):
@@ -45,3 +48,8 @@ class DocumentRecord:
         row = {field.name: getattr(self, field.name) for field in fields(self)}
         editions = [edition._asdict() for edition in self.editions]
         return row | {"editions": editions, "fingerprint": list(self.fingerprint)}
+
+
+def at_a_spare_path(record: DocumentRecord) -> DocumentRecord:
+    """Damage can leave two documents with one path. Both keep their rows until one is pruned."""
+    return replace(record, path=f"{record.path} ({(record.sha256 or '')[:8]})")

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 FORMAT_VERSION = 2
+MANIFEST = "dataset.json"
 
 BOX = pa.list_(pa.float64())
 IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])

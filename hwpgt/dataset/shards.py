@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shlex
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hwpgt.dataset.schema import FOLDERS, MANIFEST
 from hwpgt.errors import DamagedError
 
 Row = dict[str, Any]
@@ -121,12 +123,22 @@ def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
-        raise DamagedError(f"{path} is missing.") from error
+        raise _damaged(path, "is missing") from error
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         # A refused permission or a lack of memory says nothing about the file's bytes.
         if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
-        raise DamagedError(f"{path} is cut short or corrupt.") from error
+        raise _damaged(path, "is cut short or corrupt") from error
+
+
+def _damaged(path: Path, fault: str) -> DamagedError:
+    root = path.parent.parent
+    is_truth = path.parent.name in FOLDERS and (root / MANIFEST).exists()
+    return DamagedError(f"{path} {fault}." + (f" {repair_advice(root)}" if is_truth else ""))
+
+
+def repair_advice(root: Path) -> str:
+    return f"Run `hwpgt repair {shlex.quote(str(root))}`, which erases nothing."
 
 
 def parquet_file(path: Path) -> pq.ParquetFile:
@@ -135,8 +147,13 @@ def parquet_file(path: Path) -> pq.ParquetFile:
 
 def read_shard(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
     with reading(path), parquet_file(path) as shard:
+        unread = shard.metadata.num_rows
         for batch in shard.iter_batches(ROWS_PER_GROUP, columns=columns):
+            unread -= len(batch)
             yield from batch.to_pylist()
+    # No checksum covers a page's header, and pyarrow may stop quietly at a broken one.
+    if unread:
+        raise _damaged(path, "is cut short or corrupt")
 
 
 def read_rows(folder: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:

@@ -5,23 +5,36 @@ from __future__ import annotations
 import hashlib
 import json
 import operator
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from hwpgt.dataset.checks import MISSING, UNREADABLE, check_whole, damage_error
+from hwpgt.dataset.inventory import INDEX, PART_NAME, file_sha256
 from hwpgt.dataset.migration import add_entity_columns
+from hwpgt.dataset.records import ORIGINAL as ORIGINAL
 from hwpgt.dataset.schema import FOLDERS, FORMAT_VERSION
-from hwpgt.dataset.shards import Row, read_rows, write_shard, write_text
-from hwpgt.errors import HwpgtError, check_choice
+from hwpgt.dataset.schema import MANIFEST as MANIFEST
+from hwpgt.dataset.shards import (
+    Row,
+    atomic_file,
+    make_folder,
+    read_rows,
+    read_shard,
+    shard_paths,
+    write_shard,
+    write_text,
+)
+from hwpgt.errors import DamagedError, HwpgtError, check_choice
 
-MANIFEST = "dataset.json"
-ORIGINAL = "original"
-"""The `variant` of a row that is not a variant."""
+SET_ASIDE = "damaged"
+_SPARE_MANIFEST = f"{INDEX}/{MANIFEST}"
 
 
 def stable_id(*parts: object) -> str:
@@ -35,31 +48,39 @@ def stable_id_of(parts: Iterable[object]) -> str:
     return digest.hexdigest()[:20]
 
 
+def _read_manifest(path: Path) -> dict[str, Any]:
+    try:
+        manifest = dict(json.loads(path.read_text("utf-8-sig")))
+        operator.index(manifest["format_version"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise DamagedError(f"{path} is damaged, or is not hwpgt's.") from error
+    return manifest
+
+
 @dataclass(frozen=True)
 class Dataset:
     root: Path
 
     @classmethod
     def open(cls, root: str | Path) -> Dataset:
+        """For reading. Raises DamagedError if rows are missing, and neither writes nor locks."""
         dataset = cls(Path(root))
-        if not (dataset.root / MANIFEST).is_file():
-            raise HwpgtError(f"{root} is not a dataset: it has no {MANIFEST}. Run `hwpgt build`.")
-        version = dataset.manifest()["format_version"]
-        if version > FORMAT_VERSION:
-            raise HwpgtError(
-                f"{root} has dataset format {version}, and this hwpgt reads up to "
-                f"{FORMAT_VERSION}. Upgrade hwpgt."
-            )
+        dataset.check_exists()
+        dataset.check_whole()
         return dataset
 
     @classmethod
     def open_or_create(cls, root: str | Path) -> Dataset:
+        """For changing, so a damaged dataset opens too, and gets back its manifest."""
         dataset = cls(Path(root))
         dataset.check_usable()
-        dataset.root.mkdir(parents=True, exist_ok=True)
+        make_folder(dataset.root)
         with dataset.held():
-            if not (manifest := dataset.root / MANIFEST).exists():
-                write_text(manifest, json.dumps({"format_version": FORMAT_VERSION}))
+            if dataset.manifest_fault():
+                dataset.set_aside(MANIFEST)
+                write_text(dataset.root / MANIFEST, json.dumps(dataset._salvaged_manifest()))
+            elif not (dataset.root / MANIFEST).exists():
+                write_text(dataset.root / MANIFEST, json.dumps({"format_version": FORMAT_VERSION}))
             for folder, schema in FOLDERS.items():
                 # Lets every reader see the columns of a folder that has no rows.
                 if not (empty := dataset.shard(folder, "empty")).exists():
@@ -70,23 +91,80 @@ class Dataset:
         """Raises unless the folder is a dataset that this version reads, or is empty or absent."""
         # In this order, since another process may be making the dataset, manifest first.
         is_taken = self.root.is_file() or any(self.root.glob("[!.]*"))
-        if (self.root / MANIFEST).exists():
-            self.open(self.root)
+        if self.manifest_fault():
+            self._check_version(self._salvaged_manifest())
+        elif (self.root / MANIFEST).exists():
+            self._check_version(self.manifest())
         elif is_taken:
-            raise HwpgtError(f"{self.root} exists and is not a dataset. Choose a new folder.")
+            raise HwpgtError(
+                f"{self.root} exists and is not a dataset. Name a dataset, or a new folder for "
+                "`hwpgt build` to make one in."
+            )
+
+    def check_exists(self) -> None:
+        """Raises unless the folder is a dataset that this version reads, whole or not."""
+        self.check_usable()
+        if not ((self.root / MANIFEST).exists() or self.manifest_fault()):
+            raise HwpgtError(
+                f"{self.root} is not a dataset: it has no {MANIFEST}. Run `hwpgt build`."
+            )
+
+    def check_whole(self) -> None:
+        if fault := self.manifest_fault():
+            raise damage_error(self.root, [fault])
+        check_whole(self.root, has_inventory=self.has_inventory)
+
+    def _check_version(self, manifest: Mapping[str, Any]) -> None:
+        if (version := manifest["format_version"]) > FORMAT_VERSION:
+            raise HwpgtError(
+                f"{self.root} has dataset format {version}, and this hwpgt reads up to "
+                f"{FORMAT_VERSION}. Upgrade hwpgt."
+            )
 
     def manifest(self) -> dict[str, Any]:
-        path = self.root / MANIFEST
+        return _read_manifest(self.root / MANIFEST)
+
+    @property
+    def has_inventory(self) -> bool:
+        return "inventory" in self.manifest()
+
+    def manifest_fault(self) -> str | None:
+        """What is wrong with the manifest, if the folder's other files show it to be a dataset."""
+        # In this order, since another process may be making the dataset, manifest first.
+        stems = (path.stem for f in (*FOLDERS, INDEX) for path in shard_paths(self.root / f))
+        if not any(stem == "empty" or PART_NAME.fullmatch(stem) for stem in stems):
+            return None
         try:
-            manifest = dict(json.loads(path.read_bytes()))
-            operator.index(manifest["format_version"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise HwpgtError(f"{path} is damaged, or is not hwpgt's.") from error
+            self.manifest()
+        except FileNotFoundError:
+            return f"{MANIFEST} {MISSING}"
+        except DamagedError:
+            return f"{MANIFEST} {UNREADABLE}"
+        return None
+
+    def _salvaged_manifest(self) -> dict[str, Any]:
+        with suppress(FileNotFoundError, DamagedError):
+            return _read_manifest(self.root / _SPARE_MANIFEST)
+        # Migrating from the first format changes only the shards that need it.
+        manifest: dict[str, Any] = {"format_version": 1}
+        for shard in shard_paths(self.root / "tables"):
+            with suppress(DamagedError):
+                for row in read_shard(shard, ["variant", "dpi"]):
+                    if row.get("variant") == ORIGINAL and row.get("dpi"):
+                        manifest["settings"] = {"dpi": row["dpi"]}
         return manifest
 
     def update_manifest(self, entries: Mapping[str, Any]) -> None:
         text = json.dumps(self.manifest() | dict(entries), ensure_ascii=False, indent=2)
-        write_text(self.root / MANIFEST, text + "\n")
+        for name in (MANIFEST, _SPARE_MANIFEST):
+            write_text(self.root / name, text + "\n")
+
+    def set_aside(self, name: str) -> None:
+        """Keep a copy of a damaged file, if it is there, before it is replaced."""
+        if (path := self.root / name).is_file():
+            copy = self.root / SET_ASIDE / name.lstrip(".")
+            with atomic_file(copy.with_stem(f"{copy.stem}.{file_sha256(path)[:8]}")) as scratch:
+                shutil.copyfile(path, scratch)
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -113,7 +191,8 @@ class Dataset:
         return self.root / folder / f"{name}.parquet"
 
     def rows(self, folder: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
-        """A column that an older format lacks is null."""
+        """A column that an older format lacks is null. Raises DamagedError if rows are missing."""
         check_choice("folder", folder, FOLDERS)
+        self.check_whole()
         nulls = dict.fromkeys(n for n in FOLDERS[folder].names if columns is None or n in columns)
         return (nulls | row for row in read_rows(self.root / folder, columns))

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from hwpgt.dataset.checks import loss_lines
+from hwpgt.dataset.inventory import PDF
 from hwpgt.dataset.ledger import Ledger
-from hwpgt.dataset.parts import clear_staging, staging_folder
+from hwpgt.dataset.parts import clear_staging, losses, staging_folder
+from hwpgt.dataset.repair import accept_losses
 from hwpgt.dataset.runs.info import names
+from hwpgt.dataset.shards import make_folder
 from hwpgt.dataset.store import Dataset
 from hwpgt.dataset.yields import Yield, count_yields
 from hwpgt.errors import DocumentError, HwpgtError
@@ -16,9 +20,11 @@ from hwpgt.paths import Paths
 from hwpgt.render.fonts import font_digests
 from hwpgt.stages.building.found import Found, find
 from hwpgt.stages.building.jobs import label
+from hwpgt.stages.building.mending import sources_to_mend
 from hwpgt.stages.building.plan import Content, Failure, Planner
 from hwpgt.stages.building.pruning import Pruner
 from hwpgt.stages.building.settings import ORIGINS, Settings, code_versions
+from hwpgt.stages.changing import changing
 from hwpgt.stages.progress import progress
 from hwpgt.stages.running.local import LocalRunner
 from hwpgt.stages.running.runner import DOCUMENT_LIMITS, Limits, Runner
@@ -38,6 +44,10 @@ class BuildSummary:
     failed: list[Failure]
     yields: list[Yield]
     """Over the whole dataset."""
+    damage: list[str] = field(default_factory=list)
+    """The dataset's files that were found damaged, and have been repaired."""
+    lost_pdfs: list[str] = field(default_factory=list)
+    """The documents whose file in `pdf/` is damaged, and cannot be built again."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"failed": [failure._asdict() for failure in self.failed]}
@@ -69,12 +79,8 @@ def build(
     fonts = font_digests() if "rendered" in asked.origins else None
     found = sources if isinstance(sources, Found) else find(sources, pdf_dir)
     documents = found.documents
-    store = Dataset.open_or_create(dataset)
-    with store.writing(), ExitStack() as stack:
-        last = store.manifest().get("settings", {})
-        settings = replace(
-            asked, **{name: last[name] for name in _REMEMBERED if name in last} | given
-        )
+    with changing(dataset) as (store, damage), ExitStack() as stack:
+        settings = replace(asked, **_remembered(store) | given)
         store.update_manifest(
             {"settings": asdict(settings), "versions": code_versions()}
             | ({"fonts": fonts} if fonts else {})
@@ -84,6 +90,7 @@ def build(
             clear_staging(store)
         limits = Limits(time_limit_s, memory_limit_mb)
         runner = runner or stack.enter_context(LocalRunner(workers, limits))
+        mended = _mend(store, ledger, settings, runner)
         planner = Planner(ledger, settings, runner)
         pruner = Pruner(ledger, found)
         if prune:
@@ -96,16 +103,70 @@ def build(
         built = _label_all(store, ledger, planner, contents, runner, force)
         clear_staging(store)
         failed = sorted(set(planner.failures))
-        usable = len({source.path for source in documents} - {failure.path for failure in failed})
+        usable = {source.path for source in documents} - {failure.path for failure in failed}
         if not usable:
             lines = [f"  {path}: {reason}" for path, reason in failed[:_FAILURES_NAMED]]
             raise HwpgtError(
                 "\n".join([f"none of the {len(documents)} documents could be read", *lines])
             )
-        yields = count_yields(store)
-    return BuildSummary(
-        str(store.root), len(documents), built, usable - built, pruned, failed, yields
-    )
+        yields, lost_pdfs = count_yields(store), _lost_pdfs(store)
+    n_built = len((built | mended) & usable)
+    counts = len(documents), n_built, len(usable) - n_built, pruned
+    return BuildSummary(str(store.root), *counts, failed, yields, damage, lost_pdfs)
+
+
+@dataclass(frozen=True, slots=True)
+class RepairSummary:
+    dataset: str
+    damage: list[str]
+    """The files that were found damaged."""
+    rebuilt: int
+    given_up: list[str]
+    """The documents whose lost rows were let go."""
+    lost_pdfs: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def repair(
+    dataset: str | Path,
+    *,
+    accept_loss: bool = False,
+    workers: int | None = None,
+    runner: Runner | None = None,
+) -> RepairSummary:
+    """Check every byte of a dataset, and rebuild what is damaged from the documents that remain.
+
+    Raises DamagedError if rows are still lost, unless `accept_loss` lets them go.
+    """
+    Dataset(Path(dataset)).check_exists()
+    with changing(dataset) as (store, damage), ExitStack() as stack:
+        runner = runner or stack.enter_context(LocalRunner(workers, DOCUMENT_LIMITS))
+        mended = _mend(store, Ledger(store), Settings(**_remembered(store)), runner)
+        given_up = loss_lines(losses(store)) if accept_loss else []
+        if given_up:
+            accept_losses(store)
+        return RepairSummary(str(store.root), damage, len(mended), given_up, _lost_pdfs(store))
+
+
+def _remembered(store: Dataset) -> dict[str, Any]:
+    last = store.manifest().get("settings", {})
+    return {name: last[name] for name in _REMEMBERED if name in last}
+
+
+def _lost_pdfs(store: Dataset) -> list[str]:
+    return sorted({loss.path for loss in losses(store) if loss.folder == PDF})
+
+
+def _mend(store: Dataset, ledger: Ledger, settings: Settings, runner: Runner) -> set[str]:
+    """Build again what was lost, whether or not it is among the sources. Returns its paths."""
+    mended = set()
+    for origins, sources in sources_to_mend(ledger).items():
+        planner = Planner(ledger, replace(settings, origins=origins, variants=()), runner)
+        contents = planner.readable(planner.contents_of(sources))
+        mended |= _label_all(store, ledger, planner, contents, runner, force=False)
+    return mended
 
 
 def _label_all(
@@ -115,21 +176,22 @@ def _label_all(
     contents: list[Content],
     runner: Runner,
     force: bool,
-) -> int:
-    """Returns how many files were built."""
+) -> set[str]:
+    """Returns the paths of the files that were built."""
     staging = staging_folder(store).resolve()
     # Made here, since a network mount may go on saying that it is absent after a worker makes it.
-    staging.mkdir(exist_ok=True)
+    make_folder(staging)
     jobs = planner.jobs_for(contents, str(staging), force)
     results = progress(runner.map(label, [job for _, job in jobs]), "building", len(jobs))
-    built = 0
+    built = set()
     for (content, job), result in zip(jobs, results, strict=True):
         if isinstance(result, DocumentError):
             planner.fail(content, result)
             continue
+        editions = planner.arrivals(content, job)
         for index, record in enumerate(content.records(content.record)):
-            ledger.put(record, () if index else job.editions)
-            built += 1
+            ledger.put(record, () if index else editions)
+            built.update([record.path] if editions else [])
         if ledger.worth_committing:
             ledger.commit()
     ledger.commit()

@@ -3,23 +3,29 @@
 They share one shard in each folder. An import rewrites it, so no image is ever there twice.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from hwpgt.dataset.records import DocumentRecord
+from hwpgt.dataset.index import digests_of, stage_records
+from hwpgt.dataset.inventory import IMPORTED, incoming, incoming_rows, install, shard_name
+from hwpgt.dataset.parts import indexed, owners_of, still_lost
+from hwpgt.dataset.records import DocumentRecord, at_a_spare_path
 from hwpgt.dataset.runs.info import names
-from hwpgt.dataset.schema import DOCUMENTS, REJECTS, TABLES
-from hwpgt.dataset.shards import Row, ShardWriter, open_shard, read_shard, write_shard
+from hwpgt.dataset.schema import FOLDERS
+from hwpgt.dataset.shards import Row, ShardWriter, read_rows, read_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
 from hwpgt.paths import Paths, path_list
+from hwpgt.stages.changing import changing
 from hwpgt.stages.importing.annotations import find_annotated
 from hwpgt.stages.importing.labels import SPLITS, Labelled, find_labelled
-from hwpgt.stages.importing.rows import IMPORTED, reject_row, stored_image, table_row
-from hwpgt.stages.importing.survey import UNREADABLE, Survey, failed, survey
+from hwpgt.stages.importing.rows import reject_row, stored_image, table_row
+from hwpgt.stages.importing.survey import Survey, failed, survey
 from hwpgt.stages.importing.truth import ENTITY_FORMATS, read_label
 from hwpgt.stages.progress import progress
 
@@ -35,7 +41,7 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class ImportSummary:
-    """The other counts add up to `images`."""
+    """The imported, duplicates, rejected and failed add up to `images`."""
 
     dataset: str
     images: int
@@ -45,6 +51,10 @@ class ImportSummary:
     """The label cannot be used."""
     failed: list[Problem]
     """The image cannot be used."""
+    kept: list[str] = field(default_factory=list)
+    """Those of the rejected and failed that keep the row of an earlier import."""
+    damage: list[str] = field(default_factory=list)
+    """The dataset's files that were found damaged."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -79,12 +89,11 @@ def import_labels(
     if next(found(), None) is None:
         scope = f" in the split {' or '.join(splits)}" if splits else ""
         raise HwpgtError(f"{', '.join(map(str, paths))} has no labelled images{scope}.")
-    store = Dataset.open_or_create(dataset)
-    with store.writing():
-        earlier = [DocumentRecord.from_row(row) for row in store.rows("documents")]
+    with changing(dataset) as (store, damage):
+        earlier = [DocumentRecord.from_row(row) for row in read_rows(store.root / "documents")]
         surveyed = survey(progress(found(), "reading"), earlier)
         _check_like_for_like(store, surveyed, has_grids=format not in ENTITY_FORMATS)
-        return _rewrite(store, found(), surveyed)
+        return replace(_rewrite(store, found(), surveyed), damage=damage)
 
 
 def _check_like_for_like(store: Dataset, surveyed: Survey, *, has_grids: bool) -> None:
@@ -100,74 +109,119 @@ def _check_like_for_like(store: Dataset, surveyed: Survey, *, has_grids: bool) -
 
 
 class _NewRows:
-    def __init__(self, surveyed: Survey, tables: ShardWriter, rejects: ShardWriter) -> None:
-        self._conflicting, self._tables, self._rejects = surveyed.conflicting, tables, rejects
+    """Only a usable image with a usable label replaces a row of `tables/`."""
+
+    def __init__(
+        self,
+        surveyed: Survey,
+        old: Sequence[DocumentRecord],
+        labelled: Set[str],
+        shards: Mapping[str, ShardWriter],
+    ) -> None:
+        """`labelled` has the SHA-256 of each image that has a row, or had one that is lost."""
+        self._conflicting, self._shards, self._labelled = surveyed.conflicting, shards, labelled
+        self._old = {record.path: record for record in old}
         self.records = dict(surveyed.records)
         self.owners: dict[str, str] = {}
-        """By SHA-256, the path that the image's row carries."""
+        """By SHA-256, the path that the image's new row carries."""
+        self._refused: set[str] = set()
+        self._imported: set[str] = set()
         self.rejected: list[Problem] = []
 
     def add(self, labelled: Labelled) -> None:
         record = self.records[labelled.source]
-        if not record.sha256 or record.sha256 in self.owners:
+        if not record.sha256 or record.sha256 in self._imported or record.sha256 in self._refused:
             return
         try:
             image = stored_image(labelled.image)
         except DocumentError as error:
             self.records[record.path] = failed(record.path, error)
             return
-        self.owners[record.sha256] = record.path
         try:
             if record.sha256 in self._conflicting:
                 raise DocumentError("conflicting_labels", "the same image has two different labels")
-            self._tables.add(table_row(record, image, read_label(labelled.label)))
+            self._shards["tables"].add(table_row(record, image, read_label(labelled.label)))
+            self._imported.add(record.sha256)
         except DocumentError as error:
-            self._rejects.add(reject_row(record, error))
+            self._refused.add(record.sha256)
             self.rejected.append(Problem(record.path, str(error)))
+            if self._keeps_its_row(record):
+                return
+            self._shards["rejects"].add(reject_row(record, error))
+        self.owners[record.sha256] = record.path
+
+    def _keeps_its_row(self, record: DocumentRecord) -> bool:
+        old = self._old.get(record.path, record)
+        has_row = old.sha256 in self._labelled or record.sha256 in self._labelled
+        return has_row and record.sha256 not in self._imported
+
+    def merged(self) -> list[DocumentRecord]:
+        by_path = dict(self._old)
+        for path, record in self.records.items():
+            old = self._old.get(path)
+            if record.reason:
+                # An image that cannot be used today may not have changed. Its split stays too.
+                by_path[path] = old if old and old.sha256 else record
+            elif record.sha256 in self.owners and not self._keeps_its_row(record):
+                by_path[path] = record
+        # An image whose label is refused may have moved, and another taken its old path.
+        displaced = (self._refused & self._labelled) - {r.sha256 for r in by_path.values()}
+        for record in self.records.values():
+            if record.sha256 in displaced:
+                moved = at_a_spare_path(record) if record.path in by_path else record
+                by_path[moved.path] = moved
+        return list(by_path.values())
 
     def summary(self, store: Dataset) -> ImportSummary:
         failures = [Problem(r.path, r.reason) for r in self.records.values() if r.reason]
-        count, imported = len(self.records), len(self.owners) - len(self.rejected)
+        count, imported = len(self.records), len(self._imported)
         if not imported:
             problems = [*self.rejected, *failures][:_PROBLEMS_NAMED]
             lines = (f"\n  {problem.path}: {problem.reason}" for problem in problems)
             raise HwpgtError(f"none of the {count} images could be imported{''.join(lines)}")
-        duplicates = count - len(self.owners) - len(failures)
-        return ImportSummary(str(store.root), count, imported, duplicates, self.rejected, failures)
+        duplicates = count - imported - len(self.rejected) - len(failures)
+        paths = (problem.path for problem in (*self.rejected, *failures))
+        kept = [path for path in paths if self._keeps_its_row(self.records[path])]
+        counts = count, imported, duplicates
+        return ImportSummary(str(store.root), *counts, self.rejected, failures, kept)
 
 
 def _rewrite(store: Dataset, found: Iterable[Labelled], surveyed: Survey) -> ImportSummary:
-    with (
-        open_shard(store.shard("tables", IMPORTED), TABLES) as tables,
-        open_shard(store.shard("rejects", IMPORTED), REJECTS) as rejects,
-    ):
-        new = _NewRows(surveyed, tables, rejects)
-        for labelled in progress(found, "importing", len(surveyed.records)):
-            new.add(labelled)
-        summary = new.summary(store)
-        records = _merged(map(DocumentRecord.from_row, _old_rows(store, "documents")), new.records)
-        owners = {r.sha256: r.path for r in reversed(records) if r.sha256} | new.owners
-        for folder, shard in (("tables", tables), ("rejects", rejects)):
+    old, digests = indexed(store, IMPORTED)
+    labelled = {row["sha256"] for row in _old_rows(store, "tables", ["sha256"])}
+    labelled |= {place.sha256 for place in digests if place.folder == "tables" and digests[place]}
+    names = {folder: shard_name(folder, IMPORTED) for folder in ("tables", "rejects")}
+    with ExitStack() as stack:
+        shards = {
+            folder: stack.enter_context(incoming_rows(store.root, name, FOLDERS[folder]))
+            for folder, name in names.items()
+        }
+        new = _NewRows(surveyed, old, labelled, shards)
+        for each in progress(found, "importing", len(surveyed.records)):
+            new.add(each)
+        summary, records = new.summary(store), new.merged()
+        usable = [record for record in reversed(records) if record.status == "ok"]
+        owners = {r.sha256: r.path for r in usable if r.sha256} | new.owners
+        unchanged = owners.keys() - new.owners.keys()
+        for folder, shard in shards.items():
             for row in _old_rows(store, folder):
-                if row["sha256"] in owners and row["sha256"] not in new.owners:
+                if row["sha256"] in unchanged:
                     shard.add(row | {"source": owners[row["sha256"]]})
-    rows = [_as_copy_of(record, owners.get(record.sha256 or "")).to_row() for record in records]
-    write_shard(store.shard("documents", IMPORTED), DOCUMENTS, rows)
+    digests = {place: digest for place, digest in digests.items() if place.sha256 in unchanged}
+    for folder, name in names.items():
+        # The new rows come first.
+        rows = read_shard(incoming(store.root, name))
+        digests |= digests_of(takewhile(lambda row: row["sha256"] in new.owners, rows), folder)
+    records = [_as_copy_of(record, owners.get(record.sha256 or "")) for record in records]
+    staged = [*names.values(), *stage_records(store.root, IMPORTED, records, digests)]
+    replaced = {record.sha256 for record in old if record.sha256} - unchanged
+    install(store.root, staged, still_lost(store, (), replaced, owners_of(records)))
     return summary
 
 
 def _old_rows(store: Dataset, folder: str, columns: Sequence[str] | None = None) -> Iterable[Row]:
     shard = store.shard(folder, IMPORTED)
     return read_shard(shard, columns) if shard.exists() else ()
-
-
-def _merged(old: Iterable[DocumentRecord], new: dict[str, DocumentRecord]) -> list[DocumentRecord]:
-    by_path = {record.path: record for record in old}
-    for path, record in new.items():
-        # An image that cannot be opened today may not have changed, so its row stays.
-        if not (path in by_path and (record.reason or "").startswith(UNREADABLE)):
-            by_path[path] = record
-    return list(by_path.values())
 
 
 def _as_copy_of(record: DocumentRecord, owner: str | None) -> DocumentRecord:

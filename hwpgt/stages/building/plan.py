@@ -4,11 +4,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hwpgt.dataset.ledger import Ledger
 from hwpgt.dataset.records import DocumentRecord, Edition
+from hwpgt.dataset.shards import read_shard
 from hwpgt.dataset.splits import Likeness, assign_splits, resemble
 from hwpgt.dataset.store import stable_id
 from hwpgt.errors import DocumentError
@@ -74,6 +75,9 @@ class Planner:
             if sha256 not in contents:
                 owner = self._ledger.owner_of(sha256)
                 record = owner or DocumentRecord(source.path, sha256)
+                if record.reason:
+                    # The file was broken for a while, and is as it was again.
+                    self._ledger.put(record := replace(record, reason=None, failed_key=None))
                 held = (owner or self._ledger.at(source.path) or record).editions
                 contents[sha256] = Content([], record, owner is not None, held)
             content = contents[sha256]
@@ -116,13 +120,16 @@ class Planner:
         self._record_failure(content, str(error), key)
 
     def _record_failure(self, content: Content, reason: str, key: str | None) -> None:
-        """Rows built earlier from the same bytes are still true, and stay."""
+        """Rows built earlier are still true, and stay until there are others to replace them."""
         self.failures += [Failure(source.path, reason) for source in content.sources]
         failed = DocumentRecord("", content.sha256, "failed", reason, failed_key=key)
         for record in () if content.known else content.records(failed):
-            # A file that was saved broken returns to its split once it is mended.
             old = self._ledger.at(record.path)
-            self._ledger.put(replace(record, split=old.split if old else None))
+            if old and self._ledger.copies(old.sha256 or "") == [old]:
+                self._ledger.put(replace(old, reason=reason, failed_key=key))
+            else:
+                # A file that was saved broken returns to its split once it is mended.
+                self._ledger.put(replace(record, split=old.split if old else None))
 
     def readable(self, contents: list[Content]) -> list[Content]:
         """Read each new document once, to give it its split."""
@@ -130,7 +137,8 @@ class Planner:
         for content in contents:
             if content.known:
                 self._note_new_paths(content)
-        new = [content for content in contents if not content.known]
+        # A record that was made again from its rows lacks what reading gives.
+        new = [content for content in contents if content.record.n_tables is None]
         results = self._runner.map(survey, [SurveyJob(c.sources[0], c.sha256) for c in new])
         read = []
         for content, result in zip(new, progress(results, "reading", len(new)), strict=True):
@@ -138,7 +146,10 @@ class Planner:
                 self.fail(content, result)
             else:
                 content.record = replace(content.record, **result._asdict())
-                read.append(content)
+                if content.record.split:
+                    settled.append((_likeness(content.record), content.record.split))
+                else:
+                    read.append(content)
         likenesses = [_likeness(replace(c.record, print_sha256=c.print_sha256)) for c in read]
         for content, split in zip(read, assign_splits(settled, likenesses), strict=True):
             content.record = replace(content.record, split=split)
@@ -159,7 +170,7 @@ class Planner:
     ) -> list[tuple[Content, LabelJob]]:
         """The editions that are missing or out of date."""
         shared = self._sharing_a_print(contents)
-        jobs = []
+        lost, jobs = self._ledger.lost_editions(), []
         for content in contents:
             record, is_shared = content.record, content.sha256 in shared
             print_key = "shared" if is_shared else content.print_sha256
@@ -170,12 +181,28 @@ class Planner:
             elif record.print_path:
                 # The folder of PDFs may only be unmounted.
                 wanted = [edition for edition in wanted if edition.origin != "printed"]
-            if due := tuple(each for each in wanted if force or each not in record.editions):
+            whole = [each for each in record.editions if (content.sha256, *each[:2]) not in lost]
+            if due := tuple(each for each in wanted if force or each not in whole):
                 content.record = replace(record, editions=_with_editions(record.editions, due))
                 jobs.append((content, content.job(due, self._settings, staging)))
-            elif record != content.record:
-                self._ledger.put(replace(record, path=content.sources[0].path))
+            else:
+                stored = self._ledger.at(path := content.sources[0].path) or record
+                self._ledger.put(replace(record, path=path, duplicate_of=stored.duplicate_of))
         return jobs
+
+    def arrivals(self, content: Content, job: LabelJob) -> tuple[Edition, ...]:
+        """The job's editions, but for any that would replace a print's rows by its being broken."""
+        old = self._ledger.owner_of(content.sha256)
+        printed = [edition for edition in job.editions if edition.origin == "printed"]
+        if not (old and job.print and printed) or old.print_sha256 in (None, job.print_sha256):
+            return job.editions
+        for row in read_shard(Path(job.staging, printed[0].key, "rejects.parquet")):
+            if row["reason"] == "print_unreadable":
+                self.failures.append(Failure(job.print.path, f"print_unreadable: {row['detail']}"))
+                others = tuple(edition for edition in job.editions if edition not in printed)
+                content.record = replace(old, editions=_with_editions(old.editions, others))
+                return others
+        return job.editions
 
     def _sharing_a_print(self, contents: list[Content]) -> set[str]:
         """The contents whose print counts for a twin. A mere namesake is no twin."""

@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path, PurePath, PureWindowsPath
 
 from hwpgt.dataset.splits import MIXED
@@ -18,6 +19,7 @@ from hwpgt.stages.importing.labels import (
     by_stem,
     check_exist,
     stem_key,
+    unreadable_folders,
     visible_files,
 )
 
@@ -65,7 +67,7 @@ def find_annotated(source: Path, images: Path | None, format: str) -> Iterator[L
         hint = "no image has the same name; name the images' folder with --images"
         return Labelled(path, DocumentError("no_image", hint), split)
 
-    return map(labelled, files)
+    return chain(map(labelled, files), unreadable_folders(source if source.is_dir() else None))
 
 
 def _named_image(path: Path, folders: tuple[Path, ...]) -> Path | None:

@@ -15,6 +15,7 @@ from hwpgt.formats.records import read_records
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif")
 HTML_SUFFIXES = (".html", ".htm")
 IMAGE_KEYS = ("filename", "file_name", "image", "path", "id")
+_HIDDEN = (".", "~$", "__MACOSX")
 SPLITS = {
     "train": "train",
     **dict.fromkeys(["validation", "val", "valid", "dev"], "validation"),
@@ -53,7 +54,7 @@ def find_labelled(source: Path, images: Path | None) -> Iterator[Labelled]:
     # HTML comes first, since a JSON Lines file beside it is as likely to hold predictions.
     pairs = list(_paired(source, images))
     if any(isinstance(pair.label, Path) for pair in pairs):
-        return iter(pairs)
+        return iter([*pairs, *unreadable_folders(source, images)])
     listings = [path for path in visible_files(source, "*") if path.suffix.lower() == ".jsonl"]
     if len(listings) > 1:
         names = ", ".join(path.name for path in listings)
@@ -75,8 +76,20 @@ def check_exist(*paths: Path | None) -> None:
 def visible_files(folder: Path, pattern: str) -> Iterator[Path]:
     for path in sorted(folder.glob(pattern)):
         parts = path.relative_to(folder).parts
-        if not any(part.startswith((".", "~$", "__MACOSX")) for part in parts) and path.is_file():
+        if not any(part.startswith(_HIDDEN) for part in parts) and path.is_file():
             yield path
+
+
+def unreadable_folders(*folders: Path | None) -> list[Labelled]:
+    """A search passes over a folder that cannot be listed, so each is reported as a failure."""
+    errors: list[OSError] = []
+    for folder in filter(None, folders):
+        for _, subfolders, _ in os.walk(folder, onerror=errors.append):
+            subfolders[:] = [name for name in subfolders if not name.startswith(_HIDDEN)]
+    return [
+        Labelled(Path(error.filename), DocumentError("unreadable", f"{error.strerror}"))
+        for error in errors
+    ]
 
 
 def by_stem(

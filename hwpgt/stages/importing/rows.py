@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from PIL import ExifTags, Image
 
+from hwpgt.dataset.inventory import IMPORTED
 from hwpgt.dataset.records import DocumentRecord
 from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import ORIGINAL, stable_id
@@ -17,7 +18,6 @@ from hwpgt.table import Box
 from hwpgt.truth.colors import PAPER
 from hwpgt.truth.kind import table_kind
 
-IMPORTED = "imported"
 KEPT_FORMATS = ("PNG", "JPEG")
 BOX_OVERHANG_PX = 3
 

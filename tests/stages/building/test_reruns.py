@@ -78,14 +78,37 @@ def test_files_that_swap_names_keep_their_rows(space):
 
 def test_a_bad_file_is_a_failed_row_and_the_batch_goes_on(space):
     space.write("a.hwpx", "인건비")
-    space.write("b.hwpx", "운영비")
-    space.build()
     (space.sources / "b.hwpx").write_bytes(b"")
     for _ in range(2):
         [failure] = space.build().failed
         failed = [row for row in space.rows("documents") if row["status"] == "failed"]
         assert [(row["path"], row["reason"]) for row in failed] == [failure]
     assert space.words() == [("인건비", "a.hwpx")]
+
+
+def test_a_document_that_is_saved_broken_keeps_its_rows(space):
+    space.write("a.hwpx", "인건비")
+    path = space.write("b.hwpx", "운영비")
+    space.build()
+    whole, documents, tables = path.read_bytes(), space.rows("documents"), space.rows("tables")
+    path.write_bytes(whole[:100])
+    for _ in range(2):
+        assert [failure.path for failure in space.build().failed] == [str(path)]
+        assert space.rows("tables") == tables
+    path.write_bytes(whole)
+    assert (space.build().failed, space.labelled, space.rows("documents")) == ([], [], documents)
+
+
+def test_a_print_that_is_saved_broken_keeps_its_rows(space):
+    space.write("a.hwpx", "인건비")
+    pdf = space.sources / "a.pdf"
+    pdf.write_bytes(render_document(space.paper("인건비")).pdf)
+    space.build(origins=["printed"])
+    documents, tables = space.rows("documents"), space.rows("tables")
+    pdf.write_bytes(b"%PDF-1.7")
+    [failure] = space.build(origins=["printed"]).failed
+    assert (failure.path, failure.reason.split(":")[0]) == (str(pdf), "print_unreadable")
+    assert (space.rows("documents"), space.rows("tables")) == (documents, tables)
 
 
 def test_a_batch_with_no_readable_document_is_an_error(space):

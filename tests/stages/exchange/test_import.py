@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import unicodedata
 import zlib
 
@@ -220,6 +221,71 @@ def test_a_changed_image_leaves_no_stale_row_and_a_missing_one_stays(scans, data
     import_labels(scans / "labels.jsonl", dataset)
     new_a, new_b = rows(dataset)
     assert (new_a["table_id"] != old_a["table_id"], new_b) == (True, old_b)
+
+
+def _cut(path):
+    path.write_bytes(path.read_bytes()[:50])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda at: (at / "b.html").unlink(), "no_label"),
+        (lambda at: (at / "b.html").write_text(HTML, "cp949"), "not_utf8"),
+        (lambda at: (at / "b.html").write_text(""), "no_table"),
+        (lambda at: (at / "b.png").unlink(), "no_image"),
+        (lambda at: _cut(at / "b.png"), "damaged"),
+        (lambda at: picture(at / "b.jpg"), "ambiguous_names"),
+        (lambda at: labelled(at / "more" / "b.png", HTML.replace("1,200", "7")), "conflicting"),
+        (
+            lambda at: (
+                picture(at / "z.png").replace(at / "b.png"),
+                (at / "b.html").write_text(""),
+            ),
+            "no_table",
+        ),
+    ],
+)
+def test_a_stored_row_outlives_a_spoilt_label_or_image(scans, dataset, spoil, reason):
+    for name in "abc":
+        labelled(scans / f"{name}.png")
+    import_labels(scans, dataset)
+    before = {row["table_id"]: row for row in rows(dataset)}
+    spoil(scans)
+    for _ in range(2):
+        summary = import_labels(scans, dataset)
+        assert {row["table_id"]: row for row in rows(dataset)} == before
+        assert (summary.rejected or summary.failed)[0].reason.startswith(reason)
+        assert rows(dataset, "rejects") == []
+    assert summary.kept == ([] if reason == "no_image" else [str(scans / "b.png")])
+
+
+def test_a_row_follows_its_image_when_the_label_is_refused_and_its_name_is_taken(scans, dataset):
+    labelled(scans / "a.png")
+    import_labels(scans, dataset)
+    [before] = rows(dataset)
+    (scans / "a.png").rename(scans / "b.png")
+    (scans / "b.html").write_text("")
+    picture(scans / "new.png").replace(scans / "a.png")
+    import_labels(scans, dataset)
+    assert rows(dataset)[1] == before | {"source": str(scans / "b.png")}
+
+
+def test_a_folder_that_cannot_be_listed_is_named_and_keeps_its_rows(scans, dataset, monkeypatch):
+    labelled(scans / "a.png")
+    labelled(scans / "locked" / "b.png")
+    import_labels(scans, dataset)
+    before, scandir = rows(dataset), os.scandir
+
+    def refusing(path):
+        if str(path).rstrip("/").endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    [failure] = import_labels(scans, dataset).failed
+    assert (failure.path, failure.reason) == (f"{scans}/locked", "unreadable: Permission denied")
+    assert rows(dataset) == before
 
 
 def test_splits_stay_as_the_dataset_grows_and_look_alikes_share_one(scans, dataset):

@@ -6,12 +6,11 @@ from click.testing import CliRunner
 
 import hwpgt
 from hwpgt.cli import main
-from hwpgt.dataset.schema import TABLES
-from hwpgt.dataset.shards import write_shard
 from hwpgt.entities import NO_CELL
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.metrics.entities import ENTITY_LABELS
 from hwpgt.provenance import TrainingRecord
+from tests.papers import relabel
 
 
 def headline(summary):
@@ -19,7 +18,7 @@ def headline(summary):
 
 
 def rewrite(space, rows):
-    write_shard(space.root / "tables/part-00000.parquet", TABLES, rows)
+    relabel(space.root, rows)
 
 
 def test_a_perfect_extractor_scores_one_and_the_pairs_say_so(space):

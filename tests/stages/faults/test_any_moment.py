@@ -10,11 +10,16 @@ import pytest
 from hwpgt.dataset.runs.baselines import stored_baseline
 from hwpgt.dataset.store import MANIFEST, Dataset
 from hwpgt.stages.build import build
+from hwpgt.stages.export import FORMATS, export
 from hwpgt.stages.gate import gate
+from hwpgt.stages.import_labels import import_labels
 from hwpgt.stages.predict import predict
 from hwpgt.stages.predicting import batches
 from tests.papers import WORDS, contents, write_papers
 from tests.stages.building.conftest import InlineRunner
+from tests.stages.exchange.conftest import built as built
+from tests.stages.exchange.test_export import contents as files_in
+from tests.stages.exchange.test_import import HTML, labelled, picture
 from tests.stages.scoring.conftest import Bench
 
 GRIDS = {"a": "x|y;1|2", "b": "x|y;3|4", "c": "x|y;5|6"}
@@ -61,7 +66,7 @@ def test_a_first_build(tmp_path):
     for moment in moments:
         if (moment / MANIFEST).exists():
             check_readable(moment)
-        quick_build(sources, moment)
+        assert quick_build(sources, moment).damage == []
         assert contents(moment) == contents(dataset), moment
 
 
@@ -78,8 +83,36 @@ def test_a_build_that_replaces_prunes_and_keeps(tmp_path, monkeypatch):
     assert len(contents(dataset)["tables"]) == 2
     for moment in moments:
         check_readable(moment)
-        quick_build(sources, moment, prune=True)
+        assert quick_build(sources, moment, prune=True).damage == []
         assert contents(moment) == contents(dataset), moment
+
+
+def test_an_import_that_relabels_and_replaces(tmp_path):
+    scans, dataset = tmp_path / "in", tmp_path / "data"
+    for name in "ab":
+        labelled(scans / f"{name}.png")
+    import_labels(scans, dataset)
+    labelled(scans / "a.png", HTML.replace("1,200", "1,300"))
+    picture(scans / "new.png").replace(scans / "b.png")
+    with moments_of(dataset) as moments:
+        import_labels(scans, dataset)
+    assert len(moments) > 3
+    for moment in moments:
+        check_readable(moment)
+        assert import_labels(scans, moment).damage == []
+        assert contents(moment) == contents(dataset), moment
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_an_export_over_another(built, tmp_path, form):
+    folder = tmp_path / "out"
+    export(built, folder, "otsl")
+    with moments_of(folder) as moments:
+        export(built, folder, form)
+    assert len(moments) > 3
+    for moment in moments:
+        export(built, moment, form)
+        assert files_in(moment) == files_in(folder), moment
 
 
 def test_predictions_that_replace_another_parser_s(tmp_path, monkeypatch):

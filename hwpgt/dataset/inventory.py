@@ -1,0 +1,198 @@
+"""The list of the files that a dataset ought to hold, and the one way of replacing them.
+
+New files are written out of sight. The list then names both the old and the new ones, each is
+renamed into place, and the list drops the old. So at every moment each file is one that the list
+names, and a reader needs no lock to tell a commit from damage.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import shutil
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hwpgt.dataset.schema import FOLDERS
+from hwpgt.dataset.shards import (
+    ROWS_PER_GROUP,
+    ShardWriter,
+    make_folder,
+    parquet_writer,
+    shard_paths,
+    sync,
+    write_text,
+)
+from hwpgt.errors import DamagedError
+
+INDEX = "inventory"
+"""The folder of the list, which also has a second copy of each shard of `documents/`."""
+LISTING = f"{INDEX}/files.json"
+IMPORTED = "imported"
+PART_NAME = re.compile(rf"part-\d{{5,}}|{IMPORTED}")
+PDF = "pdf"
+WRITTEN = b"hwpgt.written_ns"
+_INCOMING = ".incoming"
+_TAIL_BYTES = 16 * 2**10
+
+
+class Seal(NamedTuple):
+    """What identifies a file. Readers compare the first two, which cost next to nothing."""
+
+    size: int
+    tail_sha256: str
+    sha256: str
+
+
+class Loss(NamedTuple):
+    """Rows of one edition of a document that are gone from a folder, or are not as written."""
+
+    path: str
+    sha256: str
+    origin: str
+    variant: str
+    folder: str
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    """Files are named relative to the dataset."""
+
+    files: Mapping[str, Seal] = field(default_factory=dict)
+    lost: Sequence[Loss] = ()
+    coming: Inventory | None = None
+    """What the dataset holds once the commit in progress ends."""
+    moves: Mapping[str, str | None] = field(default_factory=dict)
+    """For each file that the commit changes, the one that takes its place, if any."""
+
+
+def read_inventory(root: Path) -> Inventory | None:
+    """Gives None if there is none, as in a dataset that only hwpgt 0.3.0 or older has written."""
+
+    def parsed(fields: Mapping[str, Any]) -> Inventory:
+        files = {name: Seal(*each) for name, each in fields["files"].items()}
+        coming = fields["coming"] and parsed(fields["coming"])
+        return Inventory(files, [*map(Loss._make, fields["lost"])], coming, dict(fields["moves"]))
+
+    try:
+        return parsed(json.loads((root / LISTING).read_bytes()))
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise DamagedError(f"{LISTING} is cut short or corrupt") from error
+
+
+def shard_name(folder: str, part: str) -> str:
+    return f"{folder}/{part}.parquet"
+
+
+def part_numbers(parts: Iterable[str]) -> set[int]:
+    return {int(part.removeprefix("part-")) for part in parts if part != IMPORTED}
+
+
+def next_part(parts: Iterable[str]) -> str:
+    return f"part-{max(part_numbers(parts), default=-1) + 1:05d}"
+
+
+def folders_of(part: str) -> list[str]:
+    return [folder for folder in FOLDERS if (part, folder) != (IMPORTED, "pages")]
+
+
+def part_files(root: Path) -> list[str]:
+    """The shards that hwpgt wrote, and copies of them. A shard of the user's own is not one."""
+    paths = (path for folder in (*FOLDERS, INDEX) for path in shard_paths(root / folder))
+    return [shard_name(p.parent.name, p.stem) for p in paths if PART_NAME.search(p.stem)]
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def quick_seal(path: Path) -> tuple[int, str]:
+    with path.open("rb") as file:
+        size = file.seek(0, 2)
+        file.seek(max(0, size - _TAIL_BYTES))
+        return size, hashlib.sha256(file.read()).hexdigest()
+
+
+def seal(path: Path) -> Seal:
+    return Seal(*quick_seal(path), file_sha256(path))
+
+
+def incoming(root: Path, name: str) -> Path:
+    """Where the file that is to replace `name` is written."""
+    return root / _INCOMING / name
+
+
+@contextmanager
+def incoming_shard(root: Path, name: str, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
+    make_folder((path := incoming(root, name)).parent)
+    try:
+        with parquet_writer(path, schema) as writer:
+            yield writer
+            # This lands in the tail, so that no two versions of a shard have the same quick seal.
+            writer.add_key_value_metadata({WRITTEN: str(time.time_ns())})
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    sync(path)
+    sync(path.parent)
+
+
+@contextmanager
+def incoming_rows(
+    root: Path, name: str, schema: pa.Schema, rows_per_group: int = ROWS_PER_GROUP
+) -> Iterator[ShardWriter]:
+    with incoming_shard(root, name, schema) as writer:
+        yield (shard := ShardWriter(writer, rows_per_group))
+        shard.flush()
+
+
+def install(
+    root: Path,
+    shards: Iterable[str],
+    lost: Sequence[Loss],
+    others: Mapping[str, Path | None] | None = None,
+    *,
+    kept: Mapping[str, Seal] | None = None,
+) -> None:
+    """Commit the incoming `shards`, and move in or remove the `others`, which are not listed.
+
+    `kept` is given by a repair, which has found out for itself what the remaining shards are.
+    """
+    listed = (read_inventory(root) if kept is None else Inventory(kept, lost)) or Inventory()
+    arriving = {name: incoming(root, name) for name in shards}
+    files = {**listed.files, **{name: seal(path) for name, path in arriving.items()}}
+    moves = {
+        name: source.relative_to(root).as_posix() if source else None
+        for name, source in {**(others or {}), **arriving}.items()
+    }
+    under_way = replace(listed, coming=Inventory(files, lost), moves=moves)
+    write_text(root / LISTING, json.dumps(asdict(under_way)))
+    finish(root, under_way)
+
+
+def finish(root: Path, inventory: Inventory) -> Inventory:
+    """Complete the commit in progress, if there is one. Doing so twice does no harm."""
+    if inventory.coming:
+        for name, source in inventory.moves.items():
+            make_folder((root / name).parent)
+            if source is None:
+                (root / name).unlink(missing_ok=True)
+            elif (root / source).exists():
+                (root / source).replace(root / name)
+        for folder in {(root / name).parent for name in inventory.moves}:
+            sync(folder)
+        inventory = inventory.coming
+        write_text(root / LISTING, json.dumps(asdict(inventory), indent=1))
+    shutil.rmtree(root / _INCOMING, ignore_errors=True)
+    return inventory
