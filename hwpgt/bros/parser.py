@@ -11,6 +11,7 @@ from hwpgt.bros.words import LooseWords
 from hwpgt.entities import Extraction
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed, Parser, ReadWord
+from hwpgt.parsers.faults import stop_on_set_up_fault
 from hwpgt.parsers.neural import parser as neural
 from hwpgt.parsers.options import ParserOptions
 from hwpgt.parsers.pages import describe
@@ -50,6 +51,7 @@ class BrosParser:
             raise
         except Exception as error:
             if len(answers) == 1:
+                stop_on_set_up_fault(error)
                 return [Parsed(error=describe(error))]
             alone = zip(answers, images, strict=True)
             return [self._regridded([answer], [image])[0] for answer, image in alone]

@@ -7,6 +7,7 @@ from PIL.Image import Image
 
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed, ReadWord
+from hwpgt.parsers.faults import stop_on_set_up_fault
 from hwpgt.table import Box, Table
 
 # Crops in a dataset have 4 pt around the grid, which is this share of an A4 page's long side.
@@ -27,6 +28,7 @@ def answer_or_miss(parse: Callable[[Image], Parsed], image: Image) -> Parsed:
     except HwpgtError:
         raise
     except (Exception, SystemExit) as error:
+        stop_on_set_up_fault(error)
         return Parsed(error=describe(error))
 
 

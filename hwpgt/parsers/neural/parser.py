@@ -12,6 +12,7 @@ from PIL.Image import Image
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.device import choose_device
+from hwpgt.parsers.faults import stop_on_set_up_fault
 from hwpgt.parsers.neural.answer import write_answer
 from hwpgt.parsers.neural.cell_lines import cut_lines
 from hwpgt.parsers.neural.clearance import clear_of_words
@@ -88,6 +89,7 @@ class NeuralParser:
             raise
         except Exception as error:
             if len(crops) == 1:
+                stop_on_set_up_fault(error)
                 return [Parsed(error=describe(error))]
             return [answer for crop in crops for answer in self._parse_or_miss([crop])]
 

@@ -14,6 +14,7 @@ from hwpgt.dataset.runs.inputs import input_digest
 from hwpgt.entities import Extraction
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed, Parser
+from hwpgt.parsers.faults import stop_on_set_up_fault
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.pages import describe
 from hwpgt.provenance import TrainingRecord, record_of
@@ -75,6 +76,7 @@ def extract_each(
         raise
     except Exception as error:
         if len(tables) == 1:
+            stop_on_set_up_fault(error)
             return [(Extraction(), describe(error))]
         return [result for table in tables for result in extract_each(extractor, [table])]
 

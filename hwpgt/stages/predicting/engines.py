@@ -11,6 +11,7 @@ from hwpgt.dataset.runs.info import Track
 from hwpgt.dataset.runs.inputs import pixel_digest
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.parsers.base import Parsed, Parser
+from hwpgt.parsers.faults import stop_on_set_up_fault
 from hwpgt.parsers.load import BUILT_IN, ParserOptions, load_parser
 from hwpgt.parsers.pages import describe
 from hwpgt.provenance import TrainingRecord, record_of
@@ -118,6 +119,7 @@ def _answer_each(
         raise
     except Exception as error:
         if len(batch) == 1:
+            stop_on_set_up_fault(error)
             return [Parsed(error=describe(error))]
         return [result for image in batch for result in _answer_each(parse, [image])]
     if len(results) != len(batch):

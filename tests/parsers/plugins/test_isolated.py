@@ -129,3 +129,17 @@ def test_img2table_reads_a_crop_and_finds_it_on_a_page(draw_table, budget):
     assert (table.n_rows, table.n_cols) == (5, 4)
     assert table.slots()[2][1].text == "34,600"
     assert found.box == pytest.approx((111, 211, 1151, 511), abs=3)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("raise RuntimeError('CUDA error: unspecified launch failure')", "The GPU failed"),
+        ("raise ValueError('no answer') from OSError('CUBLAS_STATUS_ALLOC_FAILED')", "CUBLAS"),
+        ("import not_installed", "No module named 'not_installed'"),
+    ],
+)
+def test_a_fault_that_is_not_the_images_stops_the_run(write, images, fault, message):
+    write(f"def parse(image): {fault}")
+    with pytest.raises(HwpgtError, match=message):
+        load_parser("mine:parse").parse_crops(images)
