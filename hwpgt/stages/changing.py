@@ -8,6 +8,7 @@ from hwpgt.dataset.checks import listed, loss_error
 from hwpgt.dataset.inventory import PDF
 from hwpgt.dataset.parts import losses
 from hwpgt.dataset.repair import restore
+from hwpgt.dataset.runs.following import secure_runs
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError
 
@@ -21,8 +22,8 @@ def changing(root: str | Path) -> Iterator[tuple[Dataset, list[str]]]:
     fault = Dataset(Path(root)).manifest_fault()
     dataset = Dataset.open_or_create(root)
     with dataset.writing():
-        # No row has been changed or repaired yet.
         damage = [*filter(None, [fault]), *restore(dataset)]
+        secure_runs(dataset)
         yield dataset, damage
         if lost := [loss for loss in losses(dataset) if loss.folder != PDF]:
             found = ["Found damaged:", *listed(damage)] if damage else []

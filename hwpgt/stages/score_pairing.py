@@ -85,9 +85,10 @@ def _for_page(answer: Answer | None, page: TruePage) -> tuple[dict[str, Predicti
     for index, true_table in enumerate(page.tables):
         found = tables[match.found[index]] if index in match.found else NO_TABLE
         # The page's text is no one table's HTML, so it is kept only to explain a failure.
-        raw = answer.parsed.raw if error and not found.cells else None
+        fault = None if found.cells else error
+        raw = answer.parsed.raw if fault else None
         table = _in_crop(found, true_table.crop_box_px)
-        predictions[true_table.table_id] = _answered(table, (), raw, error)
+        predictions[true_table.table_id] = _answered(table, (), raw, fault)
     return predictions, [tables[index] for index in match.extra]
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby, takewhile
 
 from hwpgt.hwp.document import Aside, Document, Drawing, Item, NativeTable, Paragraph, Run
-from hwpgt.hwp.text import printed_runs
+from hwpgt.hwp.text import paragraphs_text, printed_runs
+from hwpgt.metrics.footnotes import with_raised_characters
 from hwpgt.truth.colors import PAPER, Rgb, fill_rgb
 from hwpgt.truth.letters import is_hidden
 
@@ -117,6 +118,6 @@ def _has_drawing(paragraph: Paragraph) -> bool:
 
 def _visible_text(paragraphs: Sequence[Paragraph], background: Rgb = PAPER) -> str:
     runs = printed_runs(paragraphs)
-    return "".join(
-        run.text for run in runs if run.text.isspace() or not is_hidden(run.style, background)
-    ).strip()
+    shown = tuple(run for run in runs if run.text.isspace() or not is_hidden(run.style, background))
+    text, superscripts, _ = paragraphs_text([Paragraph(shown)])
+    return with_raised_characters(text, superscripts)

@@ -2,7 +2,7 @@ import pytest
 
 from hwpgt.hwp.document import Aside, Run
 from hwpgt.hwp.walk import all_tables
-from hwpgt.synth.build import cell, document, font, paragraphs, table
+from hwpgt.synth.build import cell, document, font, paragraphs, superscript, table
 from hwpgt.truth.context import TableContext, table_contexts, unit_line
 
 ROWS = [["구분", "금액"], ["합계", "12"]]
@@ -51,6 +51,11 @@ def test_a_unit_that_belongs_to_something_else_is_not_taken():
     assert units(table([["구분", f"금액 {UNIT}"], *ROWS[1:]])) == [""]
     assert units(table([["구분", "(%)"], *ROWS[1:]])) == [""]
     assert units(Run(UNIT, font(color="#ffffff")), table(ROWS)) == [""]
+
+
+def test_a_note_mark_does_not_join_a_caption_s_number():
+    captioned = table(ROWS, caption=["결산 2024", superscript("1)")])
+    assert table_contexts(document(captioned))[captioned].caption == "결산 2024¹⁾"
 
 
 def test_nesting_and_captions():

@@ -73,7 +73,14 @@ def secure_runs(dataset: Dataset) -> None:
             lacks_copy = info.promoted_from and not run.kept_truth().file("tables").exists()
             if info.finished and (info.images is None or lacks_copy):
                 with run.locked(wait=bool(info.promoted_from)):
-                    follow(dataset, run)
+                    follow(_Survivors(dataset.root), run)
+
+
+class _Survivors(Dataset):
+    """The rows that a dataset still has. Those that a repair brings back are found later."""
+
+    def check_whole(self) -> None:
+        pass
 
 
 def _renew_copy(

@@ -1,10 +1,12 @@
 """A stored baseline goes on judging, whatever becomes of the dataset or of its own files."""
 
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
 
+import hwpgt
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.following import secure_runs
 from hwpgt.dataset.runs.info import Selection
@@ -18,6 +20,7 @@ from hwpgt.stages.gate import gate
 from hwpgt.stages.predict import predict
 from hwpgt.stages.report import write_report
 from hwpgt.table import Box, Table
+from tests.stages.extracting.conftest import TrueParser
 from tests.stages.scoring.test_gate import TRUTH
 
 BOXES = {"budget": [0, 0, 9, 9], "staff": [0, 10, 9, 19], "hard": [0, 20, 9, 29]}
@@ -276,3 +279,29 @@ def test_a_run_that_was_trained_on_everything_has_no_scores(bench):
     assert "trained on 3 tables" in write_report(bench.root, "r").read_text()
     with pytest.raises(HwpgtError, match="no numeric cell"):
         gate(bench.root, "r", promote=True)
+
+
+def test_a_baseline_outlives_documents_that_are_really_re_saved_and_pruned(tmp_path, samples):
+    sources, root = tmp_path / "in", tmp_path / "data"
+    sources.mkdir()
+    resaved, removed = (
+        Path(shutil.copy(samples / f"{n}.hwpx", sources)) for n in ("budget", "statistics")
+    )
+    hwpgt.build(sources, root, workers=1)
+    rows = list(hwpgt.Dataset.open(root).rows("tables"))
+    right, junk = TrueParser(rows), TrueParser(rows)
+    for size in list(junk.answers)[1:]:
+        junk.answers[size] = Parsed()
+    predict(root, right, "right")
+    gate(root, "right", promote=True)
+    n_tables = gate(root, "right").tables
+    # As 0.3.0 left it: with no copy of the images.
+    shutil.rmtree(root / "runs/baseline/truth")
+    with zipfile.ZipFile(resaved, "a") as archive:
+        archive.comment = b"saved again"
+    removed.unlink()
+    hwpgt.build(sources, root, workers=1, prune=True)
+    for parser, accepted in ((junk, False), (right, True), (junk, False)):
+        predict(root, parser, "nightly")
+        verdict = gate(root, "nightly", promote=True)
+        assert (verdict.accepted, verdict.tables) == (accepted, n_tables)
