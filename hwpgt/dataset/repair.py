@@ -247,6 +247,7 @@ class _Salvage:
             if name in self._sound or not self._is_superseded(file)
         ]
         homes = self._homes(files, names)
+        intact = set(parts_among(self._seals)) - set(names)
         for file in sorted(files, key=lambda file: file.name not in self._sound):
             by_part = defaultdict(list)
             own = next(iter(parts_among([file.name])), None)
@@ -254,12 +255,12 @@ class _Salvage:
                 # Files may have been swapped, so a record's part is best told by its rows.
                 home = own if file.name in self._sound else homes.get(record.sha256, own)
                 by_part[home].append(record)
-            for name in filter(None, by_part):
+            for name in sorted(set(filter(None, by_part)) - intact):
                 self._claim(parts.setdefault(name, _Part(name)), by_part[name])
         for file in files:
             for place, rows in file.places.items():
-                if place.sha256 and place.sha256 not in self._part_of:
-                    home = homes[place.sha256]
+                home = homes[place.sha256]
+                if place.sha256 and place.sha256 not in self._part_of and home not in intact:
                     record = DocumentRecord(rows.source, place.sha256, split=rows.split)
                     self._claim(parts.setdefault(home, _Part(home)), [record])
                     self._note_fault(shard_name("documents", home))
@@ -288,7 +289,8 @@ class _Salvage:
 
     def _is_superseded(self, file: _File) -> bool:
         """Whether its part's index is known to be the later word on what the part holds."""
-        for part in parts_among([file.name]):
+        is_in_its_folder = Path(file.name).parent.name in (file.folder, INDEX)
+        for part in parts_among([file.name]) if is_in_its_folder else ():
             if (index := shard_name(INDEX, part)) in self._sound:
                 is_older = 0 < file.written_ns < self._files[index].written_ns
                 return is_older or shard_name("documents", part) in self._sound
@@ -328,9 +330,9 @@ class _Salvage:
 
     def _choose_rows(self, part: _Part) -> None:
         """For each Place take the rows that are as written, or else any that are left."""
-        offers = defaultdict(list)
+        offers, is_indexed = defaultdict(list), shard_name(INDEX, part.name) in self._sound
         for file in self._files.values():
-            is_superseded = self._is_superseded(file)
+            is_superseded = is_indexed and self._is_superseded(file)
             for place in file.places:
                 is_wanted = place in part.expected or not is_superseded
                 if is_wanted and self._part_of.get(place.sha256) == part.name:
@@ -385,7 +387,9 @@ class _Salvage:
         shard = self._files.get(home)
         if shard and shard.is_whole and shard.folder == place.folder:
             # If it is listed, it is not the file that was written, and nothing says how it differs.
-            return is_short or (home in self._inventory.files and file is not None)
+            # But a document that a sound index lacks was added later, by an older hwpgt.
+            is_later = shard_name(INDEX, part.name) in self._sound
+            return is_short or (home in self._inventory.files and bool(file) and not is_later)
         # Nothing refers to a page that has no table.
         return is_short or (not file and place.folder == "pages")
 

@@ -225,6 +225,24 @@ def test_swapped_files_are_put_back(office, tmp_path, one, other, is_old):
     assert repair(root).damage == []
 
 
+def test_a_misplaced_copy_of_a_sound_part_s_file_leaves_that_part_alone(office, tmp_path):
+    root = office.copy(tmp_path)
+    shutil.copy(root / IMPORTED[0], root / BUILT[3])
+    shutil.copy(root / IMPORTED[1], root / BUILT[0])
+    with office.out_of_reach():
+        repair(root)
+    assert contents(root) == office.contents
+
+
+def test_misplaced_rows_are_kept_though_their_index_is_gone(office, tmp_path):
+    root = office.copy(tmp_path)
+    (root / BUILT[1]).replace(root / "documents" / SECOND)
+    (root / "inventory" / FIRST).unlink()
+    with office.out_of_reach():
+        repair(root, accept_loss=True)
+    assert ids(root) == ids(office.dataset)
+
+
 @AGES
 def test_a_copy_of_a_shard_does_not_double_its_rows(office, tmp_path, is_old):
     root = office.copy(tmp_path, is_old)
@@ -345,6 +363,17 @@ def test_a_pdf_is_built_again_and_stops_no_reader(office, tmp_path, how):
         assert [len(repair(root).lost_pdfs) for _ in range(2)] == [1, 1]
     Dataset.open(root)
     assert (repair(root).rebuilt, pdf.read_bytes().rstrip()[-5:]) == (1, b"%%EOF")
+
+
+def test_a_document_that_an_older_version_added_later_is_kept(office, tmp_path):
+    root = shutil.copytree(office.older, tmp_path / "data")
+    for name in BUILT:
+        # As that version wrote them, with no time in the footer.
+        pq.write_table(pq.read_table(office.dataset / name).replace_schema_metadata(), root / name)
+    whole = contents(root)
+    with office.out_of_reach():
+        repair(root)
+    assert contents(Dataset.open(root).root) == whole
 
 
 def test_rows_that_an_older_version_erased_are_known_by_their_pdfs(office, tmp_path):
