@@ -27,7 +27,9 @@ def baseline_for(
     candidate = Run.named(Dataset(Path(dataset)), run)
     if baseline is None and not Path(dataset, MANIFEST).exists():
         return None
-    data = Dataset.open(dataset)
+    # Not opened, since the build that follows may yet repair it.
+    data = Dataset(Path(dataset))
+    data.check_exists()
     base = stored_baseline(data, track) if baseline is None else Run.open(data, baseline)
     if base and base.name == candidate.name:
         raise HwpgtError(f"The run would replace its own baseline, {run}. Give another --run name.")
