@@ -171,8 +171,8 @@ def main(corpus: Path, only: str, losses: bool, sheet: Path | None, crops: int, 
             table = outcome.tables[loss.table_index]
             where = f"#{loss.table_index} {table.n_rows}×{table.n_cols} page {loss.page}"
             print(outcome.source, where, loss.reason, loss.detail)
-    for folder in sorted({Path(outcome.source).parts[0] for outcome in outcomes}):
-        report_yield(folder, [o for o in outcomes if Path(o.source).parts[0] == folder])
+    for folder in sorted({Path(outcome.source).parent for outcome in outcomes}):
+        report_yield(str(folder), [o for o in outcomes if Path(o.source).parent == folder])
     report_yield("all", outcomes)
     report_reference(corpus, outcomes)
     spent_s, pages = sum(o.locate_s for o in outcomes), sum(o.pages for o in outcomes)

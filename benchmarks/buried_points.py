@@ -1,0 +1,59 @@
+"""The default parser on the printed tables that have no label because a decimal point is buried.
+
+python -m benchmarks.buried_points DATASET
+
+A user meets these tables too, so their counts belong with those of `benchmarks.parsers`. The typed
+text is taken for their truth. The dataset's documents and PDFs must still be where they were.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from unittest.mock import patch
+
+import click
+import pymupdf
+from PIL import Image
+
+from benchmarks.printed_yield import DPI, label
+from hwpgt.dataset.store import ORIGINAL, Dataset
+from hwpgt.metrics.suite import main_table, score_table
+from hwpgt.metrics.totals import total
+from hwpgt.parsers.load import DEFAULT_PARSER, load_parser
+from hwpgt.render.raster import rasterise
+from hwpgt.stages.building.rows import CROP_MARGIN_PT
+from hwpgt.table import PT_PER_INCH, Table
+
+
+def buried_tables(dataset: Dataset) -> Iterator[tuple[Table, Image.Image]]:
+    rejected = {
+        (row["source"], row["table_index"], row["fragment"])
+        for row in dataset.rows("rejects")
+        if (row["origin"], row["variant"], row["reason"]) == ("printed", ORIGINAL, "overprinted")
+    }
+    prints = {row["path"]: row["print_path"] for row in dataset.rows("documents")}
+    for source in sorted({source for source, *_ in rejected}):
+        with patch("hwpgt.truth.buried_marks.MAX_BURIED_SHARE", 1):
+            outcome = label(Path(), source, Path(prints[source]))
+        with pymupdf.open(outcome.pdf) as pdf:
+            for claim, fragment in outcome.verified:
+                if (source, outcome.tables.index(claim.table), claim.fragment) in rejected:
+                    x0, y0, x1, y1 = fragment.box_pt.grown(CROP_MARGIN_PT).scaled(DPI / PT_PER_INCH)
+                    page = Image.fromarray(rasterise(pdf[claim.page], DPI))
+                    yield fragment.table, page.crop((x0, y0, x1, y1)).convert("RGB")
+
+
+@click.command(help=__doc__)
+@click.argument("dataset", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(dataset: Path) -> None:
+    parser = load_parser(DEFAULT_PARSER)
+    sums = total(
+        score_table(truth, *main_table(parser.parse_crops([image])[0].tables))
+        for truth, image in buried_tables(Dataset.open(dataset))
+    )
+    print(f"tables: {sums.tables}")
+    print(f"numeric cells: {sums.numeric_cells}, of which right: {sums.numeric_cell_match}")
+    print(f"cells with △: {sums.triangle_cells}, of which right: {sums.triangle_cell_match}")
+
+
+if __name__ == "__main__":
+    main()
