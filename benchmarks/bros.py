@@ -2,7 +2,7 @@
 
 Scores are on the data and form tables, through `predict` and `extract` as a user runs them. They
 make the runs `benchmark-bros*`, whose unchanged answers are reused. With `--train`, the paper's
-claims are tested too.
+claims are tested too. The model and the rule get the same tables, even those that were trained on.
 """
 
 import argparse
@@ -45,7 +45,7 @@ def scores(dataset: Path, model: Extractor, device: str) -> Rows:
     found: dict[tuple[WordSource, str, str], EntityScores] = {}
     for name, extractor in {"model": model, "rule": NearestNeighbourRule()}.items():
         run = f"benchmark-bros-{name}"
-        predict(dataset, DEFAULT_PARSER, run, options=ParserOptions(device))
+        predict(dataset, DEFAULT_PARSER, run, options=ParserOptions(device), include_trained=True)
         for words in WORD_SOURCES:
             summary = extract(dataset, run, words=words, extractor=extractor).extractions[words]
             parts = {"all": summary.scores}
@@ -70,7 +70,7 @@ def parser_scores(dataset: Path, weights: str | None, device: str) -> Rows:
     }
     rows: Rows = {}
     for parser, (run, options) in runs.items():
-        totals = predict(dataset, parser, run, options=options).totals
+        totals = predict(dataset, parser, run, options=options, include_trained=True).totals
         rows[parser] = [getattr(totals, score) for score in PARSER_SCORES]
     return rows
 

@@ -30,7 +30,7 @@ PARTS: dict[str, tuple[Track, str]] = {
     "scan": ("crops", "scan"),
     "pages": ("pages", ORIGINAL),
 }
-CROP_METRICS = (
+METRICS = (
     "numeric_cell_match",
     "triangle_cell_match",
     "cell_match",
@@ -44,13 +44,20 @@ def accuracy(dataset: Path, parser: str, part: str, options: ParserOptions) -> d
     track, variant = PARTS[part]
     selection = Selection(origins=("printed",), variants=(variant,))
     run = f"benchmark-{parser}-{part}"
-    summary = predict(dataset, parser, run, options=options, track=track, selection=selection)
+    # Every parser gets the same tables, even those that only one of them was trained on.
+    summary = predict(
+        dataset,
+        parser,
+        run,
+        options=options,
+        track=track,
+        selection=selection,
+        include_trained=True,
+    )
     totals = summary.totals
+    figures = {name: getattr(totals, name) for name in METRICS}
     if part == "pages":
-        figures = {"detection F1": detection_f1(summary)}
-        figures["numeric_cell_match"] = totals.numeric_cell_match
-    else:
-        figures = {name: getattr(totals, name) for name in CROP_METRICS}
+        figures["detection F1"] = detection_f1(summary)
     counts = f"{totals.tables} / {totals.numeric_cells} / {totals.triangle_cells}"
     return {f"{part}: tables / numeric / △": counts} | {
         f"{part}: {name}": "n/a" if value is None else f"{value:.4f}"
@@ -110,7 +117,7 @@ def _cells(answers: list[Parsed]) -> set[tuple[int, range, range, str]]:
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("dataset", type=Path, help="built with --variant scan")
+    arguments.add_argument("dataset", type=Path, help="the part `scan` needs --variant scan")
     arguments.add_argument("--parsers", nargs="+", default=PARSERS, choices=PARSERS)
     arguments.add_argument("--parts", nargs="*", default=list(PARTS), choices=list(PARTS))
     arguments.add_argument(

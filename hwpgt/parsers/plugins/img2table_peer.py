@@ -23,7 +23,8 @@ from hwpgt.table import Box
 
 CROP_PADDING_PX = 30
 """img2table overlooks rules at the very edge of an image."""
-_REVISION = 2
+_DARKEST_PAPER = 192
+_REVISION = 3
 """Of the code around img2table. Raise it with any change that alters answers."""
 
 
@@ -60,7 +61,7 @@ class Img2Table:
         from img2table.document import Image as Document
 
         png = io.BytesIO()
-        padded = ImageOps.expand(image, padding_px, "white")
+        padded = ImageOps.expand(image, padding_px, _paper_colour(image))
         padded.save(png, "PNG", compress_level=1)
         document = Document(png.getvalue(), detect_rotation=True)
         found = document.extract_tables(ocr=self._ocr, borderless_tables=True, min_confidence=1)
@@ -85,6 +86,15 @@ class _WordsWithText:
         for words in data.records.values() if data else ():
             words[:] = [word for word in words if word["value"]]
         return data
+
+
+def _paper_colour(image: Image) -> tuple[int, ...]:
+    """White padding would put an edge around a scan's greyer paper, which passes for a rule."""
+    pixels = np.atleast_3d(image)
+    rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    # A tight crop's rim may be the table's outer rule.
+    level = np.median(rim, axis=0)
+    return tuple(int(each) if level.min() >= _DARKEST_PAPER else 255 for each in level)
 
 
 def _skew_deg(image: Image) -> float:

@@ -34,3 +34,9 @@ def test_a_cell_that_spans_both_ways_stays_one_cell(parser, draw_table, budget):
     ImageDraw.Draw(image).rectangle((13, 13, 529, 129), "white")
     [table] = parser.parse_crops([image])[0].tables
     assert (table.cells[0].row_span, table.cells[0].col_span) == (2, 2)
+
+
+def test_the_edge_of_grey_paper_is_not_made_into_a_rule(parser, draw_table, budget):
+    scan = draw_table(budget).point(lambda level: level * 228 // 255)
+    [table] = parser.parse_crops([scan])[0].tables
+    assert (table.n_rows, table.n_cols) == (5, 4)
