@@ -111,7 +111,9 @@ def test_corrected_classes_do_not_resume_the_run_on_the_old_ones(tmp_path):
 def test_a_corrected_grid_does_not_resume_the_run_on_the_old_one(tmp_path):
     budget = labelled(BUDGET)
     train_bros(write_dataset(tmp_path / "data", train=[budget]), tmp_path / "out", SCRATCH, "cpu")
-    data = write_dataset(tmp_path / "data", train=[replace(budget, table=None)])
+    cells = tuple(replace(cell, box=cell.box.grown(-1)) for cell in budget.table.cells)
+    corrected = replace(budget, table=replace(budget.table, cells=cells))
+    data = write_dataset(tmp_path / "data", train=[corrected])
     with pytest.raises(HwpgtError, match="differs in: tables"):
         train_bros(data, tmp_path / "out", SCRATCH, "cpu")
 

@@ -90,7 +90,7 @@ class _WordsWithText:
 
 def _paper_colour(image: Image) -> tuple[int, ...]:
     """White padding would put an edge around a scan's greyer paper, which passes for a rule."""
-    pixels = np.atleast_3d(image)
+    pixels = np.atleast_3d(np.asarray(image))
     rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     # A tight crop's rim may be the table's outer rule.
     level = np.median(rim, axis=0)

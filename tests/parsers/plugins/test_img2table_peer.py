@@ -2,6 +2,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from hwpgt.parsers.load import load_parser
+from hwpgt.parsers.plugins.img2table_peer import _paper_colour
 
 pytest.importorskip("img2table")
 
@@ -36,7 +37,8 @@ def test_a_cell_that_spans_both_ways_stays_one_cell(parser, draw_table, budget):
     assert (table.cells[0].row_span, table.cells[0].col_span) == (2, 2)
 
 
-def test_the_edge_of_grey_paper_is_not_made_into_a_rule(parser, draw_table, budget):
-    scan = draw_table(budget).point(lambda level: level * 228 // 255)
-    [table] = parser.parse_crops([scan])[0].tables
-    assert (table.n_rows, table.n_cols) == (5, 4)
+def test_a_crop_is_padded_with_its_paper_but_not_with_its_outer_rule():
+    scan = Image.new("RGB", (40, 20), (232, 230, 224))
+    assert _paper_colour(scan) == (232, 230, 224)
+    ImageDraw.Draw(scan).rectangle((0, 0, 39, 19), outline="black")
+    assert _paper_colour(scan) == (255, 255, 255)
