@@ -11,7 +11,7 @@ from hwpgt.provenance import TrainingRecord
 
 def record_documents(datasets: Iterable[Dataset], sha256s: Collection[str]) -> TrainingRecord:
     """The record of training on these documents of the datasets."""
-    # A GPU host may have been given the tables alone.
+    # A shard of the user's own may hold tables of documents that have no row.
     fingerprints: dict[str, Sequence[int]] = dict.fromkeys(sha256s, ())
     for dataset in datasets:
         for row in dataset.rows("documents", ["sha256", "fingerprint"]):
