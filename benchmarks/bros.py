@@ -21,15 +21,15 @@ from benchmarks.bros_claims import (
     print_table,
     sampled_tables,
 )
-from hwpgt.bros import Extractor, load_extractor
-from hwpgt.bros.config import WordOrder
-from hwpgt.bros.nearest import NearestNeighbourRule
 from hwpgt.dataset.runs.info import WordSource
+from hwpgt.extraction.bros import Extractor, load_extractor
+from hwpgt.extraction.bros.config import WordOrder
+from hwpgt.extraction.nearest import NearestNeighbourRule
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions
 from hwpgt.stages.extract import extract
 from hwpgt.stages.predict import predict
-from hwpgt.training.bros.sources import Source
+from hwpgt.training.bros.examples import Source
 
 PARTS = ("scores", "parser", "orders", "speed")
 SCORES = ("entity_f1", "link_f1", "neighbour_link_f1", "record_match")

@@ -15,15 +15,14 @@ from typing import get_args
 
 import torch
 
-from hwpgt.bros.checkpoint import load_checkpoint
-from hwpgt.bros.config import SIZES, Config, Decoder, WordOrder
-from hwpgt.bros.extractor import BrosExtractor
 from hwpgt.dataset.store import Dataset
-from hwpgt.parsers.device import choose_device
+from hwpgt.execution.devices import choose_device
+from hwpgt.extraction.bros.config import SIZES, Config, Decoder, WordOrder
+from hwpgt.extraction.bros.extractor import BrosExtractor
+from hwpgt.extraction.bros.network import load_checkpoint
 from hwpgt.stages.train_bros import train_bros
+from hwpgt.training.bros.examples import Source, read_sources, validate
 from hwpgt.training.bros.settings import BrosSettings
-from hwpgt.training.bros.sources import Source, read_sources
-from hwpgt.training.bros.validation import validate
 
 ALL_SPLITS = ("train", "validation", "test")
 COLUMNS = ("Entity F1, SPADE", "Entity F1, BIO", "Link F1", "Neighbour link F1")

@@ -16,11 +16,11 @@ from PIL import Image
 
 from benchmarks.printed_yield import DPI, label
 from hwpgt.dataset.store import ORIGINAL, Dataset
+from hwpgt.metrics.scores import total
 from hwpgt.metrics.suite import main_table, score_table
-from hwpgt.metrics.totals import total
 from hwpgt.parsers.load import DEFAULT_PARSER, load_parser
-from hwpgt.render.raster import rasterise
-from hwpgt.stages.building.rows import CROP_MARGIN_PT
+from hwpgt.pdf.raster import rasterise
+from hwpgt.stages.build.rows import CROP_MARGIN_PT
 from hwpgt.table import PT_PER_INCH, Table
 
 
@@ -32,7 +32,7 @@ def buried_tables(dataset: Dataset) -> Iterator[tuple[Table, Image.Image]]:
     }
     prints = {row["path"]: row["print_path"] for row in dataset.rows("documents")}
     for source in sorted({source for source, *_ in rejected}):
-        with patch("hwpgt.truth.buried_marks.MAX_BURIED_SHARE", 1):
+        with patch("hwpgt.truth.cell_checks.MAX_BURIED_SHARE", 1):
             outcome = label(Path(), source, Path(prints[source]))
         with pymupdf.open(outcome.pdf) as pdf:
             for claim, fragment in outcome.verified:

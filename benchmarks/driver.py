@@ -14,21 +14,19 @@ from tempfile import TemporaryDirectory
 import click
 
 from benchmarks.commands import generate
-from hwpgt.dataset.ledger import Ledger
+from hwpgt.dataset.index import Ledger
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.store import Dataset
+from hwpgt.execution.pool import NO_LIMITS, LocalRunner, Runner
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER
 from hwpgt.stages.build import build
-from hwpgt.stages.building.found import find
-from hwpgt.stages.building.plan import Planner
-from hwpgt.stages.building.settings import Settings
+from hwpgt.stages.build.plan import Planner, find
+from hwpgt.stages.build.settings import Settings
 from hwpgt.stages.extract import extract
 from hwpgt.stages.gate import gate
 from hwpgt.stages.predict import predict
-from hwpgt.stages.predicting.engines import RemoteEngine
+from hwpgt.stages.predict.engines import RemoteEngine
 from hwpgt.stages.report import write_report
-from hwpgt.stages.running.local import LocalRunner
-from hwpgt.stages.running.runner import NO_LIMITS, Runner
 
 
 def cpu_s(work: Callable[[], object]) -> float:

@@ -10,10 +10,10 @@ from statistics import fmean, median
 
 from benchmarks.teds import amounts, misparsed
 from hwpgt.errors import DocumentError
+from hwpgt.hwp.document import all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.sources import find_sources
 from hwpgt.hwp.text import native_grid
-from hwpgt.hwp.walk import all_tables
 from hwpgt.metrics.suite import TooLargeError, score_table
 from hwpgt.table import Box, Table
 

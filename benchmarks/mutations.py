@@ -11,7 +11,7 @@ from typing import Any
 import olefile
 from lxml import etree
 
-from hwpgt.synth.hwp5.compound_file import write_compound_file
+from hwpgt.synth.compound_file import write_compound_file
 
 EXTREMES = (0, 1, 2, 0x7F, 0xFF, 0x7FFF, 0xFFFF, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFE, 0xFFFFFFFF)
 ODD_VALUES = ("", "-1", "0", "1", "65536", "4294967295", "1e308", "nan", "９", "9" * 5000, "²", "x")

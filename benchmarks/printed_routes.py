@@ -14,11 +14,10 @@ from hwpgt.hwp.read import read_document
 from hwpgt.table import Box
 from hwpgt.truth.printed.by_clips import clipped_parts
 from hwpgt.truth.printed.by_rules import ruled_parts
-from hwpgt.truth.printed.scale import scales_by_type, scales_by_windows
-from hwpgt.truth.printed.search import Search
-from hwpgt.truth.printed.sheets import read_sheets
-from hwpgt.truth.printed.targets import targets_of
-from hwpgt.truth.printed.trail import Trail
+from hwpgt.truth.printed.locate import scales_by_type, scales_by_windows
+from hwpgt.truth.printed.pages import read_sheets
+from hwpgt.truth.printed.parts import targets_of
+from hwpgt.truth.printed.search import Search, Trail
 
 SAME_EDGE_PT = 2.0
 

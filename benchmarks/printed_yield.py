@@ -19,13 +19,12 @@ import click
 import pymupdf
 from PIL import Image, ImageDraw
 
-from hwpgt.hwp.document import NativeTable
+from hwpgt.hwp.document import NativeTable, all_tables
 from hwpgt.hwp.read import read_document
-from hwpgt.hwp.walk import all_tables
-from hwpgt.render.raster import rasterise
+from hwpgt.pdf.page import read_page
+from hwpgt.pdf.raster import rasterise
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, Rejection
-from hwpgt.truth.pdf_page import read_page
 from hwpgt.truth.printed.locate import locate_tables
 from hwpgt.truth.verify import Fragment, VerificationError, verify
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hwpgt.errors import DocumentError
+from hwpgt.hwp.document import all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import native_grid
-from hwpgt.hwp.walk import all_tables
 from hwpgt.table import Table
 
 Reference = dict[str, Any]

@@ -15,8 +15,8 @@ from random import Random
 
 from benchmarks.mutations import corrupted, rewritten
 from hwpgt.errors import DocumentError
+from hwpgt.hwp.document import all_tables
 from hwpgt.hwp.read import read_document
-from hwpgt.hwp.walk import all_tables
 from hwpgt.stages.tables import document_tables
 
 SLOW_CPU_S = 5.0

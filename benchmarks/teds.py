@@ -9,10 +9,9 @@ from apted import APTED, Config
 from rapidfuzz.distance import Levenshtein
 
 from hwpgt.formats.grid import rows_to_table
-from hwpgt.metrics.folding import fold
-from hwpgt.metrics.padding import written_cells
+from hwpgt.korean.folding import fold
 from hwpgt.metrics.teds import table_tree, teds
-from hwpgt.table import Cell, Table
+from hwpgt.table import Cell, Table, written_cells
 
 ROWS, COLS = 30, 10
 REPEATS = 50

@@ -21,14 +21,14 @@ from benchmarks.printed_yield import DPI, prints_in
 from hwpgt.hwp.document import Paragraph, Run
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import printed_runs
-from hwpgt.render.raster import rasterise
-from hwpgt.render.wear import WearKind, wear
+from hwpgt.pdf.page import read_page
+from hwpgt.pdf.raster import rasterise
+from hwpgt.render.degradation import WearKind, wear
 from hwpgt.table import PT_PER_INCH
 from hwpgt.truth.claims import Claim, PlacedCell
-from hwpgt.truth.pdf_page import read_page
+from hwpgt.truth.ink import words_without_ink
 from hwpgt.truth.printed.locate import locate_tables
 from hwpgt.truth.verify import Fragment, VerificationError, verify
-from hwpgt.truth.worn_ink import words_without_ink
 
 Result = TypeVar("Result")
 

@@ -25,9 +25,8 @@ from prefect_dask.task_runners import DaskTaskRunner
 
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DocumentError, HwpgtError
-from hwpgt.stages.running.demands import Demands, check_met, if_met
-from hwpgt.stages.running.hosting import do_batch, release
-from hwpgt.stages.running.runner import Job, Limits, Result
+from hwpgt.execution.pool import Job, Limits, Result
+from hwpgt.stages.worker import Demands, check_met, do_batch, if_met, release
 
 CONNECT_S = 30
 NO_WORKER_S = 600

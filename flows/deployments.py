@@ -21,14 +21,13 @@ from hwpgt.errors import HwpgtError
 from hwpgt.flows.config import Config, Nightly, Regression
 from hwpgt.flows.pipeline import Pipeline, check_accepted
 from hwpgt.flows.steps import Steps
-from hwpgt.metrics.verdict import Verdict
+from hwpgt.metrics.gate import Verdict
+from hwpgt.parsers.base import ParserOptions
 from hwpgt.parsers.load import BUILT_IN
-from hwpgt.parsers.options import ParserOptions
 from hwpgt.paths import missing_paths, path_list
-from hwpgt.stages.building.found import find
+from hwpgt.report.terminal import documents_text, headline
+from hwpgt.stages.build.plan import find
 from hwpgt.stages.preflight import baseline_for
-from hwpgt.text.build_text import documents_text
-from hwpgt.text.verdict_text import headline
 
 AnyFlow = Flow[..., State[Any]]
 

@@ -9,17 +9,16 @@ from typing import Any
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
-from hwpgt.flows.calls import Result, as_flow
 from hwpgt.flows.server import prefect_api
-from hwpgt.flows.steps import Steps
+from hwpgt.flows.steps import Result, Steps, as_flow
+from hwpgt.metrics.gate import Verdict
 from hwpgt.metrics.rules import rules_in_force
-from hwpgt.metrics.verdict import Verdict
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
 from hwpgt.paths import Paths
+from hwpgt.report.terminal import headline
 from hwpgt.stages.build import BuildSummary
-from hwpgt.stages.building.found import Found, find
+from hwpgt.stages.build.plan import Found, find
 from hwpgt.stages.preflight import baseline_for, check_extractor, default_run_name
-from hwpgt.text.verdict_text import headline
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,8 +16,8 @@ from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.processes import Child, describe_exit
 from hwpgt.flows import PREFECT_HOME
-from hwpgt.processes import Child, describe_exit
 
 LOOPBACK = "127.0.0.1"
 _START_S = 300

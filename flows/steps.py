@@ -1,35 +1,80 @@
 """The stages as Prefect tasks, here or on a cluster. Their summaries become artifacts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from textwrap import indent
-from typing import Any
+from typing import Any, TypeVar
 
+from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
 
 from hwpgt.dataset.runs.folder import REPORT, Run
 from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
-from hwpgt.flows.calls import as_task
-from hwpgt.metrics.verdict import Verdict
-from hwpgt.parsers.options import ParserOptions
+from hwpgt.execution.pool import DOCUMENT_LIMITS, NO_LIMITS, Limits, Runner
+from hwpgt.metrics.gate import Verdict
+from hwpgt.parsers.base import ParserOptions
+from hwpgt.report.terminal import build_text, summary_text, verdict_markdown
 from hwpgt.stages.build import BuildSummary, build
-from hwpgt.stages.building.found import Found
-from hwpgt.stages.building.settings import ORIGINS
+from hwpgt.stages.build.plan import Found
+from hwpgt.stages.build.settings import ORIGINS
 from hwpgt.stages.extract import extract
 from hwpgt.stages.gate import gate
 from hwpgt.stages.predict import predict
-from hwpgt.stages.predicting.engines import Engine, LocalEngine, RemoteEngine
+from hwpgt.stages.predict.engines import Engine, LocalEngine, RemoteEngine
 from hwpgt.stages.report import write_report
-from hwpgt.stages.running.runner import DOCUMENT_LIMITS, NO_LIMITS, Limits, Runner
-from hwpgt.text.build_text import build_text
-from hwpgt.text.summary_text import summary_text
-from hwpgt.text.verdict_text import verdict_markdown
+
+# MERGED flows.calls
+# Running any piece of work as a Prefect task or flow.
+#
+# Prefect walks through a call's arguments, stores a flow's in its database, and sends a copy of the
+# calling flow and task along with each task for a cluster. The work holds models, long lists of
+# files and perhaps a secret, so it goes round all that in a context variable.
+
+
+Result = TypeVar("Result")
+
+_work: ContextVar[Callable[[], Any]] = ContextVar("work")
+
+
+def as_task(name: str, work: Callable[[], Result]) -> Result:
+    # The dataset's own content hashes decide what is redone, so Prefect caches nothing.
+    return _call(task(name=name, cache_policy=NO_CACHE, persist_result=False)(_task), work)
+
+
+def as_flow(name: str, dataset: str, work: Callable[[], Result]) -> Result:
+    return _call(flow(name=name, persist_result=False)(_flow), work, dataset)
+
+
+def _call(wrapper: Callable[..., Any], work: Callable[[], Result], *shown: str) -> Result:
+    results: list[Result] = []
+    token = _work.set(lambda: results.append(work()))
+    try:
+        wrapper(*shown)
+    finally:
+        _work.reset(token)
+    return results[0]
+
+
+def _task() -> None:
+    _work.get()()
+
+
+def _flow(dataset: str) -> None:
+    """Started by an hwpgt command."""
+    _work.get()()
+
+
+# MERGED flows.steps
+# The stages as Prefect tasks, here or on a cluster. Their summaries become artifacts.
+
 
 _FAILURES_SHOWN = 100
 

@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hwpgt.bros import load_extractor as load_extractor
     from hwpgt.dataset.runs.info import Selection as Selection
     from hwpgt.dataset.store import Dataset as Dataset
     from hwpgt.errors import HwpgtError as HwpgtError
+    from hwpgt.extraction.bros import load_extractor as load_extractor
     from hwpgt.flows.pipeline import run as run
-    from hwpgt.parsers.options import ParserOptions as ParserOptions
+    from hwpgt.parsers.base import ParserOptions as ParserOptions
     from hwpgt.stages.build import build as build
     from hwpgt.stages.build import repair as repair
     from hwpgt.stages.compare import compare as compare
@@ -38,7 +38,7 @@ _MODULES = {
     "Cell": "table",
     "Dataset": "dataset.store",
     "HwpgtError": "errors",
-    "ParserOptions": "parsers.options",
+    "ParserOptions": "parsers.base",
     "Selection": "dataset.runs.info",
     "Table": "table",
     "build": "stages.build",
@@ -50,7 +50,7 @@ _MODULES = {
     "gate": "stages.gate",
     "repair": "stages.build",
     "import_labels": "stages.import_labels",
-    "load_extractor": "bros",
+    "load_extractor": "extraction.bros",
     "parse": "stages.parse",
     "predict": "stages.predict",
     "read_tables": "stages.tables",

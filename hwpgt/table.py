@@ -1,10 +1,14 @@
-"""The table that truth, parsers and metrics all speak of."""
+"""Blank cells that a reader added so that ragged rows tile. The parser did not write them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+# MERGED table
+# The table that truth, parsers and metrics all speak of.
+
 
 PT_PER_INCH = 72
 
@@ -169,3 +173,25 @@ def _check_tiling(n_rows: int, n_cols: int, cells: tuple[Cell, ...]) -> None:
         filled_to[cell.col : end] = [cell.row + cell.row_span] * cell.col_span
     if filled_to != [n_rows] * n_cols or (n_rows == 0) != (n_cols == 0):
         raise ValueError(f"the cells do not fill a {n_rows} × {n_cols} grid")
+
+
+# MERGED metrics.padding
+# Blank cells that a reader added so that ragged rows tile. The parser did not write them.
+
+
+PADDING = ("padding",)
+"""The flags of such a cell."""
+
+
+def is_padding(cell: Cell) -> bool:
+    return cell.flags == PADDING and not cell.text
+
+
+def written_cells(table: Table) -> Iterator[Cell]:
+    """What TEDS and exact structure see, so that a row that lost a cell is not made whole."""
+    return (cell for cell in table.cells if not is_padding(cell))
+
+
+def is_flagged(cell: Cell) -> bool:
+    """Whether a truth cell shows something that its text cannot say."""
+    return bool(cell.flags) and cell.flags != PADDING

@@ -11,24 +11,25 @@ import click
 
 from hwpgt.errors import HwpgtError
 
-COMMANDS = (
-    "run",
-    "serve",
-    "build",
-    "repair",
-    "predict",
-    "extract",
-    "score",
-    "gate",
-    "report",
-    "tables",
-    "parse",
-    "compare",
-    "export",
-    "import",
-    "train",
-    "doctor",
-)
+COMMANDS = {
+    "run": "run",
+    "serve": "run",
+    "build": "dataset",
+    "repair": "dataset",
+    "predict": "run",
+    "extract": "file",
+    "score": "run",
+    "gate": "run",
+    "report": "run",
+    "tables": "file",
+    "parse": "file",
+    "compare": "file",
+    "export": "dataset",
+    "import": "dataset",
+    "train": "train",
+    "doctor": "run",
+}
+"""Each command's module, in the order that `--help` lists them."""
 INTERRUPTED = 130
 
 
@@ -39,7 +40,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"hwpgt.cli.{cmd_name}_command").command
+        module = import_module(f"hwpgt.cli.{COMMANDS[cmd_name]}_commands")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from hwpgt.dataset.documents import ORIGINAL, DocumentRecord
 from hwpgt.dataset.inventory import (
     IMPORTED,
     INDEX,
@@ -24,7 +25,6 @@ from hwpgt.dataset.inventory import (
     read_inventory,
     shard_name,
 )
-from hwpgt.dataset.records import ORIGINAL, DocumentRecord
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import Row, parquet_file, read_shard, reading, repair_advice
 from hwpgt.errors import DamagedError

@@ -1,74 +1,145 @@
-"""A part's index: a second copy of its `documents/` shard, with a digest of each set of rows.
+"""Which documents a dataset holds and in which part, with the changes not yet committed."""
 
-It brings back a lost shard of `documents/`, and tells which rows of any other are still as written.
-"""
-
-import hashlib
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-import pyarrow as pa
+from hwpgt.dataset.documents import DocumentRecord, Edition, at_a_spare_path
+from hwpgt.dataset.inventory import next_part
+from hwpgt.dataset.parts import (
+    CONTENT_FOLDERS,
+    Arrival,
+    PartChange,
+    commit,
+    losses,
+    staging_folder,
+)
+from hwpgt.dataset.shards import read_shard
+from hwpgt.dataset.store import Dataset
 
-from hwpgt.dataset.inventory import INDEX, incoming_rows, shard_name
-from hwpgt.dataset.records import DocumentRecord
-from hwpgt.dataset.schema import DOCUMENTS
-from hwpgt.dataset.shards import ROWS_PER_LARGE_GROUP, Row, read_shard
-
-_SCHEMA = DOCUMENTS.append(pa.field("digests", pa.list_(pa.list_(pa.string()))))
-_MAY_CHANGE = ("source", "split")
-"""These are filled in from the document's record, whenever it changes."""
-
-
-class Place(NamedTuple):
-    """The rows that one edition of a document has in one folder, or its PDF."""
-
-    sha256: str
-    origin: str
-    variant: str
-    folder: str
-
-    @classmethod
-    def of(cls, row: Row, folder: str) -> "Place":
-        return cls(row["sha256"], row["origin"], row["variant"], folder)
+PART_BYTES = 128 * 2**20
+"""A part takes no new document once its shards add up to this."""
 
 
-def with_row(digest: str, row: Row) -> str:
-    """The digest of some rows and then this one. A column that is added as null changes nothing."""
-    said = {name: row[name] for name in row if row[name] is not None and name not in _MAY_CHANGE}
-    text = json.dumps(said, sort_keys=True, default=lambda data: hashlib.sha256(data).hexdigest())
-    return hashlib.sha256((digest + text).encode()).hexdigest()[:20]
+class Ledger:
+    """Use it while writing, after `restore`. Imported rows have shards of their own."""
 
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._parts: dict[str, dict[str, DocumentRecord]] = {}
+        self._part_of_path: dict[str, str] = {}
+        self._part_of_content: dict[str, str] = {}
+        self._arrivals: dict[str, list[Arrival]] = defaultdict(list)
+        self._left: set[str] = set()
+        self._changed: set[str] = set()
+        for shard in sorted((dataset.root / "documents").glob("part-*.parquet")):
+            self._parts[shard.stem] = {}
+            for row in read_shard(shard):
+                self._load(shard.stem, DocumentRecord.from_row(row))
+        self._open_part = max(self._parts, default="")
+        shards = (dataset.shard(folder, self._open_part) for folder in CONTENT_FOLDERS)
+        self._open_bytes = sum(shard.stat().st_size for shard in shards if shard.exists())
+        self._staged_bytes = 0
 
-def digests_of(rows: Iterable[Row], folder: str) -> dict[Place, str]:
-    digests: dict[Place, str] = {}
-    for row in rows:
-        place = Place.of(row, folder)
-        digests[place] = with_row(digests.get(place, ""), row)
-    return digests
+    def _load(self, part: str, record: DocumentRecord) -> None:
+        if record.path not in self._part_of_path:
+            self._enter(part, record)
+            return
+        # A journal was lost between two parts.
+        self._changed.add(part)
+        if record.status == "ok":
+            self._enter(part, at_a_spare_path(record))
 
+    def lost_editions(self) -> set[tuple[str, str, str]]:
+        """The SHA-256, origin and variant of each that has lost rows or its PDF."""
+        return {loss[1:4] for loss in losses(self._dataset)}
 
-def read_index(root: Path, part: str) -> tuple[list[DocumentRecord], dict[Place, str]]:
-    records, digests = [], {}
-    for row in read_shard(root / shard_name(INDEX, part)):
-        for origin, variant, folder, digest in row.pop("digests", ()):
-            digests[Place(row["sha256"], origin, variant, folder)] = digest
-        records.append(DocumentRecord.from_row(row))
-    return records, digests
+    def __iter__(self) -> Iterator[DocumentRecord]:
+        return (record for part in self._parts.values() for record in part.values())
 
+    def at(self, path: str) -> DocumentRecord | None:
+        part = self._part_of_path.get(path)
+        return self._parts[part][path] if part else None
 
-def stage_records(
-    root: Path, part: str, records: Sequence[DocumentRecord], digests: Mapping[Place, str]
-) -> list[str]:
-    """Write the part's incoming index and shard of `documents/`, and give their names."""
-    by_content = defaultdict(list)
-    for place, digest in digests.items():
-        by_content[place.sha256].append([*place[1:], digest])
-    names = {shard_name("documents", part): DOCUMENTS, shard_name(INDEX, part): _SCHEMA}
-    for name, schema in names.items():
-        with incoming_rows(root, name, schema, ROWS_PER_LARGE_GROUP) as shard:
-            for record in records:
-                shard.add(record.to_row() | {"digests": by_content.get(record.sha256 or "", [])})
-    return list(names)
+    def owner_of(self, sha256: str) -> DocumentRecord | None:
+        """The readable document whose path the rows of this content carry."""
+        return next(iter(self.copies(sha256)), None)
+
+    def put(self, record: DocumentRecord, staged: Sequence[Edition] = ()) -> None:
+        """Record a file. Exact duplicates share all but their path."""
+        old = self.at(record.path)
+        if old == record and not staged:
+            return
+        if old and (old.sha256, old.status) != (record.sha256, record.status):
+            self.remove(record.path)
+        sha256 = record.sha256 if record.status == "ok" else None
+        part = self._part_of_path.get(record.path) or self._part_of_content.get(sha256 or "")
+        part = part or self._part_with_room()
+        self._changed.add(part)
+        if not sha256:
+            self._enter(part, record)
+            return
+        paths = list(dict.fromkeys([*(copy.path for copy in self.copies(sha256)), record.path]))
+        self._share(part, record, paths)
+        for edition in staged:
+            self._arrivals[part].append(Arrival(sha256, *edition))
+            size = sum(
+                file.stat().st_size
+                for file in staging_folder(self._dataset, edition.key).glob("*.parquet")
+            )
+            self._staged_bytes += size
+            self._open_bytes += size if part == self._open_part else 0
+
+    def remove(self, path: str) -> None:
+        part = self._part_of_path.pop(path)
+        record = self._parts[part].pop(path)
+        self._changed.add(part)
+        if record.status != "ok" or not record.sha256:
+            return
+        if copies := self.copies(record.sha256):
+            self._share(part, record, [copy.path for copy in copies])
+        else:
+            self._left.add(record.sha256)
+
+    @property
+    def worth_committing(self) -> bool:
+        return self._staged_bytes >= PART_BYTES
+
+    def commit(self) -> None:
+        # Content that left one path may since have turned up at another.
+        departed = defaultdict(list)
+        for sha256 in sorted(self._left):
+            if not self.copies(sha256):
+                departed[self._part_of_content.pop(sha256)].append(sha256)
+        changes = [
+            PartChange(part, [*self._parts[part].values()], self._arrivals[part], departed[part])
+            for part in sorted(self._changed)
+        ]
+        if changes:
+            commit(self._dataset, changes)
+        for pending in (self._changed, self._arrivals, self._left):
+            pending.clear()
+        self._staged_bytes = 0
+
+    def copies(self, sha256: str) -> list[DocumentRecord]:
+        """The readable files with this content, the owner first."""
+        records = self._parts.get(self._part_of_content.get(sha256, ""), {}).values()
+        copies = [each for each in records if each.sha256 == sha256 and each.status == "ok"]
+        return sorted(copies, key=lambda copy: (bool(copy.duplicate_of), copy.path))
+
+    def _share(self, part: str, record: DocumentRecord, paths: list[str]) -> None:
+        for path in paths:
+            owner = None if path == paths[0] else paths[0]
+            self._enter(part, replace(record, path=path, duplicate_of=owner))
+
+    def _enter(self, part: str, record: DocumentRecord) -> None:
+        self._parts[part][record.path] = record
+        self._part_of_path[record.path] = part
+        if record.status == "ok" and record.sha256:
+            self._part_of_content[record.sha256] = part
+
+    def _part_with_room(self) -> str:
+        if not self._open_part or self._open_bytes >= PART_BYTES:
+            self._open_part, self._open_bytes = next_part(self._parts), 0
+            self._parts[self._open_part] = {}
+        return self._open_part

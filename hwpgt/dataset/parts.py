@@ -16,19 +16,22 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from hwpgt.dataset.checks import JOURNAL
-from hwpgt.dataset.index import Place, digests_of, read_index, stage_records
+from hwpgt.dataset.documents import ORIGINAL, DocumentRecord
 from hwpgt.dataset.inventory import (
     INDEX,
     PDF,
     Inventory,
     Loss,
+    Place,
+    digests_of,
     file_sha256,
     incoming_shard,
     install,
+    read_index,
     read_inventory,
     shard_name,
+    stage_records,
 )
-from hwpgt.dataset.records import ORIGINAL, DocumentRecord
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import ROWS_PER_GROUP, parquet_file, read_shard, reading, write_text
 from hwpgt.dataset.store import Dataset

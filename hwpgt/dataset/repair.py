@@ -25,7 +25,7 @@ from hwpgt.dataset.checks import (
     parts_among,
     traces_of_the_erased,
 )
-from hwpgt.dataset.index import Place, digests_of, read_index, stage_records, with_row
+from hwpgt.dataset.documents import ORIGINAL, DocumentRecord, Edition, at_a_spare_path
 from hwpgt.dataset.inventory import (
     IMPORTED,
     INDEX,
@@ -34,6 +34,8 @@ from hwpgt.dataset.inventory import (
     WRITTEN,
     Inventory,
     Loss,
+    Place,
+    digests_of,
     file_sha256,
     finish,
     folders_of,
@@ -42,9 +44,12 @@ from hwpgt.dataset.inventory import (
     install,
     next_part,
     part_files,
+    read_index,
     read_inventory,
     seal,
     shard_name,
+    stage_records,
+    with_row,
 )
 from hwpgt.dataset.parts import (
     CONTENT_FOLDERS,
@@ -54,7 +59,6 @@ from hwpgt.dataset.parts import (
     pdf_name,
     recover,
 )
-from hwpgt.dataset.records import ORIGINAL, DocumentRecord, Edition, at_a_spare_path
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import (
     Row,

@@ -16,9 +16,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from hwpgt.dataset.checks import MISSING, UNREADABLE, check_whole, damage_error
+from hwpgt.dataset.documents import ORIGINAL as ORIGINAL
 from hwpgt.dataset.inventory import INDEX, PART_NAME, file_sha256
 from hwpgt.dataset.migration import add_entity_columns
-from hwpgt.dataset.records import ORIGINAL as ORIGINAL
 from hwpgt.dataset.schema import FOLDERS, FORMAT_VERSION
 from hwpgt.dataset.schema import MANIFEST as MANIFEST
 from hwpgt.dataset.shards import (

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from hwpgt.metrics.footnotes import with_raised_characters
+from hwpgt.korean.note_marks import with_raised_characters
 from hwpgt.table import Table
 
 _FORMULA_START = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")

@@ -4,9 +4,8 @@ import re
 from dataclasses import replace
 
 from hwpgt.formats.grid import check_size, fill_gaps
-from hwpgt.formats.inline import cell_html, read_cell
-from hwpgt.metrics.padding import PADDING
-from hwpgt.table import Cell, Table
+from hwpgt.formats.html import cell_html, read_cell
+from hwpgt.table import PADDING, Cell, Table
 
 HEADER_TOKENS = ("ched", "rhed")
 """Docling's column and row headers. Its `srow`, a section row, is an ordinary cell."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hwpgt.entities import LINK_KINDS, NAMING_KINDS, NO_CELL, Entity, Extraction, Link, LinkKind
-from hwpgt.metrics.folding import fold
+from hwpgt.korean.folding import fold
 from hwpgt.table import Box, Word
 
 Json = dict[str, Any]

@@ -7,8 +7,7 @@ import zipfile
 import zlib
 from typing import IO
 
-from hwpgt.hwp.limits import MAX_ARCHIVE_INDEX_BYTES, MB
-from hwpgt.hwp.refusals import damaged, refusal, too_large, truncated
+from hwpgt.hwp.refusals import MAX_ARCHIVE_INDEX_BYTES, MB, damaged, refusal, too_large, truncated
 
 ZIP_SIGNATURE = b"PK\x03\x04"
 _ENCRYPTED, _UTF8_NAME = 1, 1 << 11

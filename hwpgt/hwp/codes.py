@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Generic, Literal, TypeVar
 
-from hwpgt.hwp.limits import MAX_PAGE_SIDE_PT
-from hwpgt.hwp.refusals import damaged, too_large
+from hwpgt.hwp.refusals import MAX_PAGE_SIDE_PT, damaged, too_large
 from hwpgt.hwp.styles import Alignment, LineKind, Margins, PageSetup, ScriptStyle, VerticalAlignment
 
 T = TypeVar("T")

@@ -1,7 +1,8 @@
-"""A document's content, the same whichever format held it."""
+"""Finding the tables of a Document."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +18,9 @@ from hwpgt.hwp.styles import (
     VerticalAlignment,
 )
 from hwpgt.table import Box
+
+# MERGED hwp.document
+# A document's content, the same whichever format held it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,3 +189,39 @@ class Section:
 @dataclass(frozen=True, slots=True)
 class Document:
     sections: tuple[Section, ...]
+
+
+# MERGED hwp.walk
+# Finding the tables of a Document.
+
+
+def paragraphs_of(item: Item) -> Iterator[Paragraph]:
+    """The paragraphs directly inside an item."""
+    if isinstance(item, NativeTable | Drawing) and item.caption:
+        yield from item.caption.paragraphs
+    if isinstance(item, NativeTable):
+        for cell in item.cells:
+            yield from cell.paragraphs
+    elif isinstance(item, Drawing):
+        for shape in item.shapes:
+            yield from shape.paragraphs
+    elif isinstance(item, Aside):
+        yield from item.paragraphs
+
+
+def items_in(paragraphs: Iterable[Paragraph]) -> Iterator[Item]:
+    """Every item at any depth, each before its contents."""
+    for paragraph in paragraphs:
+        for item in paragraph.items:
+            yield item
+            yield from items_in(paragraphs_of(item))
+
+
+def all_items(document: Document) -> Iterator[Item]:
+    for section in document.sections:
+        yield from items_in(section.paragraphs)
+
+
+def all_tables(document: Document) -> list[NativeTable]:
+    """A table's place in this list is its `table_index`."""
+    return [item for item in all_items(document) if isinstance(item, NativeTable)]

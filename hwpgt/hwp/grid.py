@@ -1,14 +1,16 @@
-"""From stored cells to a grid that they tile."""
+"""A table's grid lines, solved from its cells' stored sizes."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from hwpgt.hwp.document import NativeCell
-from hwpgt.hwp.limits import MAX_COLUMNS, Budget
-from hwpgt.hwp.refusals import damaged, too_large
+from hwpgt.hwp.document import NativeCell, NativeTable
+from hwpgt.hwp.refusals import MAX_COLUMNS, Budget, damaged, too_large
 from hwpgt.hwp.styles import BorderFill
+
+# MERGED hwp.grid
+# From stored cells to a grid that they tile.
 
 
 class Zone(NamedTuple):
@@ -75,3 +77,26 @@ def _in_zone(cell: NativeCell, zone: Zone) -> NativeCell:
         fill=over.fill or own.fill,
     )
     return replace(cell, border_fill=border_fill)
+
+
+# MERGED hwp.geometry
+# A table's grid lines, solved from its cells' stored sizes.
+
+
+def solve_edges(count: int, spans: Iterable[tuple[int, int, float]]) -> list[float]:
+    """The `count + 1` nearest edges that give each (start, span, length) at least its length.
+
+    A track may have no cell of its own, so lengths cannot simply be added up.
+    """
+    ending_at: list[list[tuple[int, float]]] = [[] for _ in range(count + 1)]
+    for start, span, length in spans:
+        ending_at[start + span].append((start, length))
+    edges = [0.0]
+    for ending in ending_at[1:]:
+        edges.append(max([edges[-1], *(edges[start] + length for start, length in ending)]))
+    return edges
+
+
+def column_edges_pt(table: NativeTable) -> list[float]:
+    gap = table.cell_spacing_pt
+    return solve_edges(table.n_cols, ((c.col, c.col_span, c.width_pt + gap) for c in table.cells))

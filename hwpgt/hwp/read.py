@@ -7,11 +7,10 @@ from hwpgt.errors import DocumentError
 from hwpgt.hwp.archives import ZIP_SIGNATURE
 from hwpgt.hwp.document import Document
 from hwpgt.hwp.hwp5.body import read_hwp5
-from hwpgt.hwp.hwp5.ole import OLE_SIGNATURE
-from hwpgt.hwp.hwpml.file import read_hwpml
-from hwpgt.hwp.hwpx.package import read_hwpx
-from hwpgt.hwp.limits import Budget, check_file_size
-from hwpgt.hwp.refusals import not_hwp, refusal, truncated
+from hwpgt.hwp.hwp5.container import OLE_SIGNATURE
+from hwpgt.hwp.hwpml import read_hwpml
+from hwpgt.hwp.hwpx.body import read_hwpx
+from hwpgt.hwp.refusals import Budget, check_file_size, not_hwp, refusal, truncated
 
 _HEAD_BYTES = 4096
 _DRM = re.compile(rb"\x9b DRMONE|SCDSA|<## NASCA DRM|<DOCUMENT SAFER|<DOCUMENTSAFER")

@@ -14,8 +14,7 @@ from typing import IO
 
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.hwp import archives
-from hwpgt.hwp.limits import MAX_ARCHIVE_NESTING, check_file_size
-from hwpgt.hwp.refusals import too_large
+from hwpgt.hwp.refusals import MAX_ARCHIVE_NESTING, check_file_size, too_large
 from hwpgt.paths import on_disk
 
 DOCUMENT_SUFFIXES = (".hwp", ".hwpx", ".hml", ".hwpml", ".hwt", ".hwtx")

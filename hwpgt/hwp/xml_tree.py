@@ -14,8 +14,7 @@ from typing import Any, cast
 
 from lxml import etree
 
-from hwpgt.hwp.limits import MAX_NESTING, MB, Allowance
-from hwpgt.hwp.refusals import damaged, too_large, unsafe_xml
+from hwpgt.hwp.refusals import MAX_NESTING, MB, Allowance, damaged, too_large, unsafe_xml
 
 _MAX_DEPTH = 10 * MAX_NESTING
 _SHARING_FROM_BYTES = 4 * MB

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Link
-from hwpgt.facts import Fact, facts_of
+from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Fact, Link, facts_of
+from hwpgt.korean.values import Value, equal, value_of
 from hwpgt.metrics.scores import rate
-from hwpgt.metrics.values import Value, equal, value_of
 from hwpgt.table import Cell
 
 MIN_ENTITY_IOU = 0.5

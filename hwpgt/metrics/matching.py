@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.metrics.padding import is_flagged, is_padding
-from hwpgt.metrics.values import Value, equal, value_of
-from hwpgt.table import Cell, Table
+from hwpgt.korean.values import Value, equal, value_of
+from hwpgt.table import Cell, Table, is_flagged, is_padding
 
 NO_CELL = 0
 """The id in a slot where no cell starts. It equals nothing."""

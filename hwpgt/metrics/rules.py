@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from hwpgt.errors import HwpgtError, check_choice
 from hwpgt.metrics.entities import ENTITY_LABELS, EntityScores
-from hwpgt.metrics.scores import LABELS, TableScores
-from hwpgt.metrics.totals import MEANS
+from hwpgt.metrics.scores import LABELS, MEANS, TableScores
 
 SLICE_AXES = (
     "origin",

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hwpgt.errors import HwpgtError
+from hwpgt.korean.values import value_of
 from hwpgt.metrics.grits import grits_content, grits_location, grits_topology
 from hwpgt.metrics.matching import NO_CELL, match_values
-from hwpgt.metrics.padding import is_flagged, written_cells
-from hwpgt.metrics.pubtabnet_tree import pubtabnet_tree
 from hwpgt.metrics.scores import TableScores
 from hwpgt.metrics.shifts import row_shifts, vertical_shifts
-from hwpgt.metrics.teds import table_tree, teds
-from hwpgt.metrics.values import value_of
+from hwpgt.metrics.teds import pubtabnet_tree, table_tree, teds
 from hwpgt.metrics.wrong_cells import count_numbers, spurious_cells, wrong_cells
-from hwpgt.table import Table
+from hwpgt.table import Table, is_flagged, written_cells
 
 NO_TABLE = Table(0, 0, ())
 MAX_SLOT_PAIRS = 40_000_000

@@ -1,20 +1,27 @@
-"""TEDS (Zhong et al., 2020), exact, by Zhang and Shasha's tree edit distance.
+"""The tree that PubTabNet's own TEDS builds, for reproducing published figures.
 
-Tables are shallow trees, on which that algorithm is quadratic.
+Wrappers are nodes, inline tags are tokens of a cell's content and count in the size, text is not
+folded, and the text of `th` is ignored.
 """
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from lxml import etree
 from numba import njit
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from hwpgt.metrics.folding import fold
-from hwpgt.metrics.padding import written_cells
-from hwpgt.table import Cell, Table
+from hwpgt.korean.folding import fold
+from hwpgt.table import Cell, Table, written_cells
+
+# MERGED metrics.teds
+# TEDS (Zhong et al., 2020), exact, by Zhang and Shasha's tree edit distance.
+#
+# Tables are shallow trees, on which that algorithm is quadratic.
+
 
 Nodes = NDArray[np.uint32]
 
@@ -117,3 +124,44 @@ def _subtree_distances(
                     else:
                         best = min(best, forests[leaf_a, leaf_b] + costs[a, b] - sizes)
                     forests[a + 1, b + 1] = best
+
+
+# MERGED metrics.pubtabnet_tree
+# The tree that PubTabNet's own TEDS builds, for reproducing published figures.
+#
+# Wrappers are nodes, inline tags are tokens of a cell's content and count in the size, text is not
+# folded, and the text of `th` is ignored.
+
+
+def pubtabnet_tree(html: str) -> Tree:
+    """Of the first table. Unlike in PubTabNet's code, it need not stand in `<html><body>`."""
+    parser = etree.HTMLParser(remove_comments=True, remove_pis=True, encoding="utf-8")
+    root = etree.fromstring(html.encode(errors="replace") or b" ", parser)
+    table = None if root is None else root.find(".//table")
+    if table is None:
+        return Tree()
+    tree = Tree(size=sum(1 for _ in table.iterdescendants()))
+    _add(tree, table)
+    return tree
+
+
+def _add(tree: Tree, element: etree._Element) -> None:
+    first_leaf = len(tree.labels)
+    if element.tag == "td":
+        spans = (element.get(name, "1").strip() for name in ("rowspan", "colspan"))
+        tree.add(tuple(spans), first_leaf, _tokens(element))
+        return
+    for child in element:
+        _add(tree, child)
+    tree.add(str(element.tag), first_leaf)
+
+
+def _tokens(element: etree._Element) -> list[str]:
+    tokens = list(element.text or "")
+    for child in element:
+        tokens += [f"<{child.tag!s}>", *_tokens(child)]
+        if child.tag != "unk":  # The model's token for an unknown character has no end.
+            tokens.append(f"</{child.tag!s}>")
+        if child.tag != "td":
+            tokens += child.tail or ""
+    return tokens

@@ -4,12 +4,11 @@ import re
 
 import numpy as np
 
+from hwpgt.korean.numbers import SIGNS
+from hwpgt.korean.values import Value, value_of
 from hwpgt.metrics.matching import NO_CELL, Matching
-from hwpgt.metrics.numbers import SIGNS
-from hwpgt.metrics.padding import is_flagged
 from hwpgt.metrics.scores import Address, NumericError, WrongCell
-from hwpgt.metrics.values import Value, value_of
-from hwpgt.table import Table
+from hwpgt.table import Table, is_flagged
 
 _SIGN = re.compile(f"[{SIGNS}]")
 _NOT_A_DIGIT = re.compile(r"m[23]|[^0-9.]")

@@ -1,12 +1,40 @@
 """The seam that built-in parsers and plug-ins share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from PIL.Image import Image
 
 from hwpgt.table import Box, Table
+
+# MERGED parsers.options
+# The settings that a parser may be given. Each parser reads those that concern it.
+
+
+DEVICES = ("auto", "cpu", "cuda")
+
+
+@dataclass(frozen=True, slots=True)
+class ParserOptions:
+    device: str = "auto"
+    weights: str | None = None
+    """A folder or hub name to use in place of a built-in parser's own model."""
+    timeout_s: float = 120.0
+    """For one image."""
+    concurrency: int | None = None
+    """How many commands or requests run at once. Each kind has its own default."""
+    own_detection: bool = False
+    """A plug-in gets whole pages and gives boxes, instead of getting detected crops."""
+    endpoint: str | None = field(default=None, repr=False)
+    """Kept out of logs, since some services want a token in the URL."""
+    api_key_env: str = "OPENAI_API_KEY"
+    """The name of the variable, so that options can be logged and stored."""
+    prompt: str | None = None
+
+
+# MERGED parsers.base
+# The seam that built-in parsers and plug-ins share.
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from importlib.metadata import entry_points
 from typing import TYPE_CHECKING
 
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.options import ParserOptions
+from hwpgt.parsers.base import ParserOptions
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -24,8 +24,8 @@ ENTRY_POINT_GROUP = "hwpgt.parsers"
 # Each module has `create(options) -> Parser`.
 BUILT_IN = {
     "hwpgt": "hwpgt.parsers.neural.parser",
-    "tatr": "hwpgt.parsers.tatr.parser",
-    "bros": "hwpgt.bros.parser",
+    "tatr": "hwpgt.parsers.tatr",
+    "bros": "hwpgt.parsers.bros",
     "img2table": "hwpgt.parsers.plugins.img2table_peer",
 }
 # For `PREFIX:ARGUMENT`. Each module has `create(argument, options) -> Parser`.
@@ -42,8 +42,7 @@ def load_parser(
 
     A function or Parser given as an object runs in this process, so it has no time limit.
     """
-    from hwpgt.parsers.plugins.function import adapt
-    from hwpgt.parsers.plugins.isolated import IsolatedParser
+    from hwpgt.parsers.plugins.python import IsolatedParser, adapt
 
     if not isinstance(spec, str):
         return adapt(spec, options)

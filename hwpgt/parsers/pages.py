@@ -6,8 +6,8 @@ from dataclasses import replace
 from PIL.Image import Image
 
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.isolation import stop_on_set_up_fault
 from hwpgt.parsers.base import Parsed, ReadWord
-from hwpgt.parsers.faults import stop_on_set_up_fault
 from hwpgt.table import Box, Table
 
 # Crops in a dataset have 4 pt around the grid, which is this share of an A4 page's long side.

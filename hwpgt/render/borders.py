@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hwpgt.hwp.styles import Border, BorderFill, Fill
-from hwpgt.render.marks import Area, Canvas, Graphic, Picture, Stroke
+from hwpgt.render.primitives import Area, Canvas, Graphic, Picture, Stroke
 from hwpgt.table import Box
 
 _TOUCHING_PT = 0.01

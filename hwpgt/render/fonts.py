@@ -1,14 +1,22 @@
-"""The open fonts on this machine, and their glyph widths."""
+"""Which open font stands in for each of Hancom's, and how wide the original's letters are."""
 
 import hashlib
+import random
+import re
 import subprocess
+import unicodedata
 from collections import Counter
+from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
 import uharfbuzz as hb
 
 from hwpgt.errors import HwpgtError
+
+# MERGED render.fonts
+# The open fonts on this machine, and their glyph widths.
+
 
 # Each family that rendering uses, with the Debian package that holds it.
 FAMILIES = {
@@ -105,3 +113,123 @@ def font_digests() -> dict[str, str]:
     """The SHA-256 of each font file by name, which a dataset records."""
     paths = {load_font(family, bold).path for family in FAMILIES for bold in (False, True)}
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)}
+
+
+# MERGED render.typefaces
+# Which open font stands in for each of Hancom's, and how wide the original's letters are.
+
+
+@dataclass(frozen=True, slots=True)
+class Typeface:
+    """Widths are in ems, measured from Hancom's prints. None takes the stand-in's own."""
+
+    family: str
+    hangul: float = 1.0
+    digit: float | None = None
+    point: float | None = None
+    bracket: float | None = None
+    hyphen: float | None = None
+    monospaced: bool = False
+    heavy: bool = False
+
+    def width(self, char: str) -> float | None:
+        if "가" <= char <= "힣":
+            return self.hangul
+        if not char.isascii():
+            kind = unicodedata.east_asian_width(char)
+            is_wide = kind in "WF" or (kind == "A" and char >= "←")
+            return self.hangul if is_wide else None
+        if self.monospaced:
+            return 0.5
+        if char.isdigit():
+            return self.digit
+        if char in ".,":
+            return self.point
+        if char in "()":
+            return self.bracket
+        return self.hyphen if char == "-" else None
+
+
+# The first match wins.
+_BY_NAME = (
+    (
+        "(굴림|돋움)체|(gulim|dotum)che|courier|consol|coding|mono",
+        Typeface("NanumGothicCoding", monospaced=True),
+    ),
+    ("^바탕체|batangche", Typeface("UnBatang", monospaced=True)),
+    ("함초롬 ?바탕|hcr batang", Typeface("Noto Serif CJK KR", 0.97, 0.55, 0.32, 0.32, 0.55)),
+    ("함초롬 ?돋움|hcr dotum", Typeface("Noto Sans CJK KR", 0.97, 0.55, 0.27, 0.31, 0.47)),
+    ("맑은|malgun", Typeface("NanumBarunGothic", 1.0, 0.55, 0.22, 0.3, 0.41)),
+    ("한컴 ?고딕", Typeface("NanumBarunGothic", 0.93, 0.58, 0.3, 0.45)),
+    ("나눔 ?명조|nanum ?myeongjo", Typeface("NanumMyeongjo", 0.95)),
+    ("나눔|nanum", Typeface("NanumGothic", 0.94)),
+    (
+        "헤드라인|견고딕|울릉도|태고딕|수평선|백제|black",
+        Typeface("Noto Sans CJK KR", 1.0, 0.58, 0.21, 0.29, 0.58, heavy=True),
+    ),
+    ("견명조|태명조", Typeface("NanumMyeongjo", heavy=True)),
+    ("궁서|gungs|해서|옛체", Typeface("UnGungseo")),
+    ("그래픽", Typeface("UnGraphic")),
+    ("times|poppy|palatino|garamond|georgia|century|cambria|antiqua", Typeface("Liberation Serif")),
+    ("arial|helvet|calibri|tahoma|verdana|hollyhock|segoe|trebuchet", Typeface("Liberation Sans")),
+    ("휴먼 ?명조|한양 ?신명조|^신명|^명조", Typeface("UnBatang", 1.0, 0.5, 0.26, 0.31, 0.5)),
+    ("휴먼 ?고딕|한양 ?중고딕|^고딕", Typeface("UnDotum", 1.0, 0.5, 0.25, 0.31, 0.5)),
+    ("^굴림|gulim|새굴림", Typeface("NanumGothic", 1.0, 0.57, 0.33, 0.37, 0.62)),
+    ("^돋움|dotum", Typeface("UnDotum", 1.0, 0.58, 0.37, 0.37, 0.59)),
+    ("kopub.*바탕", Typeface("NanumMyeongjo", 0.94)),
+    ("kopub", Typeface("NanumBarunGothic", 0.87)),
+    (
+        "바탕|명조|batang|myeongjo|(?<!sans.)serif",
+        Typeface("NanumMyeongjo", 1.0, 0.6, 0.29, 0.38, 0.63),
+    ),
+)
+_OTHER = Typeface("NanumGothic", 1.0, 0.57, 0.29, 0.35)
+
+_SERIF = ("NanumMyeongjo", "UnBatang", "Noto Serif CJK KR", "UnGungseo", "Liberation Serif")
+_SERIF_FALLBACKS = ("UnBatang", "Noto Serif CJK KR", "Liberation Serif")
+_SANS_FALLBACKS = ("NanumGothic", "UnDotum", "Noto Sans CJK KR", "Liberation Sans")
+_LAST_RESORTS = ("Noto Sans CJK KR", "DejaVu Sans", "Symbola")
+# Some Nanum or Un font draws these as something else: the backslash as ₩, and < as 〈.
+# The ranges are kana and old jamo.
+_MISDRAWN = re.compile("[\\\\<>＜＞⊙▒▤▥〓\u3041-\u30ff\u3165-\u318c]")
+_VARIANT_FAMILIES = (
+    *("NanumMyeongjo", "UnBatang", "Noto Serif CJK KR", "NanumGothic", "NanumBarunGothic"),
+    *("NanumSquare", "UnDotum", "UnGraphic", "Noto Sans CJK KR"),
+)
+
+
+@cache
+def typeface_for(hancom_font: str) -> Typeface:
+    name = hancom_font.lower()
+    return next((face for pattern, face in _BY_NAME if re.search(pattern, name)), _OTHER)
+
+
+@cache
+def other_family(family: str, seed: int) -> str:
+    others = [other for other in _VARIANT_FAMILIES if other != family]
+    return random.Random(f"{seed} {family}").choice(others)
+
+
+@cache
+def font_for(char: str, family: str, bold: bool) -> Font | None:
+    """The nearest font that can draw the character."""
+    fallbacks = _SERIF_FALLBACKS if family in _SERIF else _SANS_FALLBACKS
+    families = [family, *fallbacks, *_LAST_RESORTS]
+    if not _is_safe_in_korean_fonts(char):
+        families = [name for name in families if not name.startswith(("Nanum", "Un"))]
+    if char == "\\":
+        # Widened, one that stays above the baseline could be taken for ₩.
+        families = [name for name in families if not name.startswith("Liberation")]
+    shared = None
+    for font in (load_font(name, bold) for name in families):
+        if font.draws(char):
+            if char.isascii() or "가" <= char <= "힣" or not font.shares_glyph(char):
+                return font
+            shared = shared or font
+    return shared
+
+
+def _is_safe_in_korean_fonts(char: str) -> bool:
+    """Only their KS X 1001 glyphs have been compared with Noto's."""
+    in_standard = "가" <= char <= "힣" or bool(char.encode("euc-kr", "ignore"))
+    return in_standard and not _MISDRAWN.match(char)

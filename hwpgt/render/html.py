@@ -1,12 +1,192 @@
 """Sheets as HTML pages with their graphics, and the strings to draw over each."""
 
 import hashlib
-from collections.abc import Sequence
+import io
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from html import escape
+from itertools import groupby
 from typing import NamedTuple
 
-from hwpgt.render.marks import Picture, Sheet, Text
-from hwpgt.render.pictures import encode_picture
-from hwpgt.render.svg import to_svg
+from PIL import Image
+
+from hwpgt.hwp.styles import Border, Gradient
+from hwpgt.render.primitives import Area, Graphic, Picture, Sheet, Stroke, Text
+from hwpgt.table import Box
+
+# MERGED render.pictures
+# Embedded pictures, re-encoded so that WeasyPrint is given only plain pixels.
+
+
+MAX_PIXELS = 80_000_000
+PIXELS_PER_PT = 200 / 72
+# Pillow would hand some other formats, such as EPS, to an outside program.
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PCX", "WEBP")
+_PLACEHOLDER = "#f2f2f2"
+_JPEG_QUALITY = 90
+
+
+def encode_picture(picture: Picture) -> bytes:
+    """PNG if it has transparency, else JPEG. One that cannot be decoded is a grey patch."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image = _decode(picture)
+    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
+        image = Image.new("RGB", (1, 1), _PLACEHOLDER)
+    encoded = io.BytesIO()
+    if image.mode == "RGBA":
+        image.save(encoded, "PNG", compress_level=1)
+    else:
+        image.save(encoded, "JPEG", quality=_JPEG_QUALITY)
+    return encoded.getvalue()
+
+
+def _decode(picture: Picture) -> Image.Image:
+    source = Image.open(io.BytesIO(picture.image.data), formats=_FORMATS)
+    if source.width * source.height > MAX_PIXELS:
+        raise ValueError("too many pixels")
+    shown = picture.box.scaled(PIXELS_PER_PT)
+    size = (max(round(shown.width), 1), max(round(shown.height), 1))
+    if not picture.crop:
+        source.draft("RGB", size)
+    image = source.convert("RGBA" if source.has_transparency_data else "RGB")
+    if picture.crop:
+        x0, y0, x1, y1 = (min(max(share, 0.0), 1.0) for share in picture.crop)
+        image = image.crop(
+            (x0 * image.width, y0 * image.height, x1 * image.width, y1 * image.height)
+        )
+    image = image.resize((min(size[0], image.width), min(size[1], image.height)), reducing_gap=2.0)
+    image.info.clear()
+    if image.mode == "RGBA" and image.getchannel("A").getextrema()[0] == 255:
+        return image.convert("RGB")
+    return image
+
+
+# MERGED render.svg
+# A sheet's graphics as SVG.
+
+
+# Dash and gap lengths, in line widths.
+_DASHES = {"dash": (6, 3), "dot": (1.5, 2.2), "dash_dot": (10, 3, 1.5, 3)}
+_MIN_DASH_UNIT_PT = 0.34
+# The offset and width of each strand, in line widths.
+_STRANDS = {
+    "double": ((-0.375, 0.25), (0.375, 0.25)),
+    "triple": ((-0.42, 0.16), (0.0, 0.3), (0.42, 0.16)),
+}
+_MIN_STRANDED_PT = 1.1
+_HATCH_WIDTH_PT = 0.3
+_HATCH_PITCH_PT = 4.0
+
+
+def to_svg(
+    graphics: Sequence[Graphic], width_pt: float, height_pt: float, url_of: Callable[[Picture], str]
+) -> str:
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width_pt:.2f} {height_pt:.2f}">'
+    ]
+    # Neighbours that are painted alike share one element: WeasyPrint's time goes by the element.
+    for paint, alike in groupby(enumerate(graphics), lambda pair: _shared_paint(pair[1])):
+        numbered = list(alike)
+        if isinstance(paint, Border):
+            parts += _strokes([mark for _, mark in numbered if isinstance(mark, Stroke)], paint)
+        elif paint:
+            outlines = "".join(_outline(mark.box) for _, mark in numbered if isinstance(mark, Area))
+            parts.append(f'<path d="{outlines}" fill="{escape(paint)}"/>')
+        for number, mark in () if paint else numbered:
+            if isinstance(mark, Area):
+                parts += _area(mark, f"fill{number}", Box(0.0, 0.0, width_pt, height_pt))
+            elif isinstance(mark, Picture) and mark.box.area:
+                parts.append(_picture(mark.box, url_of(mark)))
+    return "".join(parts) + "</svg>"
+
+
+def _shared_paint(mark: Graphic) -> Border | str | None:
+    if isinstance(mark, Stroke):
+        return mark.border
+    if isinstance(mark, Area) and mark.fill and not (mark.oval or mark.outline):
+        return None if mark.fill.gradient or mark.fill.hatch_color else mark.fill.color
+    return None
+
+
+def _outline(box: Box) -> str:
+    return f"M{box.x0:.2f} {box.y0:.2f}H{box.x1:.2f}V{box.y1:.2f}H{box.x0:.2f}Z"
+
+
+def _pen(border: Border, width_pt: float) -> str:
+    pen = f'stroke="{escape(border.color)}" stroke-width="{width_pt:.2f}"'
+    if pattern := _DASHES.get(border.kind):
+        unit = max(border.width_pt, _MIN_DASH_UNIT_PT)
+        return f'{pen} stroke-dasharray="{" ".join(f"{n * unit:.2f}" for n in pattern)}"'
+    return f'{pen} stroke-linecap="square"'
+
+
+def _strokes(strokes: Sequence[Stroke], border: Border) -> Iterator[str]:
+    strands = _STRANDS.get(border.kind)
+    width = max(border.width_pt, _MIN_STRANDED_PT) if strands else border.width_pt
+    for offset, share in strands or ((0.0, 1.0),):
+        path = []
+        for x0, y0, x1, y1, _ in strokes:
+            across = offset * width / (math.hypot(x1 - x0, y1 - y0) or 1.0)
+            dx, dy = (y0 - y1) * across, (x1 - x0) * across
+            path.append(f"M{x0 + dx:.2f} {y0 + dy:.2f}L{x1 + dx:.2f} {y1 + dy:.2f}")
+        yield f'<path d="{"".join(path)}" fill="none" {_pen(border, width * share)}/>'
+
+
+def _area(area: Area, gradient_id: str, sheet: Box) -> Iterator[str]:
+    box, fill = area.box, area.fill
+    paint = escape(fill.color) if fill and fill.color else "none"
+    if fill and fill.gradient and fill.gradient.colors and box.area:
+        yield _gradient(fill.gradient, gradient_id)
+        paint = f"url(#{gradient_id})"
+    pen = _pen(area.outline, area.outline.width_pt) if area.outline else ""
+    if area.oval:
+        x, y = box.centre
+        radii = f'rx="{box.width / 2:.2f}" ry="{box.height / 2:.2f}"'
+        yield f'<ellipse cx="{x:.2f}" cy="{y:.2f}" {radii} fill="{paint}" {pen}/>'
+    elif pen or paint != "none":
+        yield f'<rect {_frame(box)} fill="{paint}" {pen}/>'
+    if fill and fill.hatch_color and (shown := box.clipped(sheet)).area:
+        border = Border(width_pt=_HATCH_WIDTH_PT, color=fill.hatch_color)
+        yield from _strokes(list(_hatch(shown, border)), border)
+
+
+def _hatch(box: Box, border: Border) -> Iterator[Stroke]:
+    for step in range(1, int((box.width + box.height) / _HATCH_PITCH_PT) + 1):
+        along = step * _HATCH_PITCH_PT
+        right, down = min(along, box.width), min(along, box.height)
+        yield Stroke(
+            box.x0 + right, box.y0 + along - right, box.x0 + along - down, box.y0 + down, border
+        )
+
+
+def _gradient(gradient: Gradient, name: str) -> str:
+    last = max(len(gradient.colors) - 1, 1)
+    stops = "".join(
+        f'<stop offset="{index / last:.3f}" stop-color="{escape(color)}"/>'
+        for index, color in enumerate(gradient.colors)
+    )
+    if gradient.radial:
+        return f'<defs><radialGradient id="{name}" r="0.7">{stops}</radialGradient></defs>'
+    # At 0° the colours run from top to bottom, and at 90° from left to right.
+    angle = math.radians(gradient.angle_deg)
+    dx, dy = math.sin(angle) / 2, math.cos(angle) / 2
+    ends = f'x1="{0.5 - dx:.3f}" y1="{0.5 - dy:.3f}" x2="{0.5 + dx:.3f}" y2="{0.5 + dy:.3f}"'
+    return f'<defs><linearGradient id="{name}" {ends}>{stops}</linearGradient></defs>'
+
+
+def _frame(box: Box) -> str:
+    return f'x="{box.x0:.2f}" y="{box.y0:.2f}" width="{box.width:.2f}" height="{box.height:.2f}"'
+
+
+def _picture(box: Box, url: str) -> str:
+    return f'<image {_frame(box)} preserveAspectRatio="none" href="{url}"/>'
+
+
+# MERGED render.html
+# Sheets as HTML pages with their graphics, and the strings to draw over each.
+
 
 URL_SCHEME = "embedded"
 _STYLE = """

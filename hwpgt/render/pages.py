@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hwpgt.errors import DocumentError
-from hwpgt.hwp.document import Aside, Columns, Document, Paragraph, Section
+from hwpgt.hwp.document import Aside, Columns, Document, Paragraph, Section, items_in
 from hwpgt.hwp.styles import Border, BorderFill, PageSetup
-from hwpgt.hwp.walk import items_in
 from hwpgt.render.borders import Panel
-from hwpgt.render.flow import Flow
-from hwpgt.render.marks import Canvas, Sheet
+from hwpgt.render.flow import Column, Flow, Surface
 from hwpgt.render.paragraphs import MIN_LINE_WIDTH_PT
-from hwpgt.render.pieces import Entry, Stack
-from hwpgt.render.surface import Column, Surface
+from hwpgt.render.primitives import Canvas, Entry, Sheet, Stack
 from hwpgt.render.typesetter import Typesetter
 from hwpgt.table import Box
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import pymupdf
 
-from hwpgt.hwp.document import Document
-from hwpgt.hwp.walk import all_tables
+from hwpgt.hwp.document import Document, all_tables
 from hwpgt.render.html import to_html
-from hwpgt.render.marks import Sheet
 from hwpgt.render.pages import lay_out
+from hwpgt.render.primitives import Sheet
 from hwpgt.render.weasy import html_to_pdf
 from hwpgt.truth.claims import Claim, Rejection
 

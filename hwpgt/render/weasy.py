@@ -1,15 +1,95 @@
 """The adapter for WeasyPrint."""
 
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import weasyprint
 from PIL import ImageFile
+from weasyprint.css.properties import INITIAL_VALUES
+from weasyprint.draw.text import draw_emojis, draw_first_line
+from weasyprint.matrix import Matrix
+from weasyprint.svg.text import Style, TextBox
+from weasyprint.text.ffi import ffi, pango
+from weasyprint.text.fonts import FontConfiguration
+from weasyprint.text.line_break import Layout, strut
 from weasyprint.urls import URLFetcher, URLFetcherResponse
 
+from hwpgt.render.fonts import Font
 from hwpgt.render.html import Markup
-from hwpgt.render.marks import Text
-from hwpgt.render.weasy_text import draw_text, font_configuration
+from hwpgt.render.primitives import Text
+
+# MERGED render.weasy_text
+# Strings set and drawn by WeasyPrint's text engine, without its box layout.
+#
+# Every string already has its place. As an HTML element it would also pass through the cascade and
+# the layout, at six times the cost. These are the calls that WeasyPrint makes for text in an SVG.
+# They are not its public interface, so pyproject.toml holds it to one major version.
+
+
+_PX_PER_PT = 96 / 72
+_ITALIC_SLANT = -0.21
+_LEAST_SPACING_PT = 0.005
+# Kerning, ligatures and local forms are off so that a string is as wide as it was measured to be.
+_FEATURES = b"kern 0,liga 0,clig 0,dlig 0,hlig 0,calt 0,locl 0"
+
+
+@cache
+def font_configuration() -> Any:
+    return FontConfiguration()
+
+
+def draw_text(stream: Any, text: Text) -> None:
+    """`stream` is a page's, in CSS pixels from its top left."""
+    style, baseline_px = _line_style(text.font, round(text.size, 2))
+    spaced = len(text.text) > 1 and abs(text.letter_spacing) > _LEAST_SPACING_PT
+    style["letter_spacing"] = round(text.letter_spacing, 3) * _PX_PER_PT if spaced else 0
+    style["word_spacing"] = round(text.word_spacing, 3) * _PX_PER_PT
+    box = TextBox(_shaped(text.text, style), style)
+    box.baseline = baseline_px
+    with stream.stacked():
+        stream.set_matrix(*_line_to_page(text))
+        stream.set_color_rgb(*(value / 255 for value in bytes.fromhex(text.color[1:])))
+        stream.begin_text()
+        emojis = draw_first_line(stream, box, "none", "none", Matrix(d=-1, f=baseline_px))
+        stream.end_text()
+        draw_emojis(stream, style, 0, baseline_px, emojis)
+
+
+def _shaped(string: str, style: Any) -> Any:
+    layout = Layout(style)
+    # Given font features in a style, WeasyPrint never frees a string's attributes.
+    attributes = ffi.gc(pango.pango_attr_list_new(), pango.pango_attr_list_unref)
+    pango.pango_attr_list_insert(attributes, pango.pango_attr_font_features_new(_FEATURES))
+    pango.pango_layout_set_attributes(layout.layout, attributes)
+    layout.set_text(string)
+    return layout
+
+
+@lru_cache(maxsize=256)
+def _line_style(font: Font, size_pt: float) -> tuple[Any, float]:
+    """The computed style of a line of no height, and how far below it the baseline lies."""
+    style = Style(
+        INITIAL_VALUES,
+        line_height=0.0,
+        font_family=[font.family],
+        font_weight=700 if font.bold else 400,
+        font_size=size_pt * _PX_PER_PT,
+    )
+    style.font_config = font_configuration()
+    return style, strut(style)[1]
+
+
+def _line_to_page(text: Text) -> tuple[float, ...]:
+    drop = text.font.baseline_drop * text.size
+    slant = _ITALIC_SLANT if text.italic else 0.0
+    x_px, y_px = (text.x - slant * drop) * _PX_PER_PT, (text.baseline - drop) * _PX_PER_PT
+    return round(text.scale_x, 3), 0, slant, 1, round(x_px, 2), round(y_px, 2)
+
+
+# MERGED render.weasy
+# The adapter for WeasyPrint.
+
 
 # Importing WeasyPrint sets this for the whole process, and half an image would pass as whole.
 ImageFile.LOAD_TRUNCATED_IMAGES = False

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.progress import progress
 from hwpgt.formats.records import Record, match_records, read_records
-from hwpgt.metrics.scores import TableScores, TedsMode, signature
+from hwpgt.metrics.scores import TableScores, TedsMode, Totals, signature, total
 from hwpgt.metrics.suite import NO_TABLE, TooLargeError, main_table, score_table
-from hwpgt.metrics.totals import Totals, total
 from hwpgt.parsers.base import Parsed
-from hwpgt.stages.predict_ready import record_answer
-from hwpgt.stages.progress import progress
-from hwpgt.stages.score_pairing import written_html
+from hwpgt.stages.predict.ready import record_answer
+from hwpgt.stages.score.tables import written_html
 from hwpgt.table import Table
 
 

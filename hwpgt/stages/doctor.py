@@ -10,7 +10,7 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 
 from hwpgt.errors import HwpgtError
-from hwpgt.processes import describe_exit
+from hwpgt.execution.processes import describe_exit
 
 _OPENCV = "opencv-contrib-python-headless"
 _OPENCV_BUILD = re.compile(r"opencv(-contrib)?-python(-headless)?")
@@ -139,7 +139,7 @@ def _tesseract() -> Finding:
 def _device() -> Finding:
     import torch
 
-    from hwpgt.parsers.device import gpu_fault
+    from hwpgt.execution.devices import gpu_fault
 
     where = "the CPU"
     if torch.cuda.is_available():

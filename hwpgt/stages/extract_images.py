@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 from PIL.Image import Image
 
-from hwpgt.bros import Extractor
-from hwpgt.bros.words import LooseWords
-from hwpgt.metrics.footnotes import with_raised_characters
+from hwpgt.extraction.bros import Extractor
+from hwpgt.extraction.records import Record, records_of
+from hwpgt.extraction.words import LooseWords
+from hwpgt.korean.note_marks import with_raised_characters
 from hwpgt.parsers.base import Parser
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.screening import Screened
 from hwpgt.paths import Paths, path_list
-from hwpgt.stages.extracting.records import Record, records_of
-from hwpgt.stages.extracting.work import as_extractor, extract_each
+from hwpgt.stages.extract import as_extractor, extract_each
 from hwpgt.stages.parse import ParsedFile, by_page, find_files, image_reader, parse_files
 from hwpgt.table import Box
 

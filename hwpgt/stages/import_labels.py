@@ -11,15 +11,23 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from hwpgt.dataset.index import digests_of, stage_records
-from hwpgt.dataset.inventory import IMPORTED, incoming, incoming_rows, install, shard_name
+from hwpgt.dataset.documents import DocumentRecord, at_a_spare_path
+from hwpgt.dataset.inventory import (
+    IMPORTED,
+    digests_of,
+    incoming,
+    incoming_rows,
+    install,
+    shard_name,
+    stage_records,
+)
 from hwpgt.dataset.parts import indexed, owners_of, still_lost
-from hwpgt.dataset.records import DocumentRecord, at_a_spare_path
 from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import Row, ShardWriter, read_rows, read_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
+from hwpgt.execution.progress import progress
 from hwpgt.paths import Paths, path_list
 from hwpgt.stages.changing import changing
 from hwpgt.stages.importing.annotations import find_annotated
@@ -27,7 +35,6 @@ from hwpgt.stages.importing.labels import SPLITS, Labelled, find_labelled
 from hwpgt.stages.importing.rows import reject_row, stored_image, table_row
 from hwpgt.stages.importing.survey import Survey, failed, survey
 from hwpgt.stages.importing.truth import ENTITY_FORMATS, read_label
-from hwpgt.stages.progress import progress
 
 FORMATS = ("tables", *ENTITY_FORMATS)
 _PROBLEMS_NAMED = 10

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from PIL.Image import Image
 
 from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.execution.progress import progress
+from hwpgt.formats.images import is_pdf, read_pages
 from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.load import BUILT_IN, DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.screening import Screened, doubts, reread, screen, unscreened
 from hwpgt.paths import Paths, path_list
-from hwpgt.stages.images import is_pdf, read_pages
-from hwpgt.stages.progress import progress
 
 # An iPhone's HEIC cannot be read, but must be refused aloud rather than passed over.
 SUFFIXES = {

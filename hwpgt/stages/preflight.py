@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from hwpgt.bros import load_extractor
 from hwpgt.dataset.runs.baselines import stored_baseline
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Track
 from hwpgt.dataset.store import MANIFEST, Dataset
 from hwpgt.errors import HwpgtError
+from hwpgt.extraction.bros import load_extractor
 from hwpgt.parsers.load import BUILT_IN
 from hwpgt.stages.predict import replaceable
 

@@ -7,8 +7,8 @@ from hwpgt.dataset.runs.folder import REPORT, Run
 from hwpgt.dataset.runs.scratch_view import writable_view
 from hwpgt.dataset.shards import write_text
 from hwpgt.dataset.store import Dataset
-from hwpgt.report.dataset_report import dataset_report
-from hwpgt.report.run_report import run_report
+from hwpgt.report.dataset import dataset_report
+from hwpgt.report.run import run_report
 from hwpgt.stages.score import current_summary
 
 DETAILS = 300

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from hwpgt.errors import DocumentError
-from hwpgt.hwp.document import Document
+from hwpgt.execution.progress import progress
+from hwpgt.hwp.document import Document, all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.sources import Source, sources_as_typed
 from hwpgt.hwp.text import native_grid
-from hwpgt.hwp.walk import all_tables
 from hwpgt.paths import Paths, path_list
-from hwpgt.stages.progress import progress
 from hwpgt.table import Table
 from hwpgt.truth.context import table_contexts
-from hwpgt.truth.kind import Kind
-from hwpgt.truth.native_view import native_kind
+from hwpgt.truth.kind import Kind, native_kind
 
 
 @dataclass(frozen=True, slots=True)

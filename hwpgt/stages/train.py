@@ -10,26 +10,30 @@ from typing import Any
 import torch
 
 from hwpgt.dataset.shards import atomic_file, write_text
+from hwpgt.dataset.splits import record_documents
 from hwpgt.dataset.store import Dataset, stable_id_of
-from hwpgt.dataset.trained import record_documents
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.device import choose_device
-from hwpgt.parsers.neural.model import WEIGHTS_NAME, Model, load_model
-from hwpgt.parsers.neural.parser import create
-from hwpgt.parsers.neural.weights_file import EXAMPLES_NAME, RUN_NAME
-from hwpgt.parsers.options import ParserOptions
+from hwpgt.execution.devices import choose_device
+from hwpgt.execution.progress import progress
+from hwpgt.parsers.base import ParserOptions
+from hwpgt.parsers.neural.parser import WEIGHTS_NAME, Model, create, load_model
 from hwpgt.paths import Paths, path_list
 from hwpgt.provenance import TrainingRecord
-from hwpgt.stages.progress import progress
-from hwpgt.stages.training_folder import training_into
 from hwpgt.training.examples import Examples, examples_digest, load_examples
-from hwpgt.training.held_out import VALIDATION, held_out_ids, without_held_out
-from hwpgt.training.lattice_phases import lattice_phases
+from hwpgt.training.folder import training_into
+from hwpgt.training.glyph_bank import TypeCase, glyph_file_pdfs
 from hwpgt.training.loop import Phase, fit
-from hwpgt.training.reader_phases import glyph_phase, reading_phase
+from hwpgt.training.recogniser import glyph_phase, reading_phase
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
-from hwpgt.training.type_case import TypeCase, glyph_file_pdfs
-from hwpgt.training.validation import ValidationScore, validate
+from hwpgt.training.structure import lattice_phases
+from hwpgt.training.validation import (
+    VALIDATION,
+    ValidationScore,
+    held_out_ids,
+    validate,
+    without_held_out,
+)
+from hwpgt.weights import EXAMPLES_NAME, RUN_NAME
 
 _READING_RATE = 2e-3
 _STRUCTURE_RATE = 4e-3

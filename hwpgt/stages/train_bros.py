@@ -8,29 +8,25 @@ from typing import Any
 
 import torch
 
-from hwpgt.bros import load_extractor
-from hwpgt.bros.checkpoint import WEIGHTS_NAME, to_bytes
-from hwpgt.bros.network import Network
 from hwpgt.dataset.shards import atomic_file, write_text
+from hwpgt.dataset.splits import record_documents
 from hwpgt.dataset.store import Dataset, stable_id_of
-from hwpgt.dataset.trained import record_documents
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.devices import choose_device
+from hwpgt.execution.progress import progress
+from hwpgt.extraction.bros import load_extractor
+from hwpgt.extraction.bros.network import WEIGHTS_NAME, Network, to_bytes
 from hwpgt.metrics.entities import EntityScores
-from hwpgt.parsers.device import choose_device
-from hwpgt.parsers.neural.weights_file import RUN_NAME
 from hwpgt.paths import Paths, path_list
-from hwpgt.stages.progress import progress
-from hwpgt.stages.training_folder import training_into
-from hwpgt.training.bros.drawing import Drawing
-from hwpgt.training.bros.fine_tuning import FineTuning
-from hwpgt.training.bros.pretraining import Pretraining
+from hwpgt.training.bros.augment import Drawing
+from hwpgt.training.bros.examples import Source, read_sources, some_labelled, validate
+from hwpgt.training.bros.phases import FineTuning, Pretraining
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
-from hwpgt.training.bros.sources import Source, read_sources, some_labelled
 from hwpgt.training.bros.start import fitted_to, gentle_on_the_encoder, load_start
-from hwpgt.training.bros.validation import validate
-from hwpgt.training.held_out import VALIDATION, held_out_ids
-from hwpgt.training.loop import Phase, fit
-from hwpgt.training.muon import optimisers_for
+from hwpgt.training.folder import training_into
+from hwpgt.training.loop import Phase, fit, optimisers_for
+from hwpgt.training.validation import VALIDATION, held_out_ids
+from hwpgt.weights import RUN_NAME
 
 _DECAY_SHARE = 0.7
 

@@ -11,11 +11,11 @@ from pymupdf import mupdf
 
 from hwpgt.dataset.splits import fingerprint
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.neural.alphabet import class_of
+from hwpgt.execution.progress import progress
+from hwpgt.parsers.neural.recogniser import class_of
+from hwpgt.pdf.glyphs import draw_glyph
 from hwpgt.provenance import TrainedDocument
-from hwpgt.stages.progress import progress
-from hwpgt.training.type_case import EM_PX, Glyph, write_glyph_file
-from hwpgt.truth.pdf_shapes import draw_glyph
+from hwpgt.training.glyph_bank import EM_PX, Glyph, write_glyph_file
 
 # Long documents repeat themselves, and would drown the text of the rest.
 _MAX_PAGES = 40

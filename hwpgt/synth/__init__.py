@@ -1,6 +1,6 @@
 """Documents made by the project, written as real HWP 5 and HWPX files."""
 
-from hwpgt.synth.hwp5.write import write_hwp
-from hwpgt.synth.hwpx.write import write_hwpx
+from hwpgt.synth.hwp5 import write_hwp
+from hwpgt.synth.hwpx import write_hwpx
 
 __all__ = ["write_hwp", "write_hwpx"]

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from hwpgt.synth import write_hwp, write_hwpx
+from hwpgt.synth.random_documents import random_document
 from hwpgt.synth.samples import SAMPLES
-from hwpgt.synth.varied.documents import random_document
 
 WRITERS = ((".hwp", write_hwp), (".hwpx", write_hwpx))
 

@@ -48,7 +48,7 @@ from hwpgt.hwp.styles import (
     ScriptStyle,
     VerticalAlignment,
 )
-from hwpgt.synth.codes import PT_PER_MM
+from hwpgt.synth.catalogue import PT_PER_MM
 
 Content = str | Item | Paragraph | Sequence[str | Item | Paragraph]
 """Text, objects or whole paragraphs. Neighbours that are not paragraphs share one."""

@@ -1,17 +1,55 @@
 """Score a parser on the validation split, which training never sees."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from hwpgt.dataset.shards import Row
+from hwpgt.dataset.splits import resembling, trained_documents
 from hwpgt.dataset.store import Dataset
+from hwpgt.metrics.scores import total
 from hwpgt.metrics.suite import TooLargeError, main_table, score_table
-from hwpgt.metrics.totals import total
 from hwpgt.parsers.base import Parser
+from hwpgt.provenance import TrainingRecord
 from hwpgt.table import Table
 from hwpgt.training.examples import row_image
 from hwpgt.training.loop import Progress
+
+# MERGED training.held_out
+# What a training run must not learn from, and the tables that score it.
+
+
+VALIDATION = "validation"
+
+
+def held_out_ids(datasets: Sequence[Dataset], trained_on: TrainingRecord) -> set[str]:
+    """The data and form tables that every dataset keeps for validation, and no weights learnt."""
+    columns = ["table_id", "sha256", "split", "kind"]
+    rows = [row for dataset in datasets for row in dataset.rows("tables", columns)]
+    seen = {row["sha256"] for row in rows if row["split"] in ("train", "test")}
+    seen.update(*(trained_documents(dataset, trained_on) for dataset in datasets))
+    return {
+        row["table_id"]
+        for row in rows
+        if row["split"] == VALIDATION and row["kind"] != "layout" and row["sha256"] not in seen
+    }
+
+
+def without_held_out(
+    pdfs: TrainingRecord, datasets: Sequence[Dataset], splits: Collection[str]
+) -> TrainingRecord:
+    """The PDFs that are not prints of a document outside `splits`."""
+    columns = ["split", "print_sha256", "fingerprint"]
+    rows = [row for dataset in datasets for row in dataset.rows("documents", columns)]
+    held = [row for row in rows if row["split"] not in splits]
+    prints = {row["print_sha256"] for row in held}
+    prints.update(resembling(dict(pdfs.documents), (row["fingerprint"] for row in held)))
+    return TrainingRecord.of(pdf for pdf in pdfs.documents if pdf.sha256 not in prints)
+
+
+# MERGED training.validation
+# Score a parser on the validation split, which training never sees.
+
 
 _MAX_TABLES = 300
 _BATCH = 32

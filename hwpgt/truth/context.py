@@ -7,8 +7,8 @@ from itertools import groupby, takewhile
 
 from hwpgt.hwp.document import Aside, Document, Drawing, Item, NativeTable, Paragraph, Run
 from hwpgt.hwp.text import paragraphs_text, printed_runs
-from hwpgt.metrics.footnotes import with_raised_characters
-from hwpgt.truth.colors import PAPER, Rgb, fill_rgb
+from hwpgt.korean.note_marks import with_raised_characters
+from hwpgt.pdf.colors import PAPER, Rgb, fill_rgb
 from hwpgt.truth.letters import is_hidden
 
 # Further up than this many empty paragraphs, a unit line is about something else.

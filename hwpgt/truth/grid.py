@@ -1,19 +1,155 @@
 """The visible grid: the rows and columns that a reader of the page can know of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.hwp.styles import BorderFill
+from hwpgt.hwp.styles import Border, BorderFill
+from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, Rgb, fill_rgb, rgb
 from hwpgt.table import Box, Cell, Table
-from hwpgt.truth.colors import Rgb
-from hwpgt.truth.edges import Edges, Span, drawn_edges
-from hwpgt.truth.failure import VerificationError
-from hwpgt.truth.undrawn_lines import Occupant, join_undrawn_lines
+from hwpgt.truth.claims import VerificationError
+
+# MERGED truth.edges
+# Which edges of a grid show on the page, as a rule or as a change of fill.
+
+
+Span = tuple[int, int]
+"""The grid lines on which a cell starts and ends."""
+
+
+class Edges(NamedTuple):
+    """For each grid line of one direction, an entry for each track that it crosses."""
+
+    ruled: NDArray[np.bool_]
+    shown: NDArray[np.bool_]
+
+
+def drawn_edges(
+    looks: Sequence[BorderFill], rows: Sequence[Span], cols: Sequence[Span], background: Rgb
+) -> tuple[Edges, Edges]:
+    """The horizontal and the vertical edges."""
+    n_rows, n_cols = (max(1, *(end for _, end in spans)) for spans in (rows, cols))
+    fills = [fill_rgb(look.fill, background) for look in looks]
+    # One slot of background all round.
+    slots = np.full((n_rows + 2, n_cols + 2, 3), background, np.int16)
+    for (top, bottom), (left, right), fill in zip(rows, cols, fills, strict=True):
+        if fill != background:
+            slots[top + 1 : bottom + 1, left + 1 : right + 1] = fill
+    across = [(look.top, look.bottom) for look in looks]
+    down = [(look.left, look.right) for look in looks]
+    return (
+        _edges(slots, rows, cols, across, fills, background),
+        _edges(slots.swapaxes(0, 1), cols, rows, down, fills, background),
+    )
+
+
+def _edges(
+    slots: NDArray[np.int16],
+    spans: Sequence[Span],
+    lengths: Sequence[Span],
+    sides: Sequence[tuple[Border | None, Border | None]],
+    fills: Sequence[Rgb],
+    background: Rgb,
+) -> Edges:
+    before, after = slots[:-1, 1:-1], slots[1:, 1:-1]
+    strokes: dict[Rgb, NDArray[np.bool_]] = {}
+
+    def stroke(color: Rgb, line: int, length: Span) -> None:
+        if color not in strokes:
+            strokes[color] = np.zeros(before.shape[:2], np.bool_)
+        strokes[color][line, length[0] : length[1]] = True
+
+    for span, length, borders, fill in zip(spans, lengths, sides, fills, strict=True):
+        for line, border in zip(span, borders, strict=True):
+            if border:
+                stroke(rgb(border.color), line, length)
+        # A filled cell too thin to be a row or a column prints as a rule.
+        if span[0] == span[1] and fill != background:
+            stroke(fill, span[0], length)
+    ruled = np.zeros(before.shape[:2], np.bool_)
+    for color, drawn in strokes.items():
+        ruled |= drawn & _differ(before, np.array(color)) & _differ(after, np.array(color))
+    return Edges(ruled, ruled | _differ(before, after))
+
+
+def _differ(one: NDArray[np.int16], other: NDArray[np.int16]) -> NDArray[np.bool_]:
+    differs: NDArray[np.bool_] = np.abs(one - other).max(axis=-1) > MAX_HIDDEN_CONTRAST
+    return differs
+
+
+# MERGED truth.undrawn_lines
+# Grid lines that the page cannot tell from a neighbour.
+#
+# A title row often ends its cells where no column does. With no rule there, that edge would make
+# a column of its own, and give every value to the right of it an address that nothing shows.
+
+
+class Occupant(NamedTuple):
+    span: Span
+    content_pt: tuple[float, float] | None
+    """Where its text or objects start and end. None if it is blank."""
+
+
+@dataclass(slots=True)
+class _Line:
+    first: int
+    last: int
+    """The given lines that it stands for."""
+    at_pt: float
+    lowest_pt: float = -inf
+    highest_pt: float = inf
+    """How far it could move unseen."""
+    latest_start: int = -1
+    """Of the cells that end on it."""
+
+
+def join_undrawn_lines(
+    lines_pt: Sequence[float], is_shown: Sequence[bool], cells: Iterable[Occupant]
+) -> tuple[list[float], list[int]]:
+    """The lines that are left, and each given line's new number. The nearest are joined first."""
+    lines = [_Line(number, number, at_pt) for number, at_pt in enumerate(lines_pt)]
+    for (start, end), content_pt in cells:
+        before, after = lines[start], lines[end]
+        after.latest_start = max(after.latest_start, start)
+        if content_pt:
+            before.highest_pt = min(before.highest_pt, max(content_pt[0], before.at_pt))
+            after.lowest_pt = max(after.lowest_pt, min(content_pt[1], after.at_pt))
+    for line, shown in zip(lines, is_shown, strict=True):
+        if shown or line is lines[0] or line is lines[-1]:
+            line.lowest_pt = line.highest_pt = line.at_pt
+
+    for track in sorted(range(len(lines) - 1), key=lambda at: lines_pt[at + 1] - lines_pt[at]):
+        if joined := _joined(lines[track], lines[track + 1]):
+            lines[joined.first : joined.last + 1] = [joined] * (joined.last + 1 - joined.first)
+    left = {line.first: line.at_pt for line in lines}
+    numbers = {first: number for number, first in enumerate(left)}
+    return list(left.values()), [numbers[line.first] for line in lines]
+
+
+def _joined(one: _Line, other: _Line) -> _Line | None:
+    """None if that would close a cell, move what is drawn, or cross some content."""
+    lowest_pt = max(one.lowest_pt, other.lowest_pt, one.at_pt)
+    highest_pt = min(one.highest_pt, other.highest_pt, other.at_pt)
+    if other.latest_start >= one.first or lowest_pt > highest_pt:
+        return None
+    return _Line(
+        one.first,
+        other.last,
+        (lowest_pt + highest_pt) / 2,
+        max(one.lowest_pt, other.lowest_pt),
+        min(one.highest_pt, other.highest_pt),
+        max(one.latest_start, other.latest_start),
+    )
+
+
+# MERGED truth.grid
+# The visible grid: the rows and columns that a reader of the page can know of.
+
 
 MIN_TRACK_PT = 3.0
 """Grid edges nearer than this are one."""

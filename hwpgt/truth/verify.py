@@ -5,27 +5,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hwpgt.extraction.cells import Look
 from hwpgt.hwp.document import NativeCell
 from hwpgt.hwp.text import printed_runs
+from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, PAPER, Rgb, fill_rgb, look_alike
+from hwpgt.pdf.glyphs import Glyph
+from hwpgt.pdf.page import PdfPage
 from hwpgt.table import PT_PER_INCH, Box, Table, Word
-from hwpgt.truth.cell_check import CheckedCell, Mark, check_cell
-from hwpgt.truth.claims import Claim
-from hwpgt.truth.colors import MAX_HIDDEN_CONTRAST, PAPER, Rgb, fill_rgb, look_alike
-from hwpgt.truth.entities.spots import Look
-from hwpgt.truth.failure import VerificationError, name_of
+from hwpgt.truth.cell_checks import CheckedCell, Mark, check_cell
+from hwpgt.truth.claims import Claim, VerificationError, name_of
 from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
 from hwpgt.truth.ink import Pixels, glyph_ink, shows_ink
 from hwpgt.truth.kind import Kind, Ruling, table_kind, table_ruling
-from hwpgt.truth.page_check import (
+from hwpgt.truth.letters import BLANKS
+from hwpgt.truth.table_checks import (
     check_no_foreign_figure,
     check_no_foreign_picture,
     check_not_overprinted,
+    check_rules,
     check_uncovered,
     overlaps_pt,
 )
-from hwpgt.truth.pdf_page import Glyph, PdfPage
-from hwpgt.truth.rule_check import check_rules
-from hwpgt.truth.spelling import BLANKS
 
 __all__ = ["Fragment", "VerificationError", "verify"]
 

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from hwpgt.bros.boxes import arranged, boxes_of, in_ems, levelled, skewed
-from hwpgt.bros.tokens import HashedWords
 from hwpgt.errors import HwpgtError
+from hwpgt.extraction.bros.inputs import HashedWords, arranged, boxes_of, in_ems, levelled, skewed
 from hwpgt.table import Box, Word
 from tests.bros.tables import labelled, long_table
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hwpgt.bros.decoding import chains_of, runs_of
+from hwpgt.extraction.bros.extractor import chains_of, runs_of
 
 
 @pytest.mark.parametrize(

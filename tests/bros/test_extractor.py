@@ -3,13 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from hwpgt.bros import load_extractor
-from hwpgt.bros.checkpoint import SHIPPED_WEIGHTS, load_checkpoint
-from hwpgt.bros.extractor import BrosExtractor
-from hwpgt.bros.nearest import NearestNeighbourRule
-from hwpgt.entities import Extraction
+from hwpgt.entities import Extraction, facts_of
 from hwpgt.errors import HwpgtError
-from hwpgt.facts import facts_of
+from hwpgt.extraction.bros import load_extractor
+from hwpgt.extraction.bros.extractor import BrosExtractor
+from hwpgt.extraction.bros.network import SHIPPED_WEIGHTS, load_checkpoint
+from hwpgt.extraction.nearest import NearestNeighbourRule
 from hwpgt.metrics.entities import score_extraction
 from hwpgt.table import Box, Word
 from tests.bros.tables import BUDGET, FORM, GROUPED, labelled, long_table, loose, needs_cuda

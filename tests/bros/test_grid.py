@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hwpgt.bros.grid import grid_of
 from hwpgt.entities import Entity, Extraction, Link
+from hwpgt.parsers.bros import grid_of
 from hwpgt.table import Box
 from tests.bros.tables import BUDGET, FORM, GROUPED, labelled
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 from PIL import Image
 
-from hwpgt.bros.nearest import NearestNeighbourRule
-from hwpgt.bros.parser import BrosParser
 from hwpgt.errors import HwpgtError
+from hwpgt.extraction.nearest import NearestNeighbourRule
 from hwpgt.parsers.base import Parsed, ReadWord
+from hwpgt.parsers.bros import BrosParser
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.table import Box, Cell, Table
 from tests.bros.tables import labelled, long_table

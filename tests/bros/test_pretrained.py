@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from hwpgt.bros.config import Config
-from hwpgt.bros.inputs import WordInputs
-from hwpgt.bros.pretrained import load_pretrained
-from hwpgt.bros.tokens import MAX_PIECES_PER_WORD, tokenizer_for
 from hwpgt.errors import HwpgtError
+from hwpgt.extraction.bros.config import Config
+from hwpgt.extraction.bros.inputs import MAX_PIECES_PER_WORD, WordInputs, tokenizer_for
+from hwpgt.extraction.bros.pretrained import load_pretrained
 from tests.bros.checkpoints import PIECES, save_tiny
 
 TEXTS = ["구분", "예산", "인건비", "1,234", "뷁", "56.7"]

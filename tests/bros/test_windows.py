@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hwpgt.bros.tokens import MAX_PIECES_PER_WORD
-from hwpgt.bros.windows import widened, windows_of
+from hwpgt.extraction.bros.extractor import widened, windows_of
+from hwpgt.extraction.bros.inputs import MAX_PIECES_PER_WORD
 from hwpgt.parsers.neural.rules import TooIntricateError
 
 

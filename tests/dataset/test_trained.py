@@ -1,12 +1,11 @@
 import json
 import random
 
-from hwpgt.dataset.records import DocumentRecord
+from hwpgt.dataset.documents import DocumentRecord
 from hwpgt.dataset.schema import DOCUMENTS
 from hwpgt.dataset.shards import write_shard
-from hwpgt.dataset.splits import fingerprint, resemble
+from hwpgt.dataset.splits import fingerprint, record_documents, resemble, trained_documents
 from hwpgt.dataset.store import Dataset
-from hwpgt.dataset.trained import record_documents, trained_documents
 from hwpgt.provenance import TrainingRecord
 
 BUDGET = "2026년도 일반회계 세출예산 사업별 명세서와 기금 운용 계획 및 성과 목표"

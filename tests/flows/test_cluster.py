@@ -13,12 +13,12 @@ from distributed import Client
 
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.pool import Limits
 from hwpgt.flows import cluster as cluster_module
 from hwpgt.flows.cluster import cluster_runner, workers_reach
 from hwpgt.render.fonts import load_font
 from hwpgt.stages.build import build
 from hwpgt.stages.predict import predict
-from hwpgt.stages.running.runner import Limits
 from tests.papers import PARSERS, WORDS, contents, write_papers
 from tests.processes import (
     HWPGT,

@@ -7,8 +7,7 @@ from click.testing import CliRunner
 
 from hwpgt.cli import main
 from hwpgt.errors import HwpgtError
-from hwpgt.flows.config import Config, Section
-from hwpgt.flows.config_file import read_config
+from hwpgt.flows.config import Config, Section, read_config
 from tests.processes import ROOT
 
 GOOD = 'dataset = "자료"\n[nightly]\nsources = ["in"]\n'

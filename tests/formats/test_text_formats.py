@@ -5,10 +5,10 @@ import pytest
 
 from hwpgt.errors import HwpgtError
 from hwpgt.formats.csv import to_csv
-from hwpgt.formats.detect import MAX_CHARACTERS, read_tables
 from hwpgt.formats.html import to_html
 from hwpgt.formats.markdown import to_markdown
 from hwpgt.formats.otsl import otsl_tokens, to_otsl
+from hwpgt.formats.records import MAX_CHARACTERS, read_tables
 from hwpgt.table import Cell, Table
 
 PLAIN = [["a", "b"], ["1", "2"]]

@@ -8,10 +8,10 @@ import zlib
 import pytest
 
 from hwpgt.errors import DocumentError
+from hwpgt.hwp.document import all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import cell_text
-from hwpgt.hwp.walk import all_tables
-from hwpgt.synth.hwp5.compound_file import write_compound_file
+from hwpgt.synth.compound_file import write_compound_file
 
 
 def texts(data):

@@ -1,6 +1,6 @@
 import pytest
 
-from hwpgt.hwp.geometry import solve_edges
+from hwpgt.hwp.grid import solve_edges
 
 
 @pytest.mark.parametrize(

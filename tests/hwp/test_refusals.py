@@ -8,8 +8,8 @@ import pytest
 from benchmarks.mutations import split_records
 from benchmarks.reading_fuzz import outcome
 from hwpgt.errors import DocumentError
-from hwpgt.hwp import limits
-from hwpgt.synth.hwp5.compound_file import write_compound_file
+from hwpgt.hwp import refusals as limits
+from hwpgt.synth.compound_file import write_compound_file
 from tests.hwp.stored import (
     anchored,
     control,

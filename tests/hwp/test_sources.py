@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from hwpgt.errors import DocumentError, HwpgtError
-from hwpgt.hwp import limits
+from hwpgt.hwp import refusals as limits
 from hwpgt.hwp.sources import find_sources
 from tests.hwp.stored import hwpx, zipped
 

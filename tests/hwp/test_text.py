@@ -3,12 +3,10 @@ from dataclasses import replace
 import pytest
 
 from hwpgt.hwp.document import Paragraph, Run
-from hwpgt.hwp.inline import overlapped
-from hwpgt.hwp.markers import Bullet, Heading, Level, Markers, Numbering
-from hwpgt.hwp.numerals import numeral
+from hwpgt.hwp.numbering import Bullet, Heading, Level, Markers, Numbering, numeral
+from hwpgt.hwp.paragraphs import overlapped
 from hwpgt.hwp.styles import CharStyle
-from hwpgt.hwp.symbols import printed_run
-from hwpgt.hwp.text import paragraphs_text
+from hwpgt.hwp.text import paragraphs_text, printed_run
 from hwpgt.synth import build, write_hwp
 from tests.hwp.stored import first_cell
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from benchmarks.teds import apted_teds
 from hwpgt.formats.grid import rows_to_table
+from hwpgt.korean.values import equal, value_of
+from hwpgt.metrics.grits import overlap_ratios
 from hwpgt.metrics.matching import match_values
 from hwpgt.metrics.scores import METRICS
 from hwpgt.metrics.suite import score_table
 from hwpgt.metrics.teds import table_tree, teds
-from hwpgt.metrics.text_overlap import overlap_ratios
-from hwpgt.metrics.values import equal, value_of
 from hwpgt.table import Cell
 
 COUNTED = ("row_shifts", "row_shift_rate", "vertical_shifts", "spurious_numbers")

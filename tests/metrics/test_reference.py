@@ -4,11 +4,10 @@ import json
 
 import pytest
 
-from hwpgt.formats.detect import read_tables
-from hwpgt.metrics.pubtabnet_tree import pubtabnet_tree
+from hwpgt.formats.records import read_tables
+from hwpgt.korean.values import equal, value_of
 from hwpgt.metrics.suite import main_table, score_table
-from hwpgt.metrics.teds import teds
-from hwpgt.metrics.values import equal, value_of
+from hwpgt.metrics.teds import pubtabnet_tree, teds
 from hwpgt.table import Cell
 
 

@@ -2,11 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from hwpgt.formats.detect import read_tables
+from hwpgt.formats.records import read_tables
 from hwpgt.metrics.pages import match_page
-from hwpgt.metrics.scores import Shift, TableScores
+from hwpgt.metrics.scores import Shift, TableScores, total
 from hwpgt.metrics.suite import NO_TABLE, TooLargeError, score_table
-from hwpgt.metrics.totals import total
 from hwpgt.table import Box, Cell, Table
 
 

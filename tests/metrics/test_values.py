@@ -1,9 +1,9 @@
 import pytest
 
 from hwpgt.formats.grid import rows_to_table
-from hwpgt.formats.inline import read_cell
+from hwpgt.formats.html import read_cell
+from hwpgt.korean.values import value_of
 from hwpgt.metrics.suite import score_table
-from hwpgt.metrics.values import value_of
 
 NUMERIC = """
     0 | 1234 | 1,234.50 | .5 | +60 | △ 7 | ▽0.3 | 3.2↑ | (△4.1) | △(4.1) | [3.3] | <12> | 7(2)

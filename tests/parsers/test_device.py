@@ -1,14 +1,14 @@
 import pytest
 import torch
 
-from hwpgt.bros import load_extractor
-from hwpgt.bros.words import LooseWords
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.devices import choose_device
+from hwpgt.extraction.bros import load_extractor
+from hwpgt.extraction.words import LooseWords
 from hwpgt.parsers.base import Parsed
-from hwpgt.parsers.device import choose_device
 from hwpgt.parsers.load import ParserOptions, load_parser
-from hwpgt.stages.extracting.work import extract_each
-from hwpgt.stages.predicting.engines import _answer_each
+from hwpgt.stages.extract import extract_each
+from hwpgt.stages.predict.engines import _answer_each
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"
 FAULTS = [
@@ -63,9 +63,9 @@ def test_a_cuda_fault_stops_predict_and_extract(fault, images):
 @pytest.mark.parametrize(
     ("name", "track", "step"),
     [
-        ("hwpgt", "parse_crops", "hwpgt.parsers.neural.batches.Batcher.run"),
-        ("hwpgt", "parse_pages", "hwpgt.parsers.neural.batches.Batcher.run"),
-        ("bros", "parse_crops", "hwpgt.bros.extractor.BrosExtractor.extract"),
+        ("hwpgt", "parse_crops", "hwpgt.execution.devices.Batcher.run"),
+        ("hwpgt", "parse_pages", "hwpgt.execution.devices.Batcher.run"),
+        ("bros", "parse_crops", "hwpgt.extraction.bros.extractor.BrosExtractor.extract"),
     ],
 )
 def test_a_built_in_parser_stops_on_a_cuda_fault_and_on_no_other(

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.device import choose_device
+from hwpgt.execution.devices import choose_device
 from hwpgt.parsers.load import load_parser
 
 
@@ -50,7 +50,7 @@ def test_tesseract_without_korean_is_named(monkeypatch, tmp_path):
 )
 def test_device(monkeypatch, has_cuda, asked, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: has_cuda)
-    monkeypatch.setattr("hwpgt.parsers.device.gpu_fault", lambda: None)
+    monkeypatch.setattr("hwpgt.execution.devices.gpu_fault", lambda: None)
     assert choose_device(asked).type == chosen
 
 

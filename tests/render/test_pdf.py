@@ -8,10 +8,10 @@ from PIL import Image as PilImage
 
 from hwpgt.hwp.document import Aside, Drawing, Placement, Shape
 from hwpgt.hwp.styles import BorderFill, Fill, Gradient, Image
+from hwpgt.pdf.raster import rasterise
 from hwpgt.render import pdf
 from hwpgt.render.html import Markup
 from hwpgt.render.pdf import render_document
-from hwpgt.render.raster import rasterise
 from hwpgt.render.weasy import html_to_pdf
 from hwpgt.synth.build import THIN, cell, document, font, paragraph, table
 from hwpgt.table import Box

@@ -3,7 +3,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from hwpgt.render.png import encode_png
+from hwpgt.formats.png import encode_png
 
 
 def test_a_crop_decodes_to_the_same_pixels():

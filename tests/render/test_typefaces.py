@@ -1,6 +1,6 @@
 import pytest
 
-from hwpgt.render.typefaces import font_for, typeface_for
+from hwpgt.render.fonts import font_for, typeface_for
 
 
 @pytest.mark.parametrize(

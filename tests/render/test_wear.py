@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hwpgt.render.wear import wear
+from hwpgt.render.degradation import wear
 from hwpgt.synth.build import cell, font, table
 from hwpgt.table import Box
-from hwpgt.truth.worn_ink import words_without_ink
+from hwpgt.truth.ink import words_without_ink
 from tests.truth.pages import DPI, claim_of, page_of, pixels_of, verified
 
 KINDS = ["scan", "fax", "photocopy"]

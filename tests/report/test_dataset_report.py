@@ -6,7 +6,7 @@ from PIL import Image
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
-from hwpgt.report.dataset_sample import N_PAIRS, draw_crops, load_crop
+from hwpgt.report.dataset import N_PAIRS, draw_crops, load_crop
 from hwpgt.report.overlay import draw_overlay
 from hwpgt.stages.report import write_report
 from hwpgt.table import Box, Cell

@@ -13,7 +13,7 @@ from hwpgt.dataset.store import Dataset
 from hwpgt.parsers.load import ParserOptions
 from hwpgt.parsers.plugins.answers import understand
 from hwpgt.report.page import percent
-from hwpgt.report.run_trend import find_trend
+from hwpgt.report.run import find_trend
 from hwpgt.stages.gate import gate
 from hwpgt.stages.predict import predict
 from hwpgt.stages.report import write_report

@@ -6,7 +6,7 @@ import pytest
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
 from hwpgt.errors import DocumentError
-from hwpgt.stages.images import read_pages
+from hwpgt.formats.images import read_pages
 
 GREY = np.full((32, 64), 255, np.uint8)
 GREY[:16, :16] = 0

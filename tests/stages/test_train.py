@@ -14,22 +14,22 @@ import pytest
 from click.testing import CliRunner
 
 from hwpgt.cli import main
-from hwpgt.dataset.records import DocumentRecord
+from hwpgt.dataset.documents import DocumentRecord
 from hwpgt.dataset.schema import DOCUMENTS, FOLDERS, PAGES, TABLES
 from hwpgt.dataset.shards import read_shard, write_shard
 from hwpgt.dataset.splits import fingerprint
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.load import ParserOptions, load_parser
-from hwpgt.parsers.neural.alphabet import spell
-from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS, load_model
+from hwpgt.parsers.neural.parser import SHIPPED_WEIGHTS, load_model
+from hwpgt.parsers.neural.recogniser import spell
 from hwpgt.stages.train import train_parser
 from hwpgt.stages.train_glyphs import collect_glyphs
 from hwpgt.table import Box
 from hwpgt.training.examples import load_examples
-from hwpgt.training.reader_phases import reading_phase
+from hwpgt.training.glyph_bank import TypeCase, glyph_file_pdfs
+from hwpgt.training.recogniser import reading_phase
 from hwpgt.training.settings import TrainingSettings
-from hwpgt.training.type_case import TypeCase, glyph_file_pdfs
 from tests.parsers.neural.drawing import FONTS, contents, draw_table, needs_font
 
 pytestmark = needs_font

@@ -6,15 +6,15 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from hwpgt.bros import load_extractor
-from hwpgt.bros.checkpoint import WEIGHTS_NAME, load_checkpoint
-from hwpgt.bros.pretrained import load_pretrained
-from hwpgt.cli.train_bros_command import command
+from hwpgt.cli.train_commands import train_bros_command as command
 from hwpgt.entities import Extraction, Link
 from hwpgt.errors import HwpgtError
+from hwpgt.extraction.bros import load_extractor
+from hwpgt.extraction.bros.network import WEIGHTS_NAME, load_checkpoint
+from hwpgt.extraction.bros.pretrained import load_pretrained
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.stages.train_bros import train_bros
-from hwpgt.training.bros.fine_tuning import FineTuning
+from hwpgt.training.bros.phases import FineTuning
 from hwpgt.training.bros.settings import BrosSettings
 from hwpgt.training.bros.start import gentle_on_the_encoder
 from hwpgt.training.loop import Phase, fit

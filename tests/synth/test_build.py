@@ -1,6 +1,6 @@
 import pytest
 
-from hwpgt.hwp.walk import all_tables
+from hwpgt.hwp.document import all_tables
 from hwpgt.synth.build import cell, document, paragraph, superscript, table
 
 

@@ -4,7 +4,7 @@ from random import Random
 import olefile
 import pytest
 
-from hwpgt.synth.hwp5.compound_file import write_compound_file
+from hwpgt.synth.compound_file import write_compound_file
 
 PAST_THE_HEADERS_FAT_BYTES = 16_000_000
 

@@ -18,12 +18,12 @@ from hwpgt.hwp.document import (
     Placement,
     Run,
     Section,
+    all_tables,
 )
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import cell_text
-from hwpgt.hwp.walk import all_tables
 from hwpgt.synth.build import document, paragraph, rule, superscript, table
-from hwpgt.synth.codes import RULE_WIDTHS_MM
+from hwpgt.synth.catalogue import RULE_WIDTHS_MM
 
 LETTERS = [*"가힣뷁 漢△▲㎡①0,.Az<>&\"'\n\t😀𠀀", "]]>", "&amp;", "  "]
 FONTS = "함초롬바탕", "맑은 고딕", 'A&B "Sans"'

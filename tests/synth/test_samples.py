@@ -8,9 +8,9 @@ import pytest
 from click.testing import CliRunner
 from lxml import etree, html
 
+from hwpgt.hwp.document import all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import native_grid
-from hwpgt.hwp.walk import all_tables
 from hwpgt.synth.__main__ import main
 from hwpgt.synth.samples import SAMPLES
 

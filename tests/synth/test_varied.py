@@ -4,14 +4,14 @@ import sys
 
 import pytest
 
+from hwpgt.hwp.document import all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import native_grid
-from hwpgt.hwp.walk import all_tables
 from hwpgt.synth.build import addressed
-from hwpgt.synth.papers.prose import table_width_pt
-from hwpgt.synth.varied.budgets import budget_sheet
-from hwpgt.synth.varied.chance import Chance
-from hwpgt.synth.varied.documents import GENRES, random_document
+from hwpgt.synth.numeric_tables import budget_sheet
+from hwpgt.synth.random_documents import GENRES, random_document
+from hwpgt.synth.random_text import Chance
+from hwpgt.synth.typeset import table_width_pt
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 from hwpgt.provenance import TrainingRecord
-from hwpgt.training.held_out import held_out_ids
+from hwpgt.training.validation import held_out_ids
 
 
 def dataset_of(*rows):

@@ -5,11 +5,15 @@ import pytest
 import torch
 from torch.nn import functional
 
-from hwpgt.parsers.neural.lattice_net import COLUMN_LINE, N_LOGITS, ROW_LINE, LatticeNet
-from hwpgt.parsers.neural.site_batch import SiteBatch
-from hwpgt.training.lattice_lessons import merge_lesson, split_lesson
-from hwpgt.training.lattice_loss import LessonBatch, lesson_loss
-from hwpgt.training.made_up_grids import made_up_grid
+from hwpgt.parsers.neural.structure_net import (
+    COLUMN_LINE,
+    N_LOGITS,
+    ROW_LINE,
+    LatticeNet,
+    SiteBatch,
+)
+from hwpgt.training.structure import LessonBatch, lesson_loss, merge_lesson, split_lesson
+from hwpgt.training.synthetic_tables import made_up_grid
 
 
 def lessons(make, n=4):

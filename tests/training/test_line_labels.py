@@ -2,11 +2,11 @@ from random import Random
 
 import numpy as np
 
-from hwpgt.parsers.neural.lattice import propose_lattice
-from hwpgt.parsers.neural.marks import Marks
-from hwpgt.training.line_labels import NO_LINE, label_rows
-from hwpgt.training.made_up_grids import made_up_grid
-from hwpgt.training.restyle import restyle_grid
+from hwpgt.parsers.neural.preprocess import Marks
+from hwpgt.parsers.neural.separators import propose_lattice
+from hwpgt.training.augment import restyle_grid
+from hwpgt.training.structure import NO_LINE, label_rows
+from hwpgt.training.synthetic_tables import made_up_grid
 
 WORDS = np.array([[10, 5, 90, 25], [10, 30, 90, 50], [10, 100, 90, 120]], np.float32)
 LINES = np.array([0, 27, 60, 80, 95, 130], np.float32)

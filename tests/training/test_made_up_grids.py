@@ -3,9 +3,8 @@ from random import Random
 import numpy as np
 
 from hwpgt.table import Cell, Table
-from hwpgt.training.made_up_grids import made_up_grid
-from hwpgt.training.made_up_rates import made_up_table
-from hwpgt.training.ornaments import ornamented
+from hwpgt.training.augment import ornamented
+from hwpgt.training.synthetic_tables import made_up_grid, made_up_table
 
 TABLES = [made_up_table(Random(seed)) for seed in range(120)]
 

@@ -6,12 +6,10 @@ import pytest
 import torch
 from torch.nn import functional
 
-from hwpgt.parsers.neural.alphabet import SPACE, spell
-from hwpgt.parsers.neural.reader_net import LineReader
-from hwpgt.training.drawn_lines import TrainingLine, draw_line
-from hwpgt.training.phrases import Phrase, Phrases
-from hwpgt.training.reader_loss import TextBatch, ctc_loss, pack_strips
-from hwpgt.training.type_case import TypeCase
+from hwpgt.parsers.neural.recogniser import SPACE, LineReader, spell
+from hwpgt.training.glyph_bank import TypeCase
+from hwpgt.training.recogniser import TextBatch, ctc_loss, pack_strips
+from hwpgt.training.synthetic_lines import Phrase, Phrases, TrainingLine, draw_line
 from tests.parsers.neural.drawing import needs_font
 
 

@@ -3,11 +3,9 @@ from random import Random
 import numpy as np
 import pytest
 
-from hwpgt.training.collage import collage
-from hwpgt.training.dissect import TEXT_PX, dissect, spans
+from hwpgt.training.augment import TEXT_PX, assemble, collage, dissect, remix, spans, stock_pantry
 from hwpgt.training.examples import PageExample
-from hwpgt.training.made_up_grids import made_up_grid
-from hwpgt.training.remix import assemble, remix, stock_pantry
+from hwpgt.training.synthetic_tables import made_up_grid
 
 GRIDS = [made_up_grid(Random(seed)) for seed in range(30)]
 

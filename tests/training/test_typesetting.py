@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hwpgt.training.type_case import Glyph
-from hwpgt.training.typesetting import Spacing
+from hwpgt.training.glyph_bank import Glyph
+from hwpgt.training.synthetic_lines import Spacing
 
 
 @pytest.mark.parametrize(

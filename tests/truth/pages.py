@@ -3,12 +3,12 @@
 import numpy as np
 import pymupdf
 
-from hwpgt.hwp.geometry import column_edges_pt, solve_edges
+from hwpgt.hwp.grid import column_edges_pt, solve_edges
 from hwpgt.hwp.text import printed_runs
+from hwpgt.pdf.colors import rgb
+from hwpgt.pdf.page import read_page
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, PlacedCell
-from hwpgt.truth.colors import rgb
-from hwpgt.truth.pdf_page import read_page
 from hwpgt.truth.verify import verify
 
 DPI = 200

@@ -1,7 +1,6 @@
 import pytest
 
-from hwpgt.hwp.document import Aside, Run
-from hwpgt.hwp.walk import all_tables
+from hwpgt.hwp.document import Aside, Run, all_tables
 from hwpgt.synth.build import cell, document, font, paragraphs, superscript, table
 from hwpgt.truth.context import TableContext, table_contexts, unit_line
 

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwpgt.hwp.styles import Border, BorderFill
+from hwpgt.pdf.colors import PAPER
 from hwpgt.synth.build import RULED, THIN, UNRULED, cell, table
 from hwpgt.table import Box, Cell
-from hwpgt.truth.colors import PAPER
-from hwpgt.truth.failure import VerificationError
+from hwpgt.truth.claims import VerificationError
 from hwpgt.truth.grid import ShownCell, visible_grid
 from hwpgt.truth.kind import table_ruling
 from tests.truth.pages import claim_of, texts

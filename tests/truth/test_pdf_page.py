@@ -4,10 +4,10 @@ import sys
 import pymupdf
 import pytest
 
-from hwpgt.render.raster import rasterise
+from hwpgt.pdf import page as pdf_page
+from hwpgt.pdf.page import PageReader, read_page
+from hwpgt.pdf.raster import rasterise
 from hwpgt.table import Box
-from hwpgt.truth import pdf_page
-from hwpgt.truth.pdf_page import PageReader, read_page
 from tests.truth.pages import clip, new_page, pixels_of, write
 
 

@@ -1,12 +1,11 @@
 import pytest
 
 from hwpgt.hwp.document import Run
+from hwpgt.pdf.glyphs import Glyph, named_as_shown
 from hwpgt.synth.build import table
 from hwpgt.table import Box
-from hwpgt.truth.failure import VerificationError
-from hwpgt.truth.pdf_glyphs import Glyph
-from hwpgt.truth.pdf_symbols import named_as_shown
-from hwpgt.truth.spelling import folding_for, prints_as
+from hwpgt.truth.claims import VerificationError
+from hwpgt.truth.letters import folding_for, prints_as
 from tests.truth.pages import claim_of, page_of, verified
 
 BOX = Box(0, 0, 10, 10)

@@ -4,12 +4,12 @@ import pymupdf
 import pytest
 
 from hwpgt.hwp.document import Equation, Placement, Run
+from hwpgt.pdf.page import read_page
 from hwpgt.render.fonts import load_font
 from hwpgt.synth.build import UNRULED, cell, font, paragraph, superscript, table
 from hwpgt.table import Box
-from hwpgt.truth.buried_marks import check_marks_show
+from hwpgt.truth.cell_checks import check_marks_show
 from hwpgt.truth.claims import Claim
-from hwpgt.truth.pdf_page import read_page
 from hwpgt.truth.verify import VerificationError, verify
 from tests.truth.pages import DPI, claim_of, clip, page_of, pixels_of, texts, verified, write
 

@@ -1,21 +1,27 @@
-"""Stored baselines: copies of accepted runs that keep their own images and labels."""
+"""The images that a run must answer for though the dataset has lost them: a baseline's."""
 
 import shutil
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 from hwpgt.dataset.runs.answers import Answers, ImageKey
 from hwpgt.dataset.runs.folder import KEPT_TRUTH, REPORT, VERDICT, Run, all_runs
-from hwpgt.dataset.runs.following import counterparts, follow
+from hwpgt.dataset.runs.following import counterparts, find_twins, follow
 from hwpgt.dataset.runs.info import TRAINING_RECORD, Track, now
-from hwpgt.dataset.runs.inputs import Scope
+from hwpgt.dataset.runs.inputs import FOLDERS, ID_COLUMNS, SCOPE_COLUMNS, Scope
+from hwpgt.dataset.runs.kept_truth import DEPARTED_ID
 from hwpgt.dataset.shards import sync
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
+
+# MERGED dataset.runs.baselines
+# Stored baselines: copies of accepted runs that keep their own images and labels.
+
 
 FIRST_BASELINE_NAMES: dict[Track, str] = {"crops": "baseline", "pages": "baseline-pages"}
 
@@ -171,3 +177,40 @@ def _move_aside(run: Run) -> Run:
     if summary := moved.readable_summary():
         moved.write(replace(summary, run=moved.name))
     return moved
+
+
+# MERGED stages.predicting.departed
+# The images that a run must answer for though the dataset has lost them: a baseline's.
+
+
+@dataclass(frozen=True, slots=True)
+class Departed:
+    shards: tuple[Path, ...]
+    ids: frozenset[str]
+    """Values of the shards' DEPARTED_ID column."""
+
+
+NONE_DEPARTED = Departed((), frozenset())
+
+
+def departed_images(dataset: Dataset, scope: Scope, track: Track) -> Departed:
+    """Of each stored baseline, the images within the scope's filters that have no twin in it."""
+    shards, ids, id_column = [], set(), ID_COLUMNS[track]
+    for baseline in stored_baselines(dataset, track):
+        # The gate names a damaged baseline. It is no reason not to predict.
+        with suppress(DamagedError):
+            kept = baseline.kept_truth()
+            # A re-saved document may have changed its split since.
+            takes_all = baseline.info().selection == scope.selection
+            wanted = {
+                row[id_column]: row[DEPARTED_ID]
+                for row in kept.rows(FOLDERS[track], (id_column, DEPARTED_ID, *SCOPE_COLUMNS))
+                if takes_all or scope.selection.holds(row)
+                if row["sha256"] not in scope.left_out
+            }
+            keys = [k for k in Answers(baseline.answers_folder).image_keys() if k.id in wanted]
+            twins = find_twins(keys, scope, track)
+            if gone := {wanted[key.id] for key in keys if key.id not in twins}:
+                shards.append(kept.file(FOLDERS[track]))
+                ids |= gone
+    return Departed(tuple(shards), frozenset(ids))

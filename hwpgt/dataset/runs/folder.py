@@ -22,10 +22,10 @@ from hwpgt.dataset.runs.kept_truth import KeptTruth
 from hwpgt.dataset.runs.pairs import SCORED_COLUMNS, Pair, Scored, pair_from_row, scored_from_row
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.shards import ROWS_PER_GROUP, parquet_file, read_shard, reading, write_text
+from hwpgt.dataset.splits import trained_documents
 from hwpgt.dataset.store import Dataset
-from hwpgt.dataset.trained import trained_documents
 from hwpgt.errors import DamagedError, HwpgtError
-from hwpgt.metrics.verdict import Verdict
+from hwpgt.metrics.gate import Verdict
 from hwpgt.provenance import TrainingRecord
 
 Record = TypeVar("Record")

@@ -8,12 +8,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import PurePath
 from typing import Any
 
-from hwpgt.dataset.runs.extraction_summary import ExtractionSummary
+from hwpgt.dataset.runs.extractions import ExtractionSummary
 from hwpgt.dataset.runs.info import RunInfo, WordSource
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.metrics.entities import ENTITY_LABELS
-from hwpgt.metrics.scores import TedsMode, rate, signature
-from hwpgt.metrics.totals import Tally, Totals
+from hwpgt.metrics.scores import Tally, TedsMode, Totals, rate, signature
 
 SIZES = {"up to 20 cells": 20, "21–100 cells": 100, "101–500 cells": 500}
 LARGEST_SIZE = "over 500 cells"

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from hwpgt.hwp.limits import Allowance
-from hwpgt.hwp.refusals import damaged
-from hwpgt.hwp.symbols import unshortened
+from hwpgt.hwp.refusals import Allowance, damaged
+from hwpgt.hwp.text import unshortened
 
 _WORD = struct.Struct("<I")
 _MAX_REPEATS = 0xFFFF

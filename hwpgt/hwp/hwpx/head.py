@@ -1,26 +1,131 @@
 """header.xml: the styles that the body refers to."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from hwpgt.hwp import codes
-from hwpgt.hwp.catalogue import Catalogue, ParagraphFormat, on_demand
 from hwpgt.hwp.codes import pt
-from hwpgt.hwp.hwpx.fills import Pictures, colour, optional_colour, read_border_fill
-from hwpgt.hwp.hwpx.switch import chosen_children, chosen_lengths
-from hwpgt.hwp.limits import check_style_count
-from hwpgt.hwp.markers import LEVELS, Bullet, Heading, Level, Numbering
-from hwpgt.hwp.refusals import damaged
+from hwpgt.hwp.numbering import LEVELS, Bullet, Heading, Level, Numbering
+from hwpgt.hwp.paragraphs import Catalogue, ParagraphFormat, on_demand
+from hwpgt.hwp.refusals import check_style_count, damaged
 from hwpgt.hwp.styles import (
+    BLACK,
     WHITE,
+    Border,
     BorderFill,
     CharStyle,
+    Fill,
+    Gradient,
+    Image,
     Margins,
     ParagraphStyle,
     Script,
     TabStop,
 )
 from hwpgt.hwp.xml_tree import ABSENT, Node
+
+# MERGED hwp.hwpx.switch
+# `hp:switch`, which holds the same content for newer and for older programs.
+
+
+_PLAIN_LENGTHS = "/HwpUnitChar"
+_UNDERSTOOD = (_PLAIN_LENGTHS, "/paragraph")
+
+
+def chosen_children(node: Node) -> Iterator[Node]:
+    """The children, with one branch in place of each switch."""
+    for child in node.children:
+        if child.tag == "switch":
+            yield from chosen_children(chosen_branch(child))
+        else:
+            yield child
+
+
+def chosen_lengths(style: Node) -> Iterator[tuple[Node, bool]]:
+    """The same, each with whether its lengths are plain; elsewhere they are doubled."""
+    for child in style.children:
+        if child.tag == "switch":
+            branch = chosen_branch(child)
+            yield from ((node, _requires(branch, _PLAIN_LENGTHS)) for node in branch.children)
+        else:
+            yield child, False
+
+
+def chosen_branch(switch: Node) -> Node:
+    case = switch.child("case")
+    return case if _requires(case, *_UNDERSTOOD) else switch.child("default") or case
+
+
+def _requires(case: Node, *namespace_ends: str) -> bool:
+    return any(value.endswith(namespace_ends) for value in case.attributes.values())
+
+
+# MERGED hwp.hwpx.fills
+# Colours, borders and fills.
+
+
+Pictures = Callable[[str], Image]
+
+_RGB = re.compile(r"#(?:00)?([0-9a-fA-F]{6})")
+_MILLIMETRES = re.compile(r"\d{1,2}(\.\d+)?")
+
+
+def optional_colour(text: str) -> str | None:
+    """`none` is transparent, and so is a colour with a top byte."""
+    if match := _RGB.fullmatch(text):
+        return "#" + match[1].lower()
+    return codes.optional_colour(int(text)) if text.isdecimal() and len(text) < 11 else None
+
+
+def colour(text: str) -> str:
+    return optional_colour(text) or optional_colour("#" + text[3:]) or BLACK
+
+
+def read_border_fill(node: Node, pictures: Pictures) -> BorderFill:
+    diagonal = _border(node.child("diagonal"))
+    return BorderFill(
+        _border(node.child("leftBorder")),
+        _border(node.child("rightBorder")),
+        _border(node.child("topBorder")),
+        _border(node.child("bottomBorder")),
+        diagonal if node.child("slash").get("type", "NONE") != "NONE" else None,
+        diagonal if node.child("backSlash").get("type", "NONE") != "NONE" else None,
+        read_fill(node.child("fillBrush"), pictures),
+        # The names say which way the line halves the cell.
+        mid_horizontal=diagonal if node.get("centerLine") in ("VERTICAL", "CROSS") else None,
+        mid_vertical=diagonal if node.get("centerLine") in ("HORIZONTAL", "CROSS") else None,
+    )
+
+
+def read_fill(node: Node, pictures: Pictures) -> Fill | None:
+    brush, picture = node.child("winBrush"), node.child("imgBrush").child("img")
+    hatched = brush.get("hatchStyle", "NONE") != "NONE"
+    fill = Fill(
+        optional_colour(brush.get("faceColor")),
+        colour(brush.get("hatchColor")) if hatched else None,
+        _gradient(node.child("gradation")),
+        pictures(picture.get("binaryItemIDRef")) if picture else None,
+    )
+    return None if fill == Fill() else fill
+
+
+def _border(node: Node) -> Border | None:
+    kind = codes.LINE_KINDS[node.get("type", "NONE")]
+    width = _MILLIMETRES.match(node.get("width"))
+    width_pt = codes.border_width_pt(float(width[0]) if width else codes.BORDER_WIDTHS_MM[0])
+    return Border(kind, width_pt, colour(node.get("color"))) if kind else None
+
+
+def _gradient(node: Node) -> Gradient | None:
+    colors = tuple(colour(stop.get("value")) for stop in node.all("color"))
+    radial = node.get("type", "LINEAR") != "LINEAR"
+    return Gradient(colors, radial, float(node.number("angle"))) if colors else None
+
+
+# MERGED hwp.hwpx.head
+# header.xml: the styles that the body refers to.
+
 
 _SCRIPT_NAMES = tuple(script.name.lower() for script in Script)
 _PER_SCRIPT = ("fontRef", "ratio", "spacing", "relSz", "offset")

@@ -2,31 +2,116 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import torch
 from PIL.Image import Image
+from safetensors import SafetensorError
+from torch import nn
 
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.base import Parsed
-from hwpgt.parsers.device import choose_device
-from hwpgt.parsers.faults import stop_on_set_up_fault
-from hwpgt.parsers.neural.answer import write_answer
-from hwpgt.parsers.neural.cell_lines import cut_lines
-from hwpgt.parsers.neural.clearance import clear_of_words
-from hwpgt.parsers.neural.features import Sites, describe_sites
-from hwpgt.parsers.neural.grid import choose_lines, merge_sites
-from hwpgt.parsers.neural.judging import Judging
-from hwpgt.parsers.neural.lattice import Lattice, propose_lattice
-from hwpgt.parsers.neural.marks import Sheet, survey
-from hwpgt.parsers.neural.model import Model, load_model
-from hwpgt.parsers.neural.reading import Reading
-from hwpgt.parsers.neural.regions import table_regions
-from hwpgt.parsers.options import ParserOptions
+from hwpgt.execution.devices import choose_device
+from hwpgt.execution.isolation import stop_on_set_up_fault
+from hwpgt.parsers.base import Parsed, ParserOptions, ReadWord
+from hwpgt.parsers.neural.detection import table_regions
+from hwpgt.parsers.neural.grid import choose_lines, clear_of_words, merge_sites
+from hwpgt.parsers.neural.preprocess import Sheet, Upright, survey
+from hwpgt.parsers.neural.recogniser import LineReader, LineWord, Reading, spell
+from hwpgt.parsers.neural.separators import Lattice, Sites, describe_sites, propose_lattice
+from hwpgt.parsers.neural.structure_net import Judging, LatticeNet
+from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
 from hwpgt.parsers.pages import describe, is_grid, parse_detected
+from hwpgt.provenance import TrainingRecord
 from hwpgt.table import Box, Table
+from hwpgt.weights import read_weights, weights_bytes
+
+# MERGED parsers.neural.model
+# The four networks, and the safetensors file that holds them.
+
+
+WEIGHTS_NAME = "parser.safetensors"
+SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
+
+
+class Model(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.reader = LineReader()
+        self.split = LatticeNet()
+        self.merge = LatticeNet()
+        self.find = LatticeNet()
+        self.trained_on = TrainingRecord()
+
+    def placed_on(self, device: torch.device) -> "Model":
+        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+    def to_bytes(self) -> bytes:
+        """In half precision, which halves the file and changes next to no answer."""
+        tensors = {
+            name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
+            for name, tensor in self.state_dict().items()
+        }
+        return weights_bytes(tensors, self.trained_on)
+
+
+def load_model(weights: str | Path | None = None) -> tuple[Model, str]:
+    """The model and a digest of its weights. `weights` is their file, or its folder."""
+    path = Path(weights or SHIPPED_WEIGHTS)
+    if path.is_dir():
+        path /= WEIGHTS_NAME
+    if not path.is_file():
+        raise HwpgtError(f"{path} does not exist. `hwpgt train parser` writes it when it finishes.")
+    model = Model()
+    try:
+        stored = read_weights(path, SHIPPED_WEIGHTS)
+        model.load_state_dict(stored.tensors)
+    except (SafetensorError, RuntimeError, ValueError) as error:
+        raise HwpgtError(
+            f"{path} does not hold weights of this version's hwpgt parser. Train them again."
+        ) from error
+    model.trained_on = stored.trained_on
+    return model.eval(), stored.digest
+
+
+# MERGED parsers.neural.answer
+# Put the words that were read into their cells, in the pixels of the image as it was given.
+
+
+ReadLine = tuple[TextLine, list[LineWord]]
+
+
+def write_answer(upright: Upright, grid: Table, cell_lines: list[list[ReadLine]]) -> Parsed:
+    cell_boxes = upright.source_boxes([cell.box for cell in grid.cells if cell.box])
+    cells, words = [], []
+    for index, (cell, box, lines) in enumerate(
+        zip(grid.cells, cell_boxes, cell_lines, strict=True)
+    ):
+        text = ""
+        superscripts: list[tuple[int, int]] = []
+        for line, line_words in lines:
+            for at, word in enumerate(line_words):
+                if text:
+                    text += " " if at else "\n"
+                spelt, raised = spell(word.classes)
+                superscripts += [(len(text) + start, len(text) + end) for start, end in raised]
+                text += spelt
+                left, top, _, bottom = line.box
+                word_box = Box(left + word.x0_px, top, left + word.x1_px, bottom)
+                words.append(ReadWord(spelt, word_box, round(word.confidence, 3), 0, index))
+        cells.append(replace(cell, text=text, superscripts=tuple(superscripts), box=box))
+    word_boxes = upright.source_boxes([word.box for word in words])
+    return Parsed(
+        (replace(grid, cells=tuple(cells)),),
+        words=tuple(replace(word, box=box) for word, box in zip(words, word_boxes, strict=True)),
+    )
+
+
+# MERGED parsers.neural.parser
+# The `hwpgt` parser: survey each image, split and merge its lattice, then read its cells.
+
 
 _REVISION = 5
 """Of the code around the networks. Raise it with any change that alters answers."""

@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from hwpgt.formats.cell_list import encodable, read_box, read_cell_list
-from hwpgt.formats.detect import (
+from hwpgt.formats.grid import encodable, read_box, read_cell_list
+from hwpgt.formats.records import (
     MAX_CHARACTERS,
     REASONING_START,
+    TEXT_KEYS,
     UnfinishedAnswerError,
     read_tables,
     without_reasoning,
 )
-from hwpgt.formats.records import TEXT_KEYS
 from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.pages import describe
 from hwpgt.table import Table

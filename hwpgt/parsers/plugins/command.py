@@ -16,14 +16,12 @@ from threading import Event
 from PIL.Image import Image
 
 from hwpgt.errors import HwpgtError
-from hwpgt.formats.detect import MAX_CHARACTERS
-from hwpgt.parsers.base import Parsed, Parser
-from hwpgt.parsers.faults import stop_on_cuda_fault
-from hwpgt.parsers.options import ParserOptions
+from hwpgt.execution.isolation import stop_on_cuda_fault
+from hwpgt.execution.processes import Child, describe_exit, describe_timeout
+from hwpgt.formats.records import MAX_CHARACTERS
+from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.plugins.answers import understand
-from hwpgt.parsers.plugins.control import FAILURES_BEFORE_CONTROL, control_image
-from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
-from hwpgt.processes import Child, describe_exit, describe_timeout
+from hwpgt.parsers.plugins.plugin import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 
 ONE_IMAGE, MANY_IMAGES = "{image}", "{images}"
 MOST_OUTPUT_BYTES = 32 * MAX_CHARACTERS

@@ -22,14 +22,12 @@ from tenacity import (
 )
 
 from hwpgt.errors import HwpgtError
-from hwpgt.formats.cell_list import encodable
-from hwpgt.parsers.base import Parsed, Parser
-from hwpgt.parsers.options import ParserOptions
+from hwpgt.execution.processes import describe_timeout
+from hwpgt.formats.grid import encodable
+from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.pages import describe
 from hwpgt.parsers.plugins.answers import understand
-from hwpgt.parsers.plugins.control import FAILURES_BEFORE_CONTROL, control_image
-from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
-from hwpgt.processes import describe_timeout
+from hwpgt.parsers.plugins.plugin import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 
 PROMPT = (
     "Transcribe the table in this image as one HTML <table>, with rowspan and colspan for merged "

@@ -14,10 +14,9 @@ from PIL import ImageOps
 from PIL.Image import Image
 
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.base import Parsed, Parser
-from hwpgt.parsers.options import ParserOptions
+from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.plugins.answers import understand
-from hwpgt.parsers.plugins.isolated import IsolatedParser
+from hwpgt.parsers.plugins.python import IsolatedParser
 from hwpgt.parsers.tesseract import LANGUAGES, tesseract_version
 from hwpgt.table import Box
 

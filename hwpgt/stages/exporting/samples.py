@@ -12,8 +12,8 @@ from hwpgt.dataset.runs.info import Selection
 from hwpgt.dataset.runs.inputs import FILTER_COLUMNS, LAYOUT
 from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import Dataset
+from hwpgt.execution.progress import progress
 from hwpgt.formats.html import header_row_count
-from hwpgt.stages.progress import progress
 from hwpgt.table import Box, Table, Word
 
 JPEG_QUALITY = 95

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from PIL import ExifTags, Image
 
+from hwpgt.dataset.documents import DocumentRecord
 from hwpgt.dataset.inventory import IMPORTED
-from hwpgt.dataset.records import DocumentRecord
 from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import ORIGINAL, stable_id
 from hwpgt.errors import DocumentError
-from hwpgt.stages.images import is_pdf, read_pages
+from hwpgt.formats.images import is_pdf, read_pages
+from hwpgt.pdf.colors import PAPER
 from hwpgt.stages.importing.truth import Label
 from hwpgt.table import Box
-from hwpgt.truth.colors import PAPER
 from hwpgt.truth.kind import table_kind
 
 KEPT_FORMATS = ("PNG", "JPEG")

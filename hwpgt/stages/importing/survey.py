@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from hwpgt.dataset.records import DocumentRecord
+from hwpgt.dataset.documents import DocumentRecord
 from hwpgt.dataset.splits import MIXED, Likeness, assign_splits, fingerprint
 from hwpgt.dataset.store import stable_id
 from hwpgt.errors import DocumentError

@@ -13,9 +13,8 @@ from hwpgt.formats.html import to_html
 from hwpgt.formats.pubtabnet import pubtabnet_html
 from hwpgt.formats.records import Record
 from hwpgt.formats.spade import from_funsd, from_spade
-from hwpgt.metrics.padding import written_cells
 from hwpgt.stages.importing.labels import EntityFile, WrittenLabel
-from hwpgt.table import Box, Table, Word
+from hwpgt.table import Box, Table, Word, written_cells
 
 ENTITY_FORMATS = {"spade": ("parse", from_spade), "funsd": ("form", from_funsd)}
 """The key that tells each, and its reader."""

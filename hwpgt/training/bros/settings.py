@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hwpgt.bros.config import Config, Decoder
+from hwpgt.extraction.bros.config import Config, Decoder
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -8,13 +8,12 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from hwpgt.bros.checkpoint import WEIGHTS_NAME, load_checkpoint
-from hwpgt.bros.config import NamingRule
-from hwpgt.bros.network import Network
-from hwpgt.bros.pretrained import load_pretrained
 from hwpgt.entities import CLASSES, HEADER, KEY, VALUE
+from hwpgt.extraction.bros.config import NamingRule
+from hwpgt.extraction.bros.network import WEIGHTS_NAME, Network, load_checkpoint
+from hwpgt.extraction.bros.pretrained import load_pretrained
+from hwpgt.training.bros.examples import Source, classes_in, has_stray_words, naming_rules_in
 from hwpgt.training.bros.settings import BrosSettings
-from hwpgt.training.bros.sources import Source, classes_in, has_stray_words, naming_rules_in
 
 _SCRATCH_RATE = 2e-3
 _FINE_TUNING_RATE = 5e-4

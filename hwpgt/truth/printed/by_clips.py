@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from hwpgt.table import Box
+from hwpgt.truth.printed.pages import Sheet, Window, count_shared, unsigned
 from hwpgt.truth.printed.parts import Opening, Part, Slot, Spot
-from hwpgt.truth.printed.sheets import Sheet, Window
-from hwpgt.truth.printed.spelling import count_shared, unsigned
 
 # Hancom rounds to a 600 dpi grid, and rows whose stored widths disagree are stretched a little.
 COLUMN_SLACK_PT = 1.5

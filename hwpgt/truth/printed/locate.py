@@ -1,33 +1,182 @@
 """From a document and its print to claims, and to reasons where there can be none."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from statistics import median
 from typing import NamedTuple
 
+import numpy as np
 import pymupdf
+from numpy.typing import NDArray
 
-from hwpgt.hwp.document import Document
-from hwpgt.hwp.text import cell_text
+from hwpgt.hwp.document import Document, Paragraph, Run, paragraphs_of
+from hwpgt.hwp.styles import PageSetup, Script
+from hwpgt.hwp.text import cell_text, printed_runs
+from hwpgt.pdf.page import PageReader
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, PlacedCell, Rejection
-from hwpgt.truth.pdf_page import PageReader
 from hwpgt.truth.printed.by_clips import clipped_parts
 from hwpgt.truth.printed.by_rules import ruled_parts
-from hwpgt.truth.printed.identity import (
-    HANGUL,
-    MIN_SHARED_TEXT,
-    lacks_hangul,
-    shared_text_share,
-    typed_letters,
-)
-from hwpgt.truth.printed.leftovers import Region, stray_grids, stray_neighbours
-from hwpgt.truth.printed.parts import Part
-from hwpgt.truth.printed.scale import scales_by_type, scales_by_windows
-from hwpgt.truth.printed.search import Search
-from hwpgt.truth.printed.sheets import Sheet, read_sheets
-from hwpgt.truth.printed.spelling import unsigned
-from hwpgt.truth.printed.targets import Target, targets_of
-from hwpgt.truth.printed.trail import Trail
+from hwpgt.truth.printed.pages import Sheet, letters_of, read_sheets, unsigned
+from hwpgt.truth.printed.parts import Part, Target, targets_of
+from hwpgt.truth.printed.search import Region, Search, Trail, stray_grids, stray_neighbours
+
+# MERGED truth.printed.identity
+# Whether a PDF is a print of this document at all.
+#
+# Documents made from one template share whole tables, so no single table can settle it.
+
+
+PHRASE_LETTERS = 6
+# Real prints share 85% or more with their documents; other issues of one template, under 50%.
+MIN_SHARED_TEXT = 0.7
+# A document with no text of its own still prints page numbers and equations.
+MAX_UNTYPED_PHRASES = 200
+_HASH_FACTOR = 0x10FFFF + 2
+# A text layer that names glyphs at random gives a few of them Hangul's codes.
+MAX_STRAY_HANGUL = 0.2
+# Whole prints leave only some bullets and signs unnamed.
+MAX_UNNAMED_SHARE = 0.1
+MIN_LOWER_CASE_IN_ENGLISH = 0.5
+HANGUL = re.compile("[가-힣]")
+_LOWER_CASE = re.compile("[a-z]")
+
+
+def typed_letters(document: Document) -> str:
+    return letters_of("".join(text for s in document.sections for text in _texts(s.paragraphs)))
+
+
+def shared_text_share(typed: str, printed: str) -> float:
+    """The share of the shorter text's phrases that the other has.
+
+    A print may be of some pages only, or have attachments bound in.
+    """
+    ours, theirs = _phrases(typed), _phrases(printed)
+    if not len(ours):
+        return float(len(theirs) <= MAX_UNTYPED_PHRASES)
+    shared = len(np.intersect1d(ours, theirs, assume_unique=True))
+    return shared / max(min(len(ours), len(theirs)), 1)
+
+
+def lacks_hangul(typed: str, printed: str, n_unnamed: int) -> bool:
+    """Whether the print's text layer has lost its Hangul, as opposed to saying something else."""
+    typed_share, printed_share = _share(HANGUL, typed), _share(HANGUL, printed)
+    if typed_share and n_unnamed > MAX_UNNAMED_SHARE * len(printed):
+        return True
+    if printed_share >= MAX_STRAY_HANGUL * typed_share:
+        return False
+    if _share(_LOWER_CASE, printed) < MIN_LOWER_CASE_IN_ENGLISH:
+        return True
+    # The English is either what is left of this document, or another one.
+    rest = HANGUL.sub("", typed)
+    return len(_phrases(rest)) > 0 and shared_text_share(rest, printed) >= MIN_SHARED_TEXT
+
+
+def _share(letter: re.Pattern[str], letters: str) -> float:
+    return len(letter.findall(letters)) / max(len(letters), 1)
+
+
+def _texts(paragraphs: Iterable[Paragraph]) -> Iterator[str]:
+    for paragraph in paragraphs:
+        if paragraph.marker:
+            yield paragraph.marker.text
+        for item in paragraph.items:
+            if isinstance(item, Run):
+                yield item.text
+            else:
+                yield from _texts(paragraphs_of(item))
+
+
+def _phrases(letters: str) -> NDArray[np.uint64]:
+    """A hash of each distinct run of PHRASE_LETTERS letters."""
+    codes = np.frombuffer(unsigned(letters).encode("utf-32-le"), np.uint32)
+    count = max(len(codes) - PHRASE_LETTERS + 1, 0)
+    hashes = np.zeros(count, np.uint64)
+    for shift in range(PHRASE_LETTERS):
+        hashes = hashes * np.uint64(_HASH_FACTOR) + codes[shift : shift + count]
+    return np.unique(hashes)
+
+
+# MERGED truth.printed.scale
+# How much smaller or larger than stored each section was printed.
+
+
+MIN_WITNESS_WIDTH_PT = 20.0
+MIN_WITNESS_LETTERS = 2
+MAX_TYPE_WITNESSES = 50
+# Type is sized in whole dots of the printer, so it gives the scale only this closely.
+TYPE_SIZE_TOLERANCE = 0.02
+
+
+def scales_by_windows(
+    document: Document, targets: Sequence[Target], sheets: Sequence[Sheet]
+) -> list[float]:
+    """Measured on the widths of cells whose text occurs once."""
+    widths_pt: dict[str, list[float]] = defaultdict(list)
+    for window in (window for sheet in sheets for window in sheet.windows):
+        widths_pt[unsigned(window.letters)].append(window.box_pt.width)
+    ratios: dict[tuple[float, float], list[float]] = defaultdict(list)
+    for target in targets:
+        for cell, letters in zip(target.table.cells, target.letters, strict=True):
+            printed = widths_pt.get(unsigned(letters), [])
+            if unsigned(letters) and len(printed) == 1 and cell.width_pt >= MIN_WITNESS_WIDTH_PT:
+                page = document.sections[target.section].page
+                ratios[_size(page)].append(printed[0] / cell.width_pt)
+    rough = scales_by_type(document, targets, sheets)
+    return [
+        median(ratios[_size(section.page)] or [scale])
+        for section, scale in zip(document.sections, rough, strict=True)
+    ]
+
+
+def scales_by_type(
+    document: Document, targets: Sequence[Target], sheets: Sequence[Sheet]
+) -> list[float]:
+    """Measured on the size of the letters, and made exact if a page then fills its sheet."""
+    by_size: dict[tuple[float, float], list[Target]] = defaultdict(list)
+    for target in targets:
+        by_size[_size(document.sections[target.section].page)].append(target)
+    scales = {}
+    for size in {_size(section.page) for section in document.sections}:
+        rough = median([*islice(_type_ratios(by_size[size], sheets), MAX_TYPE_WITNESSES)] or [1.0])
+        nearest = min(_usual_scales(size, sheets), key=lambda usual: abs(usual - rough))
+        scales[size] = nearest if abs(nearest - rough) <= TYPE_SIZE_TOLERANCE * rough else rough
+    return [scales[_size(section.page)] for section in document.sections]
+
+
+def _size(page: PageSetup) -> tuple[float, float]:
+    """Pages of one size are scaled alike."""
+    return page.width_pt, page.height_pt
+
+
+def _type_ratios(targets: Iterable[Target], sheets: Sequence[Sheet]) -> Iterator[float]:
+    cells = (cell for target in targets for cell in target.table.cells)
+    for run in (run for cell in cells for run in printed_runs(cell.paragraphs)):
+        letters, style = letters_of(run.text), run.style
+        size_pt = style.size_pt * style.scripts[Script.HANGUL].size
+        if len(unsigned(letters)) < MIN_WITNESS_LETTERS or style.superscript or size_pt <= 0:
+            continue
+        for sheet in sheets:
+            if (start := sheet.letters.find(letters)) >= 0:
+                yield float(sheet.pens.size[start]) / size_pt
+                break
+
+
+def _usual_scales(size: tuple[float, float], sheets: Sequence[Sheet]) -> Iterator[float]:
+    """As it is, filling the sheet, or filling half of it."""
+    width_pt, height_pt = size
+    yield 1.0
+    for box in {sheet.box_pt for sheet in sheets}:
+        for across, down in (1, 1), (2, 1), (1, 2):
+            yield min(box.width / across / width_pt, box.height / down / height_pt)
+
+
+# MERGED truth.printed.locate
+# From a document and its print to claims, and to reasons where there can be none.
+
 
 _NO_HANGUL = (
     "the PDF's text lacks its Hangul, which is set in outlines or in a font that does not name "

@@ -1,13 +1,134 @@
 """The part of a table on one page, and the ways in which a table can go on to the next."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from hwpgt.hwp.document import (
+    Aside,
+    Document,
+    Drawing,
+    NativeCell,
+    NativeTable,
+    Paragraph,
+    paragraphs_of,
+)
+from hwpgt.hwp.grid import column_edges_pt
+from hwpgt.hwp.text import cell_text
 from hwpgt.table import Box
-from hwpgt.truth.printed.spelling import count_shared, piece_length, unsigned
-from hwpgt.truth.printed.targets import Target
+from hwpgt.truth.printed.pages import count_shared, letters_of, piece_length, unsigned
+
+# MERGED truth.printed.targets
+# What is known of each table before it is looked for.
+
+
+_ON_EVERY_PAGE = ("header", "footer", "master_page")
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    index: int
+    table: NativeTable
+    section: int
+    parent: "Target | None"
+    recurring: bool
+    """It is in a header, footer or master page."""
+    letters: tuple[str, ...]
+    """For each cell."""
+    loose: tuple[bool, ...]
+    """For each cell: it may print letters that its text does not have."""
+
+    @cached_property
+    def column_edges_pt(self) -> list[float]:
+        return column_edges_pt(self.table)
+
+    @cached_property
+    def header_rows(self) -> int:
+        """How many leading rows are printed again on each further page."""
+        rows = 0
+        for cell in self.table.cells if self.table.repeat_header else ():
+            if cell.row > rows:
+                break
+            if cell.header:
+                rows = max(rows, cell.row + cell.row_span)
+        return rows
+
+    @cached_property
+    def signature(self) -> int:
+        """Equal for tables that their print cannot tell apart."""
+        shape = tuple((cell.row, cell.col, round(cell.width_pt)) for cell in self.table.cells)
+        return hash((shape, self.letters))
+
+
+def targets_of(document: Document) -> list[Target]:
+    """In the order of `all_tables`."""
+    targets: list[Target] = []
+
+    def visit(
+        paragraphs: Iterable[Paragraph], section: int, parent: Target | None, recurring: bool
+    ) -> None:
+        for item in (item for paragraph in paragraphs for item in paragraph.items):
+            if isinstance(item, NativeTable):
+                texts = [cell_text(cell) for cell in item.cells]
+                letters = tuple(letters_of(text.text) for text in texts)
+                loose = tuple(bool(text.flags) for text in texts)
+                target = Target(len(targets), item, section, parent, recurring, letters, loose)
+                targets.append(target)
+                visit(item.caption.paragraphs if item.caption else (), section, parent, recurring)
+                for cell in item.cells:
+                    visit(cell.paragraphs, section, target, recurring)
+            elif isinstance(item, Aside):
+                visit(item.paragraphs, section, None, recurring or item.kind in _ON_EVERY_PAGE)
+            else:
+                visit(paragraphs_of(item), section, parent, recurring)
+
+    for number, section in enumerate(document.sections):
+        visit(section.paragraphs, number, None, False)
+    return targets
+
+
+def ancestors(target: Target) -> Iterator[Target]:
+    while target.parent:
+        target = target.parent
+        yield target
+
+
+# MERGED truth.printed.heights
+# How tall a cell must be in print, by what Hancom stored of its layout.
+
+
+def content_height_pt(cell: NativeCell) -> float:
+    """Without its margins, and 0 where no lines are stored."""
+    earlier_pages_pt = height_pt = 0.0
+    last_top_pt = -1.0
+    for paragraph in cell.paragraphs:
+        for line in paragraph.lines:
+            # After a page break the lines count from the top again.
+            if line.top_pt < last_top_pt:
+                earlier_pages_pt, height_pt = earlier_pages_pt + height_pt, 0.0
+            last_top_pt = line.top_pt
+            height_pt = max(height_pt, line.top_pt + line.height_pt)
+        for item in paragraph.items:
+            if isinstance(item, NativeTable | Drawing) and _pushes_text(item):
+                top_pt = paragraph.lines[0].top_pt if paragraph.lines else 0.0
+                height_pt = max(height_pt, top_pt + item.placement.y_pt + item.placement.height_pt)
+    return earlier_pages_pt + height_pt
+
+
+def least_height_pt(cell: NativeCell) -> float:
+    if cell.vertical_text:
+        return cell.height_pt
+    return max(cell.height_pt, content_height_pt(cell) + cell.margins.top + cell.margins.bottom)
+
+
+def _pushes_text(item: NativeTable | Drawing) -> bool:
+    return not item.placement.inline and item.placement.wrap in ("around", "top_and_bottom")
+
+
+# MERGED truth.printed.parts
+# The part of a table on one page, and the ways in which a table can go on to the next.
+
 
 # What a cell in the expected place counts for, beside the letters that agree.
 LETTERS_PER_CELL = 0.5

@@ -1,15 +1,241 @@
 """Deciding which printed table is which."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, islice
+from typing import NamedTuple
 
 from hwpgt.table import Box
-from hwpgt.truth.printed.clues import Clues
-from hwpgt.truth.printed.leftovers import stray_neighbours
-from hwpgt.truth.printed.parts import Opening, Part
-from hwpgt.truth.printed.sheets import Sheet
-from hwpgt.truth.printed.targets import Target, ancestors
-from hwpgt.truth.printed.trail import MIN_SHARE, Finder, Trail, follow
+from hwpgt.truth.printed.pages import Sheet, Window, unsigned
+from hwpgt.truth.printed.parts import Agreement, Opening, Part, Target, ancestors, least_height_pt
+
+# MERGED truth.printed.clues
+# The pages that a table's own words point to.
+
+
+# A phrase is a clue if it is printed no more often than this: a title is in the contents too.
+MAX_OCCURRENCES = 3
+PHRASE_LETTERS = 16
+MIN_PHRASE_LETTERS = 4
+MAX_PHRASES = 24
+# How many pages before its first clue a table may start.
+REACH_PAGES = 2
+MAX_WORDS = 6
+WORD_LETTERS = 6
+
+
+class Clues:
+    def __init__(self, sheets: Sequence[Sheet]) -> None:
+        self._page_texts = texts = [unsigned(sheet.letters) for sheet in sheets]
+        self._text = "".join(texts)
+        self._page_ends = list(accumulate(map(len, texts)))
+
+    def pages(self, target: Target) -> list[int]:
+        """The likeliest first. Cells are painted in order, so a phrase may run through several."""
+        text = unsigned("".join(target.letters))
+        for start in islice(range(0, len(text), PHRASE_LETTERS), MAX_PHRASES):
+            phrase = text[start : start + PHRASE_LETTERS]
+            if len(phrase) >= MIN_PHRASE_LETTERS and (pages := self._pages_with(phrase)):
+                return [page - back for back in range(REACH_PAGES + 1) for page in pages]
+        return []
+
+    def plausible(self, target: Target, pages: Iterable[int]) -> Iterator[int]:
+        """Of these, those with enough of its first words for it to start there."""
+        own = (text for text, loose in zip(target.letters, target.loose, strict=True) if not loose)
+        words = [
+            text[:WORD_LETTERS] for text in islice(filter(None, map(unsigned, own)), MAX_WORDS)
+        ]
+        for page in pages:
+            if 0 <= page < len(self._page_texts):
+                # A page may have room for only the first row.
+                near = "".join(self._page_texts[page : page + 2])
+                if sum(word in near for word in words) >= len(words) // 2:
+                    yield page
+
+    def _pages_with(self, phrase: str) -> list[int]:
+        pages: list[int] = []
+        position = -1
+        while (position := self._text.find(phrase, position + 1)) >= 0:
+            if len(pages) == MAX_OCCURRENCES:
+                return []
+            pages.append(bisect_right(self._page_ends, position))
+        return pages
+
+
+# MERGED truth.printed.leftovers
+# What looks like a table in the print, but is no table's part.
+
+
+TOUCH_SLACK_PT = 0.5
+# Fewer windows than this, with no table's text in them, are pictures and their captions.
+MIN_GRID_WINDOWS = 3
+MAX_CELL_SHARE = 0.4
+
+IsTaken = Callable[[int, Box], bool]
+
+
+class Region(NamedTuple):
+    page: int
+    box_pt: Box
+
+
+def stray_neighbours(part: Part, sheet: Sheet, is_taken: IsTaken) -> list[Box]:
+    """Printed cells that belong with the part, such as a row that the document has since lost."""
+    own = {spot.box_pt for spot in part.spots}
+    room = part.box_pt.grown(TOUCH_SLACK_PT)
+    return [
+        box
+        for grid in sheet.grids
+        if not own.isdisjoint(boxes := [sheet.windows[position].box_pt for position in grid])
+        for box in boxes
+        if not is_taken(sheet.number, box) and not room.holds(*box.centre)
+    ]
+
+
+def stray_grids(
+    sheets: Sequence[Sheet], is_taken: IsTaken, missing: Sequence[Target]
+) -> Iterator[tuple[Region, Target | None]]:
+    """Each unclaimed grid, and the missing table, if any, that it seems to be a version of."""
+    by_text: dict[str, list[Target]] = defaultdict(list)
+    by_size: dict[int, Target] = {}
+    for target in missing:
+        by_size.setdefault(len(target.letters), target)
+        for letters in dict.fromkeys(filter(None, map(unsigned, target.letters))):
+            by_text[letters].append(target)
+    for sheet in sheets:
+        for grid in sheet.grids:
+            windows = [sheet.windows[position] for position in grid]
+            if any(is_taken(sheet.number, window.box_pt) for window in windows):
+                continue
+            region = Region(sheet.number, Box.around(window.box_pt for window in windows))
+            likeliest = _most_alike(windows, by_text)
+            # The clips round the two pages of a sheet touch each other too.
+            is_small = all(w.box_pt.area < MAX_CELL_SHARE * sheet.box_pt.area for w in windows)
+            if likeliest or (len(windows) >= MIN_GRID_WINDOWS and is_small):
+                yield region, likeliest or by_size.get(len(windows))
+
+
+def _most_alike(windows: Sequence[Window], by_text: dict[str, list[Target]]) -> Target | None:
+    votes: Counter[Target] = Counter()
+    for letters in dict.fromkeys(unsigned(window.letters) for window in windows):
+        owners = by_text.get(letters, [])
+        if owners:
+            votes[owners[0]] += len(letters) // len(owners) + 1
+    return votes.most_common(1)[0][0] if votes else None
+
+
+# MERGED truth.printed.trail
+# Following a table from its first part over the pages after it.
+
+
+# Below this share of agreeing letters, it is some other table.
+MIN_SHARE = 0.6
+# A picture or another table may take the page between two parts.
+MAX_PAGES_AHEAD = 2
+# A cell is taken to go on, with no letters left, only if it is short of this much height...
+OWED_HEIGHT_PT = 3.0
+# ...and ends this far down its page.
+PAGE_FOOT_SHARE = 0.7
+
+Finder = Callable[[Opening, Sheet, float], Iterator[Part]]
+"""The places on a sheet where a part could be, at a scale."""
+
+
+@dataclass(frozen=True)
+class Trail:
+    """A table's parts, in order, as far as they could be followed."""
+
+    parts: tuple[Part, ...]
+    lost_letters: int = 0
+    """Those of cut cells that no later part took up."""
+
+    @property
+    def complete(self) -> bool:
+        last = self.parts[-1]
+        return last.next_index == len(last.target.table.cells)
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        return Agreement(
+            sum(part.agreement.shared for part in self.parts),
+            sum(part.agreement.differing for part in self.parts) + self.lost_letters,
+        )
+
+    @property
+    def exact(self) -> bool:
+        return self.complete and not self.agreement.differing
+
+
+def follow(first: Part, sheets: Sequence[Sheet], scale: float, find: Finder) -> Trail:
+    parts, lost_letters = [first], 0
+    heights_pt: Counter[int] = Counter()
+    while True:
+        part = parts[-1]
+        heights_pt.update({spot.slot.cell: spot.box_pt.height for spot in part.spots})
+        owes_height = _owes_height(part, sheets[part.page], heights_pt, scale)
+        further = None
+        if not part.is_last:
+            further = _next_part(part, sheets, scale, find, owes_height)
+        elif owes_height:
+            further = _next_part(part, sheets[: part.page + 2], scale, find, owes_height)
+            if further and not further.is_blank:
+                further = None
+        lost_letters += part.owed_letters(further)
+        if not further:
+            return Trail(tuple(parts), lost_letters)
+        parts.append(further)
+
+
+def _owes_height(part: Part, sheet: Sheet, heights_pt: Counter[int], scale: float) -> bool:
+    """Whether blank lines, a picture or a nested table of the last row are still to come."""
+    table = part.target.table
+    return (
+        table.page_break == "inside_cells"
+        and part.box_pt.y1 > PAGE_FOOT_SHARE * sheet.box_pt.height
+        and any(
+            least_height_pt(table.cells[index]) * scale > heights_pt[index] + OWED_HEIGHT_PT
+            for index in part.lowest
+        )
+    )
+
+
+def _next_part(
+    part: Part, sheets: Sequence[Sheet], scale: float, find: Finder, may_be_blank: bool
+) -> Part | None:
+    def merit(further: Part) -> float:
+        shared, differing = further.agreement
+        return shared - differing - part.owed_letters(further)
+
+    for sheet in sheets[part.page : part.page + MAX_PAGES_AHEAD + 1]:
+        candidates = [
+            further
+            for opening in part.openings()
+            for further in find(opening, sheet, scale)
+            # On its own sheet a table goes on in the next column, or the page beside it.
+            if sheet.number > part.page or _is_beside(part, further)
+            if sheet.box_pt.holds(*further.box_pt.centre)
+            if further.agreement.share >= MIN_SHARE
+            if _advances(part, further) or (may_be_blank and further.is_blank)
+        ]
+        if candidates:
+            return max(candidates, key=merit)
+    return None
+
+
+def _is_beside(part: Part, further: Part) -> bool:
+    return further.box_pt.x0 > part.box_pt.x1
+
+
+def _advances(part: Part, further: Part) -> bool:
+    return further.next_index > part.next_index or further.owed_letters() < part.owed_letters()
+
+
+# MERGED truth.printed.search
+# Deciding which printed table is which.
+
 
 # A floating table may be printed a page away from its neighbours in the document.
 DRIFT_PAGES = 1

@@ -1,7 +1,7 @@
 import pytest
 
-from hwpgt.metrics.folding import fold
-from hwpgt.parsers.neural.alphabet import CLASSES, HANGUL, PLAIN, class_of, spell
+from hwpgt.korean.folding import fold
+from hwpgt.parsers.neural.recogniser import CLASSES, HANGUL, PLAIN, class_of, spell
 
 
 def test_each_character_has_one_class():

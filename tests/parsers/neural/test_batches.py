@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.neural.batches import Batcher
+from hwpgt.execution.devices import Batcher
 
 ITEMS = ["ccc", "a", "bb", "d", "eee", "f"]
 

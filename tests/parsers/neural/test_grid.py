@@ -2,10 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hwpgt.parsers.neural.clearance import clear_of_words
-from hwpgt.parsers.neural.grid import choose_lines, merge_sites
-from hwpgt.parsers.neural.lattice import Lattice
-from hwpgt.parsers.neural.marks import Marks
+from hwpgt.parsers.neural.grid import choose_lines, clear_of_words, merge_sites
+from hwpgt.parsers.neural.preprocess import Marks
+from hwpgt.parsers.neural.separators import Lattice
 
 
 def lattice(n_rows, n_cols):

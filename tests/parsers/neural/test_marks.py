@@ -2,14 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from hwpgt.parsers.neural.cell_lines import cut_lines
-from hwpgt.parsers.neural.dotted_rules import Remains, find_dotted
-from hwpgt.parsers.neural.lattice import propose_lattice
-from hwpgt.parsers.neural.line_bands import line_bands
-from hwpgt.parsers.neural.marks import survey
-from hwpgt.parsers.neural.masks import piece_boxes
-from hwpgt.parsers.neural.networks import are_enclosed
-from hwpgt.parsers.neural.rules import AT, HORIZONTAL, KIND, Kind
+from hwpgt.parsers.neural.preprocess import survey
+from hwpgt.parsers.neural.rules import AT, HORIZONTAL, KIND, Kind, Remains, find_dotted, piece_boxes
+from hwpgt.parsers.neural.separators import are_enclosed, propose_lattice
+from hwpgt.parsers.neural.text_lines import cut_lines, line_bands
 from hwpgt.table import Box
 from tests.parsers.neural.drawing import BUDGET, FONTS, draw_table, needs_font
 

@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw, ImageFont
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.neural import parser as parser_module
-from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS, Model, load_model
-from hwpgt.parsers.neural.reader_net import LineReader
-from hwpgt.render.wear import wear
+from hwpgt.parsers.neural.parser import SHIPPED_WEIGHTS, Model, load_model
+from hwpgt.parsers.neural.recogniser import LineReader
+from hwpgt.render.degradation import wear
 from hwpgt.table import Box
 from tests.parsers.neural.drawing import FONTS, contents, draw_table, needs_font
 

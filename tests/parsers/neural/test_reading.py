@@ -1,10 +1,7 @@
 import numpy as np
 import pytest
 
-from hwpgt.parsers.neural.alphabet import class_of, spell
-from hwpgt.parsers.neural.line_image import LineImage
-from hwpgt.parsers.neural.reader_net import FRAME_PX
-from hwpgt.parsers.neural.reading import decode_line
+from hwpgt.parsers.neural.recogniser import FRAME_PX, LineImage, class_of, decode_line, spell
 
 
 def decode(frames, inked):

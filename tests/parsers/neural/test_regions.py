@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
 
-from hwpgt.parsers.neural.judging import Verdict
-from hwpgt.parsers.neural.lattice import Lattice
-from hwpgt.parsers.neural.lattice_net import CUT_LEFT, MARKED, N_LOGITS
-from hwpgt.parsers.neural.marks import Marks
-from hwpgt.parsers.neural.regions import table_regions
+from hwpgt.parsers.neural.detection import table_regions
+from hwpgt.parsers.neural.preprocess import Marks
 from hwpgt.parsers.neural.rules import Kind
+from hwpgt.parsers.neural.separators import Lattice
+from hwpgt.parsers.neural.structure_net import CUT_LEFT, MARKED, N_LOGITS, Verdict
 
 XS, YS = [0, 100, 200, 300, 400], [0, 50, 100]
 

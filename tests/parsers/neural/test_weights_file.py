@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 import safetensors.torch
 
-from hwpgt.bros.checkpoint import load_checkpoint
-from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS, WEIGHTS_NAME, load_model
-from hwpgt.parsers.neural.weights_file import read_weights
+from hwpgt.extraction.bros.network import load_checkpoint
+from hwpgt.parsers.neural.parser import SHIPPED_WEIGHTS, WEIGHTS_NAME, load_model
 from hwpgt.provenance import TrainingRecord
+from hwpgt.weights import read_weights
 
 DOCUMENT = "ab" * 32
 TRAIN = TrainingRecord(suspect_splits=frozenset({"train"}))

@@ -4,9 +4,8 @@ import re
 import numpy as np
 import pytest
 
-from hwpgt.metrics.padding import written_cells
 from hwpgt.parsers.plugins.answers import understand
-from hwpgt.table import Box, Cell, Table
+from hwpgt.table import Box, Cell, Table, written_cells
 
 TABLE = Table(1, 2, (Cell(0, 0, text="합계"), Cell(0, 1, text="5")))
 HTML = "<table><tr><td>합계<td>5</table>"

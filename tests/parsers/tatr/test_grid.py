@@ -3,11 +3,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from hwpgt.parsers.tatr.detection import outlines
-from hwpgt.parsers.tatr.grid import COLUMN, HEADER, ROW, SPANNING, found_to_grid
-from hwpgt.parsers.tatr.ink import find_ink
-from hwpgt.parsers.tatr.lines import cell_lines
-from hwpgt.parsers.tatr.model import Found
+from hwpgt.parsers.table_transformer import Found
+from hwpgt.parsers.tatr import (
+    COLUMN,
+    HEADER,
+    ROW,
+    SPANNING,
+    cell_lines,
+    find_ink,
+    found_to_grid,
+    outlines,
+)
 from hwpgt.table import Box
 
 ROWS = [Found(ROW, 0.9, Box(20, 20, 520, 82)), Found(ROW, 0.9, Box(20, 82, 520, 125))]

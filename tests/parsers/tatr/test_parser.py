@@ -6,9 +6,9 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from hwpgt.errors import HwpgtError
+from hwpgt.parsers import tatr as detection
 from hwpgt.parsers.load import load_parser
-from hwpgt.parsers.tatr import detection
-from hwpgt.parsers.tatr.model import ObjectFinder
+from hwpgt.parsers.table_transformer import ObjectFinder
 from hwpgt.table import Box
 
 

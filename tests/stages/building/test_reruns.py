@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from hwpgt.dataset import ledger, parts, splits
+from hwpgt.dataset import index as ledger
+from hwpgt.dataset import parts, splits
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.render.pdf import render_document
-from hwpgt.stages.building.found import find
-from hwpgt.stages.building.plan import Planner
-from hwpgt.stages.building.settings import LABELLING_CODE, source_files
+from hwpgt.stages.build.plan import Planner, find
+from hwpgt.stages.build.settings import LABELLING_CODE, source_files
 
 
 def test_a_rerun_builds_only_what_changed(space):
@@ -270,7 +270,7 @@ def test_a_failure_stands_until_it_is_retried_or_forced(space, monkeypatch):
     space.build(space.write("a.hwpx", "인건비"))
     space.write("b.hwpx", "운영비")
     with monkeypatch.context() as patch:
-        patch.setattr("hwpgt.stages.building.editions.stage_editions", hang)
+        patch.setattr("hwpgt.stages.build.rows.stage_editions", hang)
         space.build()
     assert [failure.reason for failure in space.build().failed] == ["timed_out: too slow"]
     assert (space.build(retry_failed=True).built, len(space.words())) == (1, 2)

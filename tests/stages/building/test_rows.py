@@ -10,7 +10,7 @@ from PIL import Image
 
 from hwpgt.errors import HwpgtError
 from hwpgt.render.pdf import render_document
-from hwpgt.stages.building import editions
+from hwpgt.stages.build import rows as editions
 from hwpgt.synth import write_hwp, write_hwpx
 from hwpgt.synth.build import document, paragraph, table
 from hwpgt.truth.claims import Rejection

@@ -5,9 +5,8 @@ import pytest
 from PIL import Image
 
 import hwpgt
-from hwpgt.entities import Extraction
+from hwpgt.entities import Extraction, facts_of
 from hwpgt.errors import HwpgtError
-from hwpgt.facts import facts_of
 from hwpgt.metrics.entities import score_extraction
 
 

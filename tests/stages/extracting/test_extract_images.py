@@ -6,9 +6,9 @@ import json
 from click.testing import CliRunner
 
 import hwpgt
-from hwpgt.bros.nearest import NearestNeighbourRule
 from hwpgt.cli import main
-from hwpgt.stages.extracting import work
+from hwpgt.extraction.nearest import NearestNeighbourRule
+from hwpgt.stages import extract as work
 
 
 def test_a_page_gives_its_values_with_the_unit_line_above_the_table(labelled, tmp_path):

@@ -3,10 +3,10 @@ import io
 
 import pytest
 
-from hwpgt.bros.words import LooseWords
 from hwpgt.entities import Entity, Extraction, Link
+from hwpgt.extraction.records import CSV_COLUMNS, csv_lines, csv_row, records_of
+from hwpgt.extraction.words import LooseWords
 from hwpgt.parsers.base import Parsed, ReadWord
-from hwpgt.stages.extracting.records import CSV_COLUMNS, csv_lines, csv_row, records_of
 from hwpgt.table import Box, Cell, Table
 
 

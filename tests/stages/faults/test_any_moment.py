@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pyarrow.parquet as pq
 import pytest
 
+from hwpgt.dataset.runs import inputs as batches
 from hwpgt.dataset.runs.baselines import stored_baseline
 from hwpgt.dataset.store import MANIFEST, Dataset
 from hwpgt.stages.build import build
@@ -14,7 +15,6 @@ from hwpgt.stages.export import FORMATS, export
 from hwpgt.stages.gate import gate
 from hwpgt.stages.import_labels import import_labels
 from hwpgt.stages.predict import predict
-from hwpgt.stages.predicting import batches
 from tests.papers import WORDS, contents, write_papers
 from tests.stages.building.conftest import InlineRunner
 from tests.stages.exchange.conftest import built as built
@@ -71,7 +71,7 @@ def test_a_first_build(tmp_path):
 
 
 def test_a_build_that_replaces_prunes_and_keeps(tmp_path, monkeypatch):
-    monkeypatch.setattr("hwpgt.dataset.ledger.PART_BYTES", 1)
+    monkeypatch.setattr("hwpgt.dataset.index.PART_BYTES", 1)
     sources, dataset = tmp_path / "in", tmp_path / "data"
     changed, gone, _ = write_papers(sources, WORDS[:3])
     quick_build(sources, dataset)

@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import hwpgt
-from hwpgt.dataset import ledger, splits
+from hwpgt.dataset import index as ledger
+from hwpgt.dataset import splits
 from hwpgt.dataset.schema import TABLES
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 import pyarrow.parquet as pq
 import pytest
 
+from hwpgt.dataset.runs.inputs import BATCH_IMAGES
 from hwpgt.dataset.store import Dataset
 from hwpgt.stages.build import build
 from hwpgt.stages.predict import predict
-from hwpgt.stages.predicting.batches import BATCH_IMAGES
 from tests.papers import WORDS, contents, write_papers
 from tests.processes import HWPGT, PATIENCE_S, environment, inject, running, stop, wait_for
 from tests.stages.building.conftest import InlineRunner

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from hwpgt.errors import HwpgtError
-from hwpgt.stages.running.demands import Demands, check_met
+from hwpgt.stages.worker import Demands, check_met
 from tests.processes import ROOT
 
 

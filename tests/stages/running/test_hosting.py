@@ -3,8 +3,8 @@ import pickle
 
 import psutil
 
-from hwpgt.stages.running import hosting
-from hwpgt.stages.running.runner import NO_LIMITS
+from hwpgt.execution.pool import NO_LIMITS
+from hwpgt.stages import worker as hosting
 from tests.processes import is_alive, wait_for
 from tests.stages.running.faults import whereabouts
 

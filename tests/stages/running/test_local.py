@@ -1,8 +1,7 @@
 import psutil
 import pytest
 
-from hwpgt.stages.running.local import LocalRunner
-from hwpgt.stages.running.runner import Limits
+from hwpgt.execution.pool import Limits, LocalRunner
 from tests.stages.running.faults import misbehave
 
 

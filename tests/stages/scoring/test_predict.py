@@ -5,13 +5,14 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from hwpgt.dataset.runs import answers, keyed_rows
+from hwpgt.dataset.runs import answers
+from hwpgt.dataset.runs import answers as keyed_rows
+from hwpgt.dataset.runs import inputs as batches
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Selection
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.stages.predict import predict
-from hwpgt.stages.predicting import batches
 from hwpgt.stages.score import current_summary, score
 from hwpgt.table import Box
 

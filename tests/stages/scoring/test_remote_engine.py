@@ -2,9 +2,8 @@ import pytest
 
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.parsers.load import DEFAULT_OPTIONS
-from hwpgt.stages.predict import predict
-from hwpgt.stages.predicting import engines
-from hwpgt.stages.predicting.engines import RemoteEngine
+from hwpgt.stages.predict import engines, predict
+from hwpgt.stages.predict.engines import RemoteEngine
 from tests.stages.scoring.test_predict import TRUTH, Oracle
 
 

@@ -2,8 +2,7 @@ from random import Random
 
 import pytest
 
-from hwpgt.training.bros.blocks import Type
-from hwpgt.training.bros.wording import Wording
+from hwpgt.training.bros.layout import Type, Wording
 
 PLAIN = Type(0.4, 1.5, 1, is_justified=False, breaks_words=False, blank_line_share=0.5)
 BREAKING = Type(0.4, 1.5, 1, is_justified=True, breaks_words=True, blank_line_share=1)

@@ -5,20 +5,15 @@ import numpy as np
 import pytest
 import torch
 
-from hwpgt.bros.boxes import group_boxes
-from hwpgt.bros.network import Network
 from hwpgt.entities import CLASSES, LINK_KINDS
-from hwpgt.training.bros.drawing import Drawing
-from hwpgt.training.bros.example import Example, bits
-from hwpgt.training.bros.fine_tuning import FineTuning
-from hwpgt.training.bros.grid import Grid
-from hwpgt.training.bros.made_up_tables import made_up_grid
-from hwpgt.training.bros.reshaping import reshaped
-from hwpgt.training.bros.restyling import respaced, reworded
+from hwpgt.extraction.bros.inputs import group_boxes
+from hwpgt.extraction.bros.network import Network
+from hwpgt.training.bros.augment import Drawing, reshaped, respaced, reworded, worn
+from hwpgt.training.bros.examples import Example, bits, some_labelled
+from hwpgt.training.bros.layout import Grid, Wording, roles_of
+from hwpgt.training.bros.phases import FineTuning
 from hwpgt.training.bros.settings import BrosSettings
-from hwpgt.training.bros.sources import some_labelled
-from hwpgt.training.bros.wear import worn
-from hwpgt.training.bros.wording import Wording, roles_of
+from hwpgt.training.bros.synthetic_tables import made_up_grid
 from tests.bros.tables import BUDGET, FORM, GROUPED, TINY, labelled, long_table
 
 SOURCES = [labelled(html) for html in (BUDGET, GROUPED, FORM, long_table(50))]

@@ -3,10 +3,9 @@ from random import Random
 import numpy as np
 import pytest
 
-from hwpgt.bros.network import Network
-from hwpgt.training.bros.drawing import Drawing
-from hwpgt.training.bros.masking import AREA_SHARE, area_mask, corrupted
-from hwpgt.training.bros.pretraining import Pretraining
+from hwpgt.extraction.bros.network import Network
+from hwpgt.training.bros.augment import Drawing
+from hwpgt.training.bros.phases import AREA_SHARE, Pretraining, area_mask, corrupted
 from hwpgt.training.bros.settings import BrosSettings
 from tests.bros.tables import TINY, labelled, long_table
 

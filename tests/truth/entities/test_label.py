@@ -4,12 +4,11 @@ import random
 
 import pytest
 
-from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS
-from hwpgt.facts import facts_of
+from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, facts_of
+from hwpgt.extraction.cells import Look
+from hwpgt.extraction.rules import entity_labels
+from hwpgt.pdf.colors import PAPER
 from hwpgt.table import Box, Cell, Table, Word
-from hwpgt.truth.colors import PAPER
-from hwpgt.truth.entities.label import entity_labels
-from hwpgt.truth.entities.spots import Look
 
 
 def label(drawing, kind="data", is_continued=False, flags=()):

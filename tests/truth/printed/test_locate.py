@@ -4,15 +4,14 @@ from dataclasses import replace
 import pymupdf
 import pytest
 
-from hwpgt.hwp.document import Aside, Drawing, Placement, Shape
+from hwpgt.hwp.document import Aside, Drawing, Placement, Shape, all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.styles import BorderFill, Margins, PageSetup
-from hwpgt.hwp.walk import all_tables
+from hwpgt.pdf.page import read_page
+from hwpgt.pdf.raster import rasterise
 from hwpgt.render.pdf import render_document
-from hwpgt.render.raster import rasterise
 from hwpgt.synth.build import THIN, UNRULED, cell, document, paragraph, paragraphs, table
 from hwpgt.table import Box
-from hwpgt.truth.pdf_page import read_page
 from hwpgt.truth.printed.locate import locate_tables
 from hwpgt.truth.verify import VerificationError, verify
 

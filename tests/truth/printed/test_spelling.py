@@ -1,6 +1,6 @@
 import pytest
 
-from hwpgt.truth.printed.spelling import letters_of, piece_length
+from hwpgt.truth.printed.pages import letters_of, piece_length
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def _on_event(event, arguments):
-    is_labelling = "hwpgt.stages.building.editions" in sys.modules
+    is_labelling = "hwpgt.stages.build.rows" in sys.modules
     if event == "open" and is_labelling and str(path := arguments[0]).endswith(".hwpx"):
         fault = Path(f"{path}.fault")
         if fault.exists():
@@ -19,5 +19,5 @@ def _on_event(event, arguments):
             misbehave(kind.removesuffix(" once"))
 
 
-if "hwpgt.stages.running.worker" in sys.orig_argv and not os.environ.get("IMMUNE"):
+if "hwpgt.execution.pool" in sys.orig_argv and not os.environ.get("IMMUNE"):
     sys.addaudithook(_on_event)

@@ -1,0 +1,254 @@
+"""What `parse` and `extract` share, since they read files of images in the same way."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from hwpgt.execution.pool import DOCUMENT_LIMITS
+from hwpgt.execution.processes import LONGEST_TIMEOUT_S
+from hwpgt.parsers.base import DEVICES, ParserOptions
+from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER
+
+# MERGED cli.shared
+# Arguments and output that several commands share.
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
+dataset_argument = click.argument("dataset", type=click.Path(path_type=Path))
+output_dataset_option = click.option(
+    "-o",
+    "--output",
+    "dataset",
+    required=True,
+    metavar="DATASET",
+    type=click.Path(path_type=Path),
+    help="The dataset folder, new or existing.",
+)
+cluster_option = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="Work on this Dask scheduler's workers, which must share the folders.",
+)
+reuse_option = click.option(
+    "--reuse/--fresh",
+    default=None,
+    help="Keep the run's answers for unchanged images.  [default: a built-in parser's]",
+)
+origins_option = click.option(
+    "--origin", "origins", multiple=True, help="Only this origin. Repeatable."
+)
+splits_option = click.option(
+    "--split", "splits", multiple=True, help="Only this split. Repeatable."
+)
+variants_option = click.option(
+    "--variant", "variants", multiple=True, help="Only this variant. Repeatable."
+)
+
+CSV_OPENING = "\ufeff"
+"""Without the mark, Excel reads Korean in the system's code page."""
+
+
+def print_utf8(text: str) -> None:
+    """Whatever the locale, as HTML and CSV say they are."""
+    click.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, allow_nan=False))
+
+
+# MERGED cli.score_options
+# Options that the commands about runs share.
+
+
+run_option = click.option("--run", required=True, metavar="NAME", help="The run's name.")
+teds_option = click.option(
+    "--teds",
+    type=click.Choice(["default", "pubtabnet"]),
+    default="default",
+    help="pubtabnet keeps wrappers and inline tags, to reproduce published figures.",
+)
+rules_option = click.option(
+    "--rule",
+    "rules",
+    multiple=True,
+    metavar="RULE",
+    help="Also reject if this gets worse, as in 'cell_match origin=printed tolerance=0.5%'. "
+    "Repeatable.",
+)
+include_trained_option = click.option(
+    "--include-trained",
+    is_flag=True,
+    help="Also score the documents that the weights learnt from. The gate never does.",
+)
+
+
+# MERGED cli.parser_options
+# The options that choose and set up a parser, for every command that runs one.
+
+
+_OPTIONS = (
+    click.option(
+        "--parser",
+        default=DEFAULT_PARSER,
+        show_default=True,
+        help="A built-in or installed parser's name, package.module:name, file.py:name, "
+        "'cmd:PROGRAM {image}' or openai:MODEL.",
+    ),
+    click.option(
+        "--device",
+        type=click.Choice(DEVICES),
+        default=DEFAULT_OPTIONS.device,
+        show_default=True,
+        help="Where built-in models run. auto is CUDA when present.",
+    ),
+    click.option(
+        "--weights", metavar="FOLDER", help="Other weights for a built-in parser's model."
+    ),
+    click.option(
+        "--parser-timeout",
+        "timeout_s",
+        type=click.FloatRange(0, LONGEST_TIMEOUT_S, min_open=True),
+        metavar="SECONDS",
+        default=DEFAULT_OPTIONS.timeout_s,
+        show_default=True,
+        help="An image that takes a plug-in or Tesseract longer is a miss.",
+    ),
+    click.option(
+        "--concurrency",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Commands or requests at once.  [default: 1 command, 4 requests]",
+    ),
+    click.option(
+        "--own-detection",
+        is_flag=True,
+        help="Give a plug-in whole pages; it answers with boxes. Otherwise Table Transformer "
+        "finds the tables on a page for it.",
+    ),
+    click.option("--endpoint", metavar="URL", help="For openai:MODEL, the API's base URL."),
+    click.option(
+        "--api-key-env",
+        metavar="NAME",
+        default=DEFAULT_OPTIONS.api_key_env,
+        show_default=True,
+        help="For openai:MODEL, the environment variable that holds the key.",
+    ),
+    click.option("--prompt", help="For openai:MODEL, what to ask about each image."),
+)
+
+
+def parser_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the arguments `parser: str` and `options: ParserOptions`."""
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        settings = {field.name: arguments.pop(field.name) for field in fields(ParserOptions)}
+        command(options=ParserOptions(**settings), **arguments)
+
+    decorated: Callable[..., None] = with_options
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+# MERGED cli.build_options
+# The options that `build` and `run` share. All but --cluster go to the build stage.
+
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_BUILD_OPTIONS_OPTIONS = (
+    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
+    output_dataset_option,
+    click.option(
+        "--origin",
+        "origins",
+        multiple=True,
+        default=("rendered", "printed"),
+        type=click.Choice(["rendered", "printed"]),
+        help="Our rendering, or Hancom's own PDF.  [default: both]",
+    ),
+    click.option(
+        "--variant",
+        "variants",
+        multiple=True,
+        metavar="NAME",
+        help="Add a seeded copy: fonts, resolution, scan, fax or photocopy; "
+        "scan-2 is a second scan. May be repeated.",
+    ),
+    click.option("--pdf-dir", metavar="FOLDER", help="Where else to look for Hancom's PDFs."),
+    click.option("--dpi", type=int, help="[default: the dataset's, at first 200]"),
+    click.option(
+        "--rasteriser",
+        "--rasterizer",
+        type=click.Choice(["pymupdf", "poppler"]),
+        help="[default: the dataset's, at first pymupdf]",
+    ),
+    click.option("--seed", type=int, help="For variants.  [default: the dataset's, at first 0]"),
+    click.option(
+        "--empty-page-share",
+        type=float,
+        help="The share of pages with no table whose images are kept.  [at first 0.1]",
+    ),
+    click.option(
+        "--workers", type=click.IntRange(min=1), help="On this machine.  [default: one a core]"
+    ),
+    cluster_option,
+    click.option(
+        "--time-limit",
+        "time_limit_s",
+        type=click.FloatRange(min=0, min_open=True),
+        default=DOCUMENT_LIMITS.seconds,
+        show_default=True,
+        metavar="SECONDS",
+        help="For one document.",
+    ),
+    click.option(
+        "--memory-limit",
+        "memory_limit_mb",
+        type=click.IntRange(min=1),
+        default=DOCUMENT_LIMITS.memory_mb,
+        show_default=True,
+        metavar="MB",
+        help="For one document.",
+    ),
+    click.option(
+        "--retry-failed", is_flag=True, help="Try again the documents that failed before."
+    ),
+    click.option("--force", is_flag=True, help="Do the work for unchanged documents again too."),
+    click.option(
+        "--prune", is_flag=True, help="Remove the documents and PDFs that have left these sources."
+    ),
+)
+
+
+def build_options(command: Command) -> Command:
+    for option in reversed(_BUILD_OPTIONS_OPTIONS):
+        command = option(command)
+    return command
+
+
+# MERGED cli.image_options
+# What `parse` and `extract` share, since they read files of images in the same way.
+
+
+page_option = click.option(
+    "--page", is_flag=True, help="Each image is a page, even if it does not look like one."
+)
+as_is_option = click.option(
+    "--as-is",
+    is_flag=True,
+    help="Turn nothing, take no image for a page unasked, and keep what looks like junk.",
+)
+
+
+def print_warnings(path: str, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(f"{path}: {warning}", err=True)

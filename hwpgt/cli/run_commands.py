@@ -1,0 +1,312 @@
+"""`hwpgt doctor`."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+from click.core import ParameterSource
+
+from hwpgt.cli.options import (
+    build_options,
+    cluster_option,
+    dataset_argument,
+    include_trained_option,
+    json_option,
+    origins_option,
+    parser_options,
+    print_json,
+    reuse_option,
+    rules_option,
+    run_option,
+    splits_option,
+    teds_option,
+    variants_option,
+)
+from hwpgt.errors import HwpgtError
+from hwpgt.metrics.scores import TedsMode
+from hwpgt.parsers.base import ParserOptions
+
+# MERGED cli.predict_command
+# `hwpgt predict`.
+
+
+@click.command("predict")
+@dataset_argument
+@run_option
+@parser_options
+@click.option(
+    "--predictions",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help='Ready predictions in place of a parser: JSON Lines of {"id", "html"}.',
+)
+@click.option(
+    "--track",
+    type=click.Choice(["crops", "pages"]),
+    default="crops",
+    show_default=True,
+    help="Give the parser table crops, or whole pages to find the tables in.",
+)
+@origins_option
+@splits_option
+@variants_option
+@include_trained_option
+@reuse_option
+@click.option("--force", is_flag=True, help="The same as --fresh.")
+@cluster_option
+@teds_option
+@json_option
+def predict_command(
+    dataset: Path,
+    run: str,
+    parser: str,
+    options: ParserOptions,
+    predictions: Path | None,
+    track: Literal["crops", "pages"],
+    origins: tuple[str, ...],
+    splits: tuple[str, ...],
+    variants: tuple[str, ...],
+    include_trained: bool,
+    reuse: bool | None,
+    force: bool,
+    cluster: str | None,
+    teds: TedsMode,
+    as_json: bool,
+) -> None:
+    """Run a parser on a dataset's images, and pair its tables with the truth."""
+    parser_source = click.get_current_context().get_parameter_source("parser")
+    if predictions and parser_source is not ParameterSource.DEFAULT:
+        raise click.UsageError("Give --parser or --predictions, not both.")
+    if predictions and cluster:
+        raise click.UsageError("Ready predictions leave no work for --cluster.")
+
+    from hwpgt.dataset.runs.info import Selection
+    from hwpgt.report.terminal import summary_text
+
+    arguments: dict[str, Any] = {
+        "options": options,
+        "track": track,
+        "selection": Selection(origins, splits, variants),
+        "reuse": False if force else reuse,
+        "teds": teds,
+        "include_trained": include_trained,
+    }
+    if cluster is None:
+        from hwpgt.stages.predict import predict
+
+        summary = predict(dataset, parser, run, predictions=predictions, **arguments)
+    else:
+        from hwpgt.flows.pipeline import predict_on
+
+        summary = predict_on(cluster, dataset, parser, run, **arguments)
+    if as_json:
+        print_json(summary.to_dict())
+    else:
+        click.echo(summary_text(summary))
+
+
+# MERGED cli.score_command
+# `hwpgt score`.
+
+
+@click.command("score")
+@dataset_argument
+@run_option
+@teds_option
+@json_option
+def score_command(dataset: Path, run: str, teds: TedsMode, as_json: bool) -> None:
+    """Score a run against the dataset's present truth."""
+    from hwpgt.report.terminal import slices_text, summary_text
+    from hwpgt.stages.score import score
+
+    summary = score(dataset, run, teds)
+    if as_json:
+        print_json(summary.to_dict())
+    else:
+        click.echo(f"{summary_text(summary)}\n\n{slices_text(summary)}")
+
+
+# MERGED cli.gate_command
+# `hwpgt gate`.
+
+
+REJECTED = 1
+
+
+@click.command("gate")
+@dataset_argument
+@run_option
+@click.option("--baseline", metavar="NAME", help="The run to beat.  [default: the stored baseline]")
+@click.option("--promote", is_flag=True, help="If accepted, store the run as the baseline.")
+@rules_option
+@click.option(
+    "--prune", is_flag=True, help="Let go of the baseline's tables that have left the dataset."
+)
+@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+@json_option
+def gate_command(
+    dataset: Path,
+    run: str,
+    baseline: str | None,
+    promote: bool,
+    rules: tuple[str, ...],
+    prune: bool,
+    markdown: bool,
+    as_json: bool,
+) -> None:
+    """Accept a run, or reject it for fewer right numbers, more shifted rows or more inventions.
+
+    Exit status: 0 accepted, 1 rejected, 2 the runs cannot be compared.
+    """
+    if markdown and as_json:
+        raise click.UsageError("Give --markdown or --json, not both.")
+
+    from hwpgt.report.terminal import verdict_markdown, verdict_text
+    from hwpgt.stages.gate import gate
+
+    verdict = gate(dataset, run, baseline, promote, rules=rules, prune=prune)
+    if as_json:
+        print_json(verdict.to_dict())
+    else:
+        click.echo(verdict_markdown(verdict) if markdown else verdict_text(verdict))
+    if not verdict.accepted:
+        click.get_current_context().exit(REJECTED)
+
+
+# MERGED cli.report_command
+# `hwpgt report`.
+
+
+@click.command("report")
+@dataset_argument
+@click.option("--run", metavar="NAME", help="The run to report on. Without it, the dataset.")
+@click.option(
+    "--details",
+    type=click.IntRange(0),
+    metavar="N",
+    help="How many of a run's tables to show with image, truth and prediction.  [default: 300]",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.  [default: report.html in the run or the dataset]",
+)
+@json_option
+def report_command(
+    dataset: Path, run: str | None, details: int | None, output: Path | None, as_json: bool
+) -> None:
+    """Write one HTML file that works offline, on a run or on the dataset, and print its path."""
+    from hwpgt.stages.report import write_report
+
+    if run is None and details is not None:
+        raise click.UsageError("--details goes with --run.")
+    path = write_report(dataset, run, details, output)
+    if as_json:
+        print_json({"report": str(path)})
+    else:
+        click.echo(path)
+
+
+# MERGED cli.run_command
+# `hwpgt run`.
+
+
+@click.command("run")
+@build_options
+@parser_options
+@click.option("--run", metavar="NAME", help="[default: a built-in parser's name, or latest]")
+@click.option("--baseline", metavar="NAME", help="The run to beat.  [default: the stored baseline]")
+@click.option(
+    "--extract/--no-extract", default=True, show_default=True, help="Entities and links too."
+)
+@click.option("--extractor", metavar="FOLDER", help="A model that `hwpgt train bros` wrote.")
+@rules_option
+@include_trained_option
+@reuse_option
+@json_option
+def run_command(as_json: bool, **arguments: Any) -> None:
+    """Build, predict, extract, score and report as one flow, and gate if there is a baseline.
+
+    A SOURCE is a file, a folder or a ZIP archive. A rerun does only what has changed.
+    """
+    from hwpgt.flows.pipeline import run
+    from hwpgt.report.terminal import build_text, summary_text, verdict_text
+
+    outcome = run(**arguments)
+    verdict = outcome.verdict
+    if as_json:
+        print_json(outcome.to_dict())
+    else:
+        parts = [summary_text(outcome.summary), build_text(outcome.build)]
+        parts += [verdict_text(verdict)] if verdict else []
+        click.echo("\n\n".join([*parts, f"Report: {outcome.report}"]))
+    if verdict and not verdict.accepted:
+        click.get_current_context().exit(REJECTED)
+
+
+# MERGED cli.serve_command
+# `hwpgt serve`.
+
+
+@click.command("serve")
+@click.argument("file", default="hwpgt.toml", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--check", is_flag=True, help="Check the file, say what it would do, and stop.")
+@click.option("--example", is_flag=True, help="Print a commented file to start from.")
+@json_option
+def serve_command(file: Path, check: bool, example: bool, as_json: bool) -> None:
+    """Serve nightly builds, regression scoring and manual runs, until stopped.
+
+    FILE is hwpgt.toml by default. This starts a Prefect server on loopback, or uses
+    PREFECT_API_URL.
+    """
+    if example:
+        click.echo(files("hwpgt.flows").joinpath("example.toml").read_text("utf-8"), nl=False)
+        return
+
+    from hwpgt.flows.config import check_surroundings, next_time, read_config
+    from hwpgt.flows.service import deployments, serve
+
+    config = read_config(file)
+    os.chdir(file.parent)
+    check_surroundings(config, file)
+
+    def announce(api_url: str | None) -> None:
+        crons = {f"{config.name}/{each.name}": each.cron for each in deployments(config)}
+        if as_json:
+            print_json({"api_url": api_url, "deployments": crons, "config": config.model_dump()})
+            return
+        for name, cron in crons.items():
+            when = f"{next_time(cron, config.timezone):%F %R} {config.timezone}" if cron else ""
+            click.echo(f"{name}: {cron}, next at {when}" if cron else f"{name}: by hand")
+        click.echo(f"Dataset: {Path(config.dataset).absolute()}")
+        if api_url:
+            click.echo(f"Serving. Prefect's API is at {api_url}, and its pages beside it.")
+
+    if check:
+        announce(None)
+    else:
+        serve(config, announce)
+
+
+# MERGED cli.doctor_command
+# `hwpgt doctor`.
+
+
+@click.command("doctor")
+@json_option
+def doctor_command(as_json: bool) -> None:
+    """Name whatever is missing, and how to install it. Exits 2 if anything is."""
+    from hwpgt.stages.doctor import doctor
+
+    findings = doctor()
+    healthy = all(finding.ok for finding in findings)
+    if as_json:
+        print_json({"ok": healthy, "checks": [finding._asdict() for finding in findings]})
+    for name, needed_for, ok, detail, fix in () if as_json else findings:
+        click.echo(f"{'ok' if ok else 'MISSING':<8} {name}{f': {detail}' if detail else ''}")
+        if not ok:
+            click.echo(f"{'':<8} Needed for {needed_for}. Run: {fix}")
+    if not healthy:
+        click.get_current_context().exit(HwpgtError.exit_status)

@@ -1,0 +1,1 @@
+"""How work runs: worker processes, devices, isolated failures and progress."""

@@ -1,0 +1,334 @@
+"""Run the network over tables: first chain each one's words, then class and link its entities."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Link
+from hwpgt.execution.devices import Batcher
+from hwpgt.extraction.bros.inputs import (
+    Boxes,
+    EntityInputs,
+    Indices,
+    WordInputs,
+    arranged,
+    boxes_of,
+    group_boxes,
+    in_ems,
+    levelled,
+    line_numbers,
+    padded,
+    tokenizer_for,
+)
+from hwpgt.extraction.bros.network import Network, distinct_pairs
+from hwpgt.parsers.neural.rules import TooIntricateError
+from hwpgt.table import Word
+
+# MERGED bros.windows
+# A table that is too long for the network, as shorter tables that each have its headers.
+
+
+# Shares of a window's tokens. The rest goes to the words that it answers for.
+_HEAD_SHARE = 0.2
+_OVERLAP_SHARE = 0.14
+_STUB_SHARE = 0.02
+_JOINT_EM = 0.8
+# At those shares, this leaves room for three lines of headers and two lines of overlap.
+_MIN_LINES = 16
+_MAX_WIDENED_TOKENS = 1024
+# Past this, not even two lines of headers would stay in view.
+_MAX_LINE_WORDS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    words: Indices
+    """Ascending, so the words keep their order."""
+    boxes_em: Boxes
+    is_own: NDArray[np.bool_]
+    """Whether this window answers for the word. Exactly one does."""
+
+
+def widened(max_tokens: int, boxes_em: Boxes) -> int:
+    """A window for a table of many columns, if each word is a token and there are no positions."""
+    widest = int(np.bincount(line_numbers(boxes_em)).max())
+    if widest > _MAX_LINE_WORDS and len(boxes_em) > _MAX_WIDENED_TOKENS:
+        raise TooIntricateError(f"it is long, and has over {_MAX_LINE_WORDS} words in one line")
+    return max(max_tokens, min(_MIN_LINES * widest, _MAX_WIDENED_TOKENS))
+
+
+def windows_of(boxes_em: Boxes, n_tokens: Indices, max_tokens: int) -> list[Window]:
+    """Each has a band of lines with some more on both sides, under the table's first lines.
+
+    A row header that spans many rows stands in the middle of them, so the nearest words of the
+    first column come along too.
+    """
+    if n_tokens.sum() <= max_tokens:
+        return [Window(np.arange(len(boxes_em)), boxes_em, np.ones(len(boxes_em), bool))]
+    lines = line_numbers(boxes_em)
+    order = np.lexsort((boxes_em[:, 0], lines))
+    run = _Run(np.concatenate([[0], np.cumsum(n_tokens[order])]), lines[order])
+    head = run.reach(0, _HEAD_SHARE * max_tokens)
+    stubs = np.flatnonzero(boxes_em[order, 0] < boxes_em[boxes_em[:, 0].argmin(), 2])
+    windows, start = [], 0
+    while start < len(order):
+        top = max(run.reach(start, -_OVERLAP_SHARE * max_tokens), head)
+        above = stubs[(stubs >= head) & (stubs < top)][::-1]
+        above = above[np.cumsum(n_tokens[order[above]]) <= _STUB_SHARE * max_tokens]
+        room = (1 - _STUB_SHARE) * max_tokens - run.totals[head] - n_tokens[order[above]].sum()
+        bottom = run.reach(top, room)
+        below = stubs[stubs >= bottom]
+        below = below[np.cumsum(n_tokens[order[below]]) <= _STUB_SHARE * max_tokens]
+        is_last = bottom == len(order)
+        stop = (
+            bottom if is_last else max(run.reach(bottom, -_OVERLAP_SHARE * max_tokens), start + 1)
+        )
+        body = order[np.concatenate([above, np.arange(top, bottom), below])]
+        windows.append(_joined(boxes_em, order[:head], body, order[start:stop], top > head))
+        start = stop
+    return windows
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """Words line by line."""
+
+    totals: Indices
+    """The tokens before each word, and at the end those of all."""
+    lines: Indices
+
+    def reach(self, place: int, n_tokens: float) -> int:
+        """The furthest place within so many tokens, between two lines unless they are too long."""
+        goal = self.totals[place] + n_tokens
+        if n_tokens < 0:
+            far = int(np.searchsorted(self.totals, goal))
+            whole = int(np.searchsorted(self.lines, self.lines[far - 1], "right")) if far else 0
+        else:
+            far = int(np.searchsorted(self.totals, goal, "right")) - 1
+            is_end = far == len(self.lines)
+            whole = far if is_end else int(np.searchsorted(self.lines, self.lines[far]))
+        return whole if abs(whole - far) < abs(far - place) / 2 else far
+
+
+def _joined(boxes_em: Boxes, head: Indices, body: Indices, own: Indices, has_gap: bool) -> Window:
+    """With the body moved up to the head, the window looks like any other table."""
+    words = np.sort(np.concatenate([head, body]))
+    boxes = boxes_em[words]
+    if has_gap and len(head):
+        gap = boxes_em[body, 1].min() - boxes_em[head, 3].max() - _JOINT_EM
+        boxes[np.isin(words, body), 1::2] -= max(gap, 0)
+    return Window(words, boxes, np.isin(words, own))
+
+
+# MERGED bros.decoding
+# From the heads' scores to chains of words.
+
+
+Chain = list[int]
+
+
+def chains_of(n_words: int, steps: Iterable[tuple[float, int, int]]) -> list[Chain]:
+    """SPADE: join words by their (chance, word, next word), the surest first.
+
+    A step that would fork a chain or close a loop is passed over, so each word is in one chain.
+    """
+    following: dict[int, int] = {}
+    first_of_last = {word: word for word in range(n_words)}
+    last_of_first = dict(first_of_last)
+    for _, word, next_word in sorted(steps, reverse=True):
+        if next_word in last_of_first and first_of_last.get(word, next_word) != next_word:
+            following[word] = next_word
+            first, last = first_of_last.pop(word), last_of_first.pop(next_word)
+            first_of_last[last], last_of_first[first] = first, last
+    chains = [[first] for first in sorted(last_of_first)]
+    for chain in chains:
+        while chain[-1] in following:
+            chain.append(following[chain[-1]])
+    return chains
+
+
+def runs_of(tags: Sequence[int]) -> list[Chain]:
+    """BIO: an I (odd) goes on with the word before it if their classes agree."""
+    runs: list[Chain] = []
+    for word, tag in enumerate(tags):
+        if word and tag % 2 and tag // 2 == tags[word - 1] // 2:
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    return runs
+
+
+# MERGED bros.extractor
+# Run the network over tables: first chain each one's words, then class and link its entities.
+
+
+_REVISION = 2
+"""Of the code around the network. Raise it with any change that alters answers."""
+# A CPU gains nothing from batches, and this way a table's answer cannot depend on the others.
+_BATCH_PAIRS = {"cpu": 1, "cuda": 4_000_000}
+_TABLES_AT_ONCE = {"cpu": 1, "cuda": 256}
+
+
+@dataclass(slots=True)
+class _Table:
+    """Its words are in the network's order. The windows fill in the fields that have defaults."""
+
+    order: Indices
+    texts: list[str]
+    boxes_em: Boxes
+    states: Tensor
+    tags: Indices
+    steps: list[tuple[float, int, int]] = field(default_factory=list)
+    chains: list[Chain] = field(default_factory=list)
+    classes: dict[int, int] = field(default_factory=dict)
+    links: list[Link] = field(default_factory=list)
+
+
+_Job = tuple[_Table, Window]
+
+
+class BrosExtractor:
+    def __init__(self, network: Network, digest: str) -> None:
+        self.signature = f"bros|revision:{_REVISION}|weights:{digest}"
+        self.trained_on = network.trained_on
+        self._network, self._config = network.eval(), network.config
+        self._tokenizer = tokenizer_for(network.config)
+        self._device = network.device
+        self._batcher = Batcher(_BATCH_PAIRS[self._device.type])
+
+    @torch.inference_mode()
+    def extract(self, tables: Sequence[Sequence[Word]]) -> list[Extraction]:
+        size, on_gpu = _TABLES_AT_ONCE[self._device.type], self._device.type == "cuda"
+        with torch.autocast(self._device.type, torch.float16, enabled=on_gpu):
+            return [
+                extraction
+                for start in range(0, len(tables), size)
+                for extraction in self._extract(tables[start : start + size])
+            ]
+
+    def _extract(self, given: Sequence[Sequence[Word]]) -> list[Extraction]:
+        tables = [self._prepared(words) for words in given if words]
+        self._run(self._chain, [(t, window) for t in tables for window in self._word_windows(t)])
+        for table in tables:
+            is_bio = self._config.decoder == "bio"
+            n_words = len(table.texts)
+            table.chains = (
+                runs_of(table.tags.tolist()) if is_bio else chains_of(n_words, table.steps)
+            )
+        self._run(self._link, [(t, window) for t in tables for window in self._entity_windows(t)])
+        done = iter(tables)
+        return [self._written(next(done), words) if words else Extraction() for words in given]
+
+    def _prepared(self, words: Sequence[Word]) -> _Table:
+        texts, boxes = [word.text for word in words], levelled(in_ems(boxes_of(words)))
+        order = arranged(texts, boxes, self._config.order)
+        states = torch.zeros(len(words), self._config.hidden_size, device=self._device)
+        return _Table(order, [texts[i] for i in order], boxes[order], states, np.zeros_like(order))
+
+    def _word_windows(self, table: _Table) -> list[Window]:
+        room = self._window_tokens(table.boxes_em) - self._tokenizer.n_added
+        return windows_of(table.boxes_em, self._tokenizer.count(table.texts), room)
+
+    def _entity_windows(self, table: _Table) -> list[Window]:
+        words, owners, _ = _flattened(table.chains)
+        boxes = group_boxes(table.boxes_em[words], owners)
+        return windows_of(boxes, np.ones(len(boxes), np.int64), self._window_tokens(boxes))
+
+    def _window_tokens(self, boxes_em: Boxes) -> int:
+        usual = self._config.window_tokens
+        return usual if self._config.n_positions else widened(usual, boxes_em)
+
+    def _run(self, step: Callable[[list[_Job]], None], jobs: list[_Job]) -> None:
+        def start(batch: list[_Job]) -> Callable[[], list[None]]:
+            step(batch)
+            return lambda: [None] * len(batch)
+
+        self._batcher.run(jobs, lambda job: max(len(job[1].words), 64) ** 2, start)
+
+    def _chain(self, jobs: list[_Job]) -> None:
+        windows = [([table.texts[i] for i in w.words], w.boxes_em) for table, w in jobs]
+        inputs = WordInputs.of(windows, self._tokenizer)
+        encoded = self._network.encode(inputs.to(self._device))
+        before, after = (part.exp() for part in self._network.chain(encoded).log_chances())
+        chances = before[..., :-1].mT + after[..., :-1]
+        is_step = (chances > before[:, None, :, -1] + after[..., -1:]) & encoded.is_word[:, None]
+        is_step &= encoded.is_word[..., None]
+        steps = zip(is_step.nonzero().tolist(), chances[is_step].tolist(), strict=True)
+        tags = self._network.tag(encoded).argmax(-1).cpu().numpy()
+        for row, (table, window) in enumerate(jobs):
+            own = np.flatnonzero(window.is_own)
+            table.states[window.words[own]] = encoded.words[row, own].float()
+            table.tags[window.words[own]] = tags[row, own]
+        for (row, word, next_word), chance in steps:
+            table, window = jobs[row]
+            if window.is_own[next_word]:
+                table.steps.append((chance, int(window.words[word]), int(window.words[next_word])))
+
+    def _link(self, jobs: list[_Job]) -> None:
+        flat = [_flattened([table.chains[i] for i in window.words]) for table, window in jobs]
+        words, owners, firsts = zip(*flat, strict=True)
+        states = pad_sequence([t.states[w] for (t, _), w in zip(jobs, words, strict=True)], True)
+        inputs = EntityInputs(
+            padded(owners, -1)[:, : states.shape[1]],
+            padded(firsts, -1),
+            padded([window.boxes_em for _, window in jobs]),
+        ).to(self._device)
+        class_logits, guesses = self._network.link(states, inputs)
+        is_link = _likely_links(guesses[-1]) & distinct_pairs(inputs.first_words >= 0)[:, None]
+        classes, links = class_logits.argmax(-1).tolist(), is_link.nonzero().tolist()
+        for (table, window), found in zip(jobs, classes, strict=True):
+            for place in np.flatnonzero(window.is_own):
+                table.classes[int(window.words[place])] = found[place]
+        for row, kind, source, target in links:
+            table, window = jobs[row]
+            # A header is in every window, but only one window has the line under it.
+            if window.is_own[target if LINK_KINDS[kind] in NEIGHBOUR_KINDS else source]:
+                ends = int(window.words[source]), int(window.words[target])
+                table.links.append(Link(*ends, LINK_KINDS[kind]))
+
+    def _written(self, table: _Table, words: Sequence[Word]) -> Extraction:
+        config = self._config
+        entities: list[Entity] = []
+        numbers: dict[int, int] = {}
+        for index, chain in enumerate(table.chains):
+            found = table.tags[chain[0]] // 2 if config.decoder == "bio" else table.classes[index]
+            if found < len(config.classes):
+                numbers[index] = len(entities)
+                entities.append(
+                    Entity.of(config.classes[found], table.order[chain].tolist(), words)
+                )
+        links = [
+            Link(numbers[source], numbers[target], kind)
+            for source, target, kind in sorted(table.links)
+            if source in numbers and target in numbers
+        ]
+        rules = set(config.naming_rules)
+        return Extraction(
+            tuple(entities),
+            tuple(
+                link
+                for link in links
+                if link.kind in NEIGHBOUR_KINDS
+                or (entities[link.source].label, link.kind, entities[link.target].label) in rules
+            ),
+        )
+
+
+def _likely_links(logits: Tensor) -> Tensor:
+    """(table, kind, source, target). A header names a value in one way, whichever is likeliest."""
+    chances = logits[:, : len(LINK_KINDS)].sigmoid()
+    neighbours, naming = chances[:, : len(NEIGHBOUR_KINDS)], chances[:, len(NEIGHBOUR_KINDS) :]
+    is_named = (naming.sum(1, keepdim=True) > 0.5) & (naming == naming.amax(1, keepdim=True))
+    return torch.cat([neighbours > 0.5, is_named], 1)
+
+
+def _flattened(chains: Sequence[Chain]) -> tuple[Indices, Indices, Indices]:
+    """All the words, the chain of each, and where in them each chain starts."""
+    lengths = np.array([len(chain) for chain in chains])
+    words = np.array([word for chain in chains for word in chain])
+    return words, np.repeat(np.arange(len(chains)), lengths), np.cumsum(lengths) - lengths

@@ -1,0 +1,360 @@
+"""A network and its config in one safetensors file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from safetensors import SafetensorError
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hwpgt.entities import LINK_KINDS
+from hwpgt.errors import HwpgtError
+from hwpgt.extraction.bros.config import Config
+from hwpgt.extraction.bros.encoder import Embeddings, Layers, padding_bias, working_dtype
+from hwpgt.extraction.bros.inputs import EntityInputs, WordInputs
+from hwpgt.provenance import TrainingRecord
+from hwpgt.weights import read_weights, weights_bytes
+
+# MERGED bros.geometry
+# What the paper's network lacks: the gaps around each box, and how each two boxes line up.
+#
+# BROS compares a corner only with the same corner of another box. Whether two boxes overlap, or
+# have anything between them, it has to learn from millions of pages.
+
+
+_N_BOX_MEASURES = 16
+_N_PAIR_MEASURES = 24
+_FAR_EM = 60.0
+# Two squashings of each measure: one tells aligned from nearly aligned, one near from far.
+_SHARPNESS_PER_EM = 2.5
+# An attention logit has to move by several units to matter, and an embedding by hundredths.
+_BIAS_GAIN = 8.0
+_BOX_GAIN = 0.3
+
+
+class Described(NamedTuple):
+    boxes: Tensor
+    """(table, box, hidden), to add to the embeddings."""
+    pairs: Tensor
+    """(table, box, box, pair)."""
+    biases: tuple[Tensor, ...]
+    """(table, head, box, box) for each layer."""
+
+
+class Geometry(nn.Module):
+    def __init__(self, config: Config, n_layers: int) -> None:
+        super().__init__()
+        self._n_heads = config.n_heads
+        size = config.pair_size
+        self.pair = nn.Linear(2 * _N_PAIR_MEASURES, size)
+        self.box = nn.Linear(2 * _N_BOX_MEASURES, config.hidden_size)
+        # These start at zero, so that a pretrained encoder starts as it was.
+        self.to_box = nn.Parameter(torch.zeros(config.hidden_size, config.hidden_size))
+        self.to_bias = nn.Parameter(torch.zeros(n_layers * config.n_heads, size))
+
+    def forward(self, boxes_em: Tensor, is_real: Tensor) -> Described:
+        of_boxes, as_source, as_target = _measures(boxes_em, is_real)
+        offsets = (as_target[:, None] - as_source[:, :, None]).to(working_dtype(boxes_em))
+        pairs = functional.gelu(self.pair(_squashed(offsets)))
+        boxes = functional.linear(functional.gelu(self.box(_squashed(of_boxes))), self.to_box)
+        biases = pairs_to_channels(pairs, self.to_bias * _BIAS_GAIN)
+        return Described(boxes * _BOX_GAIN, pairs, torch.split(biases, self._n_heads, 1))
+
+
+def pairs_to_channels(pairs: Tensor, weight: Tensor) -> Tensor:
+    """A linear map of (table, box, box, pair) that comes out as (table, channel, box, box)."""
+    # Turned only afterwards: a gradient for `pairs` in another layout would double a step's time.
+    return functional.linear(pairs, weight).permute(0, 3, 1, 2).contiguous()
+
+
+def _squashed(measures_em: Tensor) -> Tensor:
+    if measures_em.is_cuda:
+        far = measures_em.asinh()
+    else:
+        # The same; torch's own is not vectorised for CPUs.
+        far = measures_em.square().add_(1).sqrt_().add_(measures_em.abs()).log_()
+        far.copysign_(measures_em)
+    return torch.cat([(measures_em * _SHARPNESS_PER_EM).tanh_(), far.div_(2)], -1)
+
+
+def _measures(boxes_em: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each box's own measures, and two sets of coordinates whose differences describe a pair.
+
+    Both axes go at once: the last dimension is x and y.
+    """
+    low, high = boxes_em[..., :2], boxes_em[..., 2:]
+    middle, size = (low + high) / 2, high - low
+    real = is_real[:, None, :, None]
+    ahead = low[:, None] - high[:, :, None]
+    behind = ahead.transpose(1, 2)
+    in_line = ((ahead < 0) & (behind < 0)).flip(-1) & real
+    onward = middle[:, None] - middle[:, :, None]
+    after = torch.where(in_line & (onward > 0), ahead, _FAR_EM).amin(2)
+    before = torch.where(in_line & (onward < 0), behind, _FAR_EM).amin(2)
+    # A box's reach ends half way to its neighbours.
+    start, end = low - before / 2, high + after / 2
+
+    # Few other boxes lie across a gap between rows or columns; many across one within a cell.
+    points = torch.stack([start, end, middle])[:, :, :, None]
+    crossings = ((low[:, None] <= points) & (points <= high[:, None]) & real).sum(3)
+    crossed = crossings / (crossings[2] + 1)
+    extent = high.amax(1, keepdim=True)
+    own = [size, before, after, low, extent - high, crossed[0], crossed[1], crossings[2] / 4]
+
+    source_and_target = [
+        (low, low),
+        (high, high),
+        (middle, middle),
+        (size, size),
+        (high, low),
+        (low, high),
+        (high + after, low),
+        (low - before, high),
+        (middle, start),
+        (middle, end),
+        (start, middle),
+        (end, middle),
+    ]
+    as_source, as_target = zip(*source_and_target, strict=True)
+    return torch.cat(own, -1), torch.cat(as_source, -1), torch.cat(as_target, -1)
+
+
+# MERGED bros.heads
+# SPADE's heads: the next word of an entity, and links between entities.
+
+
+RELATIONS = (*LINK_KINDS, "shares_a_row", "shares_a_column", "same_columns")
+"""What the linker scores. The last three only help it to learn, and to keep to its rows."""
+_VOTERS = [RELATIONS.index("shares_a_row"), RELATIONS.index("same_columns")]
+
+_BILINEAR_SIZE = 32
+_RULED_OUT = -1e4
+# Nearly all pairs are unrelated.
+_INITIAL_LOGIT = -4.0
+_LOGIT_GAIN = 4.0
+
+
+class Succession(NamedTuple):
+    follows: Tensor
+    """(table, word, word): the logit that the second comes straight after the first."""
+    starts: Tensor
+    ends: Tensor
+    """(table, word): the logits that nothing comes before it, and nothing after."""
+    together: Tensor
+    """(table, word, word): the logit that they are of one entity. It only helps training."""
+
+    def log_chances(self) -> tuple[Tensor, Tensor]:
+        """For each word, of each word before it and of each after it; last of all, of none."""
+        before = torch.cat([self.follows.mT, self.starts[..., None]], -1)
+        after = torch.cat([self.follows, self.ends[..., None]], -1)
+        return before.log_softmax(-1), after.log_softmax(-1)
+
+
+class PairScores(nn.Module):
+    """The paper's bilinear score, plus a term from the pair's geometry if there is any."""
+
+    def __init__(self, config: Config, n_scores: int) -> None:
+        super().__init__()
+        self._n_scores = n_scores
+        self.bilinear = nn.Linear(config.hidden_size, 2 * n_scores * _BILINEAR_SIZE)
+        self.offset = nn.Parameter(torch.full((n_scores, 1, 1), _INITIAL_LOGIT))
+        if config.pair_size:
+            self.ends = nn.Linear(config.hidden_size, 2 * config.pair_size)
+            self.pair = nn.Linear(config.pair_size, config.pair_size, bias=False)
+            self.score = nn.Parameter(torch.zeros(n_scores, config.pair_size))
+
+    def forward(self, states: Tensor, pairs: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """The logits (table, score, source, target), and the pairs as both ends colour them."""
+        ends = self.bilinear(states).unflatten(-1, (2, self._n_scores, -1))
+        sources, targets = ends.permute(2, 0, 3, 1, 4)
+        logits = (sources * _BILINEAR_SIZE**-0.5) @ targets.mT + self.offset
+        if pairs is None:
+            return logits, None
+        as_source, as_target = self.ends(states).chunk(2, -1)
+        summed = self.pair(pairs) + as_source[:, :, None]
+        pairs = functional.gelu(summed.add_(as_target[:, None]))
+        return logits + pairs_to_channels(pairs, self.score * _LOGIT_GAIN), pairs
+
+
+class NextWord(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.pairs = PairScores(config, 2)
+        self.none = nn.Linear(config.hidden_size, 2)
+
+    def forward(self, states: Tensor, pairs: Tensor | None, is_real: Tensor) -> Succession:
+        follows, together = self.pairs(states, pairs)[0].unbind(1)
+        starts, ends = self.none(states).float().unbind(-1)
+        follows = follows.masked_fill(~distinct_pairs(is_real), _RULED_OUT)
+        return Succession(follows, starts, ends, together)
+
+
+class Linker(nn.Module):
+    """A sigmoid for each pair and relation, so that a value can have several parents."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.pairs = PairScores(config, len(RELATIONS))
+        if config.pair_size:
+            self.pair = nn.Linear(config.pair_size, config.pair_size)
+            self.votes = nn.Linear((2 + len(_VOTERS)) * len(RELATIONS), config.pair_size)
+            self.score = nn.Parameter(torch.zeros(len(RELATIONS), config.pair_size))
+
+    def forward(self, states: Tensor, pairs: Tensor | None, is_real: Tensor) -> list[Tensor]:
+        """Logits (table, relation, source, target): a first guess, and any revision of it.
+
+        In the revision, each entity hears what the others of its row and its column link to.
+        """
+        logits, pairs = self.pairs(states, pairs)
+        if pairs is None:
+            return [logits]
+        chances = (logits.detach().sigmoid() * distinct_pairs(is_real)[:, None]).to(pairs.dtype)
+        heard = [chances, chances.mT]
+        for relation in _VOTERS:
+            voters = chances[:, relation, None]
+            heard.append(voters / (voters.sum(-1, keepdim=True) + 0.1) @ chances)
+        votes = self.votes(torch.cat([part.permute(0, 2, 3, 1) for part in heard], -1))
+        revised = functional.gelu(self.pair(pairs) + votes)
+        return [logits, logits + pairs_to_channels(revised, self.score * _LOGIT_GAIN)]
+
+
+def distinct_pairs(is_real: Tensor) -> Tensor:
+    itself = torch.eye(is_real.shape[1], dtype=torch.bool, device=is_real.device)
+    return is_real[:, None] & is_real[:, :, None] & ~itself
+
+
+# MERGED bros.network
+# The whole network. Words are encoded and chained into entities, which are classed and linked.
+
+
+# Word states are that much larger than the embeddings that geometry is scaled for.
+_ENTITY_GEOMETRY_GAIN = 5.0
+
+
+class Encoded(NamedTuple):
+    tokens: Tensor
+    words: Tensor
+    """The states of their first tokens."""
+    pairs: Tensor | None
+    is_word: Tensor
+
+
+class Network(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config = config
+        self.trained_on = TrainingRecord()
+        size = config.hidden_size
+        # One more for words that belong to no entity.
+        n_classes = len(config.classes) + 1
+        self._n_answers = len(config.classes) + config.leaves_words_out
+        self.embeddings = Embeddings(config)
+        self.encoder = Layers(config, config.n_layers)
+        self.masked_token = nn.Sequential(nn.Linear(size, size), nn.GELU(), nn.LayerNorm(size))
+        # A BERT's head for masked tokens has one.
+        self.id_bias = (
+            nn.Parameter(torch.zeros(config.vocabulary_size)) if config.word_pieces else None
+        )
+        self.tags = nn.Linear(size, 2 * n_classes)
+        self.next_word = NextWord(config)
+        self.classes = nn.Linear(size, n_classes)
+        self.linker = Linker(config)
+        if config.pair_size:
+            self.word_geometry = Geometry(config, config.n_layers)
+            self.entity_geometry = Geometry(config, config.n_entity_layers)
+            self.entity_encoder = Layers(config, config.n_entity_layers)
+
+    @property
+    def device(self) -> torch.device:
+        return self.classes.weight.device
+
+    def encode(self, inputs: WordInputs) -> Encoded:
+        is_word = inputs.first_tokens >= 0
+        embedded = self.embeddings(inputs.bags)
+        padding = padding_bias(inputs.token_words >= 0, working_dtype(embedded))
+        biases: Sequence[Tensor] = [padding] * self.config.n_layers
+        pairs = None
+        if self.config.pair_size:
+            described, pairs, biases = self.word_geometry(inputs.boxes_em, is_word)
+            embedded = embedded + _picked(described, inputs.token_words)
+            if self.config.word_pieces:
+                biases = [_of_tokens(bias, inputs.token_words) for bias in biases]
+            biases = [bias + padding for bias in biases]
+        tokens = self.encoder(embedded, _picked(inputs.boxes_em, inputs.token_words), biases)
+        return Encoded(tokens, _picked(tokens, inputs.first_tokens), pairs, is_word)
+
+    def guess_ids(self, states: Tensor) -> Tensor:
+        """For pre-training: logits over the vocabulary."""
+        return functional.linear(
+            self.masked_token(states), self.embeddings.tokens.weight, self.id_bias
+        )
+
+    def tag(self, encoded: Encoded) -> Tensor:
+        """BIO logits for each word: twice a class for B, and one more for I."""
+        logits: Tensor = self.tags(encoded.words)[..., : 2 * self._n_answers]
+        return logits
+
+    def chain(self, encoded: Encoded) -> Succession:
+        succession: Succession = self.next_word(encoded.words, encoded.pairs, encoded.is_word)
+        return succession
+
+    def link(self, word_states: Tensor, inputs: EntityInputs) -> tuple[Tensor, list[Tensor]]:
+        """The entities' class logits, and the linker's guesses."""
+        is_entity = inputs.first_words >= 0
+        states, pairs = _picked(word_states, inputs.first_words), None
+        if self.config.pair_size:
+            numbers = torch.arange(states.shape[1], device=states.device)
+            members = (inputs.word_entities[:, None] == numbers[:, None]).to(states.dtype)
+            means = members / members.sum(-1, keepdim=True).clamp(min=1) @ word_states
+            described, pairs, biases = self.entity_geometry(inputs.boxes_em, is_entity)
+            padding = padding_bias(is_entity, pairs.dtype)
+            states = self.entity_encoder(
+                (states + means) / 2 + _ENTITY_GEOMETRY_GAIN * described,
+                inputs.boxes_em,
+                [bias + padding for bias in biases],
+            )
+        return self.classes(states)[..., : self._n_answers], self.linker(states, pairs, is_entity)
+
+
+def _picked(rows: Tensor, indices: Tensor) -> Tensor:
+    """Each table's rows at its indices. Padding gets the first."""
+    return rows.gather(1, indices.clamp(min=0)[..., None].expand(-1, -1, rows.shape[-1]))
+
+
+def _of_tokens(bias: Tensor, token_words: Tensor) -> Tensor:
+    words = token_words.clamp(min=0)[:, None]
+    return bias.take_along_dim(words[..., None], 2).take_along_dim(words[:, :, None], 3)
+
+
+# MERGED bros.checkpoint
+# A network and its config in one safetensors file.
+
+
+WEIGHTS_NAME = "bros.safetensors"
+SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
+_CONFIG_KEY = "hwpgt.extraction.bros"
+
+
+def to_bytes(network: Network) -> bytes:
+    """In half precision, which halves the file and changes next to no answer."""
+    tensors = {name: tensor.half().cpu() for name, tensor in network.state_dict().items()}
+    return weights_bytes(tensors, network.trained_on, {_CONFIG_KEY: network.config.to_json()})
+
+
+def load_checkpoint(weights: str | Path | None = None) -> tuple[Network, str]:
+    """The network and a digest of its weights. `weights` is their file, or its folder."""
+    path = Path(weights or SHIPPED_WEIGHTS)
+    if path.is_dir():
+        path /= WEIGHTS_NAME
+    if not path.is_file():
+        raise HwpgtError(f"{path} does not exist. `hwpgt train bros` writes it when it finishes.")
+    try:
+        stored = read_weights(path, SHIPPED_WEIGHTS)
+        network = Network(Config.from_json(stored.metadata[_CONFIG_KEY]))
+        network.load_state_dict(stored.tensors)
+    except (SafetensorError, RuntimeError, KeyError, TypeError, ValueError) as error:
+        raise HwpgtError(f"{path} does not hold weights from `hwpgt train bros`.") from error
+    network.trained_on = stored.trained_on
+    return network.eval(), stored.digest

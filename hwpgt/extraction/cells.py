@@ -1,0 +1,125 @@
+"""A table's cells with everything that the rules go by."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hwpgt.entities import LinkKind
+from hwpgt.korean import wording
+from hwpgt.korean.values import value_of
+from hwpgt.pdf.colors import PAPER, Rgb, look_alike
+from hwpgt.table import Box, Cell, Table
+
+MIN_SHARED_EXTENT = 0.5
+"""Cells are in line if they share this much of the smaller one. Less is a ragged edge."""
+
+
+class Look(NamedTuple):
+    fill: Rgb = PAPER
+    bold: bool = False
+    is_field: bool = False
+    """The author named the cell, so that a program can fill it in."""
+
+
+class UndecidableError(Exception):
+    """The rules cannot tell the table's classes. The argument is a short code, to count by."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Spot:
+    cell: Cell
+    look: Look
+    box: Box
+    text: str
+    """Without whitespace. Empty if the cell has no words."""
+    is_number: bool
+
+    @property
+    def top(self) -> int:
+        return self.cell.row
+
+    @property
+    def bottom(self) -> int:
+        return self.cell.row + self.cell.row_span
+
+    @property
+    def left(self) -> int:
+        return self.cell.col
+
+    @property
+    def right(self) -> int:
+        return self.cell.col + self.cell.col_span
+
+    @property
+    def is_shaded(self) -> bool:
+        return not look_alike(self.look.fill, PAPER)
+
+    @property
+    def is_quantity(self) -> bool:
+        return self.is_number and not wording.is_period(self.text)
+
+    @property
+    def could_head(self) -> bool:
+        """Whether its wording would do for a column header."""
+        text = self.text
+        unfit = self.is_quantity or wording.is_datum(text) or wording.has_bullet(text)
+        return wording.is_short(text) and not unfit
+
+    def has_fill_of(self, other: Spot) -> bool:
+        return look_alike(self.look.fill, other.look.fill)
+
+    def shares_column(self, other: Spot) -> bool:
+        shared = min(self.box.x1, other.box.x1) - max(self.box.x0, other.box.x0)
+        return shared >= MIN_SHARED_EXTENT * min(self.box.width, other.box.width)
+
+    def shares_row(self, other: Spot) -> bool:
+        shared = min(self.box.y1, other.box.y1) - max(self.box.y0, other.box.y0)
+        return shared >= MIN_SHARED_EXTENT * min(self.box.height, other.box.height)
+
+
+Line = Sequence[Spot]
+"""The cells that one row passes through, from left to right."""
+
+
+@dataclass(slots=True)
+class Roles:
+    """What the rules have decided. A cell with words that has no class here is `other`."""
+
+    classes: dict[Spot, str] = field(default_factory=dict)
+    links: list[tuple[Spot, Spot, LinkKind]] = field(default_factory=list)
+
+    def name(self, value: Spot, names: Iterable[Spot], kind: LinkKind) -> None:
+        self.links += [(value, name, kind) for name in dict.fromkeys(names)]
+
+
+def table_lines(table: Table, looks: Sequence[Look], with_words: Iterable[Cell]) -> list[Line]:
+    worded = set(with_words)
+    lines: list[list[Spot]] = [[] for _ in range(table.n_rows)]
+    for cell, look in sorted(zip(table.cells, looks, strict=True), key=lambda pair: pair[0].col):
+        box = cell.box or Box(cell.col, cell.row, cell.cols.stop, cell.rows.stop)
+        text = "".join(cell.text.split()) if cell in worded else ""
+        spot = Spot(cell, look, box, text, bool(text) and value_of(cell).is_numeric)
+        for row in cell.rows:
+            lines[row].append(spot)
+    return list(lines)
+
+
+def written(spots: Iterable[Spot]) -> list[Spot]:
+    return [spot for spot in spots if spot.text]
+
+
+def spots_of(lines: Iterable[Line]) -> list[Spot]:
+    """Each cell once, in reading order."""
+    return list(dict.fromkeys(spot for line in lines for spot in line))
+
+
+def row_of(line: Line) -> int:
+    """Some cell starts in every row of a visible grid."""
+    return max(spot.top for spot in line)
+
+
+def mostly(flags: Iterable[bool]) -> bool:
+    listed = list(flags)
+    return 2 * sum(listed) > len(listed)

@@ -1,0 +1,451 @@
+"""A visible grid's entity labels."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from hwpgt.entities import KEY, OTHER, VALUE, Entity, Extraction, Link, LinkKind
+from hwpgt.extraction.cells import (
+    Line,
+    Look,
+    Roles,
+    Spot,
+    UndecidableError,
+    mostly,
+    row_of,
+    spots_of,
+    table_lines,
+    written,
+)
+from hwpgt.extraction.headers import (
+    inner_heading,
+    label_inner_matrix,
+    label_matrix,
+    marked_heading,
+    placed_heading,
+    worded_heading,
+)
+from hwpgt.korean import wording
+from hwpgt.table import Box, Cell, Table, Word
+from hwpgt.truth.kind import Kind, Ruling
+
+# MERGED truth.entities.neighbours
+# The entities of a grid and the links between neighbours, which need no judgement.
+
+
+def cell_entities(table: Table, words: Sequence[Word]) -> dict[Cell, Entity]:
+    """An entity without a class for each cell that has words, in the order of the cells."""
+    held: dict[int, list[int]] = defaultdict(list)
+    for index, word in enumerate(words):
+        held[word.cell].append(index)
+    return {
+        cell: Entity(
+            None,
+            tuple(held[index]),
+            cell.text,
+            Box.around(words[word].box for word in held[index]),
+            cell.superscripts,
+        )
+        for index, cell in enumerate(table.cells)
+        if index in held
+    }
+
+
+def neighbour_links(table: Table, entity_of: Mapping[Cell, int]) -> list[Link]:
+    """Along each row and column, from every cell with words to the next one that has any."""
+    rows = [[entity_of.get(cell) for cell in row] for row in table.slots()]
+    return sorted({*_along(rows, "right"), *_along(zip(*rows, strict=True), "down")})
+
+
+def _along(lines: Iterable[Sequence[int | None]], kind: LinkKind) -> Iterator[Link]:
+    for line in lines:
+        written = dict.fromkeys(entity for entity in line if entity is not None)
+        yield from (Link(source, target, kind) for source, target in pairwise(written))
+
+
+# MERGED truth.entities.form
+# Tables that are read in pairs: each value with the key beside it, and that key's group.
+
+
+MIN_INNER_COLUMNS = 3
+MAX_UNKEYED_SHARE = 0.25
+
+
+def shaded_keys(lines: Sequence[Line]) -> set[Spot]:
+    """The keys, if the author has shaded them and left their fields plain."""
+    starts = [spot for spot in spots_of(line[:1] for line in lines) if spot.text]
+    if not starts or 2 * sum(spot.is_shaded for spot in starts) <= len(starts):
+        return set()
+    keys = {
+        spot
+        for line in lines
+        for spot in written(line)
+        if spot.is_shaded and wording.is_short(spot.text) and not spot.look.is_field
+        if any(not other.has_fill_of(spot) and other.left > spot.left for other in line)
+    }
+    if not keys:
+        return keys
+    # Under a shaded group, the keys themselves may be plain.
+    return keys | {
+        spot
+        for line in lines
+        for group, spot, field in zip(line, line[1:], line[2:], strict=False)
+        if group in keys and _spans_more(group, spot)
+        if wording.is_field_name(spot.text) or (_could_be_key(spot) and _awaits(field))
+    }
+
+
+def placed_keys(lines: Sequence[Line]) -> set[Spot]:
+    """The keys, going by their wording, weight and place."""
+    keys: set[Spot] = set()
+    seen: set[Spot] = set()
+    for line in lines:
+        for index, spot in enumerate(line):
+            if spot not in seen and _could_be_key(spot) and _stands_as_key(line, index, keys):
+                keys.add(spot)
+        seen.update(line)
+    return keys
+
+
+def label_form(lines: Sequence[Line], keys: set[Spot], roles: Roles) -> None:
+    if any(_heads_a_table(line, below) for line, below in pairwise(lines)):
+        raise UndecidableError("mixed")
+    named: dict[Spot, list[Spot]] = {}
+    above: list[Spot] = []
+    for line in lines:
+        # A key is often left unmerged with the blank cells under it.
+        above = [line[0]] if line[0] in keys else [] if line[0].text else above
+        chain: list[Spot] = [
+            key for key in above if not line[0].text and key.right == line[0].right
+        ]
+        groups: list[Spot] = []
+        for before, spot in zip((None, *line), line, strict=False):
+            if spot in keys:
+                if before in keys and (before.is_shaded or _spans_more(before, spot)):
+                    groups.append(before)
+                chain = [*groups, spot]
+            elif spot.text:
+                named.setdefault(spot, []).extend(chain)
+            if spot not in keys:
+                groups = [key for key in groups if key.cell.row_span > 1]
+    unkeyed = [spot for spot, names in named.items() if not names]
+    if not keys or len(unkeyed) > MAX_UNKEYED_SHARE * len(written(spots_of(lines))):
+        raise UndecidableError("unnamed_values")
+    roles.classes |= dict.fromkeys(keys, KEY)
+    for value, names in named.items():
+        if names:
+            roles.classes[value] = VALUE
+            roles.name(value, names, "key")
+
+
+def _could_be_key(spot: Spot) -> bool:
+    text = spot.text
+    if not any(char.isalpha() for char in text) or spot.look.is_field or spot.is_number:
+        return False
+    unfit = wording.is_to_fill_in(text) or wording.is_datum(text) or wording.is_note(text)
+    return wording.is_short(text) and not unfit
+
+
+def _stands_as_key(line: Line, index: int, keys: set[Spot]) -> bool:
+    spot = line[index]
+    if index == 0:
+        return True
+    before = line[index - 1]
+    in_group = before in keys and _spans_more(before, spot)
+    if wording.is_field_name(spot.text):
+        # Official forms print a label in the corner of the very cell that is to be written in.
+        return before not in keys or in_group or wording.is_field_name(before.text)
+    if index == len(line) - 1 or (before in keys and not in_group):
+        return False
+    following = line[index + 1]
+    if wording.has_bullet(spot.text) or (
+        wording.is_field_name(following.text) and following is not line[-1]
+    ):
+        return False
+    if in_group:
+        return _awaits(following) or (len(line) - index) % 2 == 0
+    if not any(other in keys for other in line[:index]):
+        return _awaits(following) or len(line) - index == 2
+    follows_a_pair = index > 1 and line[index - 2] in keys
+    is_bolder = spot.look.bold and not following.look.bold
+    return follows_a_pair and (_awaits(before) or _awaits(following) or is_bolder or len(line) == 4)
+
+
+def _awaits(spot: Spot) -> bool:
+    """Whether it is a field, to be filled in."""
+    return not spot.text or spot.look.is_field or wording.is_to_fill_in(spot.text)
+
+
+def _spans_more(group: Spot, spot: Spot) -> bool:
+    return group.cell.row_span > spot.cell.row_span
+
+
+def _heads_a_table(line: Line, below: Line) -> bool:
+    """A run of labels over their own columns, which are blank or are shaded otherwise."""
+
+    def is_over_a_field(spot: Spot) -> bool:
+        under = [other for other in below if other is not spot and other.shares_column(spot)]
+        is_label = bool(spot.text) and _could_be_key(spot) and bool(under)
+        return is_label and all(not o.text or (spot.is_shaded and not o.is_shaded) for o in under)
+
+    return any(
+        is_label and len(list(run)) >= MIN_INNER_COLUMNS
+        for is_label, run in groupby(line, is_over_a_field)
+    )
+
+
+# MERGED truth.entities.blocks
+# A table cut into titles, notes and blocks of rows, and each block read in its own way.
+
+
+MIN_BANNER_WIDTH_SHARE = 0.8
+MAX_TEXTS_IN_A_FRAME = 4
+RECENT_ROWS = 20
+MIN_FIELD_NAMES = 2
+MIN_COLUMNS_WITHOUT_HEADING = 3
+
+
+@dataclass(slots=True)
+class _Matrix:
+    heading: Sequence[Line]
+    body: list[Line] = field(default_factory=list)
+
+
+def decide_roles(lines: Sequence[Line], *, is_continued: bool, is_ruled: bool) -> Roles:
+    """Raises UndecidableError. `is_continued` if the table's first row is on an earlier page."""
+    roles = Roles()
+    if _is_framed_text(lines):
+        return roles
+    _refuse_diagram(lines)
+    matrices: list[_Matrix] = []
+    is_open = False
+    blocks = list(_blocks(lines))
+    for number, (banners, block) in enumerate(blocks):
+        if is_open and _carries_on(block, matrices[-1]):
+            matrices[-1].body += [*banners, *block]
+            continue
+        is_heading = any(_heads(block, following) for _, following in blocks[number + 1 :][:1])
+        reading = len(block) if is_heading else _read(block, is_continued and not number, is_ruled)
+        if is_open := isinstance(reading, int):
+            matrices.append(_Matrix(block[:reading], list(block[reading:])))
+        elif reading:
+            _label_fields(block, reading, roles)
+    for matrix in matrices:
+        label_matrix(matrix.heading, matrix.body, roles)
+    if not roles.classes:
+        raise UndecidableError("no_structure")
+    return roles
+
+
+def _label_fields(block: Sequence[Line], keys: set[Spot], roles: Roles) -> None:
+    pairs: list[Line] = []
+    for label, group in groupby(block, lambda line: line[0]):
+        lines = list(group)
+        inner = [line[1:] for line in lines]
+        if label in keys and all(inner) and (depth := inner_heading(inner)):
+            label_inner_matrix(lines, depth, roles)
+        else:
+            pairs += lines
+    if pairs:
+        label_form(pairs, keys.intersection(spots_of(pairs)), roles)
+
+
+def _read(block: Sequence[Line], is_continued: bool, is_ruled: bool) -> int | set[Spot]:
+    """How many rows of column headers the block has, or else its keys."""
+    if depth := marked_heading(block):
+        return depth
+    if keys := shaded_keys(block):
+        is_form = any(wording.is_field_name(key.text) for key in keys)
+        return 0 if _is_block_of_numbers(block) and not is_form else keys
+    keys = placed_keys(block)
+    fields = [key for key in keys if wording.is_field_name(key.text)]
+    # In the first row they may as well be column headers.
+    is_form = sum(key.top > block[0][0].top or not key.left for key in fields) >= MIN_FIELD_NAMES
+    if not is_continued and (
+        depth := worded_heading(block) or (not is_form and placed_heading(block))
+    ):
+        return depth
+    is_wide = mostly(len(line) >= MIN_COLUMNS_WITHOUT_HEADING for line in block)
+    if not is_form and is_wide and (is_continued or _is_block_of_numbers(block)):
+        return 0
+    starts = written(spots_of(line[:1] for line in block))
+    is_regular = is_ruled and (len(block) > 1 or not written(block[0][1::2]))
+    if fields or (is_regular and mostly(spot in keys for spot in starts)):
+        return keys
+    if is_continued and mostly(wording.is_short(spot.text) for spot in starts):
+        return 0
+    if len(block) == 1 or len(written(spots_of(block))) <= 2:
+        # A date and a signature under a form, or a masthead above it.
+        return set()
+    raise UndecidableError("no_structure")
+
+
+def _is_block_of_numbers(block: Sequence[Line]) -> bool:
+    return mostly(sum(spot.is_number for spot in line[-2:]) == 2 for line in block)
+
+
+def _is_framed_text(lines: Sequence[Line]) -> bool:
+    """A box of prose with a title set into its frame has cells, but no rows or columns."""
+    texts = written(spots_of(lines))
+    return (
+        len(texts) <= MAX_TEXTS_IN_A_FRAME
+        and all(len(written(line)) <= 1 for line in lines)
+        and any(_is_nearly_as_wide(spot, lines[0]) for spot in texts)
+    )
+
+
+def _is_nearly_as_wide(spot: Spot, line: Line) -> bool:
+    return spot.box.width >= MIN_BANNER_WIDTH_SHARE * (line[-1].box.x1 - line[0].box.x0)
+
+
+def _refuse_diagram(lines: Sequence[Line]) -> None:
+    """Steps joined by arrows. An arrow between an old value and a new one is only a value."""
+    worded = [texts for line in lines if (texts := written(line))]
+    first = next((texts for texts in worded if len(texts) > 1), [])
+    alone = [
+        spot for texts in worded if all(wording.is_arrow(s.text) for s in texts) for spot in texts
+    ]
+    if alone or any(wording.is_arrow(spot.text) for spot in first):
+        raise UndecidableError("diagram")
+
+
+def _blocks(lines: Sequence[Line]) -> Iterator[tuple[list[Line], list[Line]]]:
+    """Each run of divided rows, with the undivided rows just above it."""
+    banners: list[Line] = []
+    block: list[Line] = []
+    has_begun = False
+    for index, line in enumerate(lines):
+        is_crossed = any(spot.top < row_of(line) and spot.text for spot in line)
+        is_banner = _is_banner(line, has_begun) and not (block and is_crossed)
+        if block and not is_crossed and (is_banner or _starts_anew(block, lines[index:])):
+            yield banners, block
+            banners, block = [], []
+        if is_banner:
+            banners.append(written(line)[:1] or line[:1])
+        else:
+            block.append(line)
+            has_begun = True
+    if block:
+        yield banners, block
+
+
+def _is_banner(line: Line, has_begun: bool) -> bool:
+    """A title, a unit line, a note or a gap."""
+    texts = written(line)
+    widest = max(line, key=lambda spot: spot.box.width)
+    if len(line) == 1:
+        return True
+    if texts == [widest] and _is_nearly_as_wide(widest, line):
+        return not has_begun or widest is line[0] or wording.is_note(widest.text)
+    if has_begun:
+        return bool(texts) and wording.is_note(texts[0].text) and len(texts) == 1
+    if len(texts) == 2 and len(line) <= 3:
+        return "단위" in texts[1].text and wording.is_unit(texts[1].text)
+    if len(texts) == 1:
+        is_aside = wording.is_unit(texts[0].text) or wording.is_note(texts[0].text)
+        return is_aside and texts[0].cell.row_span == 1
+    return not texts
+
+
+def _starts_anew(block: Sequence[Line], rest: Sequence[Line]) -> bool:
+    """Whether a heading follows other rows with nothing in between."""
+    line, last = rest[0], block[-1]
+    names = written(line)
+    if len(rest) < 2 or len(names) < 2 or not all(spot.could_head for spot in names):
+        return False
+    if wording.is_total(names[0].text) or len(names) < len(line) - 1:
+        return False
+    if len(block) > 1 and line[0].text == block[0][0].text and wording.is_corner_word(line[0].text):
+        return True
+    if all(spot.is_shaded for spot in line) and not last[-1].is_shaded:
+        is_like_first = all(spot.has_fill_of(block[0][0]) for spot in line)
+        return is_like_first and bool(marked_heading(rest[: 2 * len(line)]))
+    is_recut = {spot.left for spot in line} != {spot.left for spot in last}
+    is_under_heading = len(block) == 1 and len(written(last)) == len(last)
+    return (
+        is_recut and not is_under_heading and len(names) == len(line) > 2 and _awaits_entries(rest)
+    )
+
+
+def _awaits_entries(rest: Sequence[Line]) -> bool:
+    depth = placed_heading(rest[:3])
+    return bool(depth) and not written(rest[depth][1:])
+
+
+def _heads(block: Sequence[Line], following: Sequence[Line]) -> bool:
+    """Whether the block is all heading, parted from its rows by a gap or a section's title."""
+    both = [*block, *following]
+    depth = marked_heading(both) or worded_heading(both)
+    return depth == len(block) and _fits(following, _Matrix(block))
+
+
+def _carries_on(block: Sequence[Line], matrix: _Matrix) -> bool:
+    return not matrix.body or (_fits(block, matrix) and not _repeats_heading(block, matrix))
+
+
+def _repeats_heading(block: Sequence[Line], matrix: _Matrix) -> bool:
+    names = written(block[0])
+    if not names or not mostly(spot.could_head for spot in names[1:]):
+        return False
+    if wording.is_corner_word(names[0].text) and matrix.heading:
+        return True
+    return bool(marked_heading(block)) and all(spot.is_shaded for spot in names)
+
+
+def _fits(block: Sequence[Line], matrix: _Matrix) -> bool:
+    """Whether these rows have the columns of the rows above."""
+    known = {spot.left for spot in spots_of([*matrix.heading, *matrix.body[-RECENT_ROWS:]])}
+    last = {spot.left for spot in (matrix.heading or matrix.body)[-1]}
+    own = {spot.left for spot in spots_of(block)}
+    return mostly(edge in known for edge in own - {0}) and mostly(edge in own for edge in last)
+
+
+# MERGED truth.entities.label
+# A visible grid's entity labels.
+
+
+class EntityLabels(NamedTuple):
+    extraction: Extraction
+    undecided: str | None
+    """Why the entities have no classes, if they have none."""
+
+
+def grid_labels(table: Table, words: Sequence[Word]) -> Extraction:
+    """What the grid gives exactly: entities without classes, and their neighbours."""
+    entities = cell_entities(table, words)
+    links = neighbour_links(table, {cell: index for index, cell in enumerate(entities)})
+    return Extraction(tuple(entities.values()), tuple(links))
+
+
+def entity_labels(
+    table: Table,
+    words: Sequence[Word],
+    looks: Sequence[Look],
+    *,
+    kind: Kind,
+    ruling: Ruling,
+    is_continued: bool,
+) -> EntityLabels:
+    """`looks` has one for each cell. `is_continued` if the table began on an earlier page."""
+    exact = grid_labels(table, words)
+    cells = [table.cells[words[entity.words[0]].cell] for entity in exact.entities]
+    if kind == "layout" or not cells:
+        return EntityLabels(exact, "layout" if cells else "no_words")
+    if any("table" in cell.flags for cell in table.cells):
+        # The image shows the inner table's headers and values, and this row has no words for them.
+        return EntityLabels(exact, "nested_table")
+    lines = table_lines(table, looks, cells)
+    lacks_top = is_continued and not any(cell.header for cell in table.cells)
+    try:
+        roles = decide_roles(lines, is_continued=lacks_top, is_ruled=ruling == "ruled")
+    except UndecidableError as error:
+        return EntityLabels(exact, str(error))
+    index_of = {cell: index for index, cell in enumerate(cells)}
+    classes = {index_of[spot.cell]: label for spot, label in roles.classes.items()}
+    entities = (replace(e, label=classes.get(i, OTHER)) for i, e in enumerate(exact.entities))
+    named = (
+        Link(index_of[one.cell], index_of[other.cell], kind) for one, other, kind in roles.links
+    )
+    return EntityLabels(Extraction(tuple(entities), (*exact.links, *named)), None)

@@ -1,1 +1,0 @@
-"""HWPML: one XML file, the forerunner of HWPX."""

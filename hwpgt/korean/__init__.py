@@ -1,0 +1,1 @@
+"""One grammar of Korean table text for truth, metrics and records."""

@@ -1,0 +1,229 @@
+"""The `bros` parser: the default parser reads the words, and their links give the grid."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL.Image import Image
+
+from hwpgt.entities import HEADER, NEIGHBOUR_KINDS, Entity, Extraction
+from hwpgt.errors import HwpgtError
+from hwpgt.execution.isolation import stop_on_set_up_fault
+from hwpgt.extraction.bros import Extractor, load_extractor
+from hwpgt.extraction.words import LooseWords
+from hwpgt.parsers.base import Parsed, Parser, ParserOptions, ReadWord
+from hwpgt.parsers.neural import parser as neural
+from hwpgt.parsers.pages import describe
+from hwpgt.provenance import record_of
+from hwpgt.table import Box, Cell, Table
+
+# MERGED bros.grid
+# A grid from entities and their neighbour links.
+#
+# Every right link needs a line between its two ends, so the columns are parted by the fewest lines
+# that do that; rows likewise. An entity then grows until it meets each one that it is linked to.
+
+
+_FREE = -1
+_GROWTH_ROUNDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Gridded:
+    table: Table
+    cells: list[int]
+    """The cell of each entity."""
+
+
+def grid_of(extraction: Extraction, outline: Box) -> Gridded:
+    """A row or column without any words leaves no trace, so it is missing."""
+    entities = extraction.entities
+    if not entities:
+        return Gridded(Table(0, 0, ()), [])
+    boxes = np.array([entity.box for entity in entities], float)
+    links = [
+        [(source, target) for source, target, kind in extraction.links if kind == wanted]
+        for wanted in NEIGHBOUR_KINDS
+    ]
+    lines = [_lines(boxes[:, axis::2], links[axis]) for axis in (0, 1)]
+    slots, hosts = _placed(boxes, lines)
+    for _ in range(_GROWTH_ROUNDS):
+        _grow(slots, [(hosts[a], hosts[b]) for a, b in links[1]])
+        _grow(slots.T, [(hosts[a], hosts[b]) for a, b in links[0]])
+    xs, ys = ([outline[axis], *lines[axis].tolist(), outline[axis + 2]] for axis in (0, 1))
+    cells = {
+        (row, col): Cell(row, col, box=Box(xs[col], ys[row], xs[col + 1], ys[row + 1]))
+        for row, col in np.argwhere(slots == _FREE).tolist()
+    }
+    corners = {}
+    for host, (rows, cols) in _extents(slots).items():
+        held = [entities[index] for index in np.flatnonzero(np.equal(hosts, host))]
+        box = Box(xs[cols.start], ys[rows.start], xs[cols.stop], ys[rows.stop])
+        corners[host] = rows.start, cols.start
+        cells[corners[host]] = _cell(rows, cols, held, box)
+    numbers = {corner: number for number, corner in enumerate(sorted(cells))}
+    table = Table(len(ys) - 1, len(xs) - 1, tuple(cells.values()))
+    return Gridded(table, [numbers[corners[host]] for host in hosts])
+
+
+def _lines(spans: NDArray[np.float64], links: list[tuple[int, int]]) -> NDArray[np.float64]:
+    gaps = [(spans[a, 1], spans[b, 0]) for a, b in links]
+    # Tight lines of text may touch, and are still two rows.
+    middles = spans.mean(axis=1)
+    gaps = [
+        (min(start, end), max(start, end))
+        for (start, end), (a, b) in zip(gaps, links, strict=True)
+        if middles[a] < end and start < middles[b]
+    ]
+    shared: list[list[float]] = []
+    for start, end in sorted(gaps, key=lambda gap: gap[1]):
+        if shared and start <= shared[-1][1]:
+            shared[-1][0] = max(shared[-1][0], start)
+        else:
+            shared.append([start, end])
+    return np.array([_clearest(spans, start, end) for start, end in shared])
+
+
+def _clearest(spans: NDArray[np.float64], start: float, end: float) -> float:
+    """The middle of the widest stretch that the fewest entities lie across."""
+    edges = np.unique([start, end, *spans[(spans > start) & (spans < end)]]).tolist()
+
+    def badness(stretch: tuple[float, float]) -> tuple[int, float]:
+        low, high = stretch
+        return int(np.count_nonzero((spans[:, 0] < high) & (spans[:, 1] > low))), low - high
+
+    return sum(min(pairwise(edges), key=badness, default=(start, end))) / 2
+
+
+def _placed(
+    boxes: NDArray[np.float64], lines: list[NDArray[np.float64]]
+) -> tuple[NDArray[np.int64], list[int]]:
+    """The entity in each slot; and for each entity, itself or the one whose cell it must share."""
+    slots = np.full((len(lines[1]) + 1, len(lines[0]) + 1), _FREE)
+    hosts = list(range(len(boxes)))
+    # A box may stick out a little over a line.
+    inset = np.median(boxes[:, 3] - boxes[:, 1]) / 3
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
+    points = (
+        np.minimum(boxes[:, :2] + inset, middles),
+        middles,
+        np.maximum(boxes[:, 2:] - inset, middles),
+    )
+    first, middle, last = (
+        np.stack([np.searchsorted(lines[axis], point[:, axis]) for axis in (0, 1)], 1)
+        for point in points
+    )
+    for index in np.argsort((last - first + 1).prod(axis=1), kind="stable").tolist():
+        (left, top), (col, row), (right, bottom) = first[index], middle[index], last[index] + 1
+        for rows, cols in (
+            (slice(top, bottom), slice(left, right)),
+            (slice(top, bottom), slice(col, col + 1)),
+            (slice(row, row + 1), slice(col, col + 1)),
+        ):
+            if (slots[rows, cols] == _FREE).all():
+                slots[rows, cols] = index
+                break
+        else:
+            hosts[index] = int(slots[row, col])
+    return slots, hosts
+
+
+def _extents(slots: NDArray[np.int64]) -> dict[int, tuple[range, range]]:
+    extents: dict[int, tuple[range, range]] = {}
+    for row, col in np.argwhere(slots != _FREE).tolist():
+        rows, cols = extents.get(index := int(slots[row, col]), (range(row, 0), range(col, 0)))
+        extents[index] = range(rows.start, row + 1), range(cols.start, col + 1)
+    return extents
+
+
+def _grow(slots: NDArray[np.int64], links: list[tuple[int, int]]) -> None:
+    """Of two linked entities with no column in common, the one with more such links widens."""
+    extents = _extents(slots)
+    n_down, n_up = Counter(upper for upper, _ in links), Counter(lower for _, lower in links)
+    for upper, lower in links:
+        wide, other = (upper, lower) if n_down[upper] >= n_up[lower] else (lower, upper)
+        for one, to in ((wide, other), (other, wide)):
+            (rows, own), theirs = extents[one], extents[to][1]
+            cols = range(min(own.start, theirs.stop - 1), max(own.stop, theirs.start + 1))
+            room = slots[rows.start : rows.stop, cols.start : cols.stop]
+            if cols == own or np.isin(room, (_FREE, one)).all():
+                room[:], extents[one] = one, (rows, cols)
+                break
+
+
+def _cell(rows: range, cols: range, held: list[Entity], box: Box) -> Cell:
+    text, raised = "", []
+    for entity in held:
+        text += "\n" * bool(text)
+        raised += [(len(text) + start, len(text) + end) for start, end in entity.superscripts]
+        text += entity.text
+    is_header = held[0].label == HEADER
+    return Cell(
+        rows.start, cols.start, len(rows), len(cols), text, tuple(raised), is_header, box=box
+    )
+
+
+# MERGED bros.parser
+# The `bros` parser: the default parser reads the words, and their links give the grid.
+
+
+_REVISION = 1
+"""Of the step from links to a grid. Raise it with any change that alters answers."""
+
+
+def create(options: ParserOptions) -> "BrosParser":
+    extractor = load_extractor(options.weights, options.device)
+    return BrosParser(neural.create(replace(options, weights=None)), extractor)
+
+
+class BrosParser:
+    def __init__(self, reader: Parser, extractor: Extractor) -> None:
+        self.signature = f"{extractor.signature}|grid:{_REVISION}|words:{reader.signature}"
+        self.trained_on = record_of(reader) | record_of(extractor)
+        self._reader, self._extractor = reader, extractor
+
+    def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
+        return self._regridded(self._reader.parse_crops(images), images)
+
+    def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
+        return self._regridded(self._reader.parse_pages(images), images)
+
+    def _regridded(self, answers: Sequence[Parsed], images: Sequence[Image]) -> list[Parsed]:
+        words = [[LooseWords.read(a, index) for index in range(len(a.tables))] for a in answers]
+        try:
+            found = iter(self._extractor.extract([table.words for own in words for table in own]))
+            return [
+                _answer(read, [(table, next(found)) for table in own], Box(0, 0, *image.size))
+                for read, own, image in zip(answers, words, images, strict=True)
+            ]
+        except HwpgtError:
+            raise
+        except Exception as error:
+            if len(answers) == 1:
+                stop_on_set_up_fault(error)
+                return [Parsed(error=describe(error))]
+            alone = zip(answers, images, strict=True)
+            return [self._regridded([answer], [image])[0] for answer, image in alone]
+
+
+def _answer(read: Parsed, found: list[tuple[LooseWords, Extraction]], image_px: Box) -> Parsed:
+    """Of the reader's tables it keeps only the outlines."""
+    confidences = {(word.text, word.box): word.confidence for word in read.words}
+    tables: list[Table] = []
+    words: list[ReadWord] = []
+    for theirs, (loose, extraction) in zip(read.tables, found, strict=True):
+        if not extraction.entities:
+            continue
+        outline = Box.around([cell.box for cell in theirs.cells if cell.box] or [image_px])
+        gridded = grid_of(loose.with_superscripts(extraction), outline)
+        own = [
+            ReadWord(word.text, word.box, confidences[word.text, word.box], len(tables), cell)
+            for entity, cell in zip(extraction.entities, gridded.cells, strict=True)
+            for word in map(loose.words.__getitem__, entity.words)
+        ]
+        words += sorted(own, key=lambda word: word.cell)
+        tables.append(replace(gridded.table, box=theirs.box))
+    return Parsed(tuple(tables), error=read.error, words=tuple(words))

@@ -1,1 +1,0 @@
-"""Table Transformer, with Tesseract reading the cells."""

@@ -1,0 +1,1 @@
+"""The adapter for MuPDF: what a PDF's pages draw, and their pixels."""

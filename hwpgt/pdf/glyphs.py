@@ -1,0 +1,273 @@
+"""Glyphs of symbol fonts, renamed for what they show. The PDF names them by Latin letters."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pymupdf import mupdf
+
+from hwpgt.pdf.colors import Rgb
+from hwpgt.table import Box
+
+# MERGED truth.pdf_shapes
+# The ink of a font's glyphs, for the few cases in which their boxes do not tell enough.
+
+
+_EM_PX = 128
+_ANTIALIAS_BITS = 8
+
+
+def draw_glyph(font: Any, glyph_id: int, em_px: int) -> tuple[NDArray[np.uint8], int, int]:
+    """How much of each pixel it covers, upright, and where the corner lies from its origin."""
+    upright = mupdf.FzMatrix(em_px, 0, 0, -em_px, 0, 0)
+    room = mupdf.FzIrect(-2 * em_px, -2 * em_px, 2 * em_px, 2 * em_px)
+    drawn = mupdf.fz_render_glyph_pixmap(font, glyph_id, upright, room, _ANTIALIAS_BITS)
+    if not drawn.m_internal or not drawn.w() * drawn.h():
+        return np.zeros((0, 0), np.uint8), 0, 0
+    samples = np.array(drawn.fz_pixmap_samples_memoryview(), np.uint8)
+    return samples.reshape(drawn.h(), drawn.w(), -1)[:, :, -1], drawn.x(), drawn.y()
+
+
+@dataclass(frozen=True)
+class Shape:
+    font: Any = field(compare=False)
+    """A Type 3 font draws nothing once its PDF is closed."""
+    glyph_id: int
+    outline_em: Box
+
+    @cached_property
+    def _ink(self) -> tuple[NDArray[np.bool_], int, int]:
+        """With a blank rim, and where its corner lies from the glyph's origin."""
+        cover, left_px, top_px = draw_glyph(self.font, self.glyph_id, _EM_PX)
+        return np.pad(cover > 127, 1), left_px - 1, top_px - 1
+
+    def inks(self, xs_em: NDArray[Any], ys_em: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whether the glyph covers each point. As in a font, y runs up."""
+        ink, left_px, top_px = self._ink
+        rows = (-ys_em * _EM_PX - top_px).clip(0, len(ink) - 1).astype(int)
+        cols = (xs_em * _EM_PX - left_px).clip(0, ink.shape[1] - 1).astype(int)
+        return np.asarray(ink[rows, cols])
+
+
+# MERGED truth.pdf_glyphs
+# MuPDF's spans of text, as glyphs with the boxes of their own outlines.
+
+
+# The same character again, this near, is an overprinted copy: fake bold or a shadow.
+OVERPRINT_EM = 0.1
+# A glyph that loses less than this to a clip still reads the same.
+CLIP_SLACK_EM = 0.08
+UNKNOWN_CHARACTER = "\ufffd"
+
+_BAND_PT = 8
+_IDENTITY = mupdf.FzMatrix()
+_NO_OUTLINE = Box(0.0, 0.0, 0.0, 0.0)
+
+
+class Glyph(NamedTuple):
+    char: str
+    box: Box
+    """Tight round the outline."""
+    origin: tuple[float, float]
+    """Where the pen stood, on the baseline."""
+    advance_pt: float
+    size_pt: float
+    """The em's height."""
+    color: Rgb
+    font: str
+    missing: bool
+    """The font lacks the character, and draws a placeholder or nothing."""
+    clipped: bool
+    clip: Box
+    """Nothing of it is drawn outside this. In Hancom's prints it is the glyph's cell."""
+    order: int
+    """It lies over the page's first `order` paints, and under the rest."""
+    shape: Shape | None = None
+    em_pt: tuple[float, float, float, float] = (1, 0, 0, -1)
+    """The matrix a b c d that sizes, slants and turns its shape."""
+    drawn_as_paths: bool = False
+
+
+class _Font(NamedTuple):
+    name: str
+    is_type3: bool
+    kept: Any
+    """Our own reference, since its shapes outlive the reading of the page."""
+    shapes: dict[int, Shape]
+
+
+class SpanReader:
+    """For one page. It remembers the fonts, and the glyphs that a copy may overprint."""
+
+    def __init__(self) -> None:
+        self._fonts: dict[int, _Font] = {}
+        self._origins: dict[tuple[str, int], list[tuple[float, float]]] = {}
+
+    def glyphs(self, span: Any, ctm: Any, color: Rgb, clip: Box, order: int) -> Iterator[Glyph]:
+        name, is_type3, font, shapes = self._font(span.font)
+        em = mupdf.ll_fz_concat(span.trm, ctm)
+        a, b, c, d = em.a, em.b, em.c, em.d
+        width_pt = math.hypot(a, b)
+        size_pt = abs(a * d - b * c) / width_pt if width_pt else 0.0
+        xx, xy, yx, yy, dx, dy = ctm.a, ctm.b, ctm.c, ctm.d, ctm.e, ctm.f
+        room = clip.grown(CLIP_SLACK_EM * size_pt)
+        reach_pt = OVERPRINT_EM * min(size_pt, width_pt)
+        glyph, em_pt = None, (a, b, c, d)
+        for item in map(mupdf.FzTextSpan(span).items, range(span.len)):
+            code, glyph_id = item.ucs, item.gid
+            char = chr(code) if 0 <= code <= 0x10FFFF else UNKNOWN_CHARACTER
+            if char.isspace():
+                continue
+            if glyph_id < 0:
+                # The further letters of a ligature.
+                if glyph:
+                    yield glyph._replace(char=char)
+                continue
+            glyph = None
+            u, v = item.x, item.y
+            x, y = u * xx + v * yx + dx, u * xy + v * yy + dy
+            if self._is_overprint(char, x, y, reach_pt):
+                continue
+            if (shape := shapes.get(glyph_id)) is None:
+                outline = _outline_em(span.font, glyph_id, is_type3)
+                shape = shapes[glyph_id] = Shape(font, glyph_id, outline)
+            outline = shape.outline_em
+            box = _placed(outline, a, b, c, d, x, y)
+            clipped = not lies_in(box, room)
+            if clipped and not box.clipped(clip).area:
+                self._origins[char, int(y // _BAND_PT)].pop()
+                continue
+            # Type 3 fonts number their real glyphs from 0.
+            missing = outline is _NO_OUTLINE or (glyph_id == 0 and not is_type3)
+            advance_pt = item.adv * width_pt
+            glyph = Glyph(
+                char,
+                box,
+                (x, y),
+                advance_pt,
+                size_pt,
+                color,
+                name,
+                missing,
+                clipped,
+                clip,
+                order,
+                shape,
+                em_pt,
+            )
+            yield glyph
+
+    def _font(self, font: Any) -> _Font:
+        address = int(font.this)
+        if address not in self._fonts:
+            is_type3 = bool(mupdf.ll_fz_font_t3_procs(font))
+            kept = mupdf.FzFont(mupdf.ll_fz_keep_font(font))
+            self._fonts[address] = _Font(mupdf.ll_fz_font_name(font), is_type3, kept, {})
+        return self._fonts[address]
+
+    def _is_overprint(self, char: str, x: float, y: float, reach_pt: float) -> bool:
+        for band in range(int((y - reach_pt) // _BAND_PT), int((y + reach_pt) // _BAND_PT) + 1):
+            for u, v in self._origins.get((char, band), ()):
+                if abs(u - x) <= reach_pt and abs(v - y) <= reach_pt:
+                    return True
+        self._origins.setdefault((char, int(y // _BAND_PT)), []).append((x, y))
+        return False
+
+
+def box_of(rect: Any) -> Box:
+    return Box(rect.x0, rect.y0, rect.x1, rect.y1)
+
+
+def lies_in(box: Box, room: Box) -> bool:
+    return room[0] <= box[0] and room[1] <= box[1] and box[2] <= room[2] and box[3] <= room[3]
+
+
+def _outline_em(font: Any, glyph_id: int, is_type3: bool) -> Box:
+    if is_type3:
+        # Asked for the bounds of an empty Type 3 glyph, MuPDF gives those of its whole font.
+        rect = mupdf.FzRect()
+        device = mupdf.fz_new_bbox_device(rect)
+        mupdf.ll_fz_run_t3_glyph(font, glyph_id, _IDENTITY.internal(), device.m_internal)
+        mupdf.fz_close_device(device)
+    else:
+        rect = mupdf.ll_fz_bound_glyph(font, glyph_id, _IDENTITY.internal())
+    outline = box_of(rect)
+    # An empty outline gets a box of a few ten-millionths.
+    return outline if outline.area > 1e-6 else _NO_OUTLINE
+
+
+def _placed(outline: Box, a: float, b: float, c: float, d: float, x: float, y: float) -> Box:
+    """The box of an outline under the matrix a b c d x y."""
+    x0, y0, x1, y1 = outline
+    if not b and not c and a > 0 > d:
+        return Box(x + a * x0, y + d * y1, x + a * x1, y + d * y0)
+    return Box(
+        x + min(a * x0, a * x1) + min(c * y0, c * y1),
+        y + min(b * x0, b * x1) + min(d * y0, d * y1),
+        x + max(a * x0, a * x1) + max(c * y0, c * y1),
+        y + max(b * x0, b * x1) + max(d * y0, d * y1),
+    )
+
+
+# MERGED truth.pdf_symbols
+# Glyphs of symbol fonts, renamed for what they show. The PDF names them by Latin letters.
+
+
+WINGDINGS_BASE = 0xF000
+_WINGDINGS = re.compile(r"Wingdings(?![ -]?[23])")
+_OTHER_DINGBATS = re.compile(r"Wingdings|Webdings")
+_GREEK_FOR_LATIN = re.compile(r"(^|\+)Symbol(MT)?$")
+
+# Windows draws a form's button as a stack of Marlett glyphs: its face, its bevels, its mark.
+_BUTTON_FONT = "Marlett"
+_BUTTONS = {
+    frozenset("cdefg"): "☐",
+    frozenset("acdefg"): "☑",
+    frozenset("bcdefg"): "☑",
+    frozenset("jklmn"): "○",
+    frozenset("hjklmn"): "◉",
+    frozenset("ijklmn"): "◉",
+}
+
+
+def named_as_shown(glyphs: Iterable[Glyph]) -> Iterator[Glyph]:
+    for font, run in groupby(glyphs, lambda glyph: glyph.font):
+        if _BUTTON_FONT in font:
+            yield from (_button(list(stack)) for _, stack in groupby(run, lambda g: g.origin))
+        elif _WINGDINGS.search(font):
+            yield from (glyph._replace(char=_wingding(glyph.char)) for glyph in run)
+        elif _OTHER_DINGBATS.search(font):
+            yield from (_unnamed(glyph) if _code(glyph.char) else glyph for glyph in run)
+        elif _GREEK_FOR_LATIN.search(font):
+            yield from (_unnamed(g) if g.char.isascii() and g.char.isalpha() else g for g in run)
+        else:
+            yield from run
+
+
+def _button(stack: list[Glyph]) -> Glyph:
+    darkest = min(stack, key=lambda glyph: glyph.color)
+    char = _BUTTONS.get(frozenset(glyph.char for glyph in stack), UNKNOWN_CHARACTER)
+    return darkest._replace(char=char, box=Box.around(glyph.box for glyph in stack))
+
+
+def _code(char: str) -> int | None:
+    """The byte behind a symbol font's character, unless the PDF gives it a real name."""
+    if ord(char) < 0x100 or WINGDINGS_BASE <= ord(char) < WINGDINGS_BASE + 0x100:
+        return ord(char) & 0xFF
+    return next(iter(char.encode("cp1252", "ignore")), None)
+
+
+def _wingding(char: str) -> str:
+    """As a document stores it, in the private-use area."""
+    code = _code(char)
+    return char if code is None else chr(WINGDINGS_BASE + code)
+
+
+def _unnamed(glyph: Glyph) -> Glyph:
+    return glyph._replace(char=UNKNOWN_CHARACTER)

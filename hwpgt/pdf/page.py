@@ -1,0 +1,278 @@
+"""What a PDF page draws. Lengths are points on the page as displayed, from its top left."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pymupdf
+from numpy.typing import NDArray
+from pymupdf import mupdf
+
+from hwpgt.pdf.colors import MIN_LEGIBLE_CONTRAST, Rgb
+from hwpgt.pdf.glyphs import (
+    CLIP_SLACK_EM,
+    OVERPRINT_EM,
+    Glyph,
+    SpanReader,
+    box_of,
+    lies_in,
+    named_as_shown,
+)
+from hwpgt.pdf.rules import Rule, read_figures, read_rules
+from hwpgt.table import Box
+
+# MERGED truth.pdf_marks
+# The glyphs and painted areas of a page, recorded as MuPDF draws them.
+#
+# PyMuPDF's text extraction gives a glyph's line box, and knows nothing of clipping or of what is
+# painted over it. Verification needs the outline's own box and both of those, so we are the device.
+
+
+# How far from its pen the picture of a single letter may reach.
+LETTER_PICTURE_EM = 2.0
+
+_UNIT_SQUARE = mupdf.FzRect(0, 0, 1, 1)
+
+
+class Paint(NamedTuple):
+    """A filled path, gradient or image."""
+
+    kind: Literal["fill", "image"]
+    box: Box
+
+
+def read_marks(page: pymupdf.Page) -> tuple[tuple[Glyph, ...], tuple[Paint, ...], tuple[Box, ...]]:
+    """The page's glyphs, paints and clips."""
+    recorder = _Recorder(Box(*page.rect))
+    mupdf.fz_run_page(page.this, recorder, mupdf.FzMatrix(), mupdf.FzCookie())
+    mupdf.fz_close_device(recorder)
+    return tuple(recorder.glyphs), tuple(recorder.paints), tuple(recorder.clips)
+
+
+class _Recorder(mupdf.FzDevice2):  # type: ignore[misc]
+    """MuPDF calls the public methods, with its context first."""
+
+    def __init__(self, page_box: Box) -> None:
+        super().__init__()
+        for name in vars(_Recorder):
+            if not name.startswith("_"):
+                getattr(self, f"use_virtual_{name}")()
+        self.glyphs: list[Glyph] = []
+        self.paints: list[Paint] = []
+        self.clips: list[Box] = []
+        self._clip_stack = [page_box]
+        self._spans = SpanReader()
+        self._fill_color: Rgb = (0, 0, 0)
+
+    def clip_path(self, _: Any, path: Any, _even_odd: int, ctm: Any, *_rest: Any) -> None:
+        self._clip_stack.append(
+            box_of(mupdf.ll_fz_bound_path(path, None, ctm)).clipped(self._clip_stack[-1])
+        )
+        self.clips.append(self._clip_stack[-1])
+
+    def clip_text(self, *_: Any) -> None:
+        self._clip_stack.append(self._clip_stack[-1])
+
+    clip_stroke_path = clip_stroke_text = clip_image_mask = begin_mask = clip_text
+
+    def pop_clip(self, _: Any) -> None:
+        self._clip_stack.pop()
+
+    def fill_path(self, _: Any, path: Any, _even_odd: int, ctm: Any, *paint: Any) -> None:
+        self._fill_color = _rgb(*paint)
+        self._add_paint("fill", mupdf.ll_fz_bound_path(path, None, ctm))
+
+    def fill_shade(self, _: Any, shade: Any, ctm: Any, *_rest: Any) -> None:
+        self._add_paint("fill", mupdf.ll_fz_bound_shade(shade, ctm))
+
+    def fill_image(self, _: Any, image: Any, ctm: Any, *_rest: Any) -> None:
+        rect = mupdf.ll_fz_transform_rect(_UNIT_SQUARE.internal(), ctm)
+        if self._is_picture_of_last_glyph(box_of(rect)) and (ink := _ink_box(image, ctm)):
+            # Its paper is opaque, and could hide the letter before.
+            self._add_paint("fill", rect)
+            glyph = self.glyphs[-1]
+            clipped = not lies_in(ink, glyph.clip.grown(CLIP_SLACK_EM * glyph.size_pt))
+            self.glyphs[-1] = glyph._replace(
+                box=ink, missing=False, clipped=clipped, order=len(self.paints)
+            )
+        else:
+            self._add_paint("image", rect)
+
+    fill_image_mask = fill_image
+
+    def fill_text(self, _: Any, text: Any, ctm: Any, *paint: Any) -> None:
+        self._add_text(text, ctm, _rgb(*paint))
+
+    def stroke_text(self, _: Any, text: Any, _stroke: Any, ctm: Any, *paint: Any) -> None:
+        self._add_text(text, ctm, _rgb(*paint))
+
+    def ignore_text(self, _: Any, text: Any, ctm: Any) -> None:
+        """Invisible text, unless it names a Type 3 glyph that has just drawn itself as paths."""
+        if not text.head or not mupdf.ll_fz_font_t3_procs(text.head.font):
+            return
+        last_order = self.glyphs[-1].order if self.glyphs else 0
+        count = len(self.glyphs)
+        self._add_text(text, ctm, self._fill_color)
+        if len(self.glyphs) != count + 1:
+            return
+        glyph = self.glyphs[-1]
+        # MuPDF's own box of such a glyph allows for the longest possible mitres.
+        room = glyph.box.grown(OVERPRINT_EM * glyph.size_pt)
+        paths = []
+        while len(self.paints) > last_order and lies_in(self.paints[-1].box, room):
+            paths.append(self.paints.pop().box)
+        box = Box.around(paths) if paths else glyph.box
+        # The paths' boxes are already cut to the clip, so one that touches it has lost a part.
+        clipped = glyph.clipped and not lies_in(box, self._clip_stack[-1].grown(-0.01))
+        self.glyphs[-1] = glyph._replace(
+            box=box, clipped=clipped, order=len(self.paints), drawn_as_paths=True
+        )
+
+    def _add_paint(self, kind: Literal["fill", "image"], rect: Any) -> None:
+        box = box_of(rect).clipped(self._clip_stack[-1])
+        if box.area:
+            self.paints.append(Paint(kind, box))
+
+    def _add_text(self, text: Any, ctm: Any, color: Rgb) -> None:
+        span, clip = text.head, self._clip_stack[-1]
+        while span:
+            self.glyphs += self._spans.glyphs(span, ctm, color, clip, len(self.paints))
+            span = span.next
+
+    def _is_picture_of_last_glyph(self, box: Box) -> bool:
+        """Where its font lacks a character, Hancom prints an empty glyph and then a picture."""
+        if not self.glyphs or self.glyphs[-1].box.area:
+            return False
+        glyph = self.glyphs[-1]
+        room = glyph.box.grown(LETTER_PICTURE_EM * glyph.size_pt)
+        return glyph.order == len(self.paints) and lies_in(box, room)
+
+
+def _ink_box(image: Any, ctm: Any) -> Box | None:
+    """On the page, the part of a picture that differs from its corner."""
+    decoded = mupdf.FzPixmap(mupdf.ll_fz_get_unscaled_pixmap_from_image(image))
+    height, width = decoded.h(), decoded.w()
+    samples = np.frombuffer(decoded.fz_pixmap_samples_memoryview(), np.uint8)
+    pixels = samples.reshape(height, width, -1).astype(np.int16)
+    rows, cols = (np.abs(pixels - pixels[0, 0]).max(axis=2) >= MIN_LEGIBLE_CONTRAST).nonzero()
+    if not rows.size:
+        return None
+    part = mupdf.FzRect(
+        cols.min() / width, rows.min() / height, (cols.max() + 1) / width, (rows.max() + 1) / height
+    )
+    return box_of(mupdf.ll_fz_transform_rect(part.internal(), ctm))
+
+
+def _rgb(colorspace: Any, color: Any, _alpha: float, params: Any) -> Rgb:
+    red, green, blue, _ = mupdf.ll_fz_convert_color(
+        colorspace, color, mupdf.ll_fz_device_rgb(), None, params
+    )
+    return round(red * 255), round(green * 255), round(blue * 255)
+
+
+# MERGED truth.pdf_page
+# What a PDF page draws. Lengths are points on the page as displayed, from its top left.
+
+
+__all__ = ["Glyph", "PageReader", "Paint", "PdfPage", "Rule", "read_page"]
+
+OUTLINE_SLACK_PT = 0.3
+# About 60 MB, and 100 pages of text.
+_MARKS_KEPT = 100_000
+
+# MuPDF would print its complaints about a repairable PDF on stdout, in the middle of our JSON.
+pymupdf.TOOLS.mupdf_display_errors(False)
+pymupdf.TOOLS.mupdf_display_warnings(False)
+
+
+@dataclass(frozen=True)
+class PdfPage:
+    box_pt: Box
+    glyphs: tuple[Glyph, ...]
+    """In content order, without spaces, overprinted copies and text that is never drawn."""
+    rules: tuple[Rule, ...]
+    paints: tuple[Paint, ...]
+    clips: tuple[Box, ...]
+    """What each clipping path leaves open, in painting order."""
+    figures: tuple[Box, ...]
+    """Paths that curve or slant, other than glyphs' outlines."""
+
+    @cached_property
+    def glyph_boxes_pt(self) -> NDArray[np.float64]:
+        """A row of x0, y0, x1, y1 for each glyph."""
+        return np.array([glyph.box for glyph in self.glyphs], np.float64).reshape(-1, 4)
+
+
+def read_page(page: pymupdf.Page) -> PdfPage:
+    drawn, paints, clips = read_marks(page)
+    glyphs = tuple(named_as_shown(drawn))
+    drawings, turn = page.get_cdrawings(), _turn(page)
+    # A bold Type 3 glyph draws its own outline, which is neither rules nor a figure.
+    rooms = [glyph.box.grown(OUTLINE_SLACK_PT) for glyph in glyphs if glyph.drawn_as_paths]
+    rules = _outside_glyphs(read_rules(drawings, turn), rooms)
+    figures = _apart_from_glyphs(read_figures(drawings, turn), rooms)
+    # Silenced complaints are stored instead, without limit.
+    pymupdf.TOOLS.reset_mupdf_warnings()
+    return PdfPage(Box(*page.rect), glyphs, rules, paints, clips, figures)
+
+
+def _turn(page: pymupdf.Page) -> pymupdf.Matrix:
+    """From the unrotated page, on which PyMuPDF gives paths, to the page as displayed.
+
+    Its own `rotation_matrix` ignores UserUnit, and that the MediaBox limits the CropBox.
+    """
+    width, height = page.rect.width, page.rect.height
+    turns = {
+        90: (0, 1, -1, 0, width, 0),
+        180: (-1, 0, 0, -1, width, height),
+        270: (0, -1, 1, 0, 0, height),
+    }
+    return pymupdf.Matrix(turns.get(page.rotation, pymupdf.Identity))
+
+
+class PageReader:
+    """For one PDF. A print is read to find its tables and again to verify them, so `keep` holds
+    as many of its pages as a fixed amount of memory allows, until `take` asks for them.
+    """
+
+    def __init__(self) -> None:
+        self._kept: dict[int, PdfPage] = {}
+        self._room = _MARKS_KEPT
+
+    def keep(self, page: pymupdf.Page) -> PdfPage:
+        content = read_page(page)
+        self._room -= sum(map(len, (content.glyphs, content.rules, content.paints, content.clips)))
+        if self._room >= 0:
+            self._kept[page.number] = content
+        return content
+
+    def take(self, page: pymupdf.Page) -> PdfPage:
+        return self._kept.pop(page.number, None) or read_page(page)
+
+
+def _apart_from_glyphs(figures: tuple[Box, ...], rooms: list[Box]) -> tuple[Box, ...]:
+    x0, y0, x1, y1 = np.array(rooms).reshape(-1, 4).T
+    centres = (box.centre for box in figures)
+    return tuple(
+        box
+        for box, (x, y) in zip(figures, centres, strict=True)
+        if not ((x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)).any()
+    )
+
+
+def _outside_glyphs(rules: tuple[Rule, ...], rooms: list[Box]) -> tuple[Rule, ...]:
+    if not rooms:
+        return rules
+    x0, y0, x1, y1 = np.array(rooms).T
+
+    def is_outline(rule: Rule) -> bool:
+        across0, across1, along0, along1 = (y0, y1, x0, x1) if rule.horizontal else (x0, x1, y0, y1)
+        on_line = (across0 <= rule.at_pt) & (rule.at_pt <= across1)
+        # Neighbouring glyphs' strokes may have been joined, so each end has its own glyph.
+        return all(
+            (on_line & (along0 <= end_pt) & (end_pt <= along1)).any()
+            for end_pt in (rule.start_pt, rule.end_pt)
+        )
+
+    return tuple(rule for rule in rules if not is_outline(rule))

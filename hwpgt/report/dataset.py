@@ -1,0 +1,230 @@
+"""The page on which people check a dataset's labels: DATASET/report.html."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+import pyarrow.parquet as pq
+
+from hwpgt.dataset.runs.inputs import LAYOUT, undecided_reason
+from hwpgt.dataset.shards import Row, read_shard, shard_paths
+from hwpgt.dataset.store import ORIGINAL, Dataset, stable_id
+from hwpgt.dataset.yields import Yield, count_yields
+from hwpgt.report.overlay import draw_overlay
+from hwpgt.report.page import image_uri, render_page
+from hwpgt.table import Cell
+
+# MERGED report.dataset_counts
+# What a dataset holds and what it left out, in numbers.
+
+
+MAX_EXAMPLES = 3
+MAX_FAILED_LISTED = 200
+_SIZE_LIMITS = (1, 5, 10, 20, 50)
+
+
+class ReasonCount(NamedTuple):
+    origin: str
+    variant: str
+    reason: str
+    tables: int
+    examples: list[Row]
+
+
+@dataclass(frozen=True)
+class DatasetCounts:
+    documents: int
+    n_failed: int
+    failed: list[Row]
+    yields: list[Yield]
+    """Originals first."""
+    reasons: list[ReasonCount]
+    mixes: dict[str, list[tuple[str, int]]]
+    """For each property, how many crops have each value. Only `Variant` counts variants."""
+
+    @property
+    def crops(self) -> int:
+        return sum(one.rows for one in self.yields)
+
+
+def count_dataset(dataset: Dataset) -> DatasetCounts:
+    documents = list(dataset.rows("documents", ["path", "status", "reason"]))
+    failed = sorted((row for row in documents if row["status"] != "ok"), key=lambda r: r["path"])
+    yields = sorted(
+        count_yields(dataset), key=lambda y: (y.variant != ORIGINAL, y.origin != "rendered")
+    )
+    examples = _examples(dataset)
+    originals = {one.origin: one.rejected for one in yields if one.variant == ORIGINAL}
+    reasons = [
+        ReasonCount(
+            one.origin,
+            one.variant,
+            reason,
+            tables,
+            [*examples[one.origin, one.variant, reason].values()],
+        )
+        for one in yields
+        for reason, tables in one.rejected.items()
+        # A variant fails wherever its original does, which need not be said again.
+        if one.variant == ORIGINAL or tables != originals.get(one.origin, {}).get(reason)
+    ]
+    return DatasetCounts(
+        len(documents), len(failed), failed[:MAX_FAILED_LISTED], yields, reasons, _mixes(dataset)
+    )
+
+
+def _examples(dataset: Dataset) -> dict[tuple[str, str, str], dict[str, Row]]:
+    """A few rejects for each origin, variant and reason, each from another document."""
+    examples: dict[tuple[str, str, str], dict[str, Row]] = defaultdict(dict)
+    for row in dataset.rows("rejects"):
+        found = examples[row["origin"], row["variant"], row["reason"]]
+        if len(found) < MAX_EXAMPLES:
+            found.setdefault(row["source"], row)
+    return examples
+
+
+def _mixes(dataset: Dataset) -> dict[str, list[tuple[str, int]]]:
+    columns = ["variant", "kind", "ruling", "split", "n_rows", "n_cols"]
+    counts: dict[str, Counter[Any]] = {column: Counter() for column in columns}
+    classes: Counter[str] = Counter()
+    for row in dataset.rows("tables", [*columns, "entities", "undecided"]):
+        if row["variant"] == ORIGINAL and row["kind"] != LAYOUT:
+            classes[undecided_reason(row) or "labelled"] += 1
+        for column in columns if row["variant"] == ORIGINAL else ["variant"]:
+            counts[column]["unknown" if row[column] is None else row[column]] += 1
+    return {
+        "Kind": counts["kind"].most_common(),
+        "Ruling": counts["ruling"].most_common(),
+        "Split": counts["split"].most_common(),
+        "Rows": _binned(counts["n_rows"]),
+        "Columns": _binned(counts["n_cols"]),
+        "Entity classes, of data and forms": classes.most_common(),
+        "Variant": counts["variant"].most_common(),
+    }
+
+
+def _binned(sizes: Counter[int]) -> list[tuple[str, int]]:
+    bins = []
+    for low, high in zip((0, *_SIZE_LIMITS), (*_SIZE_LIMITS, None), strict=True):
+        label = f"over {low}" if high is None else "1" if high == 1 else f"{low + 1}–{high}"
+        bins.append((label, sum(n for size, n in sizes.items() if low < size <= (high or size))))
+    return bins
+
+
+# MERGED report.dataset_sample
+# A seeded draw of crops to look at, the same table's other views beside each.
+
+
+N_PAIRS = 20
+N_SINGLES = 16
+N_VARIANTS = 8
+# One table in three or so is a frame or a banner. A few show what those look like.
+MAX_LAYOUT_SHARE = 0.2
+
+
+class Crop(NamedTuple):
+    table_id: str
+    shard: Path
+    position: int
+    is_layout: bool
+
+
+class Draw(NamedTuple):
+    pairs: list[tuple[Crop, ...]]
+    """Rendered, then printed."""
+    singles: list[tuple[Crop, ...]]
+    variants: list[tuple[Crop, ...]]
+
+
+def draw_crops(dataset: Dataset, seed: int) -> Draw:
+    groups: dict[str, list[tuple[Crop, ...]]] = {"pairs": [], "singles": [], "variants": []}
+    sizes = {"pairs": N_PAIRS, "singles": N_SINGLES, "variants": N_VARIANTS}
+    for shard in shard_paths(dataset.root / "tables"):
+        for name, crops in _groups_in(shard):
+            groups[name].append(crops)
+    return Draw(**{name: _drawn(groups[name], size, seed) for name, size in sizes.items()})
+
+
+def load_crop(crop: Crop) -> Row:
+    """Only its own row group is read: a shard may hold gigabytes of images."""
+    with pq.ParquetFile(crop.shard, pre_buffer=False) as shard:
+        group, position = 0, crop.position
+        while position >= (rows := shard.metadata.row_group(group).num_rows):
+            group, position = group + 1, position - rows
+        [row] = shard.read_row_group(group).slice(position, 1).to_pylist()
+    return dict(row)
+
+
+def _groups_in(shard: Path) -> Iterator[tuple[str, tuple[Crop, ...]]]:
+    """A shard holds every view of its document's tables."""
+    views: defaultdict[tuple[object, ...], dict[str, Crop]] = defaultdict(dict)
+    place = ["sha256", "table_index", "fragment"]
+    rows = read_shard(shard, [*place, "table_id", "origin", "variant", "kind"])
+    for position, row in enumerate(rows):
+        crop = Crop(row["table_id"], shard, position, row["kind"] == "layout")
+        if row["variant"] != ORIGINAL:
+            yield "variants", (crop,)
+        elif row["origin"] == "imported":
+            yield "singles", (crop,)
+        else:
+            views[tuple(row[name] for name in place)][row["origin"]] = crop
+    for found in views.values():
+        if len(found) == 2:
+            yield "pairs", (found["rendered"], found["printed"])
+        else:
+            yield "singles", tuple(found.values())
+
+
+def _drawn(groups: list[tuple[Crop, ...]], size: int, seed: int) -> list[tuple[Crop, ...]]:
+    def first(count: int, is_layout: bool) -> list[tuple[Crop, ...]]:
+        alike = (group for group in groups if group[0].is_layout == is_layout)
+        return heapq.nsmallest(count, alike, lambda group: stable_id(seed, group[0].table_id))
+
+    tables, layouts = first(size, False), first(size, True)
+    n_layouts = min(len(layouts), max(int(MAX_LAYOUT_SHARE * size), size - len(tables)))
+    return tables[: size - n_layouts] + layouts[:n_layouts]
+
+
+# MERGED report.dataset_report
+# The page on which people check a dataset's labels: DATASET/report.html.
+
+
+CROP_SIDE_PX = 1100
+MAX_LABEL_CELLS = 600
+
+
+class Figure(NamedTuple):
+    row: Row
+    """Without its image, cells and words."""
+    uri: str
+    label_rows: list[list[Cell]]
+    """Empty for a label too large to show."""
+
+
+def dataset_report(dataset: Dataset, seed: int = 0) -> str:
+    """Another `seed` draws other crops."""
+    draw = draw_crops(dataset, seed)
+    return render_page(
+        "dataset.html",
+        name=dataset.root.resolve().name,
+        counts=count_dataset(dataset),
+        file_name=lambda path: PurePath(path or "").name,
+        **{
+            name: [[_figure(crop) for crop in group] for group in groups]
+            for name, groups in draw._asdict().items()
+        },
+    )
+
+
+def _figure(crop: Crop) -> Figure:
+    row = load_crop(crop)
+    label_rows: list[list[Cell]] = []
+    if len(row["cells"]) <= MAX_LABEL_CELLS:
+        label_rows = [[] for _ in range(row["n_rows"])]
+        for cell in map(Cell.from_dict, row["cells"]):
+            label_rows[cell.row].append(cell)
+    facts = {name: value for name, value in row.items() if name not in ("image", "cells", "words")}
+    return Figure(facts, image_uri(draw_overlay(row), CROP_SIDE_PX), label_rows)

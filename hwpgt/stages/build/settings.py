@@ -1,0 +1,113 @@
+"""What a build is asked for, and the keys that tell whether it has been done."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from hwpgt.dataset.documents import Edition
+from hwpgt.dataset.store import ORIGINAL, stable_id
+from hwpgt.errors import HwpgtError
+from hwpgt.render.fonts import font_digests
+
+ORIGINS = ("rendered", "printed")
+MIN_DPI, MAX_DPI = 72, 600
+_VARIANT = re.compile(r"(fonts|resolution|scan|fax|photocopy)(-[1-9][0-9]{0,3})?")
+_READING_NUMBERS = ("folding", "footnotes", "numbers", "padding", "units", "values")
+# A change to any of these can change a row.
+_LIBRARIES = ("weasyprint", "pymupdf-lite")
+LABELLING_CODE = (
+    *(f"{package}/**/*.py" for package in ("hwp", "pdf", "render", "truth", "korean", "formats")),
+    *(f"stages/build/{name}.py" for name in ("jobs", "rows", "settings")),
+    *(f"extraction/{name}.py" for name in ("cells", "headers", "rules")),
+    "entities.py",
+    "paths.py",
+    "table.py",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    origins: tuple[str, ...] = ORIGINS
+    variants: tuple[str, ...] = ()
+    dpi: int = 200
+    rasteriser: Literal["pymupdf", "poppler"] = "pymupdf"
+    seed: int = 0
+    empty_page_share: float = 0.1
+    """The share of pages with no table whose images are kept, to measure false detections."""
+
+    def __post_init__(self) -> None:
+        if not self.origins or not set(self.origins) <= set(ORIGINS):
+            raise HwpgtError("the origin must be rendered, printed or both")
+        if not MIN_DPI <= self.dpi <= MAX_DPI:
+            raise HwpgtError(f"dpi must be from {MIN_DPI} to {MAX_DPI}, not {self.dpi}")
+        if self.rasteriser not in ("pymupdf", "poppler"):
+            raise HwpgtError(f"the rasteriser must be pymupdf or poppler, not {self.rasteriser}")
+        if not 0 <= self.empty_page_share <= 1:
+            raise HwpgtError("the share of pages with no table must be from 0 to 1")
+        for variant in self.variants:
+            check_variant(variant)
+
+    def editions(
+        self, sha256: str, print_sha256: str | None, held: Iterable[Edition] = ()
+    ) -> list[Edition]:
+        """Those asked for, and those `held` already, which must not fall behind their original.
+
+        A document that would have none gets one, to count its tables.
+        """
+        origins = [o for o in ORIGINS if o in self.origins and (o == "rendered" or print_sha256)]
+        wanted = [
+            (origin, variant)
+            for origin in origins
+            for variant in dict.fromkeys((ORIGINAL, *self.variants))
+            if origin == "rendered" or variant_kind(variant) != "fonts"
+        ] or [("printed", ORIGINAL)]
+        wanted += [edition[:2] for edition in held if edition.origin in self.origins]
+        common = (
+            sha256,
+            code_digest(),
+            self.dpi,
+            self.rasteriser,
+            self.seed,
+            self.empty_page_share,
+        )
+        return [
+            Edition(origin, variant, stable_id(*common, origin, variant, depends_on))
+            for origin, variant in dict.fromkeys(wanted)
+            for depends_on in [font_digests() if origin == "rendered" else print_sha256]
+        ]
+
+
+def check_variant(variant: str) -> None:
+    if not _VARIANT.fullmatch(variant):
+        raise HwpgtError(
+            f"unknown variant {variant!r}: use fonts, resolution, scan, fax or photocopy, "
+            "with -2, -3 and so on for further copies"
+        )
+
+
+def variant_kind(variant: str) -> str:
+    return variant.partition("-")[0]
+
+
+@cache
+def code_digest() -> str:
+    return stable_id(source_digest(LABELLING_CODE), *map(version, _LIBRARIES))
+
+
+def source_files(patterns: Iterable[str]) -> list[Path]:
+    package = Path(__file__).parents[2]
+    return sorted({file for pattern in patterns for file in package.glob(pattern)})
+
+
+def source_digest(patterns: Iterable[str]) -> str:
+    files = source_files(patterns)
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:20]
+
+
+def code_versions() -> dict[str, str]:
+    return {name: version(name) for name in ("hwpgt", *_LIBRARIES)} | {"labelling": code_digest()}

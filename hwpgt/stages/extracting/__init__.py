@@ -1,1 +1,0 @@
-"""The parts of `extract`: the work on each table, its scores, and records for users."""

@@ -1,0 +1,297 @@
+"""Scoring a candidate's answers on all of a baseline's tables, with evidence of what got worse."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from hwpgt.dataset.runs.answers import Answer, Answers, ImageKey
+from hwpgt.dataset.runs.folder import Run
+from hwpgt.dataset.runs.following import counterparts, follow
+from hwpgt.dataset.runs.inputs import ID_COLUMNS, Scope, Truth, entity_truths
+from hwpgt.dataset.runs.pairs import Scored
+from hwpgt.dataset.runs.summary import Summary, slice_values
+from hwpgt.dataset.shards import read_shard
+from hwpgt.dataset.store import Dataset
+from hwpgt.errors import DamagedError, HwpgtError
+from hwpgt.execution.progress import progress
+from hwpgt.metrics.entities import EntityScores
+from hwpgt.metrics.gate import (
+    BrokenCell,
+    Compared,
+    Verdict,
+    WorseTable,
+    differences,
+    failed_rules,
+    page_result,
+)
+from hwpgt.metrics.rules import Result, Rule
+from hwpgt.stages.score import current_summary
+from hwpgt.stages.score.entities import pair_extraction
+from hwpgt.stages.score.tables import Pairing, to_pair
+from hwpgt.table import Table
+
+_UNSEEN = ("unpredicted", "stale")
+
+
+class UnfitBaselineError(HwpgtError):
+    """The baseline cannot judge any run."""
+
+
+class DamagedBaselineError(UnfitBaselineError):
+    """Its answers or its settings are lost, and those cannot be made again from anything."""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    verdict: Verdict
+    images: Mapping[str, ImageKey]
+    """The baseline's images, less any that were pruned."""
+    trained: frozenset[str]
+    """The ids of those that were left out, since one of the parsers learnt from them."""
+    lacking_pages: int
+    needs_tolerance: bool
+
+
+def compare(
+    dataset: Dataset, candidate: Run, base: Run, rules: Sequence[Rule], prune: bool
+) -> Comparison:
+    """Raises HwpgtError if no fair comparison exists. The caller holds both runs' locks."""
+    summary = current_summary(dataset, candidate)
+    try:
+        _check_comparable(summary, base)
+        standing = follow(dataset, base)
+        base_summary = current_summary(dataset, base, standing.scope)
+    except DamagedError as error:
+        if str(base.root) not in str(error):
+            raise
+        raise DamagedBaselineError(_damage_advice(base, error)) from error
+    track = summary.info.track
+    images = {
+        i: key for i, key in standing.images.items() if not (prune and i in standing.departed)
+    }
+    scope = replace(standing.scope, left_out=_trained(dataset, standing.scope, candidate, base))
+    fair = {i: images[i] for i in scope.image_ids(track) if i in images}
+    own = counterparts(fair, candidate)
+
+    def image_id(table: Scored) -> str:
+        return str(getattr(table, ID_COLUMNS[track]))
+
+    judged = [s for s in base.scored() if not s.is_layout and s.status not in _UNSEEN]
+    # On the page track, one table may be on an old page and on a new one.
+    before = {(table.table_id, table.page_id): table for table in judged if image_id(table) in fair}
+    n_pruned = sum(image_id(table) not in images for table in judged)
+    _check_fit(base, list(before.values()), standing.lost)
+
+    pairing = Pairing(scope, track, _Borrowed(Answers(candidate.answers_folder), own, fair).get)
+    entities = {}
+    if any(rule.measure.of_entities for rule in rules):
+        entities = _entity_scores(dataset, scope, (base, base_summary), (candidate, summary), own)
+    # Scores that the candidate already has are good wherever its image and labels are the same.
+    scored = candidate.scored() if summary.signature == base_summary.signature else ()
+    known = {
+        (table.table_id, table.page_id, table.truth_digest): table.scores
+        for table in scored
+        if table.status not in _UNSEEN and (key := own.get(image_id(table)))
+        if key[:2] == fair[image_id(table)][:2]
+    }
+    compared: list[Compared] = []
+    worse: list[WorseTable] = []
+    for truth, prediction in progress(pairing.predictions(), "gate"):
+        if old := before.get((truth.labels.table_id, truth.labels.page_id)):
+            scores = known.get((old.table_id, old.page_id, truth.digest))
+            scores = scores or to_pair(truth, prediction, base_summary.teds_mode).scores
+            were, are = entities.get(old.table_id, (EntityScores(), EntityScores()))
+            table = Compared(
+                old.source, slice_values(old), Result(old.scores, were), Result(scores, are)
+            )
+            compared.append(table)
+            worse += _evidence(table, truth, prediction.table)
+    if len(compared) != len(before):
+        raise HwpgtError("The dataset changed while it was being read. Try again.")
+    lacking = sum(image_id(table) not in own for table in before.values())
+    if lacking == len(before):
+        raise HwpgtError(
+            f"Runs {candidate.name} and {base.name} have no table in common. Predict "
+            f"{candidate.name} again, without a filter that leaves out the baseline's tables."
+        )
+    if track == "pages":
+        compared += _page_extras(scope, base, pairing, fair)
+    verdict = Verdict(
+        run=candidate.name,
+        baseline=base.name,
+        failed_rules=failed_rules(compared, rules),
+        rules=tuple(map(str, rules)),
+        tables=len(before),
+        departed_tables=sum(image_id(table) in standing.departed for table in before.values()),
+        excluded_tables=n_pruned + standing.lost if prune else 0,
+        trained_tables=len(judged) - n_pruned - len(before),
+        lacking_tables=lacking,
+        uncleared_shifts=sum(len(table.uncleared_rows()) for table in compared),
+        differences=differences(compared, rules),
+        worse_tables=tuple(sorted(worse, key=_worst_first)),
+        signature=base_summary.signature,
+    )
+    if standing.lost and not prune:
+        raise HwpgtError(_loss_advice(base, standing.lost))
+    strict = [Rule(rule.metric, rule.slices) for rule in rules if rule.tolerance]
+    return Comparison(
+        verdict,
+        images,
+        trained=frozenset(images.keys() - fair.keys()),
+        lacking_pages=len(fair) - len(own) if track == "pages" else 0,
+        needs_tolerance=bool(failed_rules(compared, strict)),
+    )
+
+
+def _check_comparable(candidate: Summary, base: Run) -> None:
+    info = base.info()
+    if candidate.info.track != info.track:
+        raise HwpgtError(
+            f"Run {candidate.run} is on the {candidate.info.track} track and {base.name} on the "
+            f"{info.track} track. Tracks are never mixed."
+        )
+    if not info.finished:
+        raise HwpgtError(
+            f"Run {base.name} was interrupted, so it cannot be a baseline. "
+            "Repeat its `hwpgt predict` to finish it."
+        )
+
+
+def _check_fit(base: Run, tables: Sequence[Scored], n_lost: int) -> None:
+    if any(table.scores.numeric_matched for table in tables):
+        return
+    if n_lost:
+        raise HwpgtError(_loss_advice(base, n_lost))
+    if not any(table.scores.numeric_cells for table in tables):
+        raise HwpgtError(
+            f"The tables of {base.name} have no numeric cell to judge a run by, apart from any "
+            "that one of the parsers was trained on."
+        )
+    raise UnfitBaselineError(
+        f"Run {base.name} has no number right, so as a baseline it would let any run pass. "
+        "Name a better run with --baseline."
+    )
+
+
+def _damage_advice(base: Run, error: DamagedError) -> str:
+    info = base.readable_info()
+    parser = f"its parser, {info.parser}," if info else "the parser that it was made with"
+    return (
+        f"The baseline {base.name} is damaged: {error} Restore {base.root} from a backup. Or run "
+        f"{parser} again with `hwpgt predict --run restored`, and gate with `--baseline restored "
+        "--promote`, which replaces the baseline only with a run that is no worse."
+    )
+
+
+def _loss_advice(base: Run, n_lost: int) -> str:
+    remedy = "Build their documents again as they were"
+    if not base.info().promoted_from:
+        remedy = f"Repeat the `hwpgt predict` of {base.name} (a stored baseline needs no such step)"
+    return (
+        f"{n_lost:,} of the images that {base.name} was run on have changed or left the dataset, "
+        f"and the gate does not accept on fewer. {remedy}, or let them go with --prune."
+    )
+
+
+def _trained(dataset: Dataset, scope: Scope, *runs: Run) -> frozenset[str]:
+    """With the earlier editions of those documents, which only a baseline's copy may still hold."""
+    trained = scope.left_out.union(*(run.trained_documents(dataset) for run in runs))
+    if not trained:
+        return trained
+    paths = {
+        row["path"]
+        for row in dataset.rows("documents", ["path", "sha256"])
+        if row["sha256"] in trained
+    }
+    return trained | {
+        row["sha256"] for row in scope.rows("tables", "source") if row["source"] in paths
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class _Borrowed:
+    """A run's answers, as if it had given them for another run's images with the same pixels."""
+
+    answers: Answers
+    own: Mapping[str, ImageKey]
+    images: Mapping[str, ImageKey]
+
+    def get(self, image_id: str) -> Answer | None:
+        answer = self.answers.get(self.own[image_id].id) if image_id in self.own else None
+        return answer and Answer(image_id, self.images[image_id].image_digest, answer.parsed)
+
+
+def _entity_scores(
+    dataset: Dataset,
+    scope: Scope,
+    base: tuple[Run, Summary],
+    candidate: tuple[Run, Summary],
+    own: Mapping[str, ImageKey],
+) -> dict[str, tuple[EntityScores, EntityScores]]:
+    """The baseline's and the candidate's, on each table that the baseline extracted from."""
+    for run, summary in (base, candidate):
+        if not summary.own_extraction:
+            raise HwpgtError(
+                f"Run {run.name} has no entity scores for a rule to judge. They come from `hwpgt "
+                "extract`, on a run of crops whose parser locates words."
+            )
+        scope = replace(scope, left_out=scope.left_out | run.trained_documents(dataset, "image"))
+    were, are = (run.extractions("image").answers() for run, _ in (base, candidate))
+    found = {}
+    for truth in entity_truths(scope, "image"):
+        if old := were.latest(table_id := truth.labels.table_id):
+            key = own.get(table_id)
+            new = are.latest(key.id) if key else None
+            if key and new and new["input_digest"] == key.image_digest:
+                new = new | {"input_digest": truth.input_digest}
+            found[table_id] = pair_extraction(truth, old)[1], pair_extraction(truth, new)[1]
+    return found
+
+
+def _page_extras(
+    scope: Scope, base: Run, pairing: Pairing, images: Mapping[str, ImageKey]
+) -> Iterator[Compared]:
+    """A page that the candidate lacks clears none of the baseline's inventions."""
+    before = {
+        page["page_id"]: page_result(page["extra_tables"], page["spurious_numbers"])
+        for page in read_shard(base.pages_file)
+    }
+    after = {
+        p.page_id: page_result(p.extra_tables, p.spurious_numbers) for p in pairing.page_extras()
+    }
+    for page in scope.rows("pages", "page_id", "source"):
+        if (page_id := page["page_id"]) in images:
+            source = page["source"] or ""
+            slices = {axis: page[axis] or "unknown" for axis in ("origin", "variant", "split")}
+            slices["source_folder"] = str(PurePath(source).parent)
+            yield Compared(source, slices, before[page_id], after.get(page_id, before[page_id]))
+
+
+def _evidence(table: Compared, truth: Truth, prediction: Table) -> Iterator[WorseTable]:
+    """Nothing, unless the table has a broken number, a newly shifted row or more spurious ones."""
+    broken, spurious_change = table.broken_numbers(), int(table.change("spurious_numbers"))
+    if not (broken or table.new_shifted_rows() or spurious_change > 0):
+        return
+    true_texts, texts = (
+        {(c.row, c.col): c.text for c in t.cells} for t in (truth.table, prediction)
+    )
+    labels = truth.labels
+    yield WorseTable(
+        table_id=labels.table_id,
+        source=labels.source,
+        table_index=labels.table_index,
+        origin=labels.origin,
+        variant=labels.variant,
+        numeric_change=int(table.change("numeric_cell_match")),
+        row_shift_change=int(table.change("row_shifts")),
+        spurious_change=spurious_change,
+        broken_cells=tuple(
+            BrokenCell(row, col, true_texts[row, col], texts.get((row, col)), error)
+            for row, col, error in broken
+        ),
+        new_shifted_rows=table.new_shifted_rows(),
+    )
+
+
+def _worst_first(table: WorseTable) -> tuple[int, int, int, str]:
+    return table.numeric_change, -table.row_shift_change, -table.spurious_change, table.table_id

@@ -1,1 +1,0 @@
-"""The parts of `predict`: which images need an answer, and who gives it."""

@@ -1,1 +1,0 @@
-"""Document to binary HWP 5."""

@@ -1,1 +1,0 @@
-"""Seeded documents that differ as widely as real ones, to train parsers on."""

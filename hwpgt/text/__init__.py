@@ -1,1 +1,0 @@
-"""Results in words, for a terminal or a Prefect artifact."""

@@ -1,0 +1,199 @@
+"""Glyph bitmaps to set training lines with: from installed fonts, and from a glyph file."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image, ImageDraw, ImageFont
+
+from hwpgt.dataset.shards import Row, read_shard, write_shard
+from hwpgt.errors import DamagedError, HwpgtError
+from hwpgt.parsers.neural.recogniser import Gray
+from hwpgt.provenance import TrainedDocument, TrainingRecord
+
+EM_PX = 48
+
+_FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts")
+# File name patterns, and how often to draw with each match. Handwriting is left out.
+_KOREAN_FONTS = {
+    "NotoS*CJK-[RB]*.ttc": 3.0,
+    "Nanum*Gothic.ttf": 2.0,
+    "Nanum*Gothic*Bold.ttf": 1.0,
+    "Nanum*GothicLight.ttf": 0.5,
+    "NanumGothicCoding.ttf": 1.0,
+    "NanumMyeongjo.ttf": 3.0,
+    "NanumMyeongjo*Bold.ttf": 1.5,
+    "NanumSquare[RB].ttf": 0.5,
+    "NanumSquareRound[RB].ttf": 0.7,
+    "UnBatang*.ttf": 2.5,
+    "UnDotum*.ttf": 2.5,
+    "UnDinaru*.ttf": 0.4,
+    "UnGraphic*.ttf": 0.8,
+    "UnGungseo.ttf": 1.0,
+    "UnShinmun.ttf": 0.8,
+    "Lexi*.ttf": 1.5,
+    "batang.ttf": 1.5,
+    "dotum.ttf": 1.5,
+    "gulim.ttf": 2.0,
+    "hline.ttf": 1.0,
+}
+_LATIN_FONTS = {"LiberationS*.ttf": 1.0, "DejaVuS*[sfd].ttf": 0.5, "LiberationMono-R*.ttf": 1.0}
+_KOREAN_FACE_IN_NOTO_COLLECTION = 1
+# Korean fonts draw the first as a hyphen and the second as ₩.
+_MISDRAWN = "\u2027\\"
+_NO_SUCH_CHARACTER = "\U0010fffd"
+
+# A row holds a glyph of a face; or, with no face, a line of the PDF with that SHA-256; or, with no
+# text either, that PDF's fingerprint. Lines from before 0.4.0 name no PDF.
+_GLYPH_FILE = pa.schema(
+    [
+        ("face", pa.string()),
+        ("text", pa.string()),
+        ("left_px", pa.int32()),
+        ("top_px", pa.int32()),
+        ("advance_px", pa.float32()),
+        ("width_px", pa.int32()),
+        ("pixels", pa.binary()),
+        ("sha256", pa.string()),
+        ("fingerprint", pa.list_(pa.uint32())),
+    ]
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Glyph:
+    pixels: Gray
+    left_px: int
+    top_px: int
+    """From the baseline, so mostly negative."""
+    advance_px: float
+
+
+@dataclass
+class Face:
+    weight: float
+    """How often it is drawn with, beside others of its kind."""
+    glyphs: dict[str, Glyph | None] = field(default_factory=dict)
+    font: ImageFont.FreeTypeFont | None = None
+
+    def glyph(self, char: str) -> Glyph | None:
+        if char not in self.glyphs and self.font and char not in _MISDRAWN:
+            glyph = _draw_glyph(self.font, char)
+            missing = None if char == _NO_SUCH_CHARACTER else self.glyph(_NO_SUCH_CHARACTER)
+            is_missing = glyph and missing and np.array_equal(glyph.pixels, missing.pixels)
+            self.glyphs[char] = None if is_missing else glyph
+        return self.glyphs.get(char)
+
+
+class Faces(list[Face]):
+    @cached_property
+    def _summed_weights(self) -> list[float]:
+        return list(accumulate(face.weight for face in self))
+
+    def pick(self, rng: Random, k: int = 1) -> list[Face]:
+        return rng.choices(self, cum_weights=self._summed_weights, k=k) if self else []
+
+
+@dataclass(frozen=True)
+class TypeCase:
+    korean: Faces
+    latin: Faces
+    printed: Faces
+    """From a glyph file. Each has only the characters that its prints used."""
+    texts: list[str]
+
+    @cached_property
+    def printed_digits(self) -> Faces:
+        """Evenly: a font of digits alone has few glyphs, and is no rarer for that."""
+        return Faces(Face(1, face.glyphs) for face in self.printed if face.glyph("2"))
+
+    @classmethod
+    def gather(cls, glyph_file: Path | None = None, pdfs: TrainingRecord | None = None) -> TypeCase:
+        """Given `pdfs`, it takes the wording of those only. Glyphs come from all."""
+        printed, lines = _read_glyph_file(glyph_file) if glyph_file else (Faces(), [])
+        wanted = {None, *(pdf.sha256 for pdf in pdfs.documents)} if pdfs is not None else None
+        texts = list(dict.fromkeys(text for pdf, text in lines if not wanted or pdf in wanted))
+        return cls(_installed(_KOREAN_FONTS), _installed(_LATIN_FONTS), printed, texts)
+
+
+def write_glyph_file(
+    path: Path, glyphs: dict[tuple[str, str], Glyph], texts: Mapping[TrainedDocument, Iterable[str]]
+) -> None:
+    """`glyphs` is keyed by face and character, and `texts` by PDF."""
+    rows: list[dict[str, object]] = [
+        {
+            "face": face,
+            "text": char,
+            "left_px": glyph.left_px,
+            "top_px": glyph.top_px,
+            "advance_px": glyph.advance_px,
+            "width_px": glyph.pixels.shape[1],
+            "pixels": glyph.pixels.tobytes(),
+        }
+        for (face, char), glyph in glyphs.items()
+    ]
+    for pdf, lines in texts.items():
+        rows += [pdf._asdict(), *({"sha256": pdf.sha256, "text": line} for line in lines)]
+    write_shard(path, _GLYPH_FILE, rows)
+
+
+def glyph_file_pdfs(path: Path) -> TrainingRecord:
+    """The PDFs whose wording the file holds."""
+    rows = (row for row in _glyph_file_rows(path) if row["text"] is None)
+    return TrainingRecord.of((row["sha256"], row["fingerprint"]) for row in rows)
+
+
+def _glyph_file_rows(path: Path) -> Iterator[Row]:
+    advice = f"{path} is not a glyph file. Run `hwpgt train glyphs`."
+    try:
+        for row in read_shard(path):
+            if "face" not in row:
+                raise HwpgtError(advice)
+            yield row
+    except DamagedError as error:
+        raise HwpgtError(advice) from error
+
+
+def _read_glyph_file(path: Path) -> tuple[Faces, list[tuple[str | None, str]]]:
+    """The faces, and each line of text after the SHA-256 of its PDF."""
+    faces: dict[str, dict[str, Glyph | None]] = defaultdict(dict)
+    lines = []
+    for row in _glyph_file_rows(path):
+        if row["face"] is not None:
+            pixels = np.frombuffer(row["pixels"], np.uint8).reshape(-1, row["width_px"])
+            glyph = Glyph(pixels, row["left_px"], row["top_px"], row["advance_px"])
+            faces[row["face"]][row["text"]] = glyph
+        elif row["text"] is not None:
+            lines.append((row.get("sha256"), row["text"]))
+    return Faces(Face(len(glyphs) ** 1.5, glyphs) for glyphs in faces.values()), lines
+
+
+def _installed(patterns: dict[str, float]) -> Faces:
+    weights = {
+        path: weight
+        for pattern, weight in patterns.items()
+        for folder in _FONT_FOLDERS
+        for path in sorted(Path(folder).expanduser().rglob(pattern))
+    }
+    return Faces(Face(weight, font=_open_font(path)) for path, weight in weights.items())
+
+
+def _open_font(path: Path) -> ImageFont.FreeTypeFont:
+    index = _KOREAN_FACE_IN_NOTO_COLLECTION if path.suffix == ".ttc" else 0
+    return ImageFont.truetype(path, EM_PX, index, layout_engine=ImageFont.Layout.BASIC)
+
+
+def _draw_glyph(font: ImageFont.FreeTypeFont, char: str) -> Glyph | None:
+    left, top, right, bottom = map(int, font.getbbox(char, anchor="ls"))
+    image = Image.new("L", (right - left, bottom - top))
+    ImageDraw.Draw(image).text((-left, -top), char, 255, font, anchor="ls")
+    pixels = np.asarray(image)
+    return Glyph(pixels, left, top, font.getlength(char)) if pixels.any() else None

@@ -1,1 +1,0 @@
-"""Entities and links of a visible grid: neighbours exactly, classes and headers by rule."""
