@@ -1,16 +1,18 @@
-"""Blank cells that a reader added so that ragged rows tile. The parser did not write them."""
+"""What passes between the stages: boxes, cells, words, tables and a parser's answer."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-# MERGED table
-# The table that truth, parsers and metrics all speak of.
-
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 PT_PER_INCH = 72
+PADDING = ("padding",)
+"""The flags of a blank cell that was added so that ragged rows tile. No parser wrote it."""
 
 
 class Box(NamedTuple):
@@ -84,7 +86,7 @@ class Cell:
     A flagged cell counts in the structure and is left out of text scores.
     """
     box: Box | None = None
-    """In the pixels of the table's image, once it has one."""
+    """It is in the pixels of the table's image, once the table has one."""
 
     @property
     def rows(self) -> range:
@@ -147,10 +149,23 @@ class Table:
 
     def slots(self) -> list[list[Cell]]:
         """The cell that covers each (row, col)."""
+        return [[self.cells[index] for index in row] for row in self.owners().tolist()]
+
+    def owners(self) -> NDArray[np.intp]:
+        """For each (row, col), the index in `cells` of the cell that covers it."""
+        # Imported here, so that `hwpgt --help` does not wait for it.
+        import numpy as np
+
+        owners = np.empty((self.n_rows, self.n_cols), np.intp)
+        for index, cell in enumerate(self.cells):
+            owners[cell.row : cell.rows.stop, cell.col : cell.cols.stop] = index
+        return owners
+
+    def cells_by_row(self) -> list[list[Cell]]:
+        """The cells that start in each row, from left to right."""
         rows: list[list[Cell]] = [[] for _ in range(self.n_rows)]
-        for cell in sorted(self.cells, key=lambda cell: cell.col):
-            for row in cell.rows:
-                rows[row] += [cell] * cell.col_span
+        for cell in self.cells:
+            rows[cell.row].append(cell)
         return rows
 
     def to_dict(self) -> dict[str, Any]:
@@ -175,12 +190,29 @@ def _check_tiling(n_rows: int, n_cols: int, cells: tuple[Cell, ...]) -> None:
         raise ValueError(f"the cells do not fill a {n_rows} × {n_cols} grid")
 
 
-# MERGED metrics.padding
-# Blank cells that a reader added so that ragged rows tile. The parser did not write them.
+@dataclass(frozen=True, slots=True)
+class ReadWord:
+    text: str
+    box: Box
+    """It is in the pixels of the parsed image."""
+    confidence: float
+    table: int
+    """An index into the answer's `tables`."""
+    cell: int
+    """An index into that table's `cells`."""
 
 
-PADDING = ("padding",)
-"""The flags of such a cell."""
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    """A parser's answer for one image. With no tables it is a miss."""
+
+    tables: tuple[Table, ...] = ()
+    raw: str | None = None
+    """What the parser emitted, if it emitted text."""
+    error: str | None = None
+    """Why there is no answer: a crash, a timeout, or output that could not be understood."""
+    words: tuple[ReadWord, ...] = ()
+    """Only a parser that locates words gives them."""
 
 
 def is_padding(cell: Cell) -> bool:
@@ -188,7 +220,7 @@ def is_padding(cell: Cell) -> bool:
 
 
 def written_cells(table: Table) -> Iterator[Cell]:
-    """What TEDS and exact structure see, so that a row that lost a cell is not made whole."""
+    """TEDS and exact structure see only these, so that a row that lost a cell stays short."""
     return (cell for cell in table.cells if not is_padding(cell))
 
 

@@ -6,7 +6,8 @@ from typing import Protocol
 
 from PIL.Image import Image
 
-from hwpgt.table import Box, Table
+from hwpgt.table import Parsed as Parsed
+from hwpgt.table import ReadWord as ReadWord
 
 # MERGED parsers.options
 # The settings that a parser may be given. Each parser reads those that concern it.
@@ -35,31 +36,6 @@ class ParserOptions:
 
 # MERGED parsers.base
 # The seam that built-in parsers and plug-ins share.
-
-
-@dataclass(frozen=True, slots=True)
-class ReadWord:
-    text: str
-    box: Box
-    """In the pixels of the parsed image."""
-    confidence: float
-    table: int
-    """An index into the answer's `tables`."""
-    cell: int
-    """An index into that table's `cells`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Parsed:
-    """A parser's answer for one image. With no tables it is a miss."""
-
-    tables: tuple[Table, ...] = ()
-    raw: str | None = None
-    """What the parser emitted, if it emitted text."""
-    error: str | None = None
-    """Why there is no answer: a crash, a timeout, or output that could not be understood."""
-    words: tuple[ReadWord, ...] = ()
-    """From a parser that locates words."""
 
 
 class Parser(Protocol):
