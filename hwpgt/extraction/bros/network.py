@@ -334,7 +334,7 @@ def _of_tokens(bias: Tensor, token_words: Tensor) -> Tensor:
 
 WEIGHTS_NAME = "bros.safetensors"
 SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
-_CONFIG_KEY = "hwpgt.extraction.bros"
+_CONFIG_KEY = "hwpgt.bros"
 
 
 def to_bytes(network: Network) -> bytes:
