@@ -42,12 +42,15 @@ _REFERENCES = {
 }
 
 
-def check_whole(root: Path, *, has_inventory: bool) -> None:
-    """Raise DamagedError unless readers would see all the rows, as far as is quick to tell."""
+def check_whole(root: Path, *, has_inventory: bool, absent: frozenset[str]) -> None:
+    """Raise DamagedError unless readers would see all the rows, as far as is quick to tell.
+
+    `absent` names the folders that a partial copy was made without. It may lack the inventory too.
+    """
     while True:
         state = _state(root)
-        faults, lost = _problems(root, state, has_inventory)
-        lost = [loss for loss in lost if loss.folder != PDF]
+        faults, lost = _problems(root, state, has_inventory, absent)
+        lost = [loss for loss in lost if loss.folder not in (PDF, *absent)]
         if not (faults or lost):
             return
         # What was seen while a writer was changing the files proves nothing.
@@ -91,27 +94,29 @@ def _state(root: Path) -> tuple[object, ...]:
 
 
 def _problems(
-    root: Path, state: tuple[object, ...], has_inventory: bool
+    root: Path, state: tuple[object, ...], has_inventory: bool, absent: frozenset[str]
 ) -> tuple[list[str], Sequence[Loss]]:
     try:
         inventory = read_inventory(root)
     except DamagedError as error:
         return [str(error)], ()
     if inventory:
-        faults = dict(_broken_seals(root, inventory))
+        faults = dict(_broken_seals(root, inventory, absent))
         lost = [*inventory.lost, *(inventory.coming.lost if inventory.coming else ())]
-    elif has_inventory:
+    elif has_inventory and not absent:
         faults, lost = {LISTING: MISSING}, []
     else:
-        faults, lost = _cross_check(root.absolute(), state)
+        faults, lost = _cross_check(root.absolute(), state, absent)
     faults = faults | dict(bad_placeholders(root))
     return [f"{name} {fault}" for name, fault in sorted(faults.items())], lost
 
 
-def _broken_seals(root: Path, inventory: Inventory) -> Iterator[tuple[str, str]]:
+def _broken_seals(
+    root: Path, inventory: Inventory, absent: frozenset[str]
+) -> Iterator[tuple[str, str]]:
     versions = [inventory.files, *([inventory.coming.files] if inventory.coming else [])]
     for name in {*part_files(root), *(name for files in versions for name in files)}:
-        if name.startswith(INDEX):
+        if name.startswith((INDEX, *absent)):
             continue
         allowed = [files[name][:2] for files in versions if name in files]
         try:
@@ -174,9 +179,13 @@ class References:
         self.ids |= other.ids
         self.wanted |= other.wanted
 
+    def dangling(self) -> set[str]:
+        """The folders that lack a row to which another refers."""
+        return {folder for each, folder in self.wanted.items() if each not in self.ids}
+
     def short_folders(self, n_tables: int | None) -> set[str]:
         """A table that is in neither `tables/` nor `rejects/` counts as gone from the first."""
-        short = {folder for each, folder in self.wanted.items() if each not in self.ids}
+        short = self.dangling()
         fragments = {(i, k) for i, count in self.n_fragments.items() for k in range(count)}
         indices = {index for index, _ in self.fragments}
         if fragments - self.fragments or set(range(n_tables or 0)) - indices:
@@ -203,13 +212,19 @@ def traces_of_the_erased(root: Path, parts: Collection[str], held: Iterable[str]
         for path in sorted(root.glob(f"{PDF}/{'[0-9a-f]' * 20}*.pdf"))
         if path.name[:20] not in known
     ]
+    return lost or _gaps(parts)
+
+
+def _gaps(parts: Collection[str]) -> list[Loss]:
     numbers = part_numbers(parts)
     gaps = sorted(set(range(max(numbers, default=0))) - numbers)
-    return lost or [Loss(f"the documents of part-{gap:05d}", "", "", "", "tables") for gap in gaps]
+    return [Loss(f"the documents of part-{gap:05d}", "", "", "", "tables") for gap in gaps]
 
 
 @lru_cache(maxsize=8)
-def _cross_check(root: Path, _state: object) -> tuple[dict[str, str], list[Loss]]:
+def _cross_check(
+    root: Path, _state: object, absent: frozenset[str]
+) -> tuple[dict[str, str], list[Loss]]:
     """A dataset with no inventory is checked against itself, once for each state of its files."""
     names, under_way = part_files(root), journalled_parts(root)
     parts = parts_among(names)
@@ -221,7 +236,7 @@ def _cross_check(root: Path, _state: object) -> tuple[dict[str, str], list[Loss]
         references: dict[tuple[str, ...], References] = defaultdict(References)
         # A commit wrote `documents/` last.
         is_new = part in under_way and shard_name("documents", part) not in names
-        for folder in () if is_new else folders_of(part):
+        for folder in () if is_new else set(folders_of(part)) - absent:
             path = root / (name := shard_name(folder, part))
             try:
                 with reading(path), parquet_file(path) as shard:
@@ -235,6 +250,10 @@ def _cross_check(root: Path, _state: object) -> tuple[dict[str, str], list[Loss]
                         references[tuple(row[key] for key in _EDITION)].add(folder, row)
             except DamagedError:
                 faults[name] = UNREADABLE if name in names else MISSING
+        if absent:
+            for folder in {f for each in references.values() for f in each.dangling()} - absent:
+                faults.setdefault(shard_name(folder, part), CHANGED)
+            continue
         held += [*(r.sha256 for r in records if r.sha256), *(each[0] for each in references)]
         lost += [
             Loss(record.path, record.sha256, *edition, folder)
@@ -243,4 +262,6 @@ def _cross_check(root: Path, _state: object) -> tuple[dict[str, str], list[Loss]
             for edition in editions_of(record, part)
             for folder in references[record.sha256, *edition].short_folders(record.n_tables)
         ]
-    return faults, lost + ([] if under_way else traces_of_the_erased(root, parts, held))
+    if not under_way:
+        lost += _gaps(parts) if absent else traces_of_the_erased(root, parts, held)
+    return faults, lost

@@ -7,7 +7,7 @@ import json
 import operator
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,11 +60,17 @@ def _read_manifest(path: Path) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Dataset:
     root: Path
+    absent: frozenset[str] = frozenset()
+    """The folders that this copy was made without. They read as having no rows."""
 
     @classmethod
-    def open(cls, root: str | Path) -> Dataset:
-        """For reading. Raises DamagedError if rows are missing, and neither writes nor locks."""
-        dataset = cls(Path(root))
+    def open(cls, root: str | Path, needs: Collection[str] = tuple(FOLDERS)) -> Dataset:
+        """Open it for reading, which neither writes nor locks. Missing rows raise DamagedError.
+
+        A folder that is not in `needs` may be left out of a copy. If it is there, it is checked.
+        """
+        spare = FOLDERS.keys() - needs
+        dataset = cls(Path(root), frozenset(f for f in spare if not Path(root, f).exists()))
         dataset.check_exists()
         dataset.check_whole()
         return dataset
@@ -112,7 +118,7 @@ class Dataset:
     def check_whole(self) -> None:
         if fault := self.manifest_fault():
             raise damage_error(self.root, [fault])
-        check_whole(self.root, has_inventory=self.has_inventory)
+        check_whole(self.root, has_inventory=self.has_inventory, absent=self.absent)
 
     def _check_version(self, manifest: Mapping[str, Any]) -> None:
         if (version := manifest["format_version"]) > FORMAT_VERSION:

@@ -147,6 +147,32 @@ def test_every_reading_command_refuses(office, tmp_path, command):
     assert (result.exit_code, f"{BUILT[1]} is missing" in result.output) == (2, True)
 
 
+@pytest.mark.parametrize("extra", [[], ["inventory"], ["documents"]], ids=str)
+@pytest.mark.parametrize("needs", [["tables"], ["tables", "pages"]], ids=str)
+def test_a_copy_for_training_needs_only_the_folders_that_are_read(office, tmp_path, needs, extra):
+    shutil.copy(office.dataset / "dataset.json", tmp_path)
+    for folder in needs + extra:
+        shutil.copytree(office.dataset / folder, tmp_path / folder)
+    dataset = Dataset.open(tmp_path, needs)
+    assert sorted(row["table_id"] for row in dataset.rows("tables")) == ids(office.dataset)
+    assert list(dataset.rows("rejects")) == []
+    with pytest.raises(HwpgtError, match="is missing"):
+        Dataset.open(tmp_path)
+    # Only the inventory or the pages can tell that a readable shard is an older one.
+    is_told = "inventory" in extra or "pages" in needs
+    for how in ["stale"] * is_told + ["cut", "missing"]:
+        office.damage(tmp_path, BUILT[1], how)
+        with pytest.raises(HwpgtError, match="part-00000"):
+            Dataset.open(tmp_path, needs)
+
+
+def test_a_folder_that_is_not_needed_is_checked_if_it_is_there(office, tmp_path):
+    root = office.copy(tmp_path)
+    (root / BUILT[0]).unlink()
+    with pytest.raises(HwpgtError, match=f"{BUILT[0]} is missing"):
+        Dataset.open(root, ["tables"])
+
+
 def test_a_dataset_that_was_opened_whole_is_checked_again(office, tmp_path):
     dataset = Dataset.open(office.copy(tmp_path))
     (dataset.root / BUILT[1]).unlink()
