@@ -22,11 +22,11 @@ from hwpgt.dataset.runs.info import Selection, Track
 from hwpgt.dataset.splits import SPLITS
 from hwpgt.dataset.store import ORIGINAL, Dataset
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
+from hwpgt.execution import DEVICES
 from hwpgt.execution.pool import DOCUMENT_LIMITS, NO_LIMITS, LocalRunner
 from hwpgt.execution.processes import LONGEST_TIMEOUT_S
 from hwpgt.flows.steps import check_cluster
 from hwpgt.metrics.rules import rules_in_force
-from hwpgt.parsers.base import DEVICES
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
 from hwpgt.paths import missing_paths
 from hwpgt.stages.build.settings import MAX_DPI, MIN_DPI, ORIGINS, check_variant

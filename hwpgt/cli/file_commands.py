@@ -22,8 +22,9 @@ from hwpgt.cli.options import (
     teds_option,
 )
 from hwpgt.errors import HwpgtError
+from hwpgt.execution import DEVICES
 from hwpgt.metrics.scores import TedsMode
-from hwpgt.parsers.base import DEVICES, ParserOptions
+from hwpgt.parsers.base import ParserOptions
 
 # MERGED cli.tables_command
 # `hwpgt tables`.

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 
 import click
 
+from hwpgt.execution import DEVICES
 from hwpgt.execution.pool import DOCUMENT_LIMITS
 from hwpgt.execution.processes import LONGEST_TIMEOUT_S
-from hwpgt.parsers.base import DEVICES, ParserOptions
+from hwpgt.parsers.base import ParserOptions
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER
 
 # MERGED cli.shared

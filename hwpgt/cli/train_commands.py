@@ -8,8 +8,8 @@ from typing import Any, get_args
 import click
 
 from hwpgt.cli.options import json_option, print_json
+from hwpgt.execution import DEVICES
 from hwpgt.extraction.bros.config import SIZES, Decoder
-from hwpgt.parsers.base import DEVICES
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 

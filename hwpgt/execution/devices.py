@@ -1,4 +1,4 @@
-"""Run a network over many items in batches, which shrink if the device runs out of memory."""
+"""Choosing the device that torch runs on, and feeding it batches that fit its memory."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -8,10 +8,10 @@ from typing import TypeVar
 import torch
 
 from hwpgt.errors import HwpgtError
-from hwpgt.parsers.base import DEVICES
+from hwpgt.execution import DEVICES
 
-# MERGED parsers.device
-# Where torch runs.
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 
 def choose_device(name: str) -> torch.device:
@@ -35,7 +35,7 @@ def choose_device(name: str) -> torch.device:
 
 
 def gpu_fault() -> str | None:
-    """Why the GPU that torch finds cannot be used, if it cannot.
+    """Say why the GPU that torch finds cannot be used, or return None if it can.
 
     torch calls a card available even if it has no kernels for it, so some are tried: one of its
     own, one of cuDNN's and one of cuBLAS's.
@@ -55,15 +55,9 @@ def _say_once(notice: str) -> None:
     print(f"hwpgt: {notice}", file=sys.stderr)
 
 
-# MERGED parsers.neural.batches
-# Run a network over many items in batches, which shrink if the device runs out of memory.
-
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-
-
 class Batcher:
+    """Runs a network over many items in batches, which shrink if the device runs out of memory."""
+
     def __init__(self, budget: int) -> None:
         self.budget = budget
         """The most that the sizes in a batch add up to. Running out of memory lowers it."""

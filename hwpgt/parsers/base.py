@@ -1,4 +1,4 @@
-"""The seam that built-in parsers and plug-ins share."""
+"""The interface that built-in parsers and plug-ins share, and the options that they are given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,20 +9,16 @@ from PIL.Image import Image
 from hwpgt.table import Parsed as Parsed
 from hwpgt.table import ReadWord as ReadWord
 
-# MERGED parsers.options
-# The settings that a parser may be given. Each parser reads those that concern it.
-
-
-DEVICES = ("auto", "cpu", "cuda")
-
 
 @dataclass(frozen=True, slots=True)
 class ParserOptions:
+    """The settings that a parser may be given. Each parser reads those that concern it."""
+
     device: str = "auto"
     weights: str | None = None
     """A folder or hub name to use in place of a built-in parser's own model."""
     timeout_s: float = 120.0
-    """For one image."""
+    """The time allowed for one image."""
     concurrency: int | None = None
     """How many commands or requests run at once. Each kind has its own default."""
     own_detection: bool = False
@@ -32,10 +28,6 @@ class ParserOptions:
     api_key_env: str = "OPENAI_API_KEY"
     """The name of the variable, so that options can be logged and stored."""
     prompt: str | None = None
-
-
-# MERGED parsers.base
-# The seam that built-in parsers and plug-ins share.
 
 
 class Parser(Protocol):

@@ -1,12 +1,12 @@
-"""Parsing pages by finding their tables first, and keeping a failure to its own image."""
+"""Parsing a page by detecting its tables, parsing each crop, and moving the boxes back."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from PIL.Image import Image
 
-from hwpgt.errors import HwpgtError
-from hwpgt.execution.isolation import stop_on_set_up_fault
+from hwpgt.execution.isolation import describe as describe  # OLD-NAME
+from hwpgt.execution.isolation import isolate
 from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.table import Box, Table
 
@@ -17,19 +17,14 @@ Detector = Callable[[Image], list[Box]]
 CropParser = Callable[[Sequence[Image]], list[Parsed]]
 
 
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+def miss(reason: str) -> Parsed:
+    return Parsed(error=reason)
 
 
 def answer_or_miss(parse: Callable[[Image], Parsed], image: Image) -> Parsed:
-    """An HwpgtError is a fault of the set-up and stops the run; any other costs one image."""
-    try:
-        return parse(image)
-    except HwpgtError:
-        raise
-    except (Exception, SystemExit) as error:
-        stop_on_set_up_fault(error)
-        return Parsed(error=describe(error))
+    """Parse one image. A crash costs only that image, unless the set-up is at fault."""
+    [answer] = isolate(lambda _: [parse(image)], [image], miss)
+    return answer
 
 
 def is_grid(table: Table) -> bool:
@@ -47,7 +42,7 @@ def parse_detected(
 
 
 def crop_box(box_px: Box, page: Image) -> Box:
-    """The whole pixels of a table on a page, with the margin that a dataset's crops have."""
+    """Grow a table's box by the margin that a dataset's crops have, and round it to pixels."""
     margin_px = CROP_MARGIN_SHARE * max(page.size)
     return Box(*map(round, box_px.grown(margin_px).clipped(Box(0, 0, *page.size))))
 
@@ -63,7 +58,7 @@ def _parse_page(page: Image, boxes_px: list[Box], parse_crops: CropParser) -> Pa
 
 
 def joined(answers: Sequence[Parsed]) -> Parsed:
-    """One answer with the tables of all, and the error and the text of one that failed."""
+    """Join the answers' tables into one answer, with the error and the text of one that failed."""
     tables: list[Table] = []
     words: list[ReadWord] = []
     for answer in answers:

@@ -27,16 +27,16 @@ from hwpgt.dataset.shards import Row, shard_paths
 from hwpgt.dataset.store import Dataset
 from hwpgt.entities import Extraction
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
-from hwpgt.execution.isolation import stop_on_set_up_fault
+from hwpgt.execution.isolation import isolate
 from hwpgt.execution.pool import Runner
 from hwpgt.execution.progress import progress
 from hwpgt.extraction.bros import Extractor, load_extractor
 from hwpgt.extraction.words import LooseWords
 from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
-from hwpgt.parsers.pages import describe
 from hwpgt.provenance import TrainingRecord, record_of
 from hwpgt.stages.predict import locating_parser
+from hwpgt.stages.predict.engines import map_images
 from hwpgt.stages.score import current_summary, rescore_extractions
 
 # MERGED stages.extracting.work
@@ -91,17 +91,13 @@ def extract_batch(plan: Plan, settings: ExtractionSettings, batch: ImageBatch) -
 def extract_each(
     extractor: Extractor, tables: Sequence[LooseWords]
 ) -> list[tuple[Extraction, str | None]]:
-    """With each, the error if the extractor crashed on it. That costs no other table."""
-    try:
-        found = extractor.extract([table.words for table in tables])
-        return [(t.with_superscripts(each), None) for t, each in zip(tables, found, strict=True)]
-    except HwpgtError:
-        raise
-    except Exception as error:
-        if len(tables) == 1:
-            stop_on_set_up_fault(error)
-            return [(Extraction(), describe(error))]
-        return [result for table in tables for result in extract_each(extractor, [table])]
+    """Return each table's extraction, and the error if the extractor crashed on that table."""
+
+    def work(batch: Sequence[LooseWords]) -> list[tuple[Extraction, str | None]]:
+        found = extractor.extract([table.words for table in batch])
+        return [(t.with_superscripts(each), None) for t, each in zip(batch, found, strict=True)]
+
+    return isolate(work, tables, lambda reason: (Extraction(), reason))
 
 
 def as_extractor(given: Extractor | str | Path | None, device: str) -> Extractor:
@@ -153,9 +149,6 @@ def _inputs(
 # Extract entities and links from a run's tables, and score them.
 
 
-Work = Callable[[ImageBatch], list[Extracted]]
-
-
 def extract(
     dataset: str | Path,
     run: str,
@@ -199,7 +192,8 @@ def extract(
         if due := _due_batches(data, scope, departed, words, folder):
             answers = folder.answers()
             work = partial(extract_batch, plan, settings)
-            results = _remotely(work, due, words, runner) if runner else map(work, due)
+            crashed = partial(_crashed, words)
+            results = map_images(runner, work, due, crashed) if runner else map(work, due)
             for batch in progress(results, "extract", len(due)):
                 answers.add(batch)
             folder.answers().keep_only([*scope.image_ids("crops"), *sorted(departed.ids)])
@@ -232,16 +226,6 @@ def _due_batches(
     return live + due(departed.shards, DEPARTED_ID, lambda row: row[DEPARTED_ID] in departed.ids)
 
 
-def _remotely(
-    work: Work, batches: Sequence[ImageBatch], words: WordSource, runner: Runner
-) -> Iterator[list[Extracted]]:
-    """If a table kills its process, only that table is a miss."""
-    for batch, result in zip(batches, runner.map(work, batches), strict=True):
-        if not isinstance(result, DocumentError):
-            yield result
-        elif len(batch.rows) > 1:
-            singles = [batch._replace(rows=[row]) for row in batch.rows]
-            yield [each for one in _remotely(work, singles, words, runner) for each in one]
-        else:
-            [row] = batch.columns(batch.id_column, INPUT_COLUMNS[words])
-            yield [Extracted(row[batch.id_column], input_digest(row, words), error=result.message)]
+def _crashed(words: WordSource, single: ImageBatch, reason: str) -> Extracted:
+    [row] = single.columns(single.id_column, INPUT_COLUMNS[words])
+    return Extracted(row[single.id_column], input_digest(row, words), error=reason)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from hwpgt.execution.isolation import describe
 from hwpgt.formats.grid import encodable, read_box, read_cell_list
 from hwpgt.formats.records import (
     MAX_CHARACTERS,
@@ -17,7 +18,6 @@ from hwpgt.formats.records import (
     without_reasoning,
 )
 from hwpgt.parsers.base import Parsed
-from hwpgt.parsers.pages import describe
 from hwpgt.table import Table
 
 JSON_START = re.compile(r'\{|\[\s*[\[\]{"]')

@@ -22,10 +22,10 @@ from tenacity import (
 )
 
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.isolation import describe
 from hwpgt.execution.processes import describe_timeout
 from hwpgt.formats.grid import encodable
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
-from hwpgt.parsers.pages import describe
 from hwpgt.parsers.plugins.answers import understand
 from hwpgt.parsers.plugins.plugin import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 

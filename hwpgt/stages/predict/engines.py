@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from typing import cast
 
 from PIL import Image
 
@@ -10,22 +11,22 @@ from hwpgt.dataset.runs.answers import Answer
 from hwpgt.dataset.runs.info import Track
 from hwpgt.dataset.runs.inputs import ImageBatch, pixel_digest
 from hwpgt.errors import DocumentError, HwpgtError
-from hwpgt.execution.isolation import stop_on_set_up_fault
-from hwpgt.execution.pool import Runner
-from hwpgt.parsers.base import Parsed, Parser
+from hwpgt.execution.isolation import isolate, isolate_batches
+from hwpgt.execution.pool import Result, Runner
+from hwpgt.parsers.base import Parser
 from hwpgt.parsers.load import BUILT_IN, ParserOptions, load_parser
-from hwpgt.parsers.pages import describe
+from hwpgt.parsers.pages import miss
 from hwpgt.provenance import TrainingRecord, record_of
 
 ParserSpec = str | Parser | Callable[[Image.Image], object]
 
 
 class Engine(ABC):
-    """Making one loads the parser, so a fault in its set-up shows at once."""
+    """A loaded parser. Making one loads it, so a fault in its set-up shows at once."""
 
     signature: str
     is_built_in: bool
-    """Only then is the signature sure to change with the weights."""
+    """Only a built-in parser's signature is sure to change with its weights."""
     trained_on: TrainingRecord
 
     @abstractmethod
@@ -33,6 +34,8 @@ class Engine(ABC):
 
 
 class LocalEngine(Engine):
+    """Runs the parser in this process."""
+
     def __init__(self, spec: ParserSpec, options: ParserOptions) -> None:
         self._parser = load_parser(spec, options)
         self.signature, self.trained_on = self._parser.signature, record_of(self._parser)
@@ -56,24 +59,27 @@ class RemoteEngine(Engine):
 
     def answer(self, batches: Sequence[ImageBatch], track: Track) -> Iterator[list[Answer]]:
         work = partial(self._work, track)
-        for batch, answers in zip(batches, self._runner.map(work, batches), strict=True):
-            if isinstance(answers, DocumentError):
-                yield list(self._answer_singly(work, batch))
-            else:
-                yield answers
+        return map_images(self._runner, work, batches, _crashed)
 
-    def _answer_singly(
-        self, work: Callable[[ImageBatch], list[Answer]], batch: ImageBatch
-    ) -> Iterator[Answer]:
-        """If the parser kills its process, only the image that caused it is a miss."""
-        singles = [batch._replace(rows=[row]) for row in batch.rows]
-        for single, answers in zip(singles, self._runner.map(work, singles), strict=True):
-            if isinstance(answers, DocumentError):
-                miss = Parsed(error=answers.message)
-                [image] = single.read()
-                yield Answer(image.id, image.digest, miss, pixel_digest(image.pixels()))
-            else:
-                yield from answers
+
+def map_images(
+    runner: Runner,
+    work: Callable[[ImageBatch], list[Result]],
+    batches: Sequence[ImageBatch],
+    crashed: Callable[[ImageBatch, str], Result],
+) -> Iterator[list[Result]]:
+    """Yield each batch's results. An image that kills its process gets `crashed(its batch, why)`."""
+    return isolate_batches(
+        partial(runner.map, work),
+        batches,
+        lambda batch: [batch._replace(rows=[row]) for row in batch.rows],
+        lambda single, error: crashed(single, cast(DocumentError, error).message),
+    )
+
+
+def _crashed(single: ImageBatch, reason: str) -> Answer:
+    [image] = single.read()
+    return Answer(image.id, image.digest, miss(reason), pixel_digest(image.pixels()))
 
 
 _loaded = cache(load_parser)
@@ -99,28 +105,12 @@ def _answer_remotely(
 def _answer_batch(parser: Parser, track: Track, batch: ImageBatch) -> list[Answer]:
     images = batch.read()
     pixels = [image.pixels() for image in images]
-    # Before a parser can draw on them.
+    # Hashed first, since a parser may draw on its images.
     digests = [*map(pixel_digest, pixels)]
-    results = _answer_each(parser.parse_crops if track == "crops" else parser.parse_pages, pixels)
+    results = isolate(parser.parse_crops if track == "crops" else parser.parse_pages, pixels, miss)
+    if len(results) != len(images):
+        raise HwpgtError(f"The parser gave {len(results)} answers for {len(images)} images.")
     return [
         Answer(image.id, image.digest, parsed, digest)
         for image, parsed, digest in zip(images, results, digests, strict=True)
     ]
-
-
-def _answer_each(
-    parse: Callable[[Sequence[Image.Image]], list[Parsed]], batch: Sequence[Image.Image]
-) -> list[Parsed]:
-    """If a parser lets a crash escape, only the image that caused it is a miss."""
-    try:
-        results = parse(batch)
-    except HwpgtError:
-        raise
-    except Exception as error:
-        if len(batch) == 1:
-            stop_on_set_up_fault(error)
-            return [Parsed(error=describe(error))]
-        return [result for image in batch for result in _answer_each(parse, [image])]
-    if len(results) != len(batch):
-        raise HwpgtError(f"The parser gave {len(results)} answers for {len(batch)} images.")
-    return results
