@@ -1,4 +1,4 @@
-"""What a table says: each value with the headers or the key that name it."""
+"""Entities and links that truth, extractors and metrics share, and the facts they state."""
 
 from __future__ import annotations
 
@@ -9,10 +9,6 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 from hwpgt.table import Box, Word
-
-# MERGED entities
-# The entities and links that truth, extractors and metrics all speak of.
-
 
 HEADER, KEY, VALUE, OTHER = CLASSES = ("header", "key", "value", "other")
 """The classes that `hwpgt build` gives. Imported labels bring their own."""
@@ -103,10 +99,6 @@ class Extraction:
 def _share_a_line(last: Box, following: Box) -> bool:
     # Boxes hug the ink, so a comma and a quotation mark on one line need not overlap.
     return following.x0 >= last.centre[0] and following.y0 < last.y1 + last.height / 2
-
-
-# MERGED facts
-# What a table says: each value with the headers or the key that name it.
 
 
 @dataclass(frozen=True, slots=True)

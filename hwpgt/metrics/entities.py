@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from hwpgt import versions
 from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Fact, Link, facts_of
 from hwpgt.korean.values import Value, equal, value_of
 from hwpgt.metrics.scores import rate
 from hwpgt.table import Cell
 
 MIN_ENTITY_IOU = 0.5
-ENTITY_SIGNATURE = f"entities:1|iou:{MIN_ENTITY_IOU}"
-"""Raise the number whenever the same pair of extractions would get another score."""
+ENTITY_SIGNATURE = f"entities:{versions.ENTITY_METRICS}|iou:{MIN_ENTITY_IOU}"
 
 ENTITY_LABELS = {
     "entity_f1": "Entity F1",
@@ -120,7 +120,7 @@ def right_entities(truth: Extraction, prediction: Extraction) -> dict[int, int]:
 
 
 def right_links(truth: Extraction, prediction: Extraction) -> set[Link]:
-    """Of the prediction. Neighbours need the place of both ends; other links their classes too."""
+    """The right predicted links. Both ends need their place, and in a naming link their class."""
     placed = _placed(truth.entities, prediction.entities)
     classed = _with_class(placed, truth, prediction)
     neighbours, named = _neighbours(truth.links), _named_ends(truth.links)
@@ -174,7 +174,7 @@ def _named_ends(links: Iterable[Link]) -> set[tuple[int, int]]:
 
 
 def _count_matched(truth: Sequence[Fact], predicted: Sequence[Fact]) -> int:
-    """By what they say, wherever they stand. Each predicted record answers for one at most."""
+    """Records match one to one by what they say, wherever they stand."""
     unused: dict[int, list[list[Value]]] = dict(enumerate(map(_values, predicted)))
     by_key = defaultdict(list)
     for index, said in unused.items():

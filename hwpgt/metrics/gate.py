@@ -1,4 +1,4 @@
-"""Two runs' results on the same tables: which rules fail, and how large each difference is."""
+"""The gate's decision: which rules two runs' results break, and how large each difference is."""
 
 from __future__ import annotations
 
@@ -14,15 +14,40 @@ from hwpgt.errors import HwpgtError
 from hwpgt.metrics.rules import MEASURES, Measure, Result, Rule
 from hwpgt.metrics.scores import COUNTS, MEANS, TableScores, WrongCell
 
-# MERGED metrics.verdict
-# What the gate decided, and why.
+BOOTSTRAP_DRAWS = 1000
+BOOTSTRAP_SEED = 0
+MIN_DOCUMENTS_TO_RESAMPLE = 10
+ALWAYS_SHOWN = (
+    "numeric_cell_match",
+    "row_shifts",
+    "inventions",
+    "spurious_numbers",
+    "triangle_cell_match",
+    "vertical_shifts",
+    "missed_tables",
+    "extra_tables",
+    "cell_match",
+    *MEANS,
+)
+_ZEROS: dict[str, Any] = dict.fromkeys((*COUNTS, *MEANS), 0)
+_NOTHING = TableScores(
+    **_ZEROS,
+    grits_location=None,
+    truth_has_boxes=False,
+    wrong_cells=(),
+    spurious_cells=(),
+    shifted_rows=(),
+    shifted_columns=(),
+    matched_by_row=(),
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    baseline: float
-    candidate: float
-    difference: float
+    baseline: int | float
+    candidate: int | float
+    difference: int | float
+    """All three are whole numbers for a count."""
     low: float
     high: float
     """The difference's 95% paired bootstrap interval. It decides nothing."""
@@ -58,9 +83,9 @@ class Verdict:
     run: str
     baseline: str
     failed_rules: Mapping[str, str]
-    """From a rule's name to what happened, in a sentence."""
+    """It says what happened, by the name of each rule that failed."""
     rules: tuple[str, ...] = ()
-    """All that were in force, with their tolerances."""
+    """These were in force. Each is written with its tolerance."""
     promoted: bool = False
     not_promoted: str | None = None
     """Why an accepted run was not promoted, or did not become the default baseline."""
@@ -68,7 +93,7 @@ class Verdict:
     tables: int = 0
     """How many were compared; 0 when the run became the first baseline."""
     departed_tables: int = 0
-    """Of those, how many have left the dataset, and were compared on the baseline's copy."""
+    """How many were compared on the baseline's own copy, having left the dataset."""
     excluded_tables: int = 0
     """The baseline's tables that have left the dataset, and were pruned on request."""
     trained_tables: int = 0
@@ -87,60 +112,11 @@ class Verdict:
 
     @property
     def rule_names(self) -> list[str]:
-        """As `failed_rules` and `differences` have them, without their tolerances."""
+        """The rules without their tolerances, as `failed_rules` and `differences` name them."""
         return [rule.partition(" tolerance=")[0] for rule in self.rules]
 
     def to_dict(self) -> dict[str, Any]:
         return {"accepted": self.accepted, **asdict(self)}
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Verdict:
-        values = {name: value for name, value in data.items() if name != "accepted"}
-        values["rules"] = tuple(data.get("rules", ()))
-        values["differences"] = {name: Difference(**d) for name, d in data["differences"].items()}
-        values["worse_tables"] = tuple(map(_worse_table, data["worse_tables"]))
-        return cls(**values)
-
-
-def _worse_table(data: Mapping[str, Any]) -> WorseTable:
-    values = dict(data)
-    values["broken_cells"] = tuple(BrokenCell(**cell) for cell in data["broken_cells"])
-    values["new_shifted_rows"] = tuple(data["new_shifted_rows"])
-    return WorseTable(**values)
-
-
-# MERGED metrics.gate
-# Two runs' results on the same tables: which rules fail, and how large each difference is.
-
-
-BOOTSTRAP_DRAWS = 1000
-BOOTSTRAP_SEED = 0
-MIN_DOCUMENTS_TO_RESAMPLE = 10
-
-ALWAYS_SHOWN = (
-    "numeric_cell_match",
-    "row_shifts",
-    "inventions",
-    "spurious_numbers",
-    "triangle_cell_match",
-    "vertical_shifts",
-    "missed_tables",
-    "extra_tables",
-    "cell_match",
-    *MEANS,
-)
-
-_ZEROS: dict[str, Any] = dict.fromkeys((*COUNTS, *MEANS), 0)
-_NOTHING = TableScores(
-    **_ZEROS,
-    grits_location=None,
-    truth_has_boxes=False,
-    wrong_cells=(),
-    spurious_cells=(),
-    shifted_rows=(),
-    shifted_columns=(),
-    matched_by_row=(),
-)
 
 
 def page_result(extra_tables: int, spurious_numbers: int) -> Result:
@@ -183,7 +159,7 @@ class Compared:
         ]
 
     def change(self, metric: str) -> float:
-        """Of the metric's count or numerator."""
+        """How much the metric's count or numerator has changed."""
         amount = MEASURES[metric].amount
         return amount(self.charged_candidate()) - amount(self.baseline)
 

@@ -1,6 +1,10 @@
 """GriTS (Smock et al., 2022), with the values of Microsoft's code.
 
 Rows and columns are aligned apart, and the score is the F1 of the slots where both meet.
+
+Microsoft calls its text similarity LCS, but it is difflib's ratio, which takes the longest common
+block and recurses on both sides. That can find less than the longest common subsequence, so
+rapidfuzz cannot stand in, and `overlap_ratios` compiles it.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -13,18 +17,15 @@ from numpy.typing import NDArray
 from hwpgt.korean.values import value_of
 from hwpgt.table import Box, Cell, Table
 
-# MERGED metrics.text_overlap
-# `difflib.SequenceMatcher(None, a, b).ratio()` for every pair of two lists, compiled.
-#
-# Microsoft's GriTS calls this ratio LCS, but it takes the longest common block and recurses on both
-# sides, which can find less than the longest common subsequence. So rapidfuzz cannot stand in.
-
-
 Ints = NDArray[np.int64]
-
 # In a text this long, difflib starts no block at a letter that makes up over 1% of it.
 AUTOJUNK_LENGTH = 200
 NOWHERE = -1
+Feature = TypeVar("Feature", bound=Hashable)
+Floats = NDArray[np.float64]
+_NO_BOX = Box(0, 0, 0, 0)
+
+# The similarity of two texts
 
 
 def overlap_ratios(first: Sequence[str], second: Sequence[str]) -> NDArray[np.float64]:
@@ -122,17 +123,7 @@ def _longest_block(
     return best_a, best_b, best_size
 
 
-# MERGED metrics.grits
-# GriTS (Smock et al., 2022), with the values of Microsoft's code.
-#
-# Rows and columns are aligned apart, and the score is the F1 of the slots where both meet.
-
-
-Feature = TypeVar("Feature", bound=Hashable)
-Floats = NDArray[np.float64]
-
-
-_NO_BOX = Box(0, 0, 0, 0)
+# The alignment of two grids
 
 
 def grits_topology(truth: Table, prediction: Table) -> float:

@@ -1,4 +1,4 @@
-"""Many tables' scores as one: rates are summed counts, and similarities are means."""
+"""The scores of one table, and their totals over many: rates sum counts, and the rest are means."""
 
 from __future__ import annotations
 
@@ -8,18 +8,13 @@ from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, get_args
 
+from hwpgt import versions
 from hwpgt.errors import check_choice
-
-# MERGED metrics.scores
-# What is measured on one table. Counts, so that a dataset's rates are sums of them.
-
 
 TedsMode = Literal["default", "pubtabnet"]
 NumericError = Literal["moved", "sign", "digits", "unit", "missing"]
 NUMERIC_ERRORS: tuple[NumericError, ...] = get_args(NumericError)
 
-METRICS_VERSION = 2
-"""Raise it whenever the same pair of tables would get another score."""
 MIN_TABLE_IOU = 0.5
 
 METRICS = (
@@ -38,7 +33,7 @@ METRICS = (
     "grits_content",
     "grits_location",
 )
-"""In order of importance. Each is an attribute of TableScores and of Totals."""
+"""The metrics, the most important first. Each is an attribute of TableScores and of Totals."""
 
 LABELS = {
     "numeric_cell_match": "Numeric cell match",
@@ -56,13 +51,13 @@ LABELS = {
     "grits_content": "GriTS content",
     "grits_location": "GriTS location",
 }
-"""For people, in the order shown."""
+"""The names that people read, in the order in which they are shown."""
 
 
 def signature(teds: TedsMode) -> str:
     """Scores can be compared only if their signatures are the same."""
     check_choice("TEDS mode", teds, get_args(TedsMode))
-    return f"metrics:{METRICS_VERSION}|text:folded|teds:{teds}|iou:{MIN_TABLE_IOU}"
+    return f"metrics:{versions.METRICS}|text:folded|teds:{teds}|iou:{MIN_TABLE_IOU}"
 
 
 def rate(count: float, total: float) -> float | None:
@@ -91,7 +86,7 @@ class Shift(NamedTuple):
 
     @property
     def direction(self) -> str:
-        """Of a row shift."""
+        """The side to which a row's values slid."""
         return "right" if self.k > 0 else "left"
 
 
@@ -152,7 +147,7 @@ class TableScores(Counts):
     truth_has_boxes: bool
     wrong_cells: tuple[WrongCell, ...]
     spurious_cells: tuple[Address, ...]
-    """In the prediction."""
+    """These are addresses in the prediction."""
     shifted_rows: tuple[Shift, ...]
     shifted_columns: tuple[Shift, ...]
     matched_by_row: tuple[int, ...]
@@ -185,10 +180,6 @@ class TableScores(Counts):
         return cls(**values)
 
 
-# MERGED metrics.totals
-# Many tables' scores as one: rates are summed counts, and similarities are means.
-
-
 MEANS = ("exact_structure", "teds", "teds_structure", "grits_topology", "grits_content")
 
 
@@ -207,10 +198,6 @@ class Totals(Counts):
     def to_dict(self) -> dict[str, Any]:
         names = (*METRICS, "numeric_errors", "tables", *COUNTS)
         return {name: getattr(self, name) for name in names}
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Totals:
-        return cls(**{field.name: data[field.name] for field in fields(cls)})
 
 
 class Tally:

@@ -1,7 +1,6 @@
-"""The tree that PubTabNet's own TEDS builds, for reproducing published figures.
+"""TEDS (Zhong et al., 2020), computed exactly by Zhang and Shasha's tree edit distance.
 
-Wrappers are nodes, inline tags are tokens of a cell's content and count in the size, text is not
-folded, and the text of `th` is ignored.
+Tables are shallow trees, on which that algorithm is quadratic.
 """
 
 from collections.abc import Hashable, Sequence
@@ -16,12 +15,6 @@ from rapidfuzz.process import cdist
 
 from hwpgt.korean.folding import fold
 from hwpgt.table import Cell, Table, written_cells
-
-# MERGED metrics.teds
-# TEDS (Zhong et al., 2020), exact, by Zhang and Shasha's tree edit distance.
-#
-# Tables are shallow trees, on which that algorithm is quadratic.
-
 
 Nodes = NDArray[np.uint32]
 
@@ -126,11 +119,8 @@ def _subtree_distances(
                     forests[a + 1, b + 1] = best
 
 
-# MERGED metrics.pubtabnet_tree
-# The tree that PubTabNet's own TEDS builds, for reproducing published figures.
-#
-# Wrappers are nodes, inline tags are tokens of a cell's content and count in the size, text is not
-# folded, and the text of `th` is ignored.
+# PubTabNet's own tree, for reproducing published figures. Wrappers are nodes, inline tags are
+# tokens of a cell's content and count in the size, text is not folded, and `th` has no text.
 
 
 def pubtabnet_tree(html: str) -> Tree:

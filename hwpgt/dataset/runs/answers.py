@@ -1,4 +1,4 @@
-"""What the parser said about each image: `answers/`. Scores can always be made again from it."""
+"""A run's `answers/`: what the parser said about each image. Scores are made from these."""
 
 import json
 from array import array
@@ -19,18 +19,27 @@ from hwpgt.formats.grid import encodable
 from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.table import Box, Table
 
-# MERGED dataset.runs.keyed_rows
-# A folder of shards in which the latest row for each image's `id` counts.
-
-
 ROWS_PER_SHARD = 20_000
-"""Even, for `refile`."""
+"""It must be even, since `refile` writes rows in pairs."""
 _KEPT_OPEN = 4
+ANSWERS = pa.schema(
+    [
+        ("id", pa.string()),
+        ("image_digest", pa.string()),
+        ("pixel_digest", pa.string()),
+        ("label_digest", pa.string()),
+        ("tables_json", pa.large_string()),
+        ("words_json", pa.large_string()),
+        ("raw", pa.large_string()),
+        ("error", pa.string()),
+    ]
+)
 
 
 class KeyedRows:
-    """A shard is added for each batch, so an interrupted run loses one batch at most.
+    """A folder of shards in which the latest row for each image's `id` counts.
 
+    A shard is added for each batch, so an interrupted run loses one batch at most.
     It sees the rows that were stored before it was made, and holds only an index of them. A row
     with no digest withdraws the earlier ones.
     """
@@ -104,24 +113,6 @@ class KeyedRows:
                     shard.add(row)
 
 
-# MERGED dataset.runs.answers
-# What the parser said about each image: `answers/`. Scores can always be made again from it.
-
-
-ANSWERS = pa.schema(
-    [
-        ("id", pa.string()),
-        ("image_digest", pa.string()),
-        ("pixel_digest", pa.string()),
-        ("label_digest", pa.string()),
-        ("tables_json", pa.large_string()),
-        ("words_json", pa.large_string()),
-        ("raw", pa.large_string()),
-        ("error", pa.string()),
-    ]
-)
-
-
 @dataclass(frozen=True, slots=True)
 class Answer:
     id: str
@@ -138,7 +129,7 @@ class ImageKey(NamedTuple):
     pixel_digest: str | None = None
     """0.3.0 and earlier did not store it."""
     label_digest: str | None = None
-    """Stands in for the pixels in a baseline whose image was gone before they were recorded."""
+    """It stands in for the pixels of an old baseline's image that has already gone."""
 
     @property
     def departed_id(self) -> str:

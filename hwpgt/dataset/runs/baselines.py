@@ -1,4 +1,4 @@
-"""The images that a run must answer for though the dataset has lost them: a baseline's."""
+"""Stored baselines are copies of accepted runs that keep their own images and labels."""
 
 import shutil
 import uuid
@@ -18,10 +18,6 @@ from hwpgt.dataset.runs.kept_truth import DEPARTED_ID
 from hwpgt.dataset.shards import sync
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
-
-# MERGED dataset.runs.baselines
-# Stored baselines: copies of accepted runs that keep their own images and labels.
-
 
 FIRST_BASELINE_NAMES: dict[Track, str] = {"crops": "baseline", "pages": "baseline-pages"}
 
@@ -177,10 +173,6 @@ def _move_aside(run: Run) -> Run:
     if summary := moved.readable_summary():
         moved.write(replace(summary, run=moved.name))
     return moved
-
-
-# MERGED stages.predicting.departed
-# The images that a run must answer for though the dataset has lost them: a baseline's.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What the extractor said about each table, and its pairing with the truth: `extractions/`."""
+"""A run's `extractions/`: what the extractor said about each table, and how that scores."""
 
 from __future__ import annotations
 
@@ -20,10 +20,8 @@ from hwpgt.entities import Extraction
 from hwpgt.errors import HwpgtError
 from hwpgt.formats.grid import encodable
 from hwpgt.metrics.entities import ENTITY_COUNTS, ENTITY_LABELS, EntityScores
+from hwpgt.metrics.scores import Totals
 from hwpgt.table import Word
-
-# MERGED dataset.runs.extraction_summary
-# How a run's entities were extracted, and how they score: one entry of `extractions`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,44 +42,24 @@ class ExtractionSummary:
     statuses: Mapping[str, int]
     errors: Mapping[str, int]
     undecided: Mapping[str, int]
-    """By reason, the tables that have no true classes."""
+    """How many tables have no true classes, for each reason."""
     slices: Mapping[str, Mapping[str, EntityScores]]
     digest: str
-    """Of all that the scores were made from."""
+    """It hashes all that the scores were made from."""
     trained_tables: int = 0
-    """Left out, since the extractor or the parser that read the words learnt from them."""
+    """These are left out, as the extractor or the parser that read the words learnt from them."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            **self.scores.to_dict(),
-            "settings": asdict(self.settings),
-            **{name: getattr(self, name) for name in _PLAIN},
-            "trained_tables": self.trained_tables,
-            "slices": {
-                axis: {value: scores.to_dict() for value, scores in values.items()}
-                for axis, values in self.slices.items()
-            },
-        }
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> ExtractionSummary:
-        return cls(
-            settings=ExtractionSettings(**data["settings"]),
-            scores=EntityScores.from_dict(data),
-            **{name: data[name] for name in _PLAIN},
-            trained_tables=data.get("trained_tables", 0),
-            slices={
-                axis: {value: EntityScores.from_dict(scores) for value, scores in values.items()}
-                for axis, values in data["slices"].items()
-            },
-        )
+        """The scores are top-level keys, with the rates that follow from their counts."""
+        rest = {name: value for name, value in asdict(self).items() if name != "scores"}
+        return self.scores.to_dict() | rest | {"slices": slices_to_dict(self.slices)}
 
 
-_PLAIN = ("statuses", "errors", "undecided", "digest")
-
-
-# MERGED dataset.runs.extractions
-# What the extractor said about each table, and its pairing with the truth: `extractions/`.
+def slices_to_dict(slices: Mapping[str, Mapping[str, EntityScores | Totals]]) -> dict[str, Any]:
+    return {
+        axis: {value: scores.to_dict() for value, scores in values.items()}
+        for axis, values in slices.items()
+    }
 
 
 _WORDS = pa.list_(pa.struct([("text", pa.string()), ("box", BOX)]))
@@ -114,7 +92,7 @@ class Extracted:
     id: str
     input_digest: str
     words: Sequence[Word] = ()
-    """As the extractor got them."""
+    """These are the words that the extractor was given."""
     prediction: Extraction = Extraction()
     error: str | None = None
 

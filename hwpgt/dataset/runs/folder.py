@@ -8,19 +8,20 @@ import shutil
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
 
 from hwpgt.dataset.runs.extractions import ExtractionFolder
 from hwpgt.dataset.runs.info import TRAINING_RECORD, RunInfo, WordSource
 from hwpgt.dataset.runs.inputs import Scope
 from hwpgt.dataset.runs.kept_truth import KeptTruth
 from hwpgt.dataset.runs.pairs import SCORED_COLUMNS, Pair, Scored, pair_from_row, scored_from_row
-from hwpgt.dataset.runs.summary import Summary
+from hwpgt.dataset.runs.summary import Summary, nest_summary
 from hwpgt.dataset.shards import ROWS_PER_GROUP, parquet_file, read_shard, reading, write_text
 from hwpgt.dataset.splits import trained_documents
 from hwpgt.dataset.store import Dataset
@@ -96,9 +97,9 @@ class Run:
         return (self.root / SUMMARY).is_file()
 
     def info(self) -> RunInfo:
-        """From `run.json`, or if that is damaged from the summary, which repeats it."""
+        """Read `run.json`, or if that is damaged the summary, which repeats it."""
         try:
-            return _read(self.root / INFO, RunInfo.from_dict)
+            return _read(self.root / INFO, _read_info)
         except DamagedError:
             if summary := self.readable_summary():
                 return summary.info
@@ -112,17 +113,17 @@ class Run:
     def summary(self) -> Summary:
         if not self.is_scored():
             raise HwpgtError(f"Run {self.name} has no scores. Run `hwpgt predict` to its end.")
-        return _read(self.root / SUMMARY, Summary.from_dict)
+        return _read(self.root / SUMMARY, _read_summary)
 
     def readable_summary(self) -> Summary | None:
         with suppress(DamagedError):
-            return _read(self.root / SUMMARY, Summary.from_dict)
+            return _read(self.root / SUMMARY, _read_summary)
         return None
 
     def verdict(self) -> Verdict | None:
         """The gate's last verdict on these predictions, if it can be read."""
         with suppress(DamagedError):
-            return _read(self.root / VERDICT, Verdict.from_dict)
+            return _read(self.root / VERDICT, _read_verdict)
         return None
 
     def trained_documents(
@@ -154,12 +155,13 @@ class Run:
                         yield pair_from_row(batch.slice(index, 1).to_pylist()[0])
 
     def scored(self) -> Iterator[Scored]:
-        """Several times quicker than `pairs`."""
+        """The pairs without their tables, which is several times quicker."""
         return map(scored_from_row, read_shard(self.pairs_file, SCORED_COLUMNS))
 
     def write(self, record: RunInfo | Summary | Verdict) -> None:
         name = {RunInfo: INFO, Summary: SUMMARY, Verdict: VERDICT}[type(record)]
-        text = json.dumps(record.to_dict(), ensure_ascii=False, indent=2, allow_nan=False)
+        values = asdict(record) if isinstance(record, RunInfo) else record.to_dict()
+        text = json.dumps(values, ensure_ascii=False, indent=2, allow_nan=False)
         write_text(self.root / name, text + "\n")
 
     def remove(self, *names: str) -> None:
@@ -174,7 +176,7 @@ class Run:
         self.remove(SUMMARY, VERDICT, REPORT, "pairs", "pages")
 
     def forget_answers(self) -> None:
-        """And what was extracted from their words, which says nothing of the next parser."""
+        """What was extracted from their words goes too: it says nothing of the next parser."""
         extractions = self.extractions("image")
         if (settings := extractions.settings()) and settings.reads_with_run:
             extractions.remove()
@@ -194,6 +196,15 @@ class Run:
             lock.release()
 
 
+_read_info = TypeAdapter(RunInfo).validate_python
+_read_verdict = TypeAdapter(Verdict).validate_python
+_SUMMARY = TypeAdapter(Summary)
+
+
+def _read_summary(data: Mapping[str, Any]) -> Summary:
+    return _SUMMARY.validate_python(nest_summary(data))
+
+
 def write_training_record(path: Path, record: TrainingRecord) -> None:
     if record:
         write_text(path, json.dumps(record.to_dict()) + "\n")
@@ -211,5 +222,5 @@ def _read(path: Path, from_dict: Callable[[Mapping[str, Any]], Record]) -> Recor
 
 
 def all_runs(dataset: Dataset) -> list[Run]:
-    """In order of name."""
+    """The dataset's runs, in order of name."""
     return [run for run in map(Run, sorted(dataset.root.glob("runs/[!.]*/"))) if run.exists()]

@@ -1,4 +1,7 @@
-"""Keeping a run's answers with their images as documents are re-saved, rebuilt or removed."""
+"""A run's answers follow their images as documents are re-saved, rebuilt or removed.
+
+An image's twin is the image that has its pixels now, whatever its id and its file's bytes.
+"""
 
 import io
 from collections import defaultdict, deque
@@ -27,8 +30,7 @@ from hwpgt.dataset.store import Dataset, stable_id
 from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.table import Table
 
-# MERGED dataset.runs.twins
-# Finding images again by their pixels, after their ids or their files' bytes have changed.
+# Finding twins
 
 
 class Place(NamedTuple):
@@ -140,8 +142,7 @@ def _pair(
     return twins
 
 
-# MERGED dataset.runs.following
-# Keeping a run's answers with their images as documents are re-saved, rebuilt or removed.
+# Filing answers under their twins
 
 
 @dataclass(frozen=True, slots=True)

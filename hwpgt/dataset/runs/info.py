@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Literal
 
 from hwpgt.dataset.shards import Row
 
@@ -39,7 +39,7 @@ class Selection:
             object.__setattr__(self, field.name, names(getattr(self, field.name)))
 
     def filters(self) -> dict[str, Sequence[str]]:
-        """By column."""
+        """The values that are let through, by the name of each filtered column."""
         columns = {"origin": self.origins, "split": self.splits, "variant": self.variants}
         return {column: values for column, values in columns.items() if values}
 
@@ -69,17 +69,7 @@ class RunInfo:
     include_trained: bool = False
     """Whether the documents that the weights learnt from are scored too."""
     promoted_from: str | None = None
-    """Set in a stored baseline, which nothing but a promotion replaces."""
+    """It is set in a stored baseline, which nothing but a promotion replaces."""
     promoted_at: str | None = None
     may_be_default: bool = True
     """False in a stored baseline that did not pass the default one when it was promoted."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> RunInfo:
-        values = {name: data[name] for name in cls.__dataclass_fields__ if name in data}
-        values["finished"] = data["finished"]
-        values["selection"] = Selection(**data["selection"])
-        return cls(**values)

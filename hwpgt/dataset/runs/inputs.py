@@ -1,4 +1,4 @@
-"""Images named by their place in the dataset, so that a job passes a path and no pixels."""
+"""The dataset as a run sees it: images to parse, in batches, and truth to compare with."""
 
 import hashlib
 import io
@@ -21,14 +21,11 @@ from hwpgt.entities import Extraction
 from hwpgt.errors import HwpgtError
 from hwpgt.table import Box, Table
 
-# MERGED dataset.runs.inputs
-# The dataset as a run sees it: images to parse, and truth to compare with.
-
-
 FILTER_COLUMNS = ("origin", "split", "variant")
+BATCH_IMAGES = 32
 LAYOUT = "layout"
 NOT_LABELLED = "not_labelled"
-"""Built in format 1, or imported with a grid and no entities."""
+"""The reason for a row that was built in format 1, or imported without entities."""
 SCOPE_COLUMNS = (*FILTER_COLUMNS, "sha256")
 FOLDERS: dict[Track, str] = {"crops": "tables", "pages": "pages"}
 ID_COLUMNS: dict[Track, str] = {"crops": "table_id", "pages": "page_id"}
@@ -72,14 +69,14 @@ class SourceImage:
     file_name: str | None
     data: bytes
     digest: str
-    """Of the file's bytes, which is quick to check. `pixel_digest` outlasts a new encoder."""
+    """It hashes the file's bytes, which is quick. `pixel_digest` outlasts a new encoder."""
 
     @classmethod
     def of(cls, row: Row, id_column: str) -> "SourceImage":
         return cls(row[id_column], row["image"]["path"], row["image"]["bytes"], image_digest(row))
 
     def pixels(self) -> Image.Image:
-        """As a parser gets them."""
+        """Decode the image as a parser gets it."""
         return Image.open(io.BytesIO(self.data)).convert("RGB")
 
 
@@ -110,7 +107,7 @@ class Truth:
     html: str
     image_digest: str
     digest: str
-    """Changes with anything that a score depends on: cells, kind or pixels."""
+    """It changes with anything that a score depends on: cells, kind or pixels."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +117,7 @@ class EntityTruth:
     undecided: str | None
     has_grid: bool
     input_digest: str
-    """Of what an extraction starts from: the image, or the true words."""
+    """It hashes what an extraction starts from: the image, or the true words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,7 +137,7 @@ class TruePage:
 
 
 def count_images(dataset: Dataset, track: Track, selection: Selection) -> int:
-    """Raises if there are none, or if a filter names a value that the dataset lacks."""
+    """Raises if no image is selected, or if a filter names a value that the dataset lacks."""
     folder = FOLDERS[track]
     counts = Counter(tuple(row.items()) for row in dataset.rows(folder, FILTER_COLUMNS))
     rows = [dict(items) for items in counts]
@@ -176,7 +173,7 @@ def truths(scope: Scope) -> Iterator[Truth]:
 
 
 def entity_truths(scope: Scope, words: WordSource) -> Iterator[EntityTruth]:
-    """Of the `data` and `form` tables."""
+    """The entity labels of the `data` and `form` tables."""
     columns = (*LABEL_COLUMNS, INPUT_COLUMNS[words], "entities", "links", "undecided", "n_rows")
     for row in scope.rows("tables", *columns):
         if row["kind"] != LAYOUT:
@@ -217,18 +214,13 @@ def size_name(image: Image.Image) -> str:
     return f"{image.width}x{image.height}"
 
 
-# MERGED stages.predicting.batches
-# Images named by their place in the dataset, so that a job passes a path and no pixels.
-
-
-BATCH_IMAGES = 32
-
-
 class ImageBatch(NamedTuple):
+    """Images named by their place in a shard, so that a job passes a path and no pixels."""
+
     shard: Path
     id_column: str
     rows: Sequence[int]
-    """Ascending."""
+    """The rows' numbers, in ascending order."""
 
     def read(self) -> list[SourceImage]:
         """If a build has replaced the shard these may be other images, but under their own ids."""

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import PurePath
 from typing import Any
 
-from hwpgt.dataset.runs.extractions import ExtractionSummary
+from hwpgt.dataset.runs.extractions import ExtractionSummary, slices_to_dict
 from hwpgt.dataset.runs.info import RunInfo, WordSource
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.metrics.entities import ENTITY_LABELS
@@ -20,7 +20,7 @@ LARGEST_SIZE = "over 500 cells"
 
 @dataclass(frozen=True, slots=True)
 class Detection:
-    """Of tables on pages, without layout tables and ignore regions."""
+    """How many tables were found on pages, apart from layout tables and ignore regions."""
 
     true_tables: int
     found_tables: int
@@ -42,7 +42,7 @@ class Summary:
     teds_mode: TedsMode
     signature: str
     totals: Totals
-    """Without layout tables."""
+    """Layout tables are not in these."""
     layout_tables: int
     statuses: Mapping[str, int]
     """How many of the tables in `totals` have each status."""
@@ -53,7 +53,7 @@ class Summary:
     truth_digest: str
     extractions: Mapping[WordSource, ExtractionSummary] = field(default_factory=dict)
     trained_tables: int = 0
-    """Of documents that the weights learnt from. They are left out, unless `info` says not."""
+    """How many tables the weights learnt from. They are left out, unless `info` says not."""
 
     @property
     def own_extraction(self) -> ExtractionSummary | None:
@@ -78,36 +78,19 @@ class Summary:
             "statuses": self.statuses,
             "errors": self.errors,
             "run": self.run,
-            **self.info.to_dict(),
+            **asdict(self.info),
             "signature": self.signature,
             "teds_mode": self.teds_mode,
             "truth_digest": self.truth_digest,
             "extractions": {words: each.to_dict() for words, each in self.extractions.items()},
-            "slices": {
-                axis: {value: totals.to_dict() for value, totals in values.items()}
-                for axis, values in self.slices.items()
-            },
+            "slices": slices_to_dict(self.slices),
         }
 
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> Summary:
-        plain = ("run", "teds_mode", "signature", "layout_tables", "statuses", "errors")
-        return cls(
-            **{name: data[name] for name in plain},
-            info=RunInfo.from_dict(data),
-            totals=Totals.from_dict(data),
-            detection=data["detection"] and Detection(**data["detection"]),
-            slices={
-                axis: {value: Totals.from_dict(totals) for value, totals in values.items()}
-                for axis, values in data["slices"].items()
-            },
-            truth_digest=data["truth_digest"],
-            trained_tables=data.get("trained_tables", 0),
-            extractions={
-                words: ExtractionSummary.from_dict(each)
-                for words, each in data.get("extractions", {}).items()
-            },
-        )
+
+def nest_summary(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Undo the flattening of `Summary.to_dict`, so that pydantic can read the result."""
+    extractions = {w: each | {"scores": each} for w, each in data.get("extractions", {}).items()}
+    return {**data, "info": data, "totals": data, "extractions": extractions}
 
 
 def slice_values(pair: Scored) -> dict[str, str]:

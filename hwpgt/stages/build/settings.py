@@ -6,28 +6,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from hwpgt import versions
 from hwpgt.dataset.documents import Edition
 from hwpgt.dataset.store import ORIGINAL, stable_id
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.hwp.sources import Source
 from hwpgt.render.fonts import font_digests
 
 ORIGINS = ("rendered", "printed")
 MIN_DPI, MAX_DPI = 72, 600
 _VARIANT = re.compile(r"(fonts|resolution|scan|fax|photocopy)(-[1-9][0-9]{0,3})?")
-_READING_NUMBERS = ("folding", "footnotes", "numbers", "padding", "units", "values")
-# A change to any of these can change a row.
+# A new release of either can change a row.
 _LIBRARIES = ("weasyprint", "pymupdf-lite")
-LABELLING_CODE = (
-    *(f"{package}/**/*.py" for package in ("hwp", "pdf", "render", "truth", "korean", "formats")),
-    *(f"stages/build/{name}.py" for name in ("jobs", "rows", "settings")),
-    *(f"extraction/{name}.py" for name in ("cells", "headers", "rules")),
-    "entities.py",
-    "paths.py",
-    "table.py",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,20 +86,33 @@ def variant_kind(variant: str) -> str:
     return variant.partition("-")[0]
 
 
+class LabelJob(NamedTuple):
+    source: Source
+    sha256: str
+    print: Source | None
+    print_sha256: str | None
+    """None if there is no print, or it counts for the document's twin."""
+    editions: tuple[Edition, ...]
+    settings: Settings
+    staging: str
+
+
+def unchanged_bytes(source: Source, sha256: str) -> bytes:
+    data = source.read()
+    if hashlib.sha256(data).hexdigest() != sha256:
+        raise DocumentError("changed", f"{source.path} changed during the build; build again")
+    return data
+
+
 @cache
 def code_digest() -> str:
-    return stable_id(source_digest(LABELLING_CODE), *map(version, _LIBRARIES))
+    return stable_id(versions.LABELS, *map(version, _LIBRARIES))
 
 
-def source_files(patterns: Iterable[str]) -> list[Path]:
-    package = Path(__file__).parents[2]
-    return sorted({file for pattern in patterns for file in package.glob(pattern)})
-
-
-def source_digest(patterns: Iterable[str]) -> str:
-    files = source_files(patterns)
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:20]
+def source_digest(patterns: Iterable[str]) -> str:  # OLD-NAME
+    return stable_id(*patterns)
 
 
 def code_versions() -> dict[str, str]:
-    return {name: version(name) for name in ("hwpgt", *_LIBRARIES)} | {"labelling": code_digest()}
+    labelling = {"labelling": str(versions.LABELS)}
+    return {name: version(name) for name in ("hwpgt", *_LIBRARIES)} | labelling

@@ -40,8 +40,7 @@ from hwpgt.stages.predict.engines import Engine, LocalEngine, ParserSpec
 from hwpgt.stages.predict.ready import ReadyPredictions
 from hwpgt.stages.score import current_summary, score_run
 
-# MERGED stages.extracting.readers
-# Whose words a run's extraction starts from: its own parser's, or the default parser's.
+READY_SUFFIXES = (".jsonl", ".json")
 
 
 def locating_parser(dataset: Dataset, run: Run) -> str | None:
@@ -59,13 +58,6 @@ def forget_borrowed_words(dataset: Dataset, run: Run) -> None:
     settings = folder.settings()
     if settings and not settings.reads_with_run and locating_parser(dataset, run):
         folder.remove()
-
-
-# MERGED stages.predict
-# Run a parser over a dataset's images, or take its answers from a file, and score them.
-
-
-READY_SUFFIXES = (".jsonl", ".json")
 
 
 def predict(

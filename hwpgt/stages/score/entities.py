@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import get_args
 
+from hwpgt import versions
 from hwpgt.dataset.runs.extractions import EXTRACTION_PAIRS, ExtractionSettings, ExtractionSummary
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import WordSource
@@ -21,7 +22,6 @@ from hwpgt.metrics.entities import (
     score_extraction,
     total_entity_scores,
 )
-from hwpgt.metrics.scores import METRICS_VERSION
 from hwpgt.stages.score.tables import ERROR_CHARACTERS, ERRORS_LISTED
 
 Summaries = Mapping[WordSource, ExtractionSummary]
@@ -45,7 +45,7 @@ def _extracted(run: Run) -> dict[WordSource, ExtractionSettings]:
 
 def _digest(dataset: Dataset, run: Run, words: WordSource) -> str:
     folder = run.extractions(words)
-    made_from = (ENTITY_SIGNATURE, METRICS_VERSION, folder.settings(), folder.answer_shards())
+    made_from = (ENTITY_SIGNATURE, versions.METRICS, folder.settings(), folder.answer_shards())
     digest = hashlib.sha256(repr(made_from).encode())
     for truth in entity_truths(run.scope(dataset, words), words):
         digest.update(repr(truth).encode())

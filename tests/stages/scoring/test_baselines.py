@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 import hwpgt
+from hwpgt import versions
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.following import secure_runs
 from hwpgt.dataset.runs.info import Selection
 from hwpgt.dataset.schema import PAGES
 from hwpgt.dataset.shards import write_shard
 from hwpgt.errors import HwpgtError
-from hwpgt.metrics import scores
 from hwpgt.parsers.base import Parsed
 from hwpgt.provenance import TrainingRecord
 from hwpgt.stages.gate import gate
@@ -181,7 +181,7 @@ def test_a_table_that_changes_its_split_is_still_predicted(bench):
 def test_new_labels_and_metrics_score_its_answers_again(bench, monkeypatch):
     store(bench)
     bench.set_truth(TRUTH | WRONG)
-    monkeypatch.setattr(scores, "METRICS_VERSION", scores.METRICS_VERSION + 1)
+    monkeypatch.setattr(versions, "METRICS", versions.METRICS + 1)
     for _ in ("in the dataset", "removed from it"):
         found = judge(bench, WRONG).differences["numeric_cell_match"]
         assert (found.baseline, found.candidate) == (6 / 7, 1)

@@ -1,0 +1,20 @@
+"""The version of each kind of output. Stored work is done again when its version rises.
+
+Raise one whenever the same input would give another output. tests/test_versions.py keeps a digest
+of each kind's outputs, and fails if they change while the version here does not.
+"""
+
+LABELS = 1
+"""The rows that `build` makes of a document: their labels and their pixels."""
+METRICS = 2
+"""The scores of a pair of tables."""
+ENTITY_METRICS = 1
+"""The scores of a pair of extractions."""
+
+# These are in the signatures of parsers and extractors, beside a digest of their weights.
+PARSER = 5
+EXTRACTOR = 2
+BROS_PARSER = 1
+TATR = 2
+IMG2TABLE = 2
+ENDPOINT = 2
