@@ -1,4 +1,8 @@
-"""A Table Transformer checkpoint, loaded and run without timm or torchvision."""
+"""The adapter for Table Transformer: it loads a checkpoint and finds objects in an image.
+
+The published checkpoints have a timm backbone. Their weights are renamed to fit transformers' own
+ResNet, so neither timm nor torchvision is needed. It needs the extra `hwpgt[transformers]`.
+"""
 
 import json
 import re
@@ -9,22 +13,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download
 from PIL import Image
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from transformers import ResNetConfig, TableTransformerConfig, TableTransformerForObjectDetection
 
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.devices import choose_device
+from hwpgt.extras import require
 from hwpgt.table import Box
 
-IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
-BACKBONE_STRIDE_PX = 32
-BACKBONE = "model.backbone.conv_encoder.model."
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+_IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+_BACKBONE_STRIDE_PX = 32
+_BACKBONE = "model.backbone.conv_encoder.model."
 # timm's names for the parts of a ResNet block, and transformers' names for the same.
-BLOCK_PARTS = {
+_BLOCK_PARTS = {
     "conv1": "layer.0.convolution",
     "bn1": "layer.0.normalization",
     "conv2": "layer.1.convolution",
@@ -32,19 +35,23 @@ BLOCK_PARTS = {
     "downsample.0": "shortcut.convolution",
     "downsample.1": "shortcut.normalization",
 }
-STEM_PARTS = {"conv1": "convolution", "bn1": "normalization"}
+_STEM_PARTS = {"conv1": "convolution", "bn1": "normalization"}
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class Detection:
+    """An object that the model found, such as a table, a row or a spanning cell."""
+
     label: str
     score: float
     box_px: Box
 
 
-class ObjectFinder:
+class TableTransformer:
     def __init__(self, source: str, device: str) -> None:
         """`source` is a hub name, or a folder with config.json and model.safetensors."""
+        # Importing transformers imports the hub's client too.
+        require("transformers", "Table Transformer")
         self._device = choose_device(device)
         self.weights_path = _fetch(source, "model.safetensors")
         try:
@@ -55,12 +62,12 @@ class ObjectFinder:
             cause = " ".join(str(error).split())[:300]
             raise HwpgtError(f"{source} is not a Table Transformer model: {cause}") from error
 
-    def find(self, image: Image.Image, longest_side_px: int) -> list[Found]:
-        """Every query's likeliest label, however unsure, unless that is "no object"."""
+    def find(self, image: Image.Image, longest_side_px: int) -> list[Detection]:
+        """Give each query's likeliest label, however unsure, unless that is "no object"."""
         scale = longest_side_px / max(image.size)
-        width, height = (max(round(side * scale), BACKBONE_STRIDE_PX) for side in image.size)
+        width, height = (max(round(side * scale), _BACKBONE_STRIDE_PX) for side in image.size)
         pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR), np.float32)
-        batch = torch.from_numpy((pixels / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION)
+        batch = torch.from_numpy((pixels / 255 - _IMAGENET_MEAN) / _IMAGENET_DEVIATION)
         with torch.inference_mode():
             output = self._model(pixel_values=batch[None].permute(0, 3, 1, 2).to(self._device))
         scores, labels = output.logits[0].softmax(-1).max(-1)
@@ -68,7 +75,7 @@ class ObjectFinder:
         corners = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=-1).cpu()
         boxes_px = (corners * torch.tensor(image.size * 2)).tolist()
         return [
-            Found(self.labels[label], score, Box(*box))
+            Detection(self.labels[label], score, Box(*box))
             for label, score, box in zip(labels.tolist(), scores.tolist(), boxes_px, strict=True)
             if label in self.labels
         ]
@@ -79,6 +86,8 @@ def _fetch(source: str, name: str) -> Path:
         if not (folder / name).is_file():
             raise HwpgtError(f"{source} has no {name}.")
         return folder / name
+    from huggingface_hub import hf_hub_download
+
     try:
         try:
             # The copy on disk comes first: it works offline, and scores do not move with the hub.
@@ -93,6 +102,12 @@ def _fetch(source: str, name: str) -> Path:
 
 
 def _build(settings: Mapping[str, Any], weights: Mapping[str, torch.Tensor]) -> torch.nn.Module:
+    from transformers import (
+        ResNetConfig,
+        TableTransformerConfig,
+        TableTransformerForObjectDetection,
+    )
+
     resnet18 = {
         "layer_type": "basic",
         "depths": [2, 2, 2, 2],
@@ -116,10 +131,10 @@ def _build(settings: Mapping[str, Any], weights: Mapping[str, torch.Tensor]) -> 
 
 
 def _transformers_name(name: str) -> str:
-    part, _, tensor = name.removeprefix(BACKBONE).rpartition(".")
-    if part in STEM_PARTS:
-        return f"{BACKBONE}embedder.embedder.{STEM_PARTS[part]}.{tensor}"
+    part, _, tensor = name.removeprefix(_BACKBONE).rpartition(".")
+    if part in _STEM_PARTS:
+        return f"{_BACKBONE}embedder.embedder.{_STEM_PARTS[part]}.{tensor}"
     if block := re.fullmatch(r"layer(\d)\.(\d)\.(.+)", part):
         place = f"encoder.stages.{int(block[1]) - 1}.layers.{block[2]}"
-        return f"{BACKBONE}{place}.{BLOCK_PARTS[block[3]]}.{tensor}"
+        return f"{_BACKBONE}{place}.{_BLOCK_PARTS[block[3]]}.{tensor}"
     return name

@@ -1,4 +1,4 @@
-"""The one place that runs Tesseract."""
+"""The adapter for Tesseract, which only the `tatr` and `img2table` parsers need."""
 
 import io
 import os
@@ -11,34 +11,34 @@ from PIL.Image import Image
 from hwpgt.errors import HwpgtError
 
 LANGUAGES = "kor+eng"
-SINGLE_LINE = "7"
-PAGE_SEPARATOR = "\f"
-INSTALL = (
+_SINGLE_LINE = "7"
+_PAGE_SEPARATOR = "\f"
+_INSTALL = (
     "Install it with `sudo apt-get install tesseract-ocr tesseract-ocr-kor`, "
     "or on macOS `brew install tesseract tesseract-lang`."
 )
 
 
 def tesseract_version() -> str:
-    """Also checks that it can read Korean."""
+    """Return the version, or raise HwpgtError if Tesseract or one of its languages is missing."""
     if not shutil.which("tesseract"):
-        raise HwpgtError(f"This parser needs Tesseract, which is not on the PATH. {INSTALL}")
+        raise HwpgtError(f"This parser needs Tesseract, which is not on the PATH. {_INSTALL}")
     installed = _run(["--list-langs"]).split()
     for language in LANGUAGES.split("+"):
         if language not in installed:
-            raise HwpgtError(f"Tesseract lacks the language {language!r}. {INSTALL}")
+            raise HwpgtError(f"Tesseract lacks the language {language!r}. {_INSTALL}")
     return _run(["--version"]).split()[1]
 
 
 def read_lines(lines: Sequence[Image], timeout_s: float) -> list[str]:
-    """The lines go in as the pages of one TIFF, since starting costs more than reading one."""
+    """Recognise each line. They go in as one TIFF, since starting costs more than a line does."""
     if not lines:
         return []
     tiff = io.BytesIO()
     lines[0].save(tiff, "TIFF", save_all=True, append_images=lines[1:], dpi=(300, 300))
-    arguments = ["stdin", "stdout", "-l", LANGUAGES, "--psm", SINGLE_LINE]
+    arguments = ["stdin", "stdout", "-l", LANGUAGES, "--psm", _SINGLE_LINE]
     arguments += ["-c", "tessedit_do_invert=0", "-c", "preserve_interword_spaces=1"]
-    pages = _run(arguments, tiff.getvalue(), timeout_s).split(PAGE_SEPARATOR)
+    pages = _run(arguments, tiff.getvalue(), timeout_s).split(_PAGE_SEPARATOR)
     if len(pages) < len(lines):
         raise RuntimeError(f"Tesseract read {len(pages)} of {len(lines)} lines")
     return [" ".join(page.split()) for page in pages[: len(lines)]]

@@ -1,4 +1,4 @@
-"""What this machine lacks, and how to install it."""
+"""`hwpgt doctor`: what this machine lacks, and how to install it."""
 
 import re
 import shutil
@@ -27,17 +27,31 @@ _BREW_CASKS = {
     "fonts-liberation": "font-liberation",
     "fonts-dejavu-core": "font-dejavu",
 }
+# What a default command needs a thing for. Anything else is needed only on request.
+_DEFAULT_USES = ("everything", "rendering", "parsing")
+_EXTRA_USES = {
+    "transformers": "--parser tatr, plug-ins on whole pages, a start from BERT, and --tokenizer",
+    "poppler": "--rasteriser poppler",
+}
 
 
 class Finding(NamedTuple):
+    """The result of one check. `fix` is a shell command."""
+
     name: str
     needed_for: str
     ok: bool
     detail: str = ""
     fix: str = ""
 
+    @property
+    def optional(self) -> bool:
+        """Whether every command works without it, as long as no option asks for it."""
+        return self.needed_for not in _DEFAULT_USES
+
 
 def doctor() -> list[Finding]:
+    """Check the machine. It is ready if every finding is `ok` or `optional`."""
     packages = _packages()
     if not packages.ok:
         return [packages]
@@ -45,7 +59,8 @@ def doctor() -> list[Finding]:
     # The other checks import these.
     if broken := [finding for finding in compiled if not finding.ok]:
         return [packages, *broken]
-    return [packages, compiled[0], _pango(), _fonts(), _poppler(), _tesseract(), _device()]
+    optional = [*map(_extra, _EXTRA_USES), _poppler(), _tesseract()]
+    return [packages, compiled[0], _pango(), _fonts(), _device(), *optional]
 
 
 def _install(apt: str, brew: str) -> str:
@@ -53,10 +68,23 @@ def _install(apt: str, brew: str) -> str:
 
 
 def _packages() -> Finding:
-    needed = [each for each in map(Requirement, requires("hwpgt") or ()) if not each.marker]
+    needed = [each for each in _requirements() if not each.marker]
     missing = [f"'{requirement}'" for requirement in needed if not _is_met(requirement)]
     fix = f"pip install {' '.join(missing)}" if missing else ""
     return Finding("Python packages", "everything", not missing, ", ".join(missing), fix)
+
+
+def _extra(name: str) -> Finding:
+    needed = [
+        each for each in _requirements() if each.marker and each.marker.evaluate({"extra": name})
+    ]
+    missing = [f"{each.name}{each.specifier}" for each in needed if not _is_met(each)]
+    fix = f"pip install 'hwpgt[{name}]'" if missing else ""
+    return Finding(f"hwpgt[{name}]", _EXTRA_USES[name], not missing, ", ".join(missing), fix)
+
+
+def _requirements() -> list[Requirement]:
+    return [Requirement(line) for line in requires("hwpgt") or ()]
 
 
 def _is_met(requirement: Requirement) -> bool:
@@ -67,7 +95,7 @@ def _is_met(requirement: Requirement) -> bool:
 
 
 def _import_fault(module: str) -> str | None:
-    """In a process of its own, since a failed import may crash, or print to stdout."""
+    """Say why the import fails. It runs in its own process, since it may crash or print."""
     command = [sys.executable, "-P", "-c", f"import {module}"]
     probe = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if not probe.returncode:
@@ -128,7 +156,7 @@ def _poppler() -> Finding:
 def _tesseract() -> Finding:
     from hwpgt.parsers.tesseract import tesseract_version
 
-    name, needed_for = "Tesseract with Korean", "--parser tatr"
+    name, needed_for = "Tesseract with Korean", "--parser tatr and --parser img2table"
     try:
         return Finding(name, needed_for, True, tesseract_version())
     except HwpgtError:
