@@ -1,1 +1,24 @@
-"""Tables in other people's formats."""
+"""Tables in other people's formats, with one file that reads and writes each.
+
+To add an export format, write a module here with a function `export(samples, folder)`, as in
+`otsl.py`, and add its name to `EXPORTERS`. This file imports nothing, as `--help` reads it.
+"""
+
+EXPORTERS = (
+    "pubtabnet",
+    "pubtables",
+    "coco",
+    "otsl",
+    "huggingface",
+    "spade",
+)
+"""The choices of `hwpgt export --format`. Each is the name of a module in this package."""
+
+ENTITY_FORMATS = ("spade", "funsd")
+IMPORT_FORMATS = ("tables", *ENTITY_FORMATS)
+"""The choices of `hwpgt import --format`."""
+
+LAYOUT = "layout"
+DEFAULT_KINDS = ("data", "form")
+KINDS = (*DEFAULT_KINDS, LAYOUT)
+"""The kinds of table that can be exported."""

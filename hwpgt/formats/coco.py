@@ -1,13 +1,47 @@
-"""COCO's object detection file."""
+"""COCO: PubTables-1M's boxes, in one object detection file for each split.
 
-from collections.abc import Iterable, Sequence
+An export has `structure/`, of table crops, and `detection/`, of pages.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from hwpgt.formats.pubtables import LabelledBox
+from hwpgt.formats.pubtables import (
+    STRUCTURE_CLASSES,
+    TABLE,
+    LabelledBox,
+    as_tables,
+    ascii_json,
+    structures,
+)
+from hwpgt.formats.samples import Crop, Page, Samples, short_split, write_file
 from hwpgt.table import Box
 
 
-class CocoFile:
+def export(samples: Samples, folder: Path) -> None:
+    def write_image(task: str, sample: Crop | Page) -> tuple[str, tuple[int, int]]:
+        picture = sample.picture
+        write_file(folder / task / short_split(sample.split) / picture.file_name, picture.data)
+        samples.take(sample)
+        return picture.file_name, picture.size_px
+
+    structure: dict[str, _CocoFile] = defaultdict(lambda: _CocoFile(STRUCTURE_CLASSES))
+    for crop, boxes in structures(samples):
+        structure[crop.split].add(*write_image("structure", crop), boxes)
+    _write_coco(folder / "structure", structure)
+
+    detection: dict[str, _CocoFile] = defaultdict(lambda: _CocoFile([TABLE]))
+    for page in samples.pages():
+        tables, ignored = page.tables_px, [*page.unlabelled_px, *page.frames_px]
+        detection[page.split].add(
+            *write_image("detection", page), as_tables(tables), as_tables(ignored)
+        )
+    _write_coco(folder / "detection", detection)
+
+
+class _CocoFile:
     """Every id counts from 1: pycocotools takes an annotation id of 0 for no match."""
 
     def __init__(self, classes: Sequence[str]) -> None:
@@ -57,3 +91,9 @@ class CocoFile:
             "images": self._images,
             "annotations": self._annotations,
         }
+
+
+def _write_coco(root: Path, by_split: Mapping[str, _CocoFile]) -> None:
+    for split, coco in by_split.items():
+        path = root / "annotations" / f"instances_{short_split(split)}.json"
+        write_file(path, ascii_json(coco.to_dict()))

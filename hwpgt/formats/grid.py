@@ -1,4 +1,7 @@
-"""A table as a record of addressed cells, as a stranger's code or file gives it."""
+"""Making a table that tiles out of the cells that another tool wrote.
+
+They come as rows, as in HTML, or as a list of addressed cells. Slots left over become padding.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,15 +11,11 @@ from typing import Any
 from hwpgt.errors import HwpgtError
 from hwpgt.table import PADDING, Box, Cell, Table
 
-# MERGED formats.grid
-# Rows of cells as a tool wrote them, made into a table whose cells tile.
-
-
 MAX_SLOTS = 50_000
-"""Rows × columns of the largest table that is read."""
-MAX_COL_SPAN = 1000
-"""HTML's own limit."""
-MAX_OVERHANG_COLS = 50
+"""No table with more rows × columns than this is read."""
+_MAX_COL_SPAN = 1000
+"""This is HTML's own limit."""
+_MAX_OVERHANG_COLS = 50
 """A span that reaches further than this past the other rows means "the whole row"."""
 
 
@@ -64,7 +63,7 @@ def check_size(n_rows: int, n_cols: int) -> None:
 
 
 def _span_end(free_from_row: list[int], row: int, col: int, col_span: int) -> int:
-    end = col + min(col_span, MAX_COL_SPAN)
+    end = col + min(col_span, _MAX_COL_SPAN)
     covered = range(col + 1, min(end, len(free_from_row)))
     return next((taken for taken in covered if free_from_row[taken] > row), end)
 
@@ -76,13 +75,12 @@ def _without_overhang(cells: list[Cell]) -> list[Cell]:
     last_start = max(cell.col for cell in cells)
     ends = {cell.cols.stop for cell in cells if cell.cols.stop > last_start}
     width = min(ends)
-    if max(ends) - width <= MAX_OVERHANG_COLS:
+    if max(ends) - width <= _MAX_OVERHANG_COLS:
         return cells
     return [replace(cell, col_span=min(cell.col_span, width - cell.col)) for cell in cells]
 
 
-# MERGED formats.cell_list
-# A table as a record of addressed cells, as a stranger's code or file gives it.
+# A list of addressed cells
 
 
 def read_cell_list(record: Mapping[str, Any]) -> Table:

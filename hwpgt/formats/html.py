@@ -1,4 +1,4 @@
-"""Tables as HTML."""
+"""Tables as HTML. Markdown and OTSL write and read the inside of a cell in the same way."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -13,23 +13,64 @@ from hwpgt.formats.grid import MAX_SLOTS, check_size, rows_to_table
 from hwpgt.korean.note_marks import text_runs
 from hwpgt.table import Cell, Table
 
-# MERGED formats.inline
-# The inside of a cell as HTML, which Markdown and OTSL use too.
-
-
-BREAKING_TAGS = frozenset(
+_CELL_TAGS = ("td", "th")
+_SECTION_TAGS = ("thead", "tbody", "tfoot")
+_BREAKING_TAGS = frozenset(
     {"br", "p", "div", "li", "ul", "ol", "hr", "pre", "table", "tr", "td", "th"}
     | {f"h{level}" for level in range(1, 7)}
 )
-HIDDEN_TAGS = frozenset({"script", "style", "template", "title"})
+_HIDDEN_TAGS = frozenset({"script", "style", "template", "title"})
 
 _BLANKS = re.compile(r"([ \t\r\n\f]+)")
 
 
-class Event(NamedTuple):
+# Writing
+
+
+def to_html(table: Table) -> str:
+    """Header rows go in `thead` as `td`, since PubTabNet's TEDS ignores the text of `th`."""
+    lines = [f"<tr>{''.join(map(_td, row))}</tr>" for row in table.cells_by_row()]
+    if not (n_header := header_row_count(table)):
+        return f"<table>{''.join(lines)}</table>"
+    head, body = "".join(lines[:n_header]), "".join(lines[n_header:])
+    return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+
+
+def header_row_count(table: Table) -> int:
+    """How many rows at the top hold only header cells, none of which reaches further down."""
+    count = min((cell.row for cell in table.cells if not cell.header), default=table.n_rows)
+    for cell in reversed(table.cells):
+        if cell.row < count < cell.rows.stop:
+            count = cell.row
+    return count
+
+
+def _td(cell: Cell) -> str:
+    spans = (("rowspan", cell.row_span), ("colspan", cell.col_span))
+    attributes = "".join(f' {name}="{span}"' for name, span in spans if span > 1)
+    return f"<td{attributes}>{cell_html(cell)}</td>"
+
+
+def escape_text(text: str) -> str:
+    return escape(text, quote=False)
+
+
+def cell_html(cell: Cell, escaped: Callable[[str], str] = escape_text) -> str:
+    """The cell's text, escaped, with `<sup>` and `<br>`."""
+    html = "".join(
+        f"<sup>{escaped(text)}</sup>" if raised else escaped(text)
+        for text, raised in text_runs(cell.text, cell.superscripts)
+    )
+    return re.sub(r"\r\n|[\r\n]", "<br>", html)
+
+
+# Reading a cell's text
+
+
+class _Event(NamedTuple):
     kind: Literal["start", "end", "text"]
     value: str
-    """A tag's name, or the text."""
+    """This is the tag's name, or the text."""
     attributes: dict[str, str] | None = None
 
 
@@ -37,33 +78,33 @@ class _EventList:
     """An lxml target. Events, unlike a tree, survive any depth of unclosed tags."""
 
     def __init__(self) -> None:
-        self._events: list[Event] = []
+        self._events: list[_Event] = []
         self._hidden_depth = 0
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        self._hidden_depth += tag in HIDDEN_TAGS
-        self._events.append(Event("start", tag, attributes))
+        self._hidden_depth += tag in _HIDDEN_TAGS
+        self._events.append(_Event("start", tag, attributes))
 
     def end(self, tag: str) -> None:
-        self._hidden_depth -= tag in HIDDEN_TAGS
-        self._events.append(Event("end", tag))
+        self._hidden_depth -= tag in _HIDDEN_TAGS
+        self._events.append(_Event("end", tag))
 
     def data(self, text: str) -> None:
         if not self._hidden_depth:
-            self._events.append(Event("text", text))
+            self._events.append(_Event("text", text))
 
-    def close(self) -> list[Event]:
+    def close(self) -> list[_Event]:
         return self._events
 
 
-def html_events(html: str) -> list[Event]:
+def _html_events(html: str) -> list[_Event]:
     target = _EventList()
     parser = etree.HTMLParser(target=target, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
     etree.fromstring(b"<body>" + html.encode(errors="replace"), parser)
     return target.close()
 
 
-class CellText:
+class _CellText:
     """Gathers a cell's text from events. A run of blanks becomes one space or one line break."""
 
     def __init__(self) -> None:
@@ -71,11 +112,11 @@ class CellText:
         self._gap = ""
         self._raised_depth = 0
 
-    def add(self, event: Event) -> None:
+    def add(self, event: _Event) -> None:
         if event.kind == "text":
             for part in filter(None, _BLANKS.split(event.value)):
                 self._add_part(part)
-        elif event.value in BREAKING_TAGS:
+        elif event.value in _BREAKING_TAGS:
             self._gap = "\n"
         elif event.value == "sup":
             self._raised_depth = max(self._raised_depth + (1 if event.kind == "start" else -1), 0)
@@ -102,64 +143,19 @@ class CellText:
 
 
 def read_cell(html: str, header: bool = False) -> Cell:
-    text = CellText()
-    for event in html_events(html) if "<" in html or "&" in html else [Event("text", html)]:
+    text = _CellText()
+    for event in _html_events(html) if "<" in html or "&" in html else [_Event("text", html)]:
         text.add(event)
     return text.cell(header=header)
 
 
-def escape_text(text: str) -> str:
-    return escape(text, quote=False)
-
-
-def cell_html(cell: Cell, escaped: Callable[[str], str] = escape_text) -> str:
-    """The cell's text, escaped, with `<sup>` and `<br>`."""
-    html = "".join(
-        f"<sup>{escaped(text)}</sup>" if raised else escaped(text)
-        for text, raised in text_runs(cell.text, cell.superscripts)
-    )
-    return re.sub(r"\r\n|[\r\n]", "<br>", html)
-
-
-# MERGED formats.html
-# Tables as HTML.
-
-
-CELL_TAGS = ("td", "th")
-SECTION_TAGS = ("thead", "tbody", "tfoot")
-
-
-def to_html(table: Table) -> str:
-    """Header rows go in `thead` as `td`, since PubTabNet's TEDS ignores the text of `th`."""
-    rows: list[list[str]] = [[] for _ in range(table.n_rows)]
-    for cell in table.cells:
-        rows[cell.row].append(_td(cell))
-    lines = [f"<tr>{''.join(row)}</tr>" for row in rows]
-    if not (n_header := header_row_count(table)):
-        return f"<table>{''.join(lines)}</table>"
-    head, body = "".join(lines[:n_header]), "".join(lines[n_header:])
-    return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
-
-
-def header_row_count(table: Table) -> int:
-    """How many rows at the top hold only header cells, none of which reaches further down."""
-    count = min((cell.row for cell in table.cells if not cell.header), default=table.n_rows)
-    for cell in reversed(table.cells):
-        if cell.row < count < cell.rows.stop:
-            count = cell.row
-    return count
-
-
-def _td(cell: Cell) -> str:
-    spans = (("rowspan", cell.row_span), ("colspan", cell.col_span))
-    attributes = "".join(f' {name}="{span}"' for name, span in spans if span > 1)
-    return f"<td{attributes}>{cell_html(cell)}</td>"
+# Reading tables
 
 
 def read_html(html: str) -> list[Table]:
     """Every outermost table that has a cell. A nested table is text in its parent's cell."""
     reader = _Reader()
-    reader.feed(html_events(html))
+    reader.feed(_html_events(html))
     return [table for rows in reader.tables if (table := rows_to_table(rows)).cells]
 
 
@@ -168,7 +164,7 @@ class _OpenCell:
     row_span: int
     col_span: int
     header: bool
-    text: CellText = field(default_factory=CellText)
+    text: _CellText = field(default_factory=_CellText)
     nested_depth: int = 0
 
 
@@ -182,36 +178,36 @@ class _Reader:
         self._in_head = False
         self._cell: _OpenCell | None = None
 
-    def feed(self, events: Iterable[Event]) -> None:
+    def feed(self, events: Iterable[_Event]) -> None:
         for event in events:
             tag = "" if event.kind == "text" else event.value
             if self._cell and (tag == "table" or self._cell.nested_depth):
                 self._nested(self._cell, tag, event)
-            elif tag in ("table", "tr", *SECTION_TAGS, *CELL_TAGS):
+            elif tag in ("table", "tr", *_SECTION_TAGS, *_CELL_TAGS):
                 self._structure(tag, event)
             elif self._cell:
                 self._cell.text.add(event)
         self._close_cell()
 
-    def _nested(self, cell: _OpenCell, tag: str, event: Event) -> None:
+    def _nested(self, cell: _OpenCell, tag: str, event: _Event) -> None:
         cell.text.add(event)
         if tag == "table":
             cell.nested_depth += 1 if event.kind == "start" else -1
         if cell.nested_depth < 0:
             self._structure(tag, event)
 
-    def _structure(self, tag: str, event: Event) -> None:
+    def _structure(self, tag: str, event: _Event) -> None:
         self._close_cell()
         starts = event.kind == "start"
-        if tag not in CELL_TAGS:
+        if tag not in _CELL_TAGS:
             self._row_is_open = False
         if tag == "table":
             self._rows, self._in_head = None, False
-        elif tag in SECTION_TAGS:
+        elif tag in _SECTION_TAGS:
             self._in_head = starts and tag == "thead"
         elif starts:
             self._open_row()
-            if tag in CELL_TAGS:
+            if tag in _CELL_TAGS:
                 attributes = event.attributes or {}
                 self._cell = _OpenCell(
                     # In HTML a row span of 0 reaches the last row.

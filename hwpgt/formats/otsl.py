@@ -1,22 +1,47 @@
 """Tables as OTSL: a token for each slot of the grid, and `nl` after each row."""
 
+import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from hwpgt.formats.grid import check_size, fill_gaps
 from hwpgt.formats.html import cell_html, read_cell
+from hwpgt.formats.samples import Samples, write_file
 from hwpgt.table import PADDING, Cell, Table
 
-HEADER_TOKENS = ("ched", "rhed")
-"""Docling's column and row headers. Its `srow`, a section row, is an ordinary cell."""
+_HEADER_TOKENS = ("ched", "rhed")
+"""These are Docling's column and row headers. Its `srow`, a section row, is an ordinary cell."""
 CELL_TOKEN = re.compile(r"<(fcel|ecel|lcel|ucel|xcel|ched|rhed|srow)>")
 
 _TABLE_EDGE = re.compile(r"</?otsl>")
 _AFTER_LAST_CELL = re.compile(r"<caption>|```")
 
 
+# Writing
+
+
+def export(samples: Samples, folder: Path) -> None:
+    """Write `otsl.jsonl`, and a folder of images for each split."""
+    with (folder / "otsl.jsonl").open("w", encoding="utf-8", newline="\n") as lines:
+        for crop in samples.readable_crops():
+            name, cells = f"{crop.split}/{crop.picture.file_name}", crop.table.cells
+            write_file(folder / name, crop.picture.data)
+            line = {
+                "id": crop.picture.id,
+                "filename": name,
+                "split": crop.split,
+                "otsl": to_otsl(crop.table),
+                "tokens": otsl_tokens(crop.table),
+                "boxes": [cell.box for cell in cells],
+                "flags": [cell.flags for cell in cells],
+            }
+            print(json.dumps(line, ensure_ascii=False), file=lines)
+            samples.take(crop)
+
+
 def otsl_tokens(table: Table) -> list[str]:
-    """The structure alone, without angle brackets."""
+    """The tokens of the structure alone, without their angle brackets."""
     tokens = []
     for row, slots in enumerate(table.slots()):
         tokens += [_token(cell, row, col) for col, cell in enumerate(slots)]
@@ -40,6 +65,9 @@ def _token(cell: Cell, row: int, col: int) -> str:
     return "fcel" if cell.text.strip() else "ecel"
 
 
+# Reading
+
+
 def read_otsl(text: str) -> list[Table]:
     """A token that continues no cell, or would make one that is no rectangle, is a blank cell."""
     tables = (_table(part) for part in _TABLE_EDGE.split(text))
@@ -56,7 +84,7 @@ def _table(text: str) -> Table:
         for col, token in enumerate(tokens[row]):
             if (row, col) not in taken:
                 content = _AFTER_LAST_CELL.split(parts[2 * col + 1])[0]
-                cell = _placed(read_cell(content, token in HEADER_TOKENS), row, col, tokens, taken)
+                cell = _placed(read_cell(content, token in _HEADER_TOKENS), row, col, tokens, taken)
                 taken.update((r, c) for r in cell.rows for c in cell.cols)
                 cells.append(cell)
     return fill_gaps(cells, PADDING)

@@ -1,4 +1,7 @@
-"""Files of tables by id: JSON Lines, a JSON list, or PubTabNet's JSON object from id to HTML."""
+"""Other tools' answers: the tables in one answer's text, and files that hold an answer for each id.
+
+Such a file is JSON Lines, a JSON list, or PubTabNet's JSON object from id to HTML.
+"""
 
 import json
 import re
@@ -16,15 +19,20 @@ from hwpgt.formats.markdown import read_markdown
 from hwpgt.formats.otsl import CELL_TOKEN, read_otsl
 from hwpgt.table import Table
 
-# MERGED formats.detect
-# The tables in whatever text a tool emitted.
-
-
 MAX_CHARACTERS = 2_000_000
 
 _HTML_CELL = re.compile(r"<t[dh][\s>/]", re.IGNORECASE)
 REASONING_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
 _REASONING_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+
+ID_KEYS = ("id", "table_id", "page_id", "filename", "path")
+TEXT_KEYS = ("html", "markdown", "otsl", "text", "raw")
+# The end of an id such as `table 3.1` or `report.t2` is no suffix.
+_SUFFIX = re.compile(r"(?<=.)\.(?:[a-z]+|jp2)$", re.IGNORECASE)
+_BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
+
+
+# One answer's text
 
 
 class UnfinishedAnswerError(HwpgtError):
@@ -55,27 +63,21 @@ def read_tables(text: str) -> list[Table]:
     return read_markdown(answer)
 
 
-# MERGED formats.records
-# Files of tables by id: JSON Lines, a JSON list, or PubTabNet's JSON object from id to HTML.
-
-
-ID_KEYS = ("id", "table_id", "page_id", "filename", "path")
-TEXT_KEYS = ("html", "markdown", "otsl", "text", "raw")
-# The end of an id such as `table 3.1` or `report.t2` is no suffix.
-_SUFFIX = re.compile(r"(?<=.)\.(?:[a-z]+|jp2)$", re.IGNORECASE)
-_BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
+# A file of answers
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
+    """One entry of a file: the tables that it gives for one id."""
+
     id: str
     place: str
-    """The file and line, for messages."""
+    """Messages name the entry by this file and line."""
     fields: Mapping[str, Any]
 
     @property
     def written_id(self) -> str | int:
-        """A number stays one."""
+        """The id as the file has it, which may be a number."""
         written = self.fields.get("id")
         return written if isinstance(written, int) else self.id
 

@@ -3,15 +3,26 @@
 Both link a name to what it names, as a question to its answer. Our links run the other way.
 """
 
+import json
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from hwpgt.entities import LINK_KINDS, NAMING_KINDS, NO_CELL, Entity, Extraction, Link, LinkKind
+from hwpgt.errors import HwpgtError
+from hwpgt.formats.samples import Samples, short_split, write_file
 from hwpgt.korean.folding import fold
 from hwpgt.table import Box, Word
+
+SPLIT_LIST_PREFIX = "preprocessed_files_"
+"""A SPADE folder lists each split's files in a text file whose name starts with this."""
+OWN_VOCABULARY = "vocab.txt"
+BACKGROUND_CLASS = "others"
+"""BROS keeps the first class for words that are in no entity."""
+_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 Json = dict[str, Any]
 
@@ -20,10 +31,62 @@ class Annotation(NamedTuple):
     words: tuple[Word, ...]
     extraction: Extraction
     size_px: tuple[float, float] | None = None
-    """Of the image that the boxes were drawn on, if the file says."""
+    """This is the size of the image that the boxes were drawn on, if the file gives it."""
 
 
-def to_spade(
+# Writing
+
+
+def export(samples: Samples, folder: Path, tokenizer: str | None = None) -> None:
+    """Without a tokenizer each character is a token, of a vocabulary that is written too."""
+    vocabulary = {token: index for index, token in enumerate(_SPECIAL_TOKENS)}
+
+    def characters(text: str) -> list[int]:
+        pieces = (f"##{char}" if at else char for at, char in enumerate("".join(text.split())))
+        return [vocabulary.setdefault(piece, len(vocabulary)) for piece in pieces]
+
+    tokens_of = _load_tokenizer(tokenizer) if tokenizer else characters
+    names: dict[str, list[str]] = defaultdict(list)
+    classes: set[str] = set()
+    for crop in samples.crops(gridless=True):
+        extraction = Extraction.from_dict(crop.row)
+        if not extraction.has_classes:
+            samples.leave_out(crop, "no_entity_classes")
+            continue
+        image, name = f"images/{crop.picture.file_name}", f"preprocessed/{crop.picture.id}.json"
+        document = _to_spade(crop.words, extraction, image, crop.picture.size_px)
+        document["meta"]["voca"] = tokenizer or OWN_VOCABULARY
+        for word in document["words"]:
+            word["tokens"] = tokens_of(word["text"])
+        write_file(folder / image, crop.picture.data)
+        write_file(folder / name, json.dumps(document, ensure_ascii=False).encode())
+        names[short_split(crop.split)].append(name)
+        classes.update(document["parse"]["class"])
+        samples.take(crop)
+    for split, listed in names.items():
+        _write_lines(folder / f"{SPLIT_LIST_PREFIX}{split}.txt", listed)
+    _write_lines(
+        folder / "class_names.txt", [BACKGROUND_CLASS, *sorted(classes - {BACKGROUND_CLASS})]
+    )
+    if not tokenizer:
+        _write_lines(folder / OWN_VOCABULARY, vocabulary)
+
+
+def _load_tokenizer(name: str) -> Callable[[str], list[int]]:
+    from transformers import AutoTokenizer
+
+    try:
+        loaded = AutoTokenizer.from_pretrained(name)
+    except (OSError, ValueError) as error:
+        raise HwpgtError(f"Cannot load the tokenizer {name}: {error}") from error
+    return lambda text: list(loaded.encode(text, add_special_tokens=False))
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    write_file(path, "".join(f"{line}\n" for line in lines).encode())
+
+
+def _to_spade(
     words: Sequence[Word], extraction: Extraction, image_path: str, size_px: tuple[int, int]
 ) -> Json:
     """The words go from top to bottom: in the order of their cells they would give the answer."""
@@ -51,8 +114,31 @@ def to_spade(
     }
 
 
-def from_spade(data: Mapping[str, Any]) -> Annotation:
-    """Raises ValueError, KeyError or TypeError for a file that is not well formed."""
+def _corners(box: Box) -> list[list[float]]:
+    return [[box.x0, box.y0], [box.x1, box.y0], [box.x1, box.y1], [box.x0, box.y1]]
+
+
+# Reading
+
+
+def read_annotation(data: Mapping[str, Any], format: str) -> Annotation:
+    """Read a "spade" or "funsd" file. A malformed one raises ValueError, KeyError or TypeError."""
+    shown = "spade" if "parse" in data else "funsd" if "form" in data else format
+    if shown != format:
+        raise ValueError(f"it is in {shown} form; import it with --format {shown}")
+    return _from_spade(data) if format == "spade" else _from_funsd(data)
+
+
+def image_named_in(path: Path) -> str | None:
+    """The image that a SPADE file names. A fault in the file is reported when it is imported."""
+    try:
+        name = json.loads(path.read_text("utf-8-sig"))["meta"]["image_path"]
+        return PureWindowsPath(name).as_posix()
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        return None
+
+
+def _from_spade(data: Mapping[str, Any]) -> Annotation:
     written = [(word["text"], word["boundingBox"]) for word in data["words"]]
     parse = data["parse"]
     groups = [(label, own) for label, entities in parse["class"].items() for own in entities]
@@ -68,8 +154,7 @@ def from_spade(data: Mapping[str, Any]) -> Annotation:
     return _annotation(written, groups, links)._replace(size_px=size_px)
 
 
-def from_funsd(data: Mapping[str, Any]) -> Annotation:
-    """Raises as `from_spade` does."""
+def _from_funsd(data: Mapping[str, Any]) -> Annotation:
     entries = data["form"]
     written: list[tuple[Any, Any]] = []
     groups = []
@@ -102,7 +187,7 @@ def _annotation(
     groups: Sequence[tuple[Any, Sequence[int]]],
     links: Iterable[Link],
 ) -> Annotation:
-    """Blank words go, as FUNSD has some, and with them any entity that has no other."""
+    """Blank words, which FUNSD has, are dropped, and so is an entity that has only those."""
     _check_members([index for _, own in groups for index in own], len(written))
     kept = [index for index, (text, _) in enumerate(written) if fold(_text(text))]
     words = tuple(Word(_text(written[i][0]), _box(written[i][1]), NO_CELL) for i in kept)
@@ -147,12 +232,8 @@ def _label(value: object) -> str:
     return label
 
 
-def _corners(box: Box) -> list[list[float]]:
-    return [[box.x0, box.y0], [box.x1, box.y0], [box.x1, box.y1], [box.x0, box.y1]]
-
-
 def _box(written: Sequence[Any]) -> Box:
-    """From four corners, or from two opposite ones as x0, y0, x1, y1."""
+    """A box is written as four corners, or as two opposite ones: x0, y0, x1, y1."""
     is_nested = all(isinstance(point, list) for point in written)
     flat = [number for point in written for number in point] if is_nested else written
     try:

@@ -14,8 +14,9 @@ from hwpgt.dataset.schema import TABLES
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
+from hwpgt.formats import EXPORTERS
 from hwpgt.formats.otsl import read_otsl
-from hwpgt.stages.export import FORMATS, export
+from hwpgt.stages.export import export
 from hwpgt.table import Table
 
 INK = 160
@@ -188,7 +189,7 @@ def test_filters(budget, tmp_path, options, expected):
     assert [line["id"] for line in lines(tmp_path / "out" / "otsl.jsonl")] == expected
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", EXPORTERS)
 def test_an_export_replaces_an_earlier_one_entirely(built, tmp_path, name):
     export(built, tmp_path / "fresh", name)
     export(built, tmp_path / "reused", "coco", kinds=["layout"])

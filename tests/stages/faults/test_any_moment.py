@@ -10,8 +10,9 @@ import pytest
 from hwpgt.dataset.runs import inputs as batches
 from hwpgt.dataset.runs.baselines import stored_baseline
 from hwpgt.dataset.store import MANIFEST, Dataset
+from hwpgt.formats import EXPORTERS
 from hwpgt.stages.build import build
-from hwpgt.stages.export import FORMATS, export
+from hwpgt.stages.export import export
 from hwpgt.stages.gate import gate
 from hwpgt.stages.import_labels import import_labels
 from hwpgt.stages.predict import predict
@@ -19,7 +20,7 @@ from tests.papers import WORDS, contents, write_papers
 from tests.stages.building.conftest import InlineRunner
 from tests.stages.exchange.conftest import built as built
 from tests.stages.exchange.test_export import contents as files_in
-from tests.stages.exchange.test_import import HTML, labelled, picture
+from tests.stages.exchange.test_import_labels import HTML, labelled, picture
 from tests.stages.scoring.conftest import Bench
 
 GRIDS = {"a": "x|y;1|2", "b": "x|y;3|4", "c": "x|y;5|6"}
@@ -103,7 +104,7 @@ def test_an_import_that_relabels_and_replaces(tmp_path):
         assert contents(moment) == contents(dataset), moment
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", EXPORTERS)
 def test_an_export_over_another(built, tmp_path, form):
     folder = tmp_path / "out"
     export(built, folder, "otsl")

@@ -20,7 +20,7 @@ from hwpgt.render.pdf import render_document
 from hwpgt.stages.import_labels import import_labels
 from tests.papers import WORDS, contents, write_papers
 from tests.stages.building.conftest import InlineRunner, Workspace
-from tests.stages.exchange.test_import import HTML, labelled
+from tests.stages.exchange.test_import_labels import HTML, labelled
 from tests.stages.faults.test_any_moment import moments_of, quick_build
 from tests.stages.scoring.conftest import Bench
 

@@ -1,4 +1,4 @@
-"""A folder that `datasets.load_dataset` opens, laid out as a repository on the Hub."""
+"""Hugging Face: a repository for the Hub, which `datasets.load_dataset` opens."""
 
 import json
 from collections import Counter
@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from hwpgt.dataset.schema import FOLDERS
-from hwpgt.dataset.shards import Row, ShardWriter, open_shard
-from hwpgt.stages.exporting.samples import Crop, Page, Samples
+from hwpgt.formats.samples import Crop, Page, Row, RowWriter, Samples
 
 SHARD_BYTES = 256 * 2**20
 CARD = """\
@@ -33,10 +31,10 @@ in the image's pixels.
 """
 
 
-def export_huggingface(samples: Samples, folder: Path) -> None:
+def export(samples: Samples, folder: Path) -> None:
     splits = {
-        "tables": _write_shards(folder, "tables", _rows(samples, samples.crops(gridless=True))),
-        "pages": _write_shards(folder, "pages", _rows(samples, samples.pages())),
+        "tables": _write_shards(samples, folder, "tables", samples.crops(gridless=True)),
+        "pages": _write_shards(samples, folder, "pages", samples.pages()),
     }
     configs = [
         {
@@ -62,16 +60,18 @@ def _rows(samples: Samples, chosen: Iterable[Crop | Page]) -> Iterator[Row]:
         yield row
 
 
-def _write_shards(folder: Path, name: str, rows: Iterable[Row]) -> list[str]:
-    """Returns the splits that have rows."""
+def _write_shards(
+    samples: Samples, folder: Path, name: str, chosen: Iterable[Crop | Page]
+) -> list[str]:
+    """Write the subfolder `name`, and return the splits that have rows."""
     written_bytes: Counter[str] = Counter()
-    shards: dict[Path, ShardWriter] = {}
+    shards: dict[Path, RowWriter] = {}
     with ExitStack() as stack:
-        for row in rows:
+        for row in _rows(samples, chosen):
             split = row["split"]
             path = folder / name / f"{split}-{written_bytes[split] // SHARD_BYTES:05d}.parquet"
             if path not in shards:
-                shards[path] = stack.enter_context(open_shard(path, FOLDERS[name]))
+                shards[path] = stack.enter_context(samples.source.open_shard(path, name))
             shards[path].add(row)
             written_bytes[split] += len(row["image"]["bytes"])
     return sorted(written_bytes)

@@ -1,15 +1,21 @@
-"""Images that were labelled elsewhere, as rows of a dataset.
+"""`hwpgt import`: images that were labelled elsewhere, as rows of a dataset.
 
-They share one shard in each folder. An import rewrites it, so no image is ever there twice.
+1. `find` lists each source's images, with their labels and splits.
+2. `validate` reads them once, to hash the images, spot conflicting labels and settle the splits.
+3. This file reads them again, and writes a row of `tables/` or `rejects/` for each.
+
+Imported rows share one shard in each folder. An import rewrites it, so no image is there twice.
 """
 
+import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from PIL import ExifTags, Image
 
 from hwpgt.dataset.documents import DocumentRecord, at_a_spare_path
 from hwpgt.dataset.inventory import (
@@ -25,18 +31,21 @@ from hwpgt.dataset.parts import indexed, owners_of, still_lost
 from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import Row, ShardWriter, read_rows, read_shard
-from hwpgt.dataset.store import Dataset
+from hwpgt.dataset.store import ORIGINAL, Dataset, stable_id
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
 from hwpgt.execution.progress import progress
+from hwpgt.formats import ENTITY_FORMATS, IMPORT_FORMATS
+from hwpgt.formats.images import is_pdf, read_pages
 from hwpgt.paths import Paths, path_list
+from hwpgt.pdf.colors import PAPER
 from hwpgt.stages.changing import changing
-from hwpgt.stages.importing.annotations import find_annotated
-from hwpgt.stages.importing.labels import SPLITS, Labelled, find_labelled
-from hwpgt.stages.importing.rows import reject_row, stored_image, table_row
-from hwpgt.stages.importing.survey import Survey, failed, survey
-from hwpgt.stages.importing.truth import ENTITY_FORMATS, read_label
+from hwpgt.stages.import_labels.find import SPLITS, Labelled, find_labelled
+from hwpgt.stages.import_labels.validate import Label, Validated, failed, read_label, validate
+from hwpgt.table import Box
+from hwpgt.truth.kind import table_kind
 
-FORMATS = ("tables", *ENTITY_FORMATS)
+_KEPT_IMAGE_FORMATS = ("PNG", "JPEG")
+_BOX_OVERHANG_PX = 3
 _PROBLEMS_NAMED = 10
 
 
@@ -55,13 +64,13 @@ class ImportSummary:
     imported: int
     duplicates: int
     rejected: list[Problem]
-    """The label cannot be used."""
+    """The labels of these images cannot be used."""
     failed: list[Problem]
-    """The image cannot be used."""
+    """These images cannot be used."""
     kept: list[str] = field(default_factory=list)
-    """Those of the rejected and failed that keep the row of an earlier import."""
+    """These are the rejected and failed images that keep the row of an earlier import."""
     damage: list[str] = field(default_factory=list)
-    """The dataset's files that were found damaged."""
+    """These files of the dataset were found damaged."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -75,22 +84,22 @@ def import_labels(
     images: str | Path | None = None,
     splits: Sequence[str] = (),
 ) -> ImportSummary:
-    """An image that the dataset already has gets its new label, and keeps its id and split.
+    """Add labelled images to a dataset, which is made if it does not exist.
 
+    An image that the dataset already has gets its new label, and keeps its id and split.
     `format` is spade or funsd for entities and links, in place of grids.
     `images` is where the images are, if not with their labels. `splits` takes only those that
     the labels put in these splits.
     """
     paths = list(map(Path, path_list(sources)))
-    check_choice("format", format, FORMATS)
+    check_choice("format", format, IMPORT_FORMATS)
     splits = names(splits)
     if unknown := [split for split in splits if split not in SPLITS]:
         raise HwpgtError(f"There is no split {unknown[0]!r}. Use train, val or test.")
     wanted = {SPLITS[split] for split in splits}
-    find = partial(find_annotated, format=format) if format in ENTITY_FORMATS else find_labelled
 
     def found() -> Iterator[Labelled]:
-        listed = [find(path, Path(images) if images else None) for path in paths]
+        listed = [find_labelled(path, Path(images) if images else None, format) for path in paths]
         return (each for source in listed for each in source if not wanted or each.split in wanted)
 
     if next(found(), None) is None:
@@ -98,14 +107,14 @@ def import_labels(
         raise HwpgtError(f"{', '.join(map(str, paths))} has no labelled images{scope}.")
     with changing(dataset) as (store, damage):
         earlier = [DocumentRecord.from_row(row) for row in read_rows(store.root / "documents")]
-        surveyed = survey(progress(found(), "reading"), earlier)
-        _check_like_for_like(store, surveyed, has_grids=format not in ENTITY_FORMATS)
-        return replace(_rewrite(store, found(), surveyed), damage=damage)
+        validated = validate(progress(found(), "reading"), earlier)
+        _check_like_for_like(store, validated, has_grids=format not in ENTITY_FORMATS)
+        return replace(_rewrite(store, found(), validated), damage=damage)
 
 
-def _check_like_for_like(store: Dataset, surveyed: Survey, *, has_grids: bool) -> None:
+def _check_like_for_like(store: Dataset, validated: Validated, *, has_grids: bool) -> None:
     """An image has one row, which holds a grid or entities but not both."""
-    paths = {record.sha256: record.path for record in surveyed.records.values()}
+    paths = {record.sha256: record.path for record in validated.records.values()}
     for row in _old_rows(store, "tables", ("sha256", "n_rows")):
         if row["sha256"] in paths and bool(row["n_rows"]) != has_grids:
             held = "entity labels" if has_grids else "a grid"
@@ -115,22 +124,25 @@ def _check_like_for_like(store: Dataset, surveyed: Survey, *, has_grids: bool) -
             )
 
 
+# Rewriting the imported shards
+
+
 class _NewRows:
     """Only a usable image with a usable label replaces a row of `tables/`."""
 
     def __init__(
         self,
-        surveyed: Survey,
+        validated: Validated,
         old: Sequence[DocumentRecord],
         labelled: Set[str],
         shards: Mapping[str, ShardWriter],
     ) -> None:
         """`labelled` has the SHA-256 of each image that has a row, or had one that is lost."""
-        self._conflicting, self._shards, self._labelled = surveyed.conflicting, shards, labelled
+        self._conflicting, self._shards, self._labelled = validated.conflicting, shards, labelled
         self._old = {record.path: record for record in old}
-        self.records = dict(surveyed.records)
+        self.records = dict(validated.records)
         self.owners: dict[str, str] = {}
-        """By SHA-256, the path that the image's new row carries."""
+        """This maps an image's SHA-256 to the path that its new row carries."""
         self._refused: set[str] = set()
         self._imported: set[str] = set()
         self.rejected: list[Problem] = []
@@ -140,21 +152,21 @@ class _NewRows:
         if not record.sha256 or record.sha256 in self._imported or record.sha256 in self._refused:
             return
         try:
-            image = stored_image(labelled.image)
+            image = _stored_image(labelled.image)
         except DocumentError as error:
             self.records[record.path] = failed(record.path, error)
             return
         try:
             if record.sha256 in self._conflicting:
                 raise DocumentError("conflicting_labels", "the same image has two different labels")
-            self._shards["tables"].add(table_row(record, image, read_label(labelled.label)))
+            self._shards["tables"].add(_table_row(record, image, read_label(labelled.label)))
             self._imported.add(record.sha256)
         except DocumentError as error:
             self._refused.add(record.sha256)
             self.rejected.append(Problem(record.path, str(error)))
             if self._keeps_its_row(record):
                 return
-            self._shards["rejects"].add(reject_row(record, error))
+            self._shards["rejects"].add(_reject_row(record, error))
         self.owners[record.sha256] = record.path
 
     def _keeps_its_row(self, record: DocumentRecord) -> bool:
@@ -163,6 +175,7 @@ class _NewRows:
         return has_row and record.sha256 not in self._imported
 
     def merged(self) -> list[DocumentRecord]:
+        """The records of the earlier imports, with this one's added or put in their place."""
         by_path = dict(self._old)
         for path, record in self.records.items():
             old = self._old.get(path)
@@ -193,7 +206,7 @@ class _NewRows:
         return ImportSummary(str(store.root), *counts, self.rejected, failures, kept)
 
 
-def _rewrite(store: Dataset, found: Iterable[Labelled], surveyed: Survey) -> ImportSummary:
+def _rewrite(store: Dataset, found: Iterable[Labelled], validated: Validated) -> ImportSummary:
     old, digests = indexed(store, IMPORTED)
     labelled = {row["sha256"] for row in _old_rows(store, "tables", ["sha256"])}
     labelled |= {place.sha256 for place in digests if place.folder == "tables" and digests[place]}
@@ -203,8 +216,8 @@ def _rewrite(store: Dataset, found: Iterable[Labelled], surveyed: Survey) -> Imp
             folder: stack.enter_context(incoming_rows(store.root, name, FOLDERS[folder]))
             for folder, name in names.items()
         }
-        new = _NewRows(surveyed, old, labelled, shards)
-        for each in progress(found, "importing", len(surveyed.records)):
+        new = _NewRows(validated, old, labelled, shards)
+        for each in progress(found, "importing", len(validated.records)):
             new.add(each)
         summary, records = new.summary(store), new.merged()
         usable = [record for record in reversed(records) if record.status == "ok"]
@@ -233,3 +246,70 @@ def _old_rows(store: Dataset, folder: str, columns: Sequence[str] | None = None)
 
 def _as_copy_of(record: DocumentRecord, owner: str | None) -> DocumentRecord:
     return replace(record, duplicate_of=None if owner == record.path else owner)
+
+
+# One image's row
+
+
+class _StoredImage(NamedTuple):
+    data: bytes
+    size_px: tuple[int, int]
+
+
+def _stored_image(path: Path) -> _StoredImage:
+    """The file's own bytes if a plain decoder shows them as a viewer does, and otherwise a PNG."""
+    if is_pdf(path):
+        raise DocumentError("not_an_image", "a PDF; save the table's crop as an image")
+    shown, *others = islice(read_pages(path), 2)
+    if others:
+        raise DocumentError("several_pages", "save each table as an image of its own")
+    with Image.open(path) as plain:
+        upright = plain.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        if plain.format in _KEPT_IMAGE_FORMATS and upright and _same_pixels(plain, shown):
+            return _StoredImage(path.read_bytes(), shown.size)
+    buffer = io.BytesIO()
+    shown.save(buffer, "PNG")
+    return _StoredImage(buffer.getvalue(), shown.size)
+
+
+def _same_pixels(plain: Image.Image, shown: Image.Image) -> bool:
+    return not plain.has_transparency_data and plain.convert("RGB").tobytes() == shown.tobytes()
+
+
+def _identity(record: DocumentRecord) -> Row:
+    where = {"source": record.path, "sha256": record.sha256, "table_index": 0, "fragment": 0}
+    return where | {"origin": IMPORTED, "variant": ORIGINAL}
+
+
+def _reject_row(record: DocumentRecord, error: DocumentError) -> Row:
+    return _identity(record) | {"reason": error.code, "detail": error.message}
+
+
+def _table_row(record: DocumentRecord, image: _StoredImage, label: Label) -> Row:
+    """Raises DocumentError if the label cannot be this image's."""
+    whole = Box(0, 0, *image.size_px).grown(_BOX_OVERHANG_PX)
+    table = label.table
+    width, height = image.size_px
+    if label.size_px not in (None, image.size_px):
+        detail = "the label is for {:g} × {:g} pixels".format(*label.size_px or ())
+        raise DocumentError("other_size", f"{detail}, and the image has {width} × {height}")
+    for box in (*(word.box for word in label.words), *(cell.box for cell in table.cells)):
+        if box and box.clipped(whole) != box:
+            detail = f"{list(box)} is outside the {width} × {height} image; was it resized?"
+            raise DocumentError("box_outside_image", detail)
+    return (
+        _identity(record)
+        | table.to_dict()
+        | (label.extraction.to_dict() if label.extraction else {})
+        | {
+            "table_id": stable_id(record.sha256, 0, 0, IMPORTED, ORIGINAL),
+            "n_fragments": 1,
+            "kind": "form" if label.extraction else table_kind(table, [PAPER] * len(table.cells)),
+            "split": record.split,
+            "has_nested": any("table" in cell.flags for cell in table.cells),
+            "words": [{"text": w.text, "box": w.box, "cell": w.cell} for w in label.words],
+            "html": label.html,
+            # Predictions made elsewhere name the image as its labels did.
+            "image": {"bytes": image.data, "path": Path(record.path).name},
+        }
+    )

@@ -1,25 +1,41 @@
-"""The tables and pages that an export takes from a dataset, and the count of those it cannot."""
+"""What every export format is given: the crops and pages to write, and a tally to report to."""
 
 import io
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 from PIL import Image
 
-from hwpgt.dataset.runs.info import Selection
-from hwpgt.dataset.runs.inputs import FILTER_COLUMNS, LAYOUT
-from hwpgt.dataset.shards import Row
-from hwpgt.dataset.store import Dataset
-from hwpgt.execution.progress import progress
+from hwpgt.formats import LAYOUT
 from hwpgt.formats.html import header_row_count
 from hwpgt.table import Box, Table, Word
 
 JPEG_QUALITY = 95
 
+Row = dict[str, Any]
+
+
+class RowWriter(Protocol):
+    def add(self, row: Mapping[str, Any]) -> None: ...
+
+
+class Source(Protocol):
+    """The dataset that is exported. `folder` is "tables" or "pages"."""
+
+    def rows(self, folder: str) -> Iterator[Row]:
+        """The rows that the user selected."""
+
+    def open_shard(self, path: Path, folder: str) -> AbstractContextManager[RowWriter]:
+        """Open a new Parquet file that has the folder's columns."""
+
 
 class Picture(NamedTuple):
+    """An encoded image, with the id of its table or page."""
+
     id: str
     data: bytes
 
@@ -44,6 +60,8 @@ class Picture(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Crop:
+    """The image of one table, with its labels."""
+
     picture: Picture
     split: str
     table: Table
@@ -57,38 +75,37 @@ class Crop:
 
 @dataclass(frozen=True, slots=True)
 class Page:
+    """The image of one page, with the boxes of its tables."""
+
     picture: Picture
     split: str
     tables_px: Sequence[Box]
     frames_px: Sequence[Box]
-    """Layout tables, unless they were asked for."""
+    """These are the layout tables, unless those were asked for."""
     unlabelled_px: Sequence[Box]
-    """Rejected tables, and those of other kinds that were not asked for."""
+    """These are the rejected tables, and those of other kinds that were not asked for."""
     row: Row
 
 
 @dataclass(slots=True)
 class Tally:
+    """How many samples were written to each split, and how many were left out for each reason."""
+
     written: dict[str, int] = field(default_factory=Counter)
-    """By split."""
     left_out: dict[str, int] = field(default_factory=Counter)
-    """By reason."""
 
 
 class Samples:
-    """A format reports each sample that it is given as taken or as left out."""
+    """A format loops over `crops()` or `pages()`, and calls `take` or `leave_out` for each."""
 
-    def __init__(
-        self, dataset: Dataset, selection: Selection, kinds: Sequence[str], keep_flagged: bool
-    ) -> None:
-        self._dataset, self._selection = dataset, selection
-        self.kinds, self.keep_flagged = kinds, keep_flagged
+    def __init__(self, source: Source, kinds: Sequence[str], keep_flagged: bool) -> None:
+        self.source, self.kinds, self.keep_flagged = source, kinds, keep_flagged
         self.table_tally, self.page_tally = Tally(), Tally()
         self.without_header = 0
 
     def crops(self, *, gridless: bool = False) -> Iterator[Crop]:
         """`gridless` also gives those that were imported for their entities alone."""
-        for row in self._rows("tables"):
+        for row in self.source.rows("tables"):
             if row["kind"] not in self.kinds:
                 self.table_tally.left_out[f"kind_{row['kind']}"] += 1
                 continue
@@ -100,7 +117,7 @@ class Samples:
             yield Crop(picture, row["split"], Table.from_dict(row), words, row)
 
     def readable_crops(self) -> Iterator[Crop]:
-        """For formats in which a cell's text is all that the cell shows."""
+        """The crops whose text says all that they show, and with `keep_flagged` the others."""
         for crop in self.crops():
             if crop.is_flagged and not self.keep_flagged:
                 self.leave_out(crop, "flagged_cells")
@@ -108,7 +125,7 @@ class Samples:
                 yield crop
 
     def pages(self) -> Iterator[Page]:
-        for row in self._rows("pages"):
+        for row in self.source.rows("pages"):
             tables: list[Box] = []
             frames: list[Box] = []
             unlabelled = [Box(*box) for box in row["ignore"] or ()]
@@ -129,11 +146,12 @@ class Samples:
     def _tally(self, sample: Crop | Page) -> Tally:
         return self.table_tally if isinstance(sample, Crop) else self.page_tally
 
-    def _rows(self, folder: str) -> Iterator[Row]:
-        total = sum(map(self._selection.holds, self._dataset.rows(folder, FILTER_COLUMNS)))
-        return progress(filter(self._selection.holds, self._dataset.rows(folder)), folder, total)
-
 
 def short_split(split: str) -> str:
-    """As PubTabNet, PubTables-1M and COCO name it."""
+    """The split's name in PubTabNet, PubTables-1M, COCO and SPADE."""
     return "val" if split == "validation" else split
+
+
+def write_file(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)

@@ -1,1 +1,0 @@
-"""The steps of `hwpgt import`."""
