@@ -11,12 +11,16 @@ from typing import Any
 import numpy as np
 
 from hwpgt.errors import HwpgtError
-from hwpgt.metrics.rules import MEASURES, Measure, Result, Rule
+from hwpgt.metrics.rules import DEFAULT_RULES, MEASURES, Measure, Result, Rule
 from hwpgt.metrics.scores import COUNTS, MEANS, TableScores, WrongCell
 
 BOOTSTRAP_DRAWS = 1000
 BOOTSTRAP_SEED = 0
 MIN_DOCUMENTS_TO_RESAMPLE = 10
+DEPARTED_ADVICE = (
+    "A file of predictions must also answer, by `departed_id`, for the images in runs/{}/truth "
+    "that the dataset no longer has."
+)
 ALWAYS_SHOWN = (
     "numeric_cell_match",
     "row_shifts",
@@ -172,6 +176,16 @@ def failed_rules(compared: Sequence[Compared], rules: Iterable[Rule]) -> dict[st
     """What happened, by the name of each rule that fails. Raises if a rule could never fail."""
     events = {rule.name: _failure(rule, compared) for rule in rules}
     return {name: event for name, event in events.items() if event}
+
+
+def is_no_worse(results: Sequence[Result], others: Sequence[Result]) -> bool:
+    """Whether the default rules' counts are as good, though the two are of different images."""
+    gains = (
+        (-1 if measure.lower_is_better else 1)
+        * (fsum(map(measure.amount, results)) - fsum(map(measure.amount, others)))
+        for measure in (rule.measure for rule in DEFAULT_RULES)
+    )
+    return min(gains) >= 0
 
 
 def _failure(rule: Rule, compared: Sequence[Compared]) -> str | None:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hwpgt.dataset.runs.answers import Answers, ImageKey
-from hwpgt.dataset.runs.folder import KEPT_TRUTH, REPORT, VERDICT, Run, all_runs
-from hwpgt.dataset.runs.following import counterparts, find_twins, follow
+from hwpgt.dataset.runs.folder import REPORT, SPARE, VERDICT, Run, all_runs
+from hwpgt.dataset.runs.following import counterparts, find_twins, follow, intact_answers
 from hwpgt.dataset.runs.info import TRAINING_RECORD, Track, now
 from hwpgt.dataset.runs.inputs import FOLDERS, ID_COLUMNS, SCOPE_COLUMNS, Scope
-from hwpgt.dataset.runs.kept_truth import DEPARTED_ID
+from hwpgt.dataset.runs.kept_truth import DEPARTED_ID, KEPT_TRUTH
 from hwpgt.dataset.shards import sync
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
@@ -23,26 +23,33 @@ FIRST_BASELINE_NAMES: dict[Track, str] = {"crops": "baseline", "pages": "baselin
 
 
 def stored_baselines(dataset: Dataset, track: Track) -> list[Run]:
-    """Those whose settings can be read, the most recently promoted first."""
+    """The track's baselines whose settings can be read, the most recently promoted first."""
     _finish_promotions(dataset)
     stamps = {}
     for run in all_runs(dataset):
         with suppress(DamagedError):
             if (info := run.info()).promoted_at and info.track == track:
-                stamps[run] = info.promoted_at
+                # A copy of a baseline's folder has its stamp, and must not take its place.
+                own_name = info.promoted_as or FIRST_BASELINE_NAMES[track]
+                stamps[run] = info.promoted_at, run.name == own_name
     return sorted(stamps, key=lambda run: stamps[run], reverse=True)
 
 
 def stored_baseline(dataset: Dataset, track: Track) -> Run | None:
     """The track's default baseline. It may be damaged: an older one must not stand in unseen."""
+    return next(iter(possible_defaults(dataset, track)), None)
+
+
+def possible_defaults(dataset: Dataset, track: Track) -> list[Run]:
+    """The baselines too damaged to tell their age, and then the latest of the others."""
     readable = [run for run in stored_baselines(dataset, track) if run.info().may_be_default]
-    for run in unreadable_runs(dataset):
-        has_pages = (run.root / KEPT_TRUTH / "pages.parquet").exists()
-        if run.name == FIRST_BASELINE_NAMES[track] or (
-            (run.root / KEPT_TRUTH).exists() and has_pages == (track == "pages")
-        ):
-            return run
-    return next(iter(readable), None)
+
+    def is_baseline(run: Run) -> bool:
+        kept = run.root / KEPT_TRUTH
+        on_track = kept.exists() and (kept / "pages.parquet").exists() == (track == "pages")
+        return on_track or run.name == FIRST_BASELINE_NAMES[track]
+
+    return [*filter(is_baseline, unreadable_runs(dataset)), *readable[:1]]
 
 
 def unreadable_runs(dataset: Dataset) -> list[Run]:
@@ -67,6 +74,8 @@ class Inheritance(NamedTuple):
     images: Mapping[str, ImageKey]
     trained: Collection[str]
     """The ids of those that the successor learnt from. They keep the earlier answers."""
+    superseded: Collection[str]
+    """The ids of those that have been drawn anew, and that the successor reads as well so."""
 
 
 def promote(
@@ -88,7 +97,7 @@ def promote(
         ready.root.rename(copy.root)
     for leftover in (copy, outgoing):
         shutil.rmtree(leftover.root, ignore_errors=True)
-    left_behind = shutil.ignore_patterns(REPORT, VERDICT, ".*")
+    left_behind = shutil.ignore_patterns(REPORT, VERDICT, SPARE, ".*")
     shutil.copytree(candidate.root, copy.root, ignore=left_behind)
     copy.remove(TRAINING_RECORD)
     n_images = _gather_answers(dataset, candidate, copy, inherited)
@@ -98,6 +107,7 @@ def promote(
         include_trained=False,
         promoted_from=candidate.name,
         promoted_at=now(),
+        promoted_as=baseline.name,
         may_be_default=may_be_default,
     )
     copy.write(info)
@@ -132,8 +142,11 @@ def _gather_answers(
     }
     changed = False
     for each in inherited:
-        # The same table in other pixels takes the place of the old image.
-        missing = {i: key for i, key in each.images.items() if i not in held}
+        missing = {
+            i: key
+            for i, key in each.images.items()
+            if i not in held or (held[i] != key and i not in each.superseded)
+        }
         own = counterparts({i: k for i, k in missing.items() if i not in each.trained}, candidate)
         earlier = {i: key for i, key in missing.items() if i in each.trained}
         for source, keys in ((candidate, own), (each.baseline, earlier)):
@@ -177,6 +190,8 @@ def _move_aside(run: Run) -> Run:
 
 @dataclass(frozen=True, slots=True)
 class Departed:
+    """Images that a run must answer for though the dataset has lost them."""
+
     shards: tuple[Path, ...]
     ids: frozenset[str]
     """Values of the shards' DEPARTED_ID column."""
@@ -186,7 +201,7 @@ NONE_DEPARTED = Departed((), frozenset())
 
 
 def departed_images(dataset: Dataset, scope: Scope, track: Track) -> Departed:
-    """Of each stored baseline, the images within the scope's filters that have no twin in it."""
+    """The stored baselines' images that pass the scope's filters and have no twin in it."""
     shards, ids, id_column = [], set(), ID_COLUMNS[track]
     for baseline in stored_baselines(dataset, track):
         # The gate names a damaged baseline. It is no reason not to predict.
@@ -200,7 +215,7 @@ def departed_images(dataset: Dataset, scope: Scope, track: Track) -> Departed:
                 if takes_all or scope.selection.holds(row)
                 if row["sha256"] not in scope.left_out
             }
-            keys = [k for k in Answers(baseline.answers_folder).image_keys() if k.id in wanted]
+            keys = [k for k in Answers(intact_answers(baseline)).image_keys() if k.id in wanted]
             twins = find_twins(keys, scope, track)
             if gone := {wanted[key.id] for key in keys if key.id not in twins}:
                 shards.append(kept.file(FOLDERS[track]))

@@ -19,11 +19,10 @@ from pydantic import TypeAdapter
 from hwpgt.dataset.runs.extractions import ExtractionFolder
 from hwpgt.dataset.runs.info import TRAINING_RECORD, RunInfo, WordSource
 from hwpgt.dataset.runs.inputs import Scope
-from hwpgt.dataset.runs.kept_truth import KeptTruth
+from hwpgt.dataset.runs.kept_truth import KEPT_TRUTH, KeptTruth, documents_learnt
 from hwpgt.dataset.runs.pairs import SCORED_COLUMNS, Pair, Scored, pair_from_row, scored_from_row
 from hwpgt.dataset.runs.summary import Summary, nest_summary
 from hwpgt.dataset.shards import ROWS_PER_GROUP, parquet_file, read_shard, reading, write_text
-from hwpgt.dataset.splits import trained_documents
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.metrics.gate import Verdict
@@ -32,7 +31,8 @@ from hwpgt.provenance import TrainingRecord
 Record = TypeVar("Record")
 
 INFO, SUMMARY, VERDICT, REPORT = "run.json", "summary.json", "gate.json", "report.html"
-KEPT_TRUTH = "truth"
+SPARE = "spare"
+"""In a stored baseline, second copies of what cannot be made again: its answers and settings."""
 MAX_NAME_BYTES = 200
 _NAME = re.compile(r"\w[\w.+@=-]*")
 
@@ -97,12 +97,14 @@ class Run:
         return (self.root / SUMMARY).is_file()
 
     def info(self) -> RunInfo:
-        """Read `run.json`, or if that is damaged the summary, which repeats it."""
+        """Read `run.json`, or if that is damaged the summary or the spare, which repeat it."""
         try:
             return _read(self.root / INFO, _read_info)
         except DamagedError:
             if summary := self.readable_summary():
                 return summary.info
+            if (spare := self.root / SPARE / INFO).exists():
+                return _read(spare, _read_info)
             raise
 
     def readable_info(self) -> RunInfo | None:
@@ -133,7 +135,7 @@ class Run:
         path = self.extractions(words).training_file if words else self.root / TRAINING_RECORD
         if not path.exists():
             return frozenset()
-        return trained_documents(dataset, _read(path, TrainingRecord.from_dict))
+        return documents_learnt(dataset, _read(path, TrainingRecord.from_dict))
 
     def scope(self, dataset: Dataset, words: WordSource | None = None) -> Scope:
         """What the parser is scored on, or with `words` the extractor."""

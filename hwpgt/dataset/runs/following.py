@@ -4,16 +4,19 @@ An image's twin is the image that has its pixels now, whatever its id and its fi
 """
 
 import io
+import shutil
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
 from hwpgt.dataset.runs.answers import Answers, ImageKey
-from hwpgt.dataset.runs.folder import Run, all_runs
+from hwpgt.dataset.runs.folder import SPARE, Run, all_runs
 from hwpgt.dataset.runs.info import RunInfo, Track
 from hwpgt.dataset.runs.inputs import (
     FOLDERS,
@@ -25,7 +28,7 @@ from hwpgt.dataset.runs.inputs import (
     size_name,
 )
 from hwpgt.dataset.runs.kept_truth import KeptTruth
-from hwpgt.dataset.shards import Row, read_shard
+from hwpgt.dataset.shards import Row, atomic_file, read_shard, shard_paths
 from hwpgt.dataset.store import Dataset, stable_id
 from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.table import Table
@@ -151,11 +154,11 @@ class Standing:
 
     scope: Scope
     images: Mapping[str, ImageKey]
-    """By id, those that the scope holds."""
+    """The answered images that the scope holds, by id."""
     departed: frozenset[str]
-    """Of those, the ids that only a stored baseline's own copy holds."""
-    lost: int
-    """How many were answered and are nowhere."""
+    """The ids of the images that only a stored baseline's own copy holds."""
+    lost: frozenset[str]
+    """The ids of the images that were answered and are nowhere."""
 
 
 def follow(dataset: Dataset, run: Run, also: Sequence[KeptTruth] = ()) -> Standing:
@@ -164,7 +167,10 @@ def follow(dataset: Dataset, run: Run, also: Sequence[KeptTruth] = ()) -> Standi
     A stored baseline also renews its copy of the truth: from the dataset where that has the same
     pixels, so that it gets new labels, and else from its old copy or from `also`.
     """
-    info, answers = run.info(), Answers(run.answers_folder)
+    info = run.info()
+    if info.promoted_from and (intact := intact_answers(run)) != run.answers_folder:
+        _copy_folder(intact, run.answers_folder)
+    answers = Answers(run.answers_folder)
     keys = answers.image_keys()
     if len(keys) < (info.images or 0):
         raise DamagedError(
@@ -178,18 +184,46 @@ def follow(dataset: Dataset, run: Run, also: Sequence[KeptTruth] = ()) -> Standi
         twins, departed = _renew_copy(dataset, run.kept_truth(), keys, also)
         for key in keys if is_old else ():
             changes[key.id] = None if key.id in needless else key._asdict()
-        lost = sum(key.id not in twins and key.id not in needless for key in keys)
+        lost = frozenset(key.id for key in keys).difference(twins, needless)
     else:
         keys = [key for key in keys if not key.is_departed]
         twins = find_twins(keys, scope, info.track)
-        lost = len(keys) - len(twins)
+        lost = frozenset(key.id for key in keys).difference(twins)
     moved = {key: twins[key.id] for key in keys if twins.get(key.id, key) != key}
     if info.track == "crops":
         _move_extractions(run, moved)
     answers.refile(changes | {key.id: twin._asdict() for key, twin in moved.items()})
     if info.finished and info.images is None:
         run.write(replace(info, images=len(Answers(run.answers_folder).image_keys())))
+    if info.promoted_from and not _is_intact(run, run.root / SPARE / run.answers_folder.name):
+        _copy_folder(run.answers_folder, run.root / SPARE / run.answers_folder.name)
+        Run(run.root / SPARE).write(run.info())
     return Standing(scope, {twin.id: twin for twin in twins.values()}, departed, lost)
+
+
+def intact_answers(baseline: Run) -> Path:
+    """The folder of its answers or, if only that is whole, of their spare copy.
+
+    The spare is never renewed, since its answers too find their images by their pixels.
+    """
+    own = baseline.answers_folder
+    spare = baseline.root / SPARE / own.name
+    return spare if not _is_intact(baseline, own) and _is_intact(baseline, spare) else own
+
+
+def _is_intact(run: Run, answers: Path) -> bool:
+    with suppress(DamagedError):
+        for shard in shard_paths(answers):
+            deque(read_shard(shard), maxlen=0)
+        return len(Answers(answers).image_keys()) >= (run.info().images or 1)
+    return False
+
+
+def _copy_folder(source: Path, target: Path) -> None:
+    shutil.rmtree(target, ignore_errors=True)
+    for shard in shard_paths(source):
+        with atomic_file(target / shard.name) as scratch:
+            shutil.copyfile(shard, scratch)
 
 
 def secure_runs(dataset: Dataset) -> None:
@@ -233,7 +267,8 @@ def _renew_copy(
         found = find_twins(strays, Scope(source), kept.track, places, taken)
         choice.append((source, {twin.id for twin in found.values()}))
         twins |= found
-    kept.renew(choice, digest)
+    documents = chain(*(copy.documents() for copy in also), dataset.rows("documents"))
+    kept.renew(choice, documents, digest)
     return twins, frozenset(image_id for _, ids in choice[1:] for image_id in ids)
 
 

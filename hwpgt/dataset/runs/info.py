@@ -71,5 +71,7 @@ class RunInfo:
     promoted_from: str | None = None
     """It is set in a stored baseline, which nothing but a promotion replaces."""
     promoted_at: str | None = None
+    promoted_as: str | None = None
+    """The name that it was stored under, which tells it from a copy of its folder."""
     may_be_default: bool = True
     """False in a stored baseline that did not pass the default one when it was promoted."""

@@ -1,7 +1,10 @@
 """A stored baseline's own copy of its images and labels: `truth/`, in the dataset's columns."""
 
-from collections.abc import Collection, Iterator, Sequence
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, compress
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,10 +13,13 @@ from hwpgt.dataset.runs.answers import departed_id
 from hwpgt.dataset.runs.info import Track
 from hwpgt.dataset.runs.inputs import FOLDERS, ID_COLUMNS, TruthSource, image_digest
 from hwpgt.dataset.schema import FOLDERS as SCHEMAS
-from hwpgt.dataset.shards import Row, open_shard, read_shard
-from hwpgt.dataset.store import stable_id_of
+from hwpgt.dataset.shards import Row, open_shard, read_shard, write_shard
+from hwpgt.dataset.splits import trained_documents
+from hwpgt.dataset.store import Dataset, stable_id_of
 from hwpgt.errors import DamagedError, HwpgtError
+from hwpgt.provenance import TrainingRecord
 
+KEPT_TRUTH = "truth"
 DEPARTED_ID = "departed_id"
 """The column with the id under which a run answers for this copy of an image."""
 
@@ -32,31 +38,47 @@ class KeptTruth:
     def rows(self, folder: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
         """A column that an older format lacks is null."""
         names = SCHEMAS[folder].names if columns is None else columns
-        return (dict.fromkeys(names) | row for row in read_shard(self.file(folder), names))
+        rows = (dict.fromkeys(names) | row for row in read_shard(self.file(folder), names))
+        if folder != "pages":
+            return rows
+        # A renewal that was interrupted between the two files leaves pages without their tables.
+        held = {row["table_id"] for row in self.rows("tables", ["table_id"])}
+        pages = read_shard(self.file(folder), ["tables"])
+        whole = [held.issuperset(table["table_id"] for table in page["tables"]) for page in pages]
+        return compress(rows, whole)
+
+    def documents(self, columns: Sequence[str] | None = None) -> list[Row]:
+        """Their fingerprints still tell whether weights learnt from a document that has gone."""
+        with suppress(DamagedError):
+            return list(self.rows("documents", columns))
+        return []
 
     def digest(self) -> str | None:
-        """Of all that it holds. None if it was never made, or is damaged."""
-        try:
-            if self.track == "pages":
-                held = {row["table_id"] for row in self.rows("tables", ["table_id"])}
-                listed = (t for page in self.rows("pages", ["tables"]) for t in page["tables"])
-                if not held.issuperset(table["table_id"] for table in listed):
-                    return None
+        """A hash of its images and labels. None if they were never stored, or are damaged."""
+        with suppress(DamagedError):
             return _digest(row for folder in self._folders for row in self.rows(folder))
-        except DamagedError:
-            return None
+        return None
 
-    def renew(self, choice: Choice, present_digest: str | None) -> None:
-        """Hold these images and their labels. Nothing is written if it already does."""
+    def renew(self, choice: Choice, documents: Iterable[Row], present_digest: str | None) -> None:
+        """Hold these images, with their labels and documents. Unchanged files are not written."""
         wanted = (row for folder in self._folders for row in self._chosen(choice, folder))
-        if present_digest and present_digest == _digest(wanted):
-            return
-        for folder in self._folders:
-            schema = SCHEMAS[folder].append(pa.field(DEPARTED_ID, pa.string()))
-            with open_shard(self.file(folder), schema) as shard:
-                for row in self._chosen(choice, folder):
-                    image_id = row[ID_COLUMNS[self.track]]
-                    shard.add(row | {DEPARTED_ID: departed_id(image_id, image_digest(row))})
+        if not present_digest or present_digest != _digest(wanted):
+            for folder in self._folders:
+                if not present_digest and (path := self.file(folder)).exists():
+                    path.rename(path.with_suffix(f".damaged-{uuid.uuid4().hex[:8]}"))
+                self._write(folder, self._chosen(choice, folder))
+        held = {row["sha256"] for f in self._folders for row in self.rows(f, ["sha256"])}
+        present = self.documents()
+        latest = {row["sha256"]: row for row in (*present, *documents) if row["sha256"] in held}
+        if (rows := list(latest.values())) != present:
+            write_shard(self.file("documents"), SCHEMAS["documents"], rows)
+
+    def _write(self, folder: str, rows: Iterable[Row]) -> None:
+        schema = SCHEMAS[folder].append(pa.field(DEPARTED_ID, pa.string()))
+        with open_shard(self.file(folder), schema) as shard:
+            for row in rows:
+                image_id = row[ID_COLUMNS[self.track]]
+                shard.add(row | {DEPARTED_ID: departed_id(image_id, image_digest(row))})
 
     @property
     def _folders(self) -> list[str]:
@@ -71,6 +93,18 @@ class KeptTruth:
                     yield row
             if unseen and folder == FOLDERS[self.track]:
                 raise HwpgtError("The dataset changed while it was being read. Try again.")
+
+
+def documents_learnt(dataset: Dataset, record: TrainingRecord) -> frozenset[str]:
+    """The SHA-256 of each document that the weights learnt, in the dataset or in a baseline."""
+    return trained_documents(_WithKeptDocuments(dataset.root), record)
+
+
+class _WithKeptDocuments(Dataset):
+    def rows(self, folder: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
+        copies = self.root.glob(f"runs/[!.]*/{KEPT_TRUTH}") if folder == "documents" else ()
+        kept = (KeptTruth(root, "crops").documents(columns) for root in copies)
+        return chain(super().rows(folder, columns), *kept)
 
 
 def _digest(rows: Iterator[Row]) -> str:

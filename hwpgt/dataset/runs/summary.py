@@ -51,6 +51,7 @@ class Summary:
     detection: Detection | None
     slices: Mapping[str, Mapping[str, Totals]]
     truth_digest: str
+    files_digest: str = ""
     extractions: Mapping[WordSource, ExtractionSummary] = field(default_factory=dict)
     trained_tables: int = 0
     """How many tables the weights learnt from. They are left out, unless `info` says not."""
@@ -82,6 +83,7 @@ class Summary:
             "signature": self.signature,
             "teds_mode": self.teds_mode,
             "truth_digest": self.truth_digest,
+            "files_digest": self.files_digest,
             "extractions": {words: each.to_dict() for words, each in self.extractions.items()},
             "slices": slices_to_dict(self.slices),
         }

@@ -1,7 +1,7 @@
 """Accept or reject a run against a baseline, and promote an accepted one."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -111,14 +111,7 @@ class _Judge:
             )
         if self.unattended and comparison.needs_tolerance:
             return replace(verdict, not_promoted="It was not promoted: it needed a tolerance.")
-        inherited = _inheritance(base, comparison)
-        default = baselines.stored_baseline(self.dataset, self.candidate.info().track)
-        if default is None or default == base:
-            return self._promote(verdict, base, inherited)
-        if default == self.candidate:
-            return self._promote(verdict, base, inherited, f"The default stays {default.name}.")
-        with default.locked():
-            return self._promote_beside(default, verdict, base, inherited)
+        return self._promote_if_default_agrees(verdict, base, _inheritance(base, comparison))
 
     def _compare(self, base: Run) -> Comparison:
         return compare(self.dataset, self.candidate, base, self.rules, self.prune)
@@ -154,29 +147,43 @@ class _Judge:
             return
         raise HwpgtError(f"Run {summary.run} {fault}, so it cannot be a baseline.")
 
-    def _promote_beside(
-        self, default: Run, verdict: Verdict, base: Run, inherited: list[Inheritance]
+    def _promote_if_default_agrees(
+        self, verdict: Verdict, base: Run, inherited: list[Inheritance]
     ) -> Verdict:
         """Beating a weaker run must not make the candidate the default baseline."""
-        try:
-            other = self._compare(default)
-        except DamagedBaselineError:
-            info = default.readable_info()
-            if info is None or info.parser == base.info().parser:
-                verdict = self._promote(verdict, base, inherited)
-                baselines.set_aside(default)
-                return verdict
-            why = f"it is damaged, and {base.name} was not a run of its parser"
-        except UnfitBaselineError:
-            return self._promote(verdict, base, inherited)
-        except HwpgtError as error:
-            why = str(error).rstrip(".")
-        else:
-            fails = not other.verdict.accepted or (self.unattended and other.needs_tolerance)
-            if not (lack := "does not pass it" if fails else _lack(other)):
-                return self._promote(verdict, base, inherited + _inheritance(default, other))
-            why = f"{self.candidate.name} {lack}"
-        return self._promote(verdict, base, inherited, f"The default stays {default.name}: {why}.")
+        track = self.candidate.info().track
+        more: list[Inheritance] = []
+        given_up = []
+        with ExitStack() as locks:
+            for default in baselines.possible_defaults(self.dataset, track):
+                if default == base:
+                    continue
+                why: str | None = "it is the run itself"
+                try:
+                    if default != self.candidate:
+                        locks.enter_context(default.locked())
+                        other = self._compare(default)
+                        why = self._shortfall(other)
+                        more += _inheritance(default, other)
+                except DamagedBaselineError:
+                    given_up.append(default)
+                    why = None if self.prune else "it is damaged, and only --prune gives it up"
+                except UnfitBaselineError:
+                    why = None
+                except HwpgtError as error:
+                    why = str(error).rstrip(". ")
+                if why:
+                    note = f"The default stays {default.name}: {why}."
+                    return self._promote(verdict, base, inherited, note)
+            verdict = self._promote(verdict, base, inherited + more)
+            for damaged in given_up:
+                baselines.set_aside(damaged)
+        return verdict
+
+    def _shortfall(self, comparison: Comparison) -> str | None:
+        if not comparison.verdict.accepted or (self.unattended and comparison.needs_tolerance):
+            return f"{self.candidate.name} does not pass it"
+        return (lack := _lack(comparison)) and f"{self.candidate.name} {lack}"
 
     def _promote(
         self,
@@ -198,5 +205,6 @@ def _lack(comparison: Comparison) -> str | None:
 
 
 def _inheritance(base: Run, comparison: Comparison) -> list[Inheritance]:
+    inheritance = Inheritance(base, comparison.images, comparison.trained, comparison.superseded)
     is_stored = base.info().promoted_from
-    return [Inheritance(base, comparison.images, comparison.trained)] if is_stored else []
+    return [inheritance] if is_stored else []

@@ -1,12 +1,13 @@
 """Scoring a candidate's answers on all of a baseline's tables, with evidence of what got worse."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from hwpgt.dataset.runs.answers import Answer, Answers, ImageKey
 from hwpgt.dataset.runs.folder import Run
-from hwpgt.dataset.runs.following import counterparts, follow
+from hwpgt.dataset.runs.following import Standing, counterparts, follow
 from hwpgt.dataset.runs.inputs import ID_COLUMNS, Scope, Truth, entity_truths
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.dataset.runs.summary import Summary, slice_values
@@ -16,12 +17,14 @@ from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.execution.progress import progress
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.metrics.gate import (
+    DEPARTED_ADVICE,
     BrokenCell,
     Compared,
     Verdict,
     WorseTable,
     differences,
     failed_rules,
+    is_no_worse,
     page_result,
 )
 from hwpgt.metrics.rules import Result, Rule
@@ -48,6 +51,8 @@ class Comparison:
     """The baseline's images, less any that were pruned."""
     trained: frozenset[str]
     """The ids of those that were left out, since one of the parsers learnt from them."""
+    superseded: set[str]
+    """The ids of those whose place a newer image of the same table may take."""
     lacking_pages: int
     needs_tolerance: bool
 
@@ -66,10 +71,10 @@ def compare(
             raise
         raise DamagedBaselineError(_damage_advice(base, error)) from error
     track = summary.info.track
-    images = {
-        i: key for i, key in standing.images.items() if not (prune and i in standing.departed)
-    }
-    scope = replace(standing.scope, left_out=_trained(dataset, standing.scope, candidate, base))
+    images, n_lost_pruned = _after_pruning(dataset, base, standing, prune)
+    n_lost = len(standing.lost) - n_lost_pruned
+    trained = candidate.trained_documents(dataset) | base.trained_documents(dataset)
+    scope = replace(standing.scope, left_out=trained)
     fair = {i: images[i] for i in scope.image_ids(track) if i in images}
     own = counterparts(fair, candidate)
 
@@ -80,7 +85,7 @@ def compare(
     # On the page track, one table may be on an old page and on a new one.
     before = {(table.table_id, table.page_id): table for table in judged if image_id(table) in fair}
     n_pruned = sum(image_id(table) not in images for table in judged)
-    _check_fit(base, list(before.values()), standing.lost)
+    _check_fit(base, list(before.values()), n_lost)
 
     pairing = Pairing(scope, track, _Borrowed(Answers(candidate.answers_folder), own, fair).get)
     entities = {}
@@ -96,6 +101,7 @@ def compare(
     }
     compared: list[Compared] = []
     worse: list[WorseTable] = []
+    on_departed = defaultdict(list)
     for truth, prediction in progress(pairing.predictions(), "gate"):
         if old := before.get((truth.labels.table_id, truth.labels.page_id)):
             scores = known.get((old.table_id, old.page_id, truth.digest))
@@ -105,6 +111,8 @@ def compare(
                 old.source, slice_values(old), Result(old.scores, were), Result(scores, are)
             )
             compared.append(table)
+            if image_id(old) in standing.departed:
+                on_departed[image_id(old)].append(table.candidate)
             worse += _evidence(table, truth, prediction.table)
     if len(compared) != len(before):
         raise HwpgtError("The dataset changed while it was being read. Try again.")
@@ -112,7 +120,8 @@ def compare(
     if lacking == len(before):
         raise HwpgtError(
             f"Runs {candidate.name} and {base.name} have no table in common. Predict "
-            f"{candidate.name} again, without a filter that leaves out the baseline's tables."
+            f"{candidate.name} again, without a filter that leaves out the baseline's tables. "
+            + (DEPARTED_ADVICE.format(base.name) if standing.departed else "")
         )
     if track == "pages":
         compared += _page_extras(scope, base, pairing, fair)
@@ -123,7 +132,7 @@ def compare(
         rules=tuple(map(str, rules)),
         tables=len(before),
         departed_tables=sum(image_id(table) in standing.departed for table in before.values()),
-        excluded_tables=n_pruned + standing.lost if prune else 0,
+        excluded_tables=n_pruned + n_lost_pruned,
         trained_tables=len(judged) - n_pruned - len(before),
         lacking_tables=lacking,
         uncleared_shifts=sum(len(table.uncleared_rows()) for table in compared),
@@ -131,13 +140,18 @@ def compare(
         worse_tables=tuple(sorted(worse, key=_worst_first)),
         signature=base_summary.signature,
     )
-    if standing.lost and not prune:
-        raise HwpgtError(_loss_advice(base, standing.lost))
+    if n_lost:
+        raise HwpgtError(_loss_advice(base, n_lost))
+    superseded = _superseded(candidate, on_departed, ID_COLUMNS[track])
+    if track == "crops":
+        # Layout tables set no standard.
+        superseded |= standing.departed.intersection(fair).difference(on_departed)
     strict = [Rule(rule.metric, rule.slices) for rule in rules if rule.tolerance]
     return Comparison(
         verdict,
         images,
         trained=frozenset(images.keys() - fair.keys()),
+        superseded=superseded,
         lacking_pages=len(fair) - len(own) if track == "pages" else 0,
         needs_tolerance=bool(failed_rules(compared, strict)),
     )
@@ -177,9 +191,10 @@ def _damage_advice(base: Run, error: DamagedError) -> str:
     info = base.readable_info()
     parser = f"its parser, {info.parser}," if info else "the parser that it was made with"
     return (
-        f"The baseline {base.name} is damaged: {error} Restore {base.root} from a backup. Or run "
-        f"{parser} again with `hwpgt predict --run restored`, and gate with `--baseline restored "
-        "--promote`, which replaces the baseline only with a run that is no worse."
+        f"The baseline {base.name} is damaged: {error} Restore {base.root} from a backup, or if it "
+        f"is only a copy move it out of runs/. Failing that, run {parser} again with `hwpgt "
+        "predict --run restored`, and gate with `--baseline restored --promote --prune`. That "
+        "compares with the restored run, and gives up the tables that have left the dataset."
     )
 
 
@@ -189,23 +204,33 @@ def _loss_advice(base: Run, n_lost: int) -> str:
         remedy = f"Repeat the `hwpgt predict` of {base.name} (a stored baseline needs no such step)"
     return (
         f"{n_lost:,} of the images that {base.name} was run on have changed or left the dataset, "
-        f"and the gate does not accept on fewer. {remedy}, or let them go with --prune."
+        f"and the gate does not accept on fewer. {remedy}. --prune lets go of those that have left."
     )
 
 
-def _trained(dataset: Dataset, scope: Scope, *runs: Run) -> frozenset[str]:
-    """With the earlier editions of those documents, which only a baseline's copy may still hold."""
-    trained = scope.left_out.union(*(run.trained_documents(dataset) for run in runs))
-    if not trained:
-        return trained
-    paths = {
-        row["path"]
-        for row in dataset.rows("documents", ["path", "sha256"])
-        if row["sha256"] in trained
-    }
-    return trained | {
-        row["sha256"] for row in scope.rows("tables", "source") if row["source"] in paths
-    }
+def _after_pruning(
+    dataset: Dataset, base: Run, standing: Standing, prune: bool
+) -> tuple[Mapping[str, ImageKey], int]:
+    """The images to compare on, and how many lost ones are let go.
+
+    A table that was only drawn anew has not left the dataset, so it is not pruned.
+    """
+    if not prune:
+        return standing.images, 0
+    present = set(Scope(dataset).image_ids(base.info().track))
+    left = standing.departed - present
+    # A plain run can be predicted again, but a stored baseline has no other way on.
+    lost = standing.lost if base.info().promoted_from else standing.lost - present
+    return {i: key for i, key in standing.images.items() if i not in left}, len(lost)
+
+
+def _superseded(candidate: Run, on_old: Mapping[str, Sequence[Result]], column: str) -> set[str]:
+    """The ids whose present image the candidate reads no worse than the baseline's old one."""
+    on_new = defaultdict(list)
+    for table in candidate.scored() if on_old else ():
+        if not table.is_layout and (image_id := getattr(table, column)) in on_old:
+            on_new[image_id].append(Result(table.scores))
+    return {i for i, results in on_new.items() if is_no_worse(results, on_old[i])}
 
 
 @dataclass(frozen=True, slots=True)

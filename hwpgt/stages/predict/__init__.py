@@ -10,7 +10,7 @@ from typing import get_args
 
 from hwpgt.dataset.runs.answers import Answer, Answers
 from hwpgt.dataset.runs.baselines import Departed, departed_images
-from hwpgt.dataset.runs.folder import KEPT_TRUTH, Run, write_training_record
+from hwpgt.dataset.runs.folder import Run, write_training_record
 from hwpgt.dataset.runs.following import follow
 from hwpgt.dataset.runs.info import EVERYTHING, TRAINING_RECORD, RunInfo, Selection, Track, now
 from hwpgt.dataset.runs.inputs import (
@@ -25,10 +25,9 @@ from hwpgt.dataset.runs.inputs import (
     images,
     pixel_digest,
 )
-from hwpgt.dataset.runs.kept_truth import DEPARTED_ID
+from hwpgt.dataset.runs.kept_truth import DEPARTED_ID, KEPT_TRUTH, documents_learnt
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.shards import Row, read_shard, shard_paths
-from hwpgt.dataset.splits import trained_documents
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError, check_choice
 from hwpgt.execution.progress import progress
@@ -131,7 +130,7 @@ def _take_ready(dataset: Dataset, run: Run, info: RunInfo, path: Path) -> None:
                 unseen.remove(answer_id)
                 image = SourceImage.of(row, ID_COLUMNS[info.track])
                 name = answer_id if image.id in live_ids else image.id
-                yield answer_id, replace(image, id=name, file_name=None)
+                yield answer_id, replace(image, id=name, file_name=answer_id)
 
     def answer(answer_id: str, image: SourceImage) -> Answer:
         return replace(ready.answer(image), id=answer_id, pixel_digest=pixel_digest(image.pixels()))
@@ -150,7 +149,7 @@ def _take_ready(dataset: Dataset, run: Run, info: RunInfo, path: Path) -> None:
 def _run_parser(
     dataset: Dataset, run: Run, info: RunInfo, engine: Engine, keep: bool, teds: TedsMode
 ) -> Summary:
-    trained = trained_documents(dataset, engine.trained_on)
+    trained = documents_learnt(dataset, engine.trained_on)
     scope = Scope(dataset, info.selection, frozenset() if info.include_trained else trained)
     departed = departed_images(dataset, scope, info.track)
     image_ids = [*scope.image_ids(info.track), *sorted(departed.ids)]

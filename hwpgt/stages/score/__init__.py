@@ -6,16 +6,16 @@ from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
 
+from hwpgt.dataset.inventory import file_sha256
 from hwpgt.dataset.runs.answers import Answers
 from hwpgt.dataset.runs.folder import REPORT, RUN_PAGES, SUMMARY, VERDICT, Run
 from hwpgt.dataset.runs.following import follow
 from hwpgt.dataset.runs.info import Track
 from hwpgt.dataset.runs.inputs import Scope, true_pages, truths
-from hwpgt.dataset.runs.pairs import PAIRS, SCORED_COLUMNS
+from hwpgt.dataset.runs.pairs import PAIRS
 from hwpgt.dataset.runs.summary import Detection, SliceTally, Summary
-from hwpgt.dataset.shards import ROWS_PER_LARGE_GROUP, open_shard, read_shard, write_shard
+from hwpgt.dataset.shards import ROWS_PER_LARGE_GROUP, open_shard, shard_paths, write_shard
 from hwpgt.dataset.store import Dataset, stable_id_of
-from hwpgt.errors import DamagedError
 from hwpgt.execution.progress import progress
 from hwpgt.metrics.scores import Tally, TedsMode, Totals, signature
 from hwpgt.stages.score.entities import score_extractions
@@ -46,15 +46,14 @@ def current_summary(dataset: Dataset, run: Run, scope: Scope | None = None) -> S
 def _is_current(dataset: Dataset, run: Run, summary: Summary) -> bool:
     if not summary.has_current_metrics:
         return False
-    try:
-        n_pairs = sum(1 for _ in read_shard(run.pairs_file, SCORED_COLUMNS))
-        if summary.info.track == "pages":
-            list(read_shard(run.pages_file))
-    except DamagedError:
-        return False
-    return n_pairs == summary.totals.tables + summary.layout_tables and (
-        summary.truth_digest == _truth_digest(run.scope(dataset), summary.info.track)
-    )
+    truth = _truth_digest(run.scope(dataset), summary.info.track)
+    return (summary.truth_digest, summary.files_digest) == (truth, _files_digest(run))
+
+
+def _files_digest(run: Run) -> str:
+    """It ties a summary to its answers and pairs, which a restored backup could mix."""
+    paths = (*shard_paths(run.answers_folder), run.pairs_file, run.pages_file)
+    return stable_id_of(file_sha256(path) for path in paths if path.exists())
 
 
 def rescore_extractions(dataset: Dataset, run: Run) -> Summary:
@@ -108,6 +107,7 @@ def score_run(dataset: Dataset, run: Run, teds: TedsMode, scope: Scope | None = 
         detection=detection,
         slices=sliced.totals(),
         truth_digest=truth_digest,
+        files_digest=_files_digest(run),
         extractions=score_extractions(dataset, run, {}),
         trained_tables=replace(scope, left_out=run.trained_documents(dataset)).count_left_out(),
     )

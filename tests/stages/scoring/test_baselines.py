@@ -11,7 +11,8 @@ from hwpgt import versions
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.following import secure_runs
 from hwpgt.dataset.runs.info import Selection
-from hwpgt.dataset.schema import PAGES
+from hwpgt.dataset.runs.kept_truth import KeptTruth
+from hwpgt.dataset.schema import DOCUMENTS, PAGES
 from hwpgt.dataset.shards import write_shard
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed
@@ -230,26 +231,108 @@ def test_another_run_s_damage_stops_nothing(bench):
     predict(bench.root, Reader(bench), "first-crops")
 
 
-@pytest.mark.parametrize("names", ["answers/*", "*.json"])
-def test_a_baseline_past_repair_is_replaced_only_by_a_checked_run(bench, names):
-    store(bench)
-    for path in bench.root.glob(f"runs/baseline/{names}"):
+def destroy(bench, names):
+    for path in bench.root.glob(f"runs/baseline/**/{names}"):
         path.unlink()
-    with pytest.raises(HwpgtError, match="--baseline restored --promote"):
-        judge(bench, WRONG, promote=True)
-    predict(bench.root, Reader(bench), "restored")
-    assert not judge(bench, WRONG, baseline="restored", promote=True).accepted
-    assert judge(bench, baseline="restored", promote=True).promoted
+
+
+@pytest.mark.parametrize("names", ["answers/*", "*.json"])
+def test_its_spare_copy_keeps_it_judging_on_removed_tables(bench, names):
+    store(bench)
+    remove(bench)
+    for path in bench.root.glob(f"runs/baseline/{names}"):
+        path.write_text("{")
     check_judges(bench)
 
 
-def test_another_parser_s_run_does_not_replace_a_damaged_baseline(bench):
-    store(bench, signature="best")
-    shutil.rmtree(bench.root / "runs/baseline/answers")
+@pytest.mark.parametrize("names", ["answers/*", "*.json"])
+def test_a_baseline_past_repair_is_given_up_only_on_request_and_for_a_checked_run(bench, names):
+    store(bench)
+    destroy(bench, names)
+    with pytest.raises(HwpgtError, match="--baseline restored --promote --prune"):
+        judge(bench, WRONG, promote=True)
+    predict(bench.root, Reader(bench), "restored")
+    assert "stays baseline" in judge(bench, baseline="restored", promote=True).not_promoted
+    assert not judge(bench, WRONG, baseline="restored", promote=True, prune=True).accepted
+    assert judge(bench, baseline="restored", promote=True, prune=True).not_promoted is None
+    check_judges(bench)
+
+
+def test_a_copy_of_its_folder_never_takes_its_place(bench):
+    store(bench)
+    runs = bench.root / "runs"
+    shutil.copytree(runs / "baseline", runs / "backup")
+    assert judge(bench).baseline == "baseline"
+    shutil.copytree(runs / "baseline", runs / "cut", ignore=shutil.ignore_patterns("*.json"))
     bench.predict("weak", TRUTH | WRONG)
-    assert "stays baseline" in judge(bench, WRONG, baseline="weak", promote=True).not_promoted
-    with pytest.raises(HwpgtError, match="damaged"):
-        judge(bench, WRONG)
+    verdict = judge(bench, WRONG, baseline="weak", promote=True, prune=True)
+    assert "stays baseline" in verdict.not_promoted
+
+
+def test_good_scores_restored_over_bad_answers_do_not_pass(bench, tmp_path):
+    store(bench)
+    bench.predict("run", TRUTH)
+    shutil.copytree(bench.root / "runs/run", tmp_path / "backup")
+    predict(bench.root, Reader(bench, WRONG), "run")
+    shutil.copytree(tmp_path / "backup", bench.root / "runs/run", dirs_exist_ok=True)
+    assert not gate(bench.root, "run").accepted
+
+
+@pytest.mark.parametrize("prune", [False, True])
+def test_a_redrawn_table_is_neither_pruned_nor_replaced_by_a_worse_reading(bench, prune):
+    class BadOnBlack(Reader):
+        def parse_crops(self, images):
+            answers = zip(images, super().parse_crops(images), strict=True)
+            return [answer if any(image.tobytes()) else Parsed() for image, answer in answers]
+
+    store(bench)
+    redraw(bench)
+    predict(bench.root, BadOnBlack(bench), "r")
+    assert gate(bench.root, "r", promote=True, prune=prune).promoted
+    assert not judge(bench, WRONG, prune=prune).accepted
+    assert judge(bench, promote=True).departed_tables == 1
+    assert judge(bench).departed_tables == 0
+
+
+def test_an_interrupted_renewal_loses_no_removed_page(bench, monkeypatch):
+    def set_pages(*pages):
+        rows = [
+            {
+                "page_id": page_id,
+                "tables": [{"table_id": i, "box": box, "crop_box": box} for i, box in boxes],
+                "image": bench.image(9, shade),
+            }
+            for page_id, shade, boxes in pages
+        ]
+        write_shard(bench.dataset.shard("pages", "all"), PAGES, rows)
+
+    bench.set_truth(TRUTH, hard={"page_id": "last"})
+    set_pages(("page", 255, [*BOXES.items()][:2]), ("last", 0, [("hard", BOXES["hard"])]))
+    store(bench, "pages")
+    bench.set_truth({f"{i}2": TRUTH[i] for i in ("budget", "staff")})
+    set_pages(("page", 255, [(f"{i}2", BOXES[i]) for i in ("budget", "staff")]))
+    write = KeptTruth._write
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            KeptTruth, "_write", lambda s, f, r: write(s, f, r) if f == "tables" else 1 / 0
+        )
+        with pytest.raises(ZeroDivisionError):
+            judge(bench, track="pages")
+    assert judge(bench, track="pages").tables == 3
+
+
+def test_a_trained_document_stays_out_after_it_is_re_saved_and_removed(bench):
+    fingerprint = list(range(128))
+    bench.set_truth(TRUTH, hard={"sha256": "saved again"})
+    documents = bench.dataset.shard("documents", "all")
+    write_shard(documents, DOCUMENTS, [{"sha256": "saved again", "fingerprint": fingerprint}])
+    store(bench)
+    documents.unlink()
+    remove(bench)
+    memorised = Reader(bench)
+    memorised.trained_on = TrainingRecord.of([("as it was", fingerprint)])
+    predict(bench.root, memorised, "r")
+    assert gate(bench.root, "r").trained_tables == 1
 
 
 def test_documents_that_were_trained_on_are_left_out_and_counted(bench):
