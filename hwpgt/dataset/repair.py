@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from hwpgt.dataset.checks import (
@@ -242,6 +243,16 @@ class _Salvage:
             if under_way.isdisjoint(parts_among([name]))
         ]
 
+    @cached_property
+    def _listed_editions(self) -> set[tuple[str | None, str, str]]:
+        """The editions that the suspect parts had when the inventory was written."""
+        return {
+            (record.sha256, *edition)
+            for name in self._sound & self._files.keys()
+            for record in self._files[name].records
+            for edition in editions_of(record, Path(name).stem)
+        }
+
     def _with_records(self, names: Sequence[str]) -> list[_Part]:
         """The records that are known to be right come first, and those made from rows last."""
         parts = {name: _Part(name) for name in names}
@@ -296,6 +307,9 @@ class _Salvage:
         is_in_its_folder = Path(file.name).parent.name in (file.folder, INDEX)
         for part in parts_among([file.name]) if is_in_its_folder else ():
             if (index := shard_name(INDEX, part)) in self._sound:
+                if file.written_ns and file.name not in self._sound:
+                    # It is the newer of the two if the inventory was put back from a backup.
+                    return file.written_ns < self._files[index].written_ns
                 is_older = 0 < file.written_ns < self._files[index].written_ns
                 return is_older or shard_name("documents", part) in self._sound
         return False
@@ -383,7 +397,8 @@ class _Salvage:
         if digest := part.expected.get(place):
             return not file or file.places[place].digest != digest
         if home in self._sound and (not file or file.name == home):
-            return was_lost
+            # The shard and the inventory may both be from a backup that predates this edition.
+            return was_lost or (is_short and place[:3] not in self._listed_editions)
         if place in part.expected:
             return is_short or (not file and place.folder == "pages")
         if place.sha256 in part.indexed or place.folder not in folders_of(part.name):

@@ -403,6 +403,65 @@ def test_a_document_that_an_older_version_added_later_is_kept(office, tmp_path):
     assert contents(Dataset.open(root).root) == whole
 
 
+def restore_from_backup(office, root, folders):
+    for folder in ("inventory", *folders):
+        shutil.copytree(office.older / folder, root / folder, dirs_exist_ok=True)
+
+
+def test_rows_newer_than_the_restored_records_are_kept(office, tmp_path):
+    root = office.copy(tmp_path)
+    restore_from_backup(office, root, ["documents"])
+    # The label of a.png has changed since the backup, so it is not as the backup says.
+    with office.out_of_reach(), pytest.raises(HwpgtError, match=r"rows:\n[^\n]*a\.png[^\n]*\n`"):
+        repair(root)
+    assert [ids(root), ids(root, "pages")] == [ids(office.dataset), ids(office.dataset, "pages")]
+
+
+@pytest.mark.parametrize("also", [[], ["documents"]], ids=str)
+@pytest.mark.parametrize("folder", ["tables", "pages"])
+def test_rows_that_a_restored_shard_predates_are_named_as_lost(office, tmp_path, folder, also):
+    root = office.copy(tmp_path)
+    restore_from_backup(office, root, [folder, *also])
+    with office.out_of_reach():
+        for act in (repair, Dataset.open):
+            with pytest.raises(HwpgtError, match=rf"1\.hwpx, in {folder}/"):
+                act(root)
+    with suppress(HwpgtError):
+        import_labels(office.scans, root)
+    quick_build(office.sources, root)
+    assert [contents(root)[f] for f in ("tables", "pages")] == [
+        office.contents[f] for f in ("tables", "pages")
+    ]
+
+
+@pytest.mark.parametrize("folder", ["documents", "tables"])
+def test_an_import_after_the_backup_is_kept_or_named(office, tmp_path, folder):
+    root = shutil.copytree(office.older, tmp_path / "data")
+    labelled(tmp_path / "more" / "d.png")
+    import_labels(tmp_path / "more", root)
+    whole = ids(root)
+    restore_from_backup(office, root, [folder])
+    if folder == "tables":
+        with pytest.raises(HwpgtError, match=r"d\.png, in tables/"):
+            repair(root)
+    else:
+        repair(root)
+        assert ids(Dataset.open(root).root) == whole
+
+
+def test_a_pruned_document_does_not_return_with_an_older_shard(office, tmp_path):
+    root = office.copy(tmp_path)
+    away = (office.sources / "0.hwpx").rename(tmp_path / "away")
+    try:
+        quick_build(office.sources, root, prune=True)
+    finally:
+        away.rename(office.sources / "0.hwpx")
+    pruned = ids(root)
+    shutil.copy(office.dataset / BUILT[1], root / BUILT[1])
+    repair(root)
+    assert ids(root) == pruned != ids(office.dataset)
+
+
 def test_rows_that_an_older_version_erased_are_known_by_their_pdfs(office, tmp_path):
     root = office.copy(tmp_path, is_old=True)
     for path in root.glob(f"*/{SECOND}"):
