@@ -23,10 +23,10 @@ SLOW_CPU_S = 5.0
 
 
 def outcome(data: bytes, n_tables: int, seed: int) -> str:
-    """`read` or the refusal's code. A fault raises."""
-    random = Random(seed)
-    is_corruption = random.random() < 0.35
-    mutant = corrupted(data, random) if is_corruption else rewritten(data, random)
+    """Reads one mutant, and returns `read` or the refusal's code. A fault raises."""
+    rng = Random(seed)
+    is_corruption = rng.random() < 0.35
+    mutant = corrupted(data, rng) if is_corruption else rewritten(data, rng)
     try:
         tables = document_tables(read_document(mutant))
     except DocumentError as error:

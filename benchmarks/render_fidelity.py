@@ -30,7 +30,7 @@ COLUMNS = (
 
 
 def column_edges_pt(row: Row) -> list[float]:
-    """From the table's left."""
+    """Returns the column edges, measured from the table's left."""
     edges = {}
     for cell in row["cells"]:
         edges[cell["col"]] = cell["box"][0]
@@ -43,7 +43,7 @@ def height_pt(row: Row) -> float:
 
 
 def pairs(dataset: Dataset) -> Iterator[tuple[Row, Row]]:
-    """Tables that are on one page both as rendered and as printed."""
+    """Pairs the tables that are on one page both as rendered and as printed."""
     origins: dict[tuple[str, int], dict[str, Row]] = defaultdict(dict)
     for row in dataset.rows("tables", COLUMNS):
         if row["variant"] == ORIGINAL and row["n_fragments"] == 1:

@@ -1,1 +1,1 @@
-"""Bytes to Document: every format gives the same model."""
+"""Reads HWP 5, HWPX and HWPML files into one model, the Document. Start at read.py."""

@@ -1,4 +1,4 @@
-"""Reading ZIP archives, which hold both HWPX's parts and people's documents."""
+"""Reads ZIP archives within limits: an HWPX file is one, and people send documents in them."""
 
 import io
 import re
@@ -30,7 +30,7 @@ def open_archive(file: IO[bytes]) -> zipfile.ZipFile:
 
 
 def member_bytes(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    """No more than the member's declared `file_size`, so callers need only check that."""
+    """Returns at most a byte over the declared `file_size`, so callers need only check that."""
     if member.flag_bits & _ENCRYPTED:
         raise refusal("archive_password")
     # zipfile inflates the other methods without a bound.
@@ -64,7 +64,7 @@ def is_hwpx(archive: zipfile.ZipFile) -> bool:
 
 
 def _check_index(file: IO[bytes]) -> None:
-    """zipfile loads the whole index at once."""
+    """Refuses a huge index before zipfile loads the whole of it."""
     file.seek(max(file.seek(0, io.SEEK_END) - _END_SEARCH_BYTES, 0))
     tail = file.read()
     if not (ends := _END_RECORD.findall(tail)):

@@ -1,25 +1,45 @@
-"""Units and choices that the formats share.
+"""Turns the values that every format stores into the model's: units, choices and positions.
 
 Each table of choices is keyed by HWPX's names, in the order of HWP 5's codes.
 """
 
-from collections.abc import Mapping
-from functools import lru_cache
-from typing import Generic, Literal, TypeVar
+from __future__ import annotations
+
+import io
+import math
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import lru_cache, reduce
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+import PIL.Image
 
 from hwpgt.hwp.refusals import MAX_PAGE_SIDE_PT, damaged, too_large
-from hwpgt.hwp.styles import Alignment, LineKind, Margins, PageSetup, ScriptStyle, VerticalAlignment
+from hwpgt.hwp.styles import (
+    Alignment,
+    Image,
+    LineKind,
+    Margins,
+    PageSetup,
+    ScriptStyle,
+    VerticalAlignment,
+)
+from hwpgt.table import Box
 
 T = TypeVar("T")
 
 UNITS_PER_PT = 100
-PT_PER_MM = 72 / 25.4
+_PT_PER_MM = 72 / 25.4
 NO_BREAK_SPACE, FIXED_SPACE = "\u00a0", "\u2002"
 BORDER_WIDTHS_MM = (0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 1, 1.5, 2, 3, 4, 5)
 
+# Where the shapes of a drawing lie
+Point = tuple[float, float]
+_UNITS_PER_PIXEL = 75
+
 
 class Choices(Generic[T]):
-    """Looked up by code or by name. One that is unknown gives the default, as in Hancom."""
+    """Gives a value by its code or its name. An unknown one gives the default, as in Hancom."""
 
     def __init__(self, by_name: Mapping[str, T], default: T) -> None:
         self._values: dict[int | str, T] = dict(enumerate(by_name.values()))
@@ -117,7 +137,7 @@ def paragraph_pt(stored: int, base_size_pt: float) -> float:
 
 @lru_cache(maxsize=1024)
 def script_style(font: str | None, width: int, spacing: int, size: int, offset: int) -> ScriptStyle:
-    """From percentages."""
+    """Makes a script's style from the stored percentages."""
     font = font or ScriptStyle().font
     return ScriptStyle(font, width / 100 or 1.0, spacing / 100, size / 100 or 1.0, offset / 100)
 
@@ -128,7 +148,7 @@ def margins_pt(left: float, right: float, top: float, bottom: float) -> Margins:
 
 
 def border_width_pt(width_mm: float) -> float:
-    return round(width_mm * PT_PER_MM, 2)
+    return round(width_mm * _PT_PER_MM, 2)
 
 
 def colour(bgr: int) -> str:
@@ -149,10 +169,10 @@ def page_setup(
     landscape: bool,
     gutter_on_top: bool,
 ) -> PageSetup:
-    """From the stored values, which give a landscape page's size upright."""
+    """Makes a page set-up from the stored values, which give a landscape page's size upright."""
     width_pt, height_pt = map(pt, reversed(size) if landscape else size)
     if max(width_pt, height_pt) > MAX_PAGE_SIDE_PT:
-        limit_mm = MAX_PAGE_SIDE_PT / PT_PER_MM
+        limit_mm = MAX_PAGE_SIDE_PT / _PT_PER_MM
         raise too_large(f"a page's side is over {limit_mm:,.0f} mm", "choose smaller paper")
     if min(width_pt, height_pt) < 0:
         raise damaged("a page has a negative size")
@@ -163,3 +183,63 @@ def page_setup(
     else:
         margins = margins._replace(left=margins.left + pt(gutter))
     return PageSetup(width_pt, height_pt, margins, *map(pt, header_footer))
+
+
+# Where the shapes of a drawing lie
+
+
+class Matrix(NamedTuple):
+    """Holds an affine transform in stored units, row by row."""
+
+    xx: float = 1.0
+    xy: float = 0.0
+    dx: float = 0.0
+    yx: float = 0.0
+    yy: float = 1.0
+    dy: float = 0.0
+
+    @classmethod
+    def product(cls, matrices: Iterable[Matrix]) -> Matrix:
+        """A shape's stored matrices include those of the groups around it."""
+        return reduce(cls._times, matrices, cls())
+
+    def point_pt(self, x: float, y: float) -> Point:
+        moved = self.xx * x + self.xy * y + self.dx, self.yx * x + self.yy * y + self.dy
+        if not all(map(math.isfinite, moved)):
+            raise damaged("a shape has no position")
+        return round(pt(moved[0]), 2), round(pt(moved[1]), 2)
+
+    def box_pt(self, width: float, height: float) -> Box:
+        corners = (self.point_pt(x, y) for x in (0, width) for y in (0, height))
+        return Box.around(Box(x, y, x, y) for x, y in corners)
+
+    def _times(self, inner: Matrix) -> Matrix:
+        return Matrix(
+            self.xx * inner.xx + self.xy * inner.yx,
+            self.xx * inner.xy + self.xy * inner.yy,
+            self.xx * inner.dx + self.xy * inner.dy + self.dx,
+            self.yx * inner.xx + self.yy * inner.yx,
+            self.yx * inner.xy + self.yy * inner.yy,
+            self.yx * inner.dx + self.yy * inner.dy + self.dy,
+        )
+
+
+def crop_shares(clip: Box, size: tuple[int, int], image: Image) -> Box | None:
+    """Returns the part of a picture that is shown, or None for all of it."""
+    width, height = size if all(size) else _natural_size(image)
+    if width <= 0 or height <= 0:
+        return None
+    whole = Box(0.0, 0.0, 1.0, 1.0)
+    shares = Box(clip.x0 / width, clip.y0 / height, clip.x1 / width, clip.y1 / height)
+    shares = shares.clipped(whole)
+    return shares if shares.area and shares != whole else None
+
+
+def _natural_size(image: Image) -> tuple[int, int]:
+    """Reads the size from the picture's header, since older files do not store it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            picture = PIL.Image.open(io.BytesIO(image.data), formats=("BMP", "GIF", "JPEG", "PNG"))
+    except (OSError, ValueError, PIL.Image.DecompressionBombError):
+        return 0, 0
+    return picture.width * _UNITS_PER_PIXEL, picture.height * _UNITS_PER_PIXEL

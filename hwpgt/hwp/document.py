@@ -1,4 +1,8 @@
-"""Finding the tables of a Document."""
+"""A Document is a file's content, the same whichever format held it.
+
+Sections hold paragraphs, and paragraphs hold items: runs of text, tables, drawings, equations and
+notes. Most items hold paragraphs in turn. `all_tables` finds the tables at any depth.
+"""
 
 from __future__ import annotations
 
@@ -19,28 +23,25 @@ from hwpgt.hwp.styles import (
 )
 from hwpgt.table import Box
 
-# MERGED hwp.document
-# A document's content, the same whichever format held it.
-
 
 @dataclass(frozen=True, slots=True)
-class Run:
-    """Printed text in one style. It may hold tabs, and `\\n` for a line break."""
+class TextRun:
+    """A run is printed text in one style. It may hold tabs, and `\\n` for a line break."""
 
     text: str
     style: CharStyle = CharStyle()
     stand_in: bool = False
-    """It only stands for what is printed, such as a page number, so its cell is flagged."""
+    """The text only stands for what is printed, as a page number does, so its cell is flagged."""
 
 
 @dataclass(frozen=True, slots=True)
 class StoredLine:
-    """A line as Hancom last laid it out. These may be absent or stale."""
+    """Records a line as Hancom last laid it out. A paragraph's may be absent or stale."""
 
     start: int
-    """Where it starts in the paragraph: each character of a Run counts 1, as does each object."""
+    """This is an offset in the paragraph, in which each character or object counts 1."""
     top_pt: float
-    """From the top of the column, or of the cell's content."""
+    """It is measured from the top of the column, or of the cell's content."""
     height_pt: float
     baseline_pt: float
     spacing_pt: float
@@ -53,7 +54,7 @@ class Columns:
     count: int = 1
     gap_pt: float = 0.0
     widths: tuple[float, ...] = ()
-    """Relative; empty if the columns are equal."""
+    """The widths are relative, and empty if the columns are equal."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +62,10 @@ class Paragraph:
     items: tuple[Item, ...] = ()
     style: ParagraphStyle = ParagraphStyle()
     lines: tuple[StoredLine, ...] = ()
-    marker: Run | None = None
-    """The bullet or automatic number printed before the text."""
+    marker: TextRun | None = None
+    """This bullet or automatic number is printed before the text."""
     end_style: CharStyle = CharStyle()
-    """Sets the height of an empty paragraph."""
+    """The style of the paragraph's end sets the height of an empty paragraph."""
     break_before: Literal["page", "column"] | None = None
     columns: Columns | None = None
     """A new column layout starts here."""
@@ -72,7 +73,7 @@ class Paragraph:
 
 @dataclass(frozen=True, slots=True)
 class Placement:
-    """An object's size, and where it goes."""
+    """Gives an object's size, and where it goes."""
 
     width_pt: float = 0.0
     height_pt: float = 0.0
@@ -103,12 +104,12 @@ class NativeCell:
     col_span: int
     width_pt: float
     height_pt: float
-    """A minimum: content makes the cell taller."""
+    """The height is a minimum: content makes the cell taller."""
     paragraphs: tuple[Paragraph, ...] = ()
     margins: Margins = Margins()
-    """Its own or the table's, whichever applies."""
+    """These are the cell's own margins or the table's, whichever apply."""
     border_fill: BorderFill = BorderFill()
-    """With the table's zones applied."""
+    """The table's zones are already applied."""
     align: VerticalAlignment = "center"
     vertical_text: bool = False
     header: bool = False
@@ -119,7 +120,7 @@ class NativeCell:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class NativeTable:
-    """The grid as stored. Compared by identity, since a document may repeat a table exactly."""
+    """Holds a table as stored. It is compared by identity, since a document may repeat one."""
 
     n_rows: int
     n_cols: int
@@ -135,26 +136,26 @@ class NativeTable:
 
 @dataclass(frozen=True, slots=True)
 class Shape:
-    """A picture, text box or figure."""
+    """A shape is a picture, a text box or a geometric figure."""
 
     kind: Literal["picture", "rectangle", "ellipse", "line", "other"]
     box_pt: Box
-    """From the top left of its Drawing."""
+    """It is measured from the top left of its Drawing."""
     outline: Border | None = None
     fill: Fill | None = None
     image: Image | None = None
     image_crop: Box | None = None
-    """The part shown, in shares of the image's width and height."""
+    """Only this part is shown, in shares of the image's width and height."""
     paragraphs: tuple[Paragraph, ...] = ()
     margins: Margins = Margins()
     align: VerticalAlignment = "top"
     points_pt: tuple[tuple[float, float], ...] = ()
-    """The ends of a line or the corners of a polygon, from the top left of its Drawing."""
+    """These are a line's ends or a polygon's corners, from the top left of its Drawing."""
 
 
 @dataclass(frozen=True, slots=True)
 class Drawing:
-    """One shape or a flattened group. Charts and embedded objects are shapes of kind `other`."""
+    """Holds one shape or a flattened group. Charts and embedded objects are of kind `other`."""
 
     placement: Placement
     shapes: tuple[Shape, ...]
@@ -169,7 +170,7 @@ class Equation:
 
 @dataclass(frozen=True, slots=True)
 class Aside:
-    """Paragraphs printed away from where they are anchored. A note's mark is a Run beside it."""
+    """Holds paragraphs that print away from their anchor. A note's mark is a run beside it."""
 
     kind: Literal["header", "footer", "footnote", "endnote", "master_page"]
     paragraphs: tuple[Paragraph, ...]
@@ -177,7 +178,7 @@ class Aside:
     """`one` is a master page for a single page, such as the last."""
 
 
-Item = Run | NativeTable | Drawing | Equation | Aside
+Item = TextRun | NativeTable | Drawing | Equation | Aside
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,12 +192,11 @@ class Document:
     sections: tuple[Section, ...]
 
 
-# MERGED hwp.walk
-# Finding the tables of a Document.
+# Walking a document
 
 
 def paragraphs_of(item: Item) -> Iterator[Paragraph]:
-    """The paragraphs directly inside an item."""
+    """Yields the paragraphs directly inside an item."""
     if isinstance(item, NativeTable | Drawing) and item.caption:
         yield from item.caption.paragraphs
     if isinstance(item, NativeTable):
@@ -210,7 +210,7 @@ def paragraphs_of(item: Item) -> Iterator[Paragraph]:
 
 
 def items_in(paragraphs: Iterable[Paragraph]) -> Iterator[Item]:
-    """Every item at any depth, each before its contents."""
+    """Yields every item at any depth, each before its contents."""
     for paragraph in paragraphs:
         for item in paragraph.items:
             yield item
@@ -225,3 +225,6 @@ def all_items(document: Document) -> Iterator[Item]:
 def all_tables(document: Document) -> list[NativeTable]:
     """A table's place in this list is its `table_index`."""
     return [item for item in all_items(document) if isinstance(item, NativeTable)]
+
+
+Run = TextRun  # OLD-NAME

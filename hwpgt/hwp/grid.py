@@ -1,4 +1,4 @@
-"""A table's grid lines, solved from its cells' stored sizes."""
+"""Checks that a stored table's cells tile its grid, and solves its grid lines from their sizes."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -9,12 +9,9 @@ from hwpgt.hwp.document import NativeCell, NativeTable
 from hwpgt.hwp.refusals import MAX_COLUMNS, Budget, damaged, too_large
 from hwpgt.hwp.styles import BorderFill
 
-# MERGED hwp.grid
-# From stored cells to a grid that they tile.
-
 
 class Zone(NamedTuple):
-    """A block of cells with one outline and fill. Its last row and column belong to it."""
+    """A zone is a block of cells with one outline and fill. It includes its last row and column."""
 
     first_row: int
     first_col: int
@@ -24,7 +21,7 @@ class Zone(NamedTuple):
 
 
 def reserve(budget: Budget, n_rows: int, n_cols: int, n_cells: int) -> None:
-    """Refuse an oversized table before its cells are read."""
+    """Refuses an oversized table before its cells are read."""
     if n_cols > MAX_COLUMNS:
         raise too_large(f"a table has over {MAX_COLUMNS:,} columns", "split the table")
     if min(n_rows, n_cols, n_cells) < 1:
@@ -36,7 +33,10 @@ def reserve(budget: Budget, n_rows: int, n_cols: int, n_cells: int) -> None:
 def tiled(
     n_rows: int, n_cols: int, cells: Sequence[NativeCell], zones: Sequence[Zone], budget: Budget
 ) -> tuple[NativeCell, ...]:
-    """In reading order, with zones applied. A gap or an overlap means lost or misplaced text."""
+    """Returns the cells in reading order, with zones applied.
+
+    A gap or an overlap means lost or misplaced text, and is refused.
+    """
     ordered = []
     filled_to = [0] * n_cols
     for cell in sorted(cells, key=lambda cell: (cell.row, cell.col)):
@@ -79,14 +79,10 @@ def _in_zone(cell: NativeCell, zone: Zone) -> NativeCell:
     return replace(cell, border_fill=border_fill)
 
 
-# MERGED hwp.geometry
-# A table's grid lines, solved from its cells' stored sizes.
-
-
 def solve_edges(count: int, spans: Iterable[tuple[int, int, float]]) -> list[float]:
-    """The `count + 1` nearest edges that give each (start, span, length) at least its length.
+    """Returns the `count + 1` nearest edges that give each (start, span, length) its length.
 
-    A track may have no cell of its own, so lengths cannot simply be added up.
+    A row or column may have no cell of its own, so lengths cannot simply be added up.
     """
     ending_at: list[list[tuple[int, float]]] = [[] for _ in range(count + 1)]
     for start, span, length in spans:

@@ -1,4 +1,7 @@
-"""An HWPML file, read as the HWPX that it translates to."""
+"""Reads HWPML, Hancom's older XML format.
+
+Its elements, attributes and values are renamed to HWPX's, and the HWPX reader does the rest.
+"""
 
 import base64
 import re
@@ -15,11 +18,8 @@ from hwpgt.hwp.refusals import Budget, damaged, not_hwp, truncated
 from hwpgt.hwp.styles import Image
 from hwpgt.hwp.xml_tree import ABSENT, Node, mended, parse_xml
 
-# MERGED hwp.hwpml.names
-# HWPX's names for HWPML's elements, attributes and values.
-
-
-TAGS = {
+# HWPX's names for HWPML's
+_TAGS = {
     **{
         name.upper(): name
         for name in (
@@ -82,12 +82,12 @@ TAGS = {
     "CHECKBUTTON": "checkBtn",
     "RADIOBUTTON": "radioBtn",
 }
-WRAPPERS = frozenset(
+_WRAPPERS = frozenset(
     ("SHAPEOBJECT", "DRAWINGOBJECT", "SHAPECOMPONENT", "COLUMNTABLE", "FORMOBJECT", "BUTTONSET")
 )
 """HWPX has no such elements: their attributes and children belong to the parent."""
 
-ATTRIBUTES = {
+_ATTRIBUTES = {
     "BinItem": "binaryItemIDRef",
     "BorderFill": "borderFillIDRef",
     "CharShape": "charPrIDRef",
@@ -103,9 +103,9 @@ ATTRIBUTES = {
     "Superscript": "supscript",
     "Image": "useImage",
 }
-"""The others only lose their capital."""
+"""Attributes that are not listed only lose their capital."""
 
-CHOICES = frozenset(
+_CHOICES = frozenset(
     (
         *("Align", "ApplyPageType", "CircleType", "GutterType", "HatchStyle", "HeadingType"),
         *("HorzAlign", "HorzRelTo", "Leader", "LineSpacingType", "LineWrap", "NumFormat"),
@@ -113,9 +113,9 @@ CHOICES = frozenset(
         *("VertAlign", "VertRelTo"),
     )
 )
-"""Attributes whose values HWPX writes in capitals, as DashDot becomes DASH_DOT."""
+"""HWPX writes these attributes' values in capitals: DashDot becomes DASH_DOT."""
 
-VALUES = {
+_VALUES = {
     ("Type", "Clickhere"): "CLICK_HERE",
     ("NumberType", "Figure"): "PICTURE",
     ("Landscape", "1"): "NARROWLY",
@@ -125,7 +125,7 @@ VALUES = {
     ("BackSlash", "0"): "NONE",
 }
 
-PARTS: dict[str, dict[str, dict[str, str]]] = {
+_PARTS: dict[str, dict[str, dict[str, str]]] = {
     "CELL": {
         "cellAddr": {"colAddr": "colAddr", "rowAddr": "rowAddr"},
         "cellSpan": {"colSpan": "colSpan", "rowSpan": "rowSpan"},
@@ -143,13 +143,16 @@ PARTS: dict[str, dict[str, dict[str, str]]] = {
     "SHAPECOMPONENT": {"orgSz": {"width": "oriWidth", "height": "oriHeight"}},
     "LINE": {"startPt": {"x": "startX", "y": "startY"}, "endPt": {"x": "endX", "y": "endY"}},
 }
-"""Children that HWPX has where HWPML has attributes, and which attribute gives which."""
+"""HWPX has these children where HWPML has attributes. Each lists which gives which."""
 
+# The file
+# The one declaration that real files have; the national law database writes it.
+_NBSP_DOCTYPE = re.compile(
+    rb"""<!DOCTYPE\s+HWPML\s*\[\s*<!ENTITY\s+nbsp\s+["']&#160;["']\s*>\s*]>"""
+)
+_PROLOG_BYTES = 4096
 
-# MERGED hwp.hwpml.translation
-# HWPML's elements as HWPX's, so that one reader serves both.
-
-
+# Translating elements
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _IN_CHARACTERS = re.compile(r"(-?\d{1,6}(?:\.\d+)?)ch")
 _MARGIN_SIDES = {
@@ -161,14 +164,56 @@ _MARGIN_SIDES = {
 }
 
 
-def translate(node: Node) -> Node:
-    """The node is emptied, so that a large document is not held twice."""
+# The file
+
+
+def read_hwpml(data: bytes, budget: Budget) -> Document:
+    budget.content_bytes.spend(len(data))
+    if b"</HWPML" not in data[-_PROLOG_BYTES:].replace(b"\0", b""):
+        raise truncated("its XML is never closed")
+    if doctype := _NBSP_DOCTYPE.search(data, 0, _PROLOG_BYTES):
+        data = data[: doctype.start()] + data[doctype.end() :].replace(b"&nbsp;", b"&#160;")
+    # With no checksum, an invalid byte past the fonts and styles may well be damage.
+    styles, body_tag, rest = data.partition(b"<BODY")
+    root = parse_xml(mended(styles) + body_tag + rest, budget.nodes)
+    if root.tag != "HWPML":
+        raise not_hwp("XML of another kind")
+    items = root.child("HEAD").child("MAPPINGTABLE").child("BINDATALIST").children
+    stored = {node.get("Id"): node for node in root.child("TAIL").child("BINDATASTORAGE").children}
+    files = {str(n): stored.get(item.get("BinData"), ABSENT) for n, item in enumerate(items, 1)}
+
+    @cache
+    def picture(item: str) -> Image:
+        return Image(_embedded(files.get(item, ABSENT), budget))
+
+    head, sections = _translate(root.child("HEAD")), root.child("BODY").all("SECTION")
+    if len(sections) < max(head.number("secCnt"), 1):
+        raise damaged("a section is missing")
+    body = BodyReader(Context(read_head(head, picture), budget), picture, lambda _: ABSENT)
+    return Document(tuple(body.section(_translate(section)) for section in sections))
+
+
+def _embedded(node: Node, budget: Budget) -> bytes:
+    """Returns an embedded file's bytes, or none if it is missing or broken."""
+    try:
+        data = base64.b64decode(node.text)
+        budget.picture_bytes.spend(len(data))
+        return inflated(data, budget.picture_bytes) if node.flag("Compress") else data
+    except (ValueError, zlib.error):
+        return b""
+
+
+# Translating elements
+
+
+def _translate(node: Node) -> Node:
+    """Returns the HWPX element, and empties `node` so that a large document is not held twice."""
     attributes = _attributes(tuple(node.attributes.items()))
     children = list(_parts(node.tag, attributes))
     originals, node.children = node.children, []
     for original in originals:
-        child = translate(original)
-        if original.tag in WRAPPERS:
+        child = _translate(original)
+        if original.tag in _WRAPPERS:
             attributes = {**child.attributes, **attributes}
             children += child.children
         elif original.tag == "PARAMARGIN":
@@ -179,7 +224,7 @@ def translate(node: Node) -> Node:
         attributes = {**attributes, "face": attributes.get("name", "")}
     elif node.tag == "COMPOSE":
         attributes = {"composeText": node.text.strip(), **attributes}
-    translated = _node(TAGS.get(node.tag, node.tag), attributes, children)
+    translated = _node(_TAGS.get(node.tag, node.tag), attributes, children)
     translated.text, translated.tail = node.text, node.tail
     return translated
 
@@ -187,21 +232,21 @@ def translate(node: Node) -> Node:
 @lru_cache(maxsize=1024)
 def _attributes(items: tuple[tuple[str, str], ...]) -> Mapping[str, str]:
     return {
-        ATTRIBUTES.get(name, name[:1].lower() + name[1:]): _value(name, value)
+        _ATTRIBUTES.get(name, name[:1].lower() + name[1:]): _value(name, value)
         for name, value in items
     }
 
 
 def _value(name: str, value: str) -> str:
-    if (name, value) in VALUES:
-        return VALUES[name, value]
-    if name in CHOICES and value[:1].isupper():
+    if (name, value) in _VALUES:
+        return _VALUES[name, value]
+    if name in _CHOICES and value[:1].isupper():
         return _WORD_START.sub("_", value).upper()
     return value
 
 
 def _parts(tag: str, attributes: Mapping[str, str]) -> Iterator[Node]:
-    for part, sources in PARTS.get(tag, {}).items():
+    for part, sources in _PARTS.get(tag, {}).items():
         yield Node(part, {to: attributes[of] for to, of in sources.items() if of in attributes})
 
 
@@ -227,50 +272,3 @@ def _node(tag: str, attributes: Mapping[str, str], children: list[Node]) -> Node
     node = Node(tag, attributes)
     node.children = children
     return node
-
-
-# MERGED hwp.hwpml.file
-# An HWPML file, read as the HWPX that it translates to.
-
-
-# The one declaration that real files have; the national law database writes it.
-_NBSP_DOCTYPE = re.compile(
-    rb"""<!DOCTYPE\s+HWPML\s*\[\s*<!ENTITY\s+nbsp\s+["']&#160;["']\s*>\s*]>"""
-)
-_PROLOG_BYTES = 4096
-
-
-def read_hwpml(data: bytes, budget: Budget) -> Document:
-    budget.content_bytes.spend(len(data))
-    if b"</HWPML" not in data[-_PROLOG_BYTES:].replace(b"\0", b""):
-        raise truncated("its XML is never closed")
-    if doctype := _NBSP_DOCTYPE.search(data, 0, _PROLOG_BYTES):
-        data = data[: doctype.start()] + data[doctype.end() :].replace(b"&nbsp;", b"&#160;")
-    # With no checksum, an invalid byte past the fonts and styles may well be damage.
-    styles, body_tag, rest = data.partition(b"<BODY")
-    root = parse_xml(mended(styles) + body_tag + rest, budget.nodes)
-    if root.tag != "HWPML":
-        raise not_hwp("XML of another kind")
-    items = root.child("HEAD").child("MAPPINGTABLE").child("BINDATALIST").children
-    stored = {node.get("Id"): node for node in root.child("TAIL").child("BINDATASTORAGE").children}
-    files = {str(n): stored.get(item.get("BinData"), ABSENT) for n, item in enumerate(items, 1)}
-
-    @cache
-    def picture(item: str) -> Image:
-        return Image(_embedded(files.get(item, ABSENT), budget))
-
-    head, sections = translate(root.child("HEAD")), root.child("BODY").all("SECTION")
-    if len(sections) < max(head.number("secCnt"), 1):
-        raise damaged("a section is missing")
-    body = BodyReader(Context(read_head(head, picture), budget), picture, lambda _: ABSENT)
-    return Document(tuple(body.section(translate(section)) for section in sections))
-
-
-def _embedded(node: Node, budget: Budget) -> bytes:
-    """Empty if it is missing or broken."""
-    try:
-        data = base64.b64decode(node.text)
-        budget.picture_bytes.spend(len(data))
-        return inflated(data, budget.picture_bytes) if node.flag("Compress") else data
-    except (ValueError, zlib.error):
-        return b""

@@ -1,4 +1,8 @@
-"""The bullets and numbers that are printed before paragraphs but not stored in them."""
+"""Works out the numbers and bullets that Hancom prints but does not store as text.
+
+`numeral` writes a number in one of Hancom's formats. `Markers` counts the paragraphs of lists and
+outlines, and gives each the number or bullet that goes before it.
+"""
 
 import re
 from collections.abc import Callable
@@ -6,38 +10,11 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import Literal, NamedTuple
 
 from hwpgt.hwp.codes import Choices
-from hwpgt.hwp.document import Run
+from hwpgt.hwp.document import TextRun
 from hwpgt.hwp.styles import CharStyle
 from hwpgt.hwp.text import UNSURE, printed_run
 
-# MERGED hwp.numerals
-# Automatic numbers in each of Hancom's formats.
-
-
-def _run_of(first: str, count: int) -> str:
-    return "".join(chr(ord(first) + offset) for offset in range(count))
-
-
-_CYCLES = {
-    "CIRCLED_DIGIT": _run_of("①", 20),
-    "LATIN_CAPITAL": ascii_uppercase,
-    "LATIN_SMALL": ascii_lowercase,
-    "CIRCLED_LATIN_CAPITAL": _run_of("Ⓐ", 26),
-    "CIRCLED_LATIN_SMALL": _run_of("ⓐ", 26),
-    # After 하 come 거 to 허, as in official documents.
-    "HANGUL_SYLLABLE": "".join(
-        chr(ord(syllable) + 28 * vowel)
-        for vowel in (0, 4)
-        for syllable in "가나다라마바사아자차카타파하"
-    ),
-    "CIRCLED_HANGUL_SYLLABLE": _run_of("㉮", 14),
-    "HANGUL_JAMO": "ㄱㄴㄷㄹㅁㅂㅅㅇㅈㅊㅋㅌㅍㅎ",
-    "CIRCLED_HANGUL_JAMO": _run_of("㉠", 14),
-    "CIRCLED_IDEOGRAPH": _run_of("㊀", 10),
-    "DECAGON_CIRCLE": "갑을병정무기경신임계",
-    "DECAGON_CIRCLE_HANJA": "甲乙丙丁戊己庚辛壬癸",
-    "SYMBOL": "*†‡§",
-}
+# Numerals
 _COUNTING_WORDS = {
     "HANGUL_PHONETIC": ("일이삼사오육칠팔구", "십백천"),
     "IDEOGRAPH": ("一二三四五六七八九", "十百千"),
@@ -59,13 +36,47 @@ _NAMES = (
 _NOTE_ONLY_CODES = {0x80: "SYMBOL", 0x81: "USER_CHAR"}
 _NUMERALS = Choices({name: name for name in _NAMES}, "UNKNOWN")
 
+# Paragraph markers
+LEVELS = 10
+_PLACEHOLDER = re.compile(r"\^(10|[1-9nN])")
+_MAX_PATTERN_LENGTH = 100
+
+
+# Numerals
+
+
+def _consecutive(first: str, count: int) -> str:
+    return "".join(chr(ord(first) + offset) for offset in range(count))
+
+
+_CYCLES = {
+    "CIRCLED_DIGIT": _consecutive("①", 20),
+    "LATIN_CAPITAL": ascii_uppercase,
+    "LATIN_SMALL": ascii_lowercase,
+    "CIRCLED_LATIN_CAPITAL": _consecutive("Ⓐ", 26),
+    "CIRCLED_LATIN_SMALL": _consecutive("ⓐ", 26),
+    # After 하 come 거 to 허, as in official documents.
+    "HANGUL_SYLLABLE": "".join(
+        chr(ord(syllable) + 28 * vowel)
+        for vowel in (0, 4)
+        for syllable in "가나다라마바사아자차카타파하"
+    ),
+    "CIRCLED_HANGUL_SYLLABLE": _consecutive("㉮", 14),
+    "HANGUL_JAMO": "ㄱㄴㄷㄹㅁㅂㅅㅇㅈㅊㅋㅌㅍㅎ",
+    "CIRCLED_HANGUL_JAMO": _consecutive("㉠", 14),
+    "CIRCLED_IDEOGRAPH": _consecutive("㊀", 10),
+    "DECAGON_CIRCLE": "갑을병정무기경신임계",
+    "DECAGON_CIRCLE_HANJA": "甲乙丙丁戊己庚辛壬癸",
+    "SYMBOL": "*†‡§",
+}
+
 
 def numeral_name(code: int) -> str:
     return _NOTE_ONLY_CODES.get(code) or _NUMERALS[code]
 
 
 def numeral(number: int, name: str) -> str:
-    """Marked unsure if the format has no known form for the number."""
+    """Writes the number in the named format, or marks it UNSURE if that has no form for it."""
     return _known_numeral(number, name) or f"{UNSURE}{number}"
 
 
@@ -94,7 +105,7 @@ def _spelled(number: int, digits: str, powers: str) -> str:
 
 
 class NumberFormat(NamedTuple):
-    """How a note, table, figure or page is numbered."""
+    """Says how a note, table, figure or page is numbered."""
 
     numeral: str = "DIGIT"
     prefix: str = ""
@@ -108,20 +119,16 @@ class NumberFormat(NamedTuple):
         return self.prefix + body + self.suffix
 
 
-# MERGED hwp.markers
-# The bullets and numbers that are printed before paragraphs but not stored in them.
-
-
-LEVELS = 10
-_PLACEHOLDER = re.compile(r"\^(10|[1-9nN])")
-_MAX_PATTERN_LENGTH = 100
+# Paragraph markers
 
 
 class Heading(NamedTuple):
+    """Says which list or outline a paragraph belongs to, and at what level."""
+
     kind: Literal["outline", "number", "bullet"]
     definition: int
     level: int
-    """From 0."""
+    """The outermost level is 0."""
 
 
 class Level(NamedTuple):
@@ -135,7 +142,7 @@ class Level(NamedTuple):
 class Numbering(NamedTuple):
     levels: tuple[Level, ...]
     continues: bool
-    """It takes up the count of the list before it."""
+    """The list takes up the count of the list before it."""
 
 
 class Bullet(NamedTuple):
@@ -157,20 +164,20 @@ class Markers:
         self, numbering: Callable[[int], Numbering | None], bullet: Callable[[int], Bullet | None]
     ) -> None:
         self.outline = 0
-        """The numbering that the current section's outline uses."""
+        """The current section's outline uses the numbering with this number."""
         self._numbering = numbering
         self._bullet = bullet
         self._counts: dict[tuple[str, int], list[int]] = {}
         self._latest: dict[str, list[int]] = {}
 
-    def next(self, heading: Heading, style: CharStyle) -> Run | None:
-        """`style` is that of the paragraph's end, for a marker without one of its own."""
+    def next(self, heading: Heading, style: CharStyle) -> TextRun | None:
+        """Counts a paragraph and returns its marker, in `style` unless it has its own."""
         if heading.kind == "bullet":
             return _bullet_marker(self._bullet(heading.definition), style)
         definition = self.outline if heading.kind == "outline" else heading.definition
         levels, continues = self._numbering(definition) or _UNDEFINED[heading.kind]
         if not 0 <= heading.level < len(levels):
-            return Run("•", style, stand_in=True)
+            return TextRun("•", style, stand_in=True)
         inherited = self._latest.get(heading.kind, []) if continues else []
         counts = self._counts.setdefault((heading.kind, definition), list(inherited))
         self._latest[heading.kind] = counts
@@ -185,14 +192,14 @@ class Markers:
         return _marker(text, level.style or style)
 
 
-def _bullet_marker(bullet: Bullet | None, style: CharStyle) -> Run | None:
+def _bullet_marker(bullet: Bullet | None, style: CharStyle) -> TextRun | None:
     if bullet is None:
         return None
     text = UNSURE + "•" if bullet.is_picture else bullet.character[:1]
     return _marker(text, bullet.style or style)
 
 
-def _marker(text: str, style: CharStyle) -> Run | None:
+def _marker(text: str, style: CharStyle) -> TextRun | None:
     run = printed_run(text, style)
     return run if run.text.strip() else None
 

@@ -1,4 +1,12 @@
-"""From a paragraph's stored contents to what it prints."""
+"""Turns a paragraph's stored contents into what it prints, for the readers of every format.
+
+1. A `Catalogue` gives the styles that the paragraph refers to by number.
+2. A `Context` carries page set-up, list counters and note numbers from paragraph to paragraph.
+3. Controls that print as characters become runs of text.
+4. A `ParagraphBuilder` takes the text and objects in order, drops unprinted prompts, and maps
+   stored positions to printed ones.
+5. `joined` merges paragraphs whose ends are tracked deletions.
+"""
 
 import re
 import unicodedata
@@ -10,16 +18,22 @@ from itertools import accumulate, groupby
 from typing import NamedTuple, TypeVar
 
 from hwpgt.hwp.codes import UNITS_PER_PT, Choices
-from hwpgt.hwp.document import Item, Paragraph, Run, Section, StoredLine
+from hwpgt.hwp.document import Item, Paragraph, Section, StoredLine, TextRun
 from hwpgt.hwp.numbering import Bullet, Heading, Markers, NumberFormat, Numbering
 from hwpgt.hwp.refusals import Allowance, Budget, damaged
 from hwpgt.hwp.styles import BorderFill, CharStyle, PageSetup, ParagraphStyle, Script
 from hwpgt.hwp.text import SPECIAL, printed_run
 
-# MERGED hwp.inline
-# Controls that print as characters: overlapped characters, ruby text and form objects.
+# Styles
+Stored = TypeVar("Stored")
+Style = TypeVar("Style")
 
+# What carries over between paragraphs
+_COUNTER_NAMES = ("PAGE", "FOOTNOTE", "ENDNOTE", "PICTURE", "TABLE", "EQUATION", "TOTAL_PAGE")
+COUNTERS = Choices({name: name for name in _COUNTER_NAMES}, "PAGE")
+_PAGE_COUNTERS = ("PAGE", "TOTAL_PAGE")
 
+# Controls that print as characters
 FRAMES = Choices(
     {
         "CHAR": "",
@@ -30,7 +44,7 @@ FRAMES = Choices(
     },
     "△",
 )
-"""Around overlapped characters. The default stands for all the rarer shapes."""
+"""These frames go around overlapped characters. The default stands for the rarer shapes."""
 
 _FRAME_CHARACTERS = "◯○●□■△▲☼◇◆▢♲♺♻\u3000\0"
 # Hancom builds a two-digit number from half glyphs: tens 1 to 9, then units 0 to 9.
@@ -49,38 +63,21 @@ _ENCLOSED = {"○": _CIRCLED, "●": _FILLED, "□": _CIRCLED, "■": _FILLED}
 _BUTTON_MARKS = {"checkBtn": "☐☑", "radioBtn": "○◉"}
 _MNEMONIC = re.compile("&(.)")
 
+# Building paragraphs
+CONTROL_UNITS = 8
+"""A control or a tab takes this many stored units."""
 
-def overlapped(text: str, frame: str, style: CharStyle) -> Run:
-    """One Unicode character where there is one with the same look; otherwise a stand-in."""
-    if len(text) > 1 and text[0] in _FRAME_CHARACTERS:
-        frame, text = frame or text[0].replace("◯", "○").strip("\u3000\0"), text[1:]
-    if len(text) == 2 and all(half in _HALF_DIGITS for half in text):
-        frame = _HALF_DIGITS[text[0]][0]
-        text = "".join(_HALF_DIGITS[half][1] for half in sorted(text))
-    if enclosed := _ENCLOSED.get(frame, {}).get(text):
-        return printed_run(enclosed, style, stand_in=frame in "□■")
-    return printed_run(text or frame, style, stand_in=bool(frame) or len(text) > 1)
+_DIRECTION = re.compile(r"Direction:wstring:(\d{1,6}):")
+_PICTURE_FONTS = frozenset(("Wingdings", "Wingdings 2", "Wingdings 3", "Webdings", "Symbol"))
+_LATIN = int(Script.LATIN)
+_ASCII_INK = re.compile("[!-~]")
 
 
-def ruby(text: str, annotation: str, style: CharStyle) -> Run:
-    """Flat text has no place for the annotation, so the cell is flagged if there is one."""
-    return printed_run(text, style, stand_in=bool(annotation.strip()))
+BuiltParagraph = tuple[Paragraph, bool]
+"""The flag says that a tracked deletion covers its end, so that it runs on into the next."""
 
 
-def form_object(kind: str, caption: str, checked: bool, style: CharStyle) -> Run:
-    """`kind` is HWPX's name for it."""
-    if kind not in _BUTTON_MARKS:
-        return printed_run(caption or " ", style, stand_in=True)
-    label = _MNEMONIC.sub(r"\1", caption)
-    return printed_run(f"{_BUTTON_MARKS[kind][checked]} {label} ", style)
-
-
-# MERGED hwp.catalogue
-# The styles that a document defines once and refers to by number.
-
-
-Stored = TypeVar("Stored")
-Style = TypeVar("Style")
+# Styles
 
 
 class ParagraphFormat(NamedTuple):
@@ -89,7 +86,7 @@ class ParagraphFormat(NamedTuple):
 
 
 class Catalogue(NamedTuple):
-    """Each field gives the style with a number."""
+    """Holds the styles that a document defines once. Each field looks one up by its number."""
 
     char_style: Callable[[int], CharStyle]
     paragraph_format: Callable[[int], ParagraphFormat]
@@ -105,97 +102,113 @@ def on_demand(
     return cache(lambda number: decode(stored[number]) if number in stored else default)
 
 
-def raised(style: CharStyle) -> CharStyle:
+def _raised(style: CharStyle) -> CharStyle:
     return replace(style, superscript=True, subscript=False)
 
 
-# MERGED hwp.context
-# What reading a body carries from one paragraph to the next, in any format.
-
-
-_COUNTER_NAMES = ("PAGE", "FOOTNOTE", "ENDNOTE", "PICTURE", "TABLE", "EQUATION", "TOTAL_PAGE")
-COUNTERS = Choices({name: name for name in _COUNTER_NAMES}, "PAGE")
-_PAGE_COUNTERS = ("PAGE", "TOTAL_PAGE")
+# What carries over between paragraphs
 
 
 class Context:
+    """Holds what reading a body carries from one paragraph to the next, in any format."""
+
     def __init__(self, catalogue: Catalogue, budget: Budget) -> None:
         self.catalogue = catalogue
         self.budget = budget
         self.markers = Markers(catalogue.numbering, catalogue.bullet)
         self.page = PageSetup()
         self.note_formats = dict.fromkeys(("FOOTNOTE", "ENDNOTE"), NumberFormat(suffix=")"))
-        self.tables_unmet = 0
-        """Stored, but neither read yet nor known to be unprinted."""
+        self.tables_unread = 0
+        """So many of the section's stored tables are neither read yet nor known to be unprinted."""
         self._last_notes = dict.fromkeys(self.note_formats, 0)
 
     def section(self, paragraphs: tuple[Paragraph, ...]) -> Section:
-        """Close the current section, once all of it has been read."""
-        if self.tables_unmet > 0:
+        """Closes the current section, once all of it has been read."""
+        if self.tables_unread > 0:
             raise damaged("a table lies outside the document's text")
         return Section(paragraphs, self.page)
 
-    def note_mark(self, counter: str, number: int, look: NumberFormat, style: CharStyle) -> Run:
-        """A `number` of 0 was not stored, and follows the last."""
+    def note_mark(self, counter: str, number: int, look: NumberFormat, style: CharStyle) -> TextRun:
+        """Returns a note's raised mark. A `number` of 0 was not stored, and follows the last."""
         self._last_notes[counter] = number or self._last_notes[counter] + 1
-        return printed_run(look.text(self._last_notes[counter]), raised(style))
+        return printed_run(look.text(self._last_notes[counter]), _raised(style))
 
 
 def automatic_number(
     counter: str, number: int, look: NumberFormat, superscript: bool, style: CharStyle
-) -> Run:
+) -> TextRun:
     """A page number depends on the layout, so the stored one only stands for it."""
-    style = raised(style) if superscript else style
+    style = _raised(style) if superscript else style
     return printed_run(look.text(number), style, stand_in=counter in _PAGE_COUNTERS)
 
 
-# MERGED hwp.draft
-# From a paragraph's stored contents to what it prints.
+# Controls that print as characters
 
 
-CONTROL_UNITS = 8
-"""The stored length of a control or a tab."""
+def overlapped(text: str, frame: str, style: CharStyle) -> TextRun:
+    """Returns the one Unicode character that looks the same, or else a stand-in."""
+    if len(text) > 1 and text[0] in _FRAME_CHARACTERS:
+        frame, text = frame or text[0].replace("◯", "○").strip("\u3000\0"), text[1:]
+    if len(text) == 2 and all(half in _HALF_DIGITS for half in text):
+        frame = _HALF_DIGITS[text[0]][0]
+        text = "".join(_HALF_DIGITS[half][1] for half in sorted(text))
+    if enclosed := _ENCLOSED.get(frame, {}).get(text):
+        return printed_run(enclosed, style, stand_in=frame in "□■")
+    return printed_run(text or frame, style, stand_in=bool(frame) or len(text) > 1)
 
-_DIRECTION = re.compile(r"Direction:wstring:(\d{1,6}):")
-_PICTURE_FONTS = frozenset(("Wingdings", "Wingdings 2", "Wingdings 3", "Webdings", "Symbol"))
-_LATIN = int(Script.LATIN)
-_ASCII_INK = re.compile("[!-~]")
+
+def ruby(text: str, annotation: str, style: CharStyle) -> TextRun:
+    """Flat text has no place for the annotation, so the cell is flagged if there is one."""
+    return printed_run(text, style, stand_in=bool(annotation.strip()))
 
 
-class _Piece(NamedTuple):
+def form_object(kind: str, caption: str, checked: bool, style: CharStyle) -> TextRun:
+    """Returns the text that a check box, button or field prints. `kind` is its name in HWPX."""
+    if kind not in _BUTTON_MARKS:
+        return printed_run(caption or " ", style, stand_in=True)
+    label = _MNEMONIC.sub(r"\1", caption)
+    return printed_run(f"{_BUTTON_MARKS[kind][checked]} {label} ", style)
+
+
+# Building paragraphs
+
+
+class _PlacedItem(NamedTuple):
     position: int
     item: Item
     as_stored: bool
     """Each of its characters is one stored unit."""
 
 
-class Draft:
+class ParagraphBuilder:
     """Takes a paragraph's contents in order. Stored positions count UTF-16 units."""
 
     __slots__ = ("_fields", "_pieces", "_runs")
 
     def __init__(self, runs: Allowance) -> None:
         self._runs = runs
-        self._pieces: list[_Piece] = []
+        self._pieces: list[_PlacedItem] = []
         self._fields: list[tuple[int, str]] = []
 
     def add_text(self, position: int, text: str, style: CharStyle) -> int:
-        """Returns the position after it."""
+        """Adds the text, and returns the stored position after it."""
         pictures = _in_picture_font(text, style)
         done = 0
         for special in SPECIAL.finditer(text):
-            self.add(position, Run(text[done : special.start()], style, pictures), as_stored=True)
+            self.add(
+                position, TextRun(text[done : special.start()], style, pictures), as_stored=True
+            )
             position += special.start() - done
             self.add(position, printed_run(special[0], style))
             position += 2 if special[0] > "\uffff" else 1
             done = special.end()
-        self.add(position, Run(text[done:], style, pictures), as_stored=True)
+        self.add(position, TextRun(text[done:], style, pictures), as_stored=True)
         return position + len(text) - done
 
     def add(self, position: int, item: Item, as_stored: bool = False) -> None:
         self._runs.spend(1)
-        if not isinstance(item, Run) or item.text:
-            self._pieces.append(_Piece(position, item, as_stored))
+        if not isinstance(item, TextRun) or item.text:
+            self._pieces.append(_PlacedItem(position, item, as_stored))
 
     def begin_field(self, guide: str = "") -> None:
         """`guide` is shown on screen but not printed, if the field holds only that text."""
@@ -208,13 +221,13 @@ class Draft:
         if not guide or len(self._pieces) - first > len(guide):
             return
         held = [piece.item for piece in self._pieces[first:]]
-        texts = [item.text for item in held if isinstance(item, Run)]
+        texts = [item.text for item in held if isinstance(item, TextRun)]
         unprinted = printed_run(guide, CharStyle()).text
         if len(texts) == len(held) and "".join(texts).split() == unprinted.split():
             del self._pieces[first:]
 
     def items(self) -> tuple[Item, ...]:
-        """With neighbouring runs of one style joined."""
+        """Returns the items, with neighbouring runs of one style joined."""
         if len(self._pieces) == 1:
             return (self._pieces[0].item,)
         items: list[Item] = []
@@ -222,7 +235,9 @@ class Draft:
             if style is None:
                 items += group
             else:
-                items.append(Run("".join(run.text for run in group if isinstance(run, Run)), style))
+                items.append(
+                    TextRun("".join(run.text for run in group if isinstance(run, TextRun)), style)
+                )
         return tuple(items)
 
     def lines(self, segments: Sequence[Sequence[int]]) -> tuple[StoredLine, ...]:
@@ -233,11 +248,11 @@ class Draft:
         )
 
     def _printed(self, positions: list[int]) -> list[int]:
-        """The number of printed characters and objects before each stored position."""
+        """Counts the printed characters and objects before each stored position."""
         if not any(positions):
             return positions
         pieces = self._pieces
-        lengths = (len(p.item.text) if isinstance(p.item, Run) else 1 for p in pieces)
+        lengths = (len(p.item.text) if isinstance(p.item, TextRun) else 1 for p in pieces)
         starts = list(accumulate(lengths, initial=0))
         printed = []
         for position in positions:
@@ -249,14 +264,11 @@ class Draft:
         return printed
 
 
-Drafted = tuple[Paragraph, bool]
-"""And whether a tracked deletion covers its end, so that it runs on into the next."""
-
-
-def joined(drafts: Iterable[Drafted]) -> tuple[Paragraph, ...]:
+def joined(built: Iterable[BuiltParagraph]) -> tuple[Paragraph, ...]:
+    """Joins each paragraph whose end is deleted to the one after it."""
     paragraphs: list[Paragraph] = []
     pending: list[Paragraph] = []
-    for paragraph, end_deleted in drafts:
+    for paragraph, end_deleted in built:
         if end_deleted:
             pending.append(paragraph)
         elif pending:
@@ -272,15 +284,18 @@ def joined(drafts: Iterable[Drafted]) -> tuple[Paragraph, ...]:
 def plain_contents(
     text: str, style: CharStyle, segments: Iterable[Sequence[int]]
 ) -> tuple[tuple[Item, ...], tuple[StoredLine, ...]] | None:
-    """A Draft's items and lines for text that prints as stored, as most cells' does; else None."""
+    """Returns the items and lines of text that prints just as it is stored, or else None.
+
+    Most cells hold such text, and this is quicker than a ParagraphBuilder.
+    """
     if SPECIAL.search(text) or _in_picture_font(text, style):
         return None
     lines = [_line(max(min(start, len(text)), 0), *lengths) for start, *lengths in segments]
-    return (Run(text, style),) if text else (), tuple(lines)
+    return (TextRun(text, style),) if text else (), tuple(lines)
 
 
 def guide_text(command: str) -> str:
-    """The `Direction` string of a click-here field's command."""
+    """Returns the prompt of a click-here field, which is the `Direction` in its command."""
     match = _DIRECTION.search(command)
     return command[match.end() : match.end() + int(match[1])] if match else ""
 
@@ -305,4 +320,4 @@ def _as_one(parts: list[Paragraph]) -> Paragraph:
 
 
 def _joining_style(item: Item) -> CharStyle | None:
-    return item.style if isinstance(item, Run) and not item.stand_in else None
+    return item.style if isinstance(item, TextRun) and not item.stand_in else None

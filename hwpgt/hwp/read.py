@@ -1,4 +1,4 @@
-"""Recognising a file by its bytes, whatever its name, and reading it."""
+"""Recognises a file by its bytes, whatever its name, and reads it."""
 
 import gc
 import re
@@ -19,7 +19,7 @@ _WEB_PAGE = re.compile(rb"<(!doctype\s+html|html|head|body|script|meta)[\s>]", r
 
 
 def read_document(data: bytes) -> Document:
-    """Read HWP 5, HWPX or HWPML. Raises DocumentError, whose `code` names the cause."""
+    """Reads HWP 5, HWPX or HWPML. Raises DocumentError, whose `code` names the cause."""
     check_file_size(len(data))
     # Reading makes millions of objects and hardly a cycle, so collecting only costs time.
     was_collecting = gc.isenabled()

@@ -1,14 +1,14 @@
-"""How much a document may hold. Each limit is well above the largest real documents."""
+"""Says why a file is not read and what to do about it, and how much a document may hold.
+
+Each limit is well above the largest real documents.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hwpgt.errors import DocumentError
 
-# MERGED hwp.refusals
-# Why a file is not read, and what to do about it.
-
-
+# Messages
 _SAVE_AGAIN = "open it in Hancom Office and save it again as HWP or HWPX"
 _FETCH_AGAIN = "download or copy it again"
 _MESSAGES = {
@@ -21,6 +21,26 @@ _MESSAGES = {
     "archive_method": "the ZIP archive uses an unusual compression method; unpack it first",
     "hwp3": f"HWP 3 and older files are not supported; {_SAVE_AGAIN}",
 }
+
+# Limits
+MB = 1 << 20
+MAX_FILE_BYTES = 256 * MB
+MAX_CONTENT_BYTES = 128 * MB
+MAX_PICTURE_BYTES = 400 * MB
+MAX_NODES = 2_500_000
+MAX_RUNS = 600_000
+MAX_CELLS = 200_000
+MAX_COLUMNS = 1_000
+MAX_GRID_SLOTS = 5_000_000
+MAX_NESTING = 20
+MAX_STYLES = 200_000
+MAX_STREAMS = 20_000
+MAX_ARCHIVE_INDEX_BYTES = 32 * MB
+MAX_ARCHIVE_NESTING = 2
+MAX_PAGE_SIDE_PT = 5_670.0
+
+
+# Messages
 
 
 def refusal(code: str) -> DocumentError:
@@ -50,29 +70,11 @@ def too_large(what: str, advice: str = "split the document") -> DocumentError:
     return DocumentError("too_large", f"{what}, which is past the limit; {advice}")
 
 
-# MERGED hwp.limits
-# How much a document may hold. Each limit is well above the largest real documents.
-
-
-MB = 1 << 20
-MAX_FILE_BYTES = 256 * MB
-MAX_CONTENT_BYTES = 128 * MB
-MAX_PICTURE_BYTES = 400 * MB
-MAX_NODES = 2_500_000
-MAX_RUNS = 600_000
-MAX_CELLS = 200_000
-MAX_COLUMNS = 1_000
-MAX_GRID_SLOTS = 5_000_000
-MAX_NESTING = 20
-MAX_STYLES = 200_000
-MAX_STREAMS = 20_000
-MAX_ARCHIVE_INDEX_BYTES = 32 * MB
-MAX_ARCHIVE_NESTING = 2
-MAX_PAGE_SIDE_PT = 5_670.0
+# Limits
 
 
 class Allowance:
-    """What is left of one limit."""
+    """Counts what is left of one limit, and refuses the document when it runs out."""
 
     def __init__(self, limit: int, excess: str) -> None:
         self.left = limit
@@ -85,7 +87,7 @@ class Allowance:
 
 
 class Budget:
-    """The limits that one document's parts share."""
+    """Holds the limits that one document's parts share."""
 
     def __init__(self) -> None:
         self.content_bytes = Allowance(
@@ -104,7 +106,7 @@ class Budget:
 
     @contextmanager
     def nested(self) -> Iterator[None]:
-        """Enter a table, drawing, group or note."""
+        """Counts one more level of nesting while a table, drawing, group or note is read."""
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise too_large(f"its objects nest over {MAX_NESTING} deep", "flatten them")

@@ -1,4 +1,4 @@
-"""Finding documents, and Hancom's prints of them, in files, folders and ZIP archives."""
+"""Finds documents, and Hancom's prints of them, in files, folders and ZIP archives."""
 
 from __future__ import annotations
 
@@ -17,21 +17,23 @@ from hwpgt.hwp import archives
 from hwpgt.hwp.refusals import MAX_ARCHIVE_NESTING, check_file_size, too_large
 from hwpgt.paths import on_disk
 
-DOCUMENT_SUFFIXES = (".hwp", ".hwpx", ".hml", ".hwpml", ".hwt", ".hwtx")
-_WANTED_SUFFIXES = (*DOCUMENT_SUFFIXES, ".zip", ".pdf")
+_DOCUMENT_SUFFIXES = (".hwp", ".hwpx", ".hml", ".hwpml", ".hwt", ".hwtx")
+_WANTED_SUFFIXES = (*_DOCUMENT_SUFFIXES, ".zip", ".pdf")
 _CLUTTER = ("__MACOSX", "$RECYCLE.BIN", ".Trash", ".git", "._", "~$", ".~")
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
+    """Says where a document's or a PDF's bytes are, without holding them."""
+
     path: str
-    """For people: valid UTF-8, and `archive.zip/member` inside a ZIP."""
+    """This name is for people: it is valid UTF-8, and `archive.zip/member` inside a ZIP."""
     file: str
     members: tuple[int, ...] = ()
-    """The way to it through archives, as indices."""
+    """These indices lead to it through the archives that it is in."""
     print: Source | None = None
     fault: DocumentError | None = None
-    """Found while searching, and raised on reading."""
+    """A fault that the search found is raised on reading."""
 
     def read(self) -> bytes:
         if self.fault:
@@ -48,7 +50,7 @@ class Source:
 
 
 def find_sources(paths: Iterable[str | Path], pdf_dir: str | Path | None = None) -> list[Source]:
-    """Every document once, sorted by absolute path. Raises HwpgtError if there is none."""
+    """Lists each document once, sorted by absolute path. Raises HwpgtError if there is none."""
     found = sources_as_typed([os.path.abspath(path) for path in paths], pdf_dir)  # noqa: PTH100
     return sorted(found, key=lambda source: source.path)
 
@@ -56,7 +58,7 @@ def find_sources(paths: Iterable[str | Path], pdf_dir: str | Path | None = None)
 def sources_as_typed(
     paths: Iterable[str | Path], pdf_dir: str | Path | None = None
 ) -> list[Source]:
-    """Like `find_sources`, but in the order of `paths` and named as they are."""
+    """Does as `find_sources`, but keeps the order of `paths` and their spelling."""
     typed = [os.fspath(path) for path in paths]
     if not any(os.path.lexists(on_disk(path)) for path in typed):
         raise HwpgtError(f"no such file or folder: {', '.join(map(_label, typed))}")
@@ -120,7 +122,7 @@ class _Search:
         yield from inside or ([source] if named or not is_zip else [])
 
     def _unpacked(self, source: Source) -> Iterator[Source]:
-        """The documents in an archive, or else the file itself."""
+        """Yields the documents in an archive, or else the file itself."""
         if len(source.members) >= MAX_ARCHIVE_NESTING:
             raise too_large(f"archives nest over {MAX_ARCHIVE_NESTING} deep", "unpack them")
         with io.BytesIO(source.read()) if source.members else _opened(source.file) as file:

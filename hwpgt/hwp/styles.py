@@ -1,4 +1,4 @@
-"""How text, cells and pages look. Colours are `#rrggbb`."""
+"""Describes how text, cells and pages look. Colours are `#rrggbb`."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,11 +12,11 @@ Alignment = Literal["justify", "left", "right", "center", "distribute", "divide"
 VerticalAlignment = Literal["top", "center", "bottom"]
 
 SHARE_BEFORE = {"left": 0.0, "top": 0.0, "center": 0.5, "right": 1.0, "bottom": 1.0}
-"""How much of the spare room each alignment leaves before its content."""
+"""Each alignment leaves this share of the spare room before its content."""
 
 
 class Margins(NamedTuple):
-    """In points."""
+    """All four are in points."""
 
     left: float = 0.0
     right: float = 0.0
@@ -40,20 +40,20 @@ class Script(IntEnum):
 class ScriptStyle:
     font: str = "함초롬바탕"
     width: float = 1.0
-    """장평: the glyphs' horizontal scale."""
+    """장평 scales the glyphs horizontally."""
     spacing: float = 0.0
-    """자간: added to each advance, as a share of it."""
+    """자간 is added to each advance, as a share of it."""
     size: float = 1.0
-    """Relative to the style's `size_pt`."""
+    """The size is a share of the style's `size_pt`."""
     offset: float = 0.0
-    """How far the glyphs sit below the baseline, as a share of the size."""
+    """The glyphs sit this far below the baseline, as a share of the size."""
 
 
 @dataclass(frozen=True, slots=True)
 class CharStyle:
     size_pt: float = 10.0
     scripts: tuple[ScriptStyle, ...] = (ScriptStyle(),) * len(Script)
-    """Indexed by `Script`."""
+    """They are indexed by `Script`."""
     color: str = BLACK
     shade: str | None = None
     bold: bool = False
@@ -76,7 +76,7 @@ class Border:
 @dataclass(frozen=True, slots=True)
 class Image:
     data: bytes
-    """As embedded: any format. Empty if the document only links to the file."""
+    """The file may be in any format. It is empty if the document only links to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +106,7 @@ class BorderFill:
     backslash: Border | None = None
     fill: Fill | None = None
     mid_horizontal: Border | None = None
-    """중심선: a line across the middle of the cell, as the bars of a schedule are drawn."""
+    """중심선 is a line across the middle of the cell, as the bars of a schedule are drawn."""
     mid_vertical: Border | None = None
 
 
@@ -125,7 +125,7 @@ class ParagraphStyle:
     indent_pt: float = 0.0
     """Positive indents the first line; negative indents the others."""
     line_spacing: float = 160.0
-    """A percentage, or points for the other kinds."""
+    """It is a percentage if its kind is `percent`, and otherwise in points."""
     line_spacing_kind: Literal["percent", "fixed", "between", "at_least"] = "percent"
     break_hangul_anywhere: bool = True
     page_break_before: bool = False
@@ -135,7 +135,7 @@ class ParagraphStyle:
 
 @dataclass(frozen=True, slots=True)
 class PageSetup:
-    """The sheet as printed: a landscape page is wider than it is tall."""
+    """Describes the paper as printed, so a landscape page is wider than it is tall."""
 
     width_pt: float = 595.28
     height_pt: float = 841.88

@@ -1,32 +1,24 @@
-"""The text that paragraphs print."""
+"""Gives the text that paragraphs and cells print.
+
+Hancom's private-use characters become Unicode; one that is not listed here stays as it is. A cell
+is flagged if its text may differ from its print, or if it holds an object.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from hwpgt.hwp.document import Drawing, Equation, NativeCell, NativeTable, Paragraph, Run
+from hwpgt.hwp.document import Drawing, Equation, NativeCell, NativeTable, Paragraph, TextRun
 from hwpgt.hwp.styles import CharStyle
 from hwpgt.table import Cell, Table
 
-# MERGED hwp.symbols
-# Hancom's private-use characters, as Unicode. One that is not listed here stays as it is.
-
-
+# Characters
 UNSURE = "\ufff9"
-"""Put into text that may not be what Hancom prints. It is removed, and the run stands in."""
+"""This marks text that may not be what Hancom prints. `printed_run` makes it a stand-in."""
 
 _SHORTENED = range(0xA000, 0xAC00)
 _HANGUL_JAMO_EXTENDED = range(0xA960, 0xA980)
 _WINGDINGS_BASE, _HANCOM_BASE = 0xF000, 0xF0000
-
-
-def _from(base: int, series: dict[int, str]) -> dict[int, str]:
-    """Each string gives the characters of consecutive codes."""
-    return {
-        base + first + offset: character
-        for first, characters in series.items()
-        for offset, character in enumerate(characters)
-    }
 
 
 _WINGDINGS = {
@@ -69,6 +61,28 @@ _HANCOM = {
     0x848: "━",
     0x852: "“”『』",
 }
+_UNPRINTED = dict.fromkeys((*range(0x09), *range(0x0B, 0x20), 0xFFFE, 0xFFFF), "")
+_LONE_SURROGATES = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
+
+SPECIAL = re.compile("[\x00-\x08\x0b-\x1f\ud800-\uf8ff\ufff9\ufffe-\U0010ffff]")
+"""This matches every character that is replaced, or takes more than one stored unit."""
+
+# Paragraphs and cells
+_UNKNOWN_CHARACTER = re.compile("[\ue000-\uf8ff\ufffd\U000f0000-\U0010ffff]")
+
+
+# Characters
+
+
+def _from(base: int, series: dict[int, str]) -> dict[int, str]:
+    """Each string gives the characters of consecutive codes."""
+    return {
+        base + first + offset: character
+        for first, characters in series.items()
+        for offset, character in enumerate(characters)
+    }
+
+
 _SAME = _from(_WINGDINGS_BASE, _WINGDINGS) | _from(_HANCOM_BASE, _HANCOM)
 # Unicode has no single character for these: boxed digits, ringed syllables, Hancom's own 한.
 _SIMILAR = _from(_HANCOM_BASE, {0x2B0: "⓪①②③④⑤⑥⑦⑧⑨", 0x2CE: "❶❷❸❹❺❻❼❽❾"}) | {
@@ -77,32 +91,24 @@ _SIMILAR = _from(_HANCOM_BASE, {0x2B0: "⓪①②③④⑤⑥⑦⑧⑨", 0x2CE: 
     0xF53A: "한",
     ord(UNSURE): "",
 }
-_UNPRINTED = dict.fromkeys((*range(0x09), *range(0x0B, 0x20), 0xFFFE, 0xFFFF), "")
-_LONE_SURROGATES = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
 _REPLACEMENTS = _SAME | _SIMILAR | _UNPRINTED | _LONE_SURROGATES
 
-SPECIAL = re.compile("[\x00-\x08\x0b-\x1f\ud800-\uf8ff\ufff9\ufffe-\U0010ffff]")
-"""Every character that is replaced, or takes more than one stored unit."""
 
-
-def printed_run(text: str, style: CharStyle, stand_in: bool = False) -> Run:
+def printed_run(text: str, style: CharStyle, stand_in: bool = False) -> TextRun:
+    """Makes a run of stored text, with Hancom's own characters replaced by Unicode's."""
     stand_in = stand_in or not _SIMILAR.keys().isdisjoint(map(ord, text))
-    return Run(text.translate(_REPLACEMENTS), style, stand_in)
+    return TextRun(text.translate(_REPLACEMENTS), style, stand_in)
 
 
 def unshortened(character: str) -> str:
-    """HWP 5 may store U+F0xxx in one unit, as U+Axxx."""
+    """Restores a character U+F0xxx, which HWP 5 may store in one unit as U+Axxx."""
     code = ord(character)
     if code in _SHORTENED and code not in _HANGUL_JAMO_EXTENDED:
         return chr(code - _SHORTENED.start + _HANCOM_BASE)
     return character
 
 
-# MERGED hwp.text
-# The text that paragraphs print.
-
-
-_UNKNOWN_CHARACTER = re.compile("[\ue000-\uf8ff\ufffd\U000f0000-\U0010ffff]")
+# Paragraphs and cells
 
 
 class CellText(NamedTuple):
@@ -113,20 +119,20 @@ class CellText(NamedTuple):
     flags: tuple[str, ...] = ()
 
 
-def printed_runs(paragraphs: Iterable[Paragraph]) -> list[Run]:
-    """Flat text: a marker is followed by a space, and objects are left out."""
-    runs: list[Run] = []
+def printed_runs(paragraphs: Iterable[Paragraph]) -> list[TextRun]:
+    """Flattens paragraphs to runs. A marker is followed by a space, and objects are left out."""
+    runs: list[TextRun] = []
     for index, paragraph in enumerate(paragraphs):
         if index:
-            runs.append(Run("\n", paragraph.end_style))
+            runs.append(TextRun("\n", paragraph.end_style))
         if paragraph.marker:
-            runs += paragraph.marker, Run(" ", paragraph.marker.style)
-        runs += (item for item in paragraph.items if isinstance(item, Run))
+            runs += paragraph.marker, TextRun(" ", paragraph.marker.style)
+        runs += (item for item in paragraph.items if isinstance(item, TextRun))
     return runs
 
 
 def paragraphs_text(paragraphs: Sequence[Paragraph]) -> CellText:
-    """The printed runs as one string, without the whitespace around it."""
+    """Joins the printed runs into one string, without the whitespace around it."""
     runs = printed_runs(paragraphs)
     padded = "".join(run.text for run in runs)
     flags = set(_object_flags(paragraphs))
@@ -151,7 +157,7 @@ def _grid_cell(cell: NativeCell) -> Cell:
     )
 
 
-def _superscripts(runs: Iterable[Run], position: int) -> tuple[tuple[int, int], ...]:
+def _superscripts(runs: Iterable[TextRun], position: int) -> tuple[tuple[int, int], ...]:
     ranges: list[tuple[int, int]] = []
     for run in runs:
         if run.style.superscript and (ink := run.text.strip()):

@@ -1,4 +1,4 @@
-"""A light XML tree without namespaces.
+"""Parses XML into a light tree without namespaces.
 
 lxml's own tree takes 12 kB for a table cell, most of it for attributes that every cell repeats.
 Here the elements of a large part share them.
@@ -26,7 +26,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class Node:
-    """An element. A child that is absent is the empty node, which is false."""
+    """A node is an element. A child that is absent is the empty node, which is false."""
 
     __slots__ = ("attributes", "children", "tag", "tail", "text")
 
@@ -67,7 +67,7 @@ class Node:
         return _integer(text) if text else default
 
     def numbers(self, *names: str) -> tuple[int, ...]:
-        """0 for one that is absent."""
+        """Reads several integer attributes. One that is absent is 0."""
         return tuple(map(_integer, map(self.attributes.get, names)))
 
     def real(self, name: str, default: float = 0.0) -> float:
@@ -80,7 +80,7 @@ ABSENT = Node("", {})
 
 @lru_cache(maxsize=1 << 14)
 def _integer(text: str | None) -> int:
-    """As a signed 32-bit value: Hancom writes -1 as 4294967295."""
+    """Reads a signed 32-bit value, since Hancom writes -1 as 4294967295."""
     return (round(_real(text or "0")) + _WORD // 2) % _WORD - _WORD // 2
 
 
@@ -100,7 +100,7 @@ class _LocalNames(dict[str, str]):
 
 
 class _Builder:
-    """A target for lxml's parser."""
+    """Builds the tree from the events of lxml's parser."""
 
     def __init__(self, share_attributes: bool) -> None:
         self._open = [Node("document", {})]
@@ -144,14 +144,14 @@ class _Builder:
 
 
 def mended(data: bytes) -> bytes:
-    """UTF-8 XML with U+FFFD for each byte that XML forbids. Hancom opens such files."""
+    """Puts U+FFFD for each byte that UTF-8 XML forbids, since Hancom opens such files."""
     if _OTHER_ENCODING.match(data):
         return data
     return _NOT_IN_XML.sub("\ufffd", data.decode("utf-8", "replace")).encode()
 
 
 def parse_xml(data: bytes, nodes: Allowance) -> Node:
-    """The root element. A DOCTYPE is refused, and with it entities and outside references."""
+    """Returns the root element. A DOCTYPE is refused, and so are entities and outside files."""
     nodes.spend(data.count(b"<") - data.count(b"</"))
     builder = _Builder(share_attributes=len(data) > _SHARING_FROM_BYTES)
     # The stubs ask a target for every callback, though lxml does not.

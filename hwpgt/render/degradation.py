@@ -1,4 +1,8 @@
-"""A clean page as it looks after a scanner, a fax machine or a photocopier."""
+"""Makes a clean page look as it does after a scanner, a fax machine or a photocopier.
+
+The page is skewed, and then passes through one machine's blur, noise and tone curve. The result
+keeps the skew's matrix, so that the labels' boxes can follow the ink.
+"""
 
 import math
 from collections.abc import Callable
@@ -12,37 +16,37 @@ from numpy.typing import NDArray
 
 from hwpgt.table import Box
 
-WearKind = Literal["scan", "fax", "photocopy"]
+DegradationKind = Literal["scan", "fax", "photocopy"]
 Pixels = NDArray[np.uint8]
 
 # Past this, the upright box round a wide cell takes in much of the next row.
-MAX_SKEW_DEG = 0.8
-MIN_SKEW_DEG = 0.1
-REFERENCE_DPI = 200
+_MAX_SKEW_DEG = 0.8
+_MIN_SKEW_DEG = 0.1
+_REFERENCE_DPI = 200
 """The sizes below are in pixels at this resolution."""
-FINE_FAX_DPI = (204, 196)
+_FINE_FAX_DPI = (204, 196)
 # A prime, so that the grain does not repeat in step with JPEG's blocks.
-GRAIN_TILE_PX = 509
-COPIER_WHITE = 240
-WHITE = (255, 255, 255)
+_GRAIN_TILE_PX = 509
+_COPIER_WHITE = 240
+_WHITE = (255, 255, 255)
 
 
 @dataclass(frozen=True)
-class Worn:
+class DegradedPage:
     pixels: Pixels
-    """RGB, and as large as the page was."""
+    """The pixels are RGB, and as many as the page had."""
     clean: Pixels
-    """The page in grey, skewed alike but not worn: where the ink should be."""
+    """This is the page in grey and only skewed, which shows where the ink should be."""
     matrix: NDArray[np.float64]
 
     def carry(self, box_px: Box) -> Box:
-        """The upright box round where `box_px` has gone."""
+        """Returns the upright box round where `box_px` has gone."""
         x0, y0, x1, y1 = box_px
         xs, ys = (self.matrix @ [[x0, x1, x1, x0], [y0, y0, y1, y1], [1, 1, 1, 1]]).tolist()
         return Box(min(xs), min(ys), max(xs), max(ys))
 
 
-def wear(pixels: Pixels, kind: WearKind, seed: int, dpi: float) -> Worn:
+def degrade(pixels: Pixels, kind: DegradationKind, seed: int, dpi: float) -> DegradedPage:
     """The same page, kind and seed give the same pixels."""
     rng = np.random.default_rng(seed)
     height, width, _ = pixels.shape
@@ -52,14 +56,14 @@ def wear(pixels: Pixels, kind: WearKind, seed: int, dpi: float) -> Worn:
         clean = _gray(skewed)
     else:
         skewed = clean = _warped(_gray(pixels), matrix)
-    worn = _MACHINES[kind](skewed, rng, dpi / REFERENCE_DPI)
-    if worn.ndim == 2:
-        worn = cast(Pixels, cv2.cvtColor(worn, cv2.COLOR_GRAY2RGB))
-    return Worn(worn, clean, matrix)
+    degraded = _MACHINES[kind](skewed, rng, dpi / _REFERENCE_DPI)
+    if degraded.ndim == 2:
+        degraded = cast(Pixels, cv2.cvtColor(degraded, cv2.COLOR_GRAY2RGB))
+    return DegradedPage(degraded, clean, matrix)
 
 
 def _scan(page: Pixels, rng: Generator, scale: float) -> Pixels:
-    """Soft focus, off-white paper under an uneven lamp, sensor noise and JPEG."""
+    """Adds soft focus, off-white paper under an uneven lamp, sensor noise and JPEG."""
     if rng.random() < 0.4:
         page = _gray(page)
     page = _blurred(page, rng.uniform(0.5, 0.9) * scale)
@@ -74,9 +78,9 @@ def _scan(page: Pixels, rng: Generator, scale: float) -> Pixels:
 
 
 def _fax(page: Pixels, rng: Generator, scale: float) -> Pixels:
-    """One bit a dot on the machine's own coarse grid, with ragged edges and specks."""
+    """Keeps one bit a dot on the machine's own coarse grid, with ragged edges and specks."""
     height, width = page.shape
-    across, down = (min(1.0, dpi / (REFERENCE_DPI * scale)) for dpi in FINE_FAX_DPI)
+    across, down = (min(1.0, dpi / (_REFERENCE_DPI * scale)) for dpi in _FINE_FAX_DPI)
     # Poorer machines resolve fewer lines than they send.
     down *= rng.uniform(0.65, 1.0)
     size = max(1, round(width * across)), max(1, round(height * down))
@@ -92,13 +96,13 @@ def _fax(page: Pixels, rng: Generator, scale: float) -> Pixels:
 
 
 def _photocopy(page: Pixels, rng: Generator, scale: float) -> Pixels:
-    """Spread toner, hard contrast, grainy greys, dust, and a streak from the drum."""
+    """Adds spread toner, hard contrast, grainy greys, dust, and a streak from the drum."""
     page = _blurred(page, rng.uniform(0.55, 0.9) * scale)
     page = _with_noise(page, rng, grain=rng.uniform(5, 10), drift=rng.uniform(2, 6))
     middle, softness = rng.uniform(160, 188), rng.uniform(14, 24)
     black, paper = rng.uniform(10, 45), rng.uniform(248, 255)
     curve = 1 / (1 + np.exp((middle - np.arange(256)) / softness))
-    tones = black + (paper - black) * np.minimum(curve / curve[COPIER_WHITE], 1)
+    tones = black + (paper - black) * np.minimum(curve / curve[_COPIER_WHITE], 1)
     page = cast(Pixels, cv2.LUT(page, tones.astype(np.uint8)))
     _add_specks(page, rng, per_megapixel=rng.uniform(10, 50), scale=scale)
     # Faint and soft, so that it cannot pass for a rule.
@@ -108,7 +112,7 @@ def _photocopy(page: Pixels, rng: Generator, scale: float) -> Pixels:
     return _blurred(page, 0.45 * scale)
 
 
-_MACHINES: dict[WearKind, Callable[[Pixels, Generator, float], Pixels]] = {
+_MACHINES: dict[DegradationKind, Callable[[Pixels, Generator, float], Pixels]] = {
     "scan": _scan,
     "fax": _fax,
     "photocopy": _photocopy,
@@ -116,8 +120,8 @@ _MACHINES: dict[WearKind, Callable[[Pixels, Generator, float], Pixels]] = {
 
 
 def _skew(rng: Generator, width: int, height: int) -> NDArray[np.float64]:
-    """A turn about the middle, shrunk just enough to keep every corner on the sheet."""
-    angle_deg = rng.uniform(MIN_SKEW_DEG, MAX_SKEW_DEG)
+    """Samples a turn about the middle, shrunk just enough to keep every corner on the paper."""
+    angle_deg = rng.uniform(_MIN_SKEW_DEG, _MAX_SKEW_DEG)
     sine, cosine = math.sin(math.radians(angle_deg)), math.cos(math.radians(angle_deg))
     shrink = 1 / (cosine + sine * max(width / height, height / width))
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), angle_deg * rng.choice([-1, 1]), shrink)
@@ -128,7 +132,7 @@ def _warped(page: Pixels, matrix: NDArray[np.float64]) -> Pixels:
     # Boxes count from a pixel's corner, and OpenCV from its middle.
     centred = matrix.copy()
     centred[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
-    return cast(Pixels, cv2.warpAffine(page, centred, page.shape[1::-1], borderValue=WHITE))
+    return cast(Pixels, cv2.warpAffine(page, centred, page.shape[1::-1], borderValue=_WHITE))
 
 
 def _gray(page: Pixels) -> Pixels:
@@ -142,8 +146,8 @@ def _blurred(page: Pixels, sigma_px: float) -> Pixels:
 def _with_noise(page: Pixels, rng: Generator, grain: float, drift: float) -> Pixels:
     """`grain` varies from pixel to pixel and `drift` across the page, both in grey levels."""
     height, width = page.shape[:2]
-    tile = rng.normal(0, grain, (GRAIN_TILE_PX, GRAIN_TILE_PX)).round().astype(np.int16)
-    noise = np.tile(tile, (height // GRAIN_TILE_PX + 1, width // GRAIN_TILE_PX + 1))
+    tile = rng.normal(0, grain, (_GRAIN_TILE_PX, _GRAIN_TILE_PX)).round().astype(np.int16)
+    noise = np.tile(tile, (height // _GRAIN_TILE_PX + 1, width // _GRAIN_TILE_PX + 1))
     lamp = cv2.resize(rng.normal(0, drift, (5, 4)).astype(np.int16), (width, height))
     field = cv2.add(noise[:height, :width], lamp)
     if page.ndim == 3:
@@ -152,9 +156,14 @@ def _with_noise(page: Pixels, rng: Generator, grain: float, drift: float) -> Pix
 
 
 def _add_specks(page: Pixels, rng: Generator, per_megapixel: float, scale: float) -> None:
-    """Each is smaller than a full stop, which it must not be taken for."""
+    """Adds specks that are smaller than a full stop, so that none is taken for one."""
     height, width = page.shape
     count = round(per_megapixel * height * width / scale**2 / 1e6)
     for y, x in rng.integers((height, width), size=(count, 2)):
         tall, wide = np.ceil(rng.uniform(0.3, 1.6, 2) * scale).astype(int)
         page[y : y + tall, x : x + wide] = 0
+
+
+WearKind = DegradationKind  # OLD-NAME
+Worn = DegradedPage  # OLD-NAME
+wear = degrade  # OLD-NAME

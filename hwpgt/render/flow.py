@@ -1,4 +1,8 @@
-"""Lines and floating objects, placed down a column and on into the next."""
+"""Places lines and floating objects down a column, and on into the next.
+
+Each piece goes as high as it fits without covering what is already there. One that reaches past
+the column's end is cut, or else moved whole to the next column.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,26 +11,26 @@ from typing import NamedTuple
 
 from hwpgt.hwp.document import Placement
 from hwpgt.hwp.styles import SHARE_BEFORE, BorderFill, ParagraphStyle
-from hwpgt.render.borders import Panel
 from hwpgt.render.paragraphs import MIN_LINE_WIDTH_PT, SpacedLine
-from hwpgt.render.primitives import SLACK_PT, Entry, Piece
+from hwpgt.render.primitives import SLACK_PT, Entry, Panel, Piece
 from hwpgt.table import Box
 
-# MERGED render.surface
-# A page or the inside of a cell, and the room that is still free on it.
+# The room that is still free
 
 
 @dataclass(slots=True)
 class Surface:
+    """A surface is a page or the inside of a cell, with what has been placed on it."""
+
     paper: Box
     body: Box
     entries: list[Entry] = field(default_factory=list)
     taken: list[Box] = field(default_factory=list)
-    """What a float must not cover."""
+    """A float must not cover these."""
     floats: list[Box] = field(default_factory=list)
-    """What text must not cover."""
+    """Text must not cover these."""
     barriers: list[Box] = field(default_factory=list)
-    """What no line, even a blank one, may stand beside."""
+    """No line, even a blank one, may stand beside these."""
 
     def put(self, entry: Entry) -> Box:
         x, y, piece = entry.x, entry.y, entry.piece
@@ -57,7 +61,7 @@ class Column(NamedTuple):
 
 
 def _below(obstacles: Sequence[Box], box: Box) -> float:
-    """The first top, from the box's own, at which it overlaps no obstacle."""
+    """Returns the highest top, from the box's own downwards, at which it overlaps no obstacle."""
     for obstacle in sorted(obstacles, key=lambda other: other.y0):
         shared = box.clipped(obstacle)
         if shared.width > SLACK_PT and shared.height > min(SLACK_PT, box.height / 2):
@@ -65,11 +69,12 @@ def _below(obstacles: Sequence[Box], box: Box) -> float:
     return box.y0
 
 
-# MERGED render.flow
-# Lines and floating objects, placed down a column and on into the next.
+# Filling it
 
 
 class Float(NamedTuple):
+    """A float is an object that is placed apart from the lines of its paragraph."""
+
     piece: Piece
     placement: Placement
     holds_table: bool
@@ -81,7 +86,7 @@ class Float(NamedTuple):
 
 
 class Block(NamedTuple):
-    """A paragraph, set to a width."""
+    """A block is a paragraph that has been set to a width."""
 
     style: ParagraphStyle
     lines: Sequence[SpacedLine]
@@ -89,7 +94,7 @@ class Block(NamedTuple):
 
 
 class _Anchor(NamedTuple):
-    """Where a paragraph starts. Its floats hang from there."""
+    """Records where a paragraph starts, since its floats hang from there."""
 
     surface: Surface
     column: Box
@@ -98,6 +103,8 @@ class _Anchor(NamedTuple):
 
 
 class Flow:
+    """Adds blocks one below another, and takes the next column when one is full."""
+
     def __init__(self, columns: Iterator[Column]) -> None:
         self.continue_in(columns)
 
@@ -130,7 +137,7 @@ class Flow:
         self.cursor += block.style.margins.bottom
 
     def _settled_top(self, height: float) -> float:
-        """Where a first line of this height will stand, which may be in the next column."""
+        """Finds where a first line of this height will stand, which may be in the next column."""
         top = self.surface.top_past_barriers(self.column, self.cursor, self.cursor + height)
         if top + height > self.column.y1 + SLACK_PT and top > self.column.y0 + SLACK_PT:
             self.next_column()
@@ -140,7 +147,10 @@ class Flow:
     def _add_floats_reached(
         self, waiting: list[Float], anchor: _Anchor, top: float, height: float
     ) -> float:
-        """Takes them from `waiting`. Returns the line's top, as they may have filled its column."""
+        """Places the waiting floats that a line reaches down to.
+
+        Returns the line's top, which moves if they have filled its column.
+        """
         while waiting and self._top_of(waiting[0], anchor) < top + height:
             before = (self.surface, self.column)
             self._add_float(waiting.pop(0), anchor)
@@ -196,7 +206,7 @@ class Flow:
             self.surface.barriers.append(Box(self.column.x0, box.y0, self.column.x1, box.y1))
 
     def _place(self, piece: Piece, left: float, top: float, owner: SpacedLine | Float) -> Box:
-        """Put a piece as high as it fits from `top`, over as many columns as it needs.
+        """Puts a piece as high as it fits from `top`, over as many columns as it needs.
 
         Returns the box of its last part.
         """
@@ -219,7 +229,7 @@ class Flow:
     def _divided(
         self, piece: Piece, top: float, into_margin: bool
     ) -> tuple[Piece | None, Piece] | None:
-        """What stays in this column, if anything, and what goes on. None if it all stays."""
+        """Returns what stays in this column, if anything, and what goes on. None if all stays."""
         surface, column = self.surface, self.column
         room = (surface.paper if into_margin else column).y1 - top
         if piece.height_pt <= room + SLACK_PT:

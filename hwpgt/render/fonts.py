@@ -1,4 +1,7 @@
-"""Which open font stands in for each of Hancom's, and how wide the original's letters are."""
+"""Chooses an installed open font to stand in for each of Hancom's, and measures its glyphs.
+
+Text is laid out with the widths of Hancom's own letters, so that lines break as they did there.
+"""
 
 import hashlib
 import random
@@ -14,10 +17,7 @@ import uharfbuzz as hb
 
 from hwpgt.errors import HwpgtError
 
-# MERGED render.fonts
-# The open fonts on this machine, and their glyph widths.
-
-
+# Installed fonts
 # Each family that rendering uses, with the Debian package that holds it.
 FAMILIES = {
     "NanumMyeongjo": "fonts-nanum",
@@ -41,9 +41,25 @@ _FC_FORMAT = "%{family[0]}\t%{style}\t%{weight}\t%{index}\t%{file}\n"
 _FC_UPRIGHT = ":slant=0:variable=false"
 _FC_REGULAR, _FC_BOLD = 80, 200
 
+# Stand-ins for Hancom's fonts
+_SERIF = ("NanumMyeongjo", "UnBatang", "Noto Serif CJK KR", "UnGungseo", "Liberation Serif")
+_SERIF_FALLBACKS = ("UnBatang", "Noto Serif CJK KR", "Liberation Serif")
+_SANS_FALLBACKS = ("NanumGothic", "UnDotum", "Noto Sans CJK KR", "Liberation Sans")
+_LAST_RESORTS = ("Noto Sans CJK KR", "DejaVu Sans", "Symbola")
+# Some Nanum or Un font draws these as something else: the backslash as ₩, and < as 〈.
+# The ranges are kana and old jamo.
+_MISDRAWN = re.compile("[\\\\<>＜＞⊙▒▤▥〓\u3041-\u30ff\u3165-\u318c]")
+_VARIANT_FAMILIES = (
+    *("NanumMyeongjo", "UnBatang", "Noto Serif CJK KR", "NanumGothic", "NanumBarunGothic"),
+    *("NanumSquare", "UnDotum", "UnGraphic", "Noto Sans CJK KR"),
+)
+
+
+# Installed fonts
+
 
 class Font:
-    """One face. Lengths are in ems."""
+    """Measures the glyphs of one installed face, in ems."""
 
     def __init__(self, family: str, bold: bool, path: Path, index: int) -> None:
         self.family = family
@@ -53,10 +69,10 @@ class Font:
         self._font = hb.Font(self._face)
         extents = self._font.get_font_extents("ltr")
         self.baseline_drop: float = (extents.ascender + extents.descender) / 2 / self._face.upem
-        """How far the baseline lies below a CSS line of no height."""
+        """The baseline lies this far below a CSS line of no height."""
 
     def glyph(self, char: str) -> int:
-        """0 if the font lacks the character."""
+        """Returns the glyph's number, or 0 if the font lacks the character."""
         return int(self._font.get_nominal_glyph(ord(char)) or 0)
 
     def advance(self, char: str) -> float:
@@ -110,18 +126,20 @@ def load_font(family: str, bold: bool = False) -> Font:
 
 @cache
 def font_digests() -> dict[str, str]:
-    """The SHA-256 of each font file by name, which a dataset records."""
+    """Returns the SHA-256 of each font file by name, which a dataset records."""
     paths = {load_font(family, bold).path for family in FAMILIES for bold in (False, True)}
     return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)}
 
 
-# MERGED render.typefaces
-# Which open font stands in for each of Hancom's, and how wide the original's letters are.
+# Stand-ins for Hancom's fonts
 
 
 @dataclass(frozen=True, slots=True)
 class Typeface:
-    """Widths are in ems, measured from Hancom's prints. None takes the stand-in's own."""
+    """Names the stand-in for one of Hancom's fonts, and gives the original's widths.
+
+    They are in ems, measured from Hancom's prints. None takes the stand-in's own.
+    """
 
     family: str
     hangul: float = 1.0
@@ -185,18 +203,6 @@ _BY_NAME = (
 )
 _OTHER = Typeface("NanumGothic", 1.0, 0.57, 0.29, 0.35)
 
-_SERIF = ("NanumMyeongjo", "UnBatang", "Noto Serif CJK KR", "UnGungseo", "Liberation Serif")
-_SERIF_FALLBACKS = ("UnBatang", "Noto Serif CJK KR", "Liberation Serif")
-_SANS_FALLBACKS = ("NanumGothic", "UnDotum", "Noto Sans CJK KR", "Liberation Sans")
-_LAST_RESORTS = ("Noto Sans CJK KR", "DejaVu Sans", "Symbola")
-# Some Nanum or Un font draws these as something else: the backslash as ₩, and < as 〈.
-# The ranges are kana and old jamo.
-_MISDRAWN = re.compile("[\\\\<>＜＞⊙▒▤▥〓\u3041-\u30ff\u3165-\u318c]")
-_VARIANT_FAMILIES = (
-    *("NanumMyeongjo", "UnBatang", "Noto Serif CJK KR", "NanumGothic", "NanumBarunGothic"),
-    *("NanumSquare", "UnDotum", "UnGraphic", "Noto Sans CJK KR"),
-)
-
 
 @cache
 def typeface_for(hancom_font: str) -> Typeface:
@@ -212,7 +218,7 @@ def other_family(family: str, seed: int) -> str:
 
 @cache
 def font_for(char: str, family: str, bold: bool) -> Font | None:
-    """The nearest font that can draw the character."""
+    """Returns the nearest font that can draw the character."""
     fallbacks = _SERIF_FALLBACKS if family in _SERIF else _SANS_FALLBACKS
     families = [family, *fallbacks, *_LAST_RESORTS]
     if not _is_safe_in_korean_fonts(char):

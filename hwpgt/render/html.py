@@ -1,4 +1,8 @@
-"""Sheets as HTML pages with their graphics, and the strings to draw over each."""
+"""Turns laid-out pages into the markup that WeasyPrint is given.
+
+Each page's graphics become one SVG. Its pictures are encoded again, so that WeasyPrint sees only
+plain pixels. Its strings stay out of the HTML, and weasy.py draws them over the page.
+"""
 
 import hashlib
 import io
@@ -12,61 +16,18 @@ from typing import NamedTuple
 from PIL import Image
 
 from hwpgt.hwp.styles import Border, Gradient
-from hwpgt.render.primitives import Area, Graphic, Picture, Sheet, Stroke, Text
+from hwpgt.render.primitives import Area, Graphic, LaidOutPage, Picture, Stroke, Text
 from hwpgt.table import Box
 
-# MERGED render.pictures
-# Embedded pictures, re-encoded so that WeasyPrint is given only plain pixels.
+# Pages as HTML
+_URL_SCHEME = "embedded"
+_STYLE = """
+body { margin: 0 }
+div { position: relative; break-before: page; height: 1px }
+img { position: absolute; left: 0; top: 0 }
+"""
 
-
-MAX_PIXELS = 80_000_000
-PIXELS_PER_PT = 200 / 72
-# Pillow would hand some other formats, such as EPS, to an outside program.
-_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PCX", "WEBP")
-_PLACEHOLDER = "#f2f2f2"
-_JPEG_QUALITY = 90
-
-
-def encode_picture(picture: Picture) -> bytes:
-    """PNG if it has transparency, else JPEG. One that cannot be decoded is a grey patch."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            image = _decode(picture)
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
-        image = Image.new("RGB", (1, 1), _PLACEHOLDER)
-    encoded = io.BytesIO()
-    if image.mode == "RGBA":
-        image.save(encoded, "PNG", compress_level=1)
-    else:
-        image.save(encoded, "JPEG", quality=_JPEG_QUALITY)
-    return encoded.getvalue()
-
-
-def _decode(picture: Picture) -> Image.Image:
-    source = Image.open(io.BytesIO(picture.image.data), formats=_FORMATS)
-    if source.width * source.height > MAX_PIXELS:
-        raise ValueError("too many pixels")
-    shown = picture.box.scaled(PIXELS_PER_PT)
-    size = (max(round(shown.width), 1), max(round(shown.height), 1))
-    if not picture.crop:
-        source.draft("RGB", size)
-    image = source.convert("RGBA" if source.has_transparency_data else "RGB")
-    if picture.crop:
-        x0, y0, x1, y1 = (min(max(share, 0.0), 1.0) for share in picture.crop)
-        image = image.crop(
-            (x0 * image.width, y0 * image.height, x1 * image.width, y1 * image.height)
-        )
-    image = image.resize((min(size[0], image.width), min(size[1], image.height)), reducing_gap=2.0)
-    image.info.clear()
-    if image.mode == "RGBA" and image.getchannel("A").getextrema()[0] == 255:
-        return image.convert("RGB")
-    return image
-
-
-# MERGED render.svg
-# A sheet's graphics as SVG.
-
-
+# Graphics as SVG
 # Dash and gap lengths, in line widths.
 _DASHES = {"dash": (6, 3), "dot": (1.5, 2.2), "dash_dot": (10, 3, 1.5, 3)}
 _MIN_DASH_UNIT_PT = 0.34
@@ -79,8 +40,57 @@ _MIN_STRANDED_PT = 1.1
 _HATCH_WIDTH_PT = 0.3
 _HATCH_PITCH_PT = 4.0
 
+# Embedded pictures
+_MAX_PIXELS = 80_000_000
+_PIXELS_PER_PT = 200 / 72
+# Pillow would hand some other formats, such as EPS, to an outside program.
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PCX", "WEBP")
+_PLACEHOLDER = "#f2f2f2"
+_JPEG_QUALITY = 90
 
-def to_svg(
+
+# Pages as HTML
+
+
+class Markup(NamedTuple):
+    html: str
+    resources: dict[str, bytes]
+    """The HTML may load these, by their URLs, and nothing else."""
+    texts: Sequence[Sequence[Text]]
+    """Each page has a sequence of strings."""
+
+
+def to_html(pages: Sequence[LaidOutPage]) -> Markup:
+    resources: dict[str, bytes] = {}
+    picture_urls: dict[tuple[object, ...], str] = {}
+
+    def embed(data: bytes) -> str:
+        url = f"{_URL_SCHEME}:{hashlib.sha256(data).hexdigest()}"
+        resources[url] = data
+        return url
+
+    def url_of(picture: Picture) -> str:
+        key = (picture.image, picture.crop, round(picture.box.width), round(picture.box.height))
+        if key not in picture_urls:
+            picture_urls[key] = embed(_encode_picture(picture))
+        return picture_urls[key]
+
+    rules, body = [_STYLE], []
+    for number, (width, height, canvas) in enumerate(pages):
+        rules.append(f"@page p{number} {{ size: {width:.2f}pt {height:.2f}pt; margin: 0 }}")
+        body.append(f'<div style="page:p{number}">')
+        if canvas.graphics:
+            url = embed(_to_svg(canvas.graphics, width, height, url_of).encode())
+            body.append(f'<img src="{url}" style="width:{width:.2f}pt;height:{height:.2f}pt">')
+        body.append("</div>")
+    html = f"<!DOCTYPE html><style>{''.join(rules)}</style>{''.join(body)}"
+    return Markup(html, resources, [page.canvas.texts for page in pages])
+
+
+# Graphics as SVG
+
+
+def _to_svg(
     graphics: Sequence[Graphic], width_pt: float, height_pt: float, url_of: Callable[[Picture], str]
 ) -> str:
     parts = [
@@ -90,23 +100,27 @@ def to_svg(
     for paint, alike in groupby(enumerate(graphics), lambda pair: _shared_paint(pair[1])):
         numbered = list(alike)
         if isinstance(paint, Border):
-            parts += _strokes([mark for _, mark in numbered if isinstance(mark, Stroke)], paint)
+            parts += _strokes(
+                [graphic for _, graphic in numbered if isinstance(graphic, Stroke)], paint
+            )
         elif paint:
-            outlines = "".join(_outline(mark.box) for _, mark in numbered if isinstance(mark, Area))
+            outlines = "".join(
+                _outline(graphic.box) for _, graphic in numbered if isinstance(graphic, Area)
+            )
             parts.append(f'<path d="{outlines}" fill="{escape(paint)}"/>')
-        for number, mark in () if paint else numbered:
-            if isinstance(mark, Area):
-                parts += _area(mark, f"fill{number}", Box(0.0, 0.0, width_pt, height_pt))
-            elif isinstance(mark, Picture) and mark.box.area:
-                parts.append(_picture(mark.box, url_of(mark)))
+        for number, graphic in () if paint else numbered:
+            if isinstance(graphic, Area):
+                parts += _area(graphic, f"fill{number}", Box(0.0, 0.0, width_pt, height_pt))
+            elif isinstance(graphic, Picture) and graphic.box.area:
+                parts.append(_picture(graphic.box, url_of(graphic)))
     return "".join(parts) + "</svg>"
 
 
-def _shared_paint(mark: Graphic) -> Border | str | None:
-    if isinstance(mark, Stroke):
-        return mark.border
-    if isinstance(mark, Area) and mark.fill and not (mark.oval or mark.outline):
-        return None if mark.fill.gradient or mark.fill.hatch_color else mark.fill.color
+def _shared_paint(graphic: Graphic) -> Border | str | None:
+    if isinstance(graphic, Stroke):
+        return graphic.border
+    if isinstance(graphic, Area) and graphic.fill and not (graphic.oval or graphic.outline):
+        return None if graphic.fill.gradient or graphic.fill.hatch_color else graphic.fill.color
     return None
 
 
@@ -134,7 +148,7 @@ def _strokes(strokes: Sequence[Stroke], border: Border) -> Iterator[str]:
         yield f'<path d="{"".join(path)}" fill="none" {_pen(border, width * share)}/>'
 
 
-def _area(area: Area, gradient_id: str, sheet: Box) -> Iterator[str]:
+def _area(area: Area, gradient_id: str, page: Box) -> Iterator[str]:
     box, fill = area.box, area.fill
     paint = escape(fill.color) if fill and fill.color else "none"
     if fill and fill.gradient and fill.gradient.colors and box.area:
@@ -147,7 +161,7 @@ def _area(area: Area, gradient_id: str, sheet: Box) -> Iterator[str]:
         yield f'<ellipse cx="{x:.2f}" cy="{y:.2f}" {radii} fill="{paint}" {pen}/>'
     elif pen or paint != "none":
         yield f'<rect {_frame(box)} fill="{paint}" {pen}/>'
-    if fill and fill.hatch_color and (shown := box.clipped(sheet)).area:
+    if fill and fill.hatch_color and (shown := box.clipped(page)).area:
         border = Border(width_pt=_HATCH_WIDTH_PT, color=fill.hatch_color)
         yield from _strokes(list(_hatch(shown, border)), border)
 
@@ -184,48 +198,40 @@ def _picture(box: Box, url: str) -> str:
     return f'<image {_frame(box)} preserveAspectRatio="none" href="{url}"/>'
 
 
-# MERGED render.html
-# Sheets as HTML pages with their graphics, and the strings to draw over each.
+# Embedded pictures
 
 
-URL_SCHEME = "embedded"
-_STYLE = """
-body { margin: 0 }
-div { position: relative; break-before: page; height: 1px }
-img { position: absolute; left: 0; top: 0 }
-"""
+def _encode_picture(picture: Picture) -> bytes:
+    """Encodes as PNG if it has transparency, else JPEG. An unreadable picture becomes grey."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image = _decode(picture)
+    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
+        image = Image.new("RGB", (1, 1), _PLACEHOLDER)
+    encoded = io.BytesIO()
+    if image.mode == "RGBA":
+        image.save(encoded, "PNG", compress_level=1)
+    else:
+        image.save(encoded, "JPEG", quality=_JPEG_QUALITY)
+    return encoded.getvalue()
 
 
-class Markup(NamedTuple):
-    html: str
-    resources: dict[str, bytes]
-    """By URL: all that the HTML may load."""
-    texts: Sequence[Sequence[Text]]
-    """By page."""
-
-
-def to_html(sheets: Sequence[Sheet]) -> Markup:
-    resources: dict[str, bytes] = {}
-    picture_urls: dict[tuple[object, ...], str] = {}
-
-    def embed(data: bytes) -> str:
-        url = f"{URL_SCHEME}:{hashlib.sha256(data).hexdigest()}"
-        resources[url] = data
-        return url
-
-    def url_of(picture: Picture) -> str:
-        key = (picture.image, picture.crop, round(picture.box.width), round(picture.box.height))
-        if key not in picture_urls:
-            picture_urls[key] = embed(encode_picture(picture))
-        return picture_urls[key]
-
-    rules, body = [_STYLE], []
-    for number, (width, height, canvas) in enumerate(sheets):
-        rules.append(f"@page p{number} {{ size: {width:.2f}pt {height:.2f}pt; margin: 0 }}")
-        body.append(f'<div style="page:p{number}">')
-        if canvas.graphics:
-            url = embed(to_svg(canvas.graphics, width, height, url_of).encode())
-            body.append(f'<img src="{url}" style="width:{width:.2f}pt;height:{height:.2f}pt">')
-        body.append("</div>")
-    html = f"<!DOCTYPE html><style>{''.join(rules)}</style>{''.join(body)}"
-    return Markup(html, resources, [sheet.canvas.texts for sheet in sheets])
+def _decode(picture: Picture) -> Image.Image:
+    source = Image.open(io.BytesIO(picture.image.data), formats=_FORMATS)
+    if source.width * source.height > _MAX_PIXELS:
+        raise ValueError("too many pixels")
+    shown = picture.box.scaled(_PIXELS_PER_PT)
+    size = (max(round(shown.width), 1), max(round(shown.height), 1))
+    if not picture.crop:
+        source.draft("RGB", size)
+    image = source.convert("RGBA" if source.has_transparency_data else "RGB")
+    if picture.crop:
+        x0, y0, x1, y1 = (min(max(share, 0.0), 1.0) for share in picture.crop)
+        image = image.crop(
+            (x0 * image.width, y0 * image.height, x1 * image.width, y1 * image.height)
+        )
+    image = image.resize((min(size[0], image.width), min(size[1], image.height)), reducing_gap=2.0)
+    image.info.clear()
+    if image.mode == "RGBA" and image.getchannel("A").getextrema()[0] == 255:
+        return image.convert("RGB")
+    return image

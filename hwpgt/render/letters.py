@@ -1,22 +1,23 @@
-"""Letters with known advances to as few drawn strings as possible, since each costs time."""
+"""Measures and draws text.
+
+1. `Lettering` gives each character of a run a font, and the room that Hancom would give it.
+2. `draw_letters` joins letters into as few strings as possible, since each string costs time.
+"""
 
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hwpgt.hwp.document import Run
+from hwpgt.hwp.document import TextRun
 from hwpgt.hwp.styles import Border, CharStyle, Fill, Script
 from hwpgt.render.fonts import Font, font_for, load_font, other_family, typeface_for
 from hwpgt.render.primitives import Area, Canvas, Stroke, Text
 from hwpgt.table import Box
 
-# MERGED render.letters
-# Runs to letters: each character with its font, and the room that Hancom would give it.
-
-
-SCRIPT_SIZE = 0.64
-SUPERSCRIPT_RISE = 0.44
-SUBSCRIPT_DROP = 0.12
+# Measuring
+_SCRIPT_SIZE_EM = 0.64
+_SUPERSCRIPT_RISE_EM = 0.44
+_SUBSCRIPT_DROP_EM = 0.12
 # Hancom's space is half an em in every font, unless the style asks for the font's own.
 _SPACE_EMS = {"\u3000": 1.0, "\u2003": 1.0, "\u2002": 0.25, "\n": 0.0, "\t": 0.0}
 _SPACE_EM = 0.5
@@ -28,6 +29,15 @@ _MIDDLE_DOTS = {
     "\u2024": ("\u2024", 0.28),  # Open fonts draw a full stop.
     "\u2027": ("\u00b7", 0.0),  # Pango draws a hyphen where it ends a string.
 }
+
+# Drawing
+ASCENT = 0.85
+_UNDERLINE_DROP_EM = 0.17
+_STRIKE_RISE_EM = 0.33
+_DECORATION_WIDTH_EM = 0.04
+
+
+# Measuring
 
 
 class Pen(NamedTuple):
@@ -45,12 +55,14 @@ class Pen(NamedTuple):
 
 
 class Letter(NamedTuple):
+    """A letter is one measured character."""
+
     char: str
     pen: Pen
     width_pt: float
     spacing_pt: float
     natural_pt: float
-    """The stand-in font's own advance."""
+    """This is the stand-in font's own advance."""
     line_height_pt: float
     drawable: bool
 
@@ -63,7 +75,7 @@ class Letter(NamedTuple):
         return "\u20dd" <= self.char <= "\u20e4"
 
 
-def script_of(char: str) -> Script:
+def _script_of(char: str) -> Script:
     if "가" <= char <= "힣" or "\u1100" <= char <= "\u11ff" or "\u3131" <= char <= "\u318e":
         return Script.HANGUL
     if char < "\u0250" or char in "‘’“”":
@@ -82,7 +94,7 @@ class Lettering:
         self._font_seed = font_seed
         self._measured: dict[CharStyle, dict[str, Letter]] = {}
 
-    def letters(self, run: Run) -> list[Letter]:
+    def letters(self, run: TextRun) -> list[Letter]:
         known = self._measured.setdefault(run.style, {})
         for char in set(run.text).difference(known):
             known[char] = self._measure(char, run.style)
@@ -90,7 +102,7 @@ class Lettering:
 
     def _measure(self, typed: str, style: CharStyle) -> Letter:
         char, raised_em = _MIDDLE_DOTS.get(typed, (typed, 0.0))
-        script = style.scripts[script_of(char)]
+        script = style.scripts[_script_of(char)]
         typeface = typeface_for(script.font)
         family = typeface.family
         if self._font_seed is not None:
@@ -106,8 +118,8 @@ class Lettering:
         size = line_height * _within(script.size, 0.1, 2.5)
         rise = (raised_em - script.offset) * size
         if style.superscript or style.subscript:
-            rise += size * (SUPERSCRIPT_RISE if style.superscript else -SUBSCRIPT_DROP)
-            size *= SCRIPT_SIZE
+            rise += size * (_SUPERSCRIPT_RISE_EM if style.superscript else -_SUBSCRIPT_DROP_EM)
+            size *= _SCRIPT_SIZE_EM
         natural = found.advance(char) if found else 1.0
         if inkless:
             space = _FONT_SPACE_EM if style.font_space and not typeface.monospaced else _SPACE_EM
@@ -132,14 +144,7 @@ def _within(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-# MERGED render.spans
-# Letters with known advances to as few drawn strings as possible, since each costs time.
-
-
-ASCENT = 0.85
-_UNDERLINE_DROP = 0.17
-_STRIKE_RISE = 0.33
-_DECORATION_WIDTH = 0.04
+# Drawing
 
 
 def draw_letters(
@@ -220,8 +225,8 @@ def _decorate(canvas: Canvas, pen: Pen, x0: float, x1: float, baseline: float) -
     if pen.shade:
         top = baseline - ASCENT * pen.size_pt
         canvas.graphics.append(Area(Box(x0, top, x1, top + pen.size_pt), Fill(pen.shade)))
-    border = Border("solid", _DECORATION_WIDTH * pen.size_pt, pen.color)
-    for wanted, drop in ((pen.underline, _UNDERLINE_DROP), (pen.strike, -_STRIKE_RISE)):
+    border = Border("solid", _DECORATION_WIDTH_EM * pen.size_pt, pen.color)
+    for wanted, drop in ((pen.underline, _UNDERLINE_DROP_EM), (pen.strike, -_STRIKE_RISE_EM)):
         if wanted:
             y = baseline + drop * pen.size_pt
             canvas.graphics.append(Stroke(x0, y, x1, y, border))
@@ -229,6 +234,6 @@ def _decorate(canvas: Canvas, pen: Pen, x0: float, x1: float, baseline: float) -
 
 def _draw_unknown_symbol(canvas: Canvas, pen: Pen, x: float, width: float, baseline: float) -> None:
     """Its cell is flagged, so this mark only keeps the place from looking empty."""
-    middle = baseline - pen.rise_pt - _STRIKE_RISE * pen.size_pt
+    middle = baseline - pen.rise_pt - _STRIKE_RISE_EM * pen.size_pt
     box = Box(x + width / 2, middle, x + width / 2, middle).grown(min(width, pen.size_pt) / 4)
     canvas.graphics.append(Area(box, None, Border(color=pen.color)))

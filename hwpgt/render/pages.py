@@ -1,4 +1,8 @@
-"""A Document to sheets: columns, page breaks, headers, footers and notes."""
+"""Lays a Document out on pages.
+
+Each section's paragraphs flow through its columns. Headers, footers and footnotes take their room
+from the page, endnotes follow the section, and a page with nothing on it is dropped.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,46 +10,45 @@ from dataclasses import dataclass, field
 from hwpgt.errors import DocumentError
 from hwpgt.hwp.document import Aside, Columns, Document, Paragraph, Section, items_in
 from hwpgt.hwp.styles import Border, BorderFill, PageSetup
-from hwpgt.render.borders import Panel
 from hwpgt.render.flow import Column, Flow, Surface
 from hwpgt.render.paragraphs import MIN_LINE_WIDTH_PT
-from hwpgt.render.primitives import Canvas, Entry, Sheet, Stack
+from hwpgt.render.primitives import Canvas, Entry, LaidOutPage, Panel, Stack
 from hwpgt.render.typesetter import Typesetter
 from hwpgt.table import Box
 
-EDGE_PT = 6.0
-"""Kept clear at the paper's edge, so that a table there still gets its crop's margin."""
-MAX_GROWTH = 3.0
-MAX_PAGES = 5000
+_EDGE_PT = 6.0
+"""This much of the paper's edge stays clear, so that a table there gets its crop's margin."""
+_MAX_GROWTH = 3.0
+_MAX_PAGES = 5000
 _NOTE_GAP_PT = 3.0
 _NOTE_RULE = Panel(140.0, 0.0, BorderFill(top=Border()))
 _MIN_BODY_PT = 72.0
 
 
 @dataclass(slots=True)
-class _Page:
+class _OpenPage:
     setup: PageSetup
     surface: Surface
     footer: Stack | None
     notes: list[Stack] = field(default_factory=list)
 
 
-def lay_out(document: Document, font_seed: int | None = None) -> Iterator[Sheet]:
+def lay_out(document: Document, font_seed: int | None = None) -> Iterator[LaidOutPage]:
     pager = _Pager(Typesetter(font_seed))
     for section in document.sections:
-        for sheet in map(_to_sheet, pager.pages_of(section)):
-            if sheet.canvas != Canvas():
-                yield sheet
+        for page in map(_finished, pager.pages_of(section)):
+            if page.canvas != Canvas():
+                yield page
 
 
 class _Pager:
     def __init__(self, typesetter: Typesetter) -> None:
         self._typesetter = typesetter
         self._running: dict[tuple[str, bool], Aside] = {}
-        self._open: list[_Page] = []
+        self._open: list[_OpenPage] = []
         self._count = 0
 
-    def pages_of(self, section: Section) -> Iterator[_Page]:
+    def pages_of(self, section: Section) -> Iterator[_OpenPage]:
         flow = None
         layout = Columns()
         endnotes: list[Paragraph] = []
@@ -119,14 +122,14 @@ class _Pager:
                 x += width + layout.gap_pt
             resume_at = None
 
-    def _new_page(self, setup: PageSetup) -> _Page:
+    def _new_page(self, setup: PageSetup) -> _OpenPage:
         self._count += 1
-        if self._count > MAX_PAGES:
+        if self._count > _MAX_PAGES:
             raise DocumentError(
-                "too_large", f"it prints on more than {MAX_PAGES:,} pages; split it"
+                "too_large", f"it prints on more than {_MAX_PAGES:,} pages; split it"
             )
         margins = setup.margins
-        left = max(margins.left, EDGE_PT)
+        left = max(margins.left, _EDGE_PT)
         right = max(setup.width_pt - margins.right, left + _MIN_BODY_PT)
         header, footer = (
             self._typesetter.stack(aside.paragraphs, right - left) if aside else None
@@ -134,18 +137,18 @@ class _Pager:
                 self._running.get((kind, self._count % 2 == 1)) for kind in ("header", "footer")
             )
         )
-        top = max(margins.top + max(setup.header_pt, header.height_pt if header else 0), EDGE_PT)
-        bottom = setup.height_pt - max(margins.bottom + setup.footer_pt, EDGE_PT)
+        top = max(margins.top + max(setup.header_pt, header.height_pt if header else 0), _EDGE_PT)
+        bottom = setup.height_pt - max(margins.bottom + setup.footer_pt, _EDGE_PT)
         body = Box(left, top, right, max(bottom, top + _MIN_BODY_PT))
         paper = Box(0.0, 0.0, setup.width_pt, setup.height_pt)
-        page = _Page(setup, Surface(paper, body), footer)
+        page = _OpenPage(setup, Surface(paper, body), footer)
         if header:
             page.surface.entries.append(Entry(left, margins.top, header))
         self._open.append(page)
         return page
 
 
-def _to_sheet(page: _Page) -> Sheet:
+def _finished(page: _OpenPage) -> LaidOutPage:
     surface, setup = page.surface, page.setup
     entries = list(surface.entries)
     left, y = surface.body.x0, surface.body.y1
@@ -160,8 +163,8 @@ def _to_sheet(page: _Page) -> Sheet:
         entries.append(Entry(left, max(top, lowest), page.footer))
     canvas = Canvas()
     Stack.of(entries, setup.width_pt).draw(canvas, 0.0, 0.0)
-    # Hancom clips a table at the paper's edge; a larger sheet keeps its label true.
-    boxes = [cell.box_pt.grown(EDGE_PT) for table in canvas.tables for cell in table.cells]
+    # Hancom clips a table at the paper's edge; a larger page keeps its label true.
+    boxes = [cell.box_pt.grown(_EDGE_PT) for table in canvas.tables for cell in table.cells]
     extent = Box.around([surface.paper, *boxes])
-    limit = surface.paper.scaled(MAX_GROWTH)
-    return Sheet(min(extent.x1, limit.x1), min(extent.y1, limit.y1), canvas)
+    limit = surface.paper.scaled(_MAX_GROWTH)
+    return LaidOutPage(min(extent.x1, limit.x1), min(extent.y1, limit.y1), canvas)

@@ -1,4 +1,11 @@
-"""A paragraph to its lines."""
+"""Sets a paragraph's letters and inline objects in lines.
+
+1. Lines start where Hancom stored them. If those are absent or stale, they are broken greedily.
+2. Each line gets its sides and height, and its tabs get their widths.
+3. It is aligned, and spread or squeezed to fit.
+
+Vertical text is set apart from that: upright letters run down, in columns from right to left.
+"""
 
 from __future__ import annotations
 
@@ -7,24 +14,45 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
-from hwpgt.hwp.document import NativeCell, Paragraph, Run, StoredLine
+from hwpgt.hwp.document import NativeCell, Paragraph, StoredLine, TextRun
 from hwpgt.hwp.styles import Border, ParagraphStyle, TabStop
 from hwpgt.render.letters import ASCENT, Letter, Lettering, draw_letters
 from hwpgt.render.primitives import SLACK_PT, Canvas, Entry, Piece, Stack, Stroke
 
-# MERGED render.breaking
-# Where a paragraph's lines start: as Hancom stored them, or worked out if those are stale.
-
-
+# Breaking lines
 # Widths of Hancom's fonts are estimates, so a stored line may look this much too long.
-MAX_OVERRUN = 1.25
+_MAX_OVERRUN = 1.25
 _MIN_HEIGHT_SHARE = 0.6
 _NEVER_STARTS_LINE = frozenset(".,:;!?)]}%’”」』〉》】·")
 _NEVER_ENDS_LINE = frozenset("([{‘“「『〈《【")
 
+# Aligning one line
+_DEFAULT_TAB_PT = 40.0
+# How much of the spare room each alignment leaves before a line or a tab stop.
+_SHARE_LEFT = {"right": 1.0, "decimal": 1.0, "center": 0.5}
+_MIN_SQUEEZE = 0.3
+_LEADER = Border("dot", 0.6)
+_LEADER_RISE_PT = 3.0
+
+# A whole paragraph
+MIN_LINE_WIDTH_PT = 14.4
+"""Hancom never makes a line narrower."""
+
+# Vertical text
+_SHARE_BEFORE_COLUMN = {
+    "center": 0.5,
+    "distribute": 0.5,
+    "divide": 0.5,
+    "right": 1.0,
+    "bottom": 1.0,
+}
+
+
+# Breaking lines
+
 
 class Inline(NamedTuple):
-    """An object that sits in a line like a character."""
+    """Holds an object that sits in a line like a character."""
 
     piece: Piece | None
     """None holds the place of an object that is printed elsewhere."""
@@ -43,35 +71,35 @@ class Inline(NamedTuple):
 Unit = Letter | Inline
 
 
-def without_trailing_space(units: Sequence[Unit]) -> Sequence[Unit]:
+def _without_trailing_space(units: Sequence[Unit]) -> Sequence[Unit]:
     end = len(units)
     while end and (units[end - 1].char.isspace() or not units[end - 1].advance_pt):
         end -= 1
     return units[:end]
 
 
-def stored_lines_fit(units: Sequence[Unit], lines: Sequence[StoredLine], width_pt: float) -> bool:
-    """Programs that edit the text often leave the old lines behind."""
+def _stored_lines_fit(units: Sequence[Unit], lines: Sequence[StoredLine], width_pt: float) -> bool:
+    """Says whether the stored lines suit the text. Programs that edit it often leave old ones."""
     bounds = [line.start for line in lines] + [len(units)]
     if not lines or bounds[0] != 0 or bounds != sorted(bounds):
         return False
     for line, (start, end) in zip(lines, pairwise(bounds), strict=True):
-        shown = without_trailing_space(units[start:end])
+        shown = _without_trailing_space(units[start:end])
         letters = [unit for unit in shown if isinstance(unit, Letter)]
         if not letters:
             continue
         room = min(line.width_pt, width_pt - line.left_pt)
-        too_long = len(letters) > 1 and sum(u.advance_pt for u in letters) > room * MAX_OVERRUN
+        too_long = len(letters) > 1 and sum(u.advance_pt for u in letters) > room * _MAX_OVERRUN
         too_low = line.height_pt < _MIN_HEIGHT_SHARE * max(u.line_height_pt for u in letters)
         if too_long or too_low or any(unit.char == "\n" for unit in letters):
             return False
     return True
 
 
-def break_lines(
+def _break_lines(
     units: Sequence[Unit], width_of_line: Callable[[int], float], hangul_anywhere: bool
 ) -> list[int]:
-    """The start of each line, filled greedily."""
+    """Fills lines greedily, and returns the start of each."""
     starts = [0]
     used = 0.0
     last_chance = 0
@@ -98,25 +126,19 @@ def _may_break(before: Unit, after: Unit, hangul_anywhere: bool) -> bool:
     return hangul_anywhere and not (before.char.isascii() and after.char.isascii())
 
 
-# MERGED render.lines
-# One line of a paragraph, aligned and ready to draw.
-
-
-DEFAULT_TAB_PT = 40.0
-_SHARE_BEFORE = {"right": 1.0, "decimal": 1.0, "center": 0.5}
-_MIN_SQUEEZE = 0.3
-_LEADER = Border("dot", 0.6)
-_LEADER_RISE_PT = 3.0
+# Aligning one line
 
 
 class Phrase(NamedTuple):
+    """A phrase is the letters of a line between two inline objects."""
+
     x: float
     letters: Sequence[Letter]
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
-    """Offsets count from the left of what it shows, which lies at `left_pt` in its column."""
+    """A line is ready to draw. Its offsets count from `left_pt`, where its ink starts."""
 
     left_pt: float
     width_pt: float
@@ -153,20 +175,20 @@ class Line:
         )
 
 
-class Slot(NamedTuple):
-    """The room for a line in its column."""
+class _Slot(NamedTuple):
+    """A slot is the room for a line in its column."""
 
     left_pt: float
     width_pt: float
     height_pt: float
     anchor: float
-    """The share of the spare height that lies above anything lower than the line."""
+    """This share of the spare height lies above anything that is lower than the line."""
 
 
-def set_line(units: Sequence[Unit], slot: Slot, style: ParagraphStyle, last: bool) -> Line:
+def _set_line(units: Sequence[Unit], slot: _Slot, style: ParagraphStyle, last: bool) -> Line:
     last = last or (bool(units) and units[-1].char == "\n")
     # Spaces at a wrap hang outside the line; typed ones at the end take part in its alignment.
-    shown = without_trailing_space(units)
+    shown = _without_trailing_space(units)
     trailing = sum(unit.advance_pt for unit in units[len(shown) :]) if last else 0.0
     if not shown and not any(_is_underlined(unit) for unit in units):
         return Line(slot.left_pt, 0.0, slot.height_pt, slot.height_pt)
@@ -185,7 +207,7 @@ def set_line(units: Sequence[Unit], slot: Slot, style: ParagraphStyle, last: boo
             placed[index] = unit._replace(spacing_pt=unit.spacing_pt + spare / len(gaps))
         spare = 0.0
     centred_alone = style.align == "distribute" and len(placed) == 1
-    share = 0.5 if centred_alone else _SHARE_BEFORE.get(style.align, 0.0)
+    share = 0.5 if centred_alone else _SHARE_LEFT.get(style.align, 0.0)
     left = slot.left_pt + share * max(spare - trailing, 0.0)
     while hanging and trailing > max(spare, 0.0):
         trailing -= hanging.pop().advance_pt
@@ -208,19 +230,19 @@ def _gaps_to_widen(units: Sequence[Unit], style: ParagraphStyle, last: bool) -> 
 
 
 def _resolve_tabs(
-    units: Sequence[Unit], slot: Slot, stops: Sequence[TabStop]
+    units: Sequence[Unit], slot: _Slot, stops: Sequence[TabStop]
 ) -> tuple[list[Unit], set[int]]:
-    """The units with each tab as wide as its jump, and which of the tabs have leaders."""
+    """Makes each tab as wide as its jump, and says which of the tabs have leaders."""
     resolved = list(units)
     leader_at = set()
     x, right = slot.left_pt, slot.left_pt + slot.width_pt
     for index, unit in enumerate(units):
         if isinstance(unit, Letter) and unit.char == "\t":
-            default = TabStop((x // DEFAULT_TAB_PT + 1) * DEFAULT_TAB_PT)
+            default = TabStop((x // _DEFAULT_TAB_PT + 1) * _DEFAULT_TAB_PT)
             stop = next((stop for stop in stops if stop.position_pt > x + 0.01), default)
             after = takewhile(lambda later: later.char != "\t", units[index + 1 :])
             following = sum(later.advance_pt for later in after)
-            target = stop.position_pt - _SHARE_BEFORE.get(stop.align, 0.0) * following
+            target = stop.position_pt - _SHARE_LEFT.get(stop.align, 0.0) * following
             resolved[index] = unit._replace(width_pt=max(min(target, right - following) - x, 0.0))
             if stop.leader:
                 leader_at.add(index)
@@ -228,7 +250,7 @@ def _resolve_tabs(
     return resolved, leader_at
 
 
-def _arrange(units: list[Unit], slot: Slot, squeeze: float, leader_at: set[int]) -> Line:
+def _arrange(units: list[Unit], slot: _Slot, squeeze: float, leader_at: set[int]) -> Line:
     advances = [u.advance_pt * (squeeze if isinstance(u, Letter) else 1.0) for u in units]
     # Leading spaces only move the line, so that it collides with nothing where it is blank.
     first = len(list(takewhile(lambda u: u.char == " " and not _is_underlined(u), units)))
@@ -263,77 +285,7 @@ def _arrange(units: list[Unit], slot: Slot, squeeze: float, leader_at: set[int])
     )
 
 
-# MERGED render.vertical
-# Vertical text: upright letters running down, in columns from right to left.
-
-
-_VERTICAL_SHARE_BEFORE = {
-    "center": 0.5,
-    "distribute": 0.5,
-    "divide": 0.5,
-    "right": 1.0,
-    "bottom": 1.0,
-}
-
-
-def set_vertical_text(cell: NativeCell, width_pt: float, lettering: Lettering) -> Stack:
-    room = cell.height_pt - cell.margins.top - cell.margins.bottom
-    columns = [
-        (paragraph, column)
-        for paragraph in cell.paragraphs
-        for column in _columns(paragraph, room, lettering)
-    ]
-    if not columns:
-        return Stack.of([], width_pt)
-    length = max(room, *(sum(map(_step, column)) for _, column in columns))
-    size = max(letter.line_height_pt for _, column in columns for letter in column)
-    pitch = min(size * max(columns[0][0].style.line_spacing / 100, 1.0), width_pt / len(columns))
-    right = width_pt - (width_pt - pitch * len(columns)) * _VERTICAL_SHARE_BEFORE.get(
-        cell.align, 0.0
-    )
-    entries = []
-    for number, (paragraph, column) in enumerate(columns):
-        y = (length - sum(map(_step, column))) * _VERTICAL_SHARE_BEFORE.get(
-            paragraph.style.align, 0.0
-        )
-        for letter in column:
-            if not letter.char.isspace():
-                width, height = min(letter.width_pt, pitch), letter.line_height_pt
-                squeeze = width / letter.width_pt if width > 0 else 1.0
-                phrases = (Phrase(0.0, [letter]),)
-                line = Line(0.0, width, height, ASCENT * height, phrases, squeeze=squeeze)
-                entries.append(Entry(right - (number + 0.5) * pitch - width / 2, y, line, 1))
-            y += _step(letter)
-    return Stack(tuple(entries), width_pt, length)
-
-
-def _step(letter: Letter) -> float:
-    return letter.advance_pt if letter.char.isspace() else letter.line_height_pt
-
-
-def _columns(paragraph: Paragraph, room_pt: float, lettering: Lettering) -> list[Sequence[Letter]]:
-    runs = [item for item in (paragraph.marker, *paragraph.items) if isinstance(item, Run)]
-    stored_starts = {line.start for line in paragraph.lines}
-    columns: list[list[Letter]] = [[]]
-    used = 0.0
-    for index, letter in enumerate(each for run in runs for each in lettering.letters(run)):
-        full = (
-            index in stored_starts if stored_starts else used + _step(letter) > room_pt + SLACK_PT
-        )
-        if full or letter.char == "\n":
-            columns.append([])
-            used = 0.0
-        columns[-1].append(letter)
-        used += _step(letter)
-    return [column for column in columns if column]
-
-
-# MERGED render.paragraphs
-# A paragraph to its lines.
-
-
-MIN_LINE_WIDTH_PT = 14.4
-"""Hancom never makes a line narrower."""
+# A whole paragraph
 
 
 class SpacedLine(NamedTuple):
@@ -357,11 +309,11 @@ def paragraph_lines(
     indents = (max(style.indent_pt, 0.0), max(-style.indent_pt, 0.0) + marker_pt)
     everything = [*marker, *units]
     stored: Sequence[StoredLine | None] = paragraph.lines
-    if stored_lines_fit(units, paragraph.lines, float("inf") if one_line else width_pt):
+    if _stored_lines_fit(units, paragraph.lines, float("inf") if one_line else width_pt):
         starts = [0] + [line.start + len(marker) for line in paragraph.lines[1:]]
     else:
         room = float("inf") if one_line else width_pt - style.margins.left - style.margins.right
-        starts = break_lines(
+        starts = _break_lines(
             everything,
             lambda number: max(room - indents[number > 0], MIN_LINE_WIDTH_PT),
             style.break_hangul_anywhere,
@@ -373,8 +325,8 @@ def paragraph_lines(
         part, kept = everything[start:end], stored[number]
         left, right = _sides(style, kept, indents[number > 0], width_pt)
         height, anchor, spacing = _heights(paragraph, part, kept)
-        slot = Slot(left, right - left, height, anchor)
-        line = set_line(part, slot, style, last=number == len(starts) - 1)
+        slot = _Slot(left, right - left, height, anchor)
+        line = _set_line(part, slot, style, last=number == len(starts) - 1)
         letters = sum(isinstance(unit, Letter) and not unit.char.isspace() for unit in part)
         before = stored[number - 1] if number else None
         beside = bool(
@@ -398,7 +350,7 @@ def _sides(
 def _heights(
     paragraph: Paragraph, units: Sequence[Unit], stored: StoredLine | None
 ) -> tuple[float, float, float]:
-    """A line's height, its slot's anchor and the space below it."""
+    """Returns a line's height, its slot's anchor and the space below it."""
     sizes = [unit.line_height_pt for unit in units if isinstance(unit, Letter)]
     tallest_object = max((u.line_height_pt for u in units if not isinstance(u, Letter)), default=0)
     size = max(sizes, default=paragraph.end_style.size_pt)
@@ -415,3 +367,60 @@ def _heights(
         "at_least": max(value - height, 0.0),
     }[paragraph.style.line_spacing_kind]
     return height, ASCENT, spacing
+
+
+# Vertical text
+
+
+def set_vertical_text(cell: NativeCell, width_pt: float, lettering: Lettering) -> Stack:
+    room = cell.height_pt - cell.margins.top - cell.margins.bottom
+    columns = [
+        (paragraph, column)
+        for paragraph in cell.paragraphs
+        for column in _vertical_columns(paragraph, room, lettering)
+    ]
+    if not columns:
+        return Stack.of([], width_pt)
+    length = max(room, *(sum(map(_step_down_pt, column)) for _, column in columns))
+    size = max(letter.line_height_pt for _, column in columns for letter in column)
+    pitch = min(size * max(columns[0][0].style.line_spacing / 100, 1.0), width_pt / len(columns))
+    spare = width_pt - pitch * len(columns)
+    right = width_pt - spare * _SHARE_BEFORE_COLUMN.get(cell.align, 0.0)
+    entries = []
+    for number, (paragraph, column) in enumerate(columns):
+        share = _SHARE_BEFORE_COLUMN.get(paragraph.style.align, 0.0)
+        y = (length - sum(map(_step_down_pt, column))) * share
+        for letter in column:
+            if not letter.char.isspace():
+                width, height = min(letter.width_pt, pitch), letter.line_height_pt
+                squeeze = width / letter.width_pt if width > 0 else 1.0
+                phrases = (Phrase(0.0, [letter]),)
+                line = Line(0.0, width, height, ASCENT * height, phrases, squeeze=squeeze)
+                entries.append(Entry(right - (number + 0.5) * pitch - width / 2, y, line, 1))
+            y += _step_down_pt(letter)
+    return Stack(tuple(entries), width_pt, length)
+
+
+def _step_down_pt(letter: Letter) -> float:
+    return letter.advance_pt if letter.char.isspace() else letter.line_height_pt
+
+
+def _vertical_columns(
+    paragraph: Paragraph, room_pt: float, lettering: Lettering
+) -> list[Sequence[Letter]]:
+    runs = [item for item in (paragraph.marker, *paragraph.items) if isinstance(item, TextRun)]
+    stored_starts = {line.start for line in paragraph.lines}
+    columns: list[list[Letter]] = [[]]
+    used = 0.0
+    for index, letter in enumerate(each for run in runs for each in lettering.letters(run)):
+        full = (
+            index in stored_starts
+            if stored_starts
+            else used + _step_down_pt(letter) > room_pt + SLACK_PT
+        )
+        if full or letter.char == "\n":
+            columns.append([])
+            used = 0.0
+        columns[-1].append(letter)
+        used += _step_down_pt(letter)
+    return [column for column in columns if column]

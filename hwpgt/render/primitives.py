@@ -1,18 +1,31 @@
-"""Laid-out content that can be drawn anywhere, and perhaps cut at a page's end."""
+"""Defines what layout works with.
+
+Primitives (strings, strokes, areas and pictures) are drawn on a `Canvas`, in points from the
+page's top left. A `Piece` is laid-out content that can draw itself anywhere, and may be cut at a
+page's end.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from hwpgt.hwp.document import NativeTable
-from hwpgt.hwp.styles import Border, Fill, Image
+from hwpgt.hwp.styles import Border, BorderFill, Fill, Image
 from hwpgt.render.fonts import Font
 from hwpgt.table import Box
 from hwpgt.truth.claims import PlacedCell
 
-# MERGED render.marks
-# What is drawn on a page, in points from its top left.
+# Pieces
+SLACK_PT = 0.5
+"""Stored lengths are rounded, so content may overrun its room by this much."""
+
+# Fills, rules and diagonals
+_TOUCHING_PT = 0.01
+
+
+# Primitives
 
 
 class Text(NamedTuple):
@@ -67,18 +80,13 @@ class DrawnTable(NamedTuple):
     cells: tuple[PlacedCell, ...]
 
 
-class Sheet(NamedTuple):
+class LaidOutPage(NamedTuple):
     width_pt: float
     height_pt: float
     canvas: Canvas
 
 
-# MERGED render.pieces
-# Laid-out content that can be drawn anywhere, and perhaps cut at a page's end.
-
-
-SLACK_PT = 0.5
-"""Stored lengths are rounded, so content may overrun its room by this much."""
+# Pieces
 
 
 class Piece(Protocol):
@@ -91,18 +99,20 @@ class Piece(Protocol):
     def draw(self, canvas: Canvas, x: float, y: float) -> None: ...
 
     def cut(self, room_pt: float, forced: bool) -> tuple[Piece, Piece] | None:
-        """A head that fits the room, and the rest.
+        """Returns a head that fits the room and the rest, or None if it cannot be cut.
 
         `forced` overrides the author's wish to keep it whole: no page could hold it.
         """
 
 
 class Entry(NamedTuple):
+    """An entry is a piece at an offset in a stack or on a page."""
+
     x: float
     y: float
     piece: Piece
     letters: int = 0
-    """How many characters of its cell's text it prints, whitespace aside."""
+    """It prints this many characters of its cell's text, whitespace aside."""
     overlay: bool = False
     """It lies over or under the rest, and takes no room."""
 
@@ -113,7 +123,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Stack:
-    """Pieces at fixed offsets, with the text in reading order."""
+    """A stack holds pieces at fixed offsets, with the text in reading order."""
 
     entries: tuple[Entry, ...]
     width_pt: float
@@ -136,7 +146,7 @@ class Stack:
         return (head, tail) if head.height_pt and tail.entries else None
 
     def divide(self, room_pt: float, forced: bool) -> tuple[Stack, Stack]:
-        """What fits the room and what does not; either may be empty."""
+        """Returns what fits the room and what does not. Either may be empty."""
         head: list[Entry] = []
         remainders: list[Entry] = []
         below: list[Entry] = []
@@ -164,3 +174,69 @@ class Stack:
         tail = (*remainders, *(entry._replace(y=entry.y - lift) for entry in below))
         tail_pt = self.height_pt - lift if tail else 0.0
         return Stack.of(head, self.width_pt), Stack(tail, self.width_pt, tail_pt)
+
+
+# Fills, rules and diagonals
+
+
+@dataclass(frozen=True, slots=True)
+class Panel:
+    """A panel is a filled or framed rectangle behind a paragraph's line."""
+
+    width_pt: float
+    height_pt: float
+    look: BorderFill
+
+    def draw(self, canvas: Canvas, x: float, y: float) -> None:
+        box = Box(x, y, x + self.width_pt, y + self.height_pt)
+        canvas.graphics += [*fill_graphics(box, self.look.fill), *rule_strokes([(box, self.look)])]
+
+    def cut(self, room_pt: float, forced: bool) -> None:
+        return None
+
+
+def fill_graphics(box: Box, fill: Fill | None, oval: bool = False) -> Iterator[Graphic]:
+    if fill:
+        yield Area(box, fill, oval=oval)
+        if fill.image:
+            yield Picture(box, fill.image)
+
+
+def rule_strokes(cells: Iterable[tuple[Box, BorderFill]]) -> list[Stroke]:
+    """Sides that continue each other become one stroke, so that dashes run evenly."""
+    sides: dict[tuple[Border, bool, float], list[tuple[float, float]]] = {}
+    strokes = []
+    for box, look in cells:
+        for border, level in ((look.top, box.y0), (look.bottom, box.y1)):
+            if border:
+                sides.setdefault((border, True, round(level, 2)), []).append((box.x0, box.x1))
+        for border, level in ((look.left, box.x0), (look.right, box.x1)):
+            if border:
+                sides.setdefault((border, False, round(level, 2)), []).append((box.y0, box.y1))
+        x, y = box.centre
+        if look.mid_horizontal:
+            strokes.append(Stroke(box.x0, y, box.x1, y, look.mid_horizontal))
+        if look.mid_vertical:
+            strokes.append(Stroke(x, box.y0, x, box.y1, look.mid_vertical))
+        if look.slash:
+            strokes.append(Stroke(box.x0, box.y1, box.x1, box.y0, look.slash))
+        if look.backslash:
+            strokes.append(Stroke(box.x0, box.y0, box.x1, box.y1, look.backslash))
+    for (border, horizontal, level), stretches in sides.items():
+        for start, end in _joined(stretches):
+            ends = (start, level, end, level) if horizontal else (level, start, level, end)
+            strokes.append(Stroke(*ends, border))
+    return sorted(strokes, key=lambda stroke: stroke.border.width_pt)
+
+
+def _joined(stretches: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    joined: list[tuple[float, float]] = []
+    for start, end in sorted(stretches):
+        if joined and start <= joined[-1][1] + _TOUCHING_PT:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+Sheet = LaidOutPage  # OLD-NAME

@@ -1,4 +1,7 @@
-"""The document model to pieces. Paragraphs hold objects and objects hold paragraphs."""
+"""Turns paragraphs, and the tables, drawings and equations in them, into pieces.
+
+It is recursive, since paragraphs hold objects and objects hold paragraphs.
+"""
 
 import math
 import re
@@ -14,13 +17,12 @@ from hwpgt.hwp.document import (
     NativeCell,
     NativeTable,
     Paragraph,
-    Run,
     Shape,
+    TextRun,
     items_in,
     paragraphs_of,
 )
 from hwpgt.hwp.styles import SHARE_BEFORE, CharStyle, Fill, Margins
-from hwpgt.render.borders import fill_marks
 from hwpgt.render.flow import Block, Column, Float, Flow, Surface
 from hwpgt.render.letters import Letter, Lettering, draw_letters
 from hwpgt.render.paragraphs import (
@@ -30,25 +32,39 @@ from hwpgt.render.paragraphs import (
     paragraph_lines,
     set_vertical_text,
 )
-from hwpgt.render.primitives import Area, Canvas, Entry, Picture, Piece, Stack, Stroke
+from hwpgt.render.primitives import (
+    Area,
+    Canvas,
+    Entry,
+    Picture,
+    Piece,
+    Stack,
+    Stroke,
+    fill_graphics,
+)
 from hwpgt.render.tables import set_table
 from hwpgt.table import Box
 
-# MERGED render.figures
-# Pictures, text boxes, figures and equations as pieces.
-
-
+# Drawings and equations
 _PLACEHOLDER = Fill("#f2f2f2")
 _EQUATION_MARKUP = re.compile(r"[{}`~^_#&\"]|\b(rm|it|bold|left|right)\b", re.IGNORECASE)
 _EQUATION_SIZE_PT = 10.0
 
+# Paragraphs and their objects
+_Object = NativeTable | Drawing | Equation
+
+_SIDE_CAPTION_PT = 85.0
+
+
+# Drawings and equations
+
 
 @dataclass(frozen=True, slots=True)
-class Figure:
+class _Figure:
     width_pt: float
     height_pt: float
     shapes: Sequence[tuple[Shape, Stack]]
-    """Each with its text."""
+    """Each shape comes with its text."""
 
     def draw(self, canvas: Canvas, x: float, y: float) -> None:
         for shape, text in self.shapes:
@@ -58,7 +74,7 @@ class Figure:
                 canvas.graphics += _polyline(shape, x, y)
                 continue
             unknown = shape.kind == "other" and not (shape.image or shape.fill or shape.outline)
-            canvas.graphics += fill_marks(box, _PLACEHOLDER if unknown else shape.fill, oval)
+            canvas.graphics += fill_graphics(box, _PLACEHOLDER if unknown else shape.fill, oval)
             if shape.image:
                 canvas.graphics.append(Picture(box, shape.image, shape.image_crop))
             if shape.kind == "other" and shape.points_pt:
@@ -81,19 +97,19 @@ def _polyline(shape: Shape, x: float, y: float) -> list[Stroke]:
 
 
 @dataclass(frozen=True, slots=True)
-class Formula:
-    """An equation's script on one line, in the equation's room. Its cell is flagged."""
+class _Formula:
+    """Prints an equation's script on one line, in the equation's room. Its cell is flagged."""
 
     width_pt: float
     height_pt: float
     letters: Sequence[Letter]
 
     @classmethod
-    def of(cls, equation: Equation, lettering: Lettering) -> "Formula":
+    def of(cls, equation: Equation, lettering: Lettering) -> "_Formula":
         place = equation.placement
         text = " ".join(_EQUATION_MARKUP.sub(" ", equation.script).split())
         style = CharStyle(min(_EQUATION_SIZE_PT, place.height_pt), italic=True)
-        return cls(place.width_pt, place.height_pt, lettering.letters(Run(text, style)))
+        return cls(place.width_pt, place.height_pt, lettering.letters(TextRun(text, style)))
 
     def draw(self, canvas: Canvas, x: float, y: float) -> None:
         if self.width_pt > 0 and (width := sum(letter.advance_pt for letter in self.letters)):
@@ -104,13 +120,7 @@ class Formula:
         return None
 
 
-# MERGED render.typesetter
-# The document model to pieces. Paragraphs hold objects and objects hold paragraphs.
-
-
-Object = NativeTable | Drawing | Equation
-
-_SIDE_CAPTION_PT = 85.0
+# Paragraphs and their objects
 
 
 class Typesetter:
@@ -121,7 +131,7 @@ class Typesetter:
         units: list[Unit] = []
         floats = []
         for item in paragraph.items:
-            if isinstance(item, Run):
+            if isinstance(item, TextRun):
                 units += self._lettering.letters(item)
             elif isinstance(item, Aside):
                 units.append(Inline(None))
@@ -133,14 +143,14 @@ class Typesetter:
                 holds_table = any(isinstance(each, NativeTable) for each in inside)
                 floats.append(Float(self._object(item), item.placement, holds_table))
         marker = paragraph.marker
-        lead = self._lettering.letters(Run(marker.text + " ", marker.style)) if marker else []
+        lead = self._lettering.letters(TextRun(marker.text + " ", marker.style)) if marker else []
         lines = paragraph_lines(paragraph, lead, units, width_pt, one_line)
         return Block(paragraph.style, lines, floats)
 
     def stack(
         self, paragraphs: Sequence[Paragraph], width_pt: float, one_line: bool = False
     ) -> Stack:
-        """Paragraphs in a column with no end."""
+        """Sets paragraphs in a column with no end."""
         box = Box(0.0, 0.0, width_pt, math.inf)
         surface = Surface(box, box)
         flow = Flow(iter([Column(surface, box)]))
@@ -149,24 +159,24 @@ class Typesetter:
         return Stack.of(surface.entries, width_pt)
 
     def _cell(self, cell: NativeCell, width_pt: float) -> Stack:
-        only_text = all(isinstance(item, Run) for item in items_in(cell.paragraphs))
+        only_text = all(isinstance(item, TextRun) for item in items_in(cell.paragraphs))
         if cell.vertical_text and only_text:
             return set_vertical_text(cell, width_pt, self._lettering)
         return self.stack(cell.paragraphs, width_pt, cell.one_line)
 
-    def _object(self, item: Object) -> Piece:
+    def _object(self, item: _Object) -> Piece:
         if isinstance(item, Equation):
-            return _with_margins(Formula.of(item, self._lettering), item.placement.margins)
+            return _with_margins(_Formula.of(item, self._lettering), item.placement.margins)
         piece = set_table(item, self._cell) if isinstance(item, NativeTable) else self._figure(item)
         captioned = self._with_caption(piece, item.caption) if item.caption else piece
         return _with_margins(captioned, item.placement.margins)
 
-    def _figure(self, drawing: Drawing) -> Figure:
+    def _figure(self, drawing: Drawing) -> _Figure:
         shapes = []
         for shape in drawing.shapes:
             width = shape.box_pt.width - shape.margins.left - shape.margins.right
             shapes.append((shape, self.stack(shape.paragraphs, max(width, MIN_LINE_WIDTH_PT))))
-        return Figure(drawing.placement.width_pt, drawing.placement.height_pt, shapes)
+        return _Figure(drawing.placement.width_pt, drawing.placement.height_pt, shapes)
 
     def _with_caption(self, piece: Piece, caption: Caption) -> Piece:
         beside = caption.side in ("left", "right")
@@ -179,7 +189,7 @@ class Typesetter:
         return Stack.of([Entry(0.0, 0.0, first), Entry(x, y, second)], x + second.width_pt)
 
 
-def _narrowed(item: Object, width_pt: float) -> Object:
+def _narrowed(item: _Object, width_pt: float) -> _Object:
     """Hancom clips a picture to its cell; unclipped it would lie under the next cell's text."""
     place = item.placement
     if not isinstance(item, Drawing) or not place.width_pt > width_pt > 0:

@@ -1,4 +1,12 @@
-"""The adapter for WeasyPrint."""
+"""Prints pages to PDF. This is the one adapter for WeasyPrint.
+
+WeasyPrint lays out each page's graphics, and its text engine then draws the strings over them.
+Every string already has its place. As an HTML element it would also pass through the cascade and
+the layout, at six times the cost, so it gets the calls that WeasyPrint makes for text in an SVG.
+
+Those calls are not public, so pyproject.toml holds WeasyPrint to one major version.
+tests/render/test_weasy.py names what has changed if it is upgraded.
+"""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -19,14 +27,10 @@ from hwpgt.render.fonts import Font
 from hwpgt.render.html import Markup
 from hwpgt.render.primitives import Text
 
-# MERGED render.weasy_text
-# Strings set and drawn by WeasyPrint's text engine, without its box layout.
-#
-# Every string already has its place. As an HTML element it would also pass through the cascade and
-# the layout, at six times the cost. These are the calls that WeasyPrint makes for text in an SVG.
-# They are not its public interface, so pyproject.toml holds it to one major version.
+# Importing WeasyPrint sets this for the whole process, and half an image would pass as whole.
+ImageFile.LOAD_TRUNCATED_IMAGES = False
 
-
+_MEDIA_TYPES = {b"<sv": "image/svg+xml", b"\x89PN": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 _PX_PER_PT = 96 / 72
 _ITALIC_SLANT = -0.21
 _LEAST_SPACING_PT = 0.005
@@ -34,12 +38,58 @@ _LEAST_SPACING_PT = 0.005
 _FEATURES = b"kern 0,liga 0,clig 0,dlig 0,hlig 0,calt 0,locl 0"
 
 
+# Pages
+
+
+class _EmbeddedOnly(URLFetcher):  # type: ignore[misc]
+    """Serves only the document's own resources. The default would read files and the network."""
+
+    def __init__(self, resources: dict[str, bytes]) -> None:
+        super().__init__(allowed_protocols=())
+        self._resources = resources
+
+    def fetch(self, url: str, headers: object = None) -> Any:
+        if url not in self._resources:
+            raise ValueError(f"not embedded in the document: {url}")
+        data = self._resources[url]
+        return URLFetcherResponse(url, data, {"Content-Type": _MEDIA_TYPES[data[:3]]})
+
+
+class _LetteredPage:
+    """Wraps WeasyPrint's page, so that it paints its strings over itself."""
+
+    def __init__(self, page: Any, texts: Sequence[Text]) -> None:
+        self._page = page
+        self._texts = texts
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._page, name)
+
+    def paint(self, stream: Any, scale: float = 1) -> None:
+        self._page.paint(stream, scale)
+        with stream.stacked():
+            stream.transform(a=scale, d=scale)
+            for text in self._texts:
+                _draw_text(stream, text)
+
+
+def html_to_pdf(markup: Markup) -> bytes:
+    html = weasyprint.HTML(string=markup.html, url_fetcher=_EmbeddedOnly(markup.resources))
+    document = html.render(font_config=_font_configuration())
+    pages = [_LetteredPage(*pair) for pair in zip(document.pages, markup.texts, strict=True)]
+    pdf: bytes = document.copy(pages).write_pdf()
+    return pdf
+
+
+# Strings
+
+
 @cache
-def font_configuration() -> Any:
+def _font_configuration() -> Any:
     return FontConfiguration()
 
 
-def draw_text(stream: Any, text: Text) -> None:
+def _draw_text(stream: Any, text: Text) -> None:
     """`stream` is a page's, in CSS pixels from its top left."""
     style, baseline_px = _line_style(text.font, round(text.size, 2))
     spaced = len(text.text) > 1 and abs(text.letter_spacing) > _LEAST_SPACING_PT
@@ -68,7 +118,7 @@ def _shaped(string: str, style: Any) -> Any:
 
 @lru_cache(maxsize=256)
 def _line_style(font: Font, size_pt: float) -> tuple[Any, float]:
-    """The computed style of a line of no height, and how far below it the baseline lies."""
+    """Returns the style of a line of no height, and how far below it the baseline lies."""
     style = Style(
         INITIAL_VALUES,
         line_height=0.0,
@@ -76,7 +126,7 @@ def _line_style(font: Font, size_pt: float) -> tuple[Any, float]:
         font_weight=700 if font.bold else 400,
         font_size=size_pt * _PX_PER_PT,
     )
-    style.font_config = font_configuration()
+    style.font_config = _font_configuration()
     return style, strut(style)[1]
 
 
@@ -85,53 +135,3 @@ def _line_to_page(text: Text) -> tuple[float, ...]:
     slant = _ITALIC_SLANT if text.italic else 0.0
     x_px, y_px = (text.x - slant * drop) * _PX_PER_PT, (text.baseline - drop) * _PX_PER_PT
     return round(text.scale_x, 3), 0, slant, 1, round(x_px, 2), round(y_px, 2)
-
-
-# MERGED render.weasy
-# The adapter for WeasyPrint.
-
-
-# Importing WeasyPrint sets this for the whole process, and half an image would pass as whole.
-ImageFile.LOAD_TRUNCATED_IMAGES = False
-
-_MEDIA_TYPES = {b"<sv": "image/svg+xml", b"\x89PN": "image/png", b"\xff\xd8\xff": "image/jpeg"}
-
-
-class _EmbeddedOnly(URLFetcher):  # type: ignore[misc]
-    """The default fetcher would read files and the network."""
-
-    def __init__(self, resources: dict[str, bytes]) -> None:
-        super().__init__(allowed_protocols=())
-        self._resources = resources
-
-    def fetch(self, url: str, headers: object = None) -> Any:
-        if url not in self._resources:
-            raise ValueError(f"not embedded in the document: {url}")
-        data = self._resources[url]
-        return URLFetcherResponse(url, data, {"Content-Type": _MEDIA_TYPES[data[:3]]})
-
-
-class _LetteredPage:
-    """A laid-out page that paints its strings over itself."""
-
-    def __init__(self, page: Any, texts: Sequence[Text]) -> None:
-        self._page = page
-        self._texts = texts
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._page, name)
-
-    def paint(self, stream: Any, scale: float = 1) -> None:
-        self._page.paint(stream, scale)
-        with stream.stacked():
-            stream.transform(a=scale, d=scale)
-            for text in self._texts:
-                draw_text(stream, text)
-
-
-def html_to_pdf(markup: Markup) -> bytes:
-    html = weasyprint.HTML(string=markup.html, url_fetcher=_EmbeddedOnly(markup.resources))
-    document = html.render(font_config=font_configuration())
-    pages = [_LetteredPage(*pair) for pair in zip(document.pages, markup.texts, strict=True)]
-    pdf: bytes = document.copy(pages).write_pdf()
-    return pdf

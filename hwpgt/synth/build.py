@@ -1,4 +1,4 @@
-"""Short ways to write a Document by hand.
+"""Gives short ways to write a Document by hand.
 
     document(
         "1. 예산 현황",
@@ -31,8 +31,8 @@ from hwpgt.hwp.document import (
     NativeTable,
     Paragraph,
     Placement,
-    Run,
     Section,
+    TextRun,
 )
 from hwpgt.hwp.styles import (
     Alignment,
@@ -51,7 +51,7 @@ from hwpgt.hwp.styles import (
 from hwpgt.synth.catalogue import PT_PER_MM
 
 Content = str | Item | Paragraph | Sequence[str | Item | Paragraph]
-"""Text, objects or whole paragraphs. Neighbours that are not paragraphs share one."""
+"""Content is text, objects or paragraphs. Neighbours that are not paragraphs share one."""
 
 PLAIN = CharStyle()
 A4 = PageSetup()
@@ -73,18 +73,18 @@ def font(
     bold: bool = False,
     color: str = PLAIN.color,
 ) -> CharStyle:
-    """One face, width and spacing for every script."""
+    """Makes a style with one face, width and spacing for every script."""
     scripts = (ScriptStyle(name, width, spacing),) * len(Script)
     return CharStyle(size_pt, scripts, color, bold=bold)
 
 
 def rule(width_mm: float = 0.12, kind: LineKind = "solid", color: str = THIN.color) -> Border:
-    """A file can hold only the widths in `codes.RULE_WIDTHS_MM`."""
+    """A file can hold only the widths in `catalogue.RULE_WIDTHS_MM`."""
     return Border(kind, round(width_mm * PT_PER_MM, 2), color)
 
 
-def superscript(text: str, style: CharStyle = PLAIN) -> Run:
-    return Run(text, replace(style, superscript=True))
+def superscript(text: str, style: CharStyle = PLAIN) -> TextRun:
+    return TextRun(text, replace(style, superscript=True))
 
 
 def paragraph(
@@ -95,7 +95,9 @@ def paragraph(
 ) -> Paragraph:
     """`style` is that of the plain strings, in which `\\n` is a line break."""
     return Paragraph(
-        tuple(Run(item, style) if isinstance(item, str) else item for item in items if item != ""),
+        tuple(
+            TextRun(item, style) if isinstance(item, str) else item for item in items if item != ""
+        ),
         ParagraphStyle(align, line_spacing=line_spacing),
         end_style=style,
     )
@@ -107,7 +109,7 @@ def paragraphs(
     align: Alignment = "justify",
     line_spacing: float = 160.0,
 ) -> tuple[Paragraph, ...]:
-    """At least one paragraph, as every cell and caption has."""
+    """Returns at least one paragraph, as every cell and caption has."""
     parts = [content] if isinstance(content, str | Item | Paragraph) else content
     made: list[Paragraph] = []
     for _, group in groupby(parts or [""], lambda part: isinstance(part, Paragraph)):
@@ -120,7 +122,7 @@ def paragraphs(
 
 @dataclass(frozen=True, slots=True)
 class DraftCell:
-    """A cell that has no place yet. What is None comes from its table."""
+    """Holds a cell that has no place yet. What is None comes from its table."""
 
     content: Content
     row_span: int
@@ -208,7 +210,7 @@ S = TypeVar("S", bound=_Spanning)
 
 
 def addressed(rows: Sequence[Sequence[S]]) -> list[tuple[int, int, S]]:
-    """Each cell with its row and column."""
+    """Returns each cell with its row and column."""
     placed = []
     filled_to: dict[int, int] = {}
     for row, drafts in enumerate(rows):
@@ -232,5 +234,5 @@ def section(*blocks: Content, page: PageSetup = A4) -> Section:
 
 
 def document(*blocks: Content, page: PageSetup = A4) -> Document:
-    """A document of one section, in which each block starts a new paragraph."""
+    """Makes a document of one section, in which each block starts a new paragraph."""
     return Document((section(*blocks, page=page),))

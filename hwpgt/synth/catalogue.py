@@ -1,20 +1,18 @@
-"""The styles of a document, numbered. Both formats keep them apart from the text."""
+"""Holds what the two writers share: the formats' codes and units, and a document's numbered styles.
+
+The readers keep tables of codes of their own, so that a round trip checks one against the other.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from hwpgt.hwp.document import Document, NativeTable, Paragraph, Run
+from hwpgt.hwp.document import Document, NativeTable, Paragraph, TextRun
 from hwpgt.hwp.styles import BorderFill, CharStyle, Margins, ParagraphStyle, Script, TabStop
 
-# MERGED synth.codes
-# The model's names and measures as the two formats spell them.
-#
-# The readers keep tables of their own, so that a round trip checks one against the other.
-
-
-HWPUNITS_PER_PT = 100
+# Codes and units
+_HWPUNITS_PER_PT = 100
 PT_PER_MM = 72 / 25.4
 RULE_WIDTHS_MM = (0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0)
 
@@ -28,28 +26,37 @@ SIDE_CAPTION_WIDTH_PT = 85.04
 PAGE_BORDER_OFFSET_PT = 14.17
 USUAL_NOTE_LINE_LENGTH = -1
 NOTE_SPACING_PT = (8.5, 5.67, 2.83)
-"""Above the line, below it, and between notes."""
+"""These gaps lie above the notes' line, below it, and between notes."""
 KOREAN_LANGUAGE_ID = 1042
 
+# Styles and content
+T = TypeVar("T", bound=Hashable)
 
-class Code(NamedTuple):
+_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f]")
+_PREVIEW_CHARACTERS = 1000
+
+
+# Codes and units
+
+
+class _Code(NamedTuple):
     hwp5: int
     hwpx: str
 
 
-def _numbered(**hwpx_words: str) -> dict[str, Code]:
-    return {name: Code(number, word) for number, (name, word) in enumerate(hwpx_words.items())}
+def _numbered(**hwpx_words: str) -> dict[str, _Code]:
+    return {name: _Code(number, word) for number, (name, word) in enumerate(hwpx_words.items())}
 
 
 LINE_KINDS = {
-    "solid": Code(1, "SOLID"),
+    "solid": _Code(1, "SOLID"),
     # Not a slip: Hancom saves its dotted line as DASH, and its dashed line as DOT.
-    "dash": Code(2, "DOT"),
-    "dot": Code(3, "DASH"),
-    "dash_dot": Code(4, "DASH_DOT"),
-    "double": Code(8, "DOUBLE_SLIM"),
-    "triple": Code(11, "SLIM_THICK_SLIM"),
-    "wave": Code(12, "WAVE"),
+    "dash": _Code(2, "DOT"),
+    "dot": _Code(3, "DASH"),
+    "dash_dot": _Code(4, "DASH_DOT"),
+    "double": _Code(8, "DOUBLE_SLIM"),
+    "triple": _Code(11, "SLIM_THICK_SLIM"),
+    "wave": _Code(12, "WAVE"),
 }
 ALIGNMENTS = _numbered(
     justify="JUSTIFY",
@@ -78,11 +85,11 @@ PAGE_BREAKS = _numbered(never="NONE", between_rows="TABLE", inside_cells="CELL")
 
 
 def hwpunits(length_pt: float) -> int:
-    return round(length_pt * HWPUNITS_PER_PT)
+    return round(length_pt * _HWPUNITS_PER_PT)
 
 
 def doubled_hwpunits(length_pt: float) -> int:
-    """The measure of paragraph margins, line spacing and tab stops."""
+    """Paragraph margins, line spacing and tab stops are stored in these units."""
     return hwpunits(2 * length_pt)
 
 
@@ -96,17 +103,10 @@ def rule_width_index(width_pt: float) -> int:
     return errors.index(min(errors))
 
 
-# MERGED synth.catalogue
-# The styles of a document, numbered. Both formats keep them apart from the text.
+# Styles and content
 
 
-T = TypeVar("T", bound=Hashable)
-
-_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f]")
-PREVIEW_CHARACTERS = 1000
-
-
-class Numbering(Generic[T]):
+class _Numbered(Generic[T]):
     """Gives each distinct value the next number when it is first asked for."""
 
     def __init__(self, first: int = 0) -> None:
@@ -124,14 +124,14 @@ class Numbering(Generic[T]):
 
 
 class Catalogue:
-    """Filled while the sections are written, and then written itself."""
+    """Numbers the styles while the sections are written, and is then written itself."""
 
     def __init__(self) -> None:
-        self.fonts = [Numbering[str]() for _ in Script]
-        self.char_styles = Numbering[CharStyle]()
-        self.paragraph_styles = Numbering[ParagraphStyle]()
-        self.tab_sets = Numbering[tuple[TabStop, ...]]()
-        self.border_fills = Numbering[BorderFill](first=1)
+        self.fonts = [_Numbered[str]() for _ in Script]
+        self.char_styles = _Numbered[CharStyle]()
+        self.paragraph_styles = _Numbered[ParagraphStyle]()
+        self.tab_sets = _Numbered[tuple[TabStop, ...]]()
+        self.border_fills = _Numbered[BorderFill](first=1)
         self.n_tables = 0
         self.no_border = self.border_fills.number(BorderFill())
         # The one named style, 바탕글, refers to the first of each.
@@ -143,7 +143,7 @@ class Catalogue:
         return self.n_tables
 
     def complete(self) -> None:
-        """Number what the styles themselves refer to, since the counts are written first."""
+        """Numbers what the styles themselves refer to, since the counts are written first."""
         for char_style in self.char_styles:
             self.font_numbers(char_style)
         for style in self.paragraph_styles:
@@ -157,14 +157,14 @@ class Catalogue:
         return [fonts.number(script.font) for fonts, script in pairs]
 
 
-def writable_items(paragraph: Paragraph) -> Iterator[Run | NativeTable]:
+def writable_items(paragraph: Paragraph) -> Iterator[TextRun | NativeTable]:
     """Refuses what would be lost. Stored lines are a cache, which Hancom rebuilds."""
     if paragraph.marker or (paragraph.columns and paragraph.columns.widths):
         raise ValueError("cannot write automatic markers or unequal columns")
     for item in paragraph.items:
-        if not isinstance(item, Run | NativeTable):
+        if not isinstance(item, TextRun | NativeTable):
             raise ValueError(f"cannot write a {type(item).__name__}")
-        if isinstance(item, Run) and _CONTROL_CHARACTER.search(item.text):
+        if isinstance(item, TextRun) and _CONTROL_CHARACTER.search(item.text):
             raise ValueError(f"cannot write the control character in {item.text!r}")
         if isinstance(item, NativeTable) and any(cell.field_name for cell in item.cells):
             raise ValueError("cannot write a cell's field name")
@@ -172,15 +172,15 @@ def writable_items(paragraph: Paragraph) -> Iterator[Run | NativeTable]:
 
 
 def usual_margins(table: NativeTable) -> Margins:
-    """These are stored as the table's; only the cells that differ have their own."""
+    """Returns the commonest margins. They are stored as the table's; other cells have theirs."""
     return Counter(cell.margins for cell in table.cells).most_common(1)[0][0]
 
 
 def preview_text(document: Document) -> str:
-    """The start of the body text, which file managers show."""
+    """Returns the start of the body text, which file managers show."""
     lines = (
-        "".join(item.text for item in paragraph.items if isinstance(item, Run))
+        "".join(item.text for item in paragraph.items if isinstance(item, TextRun))
         for section in document.sections
         for paragraph in section.paragraphs
     )
-    return "\r\n".join(lines)[:PREVIEW_CHARACTERS]
+    return "\r\n".join(lines)[:_PREVIEW_CHARACTERS]

@@ -1,4 +1,4 @@
-"""The columns of lists and the fields of forms: names, with values that suit them."""
+"""Samples the text of random documents: words, phrases, numbers, dates and named fields."""
 
 import tomllib
 from collections.abc import Callable, Mapping
@@ -10,11 +10,42 @@ from typing import TypeVar
 
 from hwpgt.synth.table_spec import Entry, Role, figure
 
-# MERGED synth.varied.chance
-# Random choices, words and phrases.
-
-
+# Words and phrases
 T = TypeVar("T")
+
+# A column's values, which are all written alike
+Source = Callable[[], str]
+
+SIGNS = {
+    ("△", ""): 10,
+    ("-", ""): 9,
+    ("△ ", ""): 1,
+    ("▲", ""): 1,
+    ("▽", "▲"): 1,
+    ("▼", "▲"): 1,
+    ("▽", "△"): 0.5,
+    ("-", "+"): 1,
+    ("△", "+"): 1,
+    ("−", ""): 0.5,
+}
+"""Each pair is a way to write minus and plus, with its weight."""
+CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮"
+_DATE_PATTERNS = (
+    "{y}. {m}. {d}.",
+    "{y}.{m:02}.{d:02}",
+    "{y}-{m:02}-{d:02}",
+    "’{yy:02}.{m}.{d}.",
+    "{y}년 {m}월",
+    "{m}.{d}.({weekday})",
+    "’{yy:02}.{m}월",
+    "{m}월 {d}일",
+    "{y}/{m:02}/{d:02}",
+    "{y}~{later}",
+    "{hour:02}:00~{hour:02}:{minute}",
+)
+
+
+# Words and phrases
 
 
 @cache
@@ -23,8 +54,8 @@ def _word_lists() -> dict[str, list[str]]:
     return {kind: [w.replace("_", " ") for w in words.split()] for kind, words in listed.items()}
 
 
-class Chance(Random):
-    """A `kind` is the name of a list in words.toml."""
+class Rng(Random):
+    """Samples Korean words and phrases as well as numbers. A `kind` is a list in words.toml."""
 
     def happens(self, probability: float) -> bool:
         return self.random() < probability
@@ -36,7 +67,7 @@ class Chance(Random):
         return self.choice(_word_lists()[self.choice(kinds)])
 
     def words(self, kind: str, count: int) -> list[str]:
-        """They repeat only once the list is used up."""
+        """Samples words that repeat only once the list is used up."""
         listed = _word_lists()[kind]
         drawn = self.sample(listed, min(count, len(listed)))
         return [drawn[index % len(drawn)] for index in range(count)]
@@ -48,7 +79,7 @@ class Chance(Random):
         return self.word("subjects") + self.word("offices")
 
     def body(self) -> str:
-        """A firm or a public body."""
+        """Samples the name of a firm or a public body."""
         name = self.choice([self.word("subjects"), self.place()[:-1], self.word("loanwords")])
         return self.word("body_patterns").format(name)
 
@@ -89,7 +120,7 @@ class Chance(Random):
         return " ".join([*parts, self.word("endings")])
 
     def phrase(self) -> str:
-        """Nouns, as headings and short items are written."""
+        """Samples a string of nouns, as headings and short items are written."""
         words = [self.word("nouns", "nouns", "subjects", "loanwords") for _ in range(3)]
         joint = self.weighted({" ": 8, "·": 1, ", ": 1, " 및 ": 2, "": 1, "/": 0.3})
         return joint.join(words[: self.randint(1, 3)]) + f" {self.word('actions', 'nouns')}"
@@ -125,183 +156,150 @@ class Chance(Random):
         return lead + (self.choice(["\n     ", "   "]).join(notes) or self.sentence()) + source
 
 
-# MERGED synth.varied.values
-# Sources of a column's values. The values of one source are written alike.
+# A column's values, which are all written alike
 
 
-Source = Callable[[], str]
-
-SIGNS = {
-    ("△", ""): 10,
-    ("-", ""): 9,
-    ("△ ", ""): 1,
-    ("▲", ""): 1,
-    ("▽", "▲"): 1,
-    ("▼", "▲"): 1,
-    ("▽", "△"): 0.5,
-    ("-", "+"): 1,
-    ("△", "+"): 1,
-    ("−", ""): 0.5,
-}
-"""How a paper writes minus and plus."""
-CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮"
-DATE_PATTERNS = (
-    "{y}. {m}. {d}.",
-    "{y}.{m:02}.{d:02}",
-    "{y}-{m:02}-{d:02}",
-    "’{yy:02}.{m}.{d}.",
-    "{y}년 {m}월",
-    "{m}.{d}.({weekday})",
-    "’{yy:02}.{m}월",
-    "{m}월 {d}일",
-    "{y}/{m:02}/{d:02}",
-    "{y}~{later}",
-    "{hour:02}:00~{hour:02}:{minute}",
-)
-
-
-def numbers(chance: Chance, signs: tuple[str, str]) -> Source:
-    decimals = chance.weighted({0: 10, 1: 8, 2: 2, 3: 0.3})
-    digits = chance.uniform(0.3, 3) if decimals else chance.triangular(0.8, 9, 3)
-    negative_share = chance.weighted({0.0: 5, 0.15: 2, 0.5: 3})
+def numbers(rng: Rng, signs: tuple[str, str]) -> Source:
+    decimals = rng.weighted({0: 10, 1: 8, 2: 2, 3: 0.3})
+    digits = rng.uniform(0.3, 3) if decimals else rng.triangular(0.8, 9, 3)
+    negative_share = rng.weighted({0.0: 5, 0.15: 2, 0.5: 3})
     minus, plus = signs[0], signs[1] if negative_share else ""
-    pattern = chance.weighted(
-        {"{}": 30, "({})": 1.5, "{}%": 2, "{}" + chance.word("counters"): 2, "<{}>": 0.3}
+    pattern = rng.weighted(
+        {"{}": 30, "({})": 1.5, "{}%": 2, "{}" + rng.word("counters"): 2, "<{}>": 0.3}
     )
-    gap_share = chance.weighted({0.0: 6, 0.08: 3, 0.4: 1})
-    gap = chance.weighted({"-": 6, "": 3, "0": 1, "…": 0.3, "..": 0.5, "순증": 0.3})
-    separator = "," if chance.happens(0.93) else ""
+    gap_share = rng.weighted({0.0: 6, 0.08: 3, 0.4: 1})
+    gap = rng.weighted({"-": 6, "": 3, "0": 1, "…": 0.3, "..": 0.5, "순증": 0.3})
+    separator = "," if rng.happens(0.93) else ""
 
     def value() -> str:
-        if chance.happens(gap_share):
+        if rng.happens(gap_share):
             return gap
-        size = 10 ** (digits + chance.uniform(-1.3, 0.3))
-        signed = -size if chance.happens(negative_share) else size
+        size = 10 ** (digits + rng.uniform(-1.3, 0.3))
+        signed = -size if rng.happens(negative_share) else size
         return pattern.format(figure(signed, decimals, minus, plus).replace(",", separator))
 
     return value
 
 
-def dates(chance: Chance) -> Source:
-    pattern = chance.choice(DATE_PATTERNS)
+def _dates(rng: Rng) -> Source:
+    pattern = rng.choice(_DATE_PATTERNS)
 
     def value() -> str:
-        year = chance.randint(1995, 2030)
+        year = rng.randint(1995, 2030)
         return pattern.format(
             y=year,
             yy=year % 100,
-            later=year + chance.randint(1, 5),
-            m=chance.randint(1, 12),
-            d=chance.randint(1, 28),
-            weekday=chance.choice("월화수목금토일"),
-            hour=chance.randint(8, 18),
-            minute=chance.randrange(10, 60, 10),
+            later=year + rng.randint(1, 5),
+            m=rng.randint(1, 12),
+            d=rng.randint(1, 28),
+            weekday=rng.choice("월화수목금토일"),
+            hour=rng.randint(8, 18),
+            minute=rng.randrange(10, 60, 10),
         )
 
     return value
 
 
-def serials(chance: Chance) -> Source:
-    pattern = chance.weighted({"{}": 8, "{:02}": 1, "{}.": 1, "1-{}": 1, "제{}호": 0.5})
+def serials(rng: Rng) -> Source:
+    pattern = rng.weighted({"{}": 8, "{:02}": 1, "{}.": 1, "1-{}": 1, "제{}호": 0.5})
     numbers = count(1)
-    if chance.happens(0.08):
+    if rng.happens(0.08):
         return lambda: CIRCLED[(next(numbers) - 1) % len(CIRCLED)]
     return lambda: pattern.format(next(numbers))
 
 
-def periods(chance: Chance, n: int) -> list[str]:
-    first, cycle, patterns = chance.choice(
+def periods(rng: Rng, n: int) -> list[str]:
+    first, cycle, patterns = rng.choice(
         [
-            (chance.randint(1990, 2025), 9999, ["{}", "{}년", "{}년도", "FY{}"]),
-            (chance.randint(10, 25), 99, ["’{}", "’{}년", "’{}년말"]),
-            (chance.randint(1, 12), 12, ["{}월", "25.{}월", "{}월말"]),
-            (chance.randint(2015, 2028), 9999, ["{}", "{}년", "{}.12", "{}년 말"]),
+            (rng.randint(1990, 2025), 9999, ["{}", "{}년", "{}년도", "FY{}"]),
+            (rng.randint(10, 25), 99, ["’{}", "’{}년", "’{}년말"]),
+            (rng.randint(1, 12), 12, ["{}월", "25.{}월", "{}월말"]),
+            (rng.randint(2015, 2028), 9999, ["{}", "{}년", "{}.12", "{}년 말"]),
             (1, 4, ["{}/4", "{}분기", "Q{}", "{}차"]),
         ]
     )
-    pattern = chance.choice(patterns)
+    pattern = rng.choice(patterns)
     return [pattern.format((first + step - 1) % cycle + 1) for step in range(n)]
 
 
-def note_mark(chance: Chance, probability: float) -> str:
+def note_mark(rng: Rng, probability: float) -> str:
     marks = {"1)": 5, "2)": 4, "3)": 2, "4)": 1, "6)": 0.5, "*": 2, "**": 0.5, "p": 2, "e)": 0.5}
-    return chance.weighted(marks) if chance.happens(probability) else ""
+    return rng.weighted(marks) if rng.happens(probability) else ""
 
 
-# MERGED synth.varied.fields
-# The columns of lists and the fields of forms: names, with values that suit them.
+# The columns of lists and the fields of forms
 
 
-def prose_entry(chance: Chance, text: str) -> Entry:
+def prose_entry(rng: Rng, text: str) -> Entry:
     """Now and then a word or two stand out, or a remark follows in smaller type."""
     words = text.split(" ")
-    start = chance.randrange(len(words))
-    stress = " ".join(words[start : start + chance.randint(1, 3)]) * chance.happens(0.25)
-    aside = f"({chance.phrase()})" if text and chance.happens(0.12) else ""
+    start = rng.randrange(len(words))
+    stress = " ".join(words[start : start + rng.randint(1, 3)]) * rng.happens(0.25)
+    aside = f"({rng.phrase()})" if text and rng.happens(0.12) else ""
     return Entry(text, "prose", stress=stress, aside=aside)
 
 
-def field(chance: Chance) -> tuple[str, Callable[[], Entry]]:
-    """A name, and the source of its values."""
-    names, role, source = chance.choice(_kinds(chance))
+def field(rng: Rng) -> tuple[str, Callable[[], Entry]]:
+    """Samples a field's name, and the source of its values."""
+    names, role, source = rng.choice(_kinds(rng))
 
     def value() -> Entry:
-        return prose_entry(chance, source()) if role == "prose" else Entry(source(), role)
+        return prose_entry(rng, source()) if role == "prose" else Entry(source(), role)
 
-    return chance.choice(names.split("|")), value
+    return rng.choice(names.split("|")), value
 
 
-def _kinds(chance: Chance) -> list[tuple[str, Role, Source]]:
+def _kinds(rng: Rng) -> list[tuple[str, Role, Source]]:
     def sometimes(source: Source) -> Source:
-        return lambda: source() if chance.happens(0.3) else ""
+        return lambda: source() if rng.happens(0.3) else ""
 
     def code() -> str:
-        return f"{chance.choice('ABCDEFGHKMPRSTX')}{chance.randint(1, 99):02}-{chance.digits(4)}"
+        return f"{rng.choice('ABCDEFGHKMPRSTX')}{rng.randint(1, 99):02}-{rng.digits(4)}"
 
     def address() -> str:
-        road = "".join(chance.words("syllables", 2))
-        return f"{chance.word('regions')} {chance.place()} {road}로 {chance.randint(1, 400)}"
+        road = "".join(rng.words("syllables", 2))
+        return f"{rng.word('regions')} {rng.place()} {road}로 {rng.randint(1, 400)}"
 
     def mailbox() -> str:
-        return f"{chance.word('english')}{chance.digits(chance.randint(0, 4))}@example.kr"
+        return f"{rng.word('english')}{rng.digits(rng.randint(0, 4))}@example.kr"
 
     def won() -> str:
-        hundred_millions = f"{chance.randint(1, 90)}억" * chance.happens(0.5)
-        return f"{hundred_millions}{chance.randint(1, 9)}{chance.choice(['천', '백', '0'])}만원"
+        hundred_millions = f"{rng.randint(1, 90)}억" * rng.happens(0.5)
+        return f"{hundred_millions}{rng.randint(1, 9)}{rng.choice(['천', '백', '0'])}만원"
 
     def two_lines() -> str:
-        return f"{chance.body()}\n({chance.office()})"
+        return f"{rng.body()}\n({rng.office()})"
 
     def listing() -> str:
-        return ", ".join(chance.words(chance.choice(["goods", "nouns"]), chance.randint(2, 6)))
+        return ", ".join(rng.words(rng.choice(["goods", "nouns"]), rng.randint(2, 6)))
 
     def days() -> Source:
-        day = dates(chance)
-        return (lambda: f"{day()} ~ {day()}") if chance.happens(0.2) else day
+        day = _dates(rng)
+        return (lambda: f"{day()} ~ {day()}") if rng.happens(0.2) else day
 
-    text_role: Role = chance.choice(["prose", "word"])
+    text_role: Role = rng.choice(["prose", "word"])
     return [
-        ("사업명|과제명|세부 사업|건명", text_role, chance.project),
-        ("항목|명칭|종류|업무|제목", text_role, chance.phrase),
-        ("주요 내용|추진 계획|사유|설명", "prose", chance.sentence),
-        ("세부 내용|지원 내용|역할|조치 사항", "prose", lambda: chance.bullets(2)),
+        ("사업명|과제명|세부 사업|건명", text_role, rng.project),
+        ("항목|명칭|종류|업무|제목", text_role, rng.phrase),
+        ("주요 내용|추진 계획|사유|설명", "prose", rng.sentence),
+        ("세부 내용|지원 내용|역할|조치 사항", "prose", lambda: rng.bullets(2)),
         ("품목|대상|제출 서류|범위", text_role, listing),
-        ("담당 부서|부서명|소관", "word", chance.office),
-        ("기관명|업체명|상호|주관 기관|소속", "word", chance.choice([chance.body, two_lines])),
-        ("지역|위치|대상지", "word", chance.place),
+        ("담당 부서|부서명|소관", "word", rng.office),
+        ("기관명|업체명|상호|주관 기관|소속", "word", rng.choice([rng.body, two_lines])),
+        ("지역|위치|대상지", "word", rng.place),
         ("소재지|주소", "prose", address),
         ("일자|기간|일시|시행일", "word", days()),
-        ("금액|사업비|예산액|단가(원)", "number", numbers(chance, ("△", ""))),
-        ("수량|규모|인원|실적", "number", numbers(chance, ("-", ""))),
-        ("기준|한도|요건|목표", "word", chance.quantity),
+        ("금액|사업비|예산액|단가(원)", "number", numbers(rng, ("△", ""))),
+        ("수량|규모|인원|실적", "number", numbers(rng, ("-", ""))),
+        ("기준|한도|요건|목표", "word", rng.quantity),
         ("과태료|지원액|수수료|매출액", "word", won),
-        ("상태|결과|등급", "word", lambda: chance.word("statuses")),
-        ("성명|대표자|이름", "word", chance.person),
-        ("담당자|위원", "word", lambda: f"{chance.word('surnames')}○○ {chance.word('ranks')}"),
-        ("연락처|전화|전화번호", "word", chance.phone),
+        ("상태|결과|등급", "word", lambda: rng.word("statuses")),
+        ("성명|대표자|이름", "word", rng.person),
+        ("담당자|위원", "word", lambda: f"{rng.word('surnames')}○○ {rng.word('ranks')}"),
+        ("연락처|전화|전화번호", "word", rng.phone),
         ("전자우편|이메일|E-mail", "word", mailbox),
         ("코드|관리번호|ID", "word", code),
-        ("영문명|Name|Description", text_role, lambda: chance.english(5).capitalize()),
-        ("분야|Type|규격", "word", lambda: chance.word("latin", "subjects", "loanwords", "hanja")),
-        ("비고|비 고|참고", "word", sometimes(lambda: chance.word("statuses", "latin"))),
+        ("영문명|Name|Description", text_role, lambda: rng.english(5).capitalize()),
+        ("분야|Type|규격", "word", lambda: rng.word("latin", "subjects", "loanwords", "hanja")),
+        ("비고|비 고|참고", "word", sometimes(lambda: rng.word("statuses", "latin"))),
     ]

@@ -1,4 +1,7 @@
-"""How a table looks, apart from what it says."""
+"""Describes a table to generate: a `TableSpec` is what it says, and a `Look` is how it looks.
+
+typeset.py makes a native table of the two.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +12,7 @@ from hwpgt.hwp.document import NativeTable
 from hwpgt.hwp.styles import BLACK, Alignment, Border, Margins, VerticalAlignment
 from hwpgt.synth.build import CELL_MARGINS, THIN, addressed, rule
 
-# MERGED synth.papers.sheet
-# What a table says, apart from how it looks.
-
-
+# What a table says
 Role = Literal[
     "head", "corner", "stub", "item", "section", "number", "word", "prose", "prompt",
     "title", "unit", "footnote",
@@ -26,23 +26,31 @@ Side = Literal["left", "right", "top", "bottom"]
 ABOVE_RULES: tuple[Role, ...] = ("title", "unit")
 OUTSIDE_RULES: tuple[Role, ...] = (*ABOVE_RULES, "footnote")
 
+# How it looks
+HEAVY = rule(0.4)
+
+
+# What a table says
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """An entry is what one cell says, and its role in the table."""
+
     text: str
     """Each line is a paragraph."""
     role: Role
     row_span: int = 1
     col_span: int = 1
     note: str = ""
-    """A superscript after the text."""
+    """The note is a superscript after the text."""
     total: bool = False
     inner: NativeTable | None = None
-    """A table below the text."""
+    """This table goes below the text."""
     aside: str = ""
-    """Smaller text after the note."""
+    """The aside is smaller text after the note."""
     stress: str = ""
-    """A part of the text that stands out."""
+    """This part of the text stands out."""
     open_sides: tuple[Side, ...] = ()
     """It draws no rule there, though its neighbour may."""
 
@@ -51,15 +59,15 @@ Rows = Sequence[Sequence[Entry]]
 
 
 @dataclass(frozen=True, slots=True)
-class Sheet:
+class TableSpec:
     rows: Rows
-    """Each lists the entries that start in it."""
+    """Each row lists the entries that start in it."""
     header_rows: int = 0
     stub_cols: int = 0
     shares: Sequence[float] | None = None
-    """The columns' relative widths; otherwise they follow from the text."""
+    """These are the columns' relative widths. Without them, widths follow from the text."""
     group_cols: Sequence[int] = ()
-    """Columns that start a group, and are ruled off as the stub is."""
+    """These columns start a group, and are ruled off as the stub is."""
 
     @property
     def n_cols(self) -> int:
@@ -70,36 +78,36 @@ def entries(role: Role, *texts: str, total: bool = False) -> list[Entry]:
     return [Entry(text, role, total=total) for text in texts]
 
 
-def pruned(sheet: Sheet) -> Sheet:
-    """Without the column edges that no entry has, and so no reader could see."""
-    placed = addressed(sheet.rows)
+def pruned(spec: TableSpec) -> TableSpec:
+    """Removes the column edges that no entry has, since nobody could see them."""
+    placed = addressed(spec.rows)
     edges = sorted({0} | {col + entry.col_span for _, col, entry in placed})
-    rows: list[list[Entry]] = [[] for _ in sheet.rows]
+    rows: list[list[Entry]] = [[] for _ in spec.rows]
     for row, col, entry in placed:
         col_span = edges.index(col + entry.col_span) - edges.index(col)
         rows[row].append(replace(entry, col_span=col_span))
-    shares = sheet.shares and [sum(sheet.shares[left:right]) for left, right in pairwise(edges)]
-    groups = [edges.index(col) for col in sheet.group_cols]
-    return Sheet(rows, sheet.header_rows, edges.index(sheet.stub_cols), shares, groups)
+    shares = spec.shares and [sum(spec.shares[left:right]) for left, right in pairwise(edges)]
+    groups = [edges.index(col) for col in spec.group_cols]
+    return TableSpec(rows, spec.header_rows, edges.index(spec.stub_cols), shares, groups)
 
 
-def framed(sheet: Sheet, title: str = "", unit: str = "", footnote: str = "") -> Sheet:
-    """Authors put these in the table, so that they move with it."""
+def framed(spec: TableSpec, title: str = "", unit: str = "", footnote: str = "") -> TableSpec:
+    """Adds a title, unit and footnote as rows, as authors do so that they move with the table."""
 
     def row(text: str, role: Role) -> list[list[Entry]]:
-        return [[Entry(text, role, 1, sheet.n_cols)]] if text else []
+        return [[Entry(text, role, 1, spec.n_cols)]] if text else []
 
     above = row(title, "title") + row(unit, "unit")
     return replace(
-        sheet,
-        rows=[*above, *sheet.rows, *row(footnote, "footnote")],
-        header_rows=sheet.header_rows and sheet.header_rows + len(above),
+        spec,
+        rows=[*above, *spec.rows, *row(footnote, "footnote")],
+        header_rows=spec.header_rows and spec.header_rows + len(above),
     )
 
 
-def form_sheet(rows: Rows) -> Sheet:
+def form_spec(rows: Rows) -> TableSpec:
     """Forms are drawn on a fine grid of equal units, which their `col_span`s count."""
-    return pruned(Sheet(rows, shares=[1] * sum(entry.col_span for entry in rows[0])))
+    return pruned(TableSpec(rows, shares=[1] * sum(entry.col_span for entry in rows[0])))
 
 
 def figure(value: float, decimals: int = 0, minus: str = "△", plus: str = "") -> str:
@@ -109,11 +117,7 @@ def figure(value: float, decimals: int = 0, minus: str = "△", plus: str = "") 
     return f"{sign}{abs(rounded):,.{decimals}f}"
 
 
-# MERGED synth.papers.look
-# How a table looks, apart from what it says.
-
-
-HEAVY = rule(0.4)
+# How it looks
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +150,7 @@ class Look:
     line_spacing: float = 130.0
     margins: Margins = CELL_MARGINS
     row_padding_pt: float = 8.0
-    """What a row has beyond its text and margins."""
+    """A row has this much height beyond its text and margins."""
     bold_heads: bool = True
     head_color: str = BLACK
     negative_color: str = BLACK
@@ -162,4 +166,4 @@ class Look:
     bold_stubs: bool = False
     stress_color: str = BLACK
     underline_stress: bool = False
-    """Otherwise it is bold."""
+    """Stressed text is bold if it is not underlined."""

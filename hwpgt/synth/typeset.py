@@ -1,11 +1,18 @@
-"""The paragraphs around tables."""
+"""Makes a native table from a `TableSpec` and a `Look`, as an author would in Hancom Office.
+
+1. Columns and rows are sized to their text, from estimates of its glyphs' widths.
+2. Each entry's text becomes styled paragraphs.
+3. Each cell gets its rules, fill and alignment.
+
+`Prose` makes the paragraphs around the tables.
+"""
 
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
-from hwpgt.hwp.document import NativeTable, Paragraph, Run
+from hwpgt.hwp.document import NativeTable, Paragraph, TextRun
 from hwpgt.hwp.styles import (
     BLACK,
     Alignment,
@@ -18,38 +25,53 @@ from hwpgt.hwp.styles import (
 )
 from hwpgt.synth import build
 from hwpgt.synth.build import font, paragraph
-from hwpgt.synth.table_spec import ABOVE_RULES, OUTSIDE_RULES, Entry, Look, Role, Sheet
+from hwpgt.synth.table_spec import ABOVE_RULES, OUTSIDE_RULES, Entry, Look, Role, TableSpec
 
-# MERGED synth.papers.sizing
-# Column widths and row heights, as an author would drag them. Glyph widths are estimates.
+# Column widths and row heights
+_Placed = Sequence[tuple[int, int, Entry]]
 
-
-Placed = Sequence[tuple[int, int, Entry]]
-
-WIDE_EM, CAPITAL_EM, LETTER_EM, SPACE_EM, STOP_EM = 1.0, 0.75, 0.62, 0.5, 0.38
-NOTE_SCALE = 0.7
-ASIDE_SCALE = 0.85
-NARROWEST_EM = 2.0
-PROSE_EM = (6.0, 24.0)
-"""The least that wrapping text needs, and the most it asks for."""
-CORNER_EM = 3.0
+_WIDE_EM, _CAPITAL_EM, _LETTER_EM, _SPACE_EM, _STOP_EM = 1.0, 0.75, 0.62, 0.5, 0.38
+_NOTE_SCALE = 0.7
+_ASIDE_SCALE = 0.85
+_NARROWEST_EM = 2.0
+_PROSE_EM = (6.0, 24.0)
+"""Wrapping text needs at least the first width, and asks for at most the second."""
+_CORNER_EM = 3.0
 """Keeps a corner's two lines clear of its diagonal."""
+
+# An entry's paragraphs
+_HANGING_BULLETS = ("○ ", "◦ ", "• ", "- ", "※ ", "ㅇ ")
+_NEGATIVE_SIGNS = ("△", "▽", "▼", "-", "−")
+_LARGER_PT: dict[Role, float] = {"title": 2.0, "unit": -1.0, "footnote": -1.0}
+
+# The table
+_TALLEST_INLINE_PT = 330.0
+"""A taller table floats, so that it can cross pages."""
+
+# The paragraphs around tables
+PORTRAIT = PageSetup(margins=Margins(56.69, 56.69, 42.52, 42.52), header_pt=28.35, footer_pt=28.35)
+LANDSCAPE = replace(PORTRAIT, width_pt=PORTRAIT.height_pt, height_pt=PORTRAIT.width_pt)
+_CLEARANCE_PT = 2.0
+_UNDER_UNIT_LINE_PT, _AROUND_TABLE_PT = 1.41, 5.0
+
+
+# Column widths and row heights
 
 
 class TooWideError(ValueError):
     """The text that must not wrap does not fit."""
 
 
-def text_width_em(text: str) -> float:
+def _text_width_em(text: str) -> float:
     return sum(map(_glyph_width_em, text))
 
 
 def _glyph_width_em(character: str) -> float:
     if unicodedata.east_asian_width(character) in "WFA" or character in "%@":
-        return WIDE_EM
+        return _WIDE_EM
     if character in ".,:()":
-        return STOP_EM
-    return SPACE_EM if character == " " else CAPITAL_EM if character.isupper() else LETTER_EM
+        return _STOP_EM
+    return _SPACE_EM if character == " " else _CAPITAL_EM if character.isupper() else _LETTER_EM
 
 
 def _em_pt(look: Look) -> float:
@@ -57,27 +79,27 @@ def _em_pt(look: Look) -> float:
 
 
 def _needs_pt(entry: Entry, look: Look) -> tuple[float, float]:
-    """The least and the most width that the entry can use."""
-    whole = max(map(text_width_em, entry.text.split("\n")))
-    longest_word = max(map(text_width_em, entry.text.split()), default=0.0)
+    """Returns the least and the most width that the entry can use."""
+    whole = max(map(_text_width_em, entry.text.split("\n")))
+    longest_word = max(map(_text_width_em, entry.text.split()), default=0.0)
     if entry.role in ("prose", "prompt", "section", *OUTSIDE_RULES):
-        least, most = (min(whole, limit) for limit in PROSE_EM)
+        least, most = (min(whole, limit) for limit in _PROSE_EM)
     elif entry.role == "corner":
-        least = most = 2 * whole + CORNER_EM
+        least = most = 2 * whole + _CORNER_EM
     else:
         least, most = whole if entry.role in ("number", "item") else longest_word, whole
-    note = NOTE_SCALE * text_width_em(entry.note)
+    note = _NOTE_SCALE * _text_width_em(entry.note)
     if entry.role != "prose":
-        note += ASIDE_SCALE * text_width_em(entry.aside)
+        note += _ASIDE_SCALE * _text_width_em(entry.aside)
     margins_pt = look.margins.left + look.margins.right
-    least_pt, most_pt = (max(em + note, NARROWEST_EM) * _em_pt(look) for em in (least, most))
+    least_pt, most_pt = (max(em + note, _NARROWEST_EM) * _em_pt(look) for em in (least, most))
     if entry.inner:
         least_pt = max(least_pt, entry.inner.placement.width_pt)
     return least_pt + margins_pt, max(least_pt, most_pt) + margins_pt
 
 
 def _spread(count: int, needs: Sequence[tuple[int, int, float]]) -> list[float]:
-    """Sizes that meet each (start, span, size). What spans lack is shared out equally."""
+    """Returns sizes that meet each (start, span, size). What spans lack is shared out equally."""
     sizes = [0.0] * count
     for start, span, size in sorted(needs, key=lambda need: need[1]):
         lack = max(size - sum(sizes[start : start + span]), 0.0)
@@ -85,7 +107,7 @@ def _spread(count: int, needs: Sequence[tuple[int, int, float]]) -> list[float]:
     return sizes
 
 
-def column_widths_pt(placed: Placed, look: Look, width_pt: float) -> list[float]:
+def _column_widths_pt(placed: _Placed, look: Look, width_pt: float) -> list[float]:
     n_cols = max(col + entry.col_span for _, col, entry in placed)
     needs = [(col, entry.col_span, _needs_pt(entry, look)) for _, col, entry in placed]
 
@@ -102,12 +124,12 @@ def column_widths_pt(placed: Placed, look: Look, width_pt: float) -> list[float]
     return [low + granted * (high - low) for low, high in zip(least, most, strict=True)]
 
 
-def row_heights_pt(placed: Placed, look: Look, widths_pt: Sequence[float]) -> list[float]:
+def _row_heights_pt(placed: _Placed, look: Look, widths_pt: Sequence[float]) -> list[float]:
     def height_pt(col: int, entry: Entry) -> float:
         room_pt = sum(widths_pt[col : col + entry.col_span]) - look.margins.left
         room_em = (room_pt - look.margins.right) / _em_pt(look)
         # Rounded first, so that a column made for its text is not a hair too narrow for it.
-        fills = (round(text_width_em(line) / room_em, 2) for line in entry.text.split("\n"))
+        fills = (round(_text_width_em(line) / room_em, 2) for line in entry.text.split("\n"))
         n_lines = sum(max(ceil(fill), 1) for fill in fills)
         text_pt = look.size_pt * (1 + (n_lines - 1) * look.line_spacing / 100)
         inner_pt = entry.inner.placement.height_pt + look.size_pt / 2 if entry.inner else 0.0
@@ -118,31 +140,25 @@ def row_heights_pt(placed: Placed, look: Look, widths_pt: Sequence[float]) -> li
     return _spread(n_rows, needs)
 
 
-# MERGED synth.papers.lettering
-# An entry's text as styled paragraphs.
+# An entry's paragraphs
 
 
-HANGING_BULLETS = ("○ ", "◦ ", "• ", "- ", "※ ", "ㅇ ")
-NEGATIVE_SIGNS = ("△", "▽", "▼", "-", "−")
-_LARGER_PT: dict[Role, float] = {"title": 2.0, "unit": -1.0, "footnote": -1.0}
-
-
-def entry_paragraphs(entry: Entry, look: Look) -> list[Paragraph]:
+def _entry_paragraphs(entry: Entry, look: Look) -> list[Paragraph]:
     style = _char_style(entry, look)
     lines = [_runs(line, entry.stress, style, look) for line in entry.text.split("\n")]
     if entry.note:
         lines[-1].append(build.superscript(entry.note, style))
     if entry.aside:
-        smaller = replace(style, size_pt=round(style.size_pt * ASIDE_SCALE, 1), bold=False)
-        lines[-1].append(Run(entry.aside, smaller))
+        smaller = replace(style, size_pt=round(style.size_pt * _ASIDE_SCALE, 1), bold=False)
+        lines[-1].append(TextRun(entry.aside, smaller))
     made = [
         build.paragraph(
             *runs, style=style, align=_alignment(entry, look, line), line_spacing=look.line_spacing
         )
         for line, runs in enumerate(lines)
     ]
-    if entry.role == "prose" and entry.text.startswith(HANGING_BULLETS):
-        indent_pt = -round(text_width_em(entry.text[:2]) * look.size_pt * look.width, 2)
+    if entry.role == "prose" and entry.text.startswith(_HANGING_BULLETS):
+        indent_pt = -round(_text_width_em(entry.text[:2]) * look.size_pt * look.width, 2)
         made = [replace(p, style=replace(p.style, indent_pt=indent_pt)) for p in made]
     if entry.role != "prose":
         made = [replace(p, style=replace(p.style, break_hangul_anywhere=False)) for p in made]
@@ -151,16 +167,16 @@ def entry_paragraphs(entry: Entry, look: Look) -> list[Paragraph]:
     return made
 
 
-def _runs(line: str, stress: str, style: CharStyle, look: Look) -> list[Run]:
+def _runs(line: str, stress: str, style: CharStyle, look: Look) -> list[TextRun]:
     underlined = look.underline_stress
     stressed = replace(style, color=look.stress_color, underline=underlined, bold=not underlined)
     texts = line.partition(stress) if stress and stressed != style else (line, "", "")
-    return [Run(*run) for run in zip(texts, (style, stressed, style), strict=True) if run[0]]
+    return [TextRun(*run) for run in zip(texts, (style, stressed, style), strict=True) if run[0]]
 
 
 def _char_style(entry: Entry, look: Look) -> CharStyle:
     head = entry.role in ("head", "corner")
-    negative = entry.role == "number" and entry.text.startswith(NEGATIVE_SIGNS)
+    negative = entry.role == "number" and entry.text.startswith(_NEGATIVE_SIGNS)
     leads = head or entry.total or entry.role == "section"
     always_bold = entry.role == "title" or (entry.role == "stub" and look.bold_stubs)
     return build.font(
@@ -194,62 +210,61 @@ def _alignment(entry: Entry, look: Look, line: int) -> Alignment:
     return by_role.get(entry.role, "center")
 
 
-# MERGED synth.papers.typeset
-# A Sheet in a Look, as a native table.
+# The table
 
 
-TALLEST_INLINE_PT = 330.0
-"""A taller table floats, so that it can cross pages."""
-
-
-def typeset(sheet: Sheet, look: Look, width_pt: float, caption: str | None = None) -> NativeTable:
+def typeset(
+    spec: TableSpec, look: Look, width_pt: float, caption: str | None = None
+) -> NativeTable:
     """Raises TooWideError if the text does not fit."""
-    placed = build.addressed(sheet.rows)
-    if sheet.shares:
-        widths_pt = [width_pt * share / sum(sheet.shares) for share in sheet.shares]
+    placed = build.addressed(spec.rows)
+    if spec.shares:
+        widths_pt = [width_pt * share / sum(spec.shares) for share in spec.shares]
     else:
-        widths_pt = column_widths_pt(placed, look, width_pt)
-    heights_pt = row_heights_pt(placed, look, widths_pt)
-    borders = _borders(sheet, look, placed)
-    rows: list[list[build.DraftCell]] = [[] for _ in sheet.rows]
+        widths_pt = _column_widths_pt(placed, look, width_pt)
+    heights_pt = _row_heights_pt(placed, look, widths_pt)
+    borders = _borders(spec, look, placed)
+    rows: list[list[build.DraftCell]] = [[] for _ in spec.rows]
     for row, col, entry in placed:
         draft = build.cell(
-            entry_paragraphs(entry, look),
+            _entry_paragraphs(entry, look),
             row_span=entry.row_span,
             col_span=entry.col_span,
             valign=_valign(entry, look),
             borders=borders(row, col, entry),
-            fill=_fill(entry, look, row - sheet.header_rows),
+            fill=_fill(entry, look, row - spec.header_rows),
         )
         rows[row].append(draft)
     return build.table(
         rows,
         widths_pt=widths_pt,
         heights_pt=heights_pt,
-        header_rows=sheet.header_rows,
+        header_rows=spec.header_rows,
         style=build.font(look.head_font, look.size_pt + 1, bold=True),
         margins=look.margins,
         caption=caption,
-        inline=sum(heights_pt) <= TALLEST_INLINE_PT,
+        inline=sum(heights_pt) <= _TALLEST_INLINE_PT,
         page_break="between_rows",
     )
 
 
-def _borders(sheet: Sheet, look: Look, placed: Placed) -> Callable[[int, int, Entry], BorderFill]:
+def _borders(
+    spec: TableSpec, look: Look, placed: _Placed
+) -> Callable[[int, int, Entry], BorderFill]:
     """Rules belong to the grid's edges, so that neighbours agree on the one they share."""
     rules = look.rules
     across: dict[int, Border | None] = {}
     for row, col, entry in placed:
         if col == 0 and (entry.row_span > 1 or entry.total or entry.role == "section"):
             across[row] = across[row + entry.row_span] = rules.between_groups
-    across |= dict.fromkeys(range(sheet.header_rows), rules.in_header)
-    across[sheet.header_rows] = rules.under_header
+    across |= dict.fromkeys(range(spec.header_rows), rules.in_header)
+    across[spec.header_rows] = rules.under_header
     first = sum(entry.role in ABOVE_RULES for _, _, entry in placed)
-    end = len(sheet.rows) - sum(entry.role == "footnote" for _, _, entry in placed)
+    end = len(spec.rows) - sum(entry.role == "footnote" for _, _, entry in placed)
     across[first] = across[end] = rules.top_and_bottom
-    ruled_off = (sheet.stub_cols, *sheet.group_cols)
+    ruled_off = (spec.stub_cols, *spec.group_cols)
     down: dict[int, Border | None] = dict.fromkeys(ruled_off, rules.after_stub)
-    down[0] = down[sheet.n_cols] = rules.sides
+    down[0] = down[spec.n_cols] = rules.sides
 
     def borders(row: int, col: int, entry: Entry) -> BorderFill:
         if entry.role in OUTSIDE_RULES:
@@ -287,18 +302,11 @@ def _fill(entry: Entry, look: Look, body_row: int) -> str | None:
     return look.stripe_fill if body_row % 2 and entry.row_span == 1 else None
 
 
-# MERGED synth.papers.prose
-# The paragraphs around tables.
-
-
-PORTRAIT = PageSetup(margins=Margins(56.69, 56.69, 42.52, 42.52), header_pt=28.35, footer_pt=28.35)
-LANDSCAPE = replace(PORTRAIT, width_pt=PORTRAIT.height_pt, height_pt=PORTRAIT.width_pt)
-CLEARANCE_PT = 2.0
-UNDER_UNIT_LINE_PT, AROUND_TABLE_PT = 1.41, 5.0
+# The paragraphs around tables
 
 
 def table_width_pt(page: PageSetup) -> float:
-    return page.width_pt - page.margins.left - page.margins.right - CLEARANCE_PT
+    return page.width_pt - page.margins.left - page.margins.right - _CLEARANCE_PT
 
 
 def _spaced(made: Paragraph, before_pt: float, after_pt: float, left_pt: float = 0.0) -> Paragraph:
@@ -308,6 +316,8 @@ def _spaced(made: Paragraph, before_pt: float, after_pt: float, left_pt: float =
 
 @dataclass(frozen=True, slots=True)
 class Prose:
+    """Makes a document's titles, headings, bullet points and notes in one set of fonts."""
+
     head_font: str = "HY헤드라인M"
     body_font: str = "휴먼명조"
     note_font: str = "맑은 고딕"
@@ -328,7 +338,7 @@ class Prose:
     def point(self, text: str, bullet: str = "○") -> Paragraph:
         """The bullet is typed, as most authors do, and later lines hang after it."""
         made = paragraph(f"{bullet} {text}", style=font(self.body_font, self.size_pt))
-        hanging_pt = round(text_width_em(f"{bullet} ") * self.size_pt, 2)
+        hanging_pt = round(_text_width_em(f"{bullet} ") * self.size_pt, 2)
         return _spaced(replace(made, style=replace(made.style, indent_pt=-hanging_pt)), 2, 2, 8)
 
     def table_title(self, text: str) -> Paragraph:
@@ -340,9 +350,9 @@ class Prose:
         return paragraph(f"(단위: {unit})", style=style, align="right")
 
     def table(self, table: NativeTable) -> Paragraph:
-        """The paragraph that holds it, with room for the rules above and below."""
+        """Returns the paragraph that holds the table, with room for the rules above and below."""
         margins = Margins(
-            top=AROUND_TABLE_PT if table.caption else UNDER_UNIT_LINE_PT, bottom=AROUND_TABLE_PT
+            top=_AROUND_TABLE_PT if table.caption else _UNDER_UNIT_LINE_PT, bottom=_AROUND_TABLE_PT
         )
         placement = replace(table.placement, margins=margins)
         if not placement.inline:

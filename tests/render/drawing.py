@@ -5,20 +5,20 @@ from hwpgt.render.pages import lay_out
 from hwpgt.table import Box
 
 
-def sheets(document, **options):
+def pages_of(document, **options):
     return list(lay_out(document, **options))
 
 
 def strings(document):
-    return [text for sheet in sheets(document) for text in sheet.canvas.texts]
+    return [text for laid_out in pages_of(document) for text in laid_out.canvas.texts]
 
 
 def fragments(document, table):
     """(page, placed cells) for each part of the table."""
     return [
         (page, drawn.cells)
-        for page, sheet in enumerate(sheets(document))
-        for drawn in sheet.canvas.tables
+        for page, laid_out in enumerate(pages_of(document))
+        for drawn in laid_out.canvas.tables
         if drawn.table is table
     ]
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from hwpgt.hwp.document import Run, StoredLine
+from hwpgt.hwp.document import StoredLine, TextRun
 from hwpgt.hwp.styles import Margins, PageSetup, ParagraphStyle, TabStop
 from hwpgt.synth.build import document, font, paragraph, superscript
 from tests.render.drawing import right_end, strings
@@ -83,6 +83,6 @@ def test_a_right_tab_ends_its_text_at_the_stop():
 
 
 def test_later_lines_hang_under_the_text_after_a_marker():
-    first, second = drawn("가" * 25, marker=Run("가", STYLE))
+    first, second = drawn("가" * 25, marker=TextRun("가", STYLE))
     assert first.text.startswith("가 ")
     assert second.x - first.x == pytest.approx(15, abs=0.1)

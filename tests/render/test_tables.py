@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hwpgt.hwp.styles import Margins, PageSetup
 from hwpgt.hwp.text import cell_text
 from hwpgt.synth.build import cell, document, table
-from tests.render.drawing import fragments, letters_of, outline, sheets
+from tests.render.drawing import fragments, letters_of, outline, pages_of
 
 SHORT_PAGE = PageSetup(400, 200, Margins(40, 40, 20, 20), 0, 0)
 
@@ -59,16 +59,16 @@ def test_a_nested_table_is_cut_with_its_parent():
         assert outline(inside).clipped(outline(around)) == outline(inside)
 
 
-def test_the_sheet_grows_for_a_table_wider_than_the_paper():
+def test_the_page_grows_for_a_table_wider_than_the_paper():
     made = table([["가", "나"]], widths_pt=[300, 300])
-    [sheet] = sheets(document(made, page=SHORT_PAGE))
-    assert sheet.width_pt > outline(sheet.canvas.tables[0].cells).x1 >= 600
+    [laid_out] = pages_of(document(made, page=SHORT_PAGE))
+    assert laid_out.width_pt > outline(laid_out.canvas.tables[0].cells).x1 >= 600
 
 
 def test_vertical_text_runs_down_one_column():
     made = table([["가나다"]], widths_pt=[20], heights_pt=60)
     made = replace(made, cells=(replace(made.cells[0], vertical_text=True),))
-    texts = sheets(document(made))[0].canvas.texts
+    texts = pages_of(document(made))[0].canvas.texts
     assert [text.text for text in texts] == ["가", "나", "다"]
     assert len({text.x for text in texts}) == 1
     assert [text.baseline - texts[0].baseline for text in texts] == pytest.approx([0, 10, 20])
@@ -93,13 +93,13 @@ def test_fragments_print_each_letter_once_inside_its_cell(groups, page_break, be
     heights = [20] + [height] * (len(rows) - 1)
     made = table(rows, header_rows=1, page_break=page_break, heights_pt=heights)
     printed = {}
-    for sheet in sheets(document(*[""] * before, made, page=SHORT_PAGE)):
-        [(_, _, cells)] = sheet.canvas.tables
-        assert sheet.height_pt <= SHORT_PAGE.height_pt + 6
+    for laid_out in pages_of(document(*[""] * before, made, page=SHORT_PAGE)):
+        [(_, _, cells)] = laid_out.canvas.tables
+        assert laid_out.height_pt <= SHORT_PAGE.height_pt + 6
         assert sum(p.box_pt.area for p in cells) == pytest.approx(outline(cells).area)
         assert not any(a.box_pt.clipped(b.box_pt).area > 0.01 for a, b in combinations(cells, 2))
         for placed in cells:
-            inside = [t.text for t in sheet.canvas.texts if placed.box_pt.holds(t.x, t.baseline)]
+            inside = [t.text for t in laid_out.canvas.texts if placed.box_pt.holds(t.x, t.baseline)]
             assert "".join(inside) == letters_of(placed)
             printed.setdefault((placed.cell.row, placed.cell.col), []).append(letters_of(placed))
     for native in made.cells[2:]:

@@ -16,8 +16,8 @@ from hwpgt.hwp.document import (
     NativeTable,
     Paragraph,
     Placement,
-    Run,
     Section,
+    TextRun,
     all_tables,
 )
 from hwpgt.hwp.read import read_document
@@ -97,7 +97,7 @@ class Arbitrary(Random):
     def item(self, depth):
         if self.random() < 0.4 / 4**depth and depth < 3:
             return self.table(depth + 1)
-        return Run("".join(self.choices(LETTERS, k=self.randint(1, 8))), self.char_style())
+        return TextRun("".join(self.choices(LETTERS, k=self.randint(1, 8))), self.char_style())
 
     def paragraphs(self, depth):
         return tuple(
@@ -191,7 +191,7 @@ def test_records_of_any_length_are_read_back(write):
     [
         paragraph(Equation(Placement(), "a over b")),
         paragraph("가\x0b나"),
-        replace(paragraph("가"), marker=Run("1.")),
+        replace(paragraph("가"), marker=TextRun("1.")),
         table([["가"]], borders=styles.BorderFill(fill=styles.Fill(image=styles.Image(b"")))),
     ],
 )

@@ -1,1 +1,1 @@
-"""HWP 5: records in the streams of an OLE container."""
+"""Reads HWP 5, the binary format, which keeps records in the streams of an OLE container."""

@@ -1,4 +1,9 @@
-"""The streams of an HWP 5 file, decrypted and inflated within limits."""
+"""Opens an HWP 5 file and gives its streams, decrypted and inflated within limits.
+
+This is the one adapter for olefile and pyhwp. It overrides parts of olefile that are not public,
+and calls pyhwp's undocumented decryption, so pyproject.toml pins both.
+tests/hwp/hwp5/test_container.py names what has changed if either is upgraded.
+"""
 
 import io
 import re
@@ -24,10 +29,7 @@ from hwpgt.hwp.refusals import (
     truncated,
 )
 
-# MERGED hwp.hwp5.ole
-# olefile, with the checks that it needs on damaged files.
-
-
+# The OLE file, with the checks that olefile lacks
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _HEADER = struct.Struct("<30xHH10xII12xI4xI")
 _SECTOR_SHIFTS, _MINI_SECTOR_SHIFT = (9, 12), 6
@@ -35,9 +37,20 @@ _SMALLEST_SECTOR_BYTES = 512
 _DIRECTORY_ENTRY_BYTES = 128
 _OLE_FAULTS = (OSError, ValueError, IndexError, OverflowError, RecursionError, struct.error)
 
+# HWP's streams
+_SIGNATURE = b"HWP Document File"
+_FLAGS_OFFSET = 36
+_SECTION = re.compile(r"(bodytext|viewtext)/section(\d{1,6})")
+_KEY_RECORD_BYTES = 260
+_AES_BLOCK_BYTES = 16
+_STUB_PROBE_BYTES = 4096
+
+
+# The OLE file, with the checks that olefile lacks
+
 
 class _CheckedFile(olefile.OleFileIO):  # type: ignore[type-arg]
-    """olefile takes a sector that is not there for the end of a stream."""
+    """Refuses a missing sector, which olefile would take for the end of a stream."""
 
     fat: Sequence[int]
     direntries: list[Any]
@@ -59,7 +72,7 @@ class _CheckedFile(olefile.OleFileIO):  # type: ignore[type-arg]
         super().loaddirectory(sect)
 
     def require_streams(self, n_bytes: int) -> None:
-        """Refuse a file that ends before one of its streams does, even one that is never read.
+        """Refuses a file that ends before one of its streams does, even one that is never read.
 
         Only the streams can tell: a whole file may allocate sectors past its end that none uses.
         """
@@ -81,7 +94,7 @@ class _CheckedFile(olefile.OleFileIO):  # type: ignore[type-arg]
                     raise truncated("it ends inside a sector")
 
     def _chain(self, sector: int) -> Iterator[int]:
-        """Endless if it loops."""
+        """Yields the sectors of a chain, without end if it loops."""
         while sector <= olefile.MAXREGSECT:
             self._require(sector)
             yield sector
@@ -92,8 +105,8 @@ class _CheckedFile(olefile.OleFileIO):  # type: ignore[type-arg]
             raise truncated("its last sectors are missing")
 
 
-class OleFile:
-    """Stream names are paths with `/`, in any case."""
+class _OleFile:
+    """Reads whole streams by name. A name is a path with `/`, in any case."""
 
     def __init__(self, data: bytes) -> None:
         self._n_bytes = len(data)
@@ -136,19 +149,10 @@ def _check_header(data: bytes) -> None:
         raise truncated("its last sectors are missing")
 
 
-# MERGED hwp.hwp5.container
-# The streams of an HWP 5 file, decrypted and inflated within limits.
+# HWP's streams
 
 
-_SIGNATURE = b"HWP Document File"
-_FLAGS_OFFSET = 36
-_SECTION = re.compile(r"(bodytext|viewtext)/section(\d{1,6})")
-_KEY_RECORD_BYTES = 260
-_AES_BLOCK_BYTES = 16
-_STUB_PROBE_BYTES = 4096
-
-
-class Flag(IntFlag):
+class _Flag(IntFlag):
     COMPRESSED = 1 << 0
     PASSWORD = 1 << 1
     DISTRIBUTION = 1 << 2
@@ -157,9 +161,11 @@ class Flag(IntFlag):
 
 
 class Container:
+    """Gives an HWP 5 file's styles, sections and pictures as bytes, and refuses a locked file."""
+
     def __init__(self, data: bytes, budget: Budget) -> None:
         self._budget = budget
-        self._ole = OleFile(data)
+        self._ole = _OleFile(data)
         if self._ole.names.isdisjoint(("fileheader", "docinfo", "bodytext/section0")):
             if not self._ole.names:
                 raise damaged("its container is empty")
@@ -167,8 +173,8 @@ class Container:
         header = self._ole.read("FileHeader")
         if not header.startswith(_SIGNATURE):
             raise damaged("its header has no signature")
-        self._flags = Flag(Cursor(header, _FLAGS_OFFSET).number("I"))
-        for flag in (Flag.DRM, Flag.CERTIFICATE, Flag.PASSWORD):
+        self._flags = _Flag(Cursor(header, _FLAGS_OFFSET).number("I"))
+        for flag in (_Flag.DRM, _Flag.CERTIFICATE, _Flag.PASSWORD):
             if self._flags & flag:
                 raise refusal(str(flag.name).lower())
 
@@ -176,8 +182,8 @@ class Container:
         return self._content(self._ole.read("DocInfo"))
 
     def sections(self, n_declared: int) -> Iterator[bytes]:
-        """The text that Hancom shows, which is ViewText where there is a real one."""
-        encrypted = Flag.DISTRIBUTION in self._flags
+        """Yields the sections that Hancom shows, which are ViewText where there is a real one."""
+        encrypted = _Flag.DISTRIBUTION in self._flags
         storage = "ViewText" if encrypted or self._has_plain_view_text() else "BodyText"
         matches = filter(None, map(_SECTION.fullmatch, self._ole.names))
         numbers = [int(match[2]) for match in matches if match[1] == storage.lower()]
@@ -186,12 +192,12 @@ class Container:
             yield self._content(_decrypted(stream) if encrypted else stream)
 
     def picture(self, name: str, compressed: bool | None) -> bytes:
-        """Empty if it is missing or broken: Hancom, too, opens such a document."""
+        """Returns no bytes if it is missing or broken: Hancom, too, opens such a document."""
         if f"bindata/{name.lower()}" not in self._ole.names:
             return b""
         stream = self._ole.read(f"BinData/{name}")
         self._budget.picture_bytes.spend(len(stream))
-        if compressed or (compressed is None and Flag.COMPRESSED in self._flags):
+        if compressed or (compressed is None and _Flag.COMPRESSED in self._flags):
             try:
                 return inflated(stream, self._budget.picture_bytes)
             except zlib.error:
@@ -199,11 +205,11 @@ class Container:
         return stream
 
     def _has_plain_view_text(self) -> bool:
-        """A document with tracked changes has one. Others may hold a stub that is not records."""
+        """ViewText is real if changes are tracked. Other documents may hold a stub there."""
         if "viewtext/section0" not in self._ole.names:
             return False
         start = self._ole.read("ViewText/Section0")[:_STUB_PROBE_BYTES]
-        if Flag.COMPRESSED in self._flags:
+        if _Flag.COMPRESSED in self._flags:
             try:
                 start = zlib.decompressobj(-zlib.MAX_WBITS).decompress(start, 4)
             except zlib.error:
@@ -211,14 +217,14 @@ class Container:
         return bits(Cursor(start).number("I"), 0, 20) == Tag.PARA_HEADER
 
     def _content(self, stream: bytes) -> bytes:
-        if Flag.COMPRESSED in self._flags:
+        if _Flag.COMPRESSED in self._flags:
             return inflated(stream, self._budget.content_bytes)
         self._budget.content_bytes.spend(len(stream))
         return stream
 
 
 def inflated(stream: bytes, allowance: Allowance) -> bytes:
-    """Raises zlib.error if it is incomplete, or its checksum is wrong."""
+    """Inflates a stream. Raises zlib.error if it is incomplete, or its checksum is wrong."""
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     chunks = []
     while not inflater.eof:

@@ -1,4 +1,4 @@
-"""The DocInfo stream: the styles that the body refers to."""
+"""Reads HWP 5's DocInfo stream, which holds the styles and pictures that the body refers to."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -34,14 +34,21 @@ from hwpgt.hwp.styles import (
     TabStop,
 )
 
-# MERGED hwp.hwp5.fills
-# Borders, fills and the pictures that they and shapes refer to.
-
-
+# Pictures, borders and fills
 _SOLID_FILL, _IMAGE_FILL, _GRADIENT_FILL = 1, 2, 4
 _LINEAR = 1
 _LINKED = 0
 _COMPRESSION = {1: True, 2: False}
+
+# Character and paragraph styles
+_UNDERLINE_BELOW, _UNDERLINE_ABOVE = 1, 3
+_MAX_TAB_STOPS = 256
+_LAST_STRIKE_SHAPE = 12
+_LEVEL_BLOCKS = (7, 3)
+"""Levels 8 to 10 were added later, at the end of the record."""
+
+
+# Pictures, borders and fills
 
 
 class Pictures:
@@ -68,7 +75,7 @@ class Pictures:
         return self._container.picture(name, _COMPRESSION.get(bits(flags, 4, 2)))
 
 
-def read_border_fill(data: bytes, pictures: Pictures) -> BorderFill:
+def _read_border_fill(data: bytes, pictures: Pictures) -> BorderFill:
     cursor = Cursor(data)
     flags = cursor.number("H")
     left, right, top, bottom, diagonal = (_border(*cursor.take("BBI")) for _ in range(5))
@@ -111,15 +118,7 @@ def _gradient(cursor: Cursor) -> Gradient | None:
     return Gradient(colors, kind > _LINEAR, float(angle_deg)) if colors else None
 
 
-# MERGED hwp.hwp5.doc_info
-# The DocInfo stream: the styles that the body refers to.
-
-
-_UNDERLINE_BELOW, _UNDERLINE_ABOVE = 1, 3
-_MAX_TAB_STOPS = 256
-_LAST_STRIKE_SHAPE = 12
-_LEVEL_BLOCKS = (7, 3)
-"""Levels 8 to 10 were added later, at the end of the record."""
+# Character and paragraph styles
 
 
 class DocInfo(NamedTuple):
@@ -143,7 +142,7 @@ def read_doc_info(root: Record, container: Container) -> DocInfo:
         return dict(enumerate(payloads[tag], first))
 
     border_fill = on_demand(
-        numbered(Tag.BORDER_FILL, 1), partial(read_border_fill, pictures=pictures), BorderFill()
+        numbered(Tag.BORDER_FILL, 1), partial(_read_border_fill, pictures=pictures), BorderFill()
     )
     own_style = on_demand(numbered(Tag.CHAR_SHAPE, 0), partial(_char_style, fonts=fonts), None)
     base_style = own_style(_base_char_style(payloads[Tag.STYLE])) or CharStyle()
@@ -204,7 +203,7 @@ def _char_style(data: bytes, fonts: list[dict[int, str]]) -> CharStyle:
 
 
 def _base_char_style(named_styles: list[bytes]) -> int:
-    """That of 바탕글, the first named style."""
+    """Returns the number of the character style of 바탕글, the first named style."""
     cursor = Cursor(named_styles[0] if named_styles else b"")
     cursor.string()
     cursor.string()

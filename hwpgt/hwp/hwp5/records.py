@@ -1,4 +1,4 @@
-"""The tree of records in a stream, and the values in a record."""
+"""Splits an HWP 5 stream into its tree of records, and reads the values in a record."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class Record:
 
 
 def record_tree(stream: bytes, nodes: Allowance) -> Record:
-    """A root whose children are the stream's outermost records."""
+    """Returns a root whose children are the stream's outermost records."""
     root = Record(0, b"", [])
     levels, parents = [-1], [root]
     position, end = 0, len(stream)
@@ -122,7 +122,7 @@ class Cursor:
         return int(self.take(layout)[0])
 
     def repeated(self, layout: str, count: int) -> list[tuple[Any, ...]]:
-        """No more than the payload holds."""
+        """Reads `count` rows, or as many as the payload holds if that is fewer."""
         count = min(count, _MAX_REPEATS, self.left // struct.calcsize("<" + layout))
         return [self.take(layout) for _ in range(count)]
 

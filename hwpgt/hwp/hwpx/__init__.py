@@ -1,1 +1,1 @@
-"""HWPX: XML parts in a ZIP archive."""
+"""Reads HWPX, which keeps XML parts in a ZIP archive."""

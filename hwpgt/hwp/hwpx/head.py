@@ -1,4 +1,4 @@
-"""header.xml: the styles that the body refers to."""
+"""Reads HWPX's header.xml, which holds the styles that the body refers to."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -25,16 +25,27 @@ from hwpgt.hwp.styles import (
 )
 from hwpgt.hwp.xml_tree import ABSENT, Node
 
-# MERGED hwp.hwpx.switch
-# `hp:switch`, which holds the same content for newer and for older programs.
-
-
+# `hp:switch`, which holds the same content for newer and for older programs
 _PLAIN_LENGTHS = "/HwpUnitChar"
 _UNDERSTOOD = (_PLAIN_LENGTHS, "/paragraph")
 
+# Colours, borders and fills
+Pictures = Callable[[str], Image]
+
+_RGB = re.compile(r"#(?:00)?([0-9a-fA-F]{6})")
+_MILLIMETRES = re.compile(r"\d{1,2}(\.\d+)?")
+
+# Character and paragraph styles
+_SCRIPT_NAMES = tuple(script.name.lower() for script in Script)
+_PER_SCRIPT = ("fontRef", "ratio", "spacing", "relSz", "offset")
+_NO_STRIKE = ("NONE", "3D")
+
+
+# `hp:switch`, which holds the same content for newer and for older programs
+
 
 def chosen_children(node: Node) -> Iterator[Node]:
-    """The children, with one branch in place of each switch."""
+    """Yields the children, with one branch in place of each switch."""
     for child in node.children:
         if child.tag == "switch":
             yield from chosen_children(chosen_branch(child))
@@ -42,8 +53,8 @@ def chosen_children(node: Node) -> Iterator[Node]:
             yield child
 
 
-def chosen_lengths(style: Node) -> Iterator[tuple[Node, bool]]:
-    """The same, each with whether its lengths are plain; elsewhere they are doubled."""
+def _chosen_lengths(style: Node) -> Iterator[tuple[Node, bool]]:
+    """Yields each chosen child with whether its lengths are plain. Otherwise they are doubled."""
     for child in style.children:
         if child.tag == "switch":
             branch = chosen_branch(child)
@@ -61,17 +72,10 @@ def _requires(case: Node, *namespace_ends: str) -> bool:
     return any(value.endswith(namespace_ends) for value in case.attributes.values())
 
 
-# MERGED hwp.hwpx.fills
-# Colours, borders and fills.
+# Colours, borders and fills
 
 
-Pictures = Callable[[str], Image]
-
-_RGB = re.compile(r"#(?:00)?([0-9a-fA-F]{6})")
-_MILLIMETRES = re.compile(r"\d{1,2}(\.\d+)?")
-
-
-def optional_colour(text: str) -> str | None:
+def _optional_colour(text: str) -> str | None:
     """`none` is transparent, and so is a colour with a top byte."""
     if match := _RGB.fullmatch(text):
         return "#" + match[1].lower()
@@ -79,10 +83,10 @@ def optional_colour(text: str) -> str | None:
 
 
 def colour(text: str) -> str:
-    return optional_colour(text) or optional_colour("#" + text[3:]) or BLACK
+    return _optional_colour(text) or _optional_colour("#" + text[3:]) or BLACK
 
 
-def read_border_fill(node: Node, pictures: Pictures) -> BorderFill:
+def _read_border_fill(node: Node, pictures: Pictures) -> BorderFill:
     diagonal = _border(node.child("diagonal"))
     return BorderFill(
         _border(node.child("leftBorder")),
@@ -102,7 +106,7 @@ def read_fill(node: Node, pictures: Pictures) -> Fill | None:
     brush, picture = node.child("winBrush"), node.child("imgBrush").child("img")
     hatched = brush.get("hatchStyle", "NONE") != "NONE"
     fill = Fill(
-        optional_colour(brush.get("faceColor")),
+        _optional_colour(brush.get("faceColor")),
         colour(brush.get("hatchColor")) if hatched else None,
         _gradient(node.child("gradation")),
         pictures(picture.get("binaryItemIDRef")) if picture else None,
@@ -123,13 +127,7 @@ def _gradient(node: Node) -> Gradient | None:
     return Gradient(colors, radial, float(node.number("angle"))) if colors else None
 
 
-# MERGED hwp.hwpx.head
-# header.xml: the styles that the body refers to.
-
-
-_SCRIPT_NAMES = tuple(script.name.lower() for script in Script)
-_PER_SCRIPT = ("fontRef", "ratio", "spacing", "relSz", "offset")
-_NO_STRIKE = ("NONE", "3D")
+# Character and paragraph styles
 
 
 def read_head(head: Node, pictures: Pictures) -> Catalogue:
@@ -147,7 +145,7 @@ def read_head(head: Node, pictures: Pictures) -> Catalogue:
         return {node.number("id"): node for node in chosen_children(lists.child(tag))}
 
     border_fill = on_demand(
-        numbered("borderFills"), partial(read_border_fill, pictures=pictures), BorderFill()
+        numbered("borderFills"), partial(_read_border_fill, pictures=pictures), BorderFill()
     )
     own_style = on_demand(numbered("charProperties"), partial(_char_style, fonts=fonts), None)
     base_number = lists.child("styles").child("style").number("charPrIDRef")
@@ -174,7 +172,7 @@ def _char_style(node: Node, fonts: dict[tuple[str, int], str]) -> CharStyle:
         codes.script_style(fonts.get((script, font)), width, spacing, size, offset)
         for script, font, width, spacing, size, offset in zip(_SCRIPT_NAMES, *columns, strict=True)
     )
-    shade = optional_colour(node.get("shadeColor"))
+    shade = _optional_colour(node.get("shadeColor"))
     return CharStyle(
         pt(node.number("height", 1000)),
         scripts,
@@ -204,7 +202,7 @@ def _tab_stops(node: Node, base_pt: float) -> tuple[TabStop, ...]:
             codes.TAB_ALIGNMENTS[stop.get("type")],
             stop.get("leader", "NONE") != "NONE",
         )
-        for stop, plain in chosen_lengths(node)
+        for stop, plain in _chosen_lengths(node)
     )
 
 
@@ -215,7 +213,7 @@ def _paragraph_format(
     base_pt: float,
 ) -> ParagraphFormat:
     parts = {child.tag: child for child in chosen_children(node)}
-    plain = {child.tag for child, is_plain in chosen_lengths(node) if is_plain}
+    plain = {child.tag for child, is_plain in _chosen_lengths(node) if is_plain}
     margin, spacing, heading = (parts.get(t, ABSENT) for t in ("margin", "lineSpacing", "heading"))
     left, right, before, after, indent = (
         _length_pt(margin.child(side), "value", "margin" in plain, base_pt)

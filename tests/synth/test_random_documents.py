@@ -8,18 +8,18 @@ from hwpgt.hwp.document import all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import native_grid
 from hwpgt.synth.build import addressed
-from hwpgt.synth.numeric_tables import budget_sheet
 from hwpgt.synth.random_documents import GENRES, random_document
-from hwpgt.synth.random_text import Chance
+from hwpgt.synth.random_tables import budget_spec
+from hwpgt.synth.random_text import Rng
 from hwpgt.synth.typeset import table_width_pt
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def documents():
     return [random_document(7, index) for index in range(60)]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def tables(documents):
     return [table for document in documents for table in all_tables(document)]
 
@@ -78,9 +78,9 @@ def test_the_hard_cases_all_occur(tables):
 @pytest.mark.parametrize(("n_rows", "most_cols"), [(1, 11), (7, 14), (60, 21)])
 def test_every_genre_fills_a_grid_at_any_size(genre, n_rows, most_cols):
     for seed in range(5):
-        sheet = genre.sheet(Chance(seed), n_rows, most_cols)
-        slots = sum(entry.row_span * entry.col_span for _, _, entry in addressed(sheet.rows))
-        assert slots == len(sheet.rows) * sheet.n_cols
+        spec = genre.spec(Rng(seed), n_rows, most_cols)
+        slots = sum(entry.row_span * entry.col_span for _, _, entry in addressed(spec.rows))
+        assert slots == len(spec.rows) * spec.n_cols
 
 
 def test_a_budgets_total_is_the_sum_of_its_items():
@@ -88,8 +88,8 @@ def test_a_budgets_total_is_the_sum_of_its_items():
         return float(entry.text.replace(",", "").replace("-", "0"))
 
     for seed in range(20):
-        sheet = budget_sheet(Chance(seed), 8, 14)
-        firsts = [e for _, col, e in addressed(sheet.rows) if col == sheet.stub_cols]
+        spec = budget_spec(Rng(seed), 8, 14)
+        firsts = [e for _, col, e in addressed(spec.rows) if col == spec.stub_cols]
         items = [amount(e) for e in firsts if e.role == "number" and not e.total]
         totals = [amount(e) for e in firsts if e.total]
         assert max(totals) == pytest.approx(sum(items)) == sum(totals) / 2

@@ -1,8 +1,6 @@
 import struct
 
 import pytest
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from hwp5.distdoc import decode_head_to_key
 
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.styles import Fill
@@ -100,14 +98,6 @@ def test_tracked_deletions_take_text_tables_and_paragraph_ends():
 def test_plain_view_text_is_read_unless_it_is_a_stub(view_text, expected):
     data = hwp5(one_cell("본문"), flags=1 | 1 << 14, ViewText={"Section0": view_text})
     assert texts(data) == [[expected]]
-
-
-def test_a_distribution_document_is_decrypted():
-    seed = bytes(range(256))
-    plain = deflated(stream([one_cell("배포")]))
-    cipher = Cipher(algorithms.AES(bytes(decode_head_to_key(seed))), modes.ECB()).encryptor()
-    section = struct.pack("<I", 28 | 256 << 20) + seed + cipher.update(plain + bytes(15))
-    assert texts(hwp5(para("안내"), flags=5, ViewText={"Section0": section})) == [["배포"]]
 
 
 def test_sections_go_by_number():

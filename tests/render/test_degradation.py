@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hwpgt.render.degradation import wear
+from hwpgt.render.degradation import degrade
 from hwpgt.synth.build import cell, font, table
 from hwpgt.table import Box
 from hwpgt.truth.ink import words_without_ink
@@ -29,16 +29,16 @@ def words():
     return [replace(word, box=word.box.scaled(DPI / 72)) for word in found]
 
 
-def lost(worn, words, pixels=None):
-    carried = [replace(word, box=worn.carry(word.box)) for word in words]
-    pixels = worn.pixels if pixels is None else pixels
-    return [word.text for word in words_without_ink(pixels, carried, worn.clean)]
+def lost(degraded, words, pixels=None):
+    carried = [replace(word, box=degraded.carry(word.box)) for word in words]
+    pixels = degraded.pixels if pixels is None else pixels
+    return [word.text for word in words_without_ink(pixels, carried, degraded.clean)]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_seed_decides_the_pixels(pixels, kind):
     before = pixels.copy()
-    first, again, other = (wear(pixels, kind, seed, DPI).pixels for seed in (1, 1, 2))
+    first, again, other = (degrade(pixels, kind, seed, DPI).pixels for seed in (1, 1, 2))
     assert (first.shape, first.dtype) == (pixels.shape, np.uint8)
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
@@ -46,7 +46,7 @@ def test_the_seed_decides_the_pixels(pixels, kind):
 
 
 def test_a_fax_is_black_and_white(pixels):
-    assert set(np.unique(wear(pixels, "fax", 0, DPI).pixels)) == {0, 255}
+    assert set(np.unique(degrade(pixels, "fax", 0, DPI).pixels)) == {0, 255}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -54,17 +54,17 @@ def test_a_fax_is_black_and_white(pixels):
 def test_boxes_follow_the_ink_even_in_a_corner(kind, seed):
     page = np.full((700, 1000, 3), 255, np.uint8)
     page[670:698, 950:998] = 0
-    worn = wear(page, kind, seed, DPI)
-    dark = worn.pixels[..., 0] < 128
+    degraded = degrade(page, kind, seed, DPI)
+    dark = degraded.pixels[..., 0] < 128
     rows, cols = np.flatnonzero(dark.sum(axis=1) > 20), np.flatnonzero(dark.sum(axis=0) > 12)
     ink = cols[0], rows[0], cols[-1] + 1, rows[-1] + 1
-    assert worn.carry(Box(950, 670, 998, 698)) == pytest.approx(ink, abs=1.6)
+    assert degraded.carry(Box(950, 670, 998, 698)) == pytest.approx(ink, abs=1.6)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seed", range(4))
-def test_ordinary_text_outlasts_the_wear(pixels, words, kind, seed):
-    assert lost(wear(pixels, kind, seed, DPI), words) == []
+def test_ordinary_text_outlasts_degradation(pixels, words, kind, seed):
+    assert lost(degrade(pixels, kind, seed, DPI), words) == []
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -73,19 +73,21 @@ def test_a_word_that_loses_its_decimal_point_fails(pixels, words, kind):
     middle = round((x0 + x1) / 2)
     damaged = pixels.copy()
     damaged[round(y1) - 6 : round(y1) + 2, middle - 5 : middle + 3] = 255
-    assert lost(wear(pixels, kind, 0, DPI), words, wear(damaged, kind, 0, DPI).pixels) == ["1.5"]
+    assert lost(degrade(pixels, kind, 0, DPI), words, degrade(damaged, kind, 0, DPI).pixels) == [
+        "1.5"
+    ]
 
 
 @pytest.mark.parametrize("fill", ["noise", "black", "white"])
 def test_noise_and_blots_are_not_ink(pixels, words, fill):
-    worn = wear(pixels, "fax", 0, DPI)
+    degraded = degrade(pixels, "fax", 0, DPI)
     level = {"noise": 0.5, "black": 0, "white": 1}[fill]
-    dots = (np.random.default_rng(0).random(worn.clean.shape) < level).astype(np.uint8) * 255
-    assert lost(worn, words, np.dstack([dots] * 3)) == [word.text for word in words]
+    dots = (np.random.default_rng(0).random(degraded.clean.shape) < level).astype(np.uint8) * 255
+    assert lost(degraded, words, np.dstack([dots] * 3)) == [word.text for word in words]
 
 
 def test_pale_text_that_a_fax_drops_fails():
     pale = table([["합계", cell("12", style=font(color="#d8d8d8"))]])
     page = page_of(pale)
     words = [replace(w, box=w.box.scaled(DPI / 72)) for w in verified(claim_of(pale), page).words]
-    assert lost(wear(pixels_of(page), "fax", 0, DPI), words) == ["12"]
+    assert lost(degrade(pixels_of(page), "fax", 0, DPI), words) == ["12"]
