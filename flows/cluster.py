@@ -18,22 +18,21 @@ from weakref import WeakSet
 
 import distributed
 from distributed.comm.core import CommClosedError
-from prefect import task
-from prefect.cache_policies import NO_CACHE
 from prefect.settings import get_current_settings
 from prefect_dask.task_runners import DaskTaskRunner
 
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.execution.pool import Job, Limits, Result
-from hwpgt.stages.worker import Demands, check_met, do_batch, if_met, release
+from hwpgt.flows.adapter import uncached_task
+from hwpgt.flows.worker import Requirements, check_met, do_batch, if_met, release
 
 CONNECT_S = 30
 NO_WORKER_S = 600
 _LOOK_S = 5
 _MOST_JOBS_IN_BATCH = 8
 _BATCHES_PER_THREAD = 8
-"""At least this many, where the jobs allow, so that the threads finish together."""
+"""Where the jobs allow, each thread gets at least this many, so that all finish together."""
 _AHEAD_PER_THREAD = 64
 """Results are taken in order, so this many batches keep a thread busy while one is slow."""
 
@@ -47,7 +46,7 @@ def cluster_runner(
     fonts: bool = False,
     files: Sequence[str] = (),
 ) -> Iterator["ClusterRunner"]:
-    """Refuses a worker that differs from this machine, or cannot see `dataset` and `files`."""
+    """Connect, and refuse a worker that differs from this machine or cannot see these files."""
     with ExitStack() as stack:
         dask = stack.enter_context(
             DaskTaskRunner(address=address, client_kwargs={"timeout": CONNECT_S})
@@ -62,8 +61,8 @@ def cluster_runner(
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.touch()
         stack.callback(marker.unlink, missing_ok=True)
-        demands = Demands.of_this_machine((str(marker), *files), fonts=fonts)
-        runner = ClusterRunner(client, session, limits, demands)
+        requirements = Requirements.of_this_machine((str(marker), *files), fonts=fonts)
+        runner = ClusterRunner(client, session, limits, requirements)
         with _explained():
             _stop_usage_reports(client)
             stack.callback(runner.release)
@@ -73,17 +72,17 @@ def cluster_runner(
 
 class ClusterRunner:
     def __init__(
-        self, client: distributed.Client, session: str, limits: Limits, demands: Demands
+        self, client: distributed.Client, session: str, limits: Limits, requirements: Requirements
     ) -> None:
         self._client = client
-        self._session, self._limits, self._demands = session, limits, demands
+        self._session, self._limits, self._requirements = session, limits, requirements
         self._submitted: WeakSet[distributed.Future[bytes]] = WeakSet()
         api_url = get_current_settings().api.url or ""
         self._as_tasks = workers_reach(api_url, client.scheduler_info()["address"])
 
     def check_workers(self) -> None:
-        """Before any work. One that joins later is checked with its first job."""
-        batch = self._packed(check_met, [self._demands])
+        """Check every worker now. One that joins later is checked with its first job."""
+        batch = self._packed(check_met, [self._requirements])
         replies = self._client.run(
             asyncio.to_thread, do_batch, self._session, batch, on_error="return"
         )
@@ -97,7 +96,7 @@ class ClusterRunner:
         self, work: Callable[[Job], Result], jobs: Sequence[Job]
     ) -> Iterator[Result | DocumentError]:
         name = getattr(work, "func", work).__name__.strip("_")
-        checked = partial(if_met, self._demands, work)
+        checked = partial(if_met, self._requirements, work)
         pending: deque[distributed.Future[bytes]] = deque()
         start = 0
         with _explained():
@@ -119,9 +118,7 @@ class ClusterRunner:
         return pickle.dumps((self._limits, str(Path.cwd()), work, jobs))
 
     def _submit(self, name: str, batch: bytes, priority: int) -> "distributed.Future[bytes]":
-        work: Any = do_batch
-        if self._as_tasks:
-            work = task(name=name, cache_policy=NO_CACHE, persist_result=False)(do_batch)
+        work = uncached_task(name, do_batch) if self._as_tasks else do_batch
         future: distributed.Future[bytes] = self._client.submit(
             work, self._session, batch, pure=False, priority=priority
         )
@@ -148,8 +145,9 @@ def _is_done_soon(future: "distributed.Future[bytes]") -> bool:
 
 
 def _stop_usage_reports(client: distributed.Client) -> None:
-    """Before they first import Prefect. These are local so that they travel without hwpgt."""
+    """Turn usage reports off on the scheduler and the workers, before they import Prefect."""
 
+    # Defined here so that they are pickled whole, and reach a machine that lacks hwpgt.
     def stop() -> None:
         os.environ["DO_NOT_TRACK"] = "1"
 

@@ -1,4 +1,7 @@
-"""Reading `hwpgt.toml`, so that each mistake names its key."""
+"""What `hwpgt.toml` may say, and reading it so that each mistake names its key.
+
+example.toml explains the keys.
+"""
 
 import os
 import re
@@ -12,7 +15,6 @@ from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
-from prefect.schedules import Cron
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
@@ -25,20 +27,21 @@ from hwpgt.errors import DocumentError, HwpgtError, check_choice
 from hwpgt.execution import DEVICES
 from hwpgt.execution.pool import DOCUMENT_LIMITS, NO_LIMITS, LocalRunner
 from hwpgt.execution.processes import LONGEST_TIMEOUT_S
+from hwpgt.flows.adapter import check_cron
+from hwpgt.flows.pipeline import baseline_for
 from hwpgt.flows.steps import check_cluster
 from hwpgt.metrics.rules import rules_in_force
-from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
+from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions, check_detector
 from hwpgt.paths import missing_paths
 from hwpgt.stages.build.settings import MAX_DPI, MIN_DPI, ORIGINS, check_variant
+from hwpgt.stages.extract import check_extractor
 from hwpgt.stages.predict.engines import RemoteEngine
-from hwpgt.stages.preflight import baseline_for, check_extractor
-
-# MERGED flows.config
-# What `hwpgt.toml` may say. The example file explains each key.
-
 
 _CRON_FIELDS = 5
 _WINDOWS_PATH = re.compile(r"^[A-Za-z]:[/\\]|[\\\x00-\x1f]")
+
+
+# The values
 
 
 def next_time(cron: str, timezone: str) -> datetime:
@@ -51,7 +54,7 @@ def _cron(text: str) -> str:
         raise ValueError(form)
     try:
         next_time(text, "UTC")
-        Cron(text)
+        check_cron(text)
     except (CronSimError, StopIteration, ValueError) as error:
         raise ValueError(f"{str(error) or 'That time never comes'}; {form}") from None
     return " ".join(text.split())
@@ -65,7 +68,7 @@ def _timezone(name: str) -> str:
 
 
 def _path(text: str) -> str:
-    """A backslash in quotes may already have become a tab or a line break."""
+    """Refuse a Windows path, whose backslashes may already have become a tab or a line break."""
     if _WINDOWS_PATH.search(text):
         raise ValueError("write paths with /, not \\. Under WSL, C:\\data is /mnt/c/data")
     return os.path.expanduser(text)  # noqa: PTH111 - Path's raises for a name such as ~report
@@ -107,12 +110,15 @@ Split = Annotated[str, _one_of("split", SPLITS)]
 Device = Annotated[str, _one_of("device", DEVICES)]
 
 
+# The sections
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
 class Build(Section):
-    """Named as `hwpgt.build`'s arguments are."""
+    """These keys have the names of `hwpgt.build`'s arguments."""
 
     origins: Annotated[list[Origin], _ONE_OR_MANY, Field(min_length=1)] = list(ORIGINS)
     variants: Annotated[list[Variant], _ONE_OR_MANY] = []
@@ -188,9 +194,7 @@ class Config(Section):
     manual: Manual = Manual()
 
 
-# MERGED flows.config_file
-# Reading `hwpgt.toml`, so that each mistake names its key.
-
+# Reading the file
 
 _SECTIONS: dict[str, type[Section]] = {
     "": Config,
@@ -228,7 +232,7 @@ def read_config(path: Path) -> Config:
 
 
 def check_surroundings(config: Config, path: Path) -> None:
-    """What would otherwise fail in the night. Call it in the file's folder."""
+    """Find now what would make a scheduled run fail. Call it in the file's folder."""
 
     @contextmanager
     def key(name: str) -> Iterator[None]:
@@ -249,6 +253,9 @@ def check_surroundings(config: Config, path: Path) -> None:
     with key("build.pdf_dir"):
         check_exist(*filter(None, [config.build.pdf_dir]))
     if section := config.regression:
+        if section.track == "pages" and not config.cluster:
+            with key("parser"):
+                check_detector(config.parser.name, config.parser.options)
         with key("regression.run"):
             if section.run in FIRST_BASELINE_NAMES.values():
                 raise HwpgtError("that name is kept for the stored baseline")

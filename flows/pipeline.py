@@ -6,19 +6,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hwpgt.dataset.runs.baselines import stored_baseline
+from hwpgt.dataset.runs.folder import Run
+from hwpgt.dataset.runs.info import Track
 from hwpgt.dataset.runs.summary import Summary
-from hwpgt.dataset.store import Dataset
+from hwpgt.dataset.store import MANIFEST, Dataset
 from hwpgt.errors import HwpgtError
+from hwpgt.flows.adapter import Result, run_as_flow
 from hwpgt.flows.server import prefect_api
-from hwpgt.flows.steps import Result, Steps, as_flow
+from hwpgt.flows.steps import Steps
 from hwpgt.metrics.gate import Verdict
 from hwpgt.metrics.rules import rules_in_force
-from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
+from hwpgt.parsers.load import BUILT_IN, DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
 from hwpgt.paths import Paths
 from hwpgt.report.terminal import headline
 from hwpgt.stages.build import BuildSummary
 from hwpgt.stages.build.plan import Found, find
-from hwpgt.stages.preflight import baseline_for, check_extractor, default_run_name
+from hwpgt.stages.extract import check_extractor
+from hwpgt.stages.predict import replaceable
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +57,7 @@ class Pipeline:
     include_trained: bool = False
 
     def prepare(self, sources: Paths, steps: Steps) -> Callable[[], Outcome]:
-        """Rules out the mistakes that are quick to find, and returns the work, for a flow to do."""
+        """Rule out the mistakes that are quick to find, and return the work for a flow to do."""
         rules_in_force(self.rules)
         found = find(sources, self.build_arguments.get("pdf_dir"))
         if self.extract and self.extractor:
@@ -78,6 +83,23 @@ class Pipeline:
             steps.show_scores(summary)
             baseline = baseline_for(steps.dataset.root, self.run, self.baseline)
             return Outcome(built, summary, *steps.judge(self.run, baseline, self.rules))
+
+
+def baseline_for(
+    dataset: str | Path, run: str, baseline: str | None, track: Track = "crops"
+) -> str | None:
+    """Name the run to gate on, if any. Raise HwpgtError if `run` may not be written."""
+    candidate = Run.named(Dataset(Path(dataset)), run)
+    if baseline is None and not Path(dataset, MANIFEST).exists():
+        return None
+    # Not opened, since the build that follows may yet repair it.
+    data = Dataset(Path(dataset))
+    data.check_exists()
+    base = stored_baseline(data, track) if baseline is None else Run.open(data, baseline)
+    if base and base.name == candidate.name:
+        raise HwpgtError(f"The run would replace its own baseline, {run}. Give another --run name.")
+    replaceable(candidate, track)
+    return base.name if base else None
 
 
 class GateRejectedError(HwpgtError):
@@ -110,12 +132,13 @@ def run(
 
     `cluster` is the address of a Dask scheduler. `force` also parses every image again.
     """
+    run = run or (parser if parser in BUILT_IN else "latest")
     steps = Steps(Dataset(Path(dataset)), cluster)
     work = Pipeline(
         build_arguments=build_arguments,
         parser=parser,
         options=options,
-        run=run or default_run_name(parser),
+        run=run,
         baseline=baseline,
         extract=extract,
         extractor=extractor,
@@ -123,7 +146,7 @@ def run(
         rules=rules,
         include_trained=include_trained,
     ).prepare(sources, steps)
-    if rules and not baseline_for(dataset, run or default_run_name(parser), baseline):
+    if rules and not baseline_for(dataset, run, baseline):
         raise HwpgtError("A rule needs a baseline. Name one, or store one with `gate --promote`.")
     outcomes = []
 
@@ -137,7 +160,7 @@ def run(
 
 
 def build_on(cluster: str, sources: Paths, dataset: str | Path, **arguments: Any) -> BuildSummary:
-    """`build`, as a flow on a cluster."""
+    """Run `build` as a flow on a cluster."""
     steps = Steps(Dataset(Path(dataset)), cluster, "hwpgt-build")
     found = find(sources, arguments.get("pdf_dir"))
     steps.dataset.check_usable()
@@ -152,7 +175,7 @@ def predict_on(
     options: ParserOptions,
     **arguments: Any,
 ) -> Summary:
-    """`predict`, as a flow on a cluster."""
+    """Run `predict` as a flow on a cluster."""
     steps = Steps(Dataset.open(dataset), cluster, "hwpgt-predict")
 
     def perform() -> Summary:
@@ -163,7 +186,7 @@ def predict_on(
 
 
 def extract_on(cluster: str, dataset: str | Path, run: str, **arguments: Any) -> Summary:
-    """`extract`, as a flow on a cluster."""
+    """Run `extract` as a flow on a cluster."""
     steps = Steps(Dataset.open(dataset), cluster, "hwpgt-extract")
 
     def perform() -> Summary:
@@ -175,4 +198,4 @@ def extract_on(cluster: str, dataset: str | Path, run: str, **arguments: Any) ->
 
 def _start(steps: Steps, work: Callable[[], Result]) -> Result:
     with prefect_api():
-        return as_flow(steps.name, str(steps.dataset.root.absolute()), work)
+        return run_as_flow(steps.name, str(steps.dataset.root.absolute()), work)

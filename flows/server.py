@@ -7,28 +7,28 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
 
 import httpx
 from filelock import FileLock
-from prefect import get_client
-from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
-from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.processes import Child, describe_exit
-from hwpgt.flows import PREFECT_HOME
+from hwpgt.flows import adapter
 
 LOOPBACK = "127.0.0.1"
 _START_S = 300
 _STOP_S = 5
 _REFUSED = (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN)
-_LOG = PREFECT_HOME / "server.log"
 
 
 @contextmanager
 def prefect_api(port: int | None = None) -> Iterator[str]:
-    """The API's URL. Given a port, our own server stays at it, with a scheduler and the UI."""
+    """Yield the API's URL. Our own server, if given a port, also has a scheduler and the UI."""
+    adapter.configure()
+    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
     if url := get_current_settings().api.url:
         _check_usable(url)
         yield url
@@ -42,24 +42,25 @@ def prefect_api(port: int | None = None) -> Iterator[str]:
         try:
             yield url
         finally:
-            APILogWorker.drain_all(_STOP_S)
-            EventsWorker.drain_all(_STOP_S)
+            adapter.flush_logs_and_events(_STOP_S)
 
 
 @contextmanager
 def _own_server(port: int | None) -> Iterator[str]:
+    home = adapter.configure()
+    log_file = home / "server.log"
     with ExitStack() as stack:
         # Two first runs would otherwise both create the database.
-        with FileLock(PREFECT_HOME / "start.lock"):
-            with _listening(port or 0) as listener, _LOG.open("ab") as log:
+        with FileLock(home / "start.lock"):
+            with _listening(port or 0) as listener, log_file.open("ab") as log:
                 origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
                 arguments = [str(listener.fileno()), "lasting" if port else "temporary"]
                 server = Child(
-                    [sys.executable, "-P", "-m", "hwpgt.flows.server_process", *arguments],
+                    [sys.executable, "-P", "-m", adapter.__name__, *arguments],
                     stdout=log,
                     stderr=log,
                     pass_fds=[listener.fileno()],
-                    env=os.environ | _server_settings(origin),
+                    env=os.environ | adapter.server_settings(origin),
                 )
             stack.callback(server.end, _STOP_S)
             stack.callback(server.terminate)
@@ -67,19 +68,22 @@ def _own_server(port: int | None) -> Iterator[str]:
                 # The request waits in the socket's queue, and fails as soon as the server dies.
                 httpx.get(f"{origin}/api/health", timeout=_START_S).raise_for_status()
             except httpx.HTTPError as error:
-                raise HwpgtError(f"Prefect's server did not start ({error}). See {_LOG}.") from None
+                raise HwpgtError(
+                    f"Prefect's server did not start ({error}). See {log_file}."
+                ) from None
         if port:
             stopping = threading.Event()
             stack.callback(stopping.set)
-            threading.Thread(target=_exit_with, args=(server, stopping), daemon=True).start()
+            watch = partial(_exit_with, server, stopping, log_file)
+            threading.Thread(target=watch, daemon=True).start()
         yield f"{origin}/api"
 
 
-def _exit_with(server: Child, stopping: threading.Event) -> None:
-    """Prefect would retry for minutes. A service manager starts both again."""
+def _exit_with(server: Child, stopping: threading.Event, log_file: Path) -> None:
+    """Exit if the server dies, so that a service manager starts both again at once."""
     status = server.wait()
     if not stopping.is_set():
-        print(f"hwpgt: Prefect's server {describe_exit(status)}. See {_LOG}.", file=sys.stderr)
+        print(f"hwpgt: Prefect's server {describe_exit(status)}. See {log_file}.", file=sys.stderr)
         os._exit(HwpgtError.exit_status)
 
 
@@ -93,20 +97,10 @@ def _listening(port: int) -> socket.socket:
         ) from None
 
 
-def _server_settings(origin: str) -> dict[str, str]:
-    return {
-        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "ERROR",
-        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin,
-        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
-        "PREFECT_SERVER_UI_API_URL": "/api",
-        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-        # Prefect would unpack the UI into its own package, which may be read-only.
-        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(PREFECT_HOME / "ui"),
-    }
-
-
 def _check_usable(url: str) -> None:
-    """The health check is not enough, since it answers without a password."""
+    """Make a real request, since the health check answers even without a password."""
+    from prefect import get_client
+
     place = re.sub(r"//[^/]*@", "//", url)
     try:
         with get_client(sync_client=True) as client:

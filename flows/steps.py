@@ -1,17 +1,12 @@
 """The stages as Prefect tasks, here or on a cluster. Their summaries become artifacts."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from textwrap import indent
-from typing import Any, TypeVar
-
-from prefect import flow, task
-from prefect.artifacts import create_markdown_artifact
-from prefect.cache_policies import NO_CACHE
+from typing import Any
 
 from hwpgt.dataset.runs.folder import REPORT, Run
 from hwpgt.dataset.runs.info import names
@@ -19,6 +14,7 @@ from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.pool import DOCUMENT_LIMITS, NO_LIMITS, Limits, Runner
+from hwpgt.flows import adapter
 from hwpgt.metrics.gate import Verdict
 from hwpgt.parsers.base import ParserOptions
 from hwpgt.report.terminal import build_text, summary_text, verdict_markdown
@@ -31,57 +27,12 @@ from hwpgt.stages.predict import predict
 from hwpgt.stages.predict.engines import Engine, LocalEngine, RemoteEngine
 from hwpgt.stages.report import write_report
 
-# MERGED flows.calls
-# Running any piece of work as a Prefect task or flow.
-#
-# Prefect walks through a call's arguments, stores a flow's in its database, and sends a copy of the
-# calling flow and task along with each task for a cluster. The work holds models, long lists of
-# files and perhaps a secret, so it goes round all that in a context variable.
-
-
-Result = TypeVar("Result")
-
-_work: ContextVar[Callable[[], Any]] = ContextVar("work")
-
-
-def as_task(name: str, work: Callable[[], Result]) -> Result:
-    # The dataset's own content hashes decide what is redone, so Prefect caches nothing.
-    return _call(task(name=name, cache_policy=NO_CACHE, persist_result=False)(_task), work)
-
-
-def as_flow(name: str, dataset: str, work: Callable[[], Result]) -> Result:
-    return _call(flow(name=name, persist_result=False)(_flow), work, dataset)
-
-
-def _call(wrapper: Callable[..., Any], work: Callable[[], Result], *shown: str) -> Result:
-    results: list[Result] = []
-    token = _work.set(lambda: results.append(work()))
-    try:
-        wrapper(*shown)
-    finally:
-        _work.reset(token)
-    return results[0]
-
-
-def _task() -> None:
-    _work.get()()
-
-
-def _flow(dataset: str) -> None:
-    """Started by an hwpgt command."""
-    _work.get()()
-
-
-# MERGED flows.steps
-# The stages as Prefect tasks, here or on a cluster. Their summaries become artifacts.
-
-
 _FAILURES_SHOWN = 100
 
 
 @dataclass(frozen=True, slots=True)
 class Steps:
-    """Use it inside a flow."""
+    """Runs the stages on one dataset, each as a task. Its methods are for use inside a flow."""
 
     dataset: Dataset
     cluster: str | None = None
@@ -105,7 +56,7 @@ class Steps:
             self._publish("build", _verbatim(build_text(summary, _FAILURES_SHOWN)))
             return summary
 
-        return as_task("build", work)
+        return adapter.run_as_task("build", work)
 
     @contextmanager
     def parser(self, spec: str, options: ParserOptions) -> Iterator[Engine]:
@@ -113,14 +64,16 @@ class Steps:
             yield RemoteEngine(spec, options, runner) if runner else LocalEngine(spec, options)
 
     def predict(self, engine: Engine, run: str, **arguments: Any) -> Summary:
-        return as_task("predict", lambda: predict(self.dataset.root, engine, run, **arguments))
+        return adapter.run_as_task(
+            "predict", lambda: predict(self.dataset.root, engine, run, **arguments)
+        )
 
     def extract(self, run: str, **arguments: Any) -> Summary:
         def work() -> Summary:
             with self._runner(NO_LIMITS) as runner:
                 return extract(self.dataset.root, run, runner=runner, **arguments)
 
-        return as_task("extract", work)
+        return adapter.run_as_task("extract", work)
 
     def show_scores(self, summary: Summary) -> Summary:
         self._publish("scores", _verbatim(summary_text(summary)))
@@ -135,7 +88,7 @@ class Steps:
         try:
             verdict = self._gate(run, baseline, rules, promote) if baseline or promote else None
         finally:
-            report = as_task("report", lambda: write_report(self.dataset.root, run))
+            report = adapter.run_as_task("report", lambda: write_report(self.dataset.root, run))
         return verdict, report
 
     def _gate(self, run: str, baseline: str | None, rules: Sequence[str], promote: bool) -> Verdict:
@@ -144,7 +97,7 @@ class Steps:
             self._publish("gate", verdict_markdown(verdict))
             return verdict
 
-        return as_task("gate", work)
+        return adapter.run_as_task("gate", work)
 
     @contextmanager
     def _runner(
@@ -153,13 +106,14 @@ class Steps:
         if self.cluster is None:
             yield None
             return
+        adapter.configure()
         from hwpgt.flows.cluster import cluster_runner
 
         with cluster_runner(self.cluster, self.dataset, limits, fonts=fonts, files=files) as runner:
             yield runner
 
     def _publish(self, name: str, markdown: str) -> None:
-        create_markdown_artifact(markdown, f"{self.name}-{name}")
+        adapter.publish(f"{self.name}-{name}", markdown)
 
 
 def check_cluster(address: str) -> None:
@@ -170,5 +124,5 @@ def check_cluster(address: str) -> None:
 
 
 def _verbatim(text: str) -> str:
-    """An indented block, which no file's name or parser's message can close."""
+    """Make an indented block, which no file's name or parser's message can close."""
     return indent(text, " " * 4)

@@ -1,4 +1,4 @@
-"""None"""
+"""The commands that change or export a dataset: build, repair, export and import."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,9 +16,9 @@ from hwpgt.cli.options import (
     splits_option,
     variants_option,
 )
+from hwpgt.formats import EXPORTERS, IMPORT_FORMATS, KINDS
 
-# MERGED cli.build_command
-# `hwpgt build`.
+PROBLEMS_SHOWN = 20
 
 
 @click.command("build")
@@ -45,10 +45,6 @@ def build_command(as_json: bool, cluster: str | None, **arguments: Any) -> None:
         click.echo(build_text(summary))
 
 
-# MERGED cli.repair_command
-# `hwpgt repair`.
-
-
 @click.command("repair")
 @dataset_argument
 @click.option(
@@ -73,16 +69,12 @@ def repair_command(as_json: bool, **arguments: Any) -> None:
         click.echo(repair_text(summary))
 
 
-# MERGED cli.export_command
-#
-
-
 @click.command("export")
 @dataset_argument
 @click.option(
     "--format",
     required=True,
-    type=click.Choice(["pubtabnet", "pubtables", "coco", "otsl", "huggingface", "spade"], False),
+    type=click.Choice(list(EXPORTERS), False),
 )
 @click.option(
     "-o",
@@ -100,7 +92,7 @@ def repair_command(as_json: bool, **arguments: Any) -> None:
     "--kind",
     "kinds",
     multiple=True,
-    type=click.Choice(["data", "form", "layout"]),
+    type=click.Choice(KINDS),
     help="Only this kind. Repeatable.  [default: data and form]",
 )
 @click.option(
@@ -138,13 +130,6 @@ def _counts(counts: Mapping[str, int]) -> str:
     return f"{sum(counts.values()):,} ({each})"
 
 
-# MERGED cli.import_command
-#
-
-
-PROBLEMS_SHOWN = 20
-
-
 @click.command("import")
 @click.argument(
     "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(path_type=Path)
@@ -152,7 +137,7 @@ PROBLEMS_SHOWN = 20
 @output_dataset_option
 @click.option(
     "--format",
-    type=click.Choice(["tables", "spade", "funsd"], False),
+    type=click.Choice(IMPORT_FORMATS, False),
     default="tables",
     show_default=True,
     help="Grids, or entities and links with classes of your own.",

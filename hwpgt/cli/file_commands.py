@@ -1,4 +1,4 @@
-"""`hwpgt compare`."""
+"""The commands that work on loose files: tables, parse, extract and compare."""
 
 from __future__ import annotations
 
@@ -26,13 +26,10 @@ from hwpgt.execution import DEVICES
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.parsers.base import ParserOptions
 
-# MERGED cli.tables_command
-# `hwpgt tables`.
-
-
 if TYPE_CHECKING:
     from hwpgt.stages.tables import DocumentTable, FileTables
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPENINGS = {
     "html": (
         '<!doctype html>\n<meta charset="utf-8">\n<title>Tables</title>\n'
@@ -99,10 +96,6 @@ def _title(file: FileTables, table: DocumentTable) -> str:
     return f"{file.path}, table {table.index} ({table.kind}{inside})"
 
 
-# MERGED cli.parse_command
-# `hwpgt parse`.
-
-
 @click.command("parse")
 @click.argument("images", nargs=-1, required=True, type=click.Path(path_type=Path))
 @page_option
@@ -154,10 +147,6 @@ def parse_command(
                 opening = ""
     if not any_read:
         raise HwpgtError("No file could be parsed.")
-
-
-# MERGED cli.extract_command
-# `hwpgt extract`.
 
 
 @click.command("extract")
@@ -268,13 +257,6 @@ def _print_records(
             print_utf8(csv_lines(csv_row(file.path, record) for record in file.records))
     if not any_read:
         raise HwpgtError("No file could be read.")
-
-
-# MERGED cli.compare_command
-# `hwpgt compare`.
-
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("compare")

@@ -1,4 +1,4 @@
-"""What `parse` and `extract` share, since they read files of images in the same way."""
+"""The options and the printing that several commands share."""
 
 import json
 import sys
@@ -16,9 +16,9 @@ from hwpgt.execution.processes import LONGEST_TIMEOUT_S
 from hwpgt.parsers.base import ParserOptions
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER
 
-# MERGED cli.shared
-# Arguments and output that several commands share.
+Command = TypeVar("Command", bound=Callable[..., Any])
 
+# Single options
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
 dataset_argument = click.argument("dataset", type=click.Path(path_type=Path))
@@ -51,23 +51,6 @@ variants_option = click.option(
     "--variant", "variants", multiple=True, help="Only this variant. Repeatable."
 )
 
-CSV_OPENING = "\ufeff"
-"""Without the mark, Excel reads Korean in the system's code page."""
-
-
-def print_utf8(text: str) -> None:
-    """Whatever the locale, as HTML and CSV say they are."""
-    click.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
-
-
-def print_json(value: object) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False, allow_nan=False))
-
-
-# MERGED cli.score_options
-# Options that the commands about runs share.
-
-
 run_option = click.option("--run", required=True, metavar="NAME", help="The run's name.")
 teds_option = click.option(
     "--teds",
@@ -90,11 +73,19 @@ include_trained_option = click.option(
 )
 
 
-# MERGED cli.parser_options
-# The options that choose and set up a parser, for every command that runs one.
+page_option = click.option(
+    "--page", is_flag=True, help="Each image is a page, even if it does not look like one."
+)
+as_is_option = click.option(
+    "--as-is",
+    is_flag=True,
+    help="Turn nothing, take no image for a page unasked, and keep what looks like junk.",
+)
 
 
-_OPTIONS = (
+# Choosing and setting up a parser
+
+_PARSER_OPTIONS = (
     click.option(
         "--parser",
         default=DEFAULT_PARSER,
@@ -154,18 +145,14 @@ def parser_options(command: Callable[..., None]) -> Callable[..., None]:
         command(options=ParserOptions(**settings), **arguments)
 
     decorated: Callable[..., None] = with_options
-    for option in reversed(_OPTIONS):
+    for option in reversed(_PARSER_OPTIONS):
         decorated = option(decorated)
     return decorated
 
 
-# MERGED cli.build_options
-# The options that `build` and `run` share. All but --cluster go to the build stage.
+# Building, for `build` and `run`. All but --cluster go to the build stage.
 
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-_BUILD_OPTIONS_OPTIONS = (
+_BUILD_OPTIONS = (
     click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
     output_dataset_option,
     click.option(
@@ -231,23 +218,24 @@ _BUILD_OPTIONS_OPTIONS = (
 
 
 def build_options(command: Command) -> Command:
-    for option in reversed(_BUILD_OPTIONS_OPTIONS):
+    for option in reversed(_BUILD_OPTIONS):
         command = option(command)
     return command
 
 
-# MERGED cli.image_options
-# What `parse` and `extract` share, since they read files of images in the same way.
+# Printing
+
+CSV_OPENING = "\ufeff"
+"""Without the mark, Excel reads Korean in the system's code page."""
 
 
-page_option = click.option(
-    "--page", is_flag=True, help="Each image is a page, even if it does not look like one."
-)
-as_is_option = click.option(
-    "--as-is",
-    is_flag=True,
-    help="Turn nothing, take no image for a page unasked, and keep what looks like junk.",
-)
+def print_utf8(text: str) -> None:
+    """Print to a file or a pipe in UTF-8 whatever the locale, since HTML and CSV declare it."""
+    click.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, allow_nan=False))
 
 
 def print_warnings(path: str, warnings: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""`hwpgt doctor`."""
+"""The commands about runs (predict, score, gate, report, run and serve), and doctor."""
 
 import os
 from importlib.resources import files
@@ -28,8 +28,8 @@ from hwpgt.errors import HwpgtError
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.parsers.base import ParserOptions
 
-# MERGED cli.predict_command
-# `hwpgt predict`.
+REJECTED = 1
+"""The exit status when the gate rejects a run."""
 
 
 @click.command("predict")
@@ -106,10 +106,6 @@ def predict_command(
         click.echo(summary_text(summary))
 
 
-# MERGED cli.score_command
-# `hwpgt score`.
-
-
 @click.command("score")
 @dataset_argument
 @run_option
@@ -125,13 +121,6 @@ def score_command(dataset: Path, run: str, teds: TedsMode, as_json: bool) -> Non
         print_json(summary.to_dict())
     else:
         click.echo(f"{summary_text(summary)}\n\n{slices_text(summary)}")
-
-
-# MERGED cli.gate_command
-# `hwpgt gate`.
-
-
-REJECTED = 1
 
 
 @click.command("gate")
@@ -174,10 +163,6 @@ def gate_command(
         click.get_current_context().exit(REJECTED)
 
 
-# MERGED cli.report_command
-# `hwpgt report`.
-
-
 @click.command("report")
 @dataset_argument
 @click.option("--run", metavar="NAME", help="The run to report on. Without it, the dataset.")
@@ -207,10 +192,6 @@ def report_command(
         print_json({"report": str(path)})
     else:
         click.echo(path)
-
-
-# MERGED cli.run_command
-# `hwpgt run`.
 
 
 @click.command("run")
@@ -246,10 +227,6 @@ def run_command(as_json: bool, **arguments: Any) -> None:
         click.get_current_context().exit(REJECTED)
 
 
-# MERGED cli.serve_command
-# `hwpgt serve`.
-
-
 @click.command("serve")
 @click.argument("file", default="hwpgt.toml", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--check", is_flag=True, help="Check the file, say what it would do, and stop.")
@@ -265,6 +242,9 @@ def serve_command(file: Path, check: bool, example: bool, as_json: bool) -> None
         click.echo(files("hwpgt.flows").joinpath("example.toml").read_text("utf-8"), nl=False)
         return
 
+    from hwpgt.flows.adapter import configure
+
+    configure()
     from hwpgt.flows.config import check_surroundings, next_time, read_config
     from hwpgt.flows.service import deployments, serve
 
@@ -290,23 +270,24 @@ def serve_command(file: Path, check: bool, example: bool, as_json: bool) -> None
         serve(config, announce)
 
 
-# MERGED cli.doctor_command
-# `hwpgt doctor`.
-
-
 @click.command("doctor")
 @json_option
 def doctor_command(as_json: bool) -> None:
-    """Name whatever is missing, and how to install it. Exits 2 if anything is."""
+    """Name whatever is missing, and how to install it.
+
+    Exits 2 if anything that a default command needs is missing.
+    """
     from hwpgt.stages.doctor import doctor
 
     findings = doctor()
-    healthy = all(finding.ok for finding in findings)
+    healthy = all(finding.ok or finding.optional for finding in findings)
     if as_json:
-        print_json({"ok": healthy, "checks": [finding._asdict() for finding in findings]})
-    for name, needed_for, ok, detail, fix in () if as_json else findings:
-        click.echo(f"{'ok' if ok else 'MISSING':<8} {name}{f': {detail}' if detail else ''}")
-        if not ok:
-            click.echo(f"{'':<8} Needed for {needed_for}. Run: {fix}")
+        checks = [finding._asdict() | {"optional": finding.optional} for finding in findings]
+        print_json({"ok": healthy, "checks": checks})
+    for finding in () if as_json else findings:
+        state = "ok" if finding.ok else "optional" if finding.optional else "MISSING"
+        click.echo(f"{state:<8} {finding.name}{f': {finding.detail}' if finding.detail else ''}")
+        if not finding.ok:
+            click.echo(f"{'':<8} Needed for {finding.needed_for}. Run: {finding.fix}")
     if not healthy:
         click.get_current_context().exit(HwpgtError.exit_status)

@@ -1,4 +1,4 @@
-"""`hwpgt train`."""
+"""The `train` commands: parser, bros and glyphs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -13,11 +13,14 @@ from hwpgt.extraction.bros.config import SIZES, Decoder
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 
-# MERGED cli.train_shared
-# What the `train` commands have in common.
+_Function = Callable[..., None]
+
+_EXTRACTOR_SCORES = ("entity_f1", "link_f1", "neighbour_link_f1", "record_match")
+_PATH = click.Path(path_type=Path)
+_PARSER_SCORES = ("numeric_cell_match", "cell_match", "exact_structure", "teds")
 
 
-split_option = click.option(
+_split_option = click.option(
     "--split",
     "splits",
     type=click.Choice(["train", "test"]),
@@ -26,13 +29,13 @@ split_option = click.option(
     show_default=True,
     help="What to train on. May be repeated.",
 )
-device_option = click.option(
+_device_option = click.option(
     "--device", type=click.Choice(DEVICES), default="auto", show_default=True
 )
 
 
-def score_lines(names: Sequence[str], before: object | None, after: object) -> str:
-    """Each name is an attribute of both. There is no `before` for a start from scratch."""
+def _score_lines(names: Sequence[str], before: object | None, after: object) -> str:
+    """Show each named score before and after training. A start from scratch has no `before`."""
     lines = []
     for name in names:
         values = [getattr(scores, name) for scores in (before, after) if scores]
@@ -41,21 +44,23 @@ def score_lines(names: Sequence[str], before: object | None, after: object) -> s
     return "\n".join(lines)
 
 
-# MERGED cli.train_bros_command
-# `hwpgt train bros`.
-
-
-_Function = Callable[..., None]
-
-_SCORES = ("entity_f1", "link_f1", "neighbour_link_f1", "record_match")
-
-
 def _setting(flag: str, kind: Any, meaning: str, **more: Any) -> Callable[[_Function], _Function]:
     default = getattr(DEFAULT_BROS_SETTINGS, flag.removeprefix("--").replace("-", "_"))
     return click.option(flag, type=kind, default=default, show_default=True, help=meaning, **more)
 
 
-@click.command("bros")
+def _steps_option(name: str, default: int, meaning: str) -> Callable[[_Function], _Function]:
+    return click.option(
+        name, type=click.IntRange(0), metavar="N", default=default, show_default=True, help=meaning
+    )
+
+
+@click.group("train")
+def train_command() -> None:
+    """Train the parser or the extractor, or fine-tune it on your own documents."""
+
+
+@train_command.command("bros")
 @click.argument(
     "datasets", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DATASET..."
 )
@@ -99,9 +104,9 @@ def _setting(flag: str, kind: Any, meaning: str, **more: Any) -> Callable[[_Func
 @_setting("--made-up-share", click.FloatRange(0, 1), "Of tables in a batch.", metavar="SHARE")
 @_setting("--max-tables", click.IntRange(1), "Fine-tune on so many tables only.", metavar="N")
 @_setting("--decoder", click.Choice(get_args(Decoder)), "How the weights will find entities.")
-@split_option
+@_split_option
 @_setting("--seed", click.IntRange(0, 2**32), "Of the weights and the batches.", metavar="N")
-@device_option
+@_device_option
 @click.option(
     "--workers",
     type=click.IntRange(0),
@@ -109,7 +114,7 @@ def _setting(flag: str, kind: Any, meaning: str, **more: Any) -> Callable[[_Func
     help="Processes that draw batches.  [default: on a GPU, one on each spare core]",
 )
 @json_option
-def train_bros_command(
+def bros_command(
     datasets: tuple[Path, ...],
     output: Path,
     size: str | None,
@@ -135,32 +140,10 @@ def train_bros_command(
     click.echo(f"Trained on {trained.n_tables:,} tables. Classes: {', '.join(trained.classes)}.")
     if trained.after.tables:
         click.echo(f"On {trained.after.tables:,} validation tables, with true words:")
-        click.echo(score_lines(_SCORES, trained.before, trained.after))
+        click.echo(_score_lines(_EXTRACTOR_SCORES, trained.before, trained.after))
     else:
         click.echo("The validation split has no unseen labelled table, so there is no score.")
     click.echo(f"Use the weights with: hwpgt extract --weights {output}")
-
-
-# MERGED cli.train_command
-# `hwpgt train`.
-
-
-_PATH = click.Path(path_type=Path)
-_TRAIN_COMMAND_SCORES = ("numeric_cell_match", "cell_match", "exact_structure", "teds")
-
-
-def _steps_option(name: str, default: int, meaning: str) -> Callable[[_Function], _Function]:
-    return click.option(
-        name, type=click.IntRange(0), metavar="N", default=default, show_default=True, help=meaning
-    )
-
-
-@click.group("train")
-def train_command() -> None:
-    """Train the parser or the extractor, or fine-tune it on your own documents."""
-
-
-train_command.add_command(train_bros_command, "bros")
 
 
 @train_command.command("parser")
@@ -208,9 +191,9 @@ train_command.add_command(train_bros_command, "bros")
     show_default=True,
     help="Use each batch in this many steps, where a GPU would wait for new ones.",
 )
-@split_option
+@_split_option
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="[default: 0]")
-@device_option
+@_device_option
 @json_option
 def parser_command(
     datasets: tuple[Path, ...], output: Path, device: str, as_json: bool, **settings: Any
@@ -231,7 +214,7 @@ def parser_command(
     )
     if trained.after.tables:
         click.echo(f"On {trained.after.tables:,} validation tables:")
-        click.echo(score_lines(_TRAIN_COMMAND_SCORES, trained.before, trained.after))
+        click.echo(_score_lines(_PARSER_SCORES, trained.before, trained.after))
     else:
         click.echo("The validation split has no unseen data or form table, so there is no score.")
     click.echo(f"Use the weights with: --parser hwpgt --weights {output}")

@@ -16,8 +16,9 @@ _GUARD = 'read group && { read _; kill -s KILL -- "-$group"; }'
 
 
 class Child(subprocess.Popen[bytes]):
-    """In a session of its own, so it is spared Ctrl-C and can be killed with all that it starts.
+    """A process that is killed, with all that it has started, when this one ends in any way.
 
+    It has a session of its own, so Ctrl-C does not reach it.
     Call `end` when done with it, even if it has exited.
     """
 
@@ -63,5 +64,5 @@ def describe_timeout(timeout_s: float) -> str:
 
 
 def usable_cores() -> int:
-    """A job on a shared host may get only a few of its cores."""
+    """Count the cores that this process may use, which on a shared host are not all of them."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

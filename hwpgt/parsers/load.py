@@ -1,4 +1,4 @@
-"""From what a user gives as `--parser` to a Parser. Nothing heavy is imported until then."""
+"""Loading the parser that a user names with `--parser`. Nothing heavy is imported until then."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from importlib.metadata import entry_points
 from typing import TYPE_CHECKING
 
 from hwpgt.errors import HwpgtError
+from hwpgt.extras import require
 from hwpgt.parsers.base import ParserOptions
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ PREFIXES = {
 def load_parser(
     spec: str | Parser | Callable[[Image], object], options: ParserOptions = DEFAULT_OPTIONS
 ) -> Parser:
-    """The parser that `spec` names, ready to use. A fault in its set-up is an HwpgtError.
+    """Load the parser that `spec` names. A fault in its set-up is an HwpgtError.
 
     A function or Parser given as an object runs in this process, so it has no time limit.
     """
@@ -55,6 +56,15 @@ def load_parser(
     else:
         parser = IsolatedParser(spec if colon else _entry_point_target(spec), options)
     return parser
+
+
+def check_detector(spec: str, options: ParserOptions) -> None:
+    """Raise HwpgtError if this parser will need Table Transformer on pages, and it is missing.
+
+    A Python plug-in may find its own tables, which is not known until it is loaded.
+    """
+    if spec.partition(":")[0] in PREFIXES and not options.own_detection:
+        require("transformers", "A plug-in on whole pages without --own-detection")
 
 
 def _entry_point_target(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Records from images and PDFs, with no dataset."""
+"""`hwpgt extract` on images and PDFs: parse their tables, and give each value as a record."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -18,7 +18,7 @@ from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.screening import Screened
 from hwpgt.paths import Paths, path_list
 from hwpgt.stages.extract import as_extractor, extract_each
-from hwpgt.stages.parse import ParsedFile, by_page, find_files, image_reader, parse_files
+from hwpgt.stages.parse import ParsedFile, by_page, find_files, page_parser, parse_files
 from hwpgt.table import Box
 
 UNIT_STRIP_LINES = 2.5
@@ -67,19 +67,19 @@ def extract_images(
     """
     files = find_files(path_list(paths))
     model, options = as_extractor(extractor, device), ParserOptions(device=device)
-    reader = load_parser(DEFAULT_PARSER, options)
-    read = image_reader(DEFAULT_PARSER, reader, options, as_is)
-    extracted = parse_files(files, read, page, partial(_extract_page, reader, model))
+    parser = load_parser(DEFAULT_PARSER, options)
+    read = page_parser(DEFAULT_PARSER, parser, options, as_is)
+    extracted = parse_files(files, read, page, partial(_extract_page, parser, model))
     return (_extracted_file(file, pages) for file, pages in extracted)
 
 
-def _extract_page(reader: Parser, model: Extractor, page: Screened) -> list[_TableRecords]:
+def _extract_page(parser: Parser, model: Extractor, page: Screened) -> list[_TableRecords]:
     found: list[_TableRecords] = []
     for view in page.views:
         words = [LooseWords.read(view.parsed, index) for index in range(len(view.parsed.tables))]
         results = extract_each(model, words)
         for table, own, (extraction, error) in zip(view.parsed.tables, words, results, strict=True):
-            above = _text_above(view.image, table.box, own, reader) if table.box else ""
+            above = _text_above(view.image, table.box, own, parser) if table.box else ""
             records = records_of(extraction, above, 0, len(found))
             placed = [replace(record, box=view.source_box(record.box)) for record in records]
             found.append(_TableRecords(placed, error))
@@ -107,7 +107,7 @@ def _extracted_file(file: ParsedFile, pages: list[list[_TableRecords]]) -> Extra
     return ExtractedFile(file.path, records, file.reason or error, warnings, was_read)
 
 
-def _text_above(page: Image, table_px: Box, table: LooseWords, reader: Parser) -> str:
+def _text_above(page: Image, table_px: Box, table: LooseWords, parser: Parser) -> str:
     if not table.words:
         return ""
     height = UNIT_STRIP_LINES * median(word.box.height for word in table.words)
@@ -116,7 +116,7 @@ def _text_above(page: Image, table_px: Box, table: LooseWords, reader: Parser) -
     strip = strip.clipped(Box(0, 0, *page.size))
     if not strip.area:
         return ""
-    [parsed] = reader.parse_crops([page.crop(strip)])
+    [parsed] = parser.parse_crops([page.crop(strip)])
     rows = (row for found in parsed.tables for row in found.slots())
     return "\n".join(
         " ".join(with_raised_characters(c.text, c.superscripts) for c in dict.fromkeys(row))

@@ -1,4 +1,7 @@
-"""Tables from images and PDFs, with no dataset."""
+"""`hwpgt parse`: read the tables of images and PDFs, with no dataset.
+
+The files' pages are batched across files, screened, parsed, and gathered by file again.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,8 +27,8 @@ SUFFIXES = {
 BATCH_IMAGES = 16
 BATCH_PIXELS = 64_000_000
 
-ReadImages = Callable[[Sequence[Image], Sequence[bool]], list[Screened]]
-"""Takes images, and for each whether it is known to be a page."""
+PageParser = Callable[[Sequence[Image], Sequence[bool]], list[Screened]]
+"""It takes images, and for each whether it is known to be a page."""
 _Result = TypeVar("_Result")
 
 
@@ -112,22 +115,22 @@ def parse(
     With `as_is` the parser just gets each image, and its answer is kept whatever it is.
     """
     files = find_files(path_list(paths))
-    read = image_reader(parser, load_parser(parser, options), options, as_is)
+    read = page_parser(parser, load_parser(parser, options), options, as_is)
     return (file for file, _ in parse_files(files, read, page, lambda _: None))
 
 
-def image_reader(spec: object, parser: Parser, options: ParserOptions, as_is: bool) -> ReadImages:
-    """How `parser`, which was loaded from `spec`, is to read users' images."""
+def page_parser(spec: object, parser: Parser, options: ParserOptions, as_is: bool) -> PageParser:
+    """Wrap `parser`, which was loaded from `spec`, in the screening that users' images need."""
     if as_is:
         return lambda images, pages: reread(parser, list(map(unscreened, images, pages)), True)
     from hwpgt.parsers.neural.parser import NeuralParser, create
 
     if isinstance(parser, NeuralParser):
         return partial(screen, parser)
-    reader = create(replace(options, weights=None))
+    screener = create(replace(options, weights=None))
     # A plug-in may well read what we cannot, such as handwriting or another script.
     keep_junk = not (isinstance(spec, str) and spec in BUILT_IN)
-    return lambda images, pages: reread(parser, screen(reader, images, pages), keep_junk)
+    return lambda images, pages: reread(parser, screen(screener, images, pages), keep_junk)
 
 
 def find_files(paths: Iterable[str | Path]) -> list[Path]:
@@ -145,9 +148,9 @@ def find_files(paths: Iterable[str | Path]) -> list[Path]:
 
 
 def parse_files(
-    files: list[Path], read: ReadImages, whole_pages: bool, use: Callable[[Screened], _Result]
+    files: list[Path], read: PageParser, whole_pages: bool, use: Callable[[Screened], _Result]
 ) -> Iterator[tuple[ParsedFile, list[_Result]]]:
-    """Each file, with what `use` made of each of its pages while the pixels were at hand."""
+    """Yield each file, with what `use` made of each of its pages while the pixels were at hand."""
     answers: list[_PageAnswer] = []
     results: list[_Result] = []
     for batch in _batches(_pages(files, whole_pages)):
@@ -164,7 +167,7 @@ def parse_files(
 
 
 def by_page(lines_of_pages: Sequence[Sequence[str]]) -> list[str]:
-    """All the lines, each with its page's number from 1 if there are several pages."""
+    """Join the lines, each with its page's number from 1 if there are several pages."""
     return [
         f"page {number}: {line}" if len(lines_of_pages) > 1 else line
         for number, lines in enumerate(lines_of_pages, 1)
@@ -206,7 +209,7 @@ def _pages(files: list[Path], whole_pages: bool) -> Iterator[_Page | _FileEnd]:
 
 
 def _batches(items: Iterable[_Page | _FileEnd]) -> Iterator[list[_Page | _FileEnd]]:
-    """Enough to keep a concurrent parser busy, and few enough to keep memory small."""
+    """Group enough pages to keep a concurrent parser busy, and few enough to fit in memory."""
     batch: list[_Page | _FileEnd] = []
     sizes: list[int] = []
     for item in items:

@@ -8,9 +8,12 @@ from zoneinfo import ZoneInfo
 import httpx
 import pytest
 
-from hwpgt import flows  # noqa: F401 - before any test imports Prefect, to keep its usage reporting off
+from hwpgt.flows.adapter import configure
 from tests.papers import PARSERS, WORDS, write_papers
 from tests.processes import HWPGT, PATIENCE_S, environment, free_port, running, wait_for
+
+# Before any test imports Prefect, to keep its usage reporting off.
+configure()
 
 CONFIG = """
 dataset = "data"

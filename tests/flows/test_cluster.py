@@ -19,6 +19,7 @@ from hwpgt.flows.cluster import cluster_runner, workers_reach
 from hwpgt.render.fonts import load_font
 from hwpgt.stages.build import build
 from hwpgt.stages.predict import predict
+from tests.execution.faults import misbehave
 from tests.papers import PARSERS, WORDS, contents, write_papers
 from tests.processes import (
     HWPGT,
@@ -31,7 +32,6 @@ from tests.processes import (
     wait_for,
 )
 from tests.stages.building.conftest import InlineRunner
-from tests.stages.running.faults import misbehave
 
 DASK = (sys.executable, "-m", "dask")
 LOOPBACK_ONLY = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

@@ -1,7 +1,6 @@
 import json
 import signal
 import subprocess
-import sys
 from contextlib import suppress
 
 import psutil
@@ -46,7 +45,7 @@ def test_a_killed_run_takes_its_server_along(home, tmp_path):
     def has_server():
         with suppress(psutil.NoSuchProcess):
             children = psutil.Process(process.pid).children()
-            return any("hwpgt.flows.server_process" in child.cmdline() for child in children)
+            return any("hwpgt.flows.adapter" in child.cmdline() for child in children)
 
     env = environment(HWPGT_HOME=tmp_path / "home")
     with running(*HWPGT, "run", "in", "-o", "data", cwd=tmp_path, env=env) as process:
@@ -85,15 +84,3 @@ def test_a_mistake_is_named_before_anything_starts(tmp_path, monkeypatch, argume
     with pytest.raises(HwpgtError, match=cause):
         run(**{"sources": "in", "dataset": "data"} | arguments)
     assert not (tmp_path / "data").exists()
-
-
-def test_usage_reporting_is_off_whatever_the_environment_says(home):
-    probe = (
-        "import os, hwpgt.flows\n"
-        "from prefect.settings import get_current_settings as settings\n"
-        "print(os.environ['DO_NOT_TRACK'], settings().server.analytics_enabled)"
-    )
-    env = environment(HWPGT_HOME=home, PREFECT_SERVER_ANALYTICS_ENABLED="true")
-    env["DO_NOT_TRACK"] = "0"
-    output = subprocess.check_output([sys.executable, "-c", probe], env=env, text=True)
-    assert output.split() == ["1", "False"]

@@ -1,16 +1,22 @@
 import signal
 import subprocess
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import httpx
 import psutil
+import pytest
 from prefect.client.schemas import FlowRun
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from hwpgt.dataset.store import Dataset
-from hwpgt.flows.deployments import is_overtaken
+from hwpgt.errors import HwpgtError
+from hwpgt.flows.config import Config
+from hwpgt.flows.service import build_nightly, chosen_parser, is_overtaken, manual_flow
+from hwpgt.stages.build import build
 from tests.papers import WORDS, write_papers
 from tests.processes import HWPGT, environment, inject, running, stop, wait_for
+from tests.stages.building.conftest import InlineRunner
 
 
 def test_the_schedule_fires_and_builds_in_the_file_s_folder(api, nightly_run, office):
@@ -113,3 +119,33 @@ def test_a_scheduled_run_is_overtaken_once_the_next_is_due(api):
     )
     assert [overtaken(first, hours) for hours in (1.5, 2.5)] == [False, True]
     assert not overtaken(first | {"auto_scheduled": False}, 2.5)
+
+
+def test_a_manual_run_chooses_only_among_the_file_s_parsers():
+    config = Config(dataset="d", parser={"weights": "ours"}, manual={"parsers": "mine.py:parse"})
+
+    def chosen(parser, weights=None):
+        spec, options = chosen_parser(config, parser, weights)
+        return spec, options.weights
+
+    assert chosen(None) == ("hwpgt", "ours")
+    assert chosen(None, "new") == ("hwpgt", "new")
+    assert chosen("tatr") == ("tatr", None)
+    assert chosen("mine.py:parse") == ("mine.py:parse", None)
+    with pytest.raises(HwpgtError, match=r"Add it to manual\.parsers"):
+        chosen("cmd:true")
+
+
+def test_a_nightly_build_with_a_source_unmounted_does_the_rest_and_fails(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_papers(tmp_path / "here", WORDS[:1])
+    config = Config(dataset="data", nightly={"sources": ["here", "share"]})
+    steps = SimpleNamespace(build=lambda found, _: build(found, "data", runner=InlineRunner()))
+    with pytest.raises(HwpgtError, match=r"share\. Its rows stay\. Documents: 1 built, 1 failed"):
+        build_nightly(steps, config, config.nightly)
+
+
+@pytest.mark.parametrize("blank", ["", [], [" "]])
+def test_a_manual_run_with_blank_sources_fails_and_says_so(blank, tmp_path):
+    state = manual_flow(Config(dataset=str(tmp_path))).fn(blank)
+    assert (state.name, state.message) == ("Failed", "The parameter sources is empty. Give a path.")

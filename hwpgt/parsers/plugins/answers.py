@@ -1,4 +1,4 @@
-"""Whatever a plug-in returns or prints, as a Parsed."""
+"""Reading whatever a plug-in returns or prints into a Parsed."""
 
 import json
 import re
@@ -25,7 +25,7 @@ MAX_REASON_CHARS = 400
 
 
 def understand(answer: object) -> Parsed:
-    """Text is HTML, Markdown, OTSL or JSON. docs/parsers.md lists the other shapes."""
+    """Read an answer: HTML, Markdown, OTSL or JSON text, a Table, a record, or rows of values."""
     if isinstance(answer, Parsed):
         return answer
     if isinstance(answer, bytes):

@@ -20,15 +20,15 @@ from hwpgt.execution.isolation import stop_on_cuda_fault
 from hwpgt.execution.processes import Child, describe_exit, describe_timeout
 from hwpgt.formats.records import MAX_CHARACTERS
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
+from hwpgt.parsers.plugins import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 from hwpgt.parsers.plugins.answers import understand
-from hwpgt.parsers.plugins.plugin import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 
 ONE_IMAGE, MANY_IMAGES = "{image}", "{images}"
 MOST_OUTPUT_BYTES = 32 * MAX_CHARACTERS
 STDERR_KEPT_CHARS = 400
 WATCH_INTERVAL_S = 0.1
 CANNOT_START_STATUSES = (126, 127)
-"""From a shell, `env` or the dynamic loader: a program or a library is missing."""
+"""A shell, `env` or the dynamic loader exits with these when a program or library is missing."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class _Program:
     arguments: list[str]
     options: ParserOptions
     n_failures: int = 0
-    """Since the last answer."""
+    """This counts the failures since the last answer."""
 
     def answer(self, images: Sequence[Image]) -> list[Parsed]:
         answers = _answer(self.arguments, self.options, images)
@@ -158,7 +158,7 @@ def _text(path: Path) -> str:
 
 
 def _answers_by_path(printed: str) -> dict[str, Parsed]:
-    """Lines such as `hwpgt parse --json` prints; any other line is the program's chatter."""
+    """Read the lines that are as `hwpgt parse --json` prints them, and skip all others."""
     answers = {}
     for line in printed.split("\n"):
         try:

@@ -21,13 +21,14 @@ from tenacity import (
     wait_exponential,
 )
 
+from hwpgt import versions
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.isolation import describe
 from hwpgt.execution.processes import describe_timeout
 from hwpgt.formats.grid import encodable
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
+from hwpgt.parsers.plugins import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 from hwpgt.parsers.plugins.answers import understand
-from hwpgt.parsers.plugins.plugin import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 
 PROMPT = (
     "Transcribe the table in this image as one HTML <table>, with rowspan and colspan for merged "
@@ -43,8 +44,6 @@ BODY_KEPT_CHARS = 300
 KEY_PIECE_CHARS = 8
 """A run of this many characters of the key is hidden wherever a server repeats it."""
 
-_REVISION = 2
-"""Of how replies are read. Raise it with any change that makes stored answers unfit for reuse."""
 # Servers have their own words for these. One that is not known may hide a cut.
 _WHOLE_ENDINGS = ("stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete", "completed")
 _BAD_ENDINGS = {
@@ -83,7 +82,7 @@ def create(model: str, options: ParserOptions) -> Parser:
         raise HwpgtError("The API key holds a space or a character that no key has.")
     endpoint = _Endpoint(_chat_url(options.endpoint), model, options, key)
     prompt_digest = hashlib.sha256(endpoint.prompt.encode()).hexdigest()[:8]
-    name = f"openai:{model}|{endpoint.place}|prompt:{prompt_digest}|revision:{_REVISION}"
+    name = f"openai:{model}|{endpoint.place}|prompt:{prompt_digest}|revision:{versions.ENDPOINT}"
     return Plugin(name, endpoint.answer, options)
 
 
@@ -108,11 +107,11 @@ class _Endpoint:
     has_answered: bool = False
     takes_temperature: bool = True
     n_failures: int = 0
-    """Since the last chat completion."""
+    """This counts the failures since the last chat completion."""
 
     @property
     def place(self) -> str:
-        """Without the query, where some services want a token."""
+        """The URL to show, which lacks the query because some services want a token there."""
         return str(self.url.copy_with(query=None, fragment=None))
 
     @property

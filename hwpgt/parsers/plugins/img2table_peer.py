@@ -13,6 +13,7 @@ import numpy as np
 from PIL import ImageOps
 from PIL.Image import Image
 
+from hwpgt import versions
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.plugins.answers import understand
@@ -23,8 +24,6 @@ from hwpgt.table import Box
 CROP_PADDING_PX = 30
 """img2table overlooks rules at the very edge of an image."""
 _DARKEST_PAPER = 192
-_REVISION = 3
-"""Of the code around img2table. Raise it with any change that alters answers."""
 
 
 def create(options: ParserOptions) -> Parser:
@@ -46,7 +45,7 @@ class Img2Table:
         os.environ["OMP_THREAD_LIMIT"] = "1"
         self._ocr = _WordsWithText(TesseractOCR(lang=LANGUAGES))
         self.signature = (
-            f"img2table-{version('img2table')}|revision:{_REVISION}"
+            f"img2table-{version('img2table')}|revision:{versions.IMG2TABLE}"
             f"|tesseract-{tesseract_version()}:{LANGUAGES}"
         )
 
@@ -97,7 +96,7 @@ def _paper_colour(image: Image) -> tuple[int, ...]:
 
 
 def _skew_deg(image: Image) -> float:
-    """The angle that img2table turns the image by, which it does not report."""
+    """Work out the angle that img2table turns the image by, which it does not report."""
     from img2table.document import rotation
 
     centres, text_px, ink = rotation.get_connected_components(np.asarray(image.convert("L")))

@@ -1,53 +1,62 @@
-"""A Python plug-in in a process of its own, where a crash or a hang costs one image."""
+"""Python plug-ins: a function of one image, a class of such functions, or a whole Parser.
+
+One that is given as an object runs in this process. One that is named, as `package.module:name` or
+`file.py:name`, runs in a worker process, where a crash or a hang costs one image.
+"""
 
 import hashlib
 import inspect
-import os
 import sys
 import traceback
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from importlib import import_module
-from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 from PIL.Image import Image
 
 from hwpgt.errors import HwpgtError
-from hwpgt.execution.processes import Child, describe_exit, describe_timeout
+from hwpgt.execution.isolation import describe
+from hwpgt.execution.pool import NO_LIMITS, Job, Result, TimeLimitError, Worker, WorkerLostError
+from hwpgt.execution.processes import describe_timeout
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
-from hwpgt.parsers.pages import CropParser, answer_or_miss, describe
+from hwpgt.parsers.pages import CropParser, answer_or_miss
+from hwpgt.parsers.plugins import Plugin, bare_pixels
 from hwpgt.parsers.plugins.answers import require_boxes, understand
-from hwpgt.parsers.plugins.plugin import Plugin, bare_pixels
 
-# MERGED parsers.plugins.function
-# Python objects as parsers: a function of one image, a class of such, or a whole Parser.
+LOAD_TIMEOUT_S = 1800.0
+"""This is long because loading may download a model."""
+_EXIT_GRACE_S = 2.0
+_STDERR = 2
 
 
-def is_parser(target: object) -> TypeGuard[Parser]:
+# In this process
+
+
+def _is_parser(target: object) -> TypeGuard[Parser]:
     return all(hasattr(target, name) for name in ("signature", "parse_crops", "parse_pages"))
 
 
 def adapt(target: object, options: ParserOptions) -> Parser:
+    """Make a Parser of a function, a class or a Parser."""
     if inspect.isclass(target):
         target = target()
-    if is_parser(target):
+    if _is_parser(target):
         return target
-    function = as_function(target)
+    function = _as_function(target)
 
     def answer(images: Sequence[Image]) -> list[Parsed]:
         return [answer_or_miss(lambda image: understand(function(image)), i) for i in images]
 
     named = function if hasattr(function, "__qualname__") else type(function)
-    name = f"{named.__module__}:{named.__qualname__}{source_version(named.__module__)}"
+    name = f"{named.__module__}:{named.__qualname__}{_source_version(named.__module__)}"
     return Plugin(name, answer, options)
 
 
-def as_function(target: object) -> Callable[[Image], object]:
+def _as_function(target: object) -> Callable[[Image], object]:
     if not callable(target):
         raise HwpgtError(
             f"A parser is a function of one image, and this is of type {type(target).__name__}."
@@ -61,135 +70,26 @@ def as_function(target: object) -> Callable[[Image], object]:
     return target
 
 
-def source_version(module_name: str) -> str:
-    """Changes when the module is edited, so that old answers are not taken for new ones."""
+def _source_version(module_name: str) -> str:
+    """Hash a module's source, so that answers from before an edit are not reused."""
     path = Path(getattr(sys.modules.get(module_name), "__file__", None) or "")
     return f"@{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}" if path.is_file() else ""
 
 
-# MERGED parsers.plugins.worker
-# The process in which a Python plug-in runs. `isolated.py` starts it and talks to it.
+# In a worker process: the caller's side
 
 
 @dataclass(frozen=True)
-class Loaded:
+class _Loaded:
     name: str
     finds_tables: bool
 
 
-def serve(descriptor: int) -> None:
-    # A program that the plug-in starts would otherwise hide this process's death.
-    os.set_inheritable(descriptor, False)
-    with Connection(descriptor) as parent, suppress(EOFError, ConnectionError):
-        try:
-            loaded, parse_crops, parse_pages = _load(parent.recv())
-            parent.send(loaded)
-            while True:
-                is_page, image = parent.recv()
-                parse = partial(_parse_one, parse_pages if is_page else parse_crops)
-                parsed = answer_or_miss(parse, image)
-                parent.send(require_boxes(parsed) if is_page else parsed)
-        except HwpgtError as error:
-            parent.send(HwpgtError(str(error)))
-
-
-def _parse_one(parse: CropParser, image: Image) -> Parsed:
-    [answer] = parse([image])
-    return understand(answer)
-
-
-def _load(spec: str) -> tuple[Loaded, CropParser, CropParser]:
-    location, _, name = spec.rpartition(":")
-    module_name = _importable_name(location)
-    try:
-        target: object = reduce(getattr, name.split("."), import_module(module_name))
-        if inspect.isclass(target):
-            target = target()
-    except (Exception, SystemExit) as error:
-        # The place is worth showing only if it is in the plug-in's own code.
-        frames = traceback.extract_tb(error.__traceback__)[1:]
-        own = [frame for frame in frames if "importlib" not in frame.filename]
-        place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-        raise HwpgtError(f"Cannot load the parser {spec}: {describe(error)}{place}") from error
-    if is_parser(target):
-        return Loaded(str(target.signature), True), target.parse_crops, target.parse_pages
-    function = as_function(target)
-
-    def answer(images: Sequence[Image]) -> list[Parsed]:
-        return [understand(function(image)) for image in images]
-
-    return Loaded(f"{module_name}:{name}{source_version(module_name)}", False), answer, answer
-
-
-def _importable_name(location: str) -> str:
-    if not location.endswith(".py"):
-        sys.path.insert(0, str(Path.cwd()))
-        return location
-    path = Path(location).expanduser().resolve()
-    if not path.is_file():
-        raise HwpgtError(f"Cannot load the parser: there is no file {location}.")
-    sys.path.insert(0, str(path.parent))
-    return path.stem
-
-
-# MERGED parsers.plugins.isolated
-# A Python plug-in in a process of its own, where a crash or a hang costs one image.
-
-
-LOAD_TIMEOUT_S = 1800.0
-"""Loading may download a model."""
-EXIT_GRACE_S = 2.0
-STDERR = 2
-
-
-class _WorkerLostError(Exception):
-    pass
-
-
-class _Worker:
-    """Not multiprocessing's Process, which runs the caller's script again and cannot nest."""
-
-    def __init__(self) -> None:
-        self._connection, theirs = Pipe()
-        program = (
-            f"import sys; sys.path[:] = {[*map(str, sys.path)]!r}\n"
-            f"from hwpgt.parsers.plugins.worker import serve; serve({theirs.fileno()})"
-        )
-        with theirs:
-            self._process = Child(
-                [sys.executable, "-u", "-c", program], stdout=STDERR, pass_fds=[theirs.fileno()]
-            )
-        self.stop = weakref.finalize(self, _stop, self._connection, self._process)
-
-    def ask(self, request: object, timeout_s: float) -> Any:
-        try:
-            self._connection.send(request)
-            if not self._connection.poll(timeout_s):
-                self._process.end()
-                self.stop()
-                raise _WorkerLostError(describe_timeout(timeout_s))
-            reply = self._connection.recv()
-        except (EOFError, ConnectionError):
-            self.stop()
-            ending = describe_exit(self._process.returncode)
-            raise _WorkerLostError(f"the parser's process {ending}") from None
-        if isinstance(reply, HwpgtError):
-            self.stop()
-            raise reply
-        return reply
-
-
-def _stop(connection: "Connection[Any, Any]", process: Child) -> None:
-    connection.close()
-    process.end(EXIT_GRACE_S)
-
-
 class IsolatedParser:
-    """`spec` is `package.module:name` or `file.py:name`."""
+    """Runs the plug-in that `spec` names in a worker, and starts another when that one is lost."""
 
     def __init__(self, spec: str, options: ParserOptions) -> None:
         self._spec = spec
-        self._timeout_s = options.timeout_s
         self._options = options
         self._loaded = self._start()
 
@@ -208,19 +108,97 @@ class IsolatedParser:
     def _plugin(self) -> Plugin:
         return Plugin(self._loaded.name, self.parse_crops, self._options)
 
-    def _start(self) -> Loaded:
-        self._worker = _Worker()
+    def _start(self) -> _Loaded:
+        self._worker = Worker(sys.path, stdout=_STDERR)
+        self._stop = weakref.finalize(self, self._worker.end, _EXIT_GRACE_S)
         try:
-            loaded: Loaded = self._worker.ask(self._spec, LOAD_TIMEOUT_S)
-        except _WorkerLostError as error:
-            raise HwpgtError(f"Cannot load the parser {self._spec}: {error}.") from None
-        return loaded
+            return self._call(_host, self._spec, LOAD_TIMEOUT_S)
+        except WorkerLostError as error:
+            loss = _describe_loss(error, LOAD_TIMEOUT_S)
+            raise HwpgtError(f"Cannot load the parser {self._spec}: {loss}.") from None
 
     def _parse(self, image: Image, is_page: bool) -> Parsed:
-        if not self._worker.stop.alive:
+        if self._worker.has_ended:
+            self._stop()
             self._start()
+        timeout_s = self._options.timeout_s
         try:
-            parsed: Parsed = self._worker.ask((is_page, bare_pixels(image)), self._timeout_s)
-        except _WorkerLostError as error:
-            return Parsed(error=str(error))
-        return parsed
+            return self._call(partial(_parse_hosted, is_page), bare_pixels(image), timeout_s)
+        except WorkerLostError as error:
+            return Parsed(error=_describe_loss(error, timeout_s))
+
+    def _call(self, work: Callable[[Job], Result], job: Job, timeout_s: float) -> Result:
+        limits = replace(NO_LIMITS, seconds=timeout_s)
+        reply = self._worker.call(partial(_result_or_fault, work), job, limits)
+        if isinstance(reply, HwpgtError):
+            self._stop()
+            raise reply
+        return reply
+
+
+def _describe_loss(error: WorkerLostError, timeout_s: float) -> str:
+    if isinstance(error, TimeLimitError):
+        return describe_timeout(timeout_s)
+    return f"the parser's process {error}"
+
+
+# In a worker process: the worker's side
+
+_hosted: dict[str, CropParser] = {}
+"""How this process's one plug-in parses "crops" and "pages"."""
+
+
+def _result_or_fault(work: Callable[[Job], Result], job: Job) -> Result | HwpgtError:
+    try:
+        return work(job)
+    except HwpgtError as error:
+        # The caller could not unpickle a subclass that the plug-in defines.
+        return HwpgtError(str(error))
+
+
+def _host(spec: str) -> _Loaded:
+    loaded, _hosted["crops"], _hosted["pages"] = _load(spec)
+    return loaded
+
+
+def _parse_hosted(is_page: bool, image: Image) -> Parsed:
+    def parse(image: Image) -> Parsed:
+        [answer] = _hosted["pages" if is_page else "crops"]([image])
+        return understand(answer)
+
+    parsed = answer_or_miss(parse, image)
+    return require_boxes(parsed) if is_page else parsed
+
+
+def _load(spec: str) -> tuple[_Loaded, CropParser, CropParser]:
+    location, _, name = spec.rpartition(":")
+    module_name = _importable_name(location)
+    try:
+        target: object = reduce(getattr, name.split("."), import_module(module_name))
+        if inspect.isclass(target):
+            target = target()
+    except (Exception, SystemExit) as error:
+        # The place is worth showing only if it is in the plug-in's own code.
+        frames = traceback.extract_tb(error.__traceback__)[1:]
+        own = [frame for frame in frames if "importlib" not in frame.filename]
+        place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+        raise HwpgtError(f"Cannot load the parser {spec}: {describe(error)}{place}") from error
+    if _is_parser(target):
+        return _Loaded(str(target.signature), True), target.parse_crops, target.parse_pages
+    function = _as_function(target)
+
+    def answer(images: Sequence[Image]) -> list[Parsed]:
+        return [understand(function(image)) for image in images]
+
+    return _Loaded(f"{module_name}:{name}{_source_version(module_name)}", False), answer, answer
+
+
+def _importable_name(location: str) -> str:
+    if not location.endswith(".py"):
+        sys.path.insert(0, str(Path.cwd()))
+        return location
+    path = Path(location).expanduser().resolve()
+    if not path.is_file():
+        raise HwpgtError(f"Cannot load the parser: there is no file {location}.")
+    sys.path.insert(0, str(path.parent))
+    return path.stem

@@ -1,4 +1,8 @@
-"""Documents to verified truth. A rerun does only what has changed."""
+"""`hwpgt build` and `hwpgt repair`: turn documents into verified, labelled images.
+
+`plan` decides which documents are due, workers do `jobs` on them and stage the `rows`, and this
+module commits those to the dataset. A rerun does only what has changed.
+"""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -21,7 +25,15 @@ from hwpgt.execution.progress import progress
 from hwpgt.paths import Paths
 from hwpgt.render.fonts import font_digests
 from hwpgt.stages.build.jobs import label
-from hwpgt.stages.build.plan import Content, Failure, Found, Planner, Pruner, find, sources_to_mend
+from hwpgt.stages.build.plan import (
+    Failure,
+    Found,
+    PlannedDocument,
+    Planner,
+    Pruner,
+    find,
+    sources_to_mend,
+)
 from hwpgt.stages.build.settings import ORIGINS, Settings, code_versions
 from hwpgt.stages.changing import changing
 
@@ -39,7 +51,7 @@ class BuildSummary:
     pruned: int
     failed: list[Failure]
     yields: list[Yield]
-    """Over the whole dataset."""
+    """These cover the whole dataset."""
     damage: list[str] = field(default_factory=list)
     """The dataset's files that were found damaged, and have been repaired."""
     lost_pdfs: list[str] = field(default_factory=list)
@@ -68,7 +80,10 @@ def build(
     retry_failed: bool = False,
     prune: bool = False,
 ) -> BuildSummary:
-    """A setting that is left out keeps the dataset's last value. Rows go only with `prune`."""
+    """Add the documents under `sources` to a dataset, new or existing.
+
+    A setting that is left out keeps the dataset's last value. Rows go only with `prune`.
+    """
     chosen = dict(zip(_REMEMBERED, (dpi, rasteriser, seed, empty_page_share), strict=True))
     given: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
     asked = Settings(names(origins), names(variants), **given)
@@ -81,22 +96,23 @@ def build(
             {"settings": asdict(settings), "versions": code_versions()}
             | ({"fonts": fonts} if fonts else {})
         )
-        ledger = Ledger(store)
+        index = Ledger(store)
         if force:
             clear_staging(store)
         limits = Limits(time_limit_s, memory_limit_mb)
         runner = runner or stack.enter_context(LocalRunner(workers, limits))
-        mended = _mend(store, ledger, settings, runner)
-        planner = Planner(ledger, settings, runner)
-        pruner = Pruner(ledger, found)
+        mended = _mend(store, index, settings, runner)
+        planner = Planner(index, settings, runner)
+        pruner = Pruner(index, found)
         if prune:
             pruner.forget_prints()
-        contents = planner.contents_of(documents)
+        planned = planner.contents_of(documents)
+        planned = planner.with_earlier_prints(planned, prune)
         if not (force or retry_failed):
-            contents = planner.without_earlier_failures(contents)
-        contents = planner.readable(contents)
+            planned = planner.without_earlier_failures(planned)
+        planned = planner.readable(planned)
         pruned = pruner.remove_documents() if prune else 0
-        built = _label_all(store, ledger, planner, contents, runner, force)
+        built = _label_all(store, index, planner, planned, runner, force)
         clear_staging(store)
         failed = sorted(set(planner.failures))
         usable = {source.path for source in documents} - {failure.path for failure in failed}
@@ -155,40 +171,40 @@ def _lost_pdfs(store: Dataset) -> list[str]:
     return sorted({loss.path for loss in losses(store) if loss.folder == PDF})
 
 
-def _mend(store: Dataset, ledger: Ledger, settings: Settings, runner: Runner) -> set[str]:
+def _mend(store: Dataset, index: Ledger, settings: Settings, runner: Runner) -> set[str]:
     """Build again what was lost, whether or not it is among the sources. Returns its paths."""
     mended = set()
-    for origins, sources in sources_to_mend(ledger).items():
-        planner = Planner(ledger, replace(settings, origins=origins, variants=()), runner)
-        contents = planner.readable(planner.contents_of(sources))
-        mended |= _label_all(store, ledger, planner, contents, runner, force=False)
+    for origins, sources in sources_to_mend(index).items():
+        planner = Planner(index, replace(settings, origins=origins, variants=()), runner)
+        planned = planner.readable(planner.contents_of(sources))
+        mended |= _label_all(store, index, planner, planned, runner, force=False)
     return mended
 
 
 def _label_all(
     store: Dataset,
-    ledger: Ledger,
+    index: Ledger,
     planner: Planner,
-    contents: list[Content],
+    planned: list[PlannedDocument],
     runner: Runner,
     force: bool,
 ) -> set[str]:
-    """Returns the paths of the files that were built."""
+    """Label the documents and commit their rows. Return the paths of the files built."""
     staging = staging_folder(store).resolve()
     # Made here, since a network mount may go on saying that it is absent after a worker makes it.
     make_folder(staging)
-    jobs = planner.jobs_for(contents, str(staging), force)
+    jobs = planner.jobs_for(planned, str(staging), force)
     results = progress(runner.map(label, [job for _, job in jobs]), "building", len(jobs))
     built = set()
-    for (content, job), result in zip(jobs, results, strict=True):
+    for (document, job), result in zip(jobs, results, strict=True):
         if isinstance(result, DocumentError):
-            planner.fail(content, result)
+            planner.fail(document, result)
             continue
-        editions = planner.arrivals(content, job)
-        for index, record in enumerate(content.records(content.record)):
-            ledger.put(record, () if index else editions)
-            built.update([record.path] if editions else [])
-        if ledger.worth_committing:
-            ledger.commit()
-    ledger.commit()
+        variants = planner.arrivals(document, job)
+        for copy, record in enumerate(document.records(document.record)):
+            index.put(record, () if copy else variants)
+            built.update([record.path] if variants else [])
+        if index.worth_committing:
+            index.commit()
+    index.commit()
     return built

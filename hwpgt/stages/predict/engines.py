@@ -68,7 +68,7 @@ def map_images(
     batches: Sequence[ImageBatch],
     crashed: Callable[[ImageBatch, str], Result],
 ) -> Iterator[list[Result]]:
-    """Yield each batch's results. An image that kills its process gets `crashed(its batch, why)`."""
+    """Yield each batch's results. `crashed` answers for an image that kills its process."""
     return isolate_batches(
         partial(runner.map, work),
         batches,

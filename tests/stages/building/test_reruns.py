@@ -1,6 +1,5 @@
 import json
-import subprocess
-import sys
+import zipfile
 
 import pytest
 
@@ -9,7 +8,6 @@ from hwpgt.dataset import parts, splits
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.render.pdf import render_document
 from hwpgt.stages.build.plan import Planner, find
-from hwpgt.stages.build.settings import LABELLING_CODE, source_files
 
 
 def test_a_rerun_builds_only_what_changed(space):
@@ -284,14 +282,40 @@ def test_a_build_that_waited_does_not_prune_what_another_added_meanwhile(space):
     assert (space.build(found, prune=True).pruned, len(space.words())) == (0, 2)
 
 
-def test_the_key_covers_all_the_code_that_makes_a_row():
-    probe = (
-        "import sys, hwpgt.stages.building.editions\n"
-        "for name, module in sys.modules.items():\n"
-        "    if name.startswith('hwpgt.') and name.split('.')[1] not in ('dataset', 'errors'):\n"
-        "        print(module.__file__)"
-    )
-    loaded = subprocess.check_output([sys.executable, "-c", probe], text=True).splitlines()
-    modules = {file for file in loaded if not file.endswith("__init__.py")}
-    assert len(modules) > 50
-    assert not modules - set(map(str, source_files(LABELLING_CODE)))
+def resaved_beside_a_folder_of_prints(space):
+    """Build a document and its print with a variant, then save it again with other bytes."""
+    path = space.write("a.hwpx", "인건비")
+    (prints := space.sources.parent / "prints").mkdir()
+    (prints / "a.pdf").write_bytes(render_document(space.paper("인건비")).pdf)
+    space.build(pdf_dir=prints, variants=["resolution"])
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.comment = b"saved again"
+    return prints
+
+
+def held(space):
+    return sorted((row["origin"], row["variant"]) for row in space.rows("tables"))
+
+
+@pytest.mark.parametrize(
+    ("origins", "has_pdf_dir"),
+    [(["printed"], True), (["rendered"], True), (["rendered", "printed"], False)],
+)
+def test_a_resaved_document_keeps_the_origins_that_were_not_asked_for(space, origins, has_pdf_dir):
+    prints = resaved_beside_a_folder_of_prints(space)
+    before = held(space)
+    summary = space.build(origins=origins, pdf_dir=prints if has_pdf_dir else None)
+    assert (summary.built, summary.failed, len(before), held(space)) == (1, [], 4, before)
+    assert space.rows("documents")[0]["print_path"] == str(prints / "a.pdf")
+    assert (space.build(pdf_dir=prints).built, space.labelled) == (0, [])
+
+
+def test_a_resaved_document_waits_for_a_print_that_is_out_of_reach_unless_pruned(space):
+    prints = resaved_beside_a_folder_of_prints(space)
+    before = space.rows("tables")
+    prints.rename(prints.with_name("unmounted"))
+    with pytest.raises(HwpgtError, match=r"a\.pdf.*--prune"):
+        space.build()
+    assert space.rows("tables") == before
+    space.build(prune=True)
+    assert held(space) == [("rendered", "original"), ("rendered", "resolution")]

@@ -10,7 +10,7 @@ def _on_event(event, arguments):
     if event == "open" and is_labelling and str(path := arguments[0]).endswith(".hwpx"):
         fault = Path(f"{path}.fault")
         if fault.exists():
-            from tests.stages.running.faults import misbehave
+            from tests.execution.faults import misbehave
 
             kind = fault.read_text()
             if kind.endswith(" once"):
@@ -19,5 +19,5 @@ def _on_event(event, arguments):
             misbehave(kind.removesuffix(" once"))
 
 
-if "hwpgt.execution.pool" in sys.orig_argv and not os.environ.get("IMMUNE"):
+if "hwpgt.execution.pool" in sys.orig_argv[-1] and not os.environ.get("IMMUNE"):
     sys.addaudithook(_on_event)

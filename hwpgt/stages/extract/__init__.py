@@ -1,4 +1,7 @@
-"""Extract entities and links from a run's tables, and score them."""
+"""`hwpgt extract` on a dataset: extract entities and links from a run's tables, and score them.
+
+`images` does the same for loose images and PDFs, and gives records.
+"""
 
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -39,114 +42,29 @@ from hwpgt.stages.predict import locating_parser
 from hwpgt.stages.predict.engines import map_images
 from hwpgt.stages.score import current_summary, rescore_extractions
 
-# MERGED stages.extracting.work
-# Extraction from one batch of a dataset's tables, in whichever process is given it.
-
-
 NOT_PREDICTED = "the run has no answer for this image: predict again"
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class _Plan:
     """What a process needs to do any batch."""
 
     extractor: Extractor | str | None
-    """Or the folder of its weights; None is the shipped model."""
+    """This may also be the folder of its weights. None is the shipped model."""
     device: str
     words: WordSource
     run_parser: str | None
     """The signature of the run's parser, if its answers hold the words."""
     run_answers: Path
     token: str
-    """New for each extraction, so that a process which outlives one loads everything afresh."""
+    """This is new for each extraction, so that a process that outlives one loads afresh."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Tools:
+class _Models:
     extractor: Extractor
-    reader: Parser | Answers | None
+    word_source: Parser | Answers | None
     settings: ExtractionSettings
-
-
-def describe_models(plan: Plan) -> tuple[ExtractionSettings, TrainingRecord]:
-    """Loads the models, so a fault in their set-up shows at once."""
-    tools = _tools(plan)
-    return tools.settings, record_of(tools.extractor) | record_of(tools.reader)
-
-
-def extract_batch(plan: Plan, settings: ExtractionSettings, batch: ImageBatch) -> list[Extracted]:
-    tools = _tools(plan)
-    if tools.settings != settings:
-        raise HwpgtError("The workers' models differ. Give them all the same code and weights.")
-    inputs = list(_inputs(tools.reader, batch))
-    results = extract_each(tools.extractor, [words for _, _, words, _ in inputs])
-    return [
-        Extracted(table_id, digest, words.words, prediction, unread or error)
-        for (table_id, digest, words, unread), (prediction, error) in zip(
-            inputs, results, strict=True
-        )
-    ]
-
-
-def extract_each(
-    extractor: Extractor, tables: Sequence[LooseWords]
-) -> list[tuple[Extraction, str | None]]:
-    """Return each table's extraction, and the error if the extractor crashed on that table."""
-
-    def work(batch: Sequence[LooseWords]) -> list[tuple[Extraction, str | None]]:
-        found = extractor.extract([table.words for table in batch])
-        return [(t.with_superscripts(each), None) for t, each in zip(batch, found, strict=True)]
-
-    return isolate(work, tables, lambda reason: (Extraction(), reason))
-
-
-def as_extractor(given: Extractor | str | Path | None, device: str) -> Extractor:
-    return load_extractor(given, device) if isinstance(given, str | Path | None) else given
-
-
-_loaded: dict[str, _Tools] = {}
-
-
-def _tools(plan: Plan) -> _Tools:
-    if plan.token not in _loaded:
-        _loaded.clear()
-        extractor = as_extractor(plan.extractor, plan.device)
-        reader: Parser | Answers | None = None
-        signature = plan.run_parser
-        if plan.run_parser:
-            reader = Answers(plan.run_answers)
-        elif plan.words == "image":
-            reader = load_parser(DEFAULT_PARSER, ParserOptions(device=plan.device))
-            signature = reader.signature
-        settings = ExtractionSettings(extractor.signature, signature, bool(plan.run_parser))
-        _loaded[plan.token] = _Tools(extractor, reader, settings)
-    return _loaded[plan.token]
-
-
-def _inputs(
-    reader: Parser | Answers | None, batch: ImageBatch
-) -> Iterator[tuple[str, str, LooseWords, str | None]]:
-    """Each table's id, digest and words, and why it has no words if reading failed."""
-    if reader is None:
-        for row in batch.columns("table_id", "n_rows", "n_cols", "cells", "words"):
-            yield row["table_id"], input_digest(row, "truth"), LooseWords.true(row), None
-        return
-    images = batch.read()
-    if isinstance(reader, Answers):
-        answers = [
-            stored.parsed
-            if (stored := reader.get(image.id)) and stored.image_digest == image.digest
-            else Parsed(error=NOT_PREDICTED)
-            for image in images
-        ]
-    else:
-        answers = reader.parse_crops([image.pixels() for image in images])
-    for image, parsed in zip(images, answers, strict=True):
-        yield image.id, image.digest, LooseWords.read(parsed), parsed.error
-
-
-# MERGED stages.extract
-# Extract entities and links from a run's tables, and score them.
 
 
 def extract(
@@ -175,7 +93,7 @@ def extract(
     with target.locked():
         current_summary(data, target)
         folder = target.extractions(words)
-        plan = Plan(
+        plan = _Plan(
             str(Path(extractor).absolute()) if isinstance(extractor, str | Path) else extractor,
             device,
             words,
@@ -191,7 +109,7 @@ def extract(
         departed = departed_images(data, scope, "crops") if plan.run_parser else NONE_DEPARTED
         if due := _due_batches(data, scope, departed, words, folder):
             answers = folder.answers()
-            work = partial(extract_batch, plan, settings)
+            work = partial(_extract_batch, plan, settings)
             crashed = partial(_crashed, words)
             results = map_images(runner, work, due, crashed) if runner else map(work, due)
             for batch in progress(results, "extract", len(due)):
@@ -200,8 +118,8 @@ def extract(
         return rescore_extractions(data, target)
 
 
-def _load(plan: Plan, runner: Runner | None) -> tuple[ExtractionSettings, TrainingRecord]:
-    [models] = runner.map(describe_models, [plan]) if runner else [describe_models(plan)]
+def _load(plan: _Plan, runner: Runner | None) -> tuple[ExtractionSettings, TrainingRecord]:
+    [models] = runner.map(_describe_models, [plan]) if runner else [_describe_models(plan)]
     if isinstance(models, DocumentError):
         raise HwpgtError(f"Cannot load the extractor on a worker: {models.message}.")
     return models
@@ -229,3 +147,88 @@ def _due_batches(
 def _crashed(words: WordSource, single: ImageBatch, reason: str) -> Extracted:
     [row] = single.columns(single.id_column, INPUT_COLUMNS[words])
     return Extracted(row[single.id_column], input_digest(row, words), error=reason)
+
+
+# The work on one batch, in whichever process is given it
+
+
+def _describe_models(plan: _Plan) -> tuple[ExtractionSettings, TrainingRecord]:
+    """Load the models, so a fault in their set-up shows at once."""
+    models = _models(plan)
+    return models.settings, record_of(models.extractor) | record_of(models.word_source)
+
+
+def _extract_batch(plan: _Plan, settings: ExtractionSettings, batch: ImageBatch) -> list[Extracted]:
+    models = _models(plan)
+    if models.settings != settings:
+        raise HwpgtError("The workers' models differ. Give them all the same code and weights.")
+    inputs = list(_inputs(models.word_source, batch))
+    results = extract_each(models.extractor, [words for _, _, words, _ in inputs])
+    return [
+        Extracted(table_id, digest, words.words, prediction, unread or error)
+        for (table_id, digest, words, unread), (prediction, error) in zip(
+            inputs, results, strict=True
+        )
+    ]
+
+
+def extract_each(
+    extractor: Extractor, tables: Sequence[LooseWords]
+) -> list[tuple[Extraction, str | None]]:
+    """Return each table's extraction, and the error if the extractor crashed on that table."""
+
+    def work(batch: Sequence[LooseWords]) -> list[tuple[Extraction, str | None]]:
+        found = extractor.extract([table.words for table in batch])
+        return [(t.with_superscripts(each), None) for t, each in zip(batch, found, strict=True)]
+
+    return isolate(work, tables, lambda reason: (Extraction(), reason))
+
+
+def as_extractor(given: Extractor | str | Path | None, device: str) -> Extractor:
+    return load_extractor(given, device) if isinstance(given, str | Path | None) else given
+
+
+def check_extractor(weights: str | Path) -> None:
+    """Raise HwpgtError if these weights cannot be loaded."""
+    load_extractor(weights, "cpu")
+
+
+_loaded: dict[str, _Models] = {}
+
+
+def _models(plan: _Plan) -> _Models:
+    if plan.token not in _loaded:
+        _loaded.clear()
+        extractor = as_extractor(plan.extractor, plan.device)
+        word_source: Parser | Answers | None = None
+        signature = plan.run_parser
+        if plan.run_parser:
+            word_source = Answers(plan.run_answers)
+        elif plan.words == "image":
+            word_source = load_parser(DEFAULT_PARSER, ParserOptions(device=plan.device))
+            signature = word_source.signature
+        settings = ExtractionSettings(extractor.signature, signature, bool(plan.run_parser))
+        _loaded[plan.token] = _Models(extractor, word_source, settings)
+    return _loaded[plan.token]
+
+
+def _inputs(
+    word_source: Parser | Answers | None, batch: ImageBatch
+) -> Iterator[tuple[str, str, LooseWords, str | None]]:
+    """Yield each table's id, digest and words, and why it has no words if reading failed."""
+    if word_source is None:
+        for row in batch.columns("table_id", "n_rows", "n_cols", "cells", "words"):
+            yield row["table_id"], input_digest(row, "truth"), LooseWords.true(row), None
+        return
+    images = batch.read()
+    if isinstance(word_source, Answers):
+        answers = [
+            stored.parsed
+            if (stored := word_source.get(image.id)) and stored.image_digest == image.digest
+            else Parsed(error=NOT_PREDICTED)
+            for image in images
+        ]
+    else:
+        answers = word_source.parse_crops([image.pixels() for image in images])
+    for image, parsed in zip(images, answers, strict=True):
+        yield image.id, image.digest, LooseWords.read(parsed), parsed.error

@@ -1,0 +1,87 @@
+import inspect
+import subprocess
+import sys
+from importlib.metadata import version
+from pkgutil import resolve_name
+
+import pytest
+from prefect.settings import Settings
+
+from hwpgt.flows import adapter
+from tests.papers import WORDS, write_papers
+from tests.processes import environment
+
+CHANGED = f"Prefect {version('prefect')} has changed what flows/adapter.py relies on"
+
+AT_PREFECTS_IMPORT = """
+import os, sys
+
+def report(event, arguments):
+    if event == "import" and arguments[0].partition(".")[0] in ("prefect", "prefect_dask"):
+        names = "DO_NOT_TRACK", "PREFECT_SERVER_ANALYTICS_ENABLED", "PREFECT_HOME"
+        print(*map(os.environ.get, names), flush=True)
+        os._exit(0)
+
+sys.addaudithook(report)
+import hwpgt, runpy
+from hwpgt.cli import main
+"""
+
+
+def python(program, folder, **variables):
+    env = environment(HWPGT_HOME=folder / "home") | variables
+    return subprocess.check_output([sys.executable, "-c", program], env=env, cwd=folder, text=True)
+
+
+def test_importing_flows_changes_nothing(tmp_path):
+    program = (
+        "import os, sys\n"
+        "before = dict(os.environ)\n"
+        "import hwpgt.flows\n"
+        "print(os.environ == before)\n"
+        "from hwpgt.flows import adapter, config, pipeline, server, steps, worker\n"
+        "print([name for name in os.environ if 'PREFECT' in name], 'prefect' in sys.modules)"
+    )
+    assert python(program, tmp_path).splitlines() == ["True", "[] False"]
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "hwpgt.run('in', 'data')",
+        "main(['build', 'in', '-o', 'data', '--cluster', 'unused'])",
+        "main(['serve', '--check'])",
+        "sys.argv[1:] = '0', 'temporary'; runpy.run_module('hwpgt.flows.adapter', {}, '__main__')",
+    ],
+)
+def test_usage_reporting_is_off_before_prefect_is_imported(tmp_path, entry):
+    write_papers(tmp_path / "in", WORDS[:1])
+    (tmp_path / "hwpgt.toml").write_text('dataset = "data"')
+    reporting = {"DO_NOT_TRACK": "0", "PREFECT_SERVER_ANALYTICS_ENABLED": "true"}
+    printed = python(AT_PREFECTS_IMPORT + entry, tmp_path, **reporting)
+    assert printed == f"1 false {tmp_path}/home/prefect\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "keywords"),
+    [
+        ("prefect.events.worker:EventsWorker.drain_all", [5], {}),
+        ("prefect.logging.handlers:APILogWorker.drain_all", [5], {}),
+        ("prefect.runner:Runner.handle_sigterm", ["self", "signal", "frame"], {}),
+        ("prefect.server.api.server:create_app", [], {"ephemeral": True, "final": True}),
+    ],
+)
+def test_prefect_still_has_the_internals_that_we_call(name, arguments, keywords):
+    try:
+        inspect.signature(resolve_name(name)).bind(*arguments, **keywords)
+    except (ImportError, AttributeError, TypeError) as error:
+        pytest.fail(f"{CHANGED}: {name}: {error}")
+
+
+def test_prefect_still_reads_the_settings_that_we_set():
+    ours = {*adapter.NO_USAGE_REPORTS, *adapter.server_settings("origin")}
+    # The first is read directly, and the second is an override of logging.yml.
+    ours -= {"DO_NOT_TRACK", adapter.CONSOLE_LEVEL}
+    known = Settings().to_environment_variables(include_aliases=True)
+    assert not ours - set(known), CHANGED
