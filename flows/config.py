@@ -253,9 +253,6 @@ def check_surroundings(config: Config, path: Path) -> None:
     with key("build.pdf_dir"):
         check_exist(*filter(None, [config.build.pdf_dir]))
     if section := config.regression:
-        if section.track == "pages" and not config.cluster:
-            with key("parser"):
-                check_detector(config.parser.name, config.parser.options)
         with key("regression.run"):
             if section.run in FIRST_BASELINE_NAMES.values():
                 raise HwpgtError("that name is kept for the stored baseline")
@@ -275,7 +272,13 @@ def check_surroundings(config: Config, path: Path) -> None:
             check_cluster(config.cluster)
     elif config.parser != Parser():
         with key("parser"), LocalRunner(1, NO_LIMITS) as runner:
-            RemoteEngine(config.parser.name, config.parser.options, runner)
+            _check_parser(config, runner)
+
+
+def _check_parser(config: Config, runner: LocalRunner) -> None:
+    RemoteEngine(config.parser.name, config.parser.options, runner)
+    if config.regression and config.regression.track == "pages":
+        check_detector(config.parser.name, config.parser.options)
 
 
 def _check_writable(folder: Path) -> None:

@@ -79,9 +79,12 @@ def test_prefect_still_has_the_internals_that_we_call(name, arguments, keywords)
         pytest.fail(f"{CHANGED}: {name}: {error}")
 
 
-def test_prefect_still_reads_the_settings_that_we_set():
-    ours = {*adapter.NO_USAGE_REPORTS, *adapter.server_settings("origin")}
+def test_prefect_still_reads_the_settings_that_we_set(monkeypatch):
+    ours = adapter.NO_USAGE_REPORTS | adapter.server_settings("http://127.0.0.1:1")
     # The first is read directly, and the second is an override of logging.yml.
-    ours -= {"DO_NOT_TRACK", adapter.CONSOLE_LEVEL}
-    known = Settings().to_environment_variables(include_aliases=True)
-    assert not ours - set(known), CHANGED
+    del ours["DO_NOT_TRACK"], ours[adapter.CONSOLE_LEVEL]
+    for name, value in ours.items():
+        monkeypatch.setenv(name, "true" if value == "false" else "other")
+        otherwise = Settings().model_dump()
+        monkeypatch.setenv(name, value)
+        assert Settings().model_dump() != otherwise, f"{CHANGED}: it ignores {name}"

@@ -355,7 +355,7 @@ class Pruner:
         return len(gone)
 
     def forget_prints(self) -> None:
-        """Forget the prints that have gone, whose documents' printed rows then become `no_print`."""
+        """Forget the prints that have gone. Their documents' printed rows become `no_print`."""
         for record in list(self._index):
             path = record.print_path
             if path and path not in self._prints and self._has_left(path) and _has_gone(path):
