@@ -19,7 +19,7 @@ from hwpgt.dataset.store import ORIGINAL, Dataset
 from hwpgt.metrics.scores import total
 from hwpgt.metrics.suite import main_table, score_table
 from hwpgt.parsers.load import DEFAULT_PARSER, load_parser
-from hwpgt.pdf.raster import rasterise
+from hwpgt.pdf.document import rasterise
 from hwpgt.stages.build.rows import CROP_MARGIN_PT
 from hwpgt.table import PT_PER_INCH, Table
 

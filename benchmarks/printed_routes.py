@@ -17,16 +17,18 @@ from hwpgt.truth.printed.by_rules import ruled_parts
 from hwpgt.truth.printed.locate import scales_by_type, scales_by_windows
 from hwpgt.truth.printed.pages import read_sheets
 from hwpgt.truth.printed.parts import targets_of
-from hwpgt.truth.printed.search import Search, Trail
+from hwpgt.truth.printed.search import Continuation, Search
 
 SAME_EDGE_PT = 2.0
 
 
-def boxes_of(trail: Trail) -> dict[tuple[int, int], Box]:
-    return {(part.page, s.slot.cell): s.box_pt for part in trail.parts for s in part.spots}
+def boxes_of(continuation: Continuation) -> dict[tuple[int, int], Box]:
+    return {
+        (part.page, s.slot.cell_index): s.box_pt for part in continuation.parts for s in part.cells
+    }
 
 
-def verdict(known: Trail, found: Trail | None) -> str:
+def verdict(known: Continuation, found: Continuation | None) -> str:
     if not found or not found.complete:
         return "not found, or not to its end"
     theirs, ours = boxes_of(known), boxes_of(found)
@@ -52,8 +54,8 @@ def main(corpus: Path, only: str) -> None:
         clips.run()
         rules.run()
         verdicts.update(
-            verdict(known, rules.trails.get(target))
-            for target, known in clips.trails.items()
+            verdict(known, rules.continuations.get(target))
+            for target, known in clips.continuations.items()
             if known.complete and min(target.table.n_rows, target.table.n_cols) >= 2
         )
     for name, count in verdicts.most_common():

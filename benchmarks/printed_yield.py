@@ -21,8 +21,8 @@ from PIL import Image, ImageDraw
 
 from hwpgt.hwp.document import NativeTable, all_tables
 from hwpgt.hwp.read import read_document
+from hwpgt.pdf.document import rasterise
 from hwpgt.pdf.page import read_page
-from hwpgt.pdf.raster import rasterise
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, Rejection
 from hwpgt.truth.printed.locate import locate_tables

@@ -21,8 +21,8 @@ from benchmarks.printed_yield import DPI, prints_in
 from hwpgt.hwp.document import Paragraph, Run
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import printed_runs
+from hwpgt.pdf.document import rasterise
 from hwpgt.pdf.page import read_page
-from hwpgt.pdf.raster import rasterise
 from hwpgt.render.degradation import WearKind, wear
 from hwpgt.table import PT_PER_INCH
 from hwpgt.truth.claims import Claim, PlacedCell

@@ -1,26 +1,19 @@
-"""A table's cells with everything that the rules go by."""
+"""A table's cells as the extraction rules see them, and the roles that the rules give them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from hwpgt.entities import LinkKind
 from hwpgt.korean import wording
 from hwpgt.korean.values import value_of
-from hwpgt.pdf.colors import PAPER, Rgb, look_alike
+from hwpgt.pdf.colors import PAPER, look_alike
 from hwpgt.table import Box, Cell, Table
+from hwpgt.truth.kind import Look
 
 MIN_SHARED_EXTENT = 0.5
 """Cells are in line if they share this much of the smaller one. Less is a ragged edge."""
-
-
-class Look(NamedTuple):
-    fill: Rgb = PAPER
-    bold: bool = False
-    is_field: bool = False
-    """The author named the cell, so that a program can fill it in."""
 
 
 class UndecidableError(Exception):
@@ -28,12 +21,14 @@ class UndecidableError(Exception):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Spot:
+class StyledCell:
+    """A cell with its look, and the grid lines that bound it."""
+
     cell: Cell
     look: Look
     box: Box
     text: str
-    """Without whitespace. Empty if the cell has no words."""
+    """The text has no whitespace, and is empty if the cell has no words."""
     is_number: bool
 
     @property
@@ -53,6 +48,18 @@ class Spot:
         return self.cell.col + self.cell.col_span
 
     @property
+    def row_span(self) -> int:
+        return self.cell.row_span
+
+    @property
+    def cols(self) -> range:
+        return self.cell.cols
+
+    @property
+    def is_flagged_header(self) -> bool:
+        return self.cell.header
+
+    @property
     def is_shaded(self) -> bool:
         return not look_alike(self.look.fill, PAPER)
 
@@ -62,62 +69,64 @@ class Spot:
 
     @property
     def could_head(self) -> bool:
-        """Whether its wording would do for a column header."""
+        """Its wording would do for a column header."""
         text = self.text
         unfit = self.is_quantity or wording.is_datum(text) or wording.has_bullet(text)
         return wording.is_short(text) and not unfit
 
-    def has_fill_of(self, other: Spot) -> bool:
+    def has_fill_of(self, other: StyledCell) -> bool:
         return look_alike(self.look.fill, other.look.fill)
 
-    def shares_column(self, other: Spot) -> bool:
+    def shares_column(self, other: StyledCell) -> bool:
         shared = min(self.box.x1, other.box.x1) - max(self.box.x0, other.box.x0)
         return shared >= MIN_SHARED_EXTENT * min(self.box.width, other.box.width)
 
-    def shares_row(self, other: Spot) -> bool:
+    def shares_row(self, other: StyledCell) -> bool:
         shared = min(self.box.y1, other.box.y1) - max(self.box.y0, other.box.y0)
         return shared >= MIN_SHARED_EXTENT * min(self.box.height, other.box.height)
 
 
-Line = Sequence[Spot]
-"""The cells that one row passes through, from left to right."""
+Line = Sequence[StyledCell]
+"""A line is the cells that one row passes through, from left to right."""
 
 
 @dataclass(slots=True)
 class Roles:
     """What the rules have decided. A cell with words that has no class here is `other`."""
 
-    classes: dict[Spot, str] = field(default_factory=dict)
-    links: list[tuple[Spot, Spot, LinkKind]] = field(default_factory=list)
+    classes: dict[StyledCell, str] = field(default_factory=dict)
+    links: list[tuple[StyledCell, StyledCell, LinkKind]] = field(default_factory=list)
 
-    def name(self, value: Spot, names: Iterable[Spot], kind: LinkKind) -> None:
+    def name(self, value: StyledCell, names: Iterable[StyledCell], kind: LinkKind) -> None:
+        """Link a value to each of the headers or keys that name it."""
         self.links += [(value, name, kind) for name in dict.fromkeys(names)]
 
 
 def table_lines(table: Table, looks: Sequence[Look], with_words: Iterable[Cell]) -> list[Line]:
+    """Return a line for each row. A cell that is not among `with_words` counts as blank."""
     worded = set(with_words)
-    lines: list[list[Spot]] = [[] for _ in range(table.n_rows)]
+    lines: list[list[StyledCell]] = [[] for _ in range(table.n_rows)]
     for cell, look in sorted(zip(table.cells, looks, strict=True), key=lambda pair: pair[0].col):
         box = cell.box or Box(cell.col, cell.row, cell.cols.stop, cell.rows.stop)
         text = "".join(cell.text.split()) if cell in worded else ""
-        spot = Spot(cell, look, box, text, bool(text) and value_of(cell).is_numeric)
+        styled = StyledCell(cell, look, box, text, bool(text) and value_of(cell).is_numeric)
         for row in cell.rows:
-            lines[row].append(spot)
+            lines[row].append(styled)
     return list(lines)
 
 
-def written(spots: Iterable[Spot]) -> list[Spot]:
-    return [spot for spot in spots if spot.text]
+def written(cells: Iterable[StyledCell]) -> list[StyledCell]:
+    return [cell for cell in cells if cell.text]
 
 
-def spots_of(lines: Iterable[Line]) -> list[Spot]:
-    """Each cell once, in reading order."""
-    return list(dict.fromkeys(spot for line in lines for spot in line))
+def cells_of(lines: Iterable[Line]) -> list[StyledCell]:
+    """Return each cell once, in reading order."""
+    return list(dict.fromkeys(cell for line in lines for cell in line))
 
 
 def row_of(line: Line) -> int:
-    """Some cell starts in every row of a visible grid."""
-    return max(spot.top for spot in line)
+    """Return the line's row. Some cell starts in every row of a visible grid."""
+    return max(cell.top for cell in line)
 
 
 def mostly(flags: Iterable[bool]) -> bool:

@@ -1,19 +1,24 @@
-"""Facts as records for other programs: plain texts, each value with its unit."""
+"""Records: each value of a table as plain text, with its headers, keys and unit."""
 
 import csv
 import io
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from hwpgt.entities import OTHER, Entity, Extraction, Fact, facts_of
 from hwpgt.formats.csv import inert
 from hwpgt.korean.note_marks import with_raised_characters
-from hwpgt.korean.units import CURRENCIES, SCALE_WORDS, SPELL_OUT, UNITS
+from hwpgt.korean.units import (
+    choose_unit,
+    has_own_unit,
+    is_amount_unit,
+    names_a_rate,
+    unit_of_header,
+    unit_of_line,
+)
 from hwpgt.korean.values import value_of
 from hwpgt.table import Box, Cell
-from hwpgt.truth.context import unit_line
 
 CSV_COLUMNS = (
     "path",
@@ -28,19 +33,6 @@ CSV_COLUMNS = (
 )
 CSV_SEPARATOR = " > "
 
-_BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
-_UNIT_WORD = re.compile(r"(?:단\s*위|單\s*位|[Uu]nits?)\s*[:：;]?\s*(.*)")
-_MARKS = r"[\W\d⁰¹²³⁴⁵⁶⁷⁸⁹]*"
-# Brackets and note marks may follow. An exchange rate is in won, and 법률 is a law.
-_RATE = re.compile(rf"((?<![법환자규])[률율]|비중|구성비){_MARKS}(\(.*\){_MARKS})?$")
-_AMOUNT_UNIT = re.compile(rf"[{SCALE_WORDS} ]*(원|달러|명|건)")
-_BASIS = re.compile(r"(대\s*비|[년기월]\s*비|기\s*준)$")
-_LEVEL_POWERS = {ord("²"): "2", ord("³"): "3"}
-_OWN_UNIT_SIGNS = {"%", *CURRENCIES}
-_LIST_COMMA = re.compile(r"[,，](?!000)")
-# In a header's brackets these are more often a weekday or a note than a unit: (p) is provisional.
-_AMBIGUOUS_UNITS = ("일", "주", "본", "부", "표", "면", "p", "P", "V", "W", "L")
-
 
 @dataclass(frozen=True, slots=True)
 class Record:
@@ -50,9 +42,9 @@ class Record:
     keys: tuple[str, ...]
     """All three run from the outermost to the nearest."""
     unit: str | None
-    """As printed, for a numeric value that does not spell its own."""
+    """The unit is as printed. Only a numeric value that does not spell its own has one."""
     label: str | None
-    """The value's class, which says more if the model has the user's own classes."""
+    """This is the value's class, which says more if the model has the user's own classes."""
     page: int
     table: int
     """Both count from 0, the tables within their page."""
@@ -60,10 +52,10 @@ class Record:
 
 
 def records_of(extraction: Extraction, text_above: str, page: int, table: int) -> list[Record]:
-    """`text_above` is what stands just over the table, where its unit line often is."""
+    """Return a record for each value. `text_above`, just over the table, may give a unit."""
     asides = [(each.box.y0, _text(each)) for each in extraction.entities if each.label == OTHER]
     lines = [(-math.inf, text_above), *sorted(asides)]
-    units = [(top, unit) for top, text in lines if (unit := _unit_of_line(text))]
+    units = [(top, unit) for top, text in lines if (unit := unit_of_line(text))]
     facts = _in_reading_order(facts_of(extraction))
     has_rates = any(map(_is_rate, facts))
     return [
@@ -89,7 +81,7 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> str:
 
 
 def csv_row(path: str, record: Record) -> Sequence[object]:
-    """In the order of CSV_COLUMNS."""
+    """Return the record's fields in the order of CSV_COLUMNS."""
     names = map(CSV_SEPARATOR.join, (record.row_headers, record.column_headers, record.keys))
     where = (path, record.page, record.table)
     return (*where, record.value, *names, record.unit or "", record.label or "")
@@ -110,7 +102,7 @@ def _text(entity: Entity) -> str:
 
 
 def _name(entity: Entity) -> str:
-    """On one line: only in a value does a line break mean something, between stacked numbers."""
+    """Return the text on one line. A line break matters only in a value, between numbers."""
     return " ".join(_text(entity).split())
 
 
@@ -121,70 +113,23 @@ def _unit_over(fact: Fact, units: Sequence[tuple[float, str]]) -> str | None:
 
 
 def _unit(fact: Fact, table_unit: str | None, has_rates: bool) -> str | None:
+    """Return the unit of the nearest header that states one, or else the table's."""
     value = value_of(Cell(0, 0, text=fact.value.text, superscripts=fact.value.superscripts))
-    if not value.is_numeric or any(
-        char.isalpha() or char in _OWN_UNIT_SIGNS for char in value.bare
-    ):
+    if not value.is_numeric or has_own_unit(value.bare):
         return None
     is_rate = _is_rate(fact)
     for name in (*fact.column_headers[::-1], *fact.row_headers[::-1], *fact.keys[::-1]):
-        unit = _unit_of_header(_text(name))
+        unit = unit_of_header(_text(name))
         # The growth rate of `매출액(억원)` is not in 억원.
-        if unit and (not is_rate or _names_a_rate(name) or not _AMOUNT_UNIT.fullmatch(unit)):
+        if unit and (not is_rate or names_a_rate(name.text) or not is_amount_unit(unit)):
             return unit
-    if not table_unit or (is_rate and _AMOUNT_UNIT.fullmatch(table_unit)):
+    if not table_unit or (is_rate and is_amount_unit(table_unit)):
         return None
-    return _chosen(table_unit, fact) if has_rates else table_unit
-
-
-def _names_a_rate(name: Entity) -> bool:
-    return bool(_RATE.search("".join(name.text.split())))
+    # Only where headers say which values are rates can one of two units be chosen.
+    return choose_unit(table_unit, fact.value.text, is_rate) if has_rates else table_unit
 
 
 def _is_rate(fact: Fact) -> bool:
     """A rate's header may also stand over the amounts that it is worked out from."""
     names = (*fact.column_headers, *fact.row_headers, *fact.keys)
-    return "," not in fact.value.text and any(map(_names_a_rate, names))
-
-
-def _chosen(listed: str, fact: Fact) -> str:
-    """Of `백만원, %`, in a table whose headers say which values are rates."""
-    units = _parts(listed)
-    if len(units) != 2 or "%" not in units or "(" in fact.value.text:
-        return listed
-    if _is_rate(fact):
-        return "%"
-    # Rates go by many names, such as 자립도 and B/A, so a small fraction may be one too.
-    may_be_rate = "." in fact.value.text and "," not in fact.value.text
-    return listed if may_be_rate else units[1 - units.index("%")]
-
-
-def _parts(listed: str) -> list[str]:
-    return [part.strip() for part in _LIST_COMMA.split(listed)]
-
-
-def _unit_of_line(text: str) -> str | None:
-    line = unit_line(text)
-    inside = line[1:-1] if line[:1] in "(（[<〈" else line
-    if named := _UNIT_WORD.search(inside):
-        # 전년동월대비 is what the values are compared with, and no unit.
-        return ", ".join(part for part in _parts(named[1]) if not _BASIS.search(part)) or None
-    return _units_among(inside) or inside or None
-
-
-def _unit_of_header(text: str) -> str | None:
-    if _UNIT_WORD.search(text) and (unit := _unit_of_line(text)):
-        return unit
-    units = map(_units_among, reversed(_BRACKETED.findall(text)))
-    return next((unit for unit in units if unit and unit not in _AMBIGUOUS_UNITS), None)
-
-
-def _units_among(listed: str) -> str:
-    """`%` of `전기비, %`."""
-    parts = ("".join(part.split()) for part in _parts(listed))
-    return ", ".join(filter(_is_unit, parts))
-
-
-def _is_unit(text: str) -> bool:
-    parts = text.translate(SPELL_OUT | _LEVEL_POWERS).split("/")
-    return all(part in UNITS or part.lstrip(SCALE_WORDS) in UNITS for part in parts)
+    return "," not in fact.value.text and any(names_a_rate(name.text) for name in names)

@@ -1,4 +1,12 @@
-"""A visible grid's entity labels."""
+"""Entity labels for a visible grid, by rules: what each cell is, and which cells name which.
+
+`entity_labels` takes these steps, and says why if it cannot decide:
+
+1. Each cell with words is an entity, linked to its neighbours. That needs no judgement.
+2. The table is cut into titles, notes and blocks of rows.
+3. A block is read as a matrix (see `headers`) or as a form, in which each value has a key beside
+   it, and that key may have a group.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,13 +17,12 @@ from typing import NamedTuple
 from hwpgt.entities import KEY, OTHER, VALUE, Entity, Extraction, Link, LinkKind
 from hwpgt.extraction.cells import (
     Line,
-    Look,
     Roles,
-    Spot,
+    StyledCell,
     UndecidableError,
+    cells_of,
     mostly,
     row_of,
-    spots_of,
     table_lines,
     written,
 )
@@ -29,14 +36,70 @@ from hwpgt.extraction.headers import (
 )
 from hwpgt.korean import wording
 from hwpgt.table import Box, Cell, Table, Word
-from hwpgt.truth.kind import Kind, Ruling
+from hwpgt.truth.kind import Kind, Look, Ruling
 
-# MERGED truth.entities.neighbours
-# The entities of a grid and the links between neighbours, which need no judgement.
+# 2. Blocks of rows:
+MIN_BANNER_WIDTH_SHARE = 0.8
+MAX_TEXTS_IN_A_FRAME = 4
+RECENT_ROWS = 20
+MIN_FIELD_NAMES = 2
+MIN_COLUMNS_WITHOUT_HEADING = 3
+
+# 3. Forms:
+MIN_INNER_COLUMNS = 3
+MAX_UNKEYED_SHARE = 0.25
 
 
-def cell_entities(table: Table, words: Sequence[Word]) -> dict[Cell, Entity]:
-    """An entity without a class for each cell that has words, in the order of the cells."""
+class EntityLabels(NamedTuple):
+    extraction: Extraction
+    undecided: str | None
+    """This says why the entities have no classes, if they have none."""
+
+
+def entity_labels(
+    table: Table,
+    words: Sequence[Word],
+    looks: Sequence[Look],
+    *,
+    kind: Kind,
+    ruling: Ruling,
+    is_continued: bool,
+) -> EntityLabels:
+    """Label a table, given a look for each cell. `is_continued` if it began on an earlier page."""
+    exact = _grid_labels(table, words)
+    cells = [table.cells[words[entity.words[0]].cell] for entity in exact.entities]
+    if kind == "layout" or not cells:
+        return EntityLabels(exact, "layout" if cells else "no_words")
+    if any("table" in cell.flags for cell in table.cells):
+        # The image shows the inner table's headers and values, and this row has no words for them.
+        return EntityLabels(exact, "nested_table")
+    lines = table_lines(table, looks, cells)
+    lacks_top = is_continued and not any(cell.header for cell in table.cells)
+    try:
+        roles = decide_roles(lines, is_continued=lacks_top, is_ruled=ruling == "ruled")
+    except UndecidableError as error:
+        return EntityLabels(exact, str(error))
+    index_of = {cell: index for index, cell in enumerate(cells)}
+    classes = {index_of[styled.cell]: label for styled, label in roles.classes.items()}
+    entities = (replace(e, label=classes.get(i, OTHER)) for i, e in enumerate(exact.entities))
+    named = (
+        Link(index_of[one.cell], index_of[other.cell], kind) for one, other, kind in roles.links
+    )
+    return EntityLabels(Extraction(tuple(entities), (*exact.links, *named)), None)
+
+
+# --- 1. Entities and neighbours
+
+
+def _grid_labels(table: Table, words: Sequence[Word]) -> Extraction:
+    """Return what the grid gives exactly: entities without classes, and their neighbours."""
+    entities = _cell_entities(table, words)
+    links = _neighbour_links(table, {cell: index for index, cell in enumerate(entities)})
+    return Extraction(tuple(entities.values()), tuple(links))
+
+
+def _cell_entities(table: Table, words: Sequence[Word]) -> dict[Cell, Entity]:
+    """Return an entity without a class for each cell that has words, in the order of the cells."""
     held: dict[int, list[int]] = defaultdict(list)
     for index, word in enumerate(words):
         held[word.cell].append(index)
@@ -53,8 +116,8 @@ def cell_entities(table: Table, words: Sequence[Word]) -> dict[Cell, Entity]:
     }
 
 
-def neighbour_links(table: Table, entity_of: Mapping[Cell, int]) -> list[Link]:
-    """Along each row and column, from every cell with words to the next one that has any."""
+def _neighbour_links(table: Table, entity_of: Mapping[Cell, int]) -> list[Link]:
+    """Link every cell with words to the next one that has any, along each row and column."""
     rows = [[entity_of.get(cell) for cell in row] for row in table.slots()]
     return sorted({*_along(rows, "right"), *_along(zip(*rows, strict=True), "down")})
 
@@ -65,146 +128,7 @@ def _along(lines: Iterable[Sequence[int | None]], kind: LinkKind) -> Iterator[Li
         yield from (Link(source, target, kind) for source, target in pairwise(written))
 
 
-# MERGED truth.entities.form
-# Tables that are read in pairs: each value with the key beside it, and that key's group.
-
-
-MIN_INNER_COLUMNS = 3
-MAX_UNKEYED_SHARE = 0.25
-
-
-def shaded_keys(lines: Sequence[Line]) -> set[Spot]:
-    """The keys, if the author has shaded them and left their fields plain."""
-    starts = [spot for spot in spots_of(line[:1] for line in lines) if spot.text]
-    if not starts or 2 * sum(spot.is_shaded for spot in starts) <= len(starts):
-        return set()
-    keys = {
-        spot
-        for line in lines
-        for spot in written(line)
-        if spot.is_shaded and wording.is_short(spot.text) and not spot.look.is_field
-        if any(not other.has_fill_of(spot) and other.left > spot.left for other in line)
-    }
-    if not keys:
-        return keys
-    # Under a shaded group, the keys themselves may be plain.
-    return keys | {
-        spot
-        for line in lines
-        for group, spot, field in zip(line, line[1:], line[2:], strict=False)
-        if group in keys and _spans_more(group, spot)
-        if wording.is_field_name(spot.text) or (_could_be_key(spot) and _awaits(field))
-    }
-
-
-def placed_keys(lines: Sequence[Line]) -> set[Spot]:
-    """The keys, going by their wording, weight and place."""
-    keys: set[Spot] = set()
-    seen: set[Spot] = set()
-    for line in lines:
-        for index, spot in enumerate(line):
-            if spot not in seen and _could_be_key(spot) and _stands_as_key(line, index, keys):
-                keys.add(spot)
-        seen.update(line)
-    return keys
-
-
-def label_form(lines: Sequence[Line], keys: set[Spot], roles: Roles) -> None:
-    if any(_heads_a_table(line, below) for line, below in pairwise(lines)):
-        raise UndecidableError("mixed")
-    named: dict[Spot, list[Spot]] = {}
-    above: list[Spot] = []
-    for line in lines:
-        # A key is often left unmerged with the blank cells under it.
-        above = [line[0]] if line[0] in keys else [] if line[0].text else above
-        chain: list[Spot] = [
-            key for key in above if not line[0].text and key.right == line[0].right
-        ]
-        groups: list[Spot] = []
-        for before, spot in zip((None, *line), line, strict=False):
-            if spot in keys:
-                if before in keys and (before.is_shaded or _spans_more(before, spot)):
-                    groups.append(before)
-                chain = [*groups, spot]
-            elif spot.text:
-                named.setdefault(spot, []).extend(chain)
-            if spot not in keys:
-                groups = [key for key in groups if key.cell.row_span > 1]
-    unkeyed = [spot for spot, names in named.items() if not names]
-    if not keys or len(unkeyed) > MAX_UNKEYED_SHARE * len(written(spots_of(lines))):
-        raise UndecidableError("unnamed_values")
-    roles.classes |= dict.fromkeys(keys, KEY)
-    for value, names in named.items():
-        if names:
-            roles.classes[value] = VALUE
-            roles.name(value, names, "key")
-
-
-def _could_be_key(spot: Spot) -> bool:
-    text = spot.text
-    if not any(char.isalpha() for char in text) or spot.look.is_field or spot.is_number:
-        return False
-    unfit = wording.is_to_fill_in(text) or wording.is_datum(text) or wording.is_note(text)
-    return wording.is_short(text) and not unfit
-
-
-def _stands_as_key(line: Line, index: int, keys: set[Spot]) -> bool:
-    spot = line[index]
-    if index == 0:
-        return True
-    before = line[index - 1]
-    in_group = before in keys and _spans_more(before, spot)
-    if wording.is_field_name(spot.text):
-        # Official forms print a label in the corner of the very cell that is to be written in.
-        return before not in keys or in_group or wording.is_field_name(before.text)
-    if index == len(line) - 1 or (before in keys and not in_group):
-        return False
-    following = line[index + 1]
-    if wording.has_bullet(spot.text) or (
-        wording.is_field_name(following.text) and following is not line[-1]
-    ):
-        return False
-    if in_group:
-        return _awaits(following) or (len(line) - index) % 2 == 0
-    if not any(other in keys for other in line[:index]):
-        return _awaits(following) or len(line) - index == 2
-    follows_a_pair = index > 1 and line[index - 2] in keys
-    is_bolder = spot.look.bold and not following.look.bold
-    return follows_a_pair and (_awaits(before) or _awaits(following) or is_bolder or len(line) == 4)
-
-
-def _awaits(spot: Spot) -> bool:
-    """Whether it is a field, to be filled in."""
-    return not spot.text or spot.look.is_field or wording.is_to_fill_in(spot.text)
-
-
-def _spans_more(group: Spot, spot: Spot) -> bool:
-    return group.cell.row_span > spot.cell.row_span
-
-
-def _heads_a_table(line: Line, below: Line) -> bool:
-    """A run of labels over their own columns, which are blank or are shaded otherwise."""
-
-    def is_over_a_field(spot: Spot) -> bool:
-        under = [other for other in below if other is not spot and other.shares_column(spot)]
-        is_label = bool(spot.text) and _could_be_key(spot) and bool(under)
-        return is_label and all(not o.text or (spot.is_shaded and not o.is_shaded) for o in under)
-
-    return any(
-        is_label and len(list(run)) >= MIN_INNER_COLUMNS
-        for is_label, run in groupby(line, is_over_a_field)
-    )
-
-
-# MERGED truth.entities.blocks
-# A table cut into titles, notes and blocks of rows, and each block read in its own way.
-
-
-MIN_BANNER_WIDTH_SHARE = 0.8
-MAX_TEXTS_IN_A_FRAME = 4
-RECENT_ROWS = 20
-MIN_FIELD_NAMES = 2
-MIN_COLUMNS_WITHOUT_HEADING = 3
+# --- 2. Blocks of rows
 
 
 @dataclass(slots=True)
@@ -214,7 +138,10 @@ class _Matrix:
 
 
 def decide_roles(lines: Sequence[Line], *, is_continued: bool, is_ruled: bool) -> Roles:
-    """Raises UndecidableError. `is_continued` if the table's first row is on an earlier page."""
+    """Give the cells their classes and links, or raise UndecidableError.
+
+    `is_continued` says that the table's first row is on an earlier page.
+    """
     roles = Roles()
     if _is_framed_text(lines):
         return roles
@@ -239,7 +166,7 @@ def decide_roles(lines: Sequence[Line], *, is_continued: bool, is_ruled: bool) -
     return roles
 
 
-def _label_fields(block: Sequence[Line], keys: set[Spot], roles: Roles) -> None:
+def _label_fields(block: Sequence[Line], keys: set[StyledCell], roles: Roles) -> None:
     pairs: list[Line] = []
     for label, group in groupby(block, lambda line: line[0]):
         lines = list(group)
@@ -249,17 +176,17 @@ def _label_fields(block: Sequence[Line], keys: set[Spot], roles: Roles) -> None:
         else:
             pairs += lines
     if pairs:
-        label_form(pairs, keys.intersection(spots_of(pairs)), roles)
+        _label_form(pairs, keys.intersection(cells_of(pairs)), roles)
 
 
-def _read(block: Sequence[Line], is_continued: bool, is_ruled: bool) -> int | set[Spot]:
-    """How many rows of column headers the block has, or else its keys."""
+def _read(block: Sequence[Line], is_continued: bool, is_ruled: bool) -> int | set[StyledCell]:
+    """Return how many rows of column headers a matrix has, or the keys of a form."""
     if depth := marked_heading(block):
         return depth
-    if keys := shaded_keys(block):
+    if keys := _shaded_keys(block):
         is_form = any(wording.is_field_name(key.text) for key in keys)
         return 0 if _is_block_of_numbers(block) and not is_form else keys
-    keys = placed_keys(block)
+    keys = _placed_keys(block)
     fields = [key for key in keys if wording.is_field_name(key.text)]
     # In the first row they may as well be column headers.
     is_form = sum(key.top > block[0][0].top or not key.left for key in fields) >= MIN_FIELD_NAMES
@@ -270,54 +197,54 @@ def _read(block: Sequence[Line], is_continued: bool, is_ruled: bool) -> int | se
     is_wide = mostly(len(line) >= MIN_COLUMNS_WITHOUT_HEADING for line in block)
     if not is_form and is_wide and (is_continued or _is_block_of_numbers(block)):
         return 0
-    starts = written(spots_of(line[:1] for line in block))
+    starts = written(cells_of(line[:1] for line in block))
     is_regular = is_ruled and (len(block) > 1 or not written(block[0][1::2]))
-    if fields or (is_regular and mostly(spot in keys for spot in starts)):
+    if fields or (is_regular and mostly(cell in keys for cell in starts)):
         return keys
-    if is_continued and mostly(wording.is_short(spot.text) for spot in starts):
+    if is_continued and mostly(wording.is_short(cell.text) for cell in starts):
         return 0
-    if len(block) == 1 or len(written(spots_of(block))) <= 2:
+    if len(block) == 1 or len(written(cells_of(block))) <= 2:
         # A date and a signature under a form, or a masthead above it.
         return set()
     raise UndecidableError("no_structure")
 
 
 def _is_block_of_numbers(block: Sequence[Line]) -> bool:
-    return mostly(sum(spot.is_number for spot in line[-2:]) == 2 for line in block)
+    return mostly(sum(cell.is_number for cell in line[-2:]) == 2 for line in block)
 
 
 def _is_framed_text(lines: Sequence[Line]) -> bool:
     """A box of prose with a title set into its frame has cells, but no rows or columns."""
-    texts = written(spots_of(lines))
+    texts = written(cells_of(lines))
     return (
         len(texts) <= MAX_TEXTS_IN_A_FRAME
         and all(len(written(line)) <= 1 for line in lines)
-        and any(_is_nearly_as_wide(spot, lines[0]) for spot in texts)
+        and any(_is_nearly_as_wide(cell, lines[0]) for cell in texts)
     )
 
 
-def _is_nearly_as_wide(spot: Spot, line: Line) -> bool:
-    return spot.box.width >= MIN_BANNER_WIDTH_SHARE * (line[-1].box.x1 - line[0].box.x0)
+def _is_nearly_as_wide(cell: StyledCell, line: Line) -> bool:
+    return cell.box.width >= MIN_BANNER_WIDTH_SHARE * (line[-1].box.x1 - line[0].box.x0)
 
 
 def _refuse_diagram(lines: Sequence[Line]) -> None:
-    """Steps joined by arrows. An arrow between an old value and a new one is only a value."""
+    """Refuse steps joined by arrows. An arrow between an old value and a new one is only a value."""
     worded = [texts for line in lines if (texts := written(line))]
     first = next((texts for texts in worded if len(texts) > 1), [])
     alone = [
-        spot for texts in worded if all(wording.is_arrow(s.text) for s in texts) for spot in texts
+        cell for texts in worded if all(wording.is_arrow(c.text) for c in texts) for cell in texts
     ]
-    if alone or any(wording.is_arrow(spot.text) for spot in first):
+    if alone or any(wording.is_arrow(cell.text) for cell in first):
         raise UndecidableError("diagram")
 
 
 def _blocks(lines: Sequence[Line]) -> Iterator[tuple[list[Line], list[Line]]]:
-    """Each run of divided rows, with the undivided rows just above it."""
+    """Yield each run of divided rows, with the undivided rows just above it."""
     banners: list[Line] = []
     block: list[Line] = []
     has_begun = False
     for index, line in enumerate(lines):
-        is_crossed = any(spot.top < row_of(line) and spot.text for spot in line)
+        is_crossed = any(cell.top < row_of(line) and cell.text for cell in line)
         is_banner = _is_banner(line, has_begun) and not (block and is_crossed)
         if block and not is_crossed and (is_banner or _starts_anew(block, lines[index:])):
             yield banners, block
@@ -332,9 +259,9 @@ def _blocks(lines: Sequence[Line]) -> Iterator[tuple[list[Line], list[Line]]]:
 
 
 def _is_banner(line: Line, has_begun: bool) -> bool:
-    """A title, a unit line, a note or a gap."""
+    """Return whether the row is a title, a unit line, a note or a gap."""
     texts = written(line)
-    widest = max(line, key=lambda spot: spot.box.width)
+    widest = max(line, key=lambda cell: cell.box.width)
     if len(line) == 1:
         return True
     if texts == [widest] and _is_nearly_as_wide(widest, line):
@@ -345,24 +272,24 @@ def _is_banner(line: Line, has_begun: bool) -> bool:
         return "단위" in texts[1].text and wording.is_unit(texts[1].text)
     if len(texts) == 1:
         is_aside = wording.is_unit(texts[0].text) or wording.is_note(texts[0].text)
-        return is_aside and texts[0].cell.row_span == 1
+        return is_aside and texts[0].row_span == 1
     return not texts
 
 
 def _starts_anew(block: Sequence[Line], rest: Sequence[Line]) -> bool:
-    """Whether a heading follows other rows with nothing in between."""
+    """Return whether a heading follows other rows with nothing in between."""
     line, last = rest[0], block[-1]
     names = written(line)
-    if len(rest) < 2 or len(names) < 2 or not all(spot.could_head for spot in names):
+    if len(rest) < 2 or len(names) < 2 or not all(cell.could_head for cell in names):
         return False
     if wording.is_total(names[0].text) or len(names) < len(line) - 1:
         return False
     if len(block) > 1 and line[0].text == block[0][0].text and wording.is_corner_word(line[0].text):
         return True
-    if all(spot.is_shaded for spot in line) and not last[-1].is_shaded:
-        is_like_first = all(spot.has_fill_of(block[0][0]) for spot in line)
+    if all(cell.is_shaded for cell in line) and not last[-1].is_shaded:
+        is_like_first = all(cell.has_fill_of(block[0][0]) for cell in line)
         return is_like_first and bool(marked_heading(rest[: 2 * len(line)]))
-    is_recut = {spot.left for spot in line} != {spot.left for spot in last}
+    is_recut = {cell.left for cell in line} != {cell.left for cell in last}
     is_under_heading = len(block) == 1 and len(written(last)) == len(last)
     return (
         is_recut and not is_under_heading and len(names) == len(line) > 2 and _awaits_entries(rest)
@@ -375,7 +302,7 @@ def _awaits_entries(rest: Sequence[Line]) -> bool:
 
 
 def _heads(block: Sequence[Line], following: Sequence[Line]) -> bool:
-    """Whether the block is all heading, parted from its rows by a gap or a section's title."""
+    """Return whether the block is all heading, parted from its rows by a gap or a title."""
     both = [*block, *following]
     depth = marked_heading(both) or worded_heading(both)
     return depth == len(block) and _fits(following, _Matrix(block))
@@ -387,65 +314,142 @@ def _carries_on(block: Sequence[Line], matrix: _Matrix) -> bool:
 
 def _repeats_heading(block: Sequence[Line], matrix: _Matrix) -> bool:
     names = written(block[0])
-    if not names or not mostly(spot.could_head for spot in names[1:]):
+    if not names or not mostly(cell.could_head for cell in names[1:]):
         return False
     if wording.is_corner_word(names[0].text) and matrix.heading:
         return True
-    return bool(marked_heading(block)) and all(spot.is_shaded for spot in names)
+    return bool(marked_heading(block)) and all(cell.is_shaded for cell in names)
 
 
 def _fits(block: Sequence[Line], matrix: _Matrix) -> bool:
-    """Whether these rows have the columns of the rows above."""
-    known = {spot.left for spot in spots_of([*matrix.heading, *matrix.body[-RECENT_ROWS:]])}
-    last = {spot.left for spot in (matrix.heading or matrix.body)[-1]}
-    own = {spot.left for spot in spots_of(block)}
+    """Return whether these rows have the columns of the rows above."""
+    known = {cell.left for cell in cells_of([*matrix.heading, *matrix.body[-RECENT_ROWS:]])}
+    last = {cell.left for cell in (matrix.heading or matrix.body)[-1]}
+    own = {cell.left for cell in cells_of(block)}
     return mostly(edge in known for edge in own - {0}) and mostly(edge in own for edge in last)
 
 
-# MERGED truth.entities.label
-# A visible grid's entity labels.
+# --- 3. Forms
 
 
-class EntityLabels(NamedTuple):
-    extraction: Extraction
-    undecided: str | None
-    """Why the entities have no classes, if they have none."""
+def _shaded_keys(lines: Sequence[Line]) -> set[StyledCell]:
+    """Return the keys, if the author has shaded them and left their fields plain."""
+    starts = [cell for cell in cells_of(line[:1] for line in lines) if cell.text]
+    if not starts or 2 * sum(cell.is_shaded for cell in starts) <= len(starts):
+        return set()
+    keys = {
+        cell
+        for line in lines
+        for cell in written(line)
+        if cell.is_shaded and wording.is_short(cell.text) and not cell.look.is_field
+        if any(not other.has_fill_of(cell) and other.left > cell.left for other in line)
+    }
+    if not keys:
+        return keys
+    # Under a shaded group, the keys themselves may be plain.
+    return keys | {
+        cell
+        for line in lines
+        for group, cell, field in zip(line, line[1:], line[2:], strict=False)
+        if group in keys and _spans_more(group, cell)
+        if wording.is_field_name(cell.text) or (_could_be_key(cell) and _awaits(field))
+    }
 
 
-def grid_labels(table: Table, words: Sequence[Word]) -> Extraction:
-    """What the grid gives exactly: entities without classes, and their neighbours."""
-    entities = cell_entities(table, words)
-    links = neighbour_links(table, {cell: index for index, cell in enumerate(entities)})
-    return Extraction(tuple(entities.values()), tuple(links))
+def _placed_keys(lines: Sequence[Line]) -> set[StyledCell]:
+    """Return the keys, going by their wording, weight and place."""
+    keys: set[StyledCell] = set()
+    seen: set[StyledCell] = set()
+    for line in lines:
+        for index, cell in enumerate(line):
+            if cell not in seen and _could_be_key(cell) and _stands_as_key(line, index, keys):
+                keys.add(cell)
+        seen.update(line)
+    return keys
 
 
-def entity_labels(
-    table: Table,
-    words: Sequence[Word],
-    looks: Sequence[Look],
-    *,
-    kind: Kind,
-    ruling: Ruling,
-    is_continued: bool,
-) -> EntityLabels:
-    """`looks` has one for each cell. `is_continued` if the table began on an earlier page."""
-    exact = grid_labels(table, words)
-    cells = [table.cells[words[entity.words[0]].cell] for entity in exact.entities]
-    if kind == "layout" or not cells:
-        return EntityLabels(exact, "layout" if cells else "no_words")
-    if any("table" in cell.flags for cell in table.cells):
-        # The image shows the inner table's headers and values, and this row has no words for them.
-        return EntityLabels(exact, "nested_table")
-    lines = table_lines(table, looks, cells)
-    lacks_top = is_continued and not any(cell.header for cell in table.cells)
-    try:
-        roles = decide_roles(lines, is_continued=lacks_top, is_ruled=ruling == "ruled")
-    except UndecidableError as error:
-        return EntityLabels(exact, str(error))
-    index_of = {cell: index for index, cell in enumerate(cells)}
-    classes = {index_of[spot.cell]: label for spot, label in roles.classes.items()}
-    entities = (replace(e, label=classes.get(i, OTHER)) for i, e in enumerate(exact.entities))
-    named = (
-        Link(index_of[one.cell], index_of[other.cell], kind) for one, other, kind in roles.links
+def _label_form(lines: Sequence[Line], keys: set[StyledCell], roles: Roles) -> None:
+    if any(_heads_a_table(line, below) for line, below in pairwise(lines)):
+        raise UndecidableError("mixed")
+    named: dict[StyledCell, list[StyledCell]] = {}
+    above: list[StyledCell] = []
+    for line in lines:
+        # A key is often left unmerged with the blank cells under it.
+        above = [line[0]] if line[0] in keys else [] if line[0].text else above
+        chain: list[StyledCell] = [
+            key for key in above if not line[0].text and key.right == line[0].right
+        ]
+        groups: list[StyledCell] = []
+        for before, cell in zip((None, *line), line, strict=False):
+            if cell in keys:
+                if before in keys and (before.is_shaded or _spans_more(before, cell)):
+                    groups.append(before)
+                chain = [*groups, cell]
+            elif cell.text:
+                named.setdefault(cell, []).extend(chain)
+            if cell not in keys:
+                groups = [key for key in groups if key.row_span > 1]
+    unkeyed = [cell for cell, names in named.items() if not names]
+    if not keys or len(unkeyed) > MAX_UNKEYED_SHARE * len(written(cells_of(lines))):
+        raise UndecidableError("unnamed_values")
+    roles.classes |= dict.fromkeys(keys, KEY)
+    for value, names in named.items():
+        if names:
+            roles.classes[value] = VALUE
+            roles.name(value, names, "key")
+
+
+def _could_be_key(cell: StyledCell) -> bool:
+    text = cell.text
+    if not any(char.isalpha() for char in text) or cell.look.is_field or cell.is_number:
+        return False
+    unfit = wording.is_to_fill_in(text) or wording.is_datum(text) or wording.is_note(text)
+    return wording.is_short(text) and not unfit
+
+
+def _stands_as_key(line: Line, index: int, keys: set[StyledCell]) -> bool:
+    cell = line[index]
+    if index == 0:
+        return True
+    before = line[index - 1]
+    in_group = before in keys and _spans_more(before, cell)
+    if wording.is_field_name(cell.text):
+        # Official forms print a label in the corner of the very cell that is to be written in.
+        return before not in keys or in_group or wording.is_field_name(before.text)
+    if index == len(line) - 1 or (before in keys and not in_group):
+        return False
+    following = line[index + 1]
+    if wording.has_bullet(cell.text) or (
+        wording.is_field_name(following.text) and following is not line[-1]
+    ):
+        return False
+    if in_group:
+        return _awaits(following) or (len(line) - index) % 2 == 0
+    if not any(other in keys for other in line[:index]):
+        return _awaits(following) or len(line) - index == 2
+    follows_a_pair = index > 1 and line[index - 2] in keys
+    is_bolder = cell.look.bold and not following.look.bold
+    return follows_a_pair and (_awaits(before) or _awaits(following) or is_bolder or len(line) == 4)
+
+
+def _awaits(cell: StyledCell) -> bool:
+    """Return whether it is a field that is to be filled in."""
+    return not cell.text or cell.look.is_field or wording.is_to_fill_in(cell.text)
+
+
+def _spans_more(group: StyledCell, cell: StyledCell) -> bool:
+    return group.row_span > cell.row_span
+
+
+def _heads_a_table(line: Line, below: Line) -> bool:
+    """Return whether a run of labels stands over columns that are blank or shaded otherwise."""
+
+    def is_over_a_field(cell: StyledCell) -> bool:
+        under = [other for other in below if other is not cell and other.shares_column(cell)]
+        is_label = bool(cell.text) and _could_be_key(cell) and bool(under)
+        return is_label and all(not o.text or (cell.is_shaded and not o.is_shaded) for o in under)
+
+    return any(
+        is_label and len(list(run)) >= MIN_INNER_COLUMNS
+        for is_label, run in groupby(line, is_over_a_field)
     )
-    return EntityLabels(Extraction(tuple(entities), (*exact.links, *named)), None)

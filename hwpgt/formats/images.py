@@ -1,24 +1,26 @@
-"""The pages of an image file or a PDF, as a viewer shows them, in RGB."""
+"""Image files: reading the pages of an image or a PDF as a viewer shows them, and writing PNG."""
 
 import re
+import struct
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
+from zlib_ng import zlib_ng
 
 from hwpgt.errors import DocumentError
-from hwpgt.table import PT_PER_INCH
 
+# Reading:
 MOST_PIXELS = 80_000_000
 """An A3 sheet at 600 dpi has 70 million."""
 PDF_DPI = 200
 # Web servers often put a byte order mark or blank lines before the file that they send.
 _PDF_START = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
-_PDF_END = b"%%EOF"
-_PDF_MARK_REACH = 1024
+_PDF_START_REACH_BYTES = 1024
 # Not all that Pillow knows: it opens EPS, for one, by running Ghostscript.
 FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF", "JPEG2000", "AVIF", "PPM")
 _TURN_FOR_ORIENTATION = {
@@ -33,17 +35,26 @@ _TURN_FOR_ORIENTATION = {
 _TIFF_WHITE_IS_ZERO = 0
 _TIFF_IS_THUMBNAIL = 1
 
+# Writing PNG:
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_COMPRESSION_LEVEL = 2
+# Few enough to stay in the processor's cache.
+_ROWS_PER_BAND = 32
+
+
+# --- Reading
+
 
 def is_pdf(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return bool(_PDF_START.match(file.read(_PDF_MARK_REACH)))
+            return bool(_PDF_START.match(file.read(_PDF_START_REACH_BYTES)))
     except OSError as error:
         raise DocumentError("unreadable", error.strerror or str(error)) from error
 
 
 def read_pages(path: Path) -> Iterator[Image.Image]:
-    """Raises DocumentError, possibly after some pages."""
+    """Yield each page in RGB. Raises DocumentError, possibly after some pages."""
     try:
         if is_pdf(path):
             yield from _pdf_pages(path)
@@ -61,8 +72,8 @@ def read_pages(path: Path) -> Iterator[Image.Image]:
         raise DocumentError("damaged", str(error)) from error
 
 
-def as_rgb(image: Image.Image) -> Image.Image:
-    """Upright, on white, and without metadata."""
+def _as_rgb(image: Image.Image) -> Image.Image:
+    """Return the image upright, on white, and without metadata."""
     # Loading turns a TIFF, and drops its orientation.
     image.load()
     tags = image.getexif()
@@ -95,7 +106,7 @@ def _frames(stream: BinaryIO) -> Iterator[Image.Image]:
                 continue
             if file.width * file.height > MOST_PIXELS:
                 raise _too_large()
-            yield as_rgb(_with_square_pixels(file))
+            yield _as_rgb(_with_square_pixels(file))
 
 
 def _with_square_pixels(image: Image.Image) -> Image.Image:
@@ -107,24 +118,52 @@ def _with_square_pixels(image: Image.Image) -> Image.Image:
 
 
 def _pdf_pages(path: Path) -> Iterator[Image.Image]:
-    import pymupdf
+    # Imported here, so that parsing an image does not wait for MuPDF.
+    from hwpgt.pdf.document import area_px, open_whole_pdf, rasterise
 
-    pymupdf.TOOLS.mupdf_display_errors(False)
-    data = path.read_bytes()
-    with pymupdf.open(stream=data, filetype="pdf") as pdf:
-        # MuPDF would draw what is missing as blank pages.
-        if pdf.is_repaired and _PDF_END not in data[-_PDF_MARK_REACH:]:
-            raise DocumentError("damaged", "the PDF is cut short")
-        if pdf.needs_pass:
-            raise DocumentError("password", "the PDF is protected by a password")
-        if not pdf.page_count:
-            raise DocumentError("damaged", "the PDF has no pages")
-        for page in pdf.pages():
-            if page.rect.get_area() * (PDF_DPI / PT_PER_INCH) ** 2 > MOST_PIXELS:
+    with open_whole_pdf(path.read_bytes()) as pdf:
+        for page in pdf:
+            if area_px(page, PDF_DPI) > MOST_PIXELS:
                 raise _too_large(f"a page, drawn at {PDF_DPI} dpi,")
-            pixels = page.get_pixmap(dpi=PDF_DPI)
-            yield Image.frombytes("RGB", (pixels.width, pixels.height), pixels.samples)
+            yield Image.fromarray(rasterise(page, PDF_DPI))
 
 
 def _too_large(what: str = "a page") -> DocumentError:
     return DocumentError("too_large", f"{what} has more than {MOST_PIXELS:,} pixels")
+
+
+# --- Writing PNG
+
+
+_BIT_DEPTH, _RGB = 8, 2
+
+
+def encode_png(pixels: NDArray[np.uint8]) -> bytes:
+    """Encode RGB pixels through zlib-ng, which is far quicker than Pillow's or OpenCV's deflate.
+
+    ISA-L is quicker still, but now and then gives other bytes for the same pixels, and runs know an
+    image by its bytes.
+    """
+    height, width, _ = pixels.shape
+    header = struct.pack(">IIBBBBB", width, height, _BIT_DEPTH, _RGB, 0, 0, 0)
+    data = _deflated(pixels)
+    return _SIGNATURE + _chunk(b"IHDR", header) + _chunk(b"IDAT", data) + _chunk(b"IEND", b"")
+
+
+def _deflated(pixels: NDArray[np.uint8]) -> bytes:
+    height, width, _ = pixels.shape
+    # Each row starts with its filter, and 0 is none.
+    band = np.zeros((_ROWS_PER_BAND, 1 + 3 * width), np.uint8)
+    compressor = zlib_ng.compressobj(_COMPRESSION_LEVEL)
+    parts = []
+    for top in range(0, height, _ROWS_PER_BAND):
+        rows = pixels[top : top + _ROWS_PER_BAND]
+        band[: len(rows), 1:] = rows.reshape(len(rows), -1)
+        parts.append(compressor.compress(band[: len(rows)].data))
+    return b"".join([*parts, compressor.flush()])
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    return (
+        struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib_ng.crc32(kind + data))
+    )

@@ -24,7 +24,7 @@ _LEVEL_MARK = re.compile(r"[(\[<]|[)\]>]|(?:주|(?<![0-9.,]))[0-9]{1,2}\)")
 
 
 def text_runs(text: str, superscripts: Ranges) -> Iterator[tuple[str, bool]]:
-    """The text in pieces, each with whether it is raised."""
+    """Yield the text in pieces, each with whether it is raised."""
     done = 0
     for start, end in sorted(superscripts):
         start = max(start, done)
@@ -36,7 +36,7 @@ def text_runs(text: str, superscripts: Ranges) -> Iterator[tuple[str, bool]]:
 
 
 def raised_form(text: str, superscripts: Ranges) -> str:
-    """Folded, with raised runs spelled in superscript characters."""
+    """Fold the text, and spell its raised runs in superscript characters."""
     return "".join(
         fold(part).translate(_RAISE) if raised else fold(part)
         for part, raised in text_runs(text, superscripts)
@@ -44,7 +44,7 @@ def raised_form(text: str, superscripts: Ranges) -> str:
 
 
 def with_raised_characters(text: str, superscripts: Ranges) -> str:
-    """The text for formats without superscripts, in which no raised run joins a number.
+    """Write the text for formats without superscripts, so that no raised run joins a number.
 
     A mark is spelt in raised characters, as in `25.7⁶⁾`, or follows a caret if it has none, as
     in `25.7^p`. An amount that was raised only to make it small stays an amount.
@@ -73,7 +73,7 @@ def _raised_run(before: str, run: str, after: str) -> str:
 
 
 def level_form(text: str, superscripts: Ranges) -> str:
-    """Folded, with raised runs lowered unless their digits would then join a number."""
+    """Fold the text, and lower its raised runs unless their digits would then join a number."""
     form = ""
     for part, raised in text_runs(text, superscripts):
         folded = fold(part)
@@ -83,7 +83,7 @@ def level_form(text: str, superscripts: Ranges) -> str:
 
 
 def without_footnotes(text: str, superscripts: Ranges) -> str:
-    """The text with its marks folded, and a space for each footnote mark."""
+    """Return the text with its marks folded, and a space for each footnote mark."""
     if _POWER_OF_TEN.search(raised := raised_form(text, superscripts)):
         return raised
     parts = list(text_runs(text, superscripts))

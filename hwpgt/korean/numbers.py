@@ -15,13 +15,13 @@ from hwpgt.korean.units import CURRENCIES, MAX_AMOUNT_CHARACTERS, SCALE_WORDS, U
 
 class Number(NamedTuple):
     sign: str
-    """`-` for every kind of minus, nothing for plus, and any other sign as written."""
+    """The sign is `-` for every kind of minus, empty for plus, and otherwise as written."""
     amount: Decimal
     unit: str
 
 
 Stack = tuple[Number | str, ...]
-"""A numeric cell's numbers in order, among its brackets and the dashes that stand for no value."""
+"""A stack is a numeric cell's numbers in order, among its brackets and its dashes for no value."""
 
 
 def _any_of(words: Iterable[str]) -> str:
@@ -63,13 +63,13 @@ _PREDICTED_UNIT = re.compile(_UNIT)
 
 
 def with_currency_in_brackets(text: str) -> str:
-    """The text with `₩(7,310)` as `(₩7,310)`, and `(7,310)천원` as `(7,310천원)`."""
+    """Rewrite `₩(7,310)` as `(₩7,310)`, and `(7,310)천원` as `(7,310천원)`."""
     text = _CURRENCY_BEFORE_BRACKET.sub(r"\g<opening>\g<currency>", text)
     return _MONEY_AFTER_BRACKET.sub(r"\g<amount>\g<money>\g<closing>", text)
 
 
 def read_stack(text: str) -> Stack | None:
-    """The numbers of a cell without footnotes, or None if it is text."""
+    """Return the numbers of a cell that has no footnote marks, or None if it is text."""
     text = "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
     stack: list[Number | str] = []
     position = 0
@@ -110,7 +110,7 @@ def _true_number(found: re.Match[str]) -> Number | None:
 
 
 def _continues_a_code(found: re.Match[str]) -> bool:
-    """Whether this is the rest of a range, a phone number or `1분 30초`, not a stack's next."""
+    """Return whether this goes on a range, a phone number or `1분 30초`, and is no new number."""
     before = found.string[max(found.start() - 2, 0) : found.start()]
     if not before or before[-1] == "\n" or before.rstrip()[-1] in OPENING:
         return False
@@ -139,7 +139,7 @@ def _unit(written: str) -> str:
 
 
 def spells(text: str, stack: Stack) -> bool:
-    """Whether a predicted text without footnotes holds exactly these numbers and marks."""
+    """Return whether a predicted text without footnotes holds exactly these numbers and marks."""
     pieces = text.replace(",", "").split()
     joined = "".join(pieces)
     gaps = set(accumulate(map(len, pieces)))
@@ -150,7 +150,7 @@ def spells(text: str, stack: Stack) -> bool:
 
 
 def _ends(item: Number | str, text: str, start: int, gaps: set[int]) -> Iterator[int]:
-    """Every position at which `item` can end, if it begins at `start`."""
+    """Yield every position at which `item` can end, if it begins at `start`."""
     if isinstance(item, str):
         # The dash of a missing value would become the next number's minus.
         if item == "-" and start + 1 not in gaps and text[start + 1 : start + 2].isdigit():

@@ -1,6 +1,7 @@
-"""The units that make a cell a quantity, and the words that scale its number.
+"""Units: their spellings, the words that scale a number, and the lines that state them.
 
-년, 월, 분기, 차, 위, 급 and 호 are absent on purpose: they name a time or a rank.
+A table states its unit in a unit line, such as `(단위: 백만원)`, or in a header's brackets.
+년, 월, 분기, 차, 위, 급 and 호 do not make a cell a quantity: they name a time or a rank.
 """
 
 import re
@@ -33,7 +34,7 @@ _OTHERS = """
 UNITS = {unit: unit for unit in (*_OTHERS.split(), *_SPELLINGS)} | {
     spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings
 }
-"""Each spelling's unit."""
+"""This maps each spelling to its unit."""
 # Korean fonts draw the backslash as ₩.
 CURRENCIES = {
     "₩": "원",
@@ -46,13 +47,13 @@ CURRENCIES = {
     "€": "유로",
     "£": "파운드",
 }
-"""Units that are written before the number."""
+"""These are the units that are written before the number."""
 
 _CJK_UNIT_SIGNS = (*range(0x3380, 0x33E0), ord("ℓ"), ord("℃"), ord("µ"))
 SPELL_OUT = {
     code: unicodedata.normalize("NFKC", chr(code)).replace("∕", "/") for code in _CJK_UNIT_SIGNS
 }
-"""A `str.translate` table from ㎡ to m2."""
+"""This is a table for `str.translate` that turns ㎡ into m2."""
 
 _SMALL_POWERS = {"": 0, "십": 1, "백": 2, "천": 3}
 _LARGE_POWERS = {"": 0, "만": 4, "억": 8, "조": 12}
@@ -61,9 +62,38 @@ _TERM = re.compile(r"([0-9]+(?:\.[0-9]+)?|\.[0-9]+)([십백천]?)([만억조]?)"
 MAX_AMOUNT_CHARACTERS = 60
 _EXACT = Context(prec=2 * MAX_AMOUNT_CHARACTERS)
 
+# Unit lines:
+_UNIT_WORD = r"(?:단\s*위|單\s*位|[Uu]nits?)"
+_MEASURE = r"(?:%p?|％|(?:[십백천만억조]+\s*)?(?:원|명|건|개|개소|톤|달러|불|호|가구|대))"
+_UNIT_LINE = re.compile(
+    # In brackets, which may hold brackets: (단위: 억원(%)), (2024년 기준, 단위 : 명), [단위 천원]
+    rf"[(（\[<〈](?:[^()（）\[\]<>〈〉\n]*[,，]\s*)?\s*{_UNIT_WORD}(?:\s*[:：;]|\s+(?={_MEASURE}))"
+    r"(?:[^()（）\[\]<>〈〉\n]|\([^()\n]*\))+[)）\]>〉]"
+    # Or bare, to the end of the line. `사업단위: …` is another word.
+    rf"|(?<!\w){_UNIT_WORD}\s*[:：][^\n]*\S"
+)
+# Statistics leave the word out: (억원, %), (전년동기대비, %p), (천명).
+_BARE_UNITS = re.compile(
+    rf"^\s*(\((?:[^()\n]*,\s*)?{_MEASURE}\s*(?:,[^()\n]*)?\))\s*$", re.MULTILINE
+)
+
+# Units in unit lines and headers:
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
+_AFTER_UNIT_WORD = re.compile(rf"{_UNIT_WORD}\s*[:：;]?\s*(.*)")
+_MARKS = r"[\W\d⁰¹²³⁴⁵⁶⁷⁸⁹]*"
+# Brackets and note marks may follow. An exchange rate is in won, and 법률 is a law.
+_RATE = re.compile(rf"((?<![법환자규])[률율]|비중|구성비){_MARKS}(\(.*\){_MARKS})?$")
+_AMOUNT_UNIT = re.compile(rf"[{SCALE_WORDS} ]*(원|달러|명|건)")
+_BASIS = re.compile(r"(대\s*비|[년기월]\s*비|기\s*준)$")
+_LEVEL_POWERS = {ord("²"): "2", ord("³"): "3"}
+_OWN_UNIT_SIGNS = {"%", *CURRENCIES}
+_LIST_COMMA = re.compile(r"[,，](?!000)")
+# In a header's brackets these are more often a weekday or a note than a unit: (p) is provisional.
+_AMBIGUOUS_UNITS = ("일", "주", "본", "부", "표", "면", "p", "P", "V", "W", "L")
+
 
 def read_amount(text: str) -> Decimal | None:
-    """The value of `1234.5`, `4천만` or `1조2000억`, written without commas or spaces."""
+    """Return the value of `1234.5`, `4천만` or `1조2000억`, written without commas or spaces."""
     terms = _TERM.findall(text) if len(text) <= MAX_AMOUNT_CHARACTERS else []
     if not terms or "".join(map("".join, terms)) != text:
         return None
@@ -78,3 +108,75 @@ def read_amount(text: str) -> Decimal | None:
                 return None
             total += Decimal(digits) * step
     return total
+
+
+def unit_line(text: str) -> str:
+    """Return the first unit line in the text, as it is written, or "" if there is none."""
+    if found := _UNIT_LINE.search(text):
+        return " ".join(found[0].split())
+    found = _BARE_UNITS.search(text)
+    return " ".join(found[1].split()) if found else ""
+
+
+def is_named_unit_line(text: str) -> bool:
+    """Return whether the whole text is a unit line that has the word for "unit" in it."""
+    return bool(_UNIT_LINE.fullmatch(text))
+
+
+def _parts(listed: str) -> list[str]:
+    return [part.strip() for part in _LIST_COMMA.split(listed)]
+
+
+def unit_of_line(text: str) -> str | None:
+    """Return what the text's unit line says, such as `백만원` for `(단위: 백만원)`."""
+    line = unit_line(text)
+    inside = line[1:-1] if line[:1] in "(（[<〈" else line
+    if named := _AFTER_UNIT_WORD.search(inside):
+        # 전년동월대비 is what the values are compared with, and no unit.
+        return ", ".join(part for part in _parts(named[1]) if not _BASIS.search(part)) or None
+    return _units_among(inside) or inside or None
+
+
+def unit_of_header(text: str) -> str | None:
+    """Return the unit that a header states, such as `억원` for `매출액(억원)`."""
+    if _AFTER_UNIT_WORD.search(text) and (unit := unit_of_line(text)):
+        return unit
+    units = map(_units_among, reversed(_BRACKETED.findall(text)))
+    return next((unit for unit in units if unit and unit not in _AMBIGUOUS_UNITS), None)
+
+
+def _units_among(listed: str) -> str:
+    """Keep only the units of a list, such as the `%` of `전기비, %`."""
+    parts = ("".join(part.split()) for part in _parts(listed))
+    return ", ".join(filter(_is_unit, parts))
+
+
+def _is_unit(text: str) -> bool:
+    parts = text.translate(SPELL_OUT | _LEVEL_POWERS).split("/")
+    return all(part in UNITS or part.lstrip(SCALE_WORDS) in UNITS for part in parts)
+
+
+def has_own_unit(number: str) -> bool:
+    """Return whether a numeric cell's text spells a unit, a scale or a currency itself."""
+    return any(char.isalpha() or char in _OWN_UNIT_SIGNS for char in number)
+
+
+def is_amount_unit(unit: str) -> bool:
+    """Return whether the unit counts money, people or cases, so that no rate can be in it."""
+    return bool(_AMOUNT_UNIT.fullmatch(unit))
+
+
+def names_a_rate(header: str) -> bool:
+    return bool(_RATE.search("".join(header.split())))
+
+
+def choose_unit(listed: str, number: str, is_rate: bool) -> str:
+    """Pick a number's unit from a pair such as `백만원, %`, or keep the list if that is unsure."""
+    units = _parts(listed)
+    if len(units) != 2 or "%" not in units or "(" in number:
+        return listed
+    if is_rate:
+        return "%"
+    # Rates go by many names, such as 자립도 and B/A, so a small fraction may be one too.
+    may_be_rate = "." in number and "," not in number
+    return listed if may_be_rate else units[1 - units.index("%")]

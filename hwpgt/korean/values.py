@@ -18,12 +18,14 @@ _SIGNIFICANT_DIGIT = re.compile(r"[1-9]")
 
 @dataclass(frozen=True, slots=True)
 class Value:
+    """A cell's text in the forms in which it is compared."""
+
     folded: str
     level: str
     raised: str
-    """Three folded spellings, which differ only where a cell has superscripts."""
+    """These three folded spellings differ only where a cell has superscripts."""
     bare: str
-    """Without footnote marks, and with its whitespace."""
+    """This is the text without footnote marks, and with its whitespace."""
     stack: Stack | None
 
     @property
@@ -63,6 +65,7 @@ def _value(text: str, superscripts: Ranges) -> Value:
 
 
 def equal(truth: Value, predicted: Value) -> bool:
+    """Return whether the prediction has the truth's text or, in a numeric cell, its numbers."""
     same_text = truth.level == predicted.level or truth.raised == predicted.raised
     if truth.stack is None:
         return same_text
@@ -73,7 +76,7 @@ def equal(truth: Value, predicted: Value) -> bool:
 
 
 def _is_single(value: Value) -> bool:
-    """One number, and no footnote digit or dash that only whitespace keeps apart from it."""
+    """Return whether it has one number, and no note digit or dash set off only by whitespace."""
     count = sum(isinstance(item, Number) for item in value.stack or ())
     count += len(re.findall(r"-\s*\n", value.bare))
     return count == 1 and not re.search(r"[0-9]{2}\)", value.level)

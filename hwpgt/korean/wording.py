@@ -1,9 +1,12 @@
-"""What a cell's wording suggests about its part in a table. Texts here have no whitespace."""
+"""What a cell's wording suggests about its part in a table.
+
+Texts here have no whitespace, except where a function says so.
+"""
 
 import re
 
 MAX_LABEL_LETTERS = 30
-"""Of Hangul; two Latin letters count as one, since they take the room of one."""
+"""The limit counts Hangul. Two Latin letters count as one, since they take the room of one."""
 
 _CORNER = re.compile(
     r".{0,2}구분|분류|(평가|세부)?항목|종류|유형|연번|순번|번호|순서|순위|일련번호|연도|년도|분야|단계|품목|지역"
@@ -34,6 +37,15 @@ _DATUM = re.compile(r".*(\d{2,4}[-)]\d{3,4}-\d{4}|@|https?:|www\.|\d{1,2}:\d\d).
 _PERIOD = re.compile(r"(19|20)\d\d(\.\d{1,2})?\.?(\D.*|\d\))?|\d{1,2}[일세]")
 _SERIAL = re.compile(r"\d{1,3}\.?|[①-⑳]")
 _NO_VALUE = re.compile(r"[-–—.·‥…]+")
+
+# A table's kind is decided on these alone, so a wider list would change stored labels.
+_NUMBER_LIKE = re.compile(r"[(\[]?[-+−△▲▼▽]?[\d,.]*\d[^\d]{0,4}(\(.*\d.*\))?")
+# One □ is a bullet; several on a line are choices.
+_CHOICES = re.compile(r"[☐☑]|[□■][^□■\n]+□|\[\s+\]")
+_FORM_LABEL = re.compile(
+    r"성명|이름|주소|소재지|생년월일|(주민|사업자|법인)등록번호|연락처|전화(번호)?|팩스|이메일|전자우편"
+    r"|담당(자|부서)|책임자|신청(인|자)|대표자?|소속|직위|(기관|업체|회사|사업|과제)명|접수(번호|일자?)"
+)
 
 
 def is_short(text: str) -> bool:
@@ -74,17 +86,20 @@ def is_arrow(text: str) -> bool:
 
 
 def is_to_fill_in(text: str) -> bool:
-    """Boxes to tick, `년 월 일`, a place for a seal. A colon at the end only closes a label."""
+    """Return whether it has boxes to tick, a blank date such as `년 월 일`, or a place for a seal.
+
+    A colon at the end only closes a label.
+    """
     return bool(_TO_FILL_IN.fullmatch(text.rstrip(":：")))
 
 
 def is_datum(text: str) -> bool:
-    """A telephone number, an address on the internet or a time of day."""
+    """Return whether it holds a telephone number, an address on the internet or a time of day."""
     return bool(_DATUM.fullmatch(text))
 
 
 def is_period(text: str) -> bool:
-    """These read as numbers, but head rows and columns."""
+    """Return whether it is a year, a day or an age, which reads as a number but heads others."""
     return bool(_PERIOD.fullmatch(text))
 
 
@@ -94,3 +109,18 @@ def is_serial(text: str) -> bool:
 
 def is_no_value(text: str) -> bool:
     return bool(_NO_VALUE.fullmatch(text))
+
+
+def looks_like_number(text: str) -> bool:
+    """Return whether it is digits with a short suffix. Unlike in `numbers`, dates pass."""
+    return bool(_NUMBER_LIKE.fullmatch(text))
+
+
+def is_form_label(text: str) -> bool:
+    """Return whether it is one of the few field names that seldom occur outside a form."""
+    return bool(_FORM_LABEL.fullmatch(text))
+
+
+def has_choices(text: str) -> bool:
+    """Return whether a text, with its whitespace, has boxes to tick."""
+    return bool(_CHOICES.search(text))

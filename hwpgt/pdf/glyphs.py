@@ -1,4 +1,9 @@
-"""Glyphs of symbol fonts, renamed for what they show. The PDF names them by Latin letters."""
+"""The glyphs that a page draws, each with the box of its own outline.
+
+`SpanReader` turns MuPDF's spans of text into glyphs, and `named_as_shown` renames those of symbol
+fonts for what they show. A glyph's `Shape` gives its ink, for the few checks that need more than
+a box. `font_glyphs` lists a page's glyphs without their places, for the glyph bank.
+"""
 
 import math
 import re
@@ -13,18 +18,45 @@ from numpy.typing import NDArray
 from pymupdf import mupdf
 
 from hwpgt.pdf.colors import Rgb
+from hwpgt.pdf.document import Page
 from hwpgt.table import Box
 
-# MERGED truth.pdf_shapes
-# The ink of a font's glyphs, for the few cases in which their boxes do not tell enough.
-
-
+# Shapes:
 _EM_PX = 128
 _ANTIALIAS_BITS = 8
 
+# Glyphs on a page:
+# The same character again, this near, is an overprinted copy: fake bold or a shadow.
+OVERPRINT_EM = 0.1
+# A glyph that loses less than this to a clip still reads the same.
+CLIP_SLACK_EM = 0.08
+UNKNOWN_CHARACTER = "\ufffd"
+_BAND_PT = 8
+_IDENTITY = mupdf.FzMatrix()
+_NO_OUTLINE = Box(0.0, 0.0, 0.0, 0.0)
 
-def draw_glyph(font: Any, glyph_id: int, em_px: int) -> tuple[NDArray[np.uint8], int, int]:
-    """How much of each pixel it covers, upright, and where the corner lies from its origin."""
+# Symbol fonts:
+_WINGDINGS_BASE = 0xF000
+_WINGDINGS = re.compile(r"Wingdings(?![ -]?[23])")
+_OTHER_DINGBATS = re.compile(r"Wingdings|Webdings")
+_GREEK_FOR_LATIN = re.compile(r"(^|\+)Symbol(MT)?$")
+# Windows draws a form's button as a stack of Marlett glyphs: its face, its bevels, its mark.
+_BUTTON_FONT = "Marlett"
+_BUTTONS = {
+    frozenset("cdefg"): "☐",
+    frozenset("acdefg"): "☑",
+    frozenset("bcdefg"): "☑",
+    frozenset("jklmn"): "○",
+    frozenset("hjklmn"): "◉",
+    frozenset("ijklmn"): "◉",
+}
+
+
+# --- Shapes
+
+
+def _draw_glyph(font: Any, glyph_id: int, em_px: int) -> tuple[NDArray[np.uint8], int, int]:
+    """Draw a glyph upright. Return its coverage, and its corner's offset from its origin."""
     upright = mupdf.FzMatrix(em_px, 0, 0, -em_px, 0, 0)
     room = mupdf.FzIrect(-2 * em_px, -2 * em_px, 2 * em_px, 2 * em_px)
     drawn = mupdf.fz_render_glyph_pixmap(font, glyph_id, upright, room, _ANTIALIAS_BITS)
@@ -36,6 +68,8 @@ def draw_glyph(font: Any, glyph_id: int, em_px: int) -> tuple[NDArray[np.uint8],
 
 @dataclass(frozen=True)
 class Shape:
+    """The outline of one glyph of a font, which is drawn only if its ink is asked for."""
+
     font: Any = field(compare=False)
     """A Type 3 font draws nothing once its PDF is closed."""
     glyph_id: int
@@ -43,42 +77,30 @@ class Shape:
 
     @cached_property
     def _ink(self) -> tuple[NDArray[np.bool_], int, int]:
-        """With a blank rim, and where its corner lies from the glyph's origin."""
-        cover, left_px, top_px = draw_glyph(self.font, self.glyph_id, _EM_PX)
+        """The ink has a blank rim, and comes with its corner's offset from the glyph's origin."""
+        cover, left_px, top_px = _draw_glyph(self.font, self.glyph_id, _EM_PX)
         return np.pad(cover > 127, 1), left_px - 1, top_px - 1
 
     def inks(self, xs_em: NDArray[Any], ys_em: NDArray[Any]) -> NDArray[np.bool_]:
-        """Whether the glyph covers each point. As in a font, y runs up."""
+        """Return whether the glyph covers each point. As in a font, y runs up."""
         ink, left_px, top_px = self._ink
         rows = (-ys_em * _EM_PX - top_px).clip(0, len(ink) - 1).astype(int)
         cols = (xs_em * _EM_PX - left_px).clip(0, ink.shape[1] - 1).astype(int)
         return np.asarray(ink[rows, cols])
 
 
-# MERGED truth.pdf_glyphs
-# MuPDF's spans of text, as glyphs with the boxes of their own outlines.
-
-
-# The same character again, this near, is an overprinted copy: fake bold or a shadow.
-OVERPRINT_EM = 0.1
-# A glyph that loses less than this to a clip still reads the same.
-CLIP_SLACK_EM = 0.08
-UNKNOWN_CHARACTER = "\ufffd"
-
-_BAND_PT = 8
-_IDENTITY = mupdf.FzMatrix()
-_NO_OUTLINE = Box(0.0, 0.0, 0.0, 0.0)
+# --- Glyphs on a page
 
 
 class Glyph(NamedTuple):
     char: str
     box: Box
-    """Tight round the outline."""
+    """The box is tight round the outline."""
     origin: tuple[float, float]
-    """Where the pen stood, on the baseline."""
+    """This is where the pen stood, on the baseline."""
     advance_pt: float
     size_pt: float
-    """The em's height."""
+    """The size is the height of the em."""
     color: Rgb
     font: str
     missing: bool
@@ -90,7 +112,7 @@ class Glyph(NamedTuple):
     """It lies over the page's first `order` paints, and under the rest."""
     shape: Shape | None = None
     em_pt: tuple[float, float, float, float] = (1, 0, 0, -1)
-    """The matrix a b c d that sizes, slants and turns its shape."""
+    """This matrix, a b c d, sizes, slants and turns the glyph's shape."""
     drawn_as_paths: bool = False
 
 
@@ -98,12 +120,12 @@ class _Font(NamedTuple):
     name: str
     is_type3: bool
     kept: Any
-    """Our own reference, since its shapes outlive the reading of the page."""
+    """We hold our own reference, since the shapes outlive the reading of the page."""
     shapes: dict[int, Shape]
 
 
 class SpanReader:
-    """For one page. It remembers the fonts, and the glyphs that a copy may overprint."""
+    """Reads the text spans of one page, remembering its fonts and where glyphs were drawn."""
 
     def __init__(self) -> None:
         self._fonts: dict[int, _Font] = {}
@@ -180,6 +202,12 @@ class SpanReader:
         return False
 
 
+def run_device(page: Page, device: Any) -> None:
+    """Have MuPDF draw the page on a device, which then gets a call for each thing drawn."""
+    mupdf.fz_run_page(page.this, device, mupdf.FzMatrix(), mupdf.FzCookie())
+    mupdf.fz_close_device(device)
+
+
 def box_of(rect: Any) -> Box:
     return Box(rect.x0, rect.y0, rect.x1, rect.y1)
 
@@ -203,7 +231,7 @@ def _outline_em(font: Any, glyph_id: int, is_type3: bool) -> Box:
 
 
 def _placed(outline: Box, a: float, b: float, c: float, d: float, x: float, y: float) -> Box:
-    """The box of an outline under the matrix a b c d x y."""
+    """Return the box of an outline under the matrix a b c d x y."""
     x0, y0, x1, y1 = outline
     if not b and not c and a > 0 > d:
         return Box(x + a * x0, y + d * y1, x + a * x1, y + d * y0)
@@ -215,28 +243,11 @@ def _placed(outline: Box, a: float, b: float, c: float, d: float, x: float, y: f
     )
 
 
-# MERGED truth.pdf_symbols
-# Glyphs of symbol fonts, renamed for what they show. The PDF names them by Latin letters.
-
-
-WINGDINGS_BASE = 0xF000
-_WINGDINGS = re.compile(r"Wingdings(?![ -]?[23])")
-_OTHER_DINGBATS = re.compile(r"Wingdings|Webdings")
-_GREEK_FOR_LATIN = re.compile(r"(^|\+)Symbol(MT)?$")
-
-# Windows draws a form's button as a stack of Marlett glyphs: its face, its bevels, its mark.
-_BUTTON_FONT = "Marlett"
-_BUTTONS = {
-    frozenset("cdefg"): "☐",
-    frozenset("acdefg"): "☑",
-    frozenset("bcdefg"): "☑",
-    frozenset("jklmn"): "○",
-    frozenset("hjklmn"): "◉",
-    frozenset("ijklmn"): "◉",
-}
+# --- Symbol fonts
 
 
 def named_as_shown(glyphs: Iterable[Glyph]) -> Iterator[Glyph]:
+    """Rename the glyphs of symbol fonts, which the PDF names by Latin letters."""
     for font, run in groupby(glyphs, lambda glyph: glyph.font):
         if _BUTTON_FONT in font:
             yield from (_button(list(stack)) for _, stack in groupby(run, lambda g: g.origin))
@@ -257,17 +268,64 @@ def _button(stack: list[Glyph]) -> Glyph:
 
 
 def _code(char: str) -> int | None:
-    """The byte behind a symbol font's character, unless the PDF gives it a real name."""
-    if ord(char) < 0x100 or WINGDINGS_BASE <= ord(char) < WINGDINGS_BASE + 0x100:
+    """Return the byte behind a symbol font's character, or None if the PDF gives a real name."""
+    if ord(char) < 0x100 or _WINGDINGS_BASE <= ord(char) < _WINGDINGS_BASE + 0x100:
         return ord(char) & 0xFF
     return next(iter(char.encode("cp1252", "ignore")), None)
 
 
 def _wingding(char: str) -> str:
-    """As a document stores it, in the private-use area."""
+    """Return the character as a document stores it, in the private-use area."""
     code = _code(char)
-    return char if code is None else chr(WINGDINGS_BASE + code)
+    return char if code is None else chr(_WINGDINGS_BASE + code)
 
 
 def _unnamed(glyph: Glyph) -> Glyph:
     return glyph._replace(char=UNKNOWN_CHARACTER)
+
+
+# --- Glyphs for the glyph bank
+
+
+class FontGlyph(NamedTuple):
+    """A character in a font. It can be drawn only while its PDF is open."""
+
+    char: str
+    font_name: str
+    is_type3: bool
+    font: Any
+    glyph_id: int
+
+    def draw(self, em_px: int) -> tuple[NDArray[np.uint8], int, int]:
+        """Return its coverage of each pixel, and its corner's offset from its origin."""
+        return _draw_glyph(self.font, self.glyph_id, em_px)
+
+    @property
+    def advance_em(self) -> float:
+        return float(mupdf.fz_advance_glyph(self.font, self.glyph_id, 0))
+
+
+def font_glyphs(page: Page) -> list[FontGlyph]:
+    """Return the first glyph that the page fills for each character of each font."""
+    collector = _FontGlyphCollector()
+    run_device(page, collector)
+    return list(collector.glyphs.values())
+
+
+class _FontGlyphCollector(mupdf.FzDevice2):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.use_virtual_fill_text()
+        self.glyphs: dict[tuple[str, bool, int], FontGlyph] = {}
+
+    def fill_text(self, _context: Any, text: Any, *_paint: Any) -> None:
+        span = text.head
+        while span:
+            wrapped = mupdf.FzTextSpan(span)
+            font = wrapped.font()
+            name, is_type3 = mupdf.fz_font_name(font), bool(mupdf.ll_fz_font_t3_procs(span.font))
+            for item in map(wrapped.items, range(span.len)):
+                if min(item.ucs, item.gid) >= 0:
+                    glyph = FontGlyph(chr(item.ucs), name, is_type3, font, item.gid)
+                    self.glyphs.setdefault((name, is_type3, item.ucs), glyph)
+            span = span.next

@@ -1,4 +1,12 @@
-"""What a PDF page draws. Lengths are points on the page as displayed, from its top left."""
+"""What a PDF page draws. Lengths are points on the page as displayed, from its top left.
+
+PyMuPDF's text extraction gives a glyph's line box, and knows nothing of clipping or of what is
+painted over the glyph. Verification needs all three, so `read_page`:
+
+1. has MuPDF draw the page on a device of our own, which records glyphs, paints and clips;
+2. reads the page's paths as rules and figures;
+3. drops the paths that are only the outlines of glyphs.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +18,7 @@ from numpy.typing import NDArray
 from pymupdf import mupdf
 
 from hwpgt.pdf.colors import MIN_LEGIBLE_CONTRAST, Rgb
+from hwpgt.pdf.document import Page
 from hwpgt.pdf.glyphs import (
     CLIP_SLACK_EM,
     OVERPRINT_EM,
@@ -18,21 +27,18 @@ from hwpgt.pdf.glyphs import (
     box_of,
     lies_in,
     named_as_shown,
+    run_device,
 )
 from hwpgt.pdf.rules import Rule, read_figures, read_rules
 from hwpgt.table import Box
 
-# MERGED truth.pdf_marks
-# The glyphs and painted areas of a page, recorded as MuPDF draws them.
-#
-# PyMuPDF's text extraction gives a glyph's line box, and knows nothing of clipping or of what is
-# painted over it. Verification needs the outline's own box and both of those, so we are the device.
-
-
 # How far from its pen the picture of a single letter may reach.
 LETTER_PICTURE_EM = 2.0
-
 _UNIT_SQUARE = mupdf.FzRect(0, 0, 1, 1)
+
+OUTLINE_SLACK_PT = 0.3
+# This many glyphs, rules, paints and clips take about 60 MB, and make 100 pages of text.
+MAX_CACHED_ITEMS = 100_000
 
 
 class Paint(NamedTuple):
@@ -42,16 +48,66 @@ class Paint(NamedTuple):
     box: Box
 
 
-def read_marks(page: pymupdf.Page) -> tuple[tuple[Glyph, ...], tuple[Paint, ...], tuple[Box, ...]]:
-    """The page's glyphs, paints and clips."""
+@dataclass(frozen=True)
+class PdfPage:
+    box_pt: Box
+    glyphs: tuple[Glyph, ...]
+    """They are in content order, without spaces, overprinted copies and text that is never drawn.
+    """
+    rules: tuple[Rule, ...]
+    paints: tuple[Paint, ...]
+    clips: tuple[Box, ...]
+    """Each is what a clipping path leaves open. They are in painting order."""
+    figures: tuple[Box, ...]
+    """These are the paths that curve or slant, other than glyphs' outlines."""
+
+    @cached_property
+    def glyph_boxes_pt(self) -> NDArray[np.float64]:
+        """The array has a row of x0, y0, x1, y1 for each glyph."""
+        return np.array([glyph.box for glyph in self.glyphs], np.float64).reshape(-1, 4)
+
+
+def read_page(page: Page) -> PdfPage:
     recorder = _Recorder(Box(*page.rect))
-    mupdf.fz_run_page(page.this, recorder, mupdf.FzMatrix(), mupdf.FzCookie())
-    mupdf.fz_close_device(recorder)
-    return tuple(recorder.glyphs), tuple(recorder.paints), tuple(recorder.clips)
+    run_device(page, recorder)
+    glyphs = tuple(named_as_shown(recorder.glyphs))
+    paints, clips = tuple(recorder.paints), tuple(recorder.clips)
+    drawings, turn = page.get_cdrawings(), _turn(page)
+    # A bold Type 3 glyph draws its own outline, which is neither rules nor a figure.
+    rooms = [glyph.box.grown(OUTLINE_SLACK_PT) for glyph in glyphs if glyph.drawn_as_paths]
+    rules = _outside_glyphs(read_rules(drawings, turn), rooms)
+    figures = _apart_from_glyphs(read_figures(drawings, turn), rooms)
+    # Silenced complaints are stored instead, without limit.
+    pymupdf.TOOLS.reset_mupdf_warnings()
+    return PdfPage(Box(*page.rect), glyphs, rules, paints, clips, figures)
+
+
+class PageCache:
+    """Saves reading the pages of one PDF twice, to find its tables and then to verify them.
+
+    `keep` holds as many pages as a fixed amount of memory allows, until `take` asks for them.
+    """
+
+    def __init__(self, max_items: int = MAX_CACHED_ITEMS) -> None:
+        self._kept: dict[int, PdfPage] = {}
+        self._room = max_items
+
+    def keep(self, page: Page) -> PdfPage:
+        content = read_page(page)
+        self._room -= sum(map(len, (content.glyphs, content.rules, content.paints, content.clips)))
+        if self._room >= 0:
+            self._kept[page.number] = content
+        return content
+
+    def take(self, page: Page) -> PdfPage:
+        return self._kept.pop(page.number, None) or read_page(page)
+
+
+# --- Recording what is drawn
 
 
 class _Recorder(mupdf.FzDevice2):  # type: ignore[misc]
-    """MuPDF calls the public methods, with its context first."""
+    """A MuPDF device that notes what is drawn. MuPDF calls the public methods, context first."""
 
     def __init__(self, page_box: Box) -> None:
         super().__init__()
@@ -108,7 +164,7 @@ class _Recorder(mupdf.FzDevice2):  # type: ignore[misc]
         self._add_text(text, ctm, _rgb(*paint))
 
     def ignore_text(self, _: Any, text: Any, ctm: Any) -> None:
-        """Invisible text, unless it names a Type 3 glyph that has just drawn itself as paths."""
+        """Skip invisible text, unless it names a Type 3 glyph that just drew itself as paths."""
         if not text.head or not mupdf.ll_fz_font_t3_procs(text.head.font):
             return
         last_order = self.glyphs[-1].order if self.glyphs else 0
@@ -150,7 +206,7 @@ class _Recorder(mupdf.FzDevice2):  # type: ignore[misc]
 
 
 def _ink_box(image: Any, ctm: Any) -> Box | None:
-    """On the page, the part of a picture that differs from its corner."""
+    """Return the box, on the page, of the part of a picture that differs from its corner."""
     decoded = mupdf.FzPixmap(mupdf.ll_fz_get_unscaled_pixmap_from_image(image))
     height, width = decoded.h(), decoded.w()
     samples = np.frombuffer(decoded.fz_pixmap_samples_memoryview(), np.uint8)
@@ -171,56 +227,13 @@ def _rgb(colorspace: Any, color: Any, _alpha: float, params: Any) -> Rgb:
     return round(red * 255), round(green * 255), round(blue * 255)
 
 
-# MERGED truth.pdf_page
-# What a PDF page draws. Lengths are points on the page as displayed, from its top left.
+# --- Paths
 
 
-__all__ = ["Glyph", "PageReader", "Paint", "PdfPage", "Rule", "read_page"]
+def _turn(page: Page) -> pymupdf.Matrix:
+    """Return the map from the unrotated page, on which paths are given, to the displayed page.
 
-OUTLINE_SLACK_PT = 0.3
-# About 60 MB, and 100 pages of text.
-_MARKS_KEPT = 100_000
-
-# MuPDF would print its complaints about a repairable PDF on stdout, in the middle of our JSON.
-pymupdf.TOOLS.mupdf_display_errors(False)
-pymupdf.TOOLS.mupdf_display_warnings(False)
-
-
-@dataclass(frozen=True)
-class PdfPage:
-    box_pt: Box
-    glyphs: tuple[Glyph, ...]
-    """In content order, without spaces, overprinted copies and text that is never drawn."""
-    rules: tuple[Rule, ...]
-    paints: tuple[Paint, ...]
-    clips: tuple[Box, ...]
-    """What each clipping path leaves open, in painting order."""
-    figures: tuple[Box, ...]
-    """Paths that curve or slant, other than glyphs' outlines."""
-
-    @cached_property
-    def glyph_boxes_pt(self) -> NDArray[np.float64]:
-        """A row of x0, y0, x1, y1 for each glyph."""
-        return np.array([glyph.box for glyph in self.glyphs], np.float64).reshape(-1, 4)
-
-
-def read_page(page: pymupdf.Page) -> PdfPage:
-    drawn, paints, clips = read_marks(page)
-    glyphs = tuple(named_as_shown(drawn))
-    drawings, turn = page.get_cdrawings(), _turn(page)
-    # A bold Type 3 glyph draws its own outline, which is neither rules nor a figure.
-    rooms = [glyph.box.grown(OUTLINE_SLACK_PT) for glyph in glyphs if glyph.drawn_as_paths]
-    rules = _outside_glyphs(read_rules(drawings, turn), rooms)
-    figures = _apart_from_glyphs(read_figures(drawings, turn), rooms)
-    # Silenced complaints are stored instead, without limit.
-    pymupdf.TOOLS.reset_mupdf_warnings()
-    return PdfPage(Box(*page.rect), glyphs, rules, paints, clips, figures)
-
-
-def _turn(page: pymupdf.Page) -> pymupdf.Matrix:
-    """From the unrotated page, on which PyMuPDF gives paths, to the page as displayed.
-
-    Its own `rotation_matrix` ignores UserUnit, and that the MediaBox limits the CropBox.
+    PyMuPDF's own `rotation_matrix` ignores UserUnit, and that the MediaBox limits the CropBox.
     """
     width, height = page.rect.width, page.rect.height
     turns = {
@@ -229,26 +242,6 @@ def _turn(page: pymupdf.Page) -> pymupdf.Matrix:
         270: (0, -1, 1, 0, 0, height),
     }
     return pymupdf.Matrix(turns.get(page.rotation, pymupdf.Identity))
-
-
-class PageReader:
-    """For one PDF. A print is read to find its tables and again to verify them, so `keep` holds
-    as many of its pages as a fixed amount of memory allows, until `take` asks for them.
-    """
-
-    def __init__(self) -> None:
-        self._kept: dict[int, PdfPage] = {}
-        self._room = _MARKS_KEPT
-
-    def keep(self, page: pymupdf.Page) -> PdfPage:
-        content = read_page(page)
-        self._room -= sum(map(len, (content.glyphs, content.rules, content.paints, content.clips)))
-        if self._room >= 0:
-            self._kept[page.number] = content
-        return content
-
-    def take(self, page: pymupdf.Page) -> PdfPage:
-        return self._kept.pop(page.number, None) or read_page(page)
 
 
 def _apart_from_glyphs(figures: tuple[Box, ...], rooms: list[Box]) -> tuple[Box, ...]:

@@ -1,4 +1,8 @@
-"""The paths of a page that could be taken for writing: those that curve or slant."""
+"""The paths that a page draws, sorted into rules and figures.
+
+A rule is a horizontal or vertical line, with its pieces joined. A figure is a path that curves or
+slants, and so could be taken for writing.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,10 +12,7 @@ import pymupdf
 
 from hwpgt.table import Box
 
-# MERGED truth.pdf_rules
-# The level and upright lines of a page, with their pieces joined.
-
-
+# Rules:
 # Hancom draws a rule cell by cell, and a dotted one dot by dot.
 MAX_GAP_PT = 3.0
 MIN_LENGTH_PT = 2.0
@@ -20,14 +21,22 @@ MIN_WHITE_LEVEL = 0.96
 ARCS_IN_DOT = 4
 MAX_DOT_PT = 15.0
 
+# Figures:
+# Anything smaller is a speck, or a dot of a dotted line.
+MIN_FIGURE_PT = 3.0
+
+
+# --- Rules
+
+
 Drawing = dict[str, Any]
-"""A path, as `Page.get_cdrawings` gives it."""
+"""This is a path as `Page.get_cdrawings` gives it."""
 
 
 class Rule(NamedTuple):
     horizontal: bool
     at_pt: float
-    """The y of a horizontal rule's middle, or the x of a vertical one's."""
+    """This is the y of a horizontal rule's middle, or the x of a vertical one's."""
     start_pt: float
     end_pt: float
     width_pt: float
@@ -42,7 +51,10 @@ class Rule(NamedTuple):
 
 
 def read_rules(drawings: Iterable[Drawing], turn: pymupdf.Matrix) -> tuple[Rule, ...]:
-    """Sorted. A double line is two rules. White lines count: they too mark an edge."""
+    """Return the rules, sorted. `turn` maps the paths onto the page as displayed.
+
+    A double line is two rules. White lines count, since they too mark an edge.
+    """
     pieces: dict[tuple[bool, float, bool], list[tuple[float, float, float]]] = defaultdict(list)
     is_turned = turn != pymupdf.Identity
     for path in drawings:
@@ -102,12 +114,7 @@ def _joined(pieces: list[tuple[float, float, float]]) -> Iterator[tuple[float, f
     yield start, end, width
 
 
-# MERGED truth.pdf_figures
-# The paths of a page that could be taken for writing: those that curve or slant.
-
-
-# Anything smaller is a speck, or a dot of a dotted line.
-MIN_FIGURE_PT = 3.0
+# --- Figures
 
 
 def read_figures(drawings: Iterable[Drawing], turn: pymupdf.Matrix) -> tuple[Box, ...]:

@@ -1,11 +1,10 @@
-"""A Document to a PDF, with a claim for each table fragment in it."""
+"""Rendering a document as a PDF, with a claim for each table fragment in it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import pymupdf
-
 from hwpgt.hwp.document import Document, all_tables
+from hwpgt.pdf.document import join_pdfs
 from hwpgt.render.html import to_html
 from hwpgt.render.pages import lay_out
 from hwpgt.render.primitives import Sheet
@@ -23,11 +22,11 @@ class Rendering:
     claims: list[Claim]
     rejections: list[Rejection]
     repeats: list[Claim]
-    """Later appearances of a claimed table, such as one in a page header."""
+    """These are later appearances of a claimed table, such as one in a page header."""
 
 
 def render_document(document: Document, font_seed: int | None = None) -> Rendering:
-    """With a `font_seed`, other fonts replace the nearest ones."""
+    """Lay out and print the document. With a `font_seed`, other fonts replace the nearest ones."""
     claims: dict[tuple[int, int], Claim] = {}
     repeats = []
     parts = []
@@ -45,7 +44,7 @@ def render_document(document: Document, font_seed: int | None = None) -> Renderi
         for index, table in enumerate(all_tables(document))
         if (id(table), 0) not in claims
     ]
-    return Rendering(_joined(parts), list(claims.values()), rejections, repeats)
+    return Rendering(join_pdfs(parts), list(claims.values()), rejections, repeats)
 
 
 def _batches(sheets: Iterable[Sheet]) -> Iterator[list[Sheet]]:
@@ -59,15 +58,3 @@ def _batches(sheets: Iterable[Sheet]) -> Iterator[list[Sheet]]:
             batch, strings = [], 0
     if batch:
         yield batch
-
-
-def _joined(parts: list[bytes]) -> bytes:
-    if len(parts) == 1:
-        return parts[0]
-    with pymupdf.open() as whole:
-        if not parts:
-            whole.new_page()
-        for part in parts:
-            with pymupdf.open(stream=part) as pages:
-                whole.insert_pdf(pages)
-        return bytes(whole.tobytes(no_new_id=True))

@@ -1,4 +1,4 @@
-"""The tables of documents, as stored, with no rendering."""
+"""The `tables` command: the tables of documents as they are stored, with no rendering."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ from hwpgt.truth.kind import Kind, native_kind
 @dataclass(frozen=True, slots=True)
 class DocumentTable:
     index: int
-    """Its `table_index` in a dataset."""
+    """This is the table's `table_index` in a dataset."""
     grid: Table
-    """The native grid."""
+    """The grid is the native one, as the file stores it."""
     kind: Kind
     caption: str
     unit: str
     parent: int | None
-    """The index of the table that has this one in a cell."""
+    """This is the index of the table that has this one in a cell."""
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -55,7 +55,7 @@ class FileTables:
 
 
 def read_tables(paths: Paths) -> Iterator[FileTables]:
-    """Every table of each document in these files, folders and ZIP archives, in their order.
+    """Yield the tables of each document in these files, folders and ZIP archives, in order.
 
     A document that cannot be read has an `error`. Raises HwpgtError if there is none at all.
     """

@@ -1,19 +1,17 @@
-"""Collect the glyphs and text of PDFs, so that the reader learns fonts that are not installed."""
+"""Collecting the glyphs and text of PDFs, to teach the recogniser fonts that are not installed."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import Any
-
-import pymupdf
-from pymupdf import mupdf
 
 from hwpgt.dataset.splits import fingerprint
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.progress import progress
 from hwpgt.parsers.neural.recogniser import class_of
-from hwpgt.pdf.glyphs import draw_glyph
+from hwpgt.pdf.document import READ_ERRORS, open_pdf, page_text
+from hwpgt.pdf.glyphs import FontGlyph, font_glyphs
 from hwpgt.provenance import TrainedDocument
 from hwpgt.training.glyph_bank import EM_PX, Glyph, write_glyph_file
 
@@ -34,17 +32,15 @@ class GlyphSummary:
 def collect_glyphs(sources: Sequence[str | Path], output: str | Path) -> GlyphSummary:
     """Write a glyph file for `train_parser`. A source is a PDF or a folder of them."""
     paths = sorted(path for source in sources for path in _pdfs_in(Path(source)))
-    collector = _GlyphCollector()
+    found: dict[tuple[str, str], Glyph | None] = {}
     texts: dict[TrainedDocument, dict[str, None]] = {}
-    pymupdf.TOOLS.mupdf_display_errors(False)
     for number, path in enumerate(progress(paths, "Collecting glyphs")):
-        collector.document_number = number
         try:
-            with pymupdf.open(path) as pdf:
-                for page in pdf.pages(0, min(len(pdf), _MAX_PAGES)):
-                    mupdf.fz_run_page(page.this, collector, mupdf.FzMatrix(), mupdf.FzCookie())
-                pages = [page.get_text() for page in pdf]
-        except (RuntimeError, ValueError, mupdf.FzErrorBase) as error:
+            with open_pdf(path) as pdf:
+                for page in islice(pdf, _MAX_PAGES):
+                    _add_glyphs(found, font_glyphs(page), number)
+                pages = [page_text(page) for page in pdf]
+        except READ_ERRORS as error:
             raise HwpgtError(f"{path} cannot be read as a PDF: {error}") from error
         sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
         source = TrainedDocument(sha256, tuple(fingerprint("".join(pages))))
@@ -52,8 +48,7 @@ def collect_glyphs(sources: Sequence[str | Path], output: str | Path) -> GlyphSu
             " ".join(line.split()) for page in pages[:_MAX_PAGES] for line in page.splitlines()
         )
         texts[source] = dict.fromkeys(filter(None, lines))
-    mupdf.fz_close_device(collector)
-    glyphs = {key: glyph for key, glyph in collector.glyphs.items() if glyph}
+    glyphs = {key: glyph for key, glyph in found.items() if glyph}
     if not glyphs:
         raise HwpgtError("Found no PDF with text in it. Scans have no glyphs to collect.")
     write_glyph_file(Path(output), glyphs, texts)
@@ -67,40 +62,23 @@ def _pdfs_in(source: Path) -> list[Path]:
     return list(source.rglob("*.[pP][dD][fF]")) if source.is_dir() else [source]
 
 
-class _GlyphCollector(mupdf.FzDevice2):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__()
-        self.use_virtual_fill_text()
-        self.document_number = 0
-        self.glyphs: dict[tuple[str, str], Glyph | None] = {}
-
-    def fill_text(self, _context: Any, text: Any, *_paint: Any) -> None:
-        link = text.head
-        while link:
-            span = mupdf.FzTextSpan(link)
-            self._collect(span)
-            link = link.next
-
-    def _collect(self, span: Any) -> None:
-        font = span.font()
+def _add_glyphs(
+    found: dict[tuple[str, str], Glyph | None], used: Sequence[FontGlyph], pdf_number: int
+) -> None:
+    """Draw each glyph whose face and character are new. One that is of no use is noted as None."""
+    for glyph in used:
         # Korean font names are often not UTF-8.
-        face = ascii(mupdf.fz_font_name(font).rpartition("+")[2])[1:-1]
+        face = ascii(glyph.font_name.rpartition("+")[2])[1:-1]
         if face.startswith(_SYMBOL_FONTS):
-            return
-        if mupdf.ll_fz_font_t3_procs(font.m_internal):
+            continue
+        if glyph.is_type3:
             # A Type 3 font's name means nothing outside its own file.
-            face = f"{self.document_number} {face}"
-        for index in range(span.m_internal.len):
-            item = span.items(index)
-            if min(item.ucs, item.gid) < 0 or (key := (face, chr(item.ucs))) in self.glyphs:
-                continue
+            face = f"{pdf_number} {face}"
+        if (face, glyph.char) not in found:
             # Neither a space nor a character outside the alphabet is of use.
-            self.glyphs[key] = _render(font, item.gid) if class_of(key[1]) else None
+            found[face, glyph.char] = _drawn(glyph) if class_of(glyph.char) else None
 
 
-def _render(font: Any, glyph_id: int) -> Glyph | None:
-    pixels, left_px, top_px = draw_glyph(font, glyph_id, EM_PX)
-    if not pixels.any():
-        return None
-    advance_px = mupdf.fz_advance_glyph(font, glyph_id, 0) * EM_PX
-    return Glyph(pixels, left_px, top_px, advance_px)
+def _drawn(glyph: FontGlyph) -> Glyph | None:
+    pixels, left_px, top_px = glyph.draw(EM_PX)
+    return Glyph(pixels, left_px, top_px, glyph.advance_em * EM_PX) if pixels.any() else None

@@ -1,4 +1,12 @@
-"""Checking one cell: its box shows its text, whole and legible, and no other."""
+"""Checking one cell: its box must show its text, whole and legible, and no other.
+
+`check_cell` takes these steps, any of which may raise VerificationError:
+
+1. It pairs the cell's letters with the glyphs drawn in its box.
+2. It checks that each glyph is legible, and that no point or comma is buried under a neighbour.
+3. It checks that the glyphs stand in reading order, and that superscripts are raised.
+4. It groups the letters into words.
+"""
 
 from collections.abc import Sequence
 from itertools import groupby, pairwise
@@ -13,7 +21,6 @@ from hwpgt.pdf.colors import (
     MAX_HIDDEN_CONTRAST,
     MIN_LEGIBLE_CONTRAST,
     Rgb,
-    fill_rgb,
     look_alike,
     rgb,
 )
@@ -27,73 +34,165 @@ from hwpgt.truth.letters import (
     MIN_READABLE_PT,
     Letter,
     cell_letters,
-    fold,
+    fill_rgb,
+    fold_printed,
     folding_for,
     is_hidden,
     prints_as,
     shown_text,
 )
 
-# MERGED truth.buried_marks
-# Squeezed text can push a decimal point under the digits beside it. 37.3 then shows as 373.
+# The cell as a whole:
+# A superscript of the smallest readable size is about this large.
+MIN_GLYPH_PT = 0.7 * MIN_READABLE_PT
+MIN_SYLLABLE_WIDTH_PT = 2.0
+MIN_LEADER_DOTS = 3
+# A backslash is under 0.6 times as wide as it is tall, and often passes the baseline.
+MIN_WON_ASPECT = 0.62
+MAX_WON_DESCENT_EM = 0.08
 
+# Pairing letters with glyphs:
+EXCERPT_LETTERS = 12
 
-SMALL_MARKS = frozenset(".,·-'‘’․．，−–")
+# Legibility:
+SMALL_PUNCTUATION = frozenset(".,·-'‘’․．，−–")
 # What is left of a 10 pt point is then two pixels at 200 dpi.
 MAX_BURIED_SHARE = 0.8
 _SAMPLES = (np.arange(12) + 0.5) / 12
 
-
-def check_marks_show(glyphs: Sequence[Glyph]) -> None:
-    """`glyphs` are a cell's, in reading order."""
-    for index, mark in enumerate(glyphs):
-        if fold(mark.char) in SMALL_MARKS:
-            beside = [*glyphs[max(index - 1, 0) : index], *glyphs[index + 1 : index + 2]]
-            if buried_share(mark, beside) > MAX_BURIED_SHARE:
-                raise VerificationError("overprinted", f"{mark.char!r} is lost in its neighbours")
-
-
-def buried_share(mark: Glyph, others: Sequence[Glyph]) -> float:
-    box = mark.box
-    over = [other for other in others if box.clipped(other.box).area]
-    if not over:
-        return 0.0
-    xs, ys = np.meshgrid(box.x0 + _SAMPLES * box.width, box.y0 + _SAMPLES * box.height)
-    own = _inks(mark, xs, ys)
-    covered = np.any([_inks(other, xs, ys) for other in over], axis=0)
-    return float((own & covered).sum() / max(own.sum(), 1))
+# Order and words:
+# Superscripts, subscripts and raised runs stay within this of their line's baseline.
+MAX_BASELINE_SHIFT_EM = 0.7
+# Letters spread further than this, as distributed alignment spreads them, are words of their own.
+MAX_GAP_IN_WORD_EM = 0.7
+MAX_STEP_BACK_EM = 0.5
+MAX_SUPERSCRIPT_SCALE = 0.9
 
 
-def _inks(glyph: Glyph, xs: NDArray[np.float64], ys: NDArray[np.float64]) -> NDArray[np.bool_]:
-    if not glyph.shape:
-        return np.zeros(xs.shape, np.bool_)
-    a, b, c, d = glyph.em_pt
-    xs, ys, area = xs - glyph.origin[0], ys - glyph.origin[1], a * d - b * c
-    return glyph.shape.inks((d * xs - c * ys) / area, (a * ys - b * xs) / area)
+# --- The cell as a whole
 
 
-# MERGED truth.cell_reading
-# Pairing a cell's letters with the glyphs drawn in its box.
+class InkedGlyph(NamedTuple):
+    """A glyph, and what the pixels show of it."""
+
+    glyph: Glyph
+    ink: GlyphInk
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.ink.color_contrast <= MAX_HIDDEN_CONTRAST or self.glyph.size_pt < MIN_GLYPH_PT
 
 
-EXCERPT_LETTERS = 12
-
-
-class Match(NamedTuple):
+class _Match(NamedTuple):
     letter: Letter
     glyph: int
-    """An index into the cell's glyphs."""
+    """This is an index into the cell's glyphs."""
 
 
-def match_exactly(
+class CheckedCell(NamedTuple):
+    cell: Cell
+    """The cell has the text that shows, and no address yet."""
+    words: list[tuple[str, Box]]
+    glyphs: list[Glyph]
+    """These are the glyphs of its own text."""
+    other_glyphs: list[Glyph]
+    """These are the glyphs of its objects and symbols."""
+
+
+def check_cell(placed: PlacedCell, inked: Sequence[InkedGlyph], background: Rgb) -> CheckedCell:
+    """Return what the cell shows. `inked` are the glyphs centred in its box, in content order."""
+    native = placed.cell
+    whole = cell_text(native)
+    all_letters = cell_letters(native, whole.text)
+    here = all_letters[slice(*placed.letters)] if placed.letters else all_letters
+    letters = [letter for letter in here if letter.char not in BLANKS]
+    hideable = _hideable(letters, _backgrounds(native, inked, background))
+    shown = _without_leaders([each for each in inked if not each.is_hidden], native, whole.text)
+    glyphs = [each.glyph for each in shown]
+    symbols = []
+    if set(whole.flags) - {"symbol"} or any(letter.is_symbol for letter in letters):
+        drawn = {glyph.color for glyph in glyphs}
+        unhidden = [
+            letter
+            for letter, may_hide in zip(letters, hideable, strict=True)
+            if not may_hide or _may_show(letter, drawn)
+        ]
+        symbols = [letter for letter in unhidden if letter.is_symbol]
+        own = [letter for letter in unhidden if not letter.is_symbol]
+        matches = _match_among_others(own, glyphs, whole.text)
+    else:
+        try:
+            matches = _match_exactly(letters, hideable, glyphs)
+        except VerificationError:
+            _blame_glyphs(inked, any(hideable))
+            raise
+    for match in matches:
+        _check_legible(shown[match.glyph])
+    check_punctuation_shows([glyphs[match.glyph] for match in matches])
+    _check_reading_order(matches, glyphs, native.vertical_text)
+    _check_superscripts(matches, glyphs)
+    matches, whole = _with_won_signs(matches, glyphs, whole)
+    offsets = {letter.offset for letter in symbols} | {match.letter.offset for match in matches}
+    matched = {match.glyph for match in matches}
+    printed = [letter._replace(char=whole.text[letter.offset]) for letter in all_letters]
+    text = shown_text(whole, printed, offsets)
+    return CheckedCell(
+        Cell(0, 0, 1, 1, text.text, text.superscripts, native.header, text.flags),
+        _cell_words(matches, glyphs, native.vertical_text),
+        [glyphs[match.glyph] for match in matches],
+        [glyph for index, glyph in enumerate(glyphs) if index not in matched],
+    )
+
+
+# --- Pairing letters with glyphs
+
+
+def _without_leaders(inked: list[InkedGlyph], cell: NativeCell, text: str) -> list[InkedGlyph]:
+    """Hancom prints a tab's leader as a row of dots, which are a line and not text."""
+    if not any("\t" in run.text for run in printed_runs(cell.paragraphs)):
+        return inked
+    kept = []
+    for char, group in groupby(inked, lambda each: each.glyph.char):
+        alike = list(group)
+        if char not in LEADER_DOTS or len(alike) < MIN_LEADER_DOTS or char * len(alike) in text:
+            kept += alike
+    return kept
+
+
+def _may_show(letter: Letter, drawn: set[Rgb]) -> bool:
+    color = rgb(letter.style.color)
+    return letter.style.size_pt >= MIN_READABLE_PT and any(look_alike(color, c) for c in drawn)
+
+
+def _backgrounds(cell: NativeCell, inked: Sequence[InkedGlyph], table_fill: Rgb) -> set[Rgb]:
+    fill = cell.border_fill.fill
+    own = fill_rgb(fill, table_fill)
+    found = {own} | {fill_rgb(p.style.border_fill.fill, own) for p in cell.paragraphs}
+    # Without a plain fill of its own, only the page knows what is behind a letter.
+    if not fill or not fill.color or fill.gradient or fill.image:
+        found |= {each.ink.background for each in inked if each.is_hidden}
+    return found
+
+
+def _hideable(letters: Sequence[Letter], backgrounds: set[Rgb]) -> list[bool]:
+    """Return for each letter whether the document sets it too small, or in its background's colour."""
+    styles = {id(letter.style): letter.style for letter in letters}
+    hidden = {
+        key: any(is_hidden(style, background) for background in backgrounds)
+        for key, style in styles.items()
+    }
+    return [hidden[id(letter.style)] for letter in letters]
+
+
+def _match_exactly(
     letters: Sequence[Letter], hideable: Sequence[bool], glyphs: Sequence[Glyph]
-) -> list[Match]:
-    """Every glyph is the next letter, and only a hideable letter or a symbol has no glyph."""
-    matches: list[Match] = []
+) -> list[_Match]:
+    """Pair them in order. Every glyph is the next letter, and only a hideable letter has none."""
+    matches: list[_Match] = []
     for position, (letter, may_hide) in enumerate(zip(letters, hideable, strict=True)):
         index = len(matches)
         if index < len(glyphs) and _is_print_of(letter, glyphs[index], may_hide):
-            matches.append(Match(letter, index))
+            matches.append(_Match(letter, index))
         elif not may_hide:
             raise _differs(letters[position:], glyphs[index:])
     if len(matches) < len(glyphs):
@@ -101,10 +200,10 @@ def match_exactly(
     return matches
 
 
-def match_among_others(
+def _match_among_others(
     letters: Sequence[Letter], glyphs: Sequence[Glyph], text: str
-) -> list[Match]:
-    """For a cell that also holds objects, whose glyphs lie between stretches of its own."""
+) -> list[_Match]:
+    """Pair them in a cell that also holds objects, whose glyphs lie between stretches of its own."""
     fold = folding_for(glyph.char for glyph in glyphs)
     wanted = "".join(fold(letter.char) for letter in letters)
     printed = "".join(fold(glyph.char) for glyph in glyphs)
@@ -116,7 +215,7 @@ def match_among_others(
             excerpt = "".join(letter.char for letter in letters[position:][:EXCERPT_LETTERS])
             raise VerificationError("text_differs", f"expected {excerpt!r}, which is not there")
     latest.reverse()
-    matches: list[Match] = []
+    matches: list[_Match] = []
     start = 0
     while (done := len(matches)) < len(wanted):
         # The longest stretch wins, lest a letter be taken for the same one inside an object.
@@ -132,7 +231,7 @@ def match_among_others(
             first, stray = letters[done].offset, letters[done + length].offset
             if (line_end := text.rfind("\n", first, stray)) >= 0:
                 length = sum(letter.offset < line_end for letter in letters[done : done + length])
-        matches += [Match(letters[done + step], found + step) for step in range(length)]
+        matches += [_Match(letters[done + step], found + step) for step in range(length)]
         start = found + length
     for position, (letter, index) in enumerate(matches):
         if not prints_as(letter.char, glyphs[index].char):
@@ -156,22 +255,112 @@ def _differs(letters: Sequence[Letter], glyphs: Sequence[Glyph]) -> Verification
     return VerificationError("text_differs", f"expected {expected!r}, found {found!r}")
 
 
-# MERGED truth.words
-# A cell's words, from its letters and their glyphs.
+# --- Legibility
 
 
-# Superscripts, subscripts and raised runs stay within this of their line's baseline.
-MAX_BASELINE_SHIFT_EM = 0.7
-# Letters spread further than this, as distributed alignment spreads them, are words of their own.
-MAX_GAP_IN_WORD_EM = 0.7
-MAX_STEP_BACK_EM = 0.5
-MAX_SUPERSCRIPT_SCALE = 0.9
+def _blame_glyphs(inked: Sequence[InkedGlyph], may_hide: bool) -> None:
+    """Name the cause of a mismatch, if it is in the glyphs."""
+    for each in inked:
+        if not (may_hide and each.is_hidden):
+            _check_legible(each)
 
 
-def cell_words(
-    matches: Sequence[Match], glyphs: Sequence[Glyph], vertical: bool
+def _check_legible(inked: InkedGlyph) -> None:
+    glyph, ink = inked
+    if glyph.missing:
+        raise VerificationError("missing_glyph", f"{glyph.char!r} (U+{ord(glyph.char):04X})")
+    if glyph.clipped:
+        raise VerificationError("clipped", repr(glyph.char))
+    squeezed = "가" <= glyph.char <= "힣" and glyph.advance_pt < MIN_SYLLABLE_WIDTH_PT
+    if squeezed or glyph.size_pt < MIN_GLYPH_PT:
+        raise VerificationError("too_small", repr(glyph.char))
+    if ink.color_contrast < MIN_LEGIBLE_CONTRAST or ink.ink_contrast < MIN_INK_CONTRAST:
+        raise VerificationError("no_ink", f"{glyph.char!r} does not stand out")
+
+
+def check_punctuation_shows(glyphs: Sequence[Glyph]) -> None:
+    """Refuse a cell whose point or comma is lost. `glyphs` are the cell's, in reading order.
+
+    Squeezed text can push a decimal point under the digits beside it, so that 37.3 shows as 373.
+    """
+    for index, sign in enumerate(glyphs):
+        if fold_printed(sign.char) in SMALL_PUNCTUATION:
+            beside = [*glyphs[max(index - 1, 0) : index], *glyphs[index + 1 : index + 2]]
+            if _buried_share(sign, beside) > MAX_BURIED_SHARE:
+                raise VerificationError("overprinted", f"{sign.char!r} is lost in its neighbours")
+
+
+def _buried_share(sign: Glyph, others: Sequence[Glyph]) -> float:
+    box = sign.box
+    over = [other for other in others if box.clipped(other.box).area]
+    if not over:
+        return 0.0
+    xs, ys = np.meshgrid(box.x0 + _SAMPLES * box.width, box.y0 + _SAMPLES * box.height)
+    own = _inks(sign, xs, ys)
+    covered = np.any([_inks(other, xs, ys) for other in over], axis=0)
+    return float((own & covered).sum() / max(own.sum(), 1))
+
+
+def _inks(glyph: Glyph, xs: NDArray[np.float64], ys: NDArray[np.float64]) -> NDArray[np.bool_]:
+    if not glyph.shape:
+        return np.zeros(xs.shape, np.bool_)
+    a, b, c, d = glyph.em_pt
+    xs, ys, area = xs - glyph.origin[0], ys - glyph.origin[1], a * d - b * c
+    return glyph.shape.inks((d * xs - c * ys) / area, (a * ys - b * xs) / area)
+
+
+# --- Order and words
+
+
+def _check_reading_order(
+    matches: Sequence[_Match], glyphs: Sequence[Glyph], vertical: bool
+) -> None:
+    """The order in which glyphs are drawn says nothing of where: each must follow the last."""
+    for last, glyph in pairwise(glyphs[match.glyph] for match in matches):
+        em = max(last.size_pt, glyph.size_pt)
+        right, down = glyph.origin[0] - last.origin[0], glyph.origin[1] - last.origin[1]
+        if vertical:
+            follows = down > -MAX_STEP_BACK_EM * em or abs(right) > MAX_STEP_BACK_EM * em
+        else:
+            next_line = down > MAX_STEP_BACK_EM * min(last.size_pt, glyph.size_pt)
+            follows = next_line or (right > -0.1 * em and down > -em)
+        if not follows:
+            raise VerificationError("out_of_order", f"{glyph.char!r} is before {last.char!r}")
+
+
+def _check_superscripts(matches: Sequence[_Match], glyphs: Sequence[Glyph]) -> None:
+    """A superscript is drawn smaller, for its size, than the letter before it."""
+    for last, match in pairwise(matches):
+        if match.letter.style.superscript and not last.letter.style.superscript:
+            before, raised = glyphs[last.glyph], glyphs[match.glyph]
+            shrunk = raised.size_pt * last.letter.style.size_pt < (
+                MAX_SUPERSCRIPT_SCALE * before.size_pt * match.letter.style.size_pt
+            )
+            if not shrunk and raised.origin[1] >= before.origin[1]:
+                raise VerificationError("superscript_differs", f"{raised.char!r} is not raised")
+
+
+def _with_won_signs(
+    matches: Sequence[_Match], glyphs: Sequence[Glyph], whole: CellText
+) -> tuple[list[_Match], CellText]:
+    """Most Korean fonts draw a typed backslash as ₩, and a label says what shows."""
+    chars, shown = list(whole.text), list(matches)
+    for index, (letter, glyph) in enumerate(matches):
+        if letter.char == "\\" and _is_shaped_as_won(glyphs[glyph]):
+            chars[letter.offset] = "₩"
+            shown[index] = _Match(letter._replace(char="₩"), glyph)
+    return shown, whole._replace(text="".join(chars))
+
+
+def _is_shaped_as_won(glyph: Glyph) -> bool:
+    descends = glyph.box.y1 - glyph.origin[1] > MAX_WON_DESCENT_EM * glyph.size_pt
+    return not descends and glyph.box.width > MIN_WON_ASPECT * glyph.box.height
+
+
+def _cell_words(
+    matches: Sequence[_Match], glyphs: Sequence[Glyph], vertical: bool
 ) -> list[tuple[str, Box]]:
-    words: list[list[Match]] = []
+    words: list[list[_Match]] = []
     for match in matches:
         last = words[-1][-1] if words else None
         if (
@@ -197,180 +386,3 @@ def _adjoin(last: Glyph, glyph: Glyph, vertical: bool) -> bool:
         abs(down) < MAX_BASELINE_SHIFT_EM * em
         and -MAX_STEP_BACK_EM * em < right < last.advance_pt + MAX_GAP_IN_WORD_EM * em
     )
-
-
-def check_reading_order(matches: Sequence[Match], glyphs: Sequence[Glyph], vertical: bool) -> None:
-    """The order in which glyphs are drawn says nothing of where: each must follow the last."""
-    for last, glyph in pairwise(glyphs[match.glyph] for match in matches):
-        em = max(last.size_pt, glyph.size_pt)
-        right, down = glyph.origin[0] - last.origin[0], glyph.origin[1] - last.origin[1]
-        if vertical:
-            follows = down > -MAX_STEP_BACK_EM * em or abs(right) > MAX_STEP_BACK_EM * em
-        else:
-            next_line = down > MAX_STEP_BACK_EM * min(last.size_pt, glyph.size_pt)
-            follows = next_line or (right > -0.1 * em and down > -em)
-        if not follows:
-            raise VerificationError("out_of_order", f"{glyph.char!r} is before {last.char!r}")
-
-
-def check_superscripts(matches: Sequence[Match], glyphs: Sequence[Glyph]) -> None:
-    """A superscript is drawn smaller, for its size, than the letter before it."""
-    for last, match in pairwise(matches):
-        if match.letter.style.superscript and not last.letter.style.superscript:
-            before, raised = glyphs[last.glyph], glyphs[match.glyph]
-            shrunk = raised.size_pt * last.letter.style.size_pt < (
-                MAX_SUPERSCRIPT_SCALE * before.size_pt * match.letter.style.size_pt
-            )
-            if not shrunk and raised.origin[1] >= before.origin[1]:
-                raise VerificationError("superscript_differs", f"{raised.char!r} is not raised")
-
-
-# MERGED truth.cell_check
-# Checking one cell: its box shows its text, whole and legible, and no other.
-
-
-# A superscript of the smallest readable size is about this large.
-MIN_GLYPH_PT = 0.7 * MIN_READABLE_PT
-MIN_SYLLABLE_WIDTH_PT = 2.0
-MIN_LEADER_DOTS = 3
-# A backslash is under 0.6 times as wide as it is tall, and often passes the baseline.
-MIN_WON_ASPECT = 0.62
-MAX_WON_DESCENT_EM = 0.08
-
-
-class Mark(NamedTuple):
-    glyph: Glyph
-    ink: GlyphInk
-
-    @property
-    def is_hidden(self) -> bool:
-        return self.ink.color_contrast <= MAX_HIDDEN_CONTRAST or self.glyph.size_pt < MIN_GLYPH_PT
-
-
-class CheckedCell(NamedTuple):
-    cell: Cell
-    """With the text that shows, and no address yet."""
-    words: list[tuple[str, Box]]
-    glyphs: list[Glyph]
-    """Those of its own text."""
-    other_glyphs: list[Glyph]
-    """Those of its objects and symbols."""
-
-
-def check_cell(placed: PlacedCell, marks: Sequence[Mark], background: Rgb) -> CheckedCell:
-    """`marks` are the glyphs centred in the cell's box, in content order."""
-    native = placed.cell
-    whole = cell_text(native)
-    all_letters = cell_letters(native, whole.text)
-    here = all_letters[slice(*placed.letters)] if placed.letters else all_letters
-    letters = [letter for letter in here if letter.char not in BLANKS]
-    hideable = _hideable(letters, _backgrounds(native, marks, background))
-    shown = _without_leaders([mark for mark in marks if not mark.is_hidden], native, whole.text)
-    glyphs = [mark.glyph for mark in shown]
-    symbols = []
-    if set(whole.flags) - {"symbol"} or any(letter.is_symbol for letter in letters):
-        drawn = {glyph.color for glyph in glyphs}
-        unhidden = [
-            letter
-            for letter, may_hide in zip(letters, hideable, strict=True)
-            if not may_hide or _may_show(letter, drawn)
-        ]
-        symbols = [letter for letter in unhidden if letter.is_symbol]
-        own = [letter for letter in unhidden if not letter.is_symbol]
-        matches = match_among_others(own, glyphs, whole.text)
-    else:
-        try:
-            matches = match_exactly(letters, hideable, glyphs)
-        except VerificationError:
-            _blame_marks(marks, any(hideable))
-            raise
-    for match in matches:
-        _check_legible(shown[match.glyph])
-    check_marks_show([glyphs[match.glyph] for match in matches])
-    check_reading_order(matches, glyphs, native.vertical_text)
-    check_superscripts(matches, glyphs)
-    matches, whole = _with_won_signs(matches, glyphs, whole)
-    offsets = {letter.offset for letter in symbols} | {match.letter.offset for match in matches}
-    matched = {match.glyph for match in matches}
-    printed = [letter._replace(char=whole.text[letter.offset]) for letter in all_letters]
-    text = shown_text(whole, printed, offsets)
-    return CheckedCell(
-        Cell(0, 0, 1, 1, text.text, text.superscripts, native.header, text.flags),
-        cell_words(matches, glyphs, native.vertical_text),
-        [glyphs[match.glyph] for match in matches],
-        [glyph for index, glyph in enumerate(glyphs) if index not in matched],
-    )
-
-
-def _with_won_signs(
-    matches: Sequence[Match], glyphs: Sequence[Glyph], whole: CellText
-) -> tuple[list[Match], CellText]:
-    """Most Korean fonts draw a typed backslash as ₩, and a label says what shows."""
-    chars, shown = list(whole.text), list(matches)
-    for index, (letter, glyph) in enumerate(matches):
-        if letter.char == "\\" and _is_shaped_as_won(glyphs[glyph]):
-            chars[letter.offset] = "₩"
-            shown[index] = Match(letter._replace(char="₩"), glyph)
-    return shown, whole._replace(text="".join(chars))
-
-
-def _is_shaped_as_won(glyph: Glyph) -> bool:
-    descends = glyph.box.y1 - glyph.origin[1] > MAX_WON_DESCENT_EM * glyph.size_pt
-    return not descends and glyph.box.width > MIN_WON_ASPECT * glyph.box.height
-
-
-def _without_leaders(marks: list[Mark], cell: NativeCell, text: str) -> list[Mark]:
-    """Hancom prints a tab's leader as a row of dots, which are a line and not text."""
-    if not any("\t" in run.text for run in printed_runs(cell.paragraphs)):
-        return marks
-    kept = []
-    for char, group in groupby(marks, lambda mark: mark.glyph.char):
-        alike = list(group)
-        if char not in LEADER_DOTS or len(alike) < MIN_LEADER_DOTS or char * len(alike) in text:
-            kept += alike
-    return kept
-
-
-def _may_show(letter: Letter, drawn: set[Rgb]) -> bool:
-    color = rgb(letter.style.color)
-    return letter.style.size_pt >= MIN_READABLE_PT and any(look_alike(color, c) for c in drawn)
-
-
-def _backgrounds(cell: NativeCell, marks: Sequence[Mark], table_fill: Rgb) -> set[Rgb]:
-    fill = cell.border_fill.fill
-    own = fill_rgb(fill, table_fill)
-    found = {own} | {fill_rgb(p.style.border_fill.fill, own) for p in cell.paragraphs}
-    # Without a plain fill of its own, only the page knows what is behind a letter.
-    if not fill or not fill.color or fill.gradient or fill.image:
-        found |= {mark.ink.background for mark in marks if mark.is_hidden}
-    return found
-
-
-def _hideable(letters: Sequence[Letter], backgrounds: set[Rgb]) -> list[bool]:
-    """Whether the document itself sets each letter too small, or in its background's colour."""
-    styles = {id(letter.style): letter.style for letter in letters}
-    hidden = {
-        key: any(is_hidden(style, background) for background in backgrounds)
-        for key, style in styles.items()
-    }
-    return [hidden[id(letter.style)] for letter in letters]
-
-
-def _blame_marks(marks: Sequence[Mark], may_hide: bool) -> None:
-    """Name the cause of a mismatch, if it is in the glyphs."""
-    for mark in marks:
-        if not (may_hide and mark.is_hidden):
-            _check_legible(mark)
-
-
-def _check_legible(mark: Mark) -> None:
-    glyph, ink = mark
-    if glyph.missing:
-        raise VerificationError("missing_glyph", f"{glyph.char!r} (U+{ord(glyph.char):04X})")
-    if glyph.clipped:
-        raise VerificationError("clipped", repr(glyph.char))
-    squeezed = "가" <= glyph.char <= "힣" and glyph.advance_pt < MIN_SYLLABLE_WIDTH_PT
-    if squeezed or glyph.size_pt < MIN_GLYPH_PT:
-        raise VerificationError("too_small", repr(glyph.char))
-    if ink.color_contrast < MIN_LEGIBLE_CONTRAST or ink.ink_contrast < MIN_INK_CONTRAST:
-        raise VerificationError("no_ink", f"{glyph.char!r} does not stand out")

@@ -1,4 +1,7 @@
-"""Why a claim was refused. docs/truth.md explains each reason."""
+"""Claims, and the reasons for which one can be refused.
+
+A claim is what the renderer or the locator says is on a page, before anyone has checked it.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,20 +9,18 @@ from typing import Literal
 from hwpgt.hwp.document import NativeCell, NativeTable
 from hwpgt.table import Box
 
-# MERGED truth.claims
-# What the renderer or the locator says is on a page, before anyone has checked it.
-
-
 Origin = Literal["rendered", "printed"]
 
 
 @dataclass(frozen=True, slots=True)
 class PlacedCell:
+    """A native cell, and where it is said to be."""
+
     cell: NativeCell
     box_pt: Box
-    """Edge to edge with its neighbours, on the PDF page."""
+    """The box is on the PDF page, edge to edge with its neighbours."""
     letters: tuple[int, int] | None = None
-    """For a cell cut by a page break: the half-open range of its text that is on this page.
+    """If a page break cuts the cell, this is the half-open range of its text on this page.
 
     It counts the characters of `cell_text(cell)` that are not whitespace, hidden ones included.
     """
@@ -45,16 +46,12 @@ class Rejection:
 
     table_index: int
     reason: str
-    """A short code, to count by."""
+    """The reason is a short code, to count by."""
     detail: str = ""
     fragment: int | None = None
     page: int | None = None
     box_pt: Box | None = None
-    """Known if the table is still on a page, where it becomes an ignore region."""
-
-
-# MERGED truth.failure
-# Why a claim was refused. docs/truth.md explains each reason.
+    """The box is known if the table is still on a page, where it becomes an ignore region."""
 
 
 Reason = Literal[
@@ -81,6 +78,8 @@ Reason = Literal[
 
 
 class VerificationError(Exception):
+    """The page does not show what a claim says. The docs explain each `Reason`."""
+
     def __init__(self, reason: Reason, detail: str = "") -> None:
         super().__init__(reason, detail)
         self.reason = reason
@@ -91,5 +90,5 @@ class VerificationError(Exception):
 
 
 def name_of(cell: NativeCell) -> str:
-    """By its address in the native grid, which `hwpgt tables` prints."""
+    """Name a cell by its address in the native grid, which `hwpgt tables` prints."""
     return f"cell ({cell.row}, {cell.col})"

@@ -1,6 +1,5 @@
 """What goes with a table but lies outside its grid: its caption, its unit and its nesting."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, takewhile
@@ -8,35 +7,22 @@ from itertools import groupby, takewhile
 from hwpgt.hwp.document import Aside, Document, Drawing, Item, NativeTable, Paragraph, Run
 from hwpgt.hwp.text import paragraphs_text, printed_runs
 from hwpgt.korean.note_marks import with_raised_characters
-from hwpgt.pdf.colors import PAPER, Rgb, fill_rgb
-from hwpgt.truth.letters import is_hidden
+from hwpgt.korean.units import is_named_unit_line, unit_line
+from hwpgt.pdf.colors import PAPER, Rgb
+from hwpgt.truth.letters import fill_rgb, is_hidden
 
 # Further up than this many empty paragraphs, a unit line is about something else.
 MAX_EMPTY_PARAGRAPHS = 2
 MAX_TITLE_ROWS = 3
-
-_UNIT_WORD = r"(?:단\s*위|單\s*位|[Uu]nits?)"
-_MEASURE = r"(?:%p?|％|(?:[십백천만억조]+\s*)?(?:원|명|건|개|개소|톤|달러|불|호|가구|대))"
-_UNIT_LINE = re.compile(
-    # In brackets, which may hold brackets: (단위: 억원(%)), (2024년 기준, 단위 : 명), [단위 천원]
-    rf"[(（\[<〈](?:[^()（）\[\]<>〈〉\n]*[,，]\s*)?\s*{_UNIT_WORD}(?:\s*[:：;]|\s+(?={_MEASURE}))"
-    r"(?:[^()（）\[\]<>〈〉\n]|\([^()\n]*\))+[)）\]>〉]"
-    # Or bare, to the end of the line. `사업단위: …` is another word.
-    rf"|(?<!\w){_UNIT_WORD}\s*[:：][^\n]*\S"
-)
-# Statistics leave the word out: (억원, %), (전년동기대비, %p), (천명).
-_BARE_UNITS = re.compile(
-    rf"^\s*(\((?:[^()\n]*,\s*)?{_MEASURE}\s*(?:,[^()\n]*)?\))\s*$", re.MULTILINE
-)
 
 
 @dataclass(frozen=True, slots=True)
 class TableContext:
     caption: str
     unit: str
-    """The line as printed, such as `(단위: 백만원)`; empty if there is none."""
+    """This is the unit line as printed, such as `(단위: 백만원)`, or empty if there is none."""
     parent: NativeTable | None
-    """The nearest table that has this one in a cell."""
+    """The parent is the nearest table that has this one in a cell."""
     has_nested: bool
 
 
@@ -53,15 +39,8 @@ def table_contexts(document: Document) -> dict[NativeTable, TableContext]:
     return contexts
 
 
-def unit_line(text: str) -> str:
-    if found := _UNIT_LINE.search(text):
-        return " ".join(found[0].split())
-    found = _BARE_UNITS.search(text)
-    return " ".join(found[1].split()) if found else ""
-
-
 def _title_texts(table: NativeTable) -> Iterator[str]:
-    """The texts above the headings. Among headings a unit is its column's, not the table's."""
+    """Yield the texts above the headers. Among headers a unit is its column's, not the table's."""
     background = fill_rgb(table.border_fill.fill)
     for _, row in groupby(
         takewhile(lambda c: c.row < MAX_TITLE_ROWS, table.cells), lambda c: c.row
@@ -70,7 +49,7 @@ def _title_texts(table: NativeTable) -> Iterator[str]:
         written = list(filter(None, texts))
         if len(written) > 1:
             # A title may share its row with the unit.
-            yield from filter(_UNIT_LINE.fullmatch, written if len(written) == 2 else ())
+            yield from filter(is_named_unit_line, written if len(written) == 2 else ())
             return
         yield from written
 
@@ -78,7 +57,7 @@ def _title_texts(table: NativeTable) -> Iterator[str]:
 def _tables_in(
     paragraphs: Iterable[Paragraph], parent: NativeTable | None
 ) -> Iterator[tuple[NativeTable, NativeTable | None, str]]:
-    """Each table at any depth, with its parent and the text just before it."""
+    """Yield each table at any depth, with its parent and the text just before it."""
     before, empty = "", 0
     for paragraph in paragraphs:
         has_table = False

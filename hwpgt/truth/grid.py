@@ -1,4 +1,15 @@
-"""The visible grid: the rows and columns that a reader of the page can know of."""
+"""The visible grid: the rows and columns that someone who sees the page can know of.
+
+A track is a row or a column, and a line is an edge between tracks. `visible_grid` takes four steps:
+
+1. It merges edges that lie too near each other to leave a track between them.
+2. It works out which edges show, as a rule or as a change of fill.
+3. It drops spacers: blank tracks that nothing marks off from a neighbour.
+4. It joins undrawn lines to their neighbours. A title row often ends its cells where no column
+   does, which would give every value to the right of it an address that nothing shows.
+
+It repeats the last two until nothing changes.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,146 +21,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwpgt.hwp.styles import Border, BorderFill
-from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, Rgb, fill_rgb, rgb
+from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, Rgb, rgb
 from hwpgt.table import Box, Cell, Table
 from hwpgt.truth.claims import VerificationError
-
-# MERGED truth.edges
-# Which edges of a grid show on the page, as a rule or as a change of fill.
-
-
-Span = tuple[int, int]
-"""The grid lines on which a cell starts and ends."""
-
-
-class Edges(NamedTuple):
-    """For each grid line of one direction, an entry for each track that it crosses."""
-
-    ruled: NDArray[np.bool_]
-    shown: NDArray[np.bool_]
-
-
-def drawn_edges(
-    looks: Sequence[BorderFill], rows: Sequence[Span], cols: Sequence[Span], background: Rgb
-) -> tuple[Edges, Edges]:
-    """The horizontal and the vertical edges."""
-    n_rows, n_cols = (max(1, *(end for _, end in spans)) for spans in (rows, cols))
-    fills = [fill_rgb(look.fill, background) for look in looks]
-    # One slot of background all round.
-    slots = np.full((n_rows + 2, n_cols + 2, 3), background, np.int16)
-    for (top, bottom), (left, right), fill in zip(rows, cols, fills, strict=True):
-        if fill != background:
-            slots[top + 1 : bottom + 1, left + 1 : right + 1] = fill
-    across = [(look.top, look.bottom) for look in looks]
-    down = [(look.left, look.right) for look in looks]
-    return (
-        _edges(slots, rows, cols, across, fills, background),
-        _edges(slots.swapaxes(0, 1), cols, rows, down, fills, background),
-    )
-
-
-def _edges(
-    slots: NDArray[np.int16],
-    spans: Sequence[Span],
-    lengths: Sequence[Span],
-    sides: Sequence[tuple[Border | None, Border | None]],
-    fills: Sequence[Rgb],
-    background: Rgb,
-) -> Edges:
-    before, after = slots[:-1, 1:-1], slots[1:, 1:-1]
-    strokes: dict[Rgb, NDArray[np.bool_]] = {}
-
-    def stroke(color: Rgb, line: int, length: Span) -> None:
-        if color not in strokes:
-            strokes[color] = np.zeros(before.shape[:2], np.bool_)
-        strokes[color][line, length[0] : length[1]] = True
-
-    for span, length, borders, fill in zip(spans, lengths, sides, fills, strict=True):
-        for line, border in zip(span, borders, strict=True):
-            if border:
-                stroke(rgb(border.color), line, length)
-        # A filled cell too thin to be a row or a column prints as a rule.
-        if span[0] == span[1] and fill != background:
-            stroke(fill, span[0], length)
-    ruled = np.zeros(before.shape[:2], np.bool_)
-    for color, drawn in strokes.items():
-        ruled |= drawn & _differ(before, np.array(color)) & _differ(after, np.array(color))
-    return Edges(ruled, ruled | _differ(before, after))
-
-
-def _differ(one: NDArray[np.int16], other: NDArray[np.int16]) -> NDArray[np.bool_]:
-    differs: NDArray[np.bool_] = np.abs(one - other).max(axis=-1) > MAX_HIDDEN_CONTRAST
-    return differs
-
-
-# MERGED truth.undrawn_lines
-# Grid lines that the page cannot tell from a neighbour.
-#
-# A title row often ends its cells where no column does. With no rule there, that edge would make
-# a column of its own, and give every value to the right of it an address that nothing shows.
-
-
-class Occupant(NamedTuple):
-    span: Span
-    content_pt: tuple[float, float] | None
-    """Where its text or objects start and end. None if it is blank."""
-
-
-@dataclass(slots=True)
-class _Line:
-    first: int
-    last: int
-    """The given lines that it stands for."""
-    at_pt: float
-    lowest_pt: float = -inf
-    highest_pt: float = inf
-    """How far it could move unseen."""
-    latest_start: int = -1
-    """Of the cells that end on it."""
-
-
-def join_undrawn_lines(
-    lines_pt: Sequence[float], is_shown: Sequence[bool], cells: Iterable[Occupant]
-) -> tuple[list[float], list[int]]:
-    """The lines that are left, and each given line's new number. The nearest are joined first."""
-    lines = [_Line(number, number, at_pt) for number, at_pt in enumerate(lines_pt)]
-    for (start, end), content_pt in cells:
-        before, after = lines[start], lines[end]
-        after.latest_start = max(after.latest_start, start)
-        if content_pt:
-            before.highest_pt = min(before.highest_pt, max(content_pt[0], before.at_pt))
-            after.lowest_pt = max(after.lowest_pt, min(content_pt[1], after.at_pt))
-    for line, shown in zip(lines, is_shown, strict=True):
-        if shown or line is lines[0] or line is lines[-1]:
-            line.lowest_pt = line.highest_pt = line.at_pt
-
-    for track in sorted(range(len(lines) - 1), key=lambda at: lines_pt[at + 1] - lines_pt[at]):
-        if joined := _joined(lines[track], lines[track + 1]):
-            lines[joined.first : joined.last + 1] = [joined] * (joined.last + 1 - joined.first)
-    left = {line.first: line.at_pt for line in lines}
-    numbers = {first: number for number, first in enumerate(left)}
-    return list(left.values()), [numbers[line.first] for line in lines]
-
-
-def _joined(one: _Line, other: _Line) -> _Line | None:
-    """None if that would close a cell, move what is drawn, or cross some content."""
-    lowest_pt = max(one.lowest_pt, other.lowest_pt, one.at_pt)
-    highest_pt = min(one.highest_pt, other.highest_pt, other.at_pt)
-    if other.latest_start >= one.first or lowest_pt > highest_pt:
-        return None
-    return _Line(
-        one.first,
-        other.last,
-        (lowest_pt + highest_pt) / 2,
-        max(one.lowest_pt, other.lowest_pt),
-        min(one.highest_pt, other.highest_pt),
-        max(one.latest_start, other.latest_start),
-    )
-
-
-# MERGED truth.grid
-# The visible grid: the rows and columns that a reader of the page can know of.
-
+from hwpgt.truth.letters import fill_rgb
 
 MIN_TRACK_PT = 3.0
 """Grid edges nearer than this are one."""
@@ -158,11 +33,11 @@ SAME_EDGE_DIGITS = 2
 
 class ShownCell(NamedTuple):
     cell: Cell
-    """With the text and flags that show. Its address is not used."""
+    """The cell has the text and flags that show. Its address is not used."""
     box_pt: Box
     border_fill: BorderFill
     words_pt: Box | None = None
-    """Round its words, where they are known."""
+    """This is the box round the cell's words, where they are known."""
 
     @property
     def is_blank(self) -> bool:
@@ -179,32 +54,45 @@ class VisibleGrid:
     table: Table
     """Its cells' boxes are in points."""
     sources: tuple[int, ...]
-    """For each of the table's cells, its index among the cells given."""
+    """This gives each of the table's cells its index among the cells given."""
     box_pt: Box
     shows_anything: bool
     ruled_across: NDArray[np.bool_]
-    """n_rows + 1 by n_cols: whether a rule is drawn above that slot."""
+    """This mask of n_rows + 1 by n_cols says whether a rule is drawn above each slot."""
     ruled_down: NDArray[np.bool_]
-    """n_cols + 1 by n_rows: whether a rule is drawn left of that slot."""
+    """This mask of n_cols + 1 by n_rows says whether a rule is drawn left of each slot."""
+
+
+Span = tuple[int, int]
+"""A span is the pair of grid lines on which a cell starts and ends."""
+
+
+class _Edges(NamedTuple):
+    """Masks with a row for each grid line of one direction, and a column for each track it crosses."""
+
+    ruled: NDArray[np.bool_]
+    shown: NDArray[np.bool_]
 
 
 class _Axis(NamedTuple):
+    """The lines of one direction, as the steps so far have left them."""
+
     lines_pt: list[float]
     spans: list[Span]
-    """Each cell's first and last line; they are equal if the cell has vanished."""
+    """These are each cell's first and last line, which are equal if the cell has vanished."""
     line_of: list[int]
-    """The number that each of its original lines has now."""
+    """This gives the number that each of the original lines has now."""
 
     @property
     def kept(self) -> list[int]:
-        """The original tracks that are left."""
+        """These are the original tracks that are left."""
         return [track for track, (start, end) in enumerate(pairwise(self.line_of)) if start < end]
 
     def thinned(self, lines_pt: list[float], line_of: Sequence[int]) -> "_Axis":
         spans = [(line_of[start], line_of[end]) for start, end in self.spans]
         return _Axis(lines_pt, spans, [line_of[line] for line in self.line_of])
 
-    def shown_lines(self, own: Edges) -> list[bool]:
+    def shown_lines(self, own: _Edges) -> list[bool]:
         return [bool(line.any()) for line in _merge_lines(own.shown, self.line_of)]
 
 
@@ -213,7 +101,7 @@ def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
     rows = _merge_near_edges([(cell.box_pt.y0, cell.box_pt.y1) for cell in cells], filled)
     cols = _merge_near_edges([(cell.box_pt.x0, cell.box_pt.x1) for cell in cells], filled)
     looks = [cell.border_fill for cell in cells]
-    across, down = drawn_edges(looks, rows.spans, cols.spans, background)
+    across, down = _drawn_edges(looks, rows.spans, cols.spans, background)
     shows_anything = bool(any(filled) or across.shown.any() or down.shown.any())
     # A spacer that an undrawn line runs through is seen to be one only when that line has gone.
     while True:
@@ -261,6 +149,15 @@ def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
     )
 
 
+def _merge_lines(ruled: NDArray[np.bool_], line_of: Sequence[int]) -> NDArray[np.bool_]:
+    merged = np.zeros((line_of[-1] + 1, ruled.shape[1]), np.bool_)
+    np.logical_or.at(merged, list(line_of), ruled)
+    return merged
+
+
+# --- 1. Near edges
+
+
 def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[bool]) -> _Axis:
     """Edges join up in a chain, but never so as to close a cell that has content or real size."""
     rounded = [(round(lo, SAME_EDGE_DIGITS), round(hi, SAME_EDGE_DIGITS)) for lo, hi in extents]
@@ -289,8 +186,67 @@ def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[b
     return _Axis(lines_pt, spans, list(range(len(groups))))
 
 
-def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: Edges, crossing: Edges) -> _Axis:
-    """The axis without its blank tracks that nothing marks off from a neighbour."""
+# --- 2. Edges that show
+
+
+def _drawn_edges(
+    looks: Sequence[BorderFill], rows: Sequence[Span], cols: Sequence[Span], background: Rgb
+) -> tuple[_Edges, _Edges]:
+    """Return the horizontal and the vertical edges."""
+    n_rows, n_cols = (max(1, *(end for _, end in spans)) for spans in (rows, cols))
+    fills = [fill_rgb(look.fill, background) for look in looks]
+    # One slot of background all round.
+    slots = np.full((n_rows + 2, n_cols + 2, 3), background, np.int16)
+    for (top, bottom), (left, right), fill in zip(rows, cols, fills, strict=True):
+        if fill != background:
+            slots[top + 1 : bottom + 1, left + 1 : right + 1] = fill
+    across = [(look.top, look.bottom) for look in looks]
+    down = [(look.left, look.right) for look in looks]
+    return (
+        _edges(slots, rows, cols, across, fills, background),
+        _edges(slots.swapaxes(0, 1), cols, rows, down, fills, background),
+    )
+
+
+def _edges(
+    slots: NDArray[np.int16],
+    spans: Sequence[Span],
+    lengths: Sequence[Span],
+    sides: Sequence[tuple[Border | None, Border | None]],
+    fills: Sequence[Rgb],
+    background: Rgb,
+) -> _Edges:
+    before, after = slots[:-1, 1:-1], slots[1:, 1:-1]
+    strokes: dict[Rgb, NDArray[np.bool_]] = {}
+
+    def stroke(color: Rgb, line: int, length: Span) -> None:
+        if color not in strokes:
+            strokes[color] = np.zeros(before.shape[:2], np.bool_)
+        strokes[color][line, length[0] : length[1]] = True
+
+    for span, length, borders, fill in zip(spans, lengths, sides, fills, strict=True):
+        for line, border in zip(span, borders, strict=True):
+            if border:
+                stroke(rgb(border.color), line, length)
+        # A filled cell too thin to be a row or a column prints as a rule.
+        if span[0] == span[1] and fill != background:
+            stroke(fill, span[0], length)
+    ruled = np.zeros(before.shape[:2], np.bool_)
+    for color, drawn in strokes.items():
+        ruled |= drawn & _differ(before, np.array(color)) & _differ(after, np.array(color))
+    return _Edges(ruled, ruled | _differ(before, after))
+
+
+def _differ(one: NDArray[np.int16], other: NDArray[np.int16]) -> NDArray[np.bool_]:
+    differs: NDArray[np.bool_] = np.abs(one - other).max(axis=-1) > MAX_HIDDEN_CONTRAST
+    return differs
+
+
+# --- 3. Spacers
+
+
+def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: _Edges, crossing: _Edges) -> _Axis:
+    """Return the axis without its blank tracks that nothing marks off from a neighbour."""
     n_tracks = len(axis.lines_pt) - 1
     # For each line, the latest start of a cell that ends on it: any cell, and one with content.
     last_any, last_filled = [-1] * (n_tracks + 1), [-1] * (n_tracks + 1)
@@ -328,23 +284,78 @@ def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: Edges, crossing: Edg
     return axis.thinned(lines_pt, line_of)
 
 
-def _without_undrawn(
-    axis: _Axis, cells: Mapping[int, ShownCell], own: Edges, coordinate: int
-) -> _Axis:
-    """`coordinate` is 0 for columns and 1 for rows."""
-    occupants = []
-    for index, cell in cells.items():
-        extent_pt = cell.content_pt[coordinate], cell.content_pt[coordinate + 2]
-        occupants.append(Occupant(axis.spans[index], None if cell.is_blank else extent_pt))
-    return axis.thinned(*join_undrawn_lines(axis.lines_pt, axis.shown_lines(own), occupants))
-
-
 def _hold(is_shown: bool, bounds_content: bool, is_rim: bool, faces_rim: bool) -> tuple[bool, ...]:
-    """How firmly a line stays in place. The outline must not close in over any content."""
+    """Rank how firmly a line stays in place. The outline must not close in over any content."""
     return is_rim and bounds_content, is_shown, bounds_content, faces_rim
 
 
-def _merge_lines(ruled: NDArray[np.bool_], line_of: Sequence[int]) -> NDArray[np.bool_]:
-    merged = np.zeros((line_of[-1] + 1, ruled.shape[1]), np.bool_)
-    np.logical_or.at(merged, list(line_of), ruled)
-    return merged
+# --- 4. Undrawn lines
+
+
+class _Occupant(NamedTuple):
+    span: Span
+    content_pt: tuple[float, float] | None
+    """This is where the cell's text or objects start and end, or None if it is blank."""
+
+
+@dataclass(slots=True)
+class _Line:
+    first: int
+    last: int
+    """`first` and `last` bound the given lines that this one stands for."""
+    at_pt: float
+    lowest_pt: float = -inf
+    highest_pt: float = inf
+    """The line could move between these two places unseen."""
+    latest_start: int = -1
+    """This is the latest line on which a cell starts that ends on this one."""
+
+
+def _without_undrawn(
+    axis: _Axis, cells: Mapping[int, ShownCell], own: _Edges, coordinate: int
+) -> _Axis:
+    """Return the axis with its undrawn lines joined. `coordinate` is 0 for x and 1 for y."""
+    occupants = []
+    for index, cell in cells.items():
+        extent_pt = cell.content_pt[coordinate], cell.content_pt[coordinate + 2]
+        occupants.append(_Occupant(axis.spans[index], None if cell.is_blank else extent_pt))
+    return axis.thinned(*_join_undrawn_lines(axis.lines_pt, axis.shown_lines(own), occupants))
+
+
+def _join_undrawn_lines(
+    lines_pt: Sequence[float], is_shown: Sequence[bool], cells: Iterable[_Occupant]
+) -> tuple[list[float], list[int]]:
+    """Join lines, the nearest first. Return those left, and each given line's new number."""
+    lines = [_Line(number, number, at_pt) for number, at_pt in enumerate(lines_pt)]
+    for (start, end), content_pt in cells:
+        before, after = lines[start], lines[end]
+        after.latest_start = max(after.latest_start, start)
+        if content_pt:
+            before.highest_pt = min(before.highest_pt, max(content_pt[0], before.at_pt))
+            after.lowest_pt = max(after.lowest_pt, min(content_pt[1], after.at_pt))
+    for line, shown in zip(lines, is_shown, strict=True):
+        if shown or line is lines[0] or line is lines[-1]:
+            line.lowest_pt = line.highest_pt = line.at_pt
+
+    for track in sorted(range(len(lines) - 1), key=lambda at: lines_pt[at + 1] - lines_pt[at]):
+        if joined := _joined(lines[track], lines[track + 1]):
+            lines[joined.first : joined.last + 1] = [joined] * (joined.last + 1 - joined.first)
+    left = {line.first: line.at_pt for line in lines}
+    numbers = {first: number for number, first in enumerate(left)}
+    return list(left.values()), [numbers[line.first] for line in lines]
+
+
+def _joined(one: _Line, other: _Line) -> _Line | None:
+    """Join two lines, unless that would close a cell, move what is drawn, or cross some content."""
+    lowest_pt = max(one.lowest_pt, other.lowest_pt, one.at_pt)
+    highest_pt = min(one.highest_pt, other.highest_pt, other.at_pt)
+    if other.latest_start >= one.first or lowest_pt > highest_pt:
+        return None
+    return _Line(
+        one.first,
+        other.last,
+        (lowest_pt + highest_pt) / 2,
+        max(one.lowest_pt, other.lowest_pt),
+        min(one.highest_pt, other.highest_pt),
+        max(one.latest_start, other.latest_start),
+    )

@@ -1,7 +1,8 @@
-"""Whether words can still be read after wear.
+"""Whether text shows in the pixels.
 
-Contrast alone cannot say: noise has contrast, and `1.5` without its point is still mostly ink. So
-each word is compared with the clean page, blot by blot.
+On a clean page, `glyph_ink` measures each glyph against the background round it. On a degraded
+page contrast alone cannot say: noise has contrast, and `1.5` without its point is still mostly ink.
+So `words_without_ink` compares each word with the clean page, one blob of ink at a time.
 """
 
 from collections.abc import Iterable, Sequence
@@ -12,20 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwpgt.pdf.colors import MIN_LEGIBLE_CONTRAST, Rgb
+from hwpgt.pdf.document import Pixels
 from hwpgt.table import Box, Word
 
-# MERGED truth.ink
-# Whether text shows in the pixels.
-
-
-Pixels = NDArray[np.uint8]
-"""Height by width by RGB."""
-
+# Clean pages:
 # A hairline is spread over two pixels, and reaches only part of its colour.
 MIN_INK_CONTRAST = 16
 RING_GAP_PX = 2
 MAX_STRAY_INK_SHARE = 0.02
-
 # Sixteen points round the unit square.
 _STEPS = np.linspace(0, 1, 5)[:-1]
 _RING_X = np.concatenate([_STEPS, np.ones(4), 1 - _STEPS, np.zeros(4)])
@@ -34,13 +29,29 @@ _RING_Y = np.roll(_RING_X, 4)
 # point by distance from the text's colour, but one a little further.
 _BACKGROUND_RANK = 10
 
+# Degraded pages:
+MIN_BLOB_CONTRAST = 20
+MIN_BLOB_SIGMAS = 3.0
+MIN_SHARE_OF_CONTRAST = 0.25
+"""A blob keeps this much of its contrast, beside the strongest ink of its word."""
+MIN_LIKENESS = 0.7
+"""Likeness is the correlation of a word's degraded pixels with its clean ones."""
+# A dash is a pixel or two thick, so the least shift of it costs much of its likeness.
+MIN_LIKENESS_OF_SIGNS = 0.5
+# Anything smaller is the tip of a stroke that anti-aliasing has cut off.
+MIN_BLOB_PX = 4
+_ABOVE_AND_BELOW = np.ones((3, 1), np.uint8)
+
+
+# --- Clean pages
+
 
 class GlyphInk(NamedTuple):
     background: Rgb
     color_contrast: int
-    """Between the glyph's colour and its background."""
+    """This is the contrast between the glyph's colour and its background."""
     ink_contrast: int
-    """How far any pixel in the glyph's box goes from the background towards that colour."""
+    """This is how far any pixel in the glyph's box goes from the background to that colour."""
 
 
 def glyph_ink(
@@ -61,7 +72,7 @@ def glyph_ink(
     channels = np.abs(towards).argmax(axis=1)
     found = []
     for (x0, y0, x1, y1), background, step, channel in zip(
-        whole_pixels(boxes_px, width, height),
+        _whole_pixels(boxes_px, width, height),
         backgrounds.tolist(),
         towards.tolist(),
         channels.tolist(),
@@ -75,9 +86,9 @@ def glyph_ink(
 
 
 def shows_ink(pixels: Pixels, box_px: Box, background: Rgb, others_px: Iterable[Box]) -> bool:
-    """Whether the box holds ink that does not belong to the other things near it."""
+    """Return whether the box holds ink that does not belong to the other things near it."""
     height, width, _ = pixels.shape
-    x0, y0, x1, y1 = whole_pixels(np.array([box_px]), width, height)[0]
+    x0, y0, x1, y1 = _whole_pixels(np.array([box_px]), width, height)[0]
     ink = np.abs(pixels[y0:y1, x0:x1] - np.array(background)).max(axis=2) >= MIN_LEGIBLE_CONTRAST
     if not ink.any():
         return False
@@ -87,82 +98,64 @@ def shows_ink(pixels: Pixels, box_px: Box, background: Rgb, others_px: Iterable[
     return bool(ink.mean() > MAX_STRAY_INK_SHARE)
 
 
-def whole_pixels(boxes_px: NDArray[np.float64], width: int, height: int) -> list[list[int]]:
-    """At least one pixel each, inside the image."""
+def _whole_pixels(boxes_px: NDArray[np.float64], width: int, height: int) -> list[list[int]]:
+    """Round the boxes out to whole pixels, at least one each, inside the image."""
     starts = np.floor(boxes_px[:, :2]).clip(0, [width - 1, height - 1])
     ends = np.maximum(np.ceil(boxes_px[:, 2:]), starts + 1)
     whole: list[list[int]] = np.hstack([starts, ends]).astype(int).tolist()
     return whole
 
 
-# MERGED truth.worn_ink
-# Whether words can still be read after wear.
-#
-# Contrast alone cannot say: noise has contrast, and `1.5` without its point is still mostly ink. So
-# each word is compared with the clean page, blot by blot.
-
-
-MIN_BLOT_CONTRAST = 20
-MIN_BLOT_SIGMAS = 3.0
-MIN_SHARE_OF_CONTRAST = 0.25
-"""How much of its contrast a blot keeps, beside the strongest ink of its word."""
-MIN_LIKENESS = 0.7
-"""The correlation of a word's worn pixels with its clean ones."""
-# A dash is a pixel or two thick, so the least shift of it costs much of its likeness.
-MIN_LIKENESS_OF_SIGNS = 0.5
-# Anything smaller is the tip of a stroke that anti-aliasing has cut off.
-MIN_BLOT_PX = 4
-
-_ABOVE_AND_BELOW = np.ones((3, 1), np.uint8)
+# --- Degraded pages
 
 
 def words_without_ink(pixels: Pixels, words_px: Iterable[Word], clean: Pixels) -> list[Word]:
-    """`clean` is the same page in grey, in the same place, without the wear."""
+    """Return the words that degradation erased. `clean` is the page in grey, aligned with `pixels`."""
     words = list(words_px)
     height, width = clean.shape
     boxes = np.array([word.box.grown(RING_GAP_PX) for word in words]).reshape(-1, 4)
     return [
         word
-        for word, (x0, y0, x1, y1) in zip(words, whole_pixels(boxes, width, height), strict=True)
+        for word, (x0, y0, x1, y1) in zip(words, _whole_pixels(boxes, width, height), strict=True)
         if not _survives(word.text, pixels[y0:y1, x0:x1], clean[y0:y1, x0:x1])
     ]
 
 
-def _survives(text: str, worn_rgb: Pixels, clean: Pixels) -> bool:
+def _survives(text: str, degraded_rgb: Pixels, clean: Pixels) -> bool:
     # In both patches, ink is high whatever its colour, and in the clean one paper is 0.
-    worn = cv2.cvtColor(worn_rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    degraded = cv2.cvtColor(degraded_rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
     expected = clean.astype(np.float32) - _median(_rim(clean))
     inner = expected[1:-1, 1:-1] if min(clean.shape) > 2 else expected
     if inner.sum() < 0:
-        expected, inner, worn = -expected, -inner, -worn
+        expected, inner, degraded = -expected, -inner, -degraded
     peak = float(inner.max())
-    if peak < MIN_BLOT_CONTRAST or worn.min() == worn.max():
+    if peak < MIN_BLOB_CONTRAST or degraded.min() == degraded.max():
         return False
-    likeness = cv2.matchTemplate(worn, expected, cv2.TM_CCOEFF_NORMED)[0, 0]
+    likeness = cv2.matchTemplate(degraded, expected, cv2.TM_CCOEFF_NORMED)[0, 0]
     needed = MIN_LIKENESS if any(map(str.isalnum, text)) else MIN_LIKENESS_OF_SIGNS
-    return likeness >= needed and _keeps_every_blot(worn, expected / peak)
+    return likeness >= needed and _keeps_every_blob(degraded, expected / peak)
 
 
-def _keeps_every_blot(worn: NDArray[np.float32], expected: NDArray[np.float32]) -> bool:
-    """`expected` is 0 on paper and 1 on the darkest ink."""
-    paper = worn[np.abs(expected) < 1 / 8]
+def _keeps_every_blob(degraded: NDArray[np.float32], expected: NDArray[np.float32]) -> bool:
+    """Check each blob's contrast. `expected` is 0 on paper and 1 on the darkest ink."""
+    paper = degraded[np.abs(expected) < 1 / 8]
     level = _median(paper)
     noise = np.abs(paper - level).mean()
-    count, blots = cv2.connectedComponents((expected > 1 / 2).view(np.uint8))
-    areas = np.maximum(np.bincount(blots.ravel()), 1)
+    count, blobs = cv2.connectedComponents((expected > 1 / 2).view(np.uint8))
+    areas = np.maximum(np.bincount(blobs.ravel()), 1)
 
     def means(patch: NDArray[Any]) -> NDArray[np.float64]:
-        return np.bincount(blots.ravel(), patch.ravel(), count) / areas
+        return np.bincount(blobs.ravel(), patch.ravel(), count) / areas
 
     # A fax's scan lines move a stroke up or down by a pixel.
-    contrasts = means(cv2.dilate(worn, _ABOVE_AND_BELOW)) - level
+    contrasts = means(cv2.dilate(degraded, _ABOVE_AND_BELOW)) - level
     needed = np.maximum(
-        MIN_BLOT_CONTRAST + MIN_BLOT_SIGMAS * noise / np.sqrt(areas),
-        MIN_SHARE_OF_CONTRAST * (worn.max() - level) * means(expected),
+        MIN_BLOB_CONTRAST + MIN_BLOB_SIGMAS * noise / np.sqrt(areas),
+        MIN_SHARE_OF_CONTRAST * (degraded.max() - level) * means(expected),
     )
-    counted = areas >= min(MIN_BLOT_PX, areas[1:].max())
-    # Blot 0 is the paper, and one that reaches the rim is a rule or a neighbour.
-    counted[0] = counted[_rim(blots)] = False
+    counted = areas >= min(MIN_BLOB_PX, areas[1:].max())
+    # Blob 0 is the paper, and one that reaches the rim is a rule or a neighbour.
+    counted[0] = counted[_rim(blobs)] = False
     return bool((contrasts >= needed)[counted].all())
 
 
@@ -171,5 +164,5 @@ def _rim(patch: NDArray[Any]) -> NDArray[Any]:
 
 
 def _median(values: NDArray[Any]) -> float:
-    """Several times quicker than numpy's on so few values."""
+    """This is several times quicker than numpy's median on so few values."""
     return float(np.partition(values, len(values) // 2)[len(values) // 2])

@@ -1,27 +1,21 @@
-"""The kind of a table on no page, going by its stored sizes and colours."""
+"""What sort of table a visible grid is: its `kind`, its `ruling` and how its cells look.
 
-import re
+`native_kind` gives the kind of a table that is on no page, going by its stored sizes and colours.
+"""
+
 from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Literal
-
-import numpy as np
+from typing import Literal, NamedTuple
 
 from hwpgt.hwp.document import NativeCell, NativeTable
 from hwpgt.hwp.grid import column_edges_pt, solve_edges
 from hwpgt.hwp.text import cell_text
-from hwpgt.pdf.colors import Rgb, fill_rgb, look_alike
+from hwpgt.korean import wording
+from hwpgt.pdf.colors import PAPER, Rgb, look_alike
 from hwpgt.table import Box, Cell, Table
 from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
-from hwpgt.truth.letters import cell_letters, is_hidden, shown_text
-
-# MERGED truth.kind
-# What sort of table a visible grid is: its `kind` and its `ruling`.
-
-
-Kind = Literal["data", "form", "layout"]
-Ruling = Literal["ruled", "partial", "unruled"]
+from hwpgt.truth.letters import cell_letters, fill_rgb, is_hidden, shown_text
 
 FRAMED = frozenset({"picture", "drawing", "table"})
 MIN_FRAMED_AREA_SHARE = 0.5
@@ -30,17 +24,26 @@ MIN_BLANK_SHARE_OF_FORM = 0.5
 MIN_FIELD_NAMES_OF_FORM = 2
 MIN_RULED_SHARE = 0.9
 
-_NUMBER = re.compile(r"[(\[]?[-+−△▲▼▽]?[\d,.]*\d[^\d]{0,4}(\(.*\d.*\))?")
-# One □ is a bullet; several on a line are choices.
-_CHOICES = re.compile(r"[☐☑]|[□■][^□■\n]+□|\[\s+\]")
-_FIELD_NAME = re.compile(
-    r"성명|이름|주소|소재지|생년월일|(주민|사업자|법인)등록번호|연락처|전화(번호)?|팩스|이메일|전자우편"
-    r"|담당(자|부서)|책임자|신청(인|자)|대표자?|소속|직위|(기관|업체|회사|사업|과제)명|접수(번호|일자?)"
-)
+# Tables on no page:
+# A track that no cell gives a size to must still keep its two edges in order.
+MIN_STEP_PT = 0.02
+
+
+Kind = Literal["data", "form", "layout"]
+Ruling = Literal["ruled", "partial", "unruled"]
+
+
+class Look(NamedTuple):
+    """What sets a cell apart, beside its text. The extraction rules go by it."""
+
+    fill: Rgb = PAPER
+    bold: bool = False
+    is_field: bool = False
+    """The author named the cell, so that a program can fill it in."""
 
 
 def table_kind(table: Table, fills: Sequence[Rgb]) -> Kind:
-    """`fills` has the colour behind each of the table's cells."""
+    """Return the table's kind. `fills` has the colour behind each of its cells."""
     if min(table.n_rows, table.n_cols) < 2 or _merely_frames(table):
         return "layout"
     return "form" if _is_form(table, fills) else "data"
@@ -73,16 +76,14 @@ def _is_form(table: Table, fills: Sequence[Rgb]) -> bool:
     """Its labels stand beside their fields, or its fields wait to be filled in."""
     texts = ["".join(cell.text.split()) for cell in table.cells]
     written = [text for text in texts if text]
-    if sum(bool(_NUMBER.fullmatch(text)) for text in written) > MIN_NUMBER_SHARE_OF_DATA * len(
-        written
-    ):
+    if sum(map(wording.looks_like_number, written)) > MIN_NUMBER_SHARE_OF_DATA * len(written):
         return False
     # The first row that is divided: above it are titles.
     head_row = next((cell.row for cell in table.cells if cell.col > 0), 0)
     head = [i for i, cell in enumerate(table.cells) if cell.row == head_row and texts[i]]
     body = [i for i, cell in enumerate(table.cells) if cell.row > head_row]
-    field_names = sum(bool(_FIELD_NAME.fullmatch(texts[i])) for i in body)
-    choices = any(_CHOICES.search(cell.text) for cell in table.cells)
+    field_names = sum(wording.is_form_label(texts[i]) for i in body)
+    choices = any(wording.has_choices(cell.text) for cell in table.cells)
     blanks = sum(not (texts[i] or table.cells[i].flags) for i in body)
     # Under a shaded label in the corner come more labels; beside it, an unshaded value.
     labels_at_left = (
@@ -100,12 +101,10 @@ def _is_form(table: Table, fills: Sequence[Rgb]) -> bool:
 
 
 def table_ruling(grid: VisibleGrid) -> Ruling:
-    """`ruled` if rules part nearly all its cells, both ways. The outline may be open."""
+    """Return `ruled` if rules part nearly all its cells, both ways. The outline may be open."""
     if not (grid.ruled_across.any() or grid.ruled_down.any()):
         return "unruled"
-    owner = np.empty((grid.table.n_rows, grid.table.n_cols), np.int32)
-    for index, cell in enumerate(grid.table.cells):
-        owner[cell.row : cell.row + cell.row_span, cell.col : cell.col + cell.col_span] = index
+    owner = grid.table.owners()
     inner = [
         ruled[1:-1][slots[:-1] != slots[1:]]
         for ruled, slots in ((grid.ruled_across, owner), (grid.ruled_down, owner.T))
@@ -115,15 +114,17 @@ def table_ruling(grid: VisibleGrid) -> Ruling:
     return "ruled" if all(e.sum() >= MIN_RULED_SHARE * e.size for e in inner) else "partial"
 
 
-# MERGED truth.native_view
-# The kind of a table on no page, going by its stored sizes and colours.
+# --- Tables on no page
 
 
-# A track that no cell gives a size to must still keep its two edges in order.
-MIN_STEP_PT = 0.02
+def native_kind(table: NativeTable) -> Kind:
+    grid = _stored_grid(table)
+    background = fill_rgb(table.border_fill.fill)
+    fills = [fill_rgb(table.cells[index].border_fill.fill, background) for index in grid.sources]
+    return table_kind(grid.table, fills)
 
 
-def _visible_grid(table: NativeTable) -> VisibleGrid:
+def _stored_grid(table: NativeTable) -> VisibleGrid:
     background = fill_rgb(table.border_fill.fill)
     gap = table.cell_spacing_pt
     xs = _apart(column_edges_pt(table))
@@ -143,13 +144,6 @@ def _visible_grid(table: NativeTable) -> VisibleGrid:
         content = Cell(0, 0, 1, 1, text.text, text.superscripts, cell.header, text.flags)
         shown.append(ShownCell(content, box, cell.border_fill))
     return visible_grid(shown, background)
-
-
-def native_kind(table: NativeTable) -> Kind:
-    grid = _visible_grid(table)
-    background = fill_rgb(table.border_fill.fill)
-    fills = [fill_rgb(table.cells[index].border_fill.fill, background) for index in grid.sources]
-    return table_kind(grid.table, fills)
 
 
 def _height_pt(cell: NativeCell) -> float:

@@ -1,4 +1,9 @@
-"""Checking a table against the rest of its page: nothing else may lie over it."""
+"""Checking a table as a whole against its page.
+
+Its rules must be drawn where the claim puts them, which pins down even the cells that have no text.
+And nothing else on the page may lie over it. Each `check_` function raises VerificationError, and
+`verify` calls them in turn.
+"""
 
 from collections.abc import Sequence
 
@@ -16,14 +21,23 @@ from hwpgt.table import Box, Cell
 from hwpgt.truth.claims import Claim, VerificationError, name_of
 from hwpgt.truth.grid import MIN_TRACK_PT, VisibleGrid
 
-# MERGED truth.rule_check
-# Checking a table's rules: they pin down even the cells that have no text.
-
-
+# Rules:
 RULE_SLACK_PT = 1.5
 # A rule this near a cell's edge belongs to the edge, as half of a double line does.
 EDGE_ZONE_PT = 2 * MIN_TRACK_PT
 END_SLACK_PT = 0.5
+
+# What lies over the table:
+MAX_COVERED_SHARE = 0.1
+MAX_SHARE_ON_RULE = 0.25
+MIN_HIDING_RULE_PT = 1.5
+# How far a picture may reach into a cell that is not its own.
+PICTURE_SLACK_PT = 4.0
+# A figure that comes this near a cell's edge may be part of its border.
+BORDER_ZONE_PT = 1.0
+
+
+# --- Rules
 
 
 def check_rules(claim: Claim, grid: VisibleGrid, page: PdfPage, background: Rgb) -> None:
@@ -95,21 +109,11 @@ def _turned(box: Box, horizontal: bool) -> Box:
     return box if horizontal else box.transposed()
 
 
-# MERGED truth.page_check
-# Checking a table against the rest of its page: nothing else may lie over it.
-
-
-MAX_COVERED_SHARE = 0.1
-MAX_SHARE_ON_RULE = 0.25
-MIN_HIDING_RULE_PT = 1.5
-# How far a picture may reach into a cell that is not its own.
-PICTURE_SLACK_PT = 4.0
-# A figure that comes this near a cell's edge may be part of its border.
-BORDER_ZONE_PT = 1.0
+# --- What lies over the table
 
 
 def overlaps_pt(boxes: NDArray[np.float64], box: Box) -> NDArray[np.float64]:
-    """The width and height that each of the boxes shares with the one; negative if none."""
+    """Return the width and height that each of the boxes shares with the one, negative if none."""
     shared: NDArray[np.float64] = np.minimum(boxes[:, 2:], box[2:]) - np.maximum(
         boxes[:, :2], box[:2]
     )

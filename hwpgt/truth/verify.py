@@ -1,23 +1,34 @@
-"""From a claim to a label: accepted only if the page and its pixels show exactly that."""
+"""From a claim to a label, which is given only if the page and its pixels show exactly that.
+
+`verify` takes these steps:
+
+1. It sorts the page's glyphs into the claimed cells, and measures their ink.
+2. It checks each cell (`cell_checks`).
+3. It works out the visible grid (`grid`).
+4. It checks the table against the rest of the page (`table_checks`).
+
+To add a check, write it in one of those two modules, call it from `check_cell` or `verify`, and add
+its reason to `claims.Reason`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hwpgt.extraction.cells import Look
 from hwpgt.hwp.document import NativeCell
 from hwpgt.hwp.text import printed_runs
-from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, PAPER, Rgb, fill_rgb, look_alike
+from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, PAPER, Rgb, look_alike
+from hwpgt.pdf.document import Pixels
 from hwpgt.pdf.glyphs import Glyph
 from hwpgt.pdf.page import PdfPage
 from hwpgt.table import PT_PER_INCH, Box, Table, Word
-from hwpgt.truth.cell_checks import CheckedCell, Mark, check_cell
+from hwpgt.truth.cell_checks import CheckedCell, InkedGlyph, check_cell
 from hwpgt.truth.claims import Claim, VerificationError, name_of
 from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
-from hwpgt.truth.ink import Pixels, glyph_ink, shows_ink
-from hwpgt.truth.kind import Kind, Ruling, table_kind, table_ruling
-from hwpgt.truth.letters import BLANKS
+from hwpgt.truth.ink import glyph_ink, shows_ink
+from hwpgt.truth.kind import Kind, Look, Ruling, table_kind, table_ruling
+from hwpgt.truth.letters import BLANKS, fill_rgb
 from hwpgt.truth.table_checks import (
     check_no_foreign_figure,
     check_no_foreign_picture,
@@ -45,22 +56,22 @@ class Fragment:
     kind: Kind
     ruling: Ruling
     looks: tuple[Look, ...]
-    """One for each of the table's cells."""
+    """There is one for each of the table's cells."""
 
 
 def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
-    """`pixels` is the whole page. Raises VerificationError."""
+    """Return the claim's label, or raise VerificationError. `pixels` is the whole page."""
     table_box = claim.box_pt
     if table_box.clipped(page.box_pt.grown(PAGE_SLACK_PT)) != table_box:
         raise VerificationError("off_page", "the table runs past the edge of the paper")
     scale = dpi / PT_PER_INCH
     background = fill_rgb(claim.table.border_fill.fill)
-    marks, outsiders = _marks_by_cell(claim, page, pixels, scale)
+    inked, outsiders = _glyphs_by_cell(claim, page, pixels, scale)
     checked = []
-    for placed, cell_marks in zip(claim.cells, marks, strict=True):
+    for placed, in_cell in zip(claim.cells, inked, strict=True):
         try:
-            checked.append(check_cell(placed, cell_marks, background))
-            _check_hidden_shows_nothing(cell_marks, page, pixels, scale)
+            checked.append(check_cell(placed, in_cell, background))
+            _check_hidden_shows_nothing(in_cell, page, pixels, scale)
         except VerificationError as error:
             raise VerificationError(
                 error.reason, f"{name_of(placed.cell)}: {error.detail}"
@@ -78,7 +89,7 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     _check_no_intruder(outsiders, grid.box_pt)
     glyphs = [glyph for cell in checked for glyph in cell.glyphs]
     _check_resolved(glyphs, scale)
-    check_uncovered([*glyphs, *_lost_in_colour(marks)], page, table_box)
+    check_uncovered([*glyphs, *_lost_in_colour(inked)], page, table_box)
     check_not_overprinted(glyphs, [g for cell in checked for g in cell.other_glyphs], table_box)
     check_no_foreign_picture(claim, [cell.cell for cell in checked], page)
     check_no_foreign_figure(claim, [cell.cell for cell in checked], page)
@@ -105,10 +116,10 @@ def _look(cell: NativeCell, fill: Rgb) -> Look:
     return Look(fill, is_bold, bool(cell.field_name))
 
 
-def _marks_by_cell(
+def _glyphs_by_cell(
     claim: Claim, page: PdfPage, pixels: Pixels, scale: float
-) -> tuple[list[list[Mark]], list[Mark]]:
-    """The glyphs centred in each cell, and those that touch the table from outside."""
+) -> tuple[list[list[InkedGlyph]], list[InkedGlyph]]:
+    """Return the glyphs centred in each cell, and those that touch the table from outside."""
     near = np.flatnonzero(overlaps_pt(page.glyph_boxes_pt, claim.box_pt).min(axis=1) >= 0)
     near = near[np.array([page.glyphs[index].char not in BLANKS for index in near], np.bool_)]
     glyphs, boxes = [page.glyphs[index] for index in near], page.glyph_boxes_pt[near]
@@ -122,20 +133,20 @@ def _marks_by_cell(
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     owners = owner[ys.searchsorted(centres[:, 1]), xs.searchsorted(centres[:, 0])]
     inks = glyph_ink(pixels, boxes * scale, [glyph.color for glyph in glyphs])
-    marks: list[list[Mark]] = [[] for _ in range(len(claim.cells) + 1)]
+    inked: list[list[InkedGlyph]] = [[] for _ in range(len(claim.cells) + 1)]
     for glyph, ink, index in zip(glyphs, inks, owners.tolist(), strict=True):
-        marks[index].append(Mark(glyph, ink))
-    return marks[:-1], marks[-1]
+        inked[index].append(InkedGlyph(glyph, ink))
+    return inked[:-1], inked[-1]
 
 
 def _check_hidden_shows_nothing(
-    marks: Sequence[Mark], page: PdfPage, pixels: Pixels, scale: float
+    inked: Sequence[InkedGlyph], page: PdfPage, pixels: Pixels, scale: float
 ) -> None:
     """An outline, a shadow or a patch of another colour can give hidden text away."""
-    hidden = [mark for mark in marks if mark.ink.color_contrast <= MAX_HIDDEN_CONTRAST]
+    hidden = [each for each in inked if each.ink.color_contrast <= MAX_HIDDEN_CONTRAST]
     if not hidden:
         return
-    others = [mark.glyph.box for mark in marks if mark.ink.color_contrast > MAX_HIDDEN_CONTRAST]
+    others = [each.glyph.box for each in inked if each.ink.color_contrast > MAX_HIDDEN_CONTRAST]
     others += [rule.box for rule in page.rules]
     for glyph, ink in hidden:
         others_px = (box.scaled(scale) for box in others)
@@ -143,12 +154,12 @@ def _check_hidden_shows_nothing(
             raise VerificationError("hidden_text_shows", repr(glyph.char))
 
 
-def _lost_in_colour(marks: Sequence[Sequence[Mark]]) -> list[Glyph]:
+def _lost_in_colour(inked: Sequence[Sequence[InkedGlyph]]) -> list[Glyph]:
     """These pass for hidden text, but so would text that has been blacked out."""
     return [
         glyph
-        for cell_marks in marks
-        for glyph, ink in cell_marks
+        for in_cell in inked
+        for glyph, ink in in_cell
         if ink.color_contrast <= MAX_HIDDEN_CONTRAST and not look_alike(ink.background, PAPER)
     ]
 
@@ -175,11 +186,11 @@ def _check_resolved(glyphs: Sequence[Glyph], scale: float) -> None:
             raise VerificationError("too_small", f"{glyph.char!r} has too few pixels to be read")
 
 
-def _check_no_intruder(outsiders: Sequence[Mark], table_box: Box) -> None:
+def _check_no_intruder(outsiders: Sequence[InkedGlyph], table_box: Box) -> None:
     inside = table_box.grown(-SPILL_SLACK_PT)
-    for mark in outsiders:
-        if not mark.is_hidden and mark.glyph.box.clipped(inside).area:
-            raise VerificationError("foreign_content", f"{mark.glyph.char!r} reaches in")
+    for each in outsiders:
+        if not each.is_hidden and each.glyph.box.clipped(inside).area:
+            raise VerificationError("foreign_content", f"{each.glyph.char!r} reaches in")
 
 
 def _holding(table: Table, words: Sequence[Word]) -> Table:

@@ -8,7 +8,7 @@ from PIL import Image as PilImage
 
 from hwpgt.hwp.document import Aside, Drawing, Placement, Shape
 from hwpgt.hwp.styles import BorderFill, Fill, Gradient, Image
-from hwpgt.pdf.raster import rasterise
+from hwpgt.pdf.document import rasterise
 from hwpgt.render import pdf
 from hwpgt.render.html import Markup
 from hwpgt.render.pdf import render_document

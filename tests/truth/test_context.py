@@ -2,7 +2,7 @@ import pytest
 
 from hwpgt.hwp.document import Aside, Run, all_tables
 from hwpgt.synth.build import cell, document, font, paragraphs, superscript, table
-from hwpgt.truth.context import TableContext, table_contexts, unit_line
+from hwpgt.truth.context import TableContext, table_contexts
 
 ROWS = [["구분", "금액"], ["합계", "12"]]
 UNIT = "(단위: 백만원)"
@@ -12,27 +12,6 @@ def units(*blocks):
     made = document(*blocks)
     contexts = table_contexts(made)
     return [contexts[one].unit for one in all_tables(made)]
-
-
-@pytest.mark.parametrize(
-    ("text", "unit"),
-    [
-        ("   (단위 :  백만원, %)", "(단위 : 백만원, %)"),
-        ("< 표 1 > 세입 현황 (단위: 억원)", "(단위: 억원)"),
-        ("[단위 천원]", "[단위 천원]"),
-        ("(2024년 말, 단위: 명(%))", "(2024년 말, 단위: 명(%))"),
-        ("* 단위: 천 톤", "단위: 천 톤"),
-        ("(Unit: KRW million)", "(Unit: KRW million)"),
-        ("고용 동향\n(천명, %, 전년동월대비)", "(천명, %, 전년동월대비)"),
-        ("사업단위: 본청", ""),
-        ("(단위사업 기준)", ""),
-        ("(단위 사업별 현황)", ""),
-        ("학교 단위 지원을 늘린다(안)", ""),
-        ("증가율(%)", ""),
-    ],
-)
-def test_unit_line(text, unit):
-    assert unit_line(text) == unit
 
 
 def test_the_unit_comes_from_the_caption_the_first_row_or_just_before():

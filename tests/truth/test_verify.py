@@ -8,7 +8,7 @@ from hwpgt.pdf.page import read_page
 from hwpgt.render.fonts import load_font
 from hwpgt.synth.build import UNRULED, cell, font, paragraph, superscript, table
 from hwpgt.table import Box
-from hwpgt.truth.cell_checks import check_marks_show
+from hwpgt.truth.cell_checks import check_punctuation_shows
 from hwpgt.truth.claims import Claim
 from hwpgt.truth.verify import VerificationError, verify
 from tests.truth.pages import DPI, claim_of, clip, page_of, pixels_of, texts, verified, write
@@ -138,7 +138,7 @@ def test_a_decimal_point_must_show_between_squeezed_digits(cut_pt, is_shown, sla
 def test_a_mark_must_show_however_it_is_spelt(char):
     *_, last = read_page(page_of(budget())).glyphs
     with pytest.raises(VerificationError, match="lost in its neighbours"):
-        check_marks_show([last, last._replace(char=char)])
+        check_punctuation_shows([last, last._replace(char=char)])
 
 
 def test_text_under_a_patch_is_refused():

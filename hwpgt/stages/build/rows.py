@@ -1,4 +1,11 @@
-"""One document to the staged rows of its editions."""
+"""From one document to the staged rows of its variants. This is the work of a build's worker.
+
+`stage_variants` takes these steps:
+
+1. It gets a PDF with claims, by rendering the document or by locating its tables in its print.
+2. It draws each page as each variant shows it, and verifies the claims on those very pixels.
+3. It writes the outcomes as rows of `tables/`, `pages/` and `rejects/`.
+"""
 
 from __future__ import annotations
 
@@ -12,8 +19,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast, get_args
 
-import pymupdf
-
 from hwpgt.dataset.documents import Edition
 from hwpgt.dataset.parts import CONTENT_FOLDERS, STAGED_PDF
 from hwpgt.dataset.schema import FOLDERS
@@ -21,14 +26,23 @@ from hwpgt.dataset.shards import Row, ShardWriter, atomic_file, open_shard
 from hwpgt.dataset.store import ORIGINAL, stable_id
 from hwpgt.extraction.rules import entity_labels
 from hwpgt.formats.html import to_html
-from hwpgt.formats.png import encode_png
+from hwpgt.formats.images import encode_png
 from hwpgt.hwp.document import Document, NativeTable, all_tables
-from hwpgt.pdf.page import PageReader, PdfPage
-from hwpgt.pdf.raster import Pixels, rasterise
+from hwpgt.pdf.document import (
+    Page,
+    Pdf,
+    Pixels,
+    UnusablePdfError,
+    area_px,
+    open_pdf,
+    open_print,
+    page_text,
+    rasterise,
+)
+from hwpgt.pdf.page import PageCache, PdfPage
 from hwpgt.render.degradation import WearKind, Worn, wear
 from hwpgt.render.pdf import render_document
-from hwpgt.stages.build.jobs import LabelJob, unchanged_bytes
-from hwpgt.stages.build.settings import variant_kind
+from hwpgt.stages.build.settings import LabelJob, unchanged_bytes, variant_kind
 from hwpgt.table import PT_PER_INCH, Box, Table, Word
 from hwpgt.truth.claims import Claim, Rejection
 from hwpgt.truth.context import TableContext, table_contexts
@@ -37,71 +51,206 @@ from hwpgt.truth.printed.locate import locate_tables
 from hwpgt.truth.printed.search import Region
 from hwpgt.truth.verify import Fragment, VerificationError, verify
 
-# MERGED stages.building.views
-# A page as each edition shows it, with its claims verified on those very pixels.
-
-
+# 2. Views of a page:
 _OTHER_RESOLUTIONS = (100, 120, 150, 240, 300)
 MAX_PAGE_PIXELS = 150_000_000
+
+# 3. Rows:
+CROP_MARGIN_PT = 4.0
+
+
+# --- 1. The PDF and its claims
+
+
+@dataclass(frozen=True, slots=True)
+class _Pages:
+    """A PDF, and what is said to be in it."""
+
+    pdf: Pdf | None
+    claims: Sequence[Claim] = ()
+    rejections: Sequence[Rejection] = ()
+    unlabelled: Sequence[Claim | Region] = ()
+    """These are repeats of a header's table, and tables that only the print has."""
+    cache: PageCache = field(default_factory=PageCache)
+
+
+def stage_variants(job: LabelJob, document: Document) -> None:
+    """Write each variant's rows to its staging folder. Those that share a PDF take one pass."""
+    by_pdf: dict[tuple[str, str], list[Edition]] = defaultdict(list)
+    for variant in job.editions:
+        # An interrupted build may have left it complete.
+        if not all(path.exists() for path in _shards(job, variant).values()):
+            own_pdf = variant_kind(variant.variant) == "fonts"
+            by_pdf[variant.origin, variant.variant if own_pdf else ORIGINAL].append(variant)
+    for (origin, name), variants in by_pdf.items():
+        with ExitStack() as stack:
+            # Poppler reads only files.
+            path = Path(stack.enter_context(TemporaryDirectory())) / STAGED_PDF
+            if origin == "printed":
+                pages = _printed(job, document, path, stack)
+            else:
+                pages = _rendered(job, document, name, path, stack)
+                for variant in variants:
+                    if variant.variant == name:
+                        with atomic_file(Path(job.staging, variant.key, STAGED_PDF)) as scratch:
+                            scratch.write_bytes(path.read_bytes())
+            _stage_rows(job, document, pages, variants, stack)
+
+
+def _shards(job: LabelJob, variant: Edition) -> dict[str, Path]:
+    return {name: Path(job.staging, variant.key, f"{name}.parquet") for name in CONTENT_FOLDERS}
+
+
+def _rendered(job: LabelJob, document: Document, name: str, path: Path, stack: ExitStack) -> _Pages:
+    seed = None if name == ORIGINAL else _seed_of(job.settings.seed, job.sha256, name)
+    rendering = render_document(document, seed)
+    path.write_bytes(rendering.pdf)
+    pdf = stack.enter_context(open_pdf(path))
+    return _Pages(pdf, rendering.claims, rendering.rejections, rendering.repeats)
+
+
+def _printed(job: LabelJob, document: Document, path: Path, stack: ExitStack) -> _Pages:
+    def refuse(reason: str, detail: str) -> _Pages:
+        indices = range(len(all_tables(document)))
+        return _Pages(None, rejections=[Rejection(index, reason, detail) for index in indices])
+
+    if not job.print:
+        return refuse("no_print", "no PDF has the document's name")
+    if not job.print_sha256:
+        return refuse("print_shared", f"{job.print.path} counts for the document's twin")
+    path.write_bytes(unchanged_bytes(job.print, job.print_sha256))
+    try:
+        pdf = stack.enter_context(open_print(path))
+    except UnusablePdfError as error:
+        return refuse("print_unreadable", f"{job.print.path} {error}")
+    cache = PageCache()
+    return _Pages(pdf, *locate_tables(document, pdf, cache), cache)
+
+
+def _stage_rows(
+    job: LabelJob, document: Document, pages: _Pages, variants: list[Edition], stack: ExitStack
+) -> None:
+    facts = _TableFacts.of(document, pages.claims, pages.rejections)
+    writers = []
+    for variant in variants:
+        shards = {
+            name: stack.enter_context(open_shard(path, FOLDERS[name]))
+            for name, path in _shards(job, variant).items()
+        }
+        writers.append(rows := _VariantRows(job, variant, facts, shards))
+        for rejection in pages.rejections:
+            rows.reject(rejection)
+    if pages.pdf is None:
+        return
+    claims_on: dict[int, list[Claim]] = defaultdict(list)
+    ignored_on: dict[int, list[Box]] = defaultdict(list)
+    for claim in pages.claims:
+        claims_on[claim.page].append(claim)
+    for left_out in (*pages.rejections, *pages.unlabelled):
+        if left_out.page is not None and left_out.box_pt:
+            ignored_on[left_out.page].append(left_out.box_pt)
+    printed = variants[0].origin == "printed"
+    doubtful = set(_doubtful_pages(pages, facts, pages.pdf)) if printed else set()
+    for number in range(len(pages.pdf)):
+        lot = _seed_of(job.settings.seed, job.sha256, number) % 1000 / 1000
+        sampled = number not in doubtful and lot < job.settings.empty_page_share
+        if claims_on[number] or (sampled and not ignored_on[number]):
+            views = _PageViews(pages.pdf[number], pages.cache, claims_on[number], job)
+            for rows in writers:
+                rows.add_page(views.of(rows.variant), ignored_on[number], number not in doubtful)
+
+
+def _doubtful_pages(pages: _Pages, facts: _TableFacts, pdf: Pdf) -> Iterator[int]:
+    """Yield a print's pages that may show a table that was not found, so cannot be labelled whole."""
+    if not pages.claims:
+        # Nothing shows that the PDF is this document's.
+        yield from range(len(pdf))
+        return
+    found: dict[int, list[int]] = defaultdict(list)
+    for claim in pages.claims:
+        found[facts.indices[claim.table]].append(claim.page)
+    lost = set()
+    for rejection in pages.rejections:
+        if rejection.page is not None and rejection.box_pt:
+            found[rejection.table_index].append(rejection.page)
+        else:
+            lost.add(rejection.table_index)
+    for table in lost:
+        before = max((index for index in found if index <= table), default=None)
+        after = min((index for index in found if index > table), default=None)
+        first = 0 if before is None else min(found[before])
+        last = len(pdf) - 1 if after is None else max(found[after])
+        yield from range(min(first, last), max(first, last) + 1)
+    with_tables = {page for numbers in found.values() for page in numbers}
+    # A page with no text is a scan that was bound in, and could show anything.
+    yield from (n for n in range(len(pdf)) if n not in with_tables and not page_text(pdf[n]))
+
+
+# --- 2. Views of a page
+
 
 Outcome = tuple[Claim, Fragment | VerificationError]
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class _View:
+    """A page as one variant shows it, with the outcome of each claim on it."""
+
     page: int
     dpi: int
     pixels: Pixels | None
-    """None for a page that is too large to draw."""
+    """A page that is too large to draw has no pixels."""
     to_px: Callable[[Box], Box]
-    """From the PDF page's points to these pixels."""
+    """This maps a box from the PDF page's points to these pixels."""
     outcomes: Sequence[Outcome]
 
 
-def seed_of(*parts: object) -> int:
+def _seed_of(*parts: object) -> int:
     return int(stable_id(*parts)[:8], 16)
 
 
-class PageViews:
+class _PageViews:
+    """Makes the views of one page, drawing and verifying it once for each resolution."""
+
     def __init__(
-        self, page: pymupdf.Page, reader: PageReader, claims: Sequence[Claim], job: LabelJob
+        self, page: Page, cache: PageCache, claims: Sequence[Claim], job: LabelJob
     ) -> None:
         self._page = page
-        self._reader = reader
+        self._cache = cache
         self._claims = claims
         self._job = job
-        self._clean: dict[int, View] = {}
+        self._clean: dict[int, _View] = {}
 
-    def of(self, edition: Edition) -> View:
+    def of(self, variant: Edition) -> _View:
         settings = self._job.settings
-        seed = seed_of(settings.seed, self._job.sha256, *edition[:2], self._page.number)
-        kind = variant_kind(edition.variant)
+        seed = _seed_of(settings.seed, self._job.sha256, *variant[:2], self._page.number)
+        kind = variant_kind(variant.variant)
         if kind == "resolution":
             others = [dpi for dpi in _OTHER_RESOLUTIONS if dpi != settings.dpi]
             return self._at(others[seed % len(others)])
         clean = self._at(settings.dpi)
         if clean.pixels is None or kind not in get_args(WearKind):
             return clean
-        worn = wear(clean.pixels, cast(WearKind, kind), seed, clean.dpi)
+        degraded = wear(clean.pixels, cast(WearKind, kind), seed, clean.dpi)
 
         def to_px(box_pt: Box) -> Box:
-            return worn.carry(clean.to_px(box_pt))
+            return degraded.carry(clean.to_px(box_pt))
 
-        outcomes = [_still_legible(each, worn, to_px) for each in clean.outcomes]
-        return View(clean.page, clean.dpi, worn.pixels, to_px, outcomes)
+        outcomes = [_still_legible(each, degraded, to_px) for each in clean.outcomes]
+        return _View(clean.page, clean.dpi, degraded.pixels, to_px, outcomes)
 
     @cached_property
     def _content(self) -> PdfPage:
-        return self._reader.take(self._page)
+        return self._cache.take(self._page)
 
-    def _at(self, dpi: int) -> View:
+    def _at(self, dpi: int) -> _View:
         if dpi not in self._clean:
             scale = dpi / PT_PER_INCH
             pixels = None
-            if self._page.rect.get_area() * scale**2 <= MAX_PAGE_PIXELS:
+            if area_px(self._page, dpi) <= MAX_PAGE_PIXELS:
                 pixels = rasterise(self._page, dpi, self._job.settings.rasteriser)
             outcomes = [(claim, self._verified(claim, pixels, dpi)) for claim in self._claims]
-            self._clean[dpi] = View(
+            self._clean[dpi] = _View(
                 self._page.number, dpi, pixels, lambda box: box.scaled(scale), outcomes
             )
         return self._clean[dpi]
@@ -119,29 +268,25 @@ class PageViews:
             return error
 
 
-def _still_legible(outcome: Outcome, worn: Worn, to_px: Callable[[Box], Box]) -> Outcome:
+def _still_legible(outcome: Outcome, degraded: Worn, to_px: Callable[[Box], Box]) -> Outcome:
     claim, fragment = outcome
     if isinstance(fragment, VerificationError):
         return outcome
-    height, width = worn.pixels.shape[:2]
+    height, width = degraded.pixels.shape[:2]
     box = to_px(fragment.box_pt)
     if box.clipped(Box(0, 0, width, height).grown(1)) != box:
         return claim, VerificationError("off_page", "the skew moved the table off the paper")
     words = [replace(word, box=to_px(word.box)) for word in fragment.words]
-    if erased := words_without_ink(worn.pixels, words, worn.clean):
+    if erased := words_without_ink(degraded.pixels, words, degraded.clean):
         return claim, VerificationError("worn_away", repr(erased[0].text))
     return outcome
 
 
-# MERGED stages.building.rows
-# Verified fragments to the rows of `tables/`, `pages/` and `rejects/`.
-
-
-CROP_MARGIN_PT = 4.0
+# --- 3. Rows
 
 
 @dataclass(frozen=True, slots=True)
-class TableFacts:
+class _TableFacts:
     """What is known of a document's tables before any page is looked at."""
 
     tables: Sequence[NativeTable]
@@ -152,7 +297,7 @@ class TableFacts:
     @classmethod
     def of(
         cls, document: Document, claims: Sequence[Claim], rejections: Sequence[Rejection]
-    ) -> TableFacts:
+    ) -> _TableFacts:
         tables = all_tables(document)
         indices = {table: index for index, table in enumerate(tables)}
         counts = [0] * len(tables)
@@ -163,15 +308,17 @@ class TableFacts:
         return cls(tables, indices, table_contexts(document), counts)
 
 
-class EditionRows:
+class _VariantRows:
+    """Writes the rows of one variant."""
+
     def __init__(
-        self, job: LabelJob, edition: Edition, facts: TableFacts, shards: Mapping[str, ShardWriter]
+        self, job: LabelJob, variant: Edition, facts: _TableFacts, shards: Mapping[str, ShardWriter]
     ) -> None:
-        self.edition = edition
+        self.variant = variant
         self._job = job
         self._facts = facts
         self._shards = shards
-        self._common = {"sha256": job.sha256, "origin": edition.origin, "variant": edition.variant}
+        self._common = {"sha256": job.sha256, "origin": variant.origin, "variant": variant.variant}
 
     def reject(self, rejection: Rejection) -> None:
         table = self._facts.tables[rejection.table_index]
@@ -189,9 +336,9 @@ class EditionRows:
             }
         )
 
-    def add_page(self, view: View, ignored_pt: Sequence[Box], complete: bool) -> None:
+    def add_page(self, view: _View, ignored_pt: Sequence[Box], complete: bool) -> None:
         """Unless every table on it is accounted for, a page gives only its crops."""
-        page_id = stable_id(self._job.sha256, "page", view.page, *self.edition[:2])
+        page_id = stable_id(self._job.sha256, "page", view.page, *self.variant[:2])
         ignored, listed = list(ignored_pt), []
         for claim, outcome in view.outcomes:
             if isinstance(outcome, VerificationError):
@@ -217,12 +364,12 @@ class EditionRows:
             }
         )
 
-    def _add_table(self, claim: Claim, fragment: Fragment, view: View, page_id: str | None) -> Row:
-        """Returns the table's entry in its page's row."""
+    def _add_table(self, claim: Claim, fragment: Fragment, view: _View, page_id: str | None) -> Row:
+        """Write the table's row, and return its entry in its page's row."""
         assert view.pixels is not None
         facts = self._facts
         index, context = facts.indices[claim.table], facts.contexts[claim.table]
-        table_id = stable_id(self._job.sha256, index, claim.fragment, *self.edition[:2])
+        table_id = stable_id(self._job.sha256, index, claim.fragment, *self.variant[:2])
         scale = view.dpi / PT_PER_INCH
         box_px = view.to_px(fragment.box_pt)
         x0, y0, x1, y1 = _crop_box(box_px.grown(CROP_MARGIN_PT * scale), view.pixels)
@@ -290,133 +437,4 @@ def _image(pixels: Pixels, name: str) -> Row:
     return {"bytes": encode_png(pixels), "path": f"{name}.png"}
 
 
-# MERGED stages.building.editions
-# One document to the staged rows of its editions.
-
-
-@dataclass(frozen=True, slots=True)
-class _Pages:
-    """A PDF, and what is said to be in it."""
-
-    pdf: pymupdf.Document | None
-    claims: Sequence[Claim] = ()
-    rejections: Sequence[Rejection] = ()
-    unlabelled: Sequence[Claim | Region] = ()
-    """Repeats of a header's table, and tables that only the print has."""
-    reader: PageReader = field(default_factory=PageReader)
-
-
-def stage_editions(job: LabelJob, document: Document) -> None:
-    """Editions that share a PDF are made in one pass over its pages."""
-    by_pdf: dict[tuple[str, str], list[Edition]] = defaultdict(list)
-    for edition in job.editions:
-        # An interrupted build may have left it complete.
-        if not all(path.exists() for path in _shards(job, edition).values()):
-            own_pdf = variant_kind(edition.variant) == "fonts"
-            by_pdf[edition.origin, edition.variant if own_pdf else ORIGINAL].append(edition)
-    for (origin, variant), editions in by_pdf.items():
-        with ExitStack() as stack:
-            # Poppler reads only files.
-            path = Path(stack.enter_context(TemporaryDirectory())) / STAGED_PDF
-            if origin == "printed":
-                pages = _printed(job, document, path, stack)
-            else:
-                pages = _rendered(job, document, variant, path, stack)
-                for edition in editions:
-                    if edition.variant == variant:
-                        with atomic_file(Path(job.staging, edition.key, STAGED_PDF)) as scratch:
-                            scratch.write_bytes(path.read_bytes())
-            _stage_rows(job, document, pages, editions, stack)
-
-
-def _shards(job: LabelJob, edition: Edition) -> dict[str, Path]:
-    return {name: Path(job.staging, edition.key, f"{name}.parquet") for name in CONTENT_FOLDERS}
-
-
-def _rendered(
-    job: LabelJob, document: Document, variant: str, path: Path, stack: ExitStack
-) -> _Pages:
-    seed = None if variant == ORIGINAL else seed_of(job.settings.seed, job.sha256, variant)
-    rendering = render_document(document, seed)
-    path.write_bytes(rendering.pdf)
-    pdf = stack.enter_context(pymupdf.open(path))
-    return _Pages(pdf, rendering.claims, rendering.rejections, rendering.repeats)
-
-
-def _printed(job: LabelJob, document: Document, path: Path, stack: ExitStack) -> _Pages:
-    def refuse(reason: str, detail: str) -> _Pages:
-        indices = range(len(all_tables(document)))
-        return _Pages(None, rejections=[Rejection(index, reason, detail) for index in indices])
-
-    if not job.print:
-        return refuse("no_print", "no PDF has the document's name")
-    if not job.print_sha256:
-        return refuse("print_shared", f"{job.print.path} counts for the document's twin")
-    path.write_bytes(unchanged_bytes(job.print, job.print_sha256))
-    try:
-        pdf = stack.enter_context(pymupdf.open(path, filetype="pdf"))
-    except pymupdf.FileDataError:
-        return refuse("print_unreadable", f"{job.print.path} is damaged, or is not a PDF")
-    if not pdf.is_pdf or pdf.needs_pass:
-        return refuse("print_unreadable", f"{job.print.path} needs a password, or is not a PDF")
-    reader = PageReader()
-    return _Pages(pdf, *locate_tables(document, pdf, reader), reader)
-
-
-def _stage_rows(
-    job: LabelJob, document: Document, pages: _Pages, editions: list[Edition], stack: ExitStack
-) -> None:
-    facts = TableFacts.of(document, pages.claims, pages.rejections)
-    writers = []
-    for edition in editions:
-        shards = {
-            name: stack.enter_context(open_shard(path, FOLDERS[name]))
-            for name, path in _shards(job, edition).items()
-        }
-        writers.append(rows := EditionRows(job, edition, facts, shards))
-        for rejection in pages.rejections:
-            rows.reject(rejection)
-    if pages.pdf is None:
-        return
-    claims_on: dict[int, list[Claim]] = defaultdict(list)
-    ignored_on: dict[int, list[Box]] = defaultdict(list)
-    for claim in pages.claims:
-        claims_on[claim.page].append(claim)
-    for left_out in (*pages.rejections, *pages.unlabelled):
-        if left_out.page is not None and left_out.box_pt:
-            ignored_on[left_out.page].append(left_out.box_pt)
-    printed = editions[0].origin == "printed"
-    doubtful = set(_doubtful_pages(pages, facts, pages.pdf)) if printed else set()
-    for number in range(len(pages.pdf)):
-        lot = seed_of(job.settings.seed, job.sha256, number) % 1000 / 1000
-        sampled = number not in doubtful and lot < job.settings.empty_page_share
-        if claims_on[number] or (sampled and not ignored_on[number]):
-            views = PageViews(pages.pdf[number], pages.reader, claims_on[number], job)
-            for rows in writers:
-                rows.add_page(views.of(rows.edition), ignored_on[number], number not in doubtful)
-
-
-def _doubtful_pages(pages: _Pages, facts: TableFacts, pdf: pymupdf.Document) -> Iterator[int]:
-    """A print's pages that may show a table which was not found, so cannot be labelled whole."""
-    if not pages.claims:
-        # Nothing shows that the PDF is this document's.
-        yield from range(len(pdf))
-        return
-    found: dict[int, list[int]] = defaultdict(list)
-    for claim in pages.claims:
-        found[facts.indices[claim.table]].append(claim.page)
-    lost = set()
-    for rejection in pages.rejections:
-        if rejection.page is not None and rejection.box_pt:
-            found[rejection.table_index].append(rejection.page)
-        else:
-            lost.add(rejection.table_index)
-    for table in lost:
-        before = max((index for index in found if index <= table), default=None)
-        after = min((index for index in found if index > table), default=None)
-        first = 0 if before is None else min(found[before])
-        last = len(pdf) - 1 if after is None else max(found[after])
-        yield from range(min(first, last), max(first, last) + 1)
-    with_tables = {page for numbers in found.values() for page in numbers}
-    # A page with no text is a scan that was bound in, and could show anything.
-    yield from (n for n in range(len(pdf)) if n not in with_tables and not pdf[n].get_text())
+stage_editions = stage_variants  # OLD-NAME

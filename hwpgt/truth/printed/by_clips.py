@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from hwpgt.korean.folding import unsigned
 from hwpgt.table import Box
-from hwpgt.truth.printed.pages import Sheet, Window, count_shared, unsigned
-from hwpgt.truth.printed.parts import Opening, Part, Slot, Spot
+from hwpgt.truth.printed.pages import PrintedSheet, Window, count_shared
+from hwpgt.truth.printed.parts import Opening, Part, PrintedCell, Slot
 
 # Hancom rounds to a 600 dpi grid, and rows whose stored widths disagree are stretched a little.
 COLUMN_SLACK_PT = 1.5
@@ -16,8 +17,8 @@ GLANCE_LETTERS = 12
 MIN_REMAINDER_PT = 2.5
 
 
-def clipped_parts(opening: Opening, sheet: Sheet, scale: float) -> Iterator[Part]:
-    """Every run of the sheet's windows that is laid out as the cells due, in the order painted."""
+def clipped_parts(opening: Opening, sheet: PrintedSheet, scale: float) -> Iterator[Part]:
+    """Yield each run of the sheet's windows that is laid out as the cells due, in painting order."""
     # A cut cell with nothing left to print has no window, so a later cell's may be the first.
     leaders = []
     for slot in opening.slots():
@@ -37,27 +38,31 @@ def clipped_parts(opening: Opening, sheet: Sheet, scale: float) -> Iterator[Part
 
 
 def _may_be(opening: Opening, slot: Slot, window: Window, scale: float) -> bool:
-    """By its width or, since stored widths can contradict each other, by its text."""
+    """Return whether the window fits the cell by width or, as stored widths can clash, by text."""
     target = opening.target
-    cell, edges = target.table.cells[slot.cell], target.column_edges_pt
+    cell, edges = target.table.cells[slot.cell_index], target.column_edges_pt
     grid_pt = edges[cell.col + cell.col_span] - edges[cell.col] - target.table.cell_spacing_pt
     width_pt = window.box_pt.width
     return (
         abs(width_pt - grid_pt * scale) <= COLUMN_SLACK_PT
         or abs(width_pt - cell.width_pt * scale) <= COLUMN_SLACK_PT
-        or window.letters == target.letters[slot.cell] != ""
+        or window.letters == target.letters[slot.cell_index] != ""
     )
 
 
 class _Walk:
+    """Pairs the cells that are due with the windows from `start` on. `leader` takes the first."""
+
     def __init__(
-        self, opening: Opening, sheet: Sheet, scale: float, start: int, leader: Slot
+        self, opening: Opening, sheet: PrintedSheet, scale: float, start: int, leader: Slot
     ) -> None:
         self._opening, self._sheet, self._scale, self._leader = opening, sheet, scale, leader
         self._cells, self._position = opening.target.table.cells, start
         self._gap_pt = opening.target.table.cell_spacing_pt * scale
         edges, corner = opening.target.column_edges_pt, sheet.windows[start].box_pt
-        self._xs = [corner.x0 + (x - edges[self._cells[leader.cell].col]) * scale for x in edges]
+        self._xs = [
+            corner.x0 + (x - edges[self._cells[leader.cell_index].col]) * scale for x in edges
+        ]
         self._ys = {leader.top: corner.y0}
 
     def part(self) -> Part | None:
@@ -79,12 +84,12 @@ class _Walk:
 
     def _reads_alike(self, slot: Slot, window: Window) -> bool:
         target = self._opening.target
-        typed = unsigned(target.letters[slot.cell][slot.offset :])[:GLANCE_LETTERS]
+        typed = unsigned(target.letters[slot.cell_index][slot.offset :])[:GLANCE_LETTERS]
         printed = unsigned(window.letters)[:GLANCE_LETTERS]
-        return target.loose[slot.cell] or typed == printed or count_shared(typed, printed) > 0
+        return target.loose[slot.cell_index] or typed == printed or count_shared(typed, printed) > 0
 
     def _next_window(self, slot: Slot) -> Window | None:
-        cell, windows = self._cells[slot.cell], self._sheet.windows
+        cell, windows = self._cells[slot.cell_index], self._sheet.windows
         x0, x1 = self._xs[cell.col], self._xs[cell.col + cell.col_span] - self._gap_pt
         # An edge is not known yet if only cells without a window end on it.
         y0 = self._ys.get(slot.top)
@@ -105,12 +110,12 @@ class _Walk:
                 self._xs[cell.col + cell.col_span] = box.x1 + self._gap_pt
                 self._ys.setdefault(slot.top, box.y0)
                 self._ys.setdefault(slot.bottom, box.y1 + self._gap_pt)
-                loose = self._opening.target.loose[slot.cell]
+                loose = self._opening.target.loose[slot.cell_index]
                 return window if loose else _with_inner_letters(windows, position)
         return None
 
     def _tiled(self, found: list[tuple[Slot, Window | None]]) -> Part | None:
-        """The part, if its cells meet edge to edge."""
+        """Return the part, if its cells meet edge to edge."""
         body = [window for slot, window in found if window and not slot.repeated]
         if not body:
             return None
@@ -118,17 +123,17 @@ class _Walk:
             self._ys[0] = self._ruled_top_pt(body[0].box_pt.y0)
         bottom_pt = max(window.box_pt.y1 for window in body) + self._gap_pt
         last_top = max(slot.top for slot, _ in found)
-        spots = []
+        cells = []
         for slot, window in found:
-            cell = self._cells[slot.cell]
+            cell = self._cells[slot.cell_index]
             y0 = self._ys[slot.top]
             y1 = bottom_pt if slot.bottom > last_top else self._ys.get(slot.bottom, y0)
             x0, x1 = self._xs[cell.col], self._xs[cell.col + cell.col_span]
             box = Box(x0, y0, x1 - self._gap_pt, y1 - self._gap_pt)
             if abs(window.box_pt.y1 - box.y1) > ROW_SLACK_PT if window else box.height <= 0:
                 return None
-            spots.append(Spot(slot, *(window or Window(box, ""))))
-        return Part.of(self._opening, self._sheet.number, spots)
+            cells.append(PrintedCell(slot, *(window or Window(box, ""))))
+        return Part.of(self._opening, self._sheet.number, cells)
 
     def _ruled_top_pt(self, below_pt: float) -> float:
         """The blank remainder of a cut row has no windows at all, but its sides are drawn."""

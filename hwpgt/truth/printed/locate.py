@@ -1,4 +1,12 @@
-"""From a document and its print to claims, and to reasons where there can be none."""
+"""From a document and its print to claims, and to reasons where there can be none.
+
+`locate_tables` takes these steps:
+
+1. It makes sure that the PDF is a print of this document. Documents made from one template share
+   whole tables, so the whole text must settle that.
+2. It measures how much smaller or larger than stored each section was printed.
+3. It searches for the tables, and turns each part that was found into a claim or a rejection.
+"""
 
 import re
 from collections import defaultdict
@@ -9,27 +17,29 @@ from statistics import median
 from typing import NamedTuple
 
 import numpy as np
-import pymupdf
 from numpy.typing import NDArray
 
 from hwpgt.hwp.document import Document, Paragraph, Run, paragraphs_of
 from hwpgt.hwp.styles import PageSetup, Script
 from hwpgt.hwp.text import cell_text, printed_runs
-from hwpgt.pdf.page import PageReader
+from hwpgt.korean.folding import letters_of, unsigned
+from hwpgt.pdf.document import Pdf
+from hwpgt.pdf.page import PageCache
 from hwpgt.table import Box
 from hwpgt.truth.claims import Claim, PlacedCell, Rejection
 from hwpgt.truth.printed.by_clips import clipped_parts
 from hwpgt.truth.printed.by_rules import ruled_parts
-from hwpgt.truth.printed.pages import Sheet, letters_of, read_sheets, unsigned
+from hwpgt.truth.printed.pages import PrintedSheet, read_sheets
 from hwpgt.truth.printed.parts import Part, Target, targets_of
-from hwpgt.truth.printed.search import Region, Search, Trail, stray_grids, stray_neighbours
+from hwpgt.truth.printed.search import (
+    Continuation,
+    Region,
+    Search,
+    unmatched_neighbours,
+    unmatched_regions,
+)
 
-# MERGED truth.printed.identity
-# Whether a PDF is a print of this document at all.
-#
-# Documents made from one template share whole tables, so no single table can settle it.
-
-
+# 1. Whose print it is:
 PHRASE_LETTERS = 6
 # Real prints share 85% or more with their documents; other issues of one template, under 50%.
 MIN_SHARED_TEXT = 0.7
@@ -44,13 +54,65 @@ MIN_LOWER_CASE_IN_ENGLISH = 0.5
 HANGUL = re.compile("[가-힣]")
 _LOWER_CASE = re.compile("[a-z]")
 
+# 2. Scale:
+MIN_WITNESS_WIDTH_PT = 20.0
+MIN_WITNESS_LETTERS = 2
+MAX_TYPE_WITNESSES = 50
+# Type is sized in whole dots of the printer, so it gives the scale only this closely.
+TYPE_SIZE_TOLERANCE = 0.02
 
-def typed_letters(document: Document) -> str:
+# 3. Claims and rejections:
+_NO_HANGUL = (
+    "the PDF's text lacks its Hangul, which is set in outlines or in a font that does not name "
+    "its characters: save it again with Hancom Office's Save as PDF"
+)
+
+
+class Located(NamedTuple):
+    claims: list[Claim]
+    rejections: list[Rejection]
+    unlabelled: list[Region]
+    """These are other tables on the pages: a header's table again, or one only the print has."""
+
+
+def locate_tables(document: Document, pdf: Pdf, cache: PageCache | None = None) -> Located:
+    """Every table of `all_tables(document)` ends in claims or a rejection, and some in both."""
+    targets = targets_of(document)
+    if not targets:
+        return Located([], [], [])
+    sheets = read_sheets(pdf, cache)
+    typed, printed = _typed_letters(document), "".join(sheet.letters for sheet in sheets)
+    is_lacking = _lacks_hangul(typed, printed, sum(sheet.n_unnamed for sheet in sheets))
+    if refusal := _refusal(typed, printed, has_pages=bool(sheets), is_lacking=is_lacking):
+        return Located([], [Rejection(target.index, *refusal) for target in targets], [])
+    located = _located(document, targets, sheets)
+    # A print full of figures passes for the document's even with no Hangul at all.
+    has_none = is_lacking and not HANGUL.search(printed)
+    return _without_hangul(located, targets) if has_none else located
+
+
+# --- 1. Whose print it is
+
+
+def _refusal(
+    typed: str, printed: str, *, has_pages: bool, is_lacking: bool
+) -> tuple[str, str] | None:
+    if not has_pages or (unsigned(typed) and not unsigned(printed)):
+        return "no_text_layer", "the PDF has no readable text: it is a scan, or set in outlines"
+    share = _shared_text_share(typed, printed)
+    if share >= MIN_SHARED_TEXT:
+        return None
+    if is_lacking:
+        return "no_text_layer", _NO_HANGUL
+    return "other_document", f"the PDF and the document share only {share:.0%} of their text"
+
+
+def _typed_letters(document: Document) -> str:
     return letters_of("".join(text for s in document.sections for text in _texts(s.paragraphs)))
 
 
-def shared_text_share(typed: str, printed: str) -> float:
-    """The share of the shorter text's phrases that the other has.
+def _shared_text_share(typed: str, printed: str) -> float:
+    """Return the share of the shorter text's phrases that the other has.
 
     A print may be of some pages only, or have attachments bound in.
     """
@@ -61,8 +123,8 @@ def shared_text_share(typed: str, printed: str) -> float:
     return shared / max(min(len(ours), len(theirs)), 1)
 
 
-def lacks_hangul(typed: str, printed: str, n_unnamed: int) -> bool:
-    """Whether the print's text layer has lost its Hangul, as opposed to saying something else."""
+def _lacks_hangul(typed: str, printed: str, n_unnamed: int) -> bool:
+    """Return whether the print's text layer has lost its Hangul, rather than saying other things."""
     typed_share, printed_share = _share(HANGUL, typed), _share(HANGUL, printed)
     if typed_share and n_unnamed > MAX_UNNAMED_SHARE * len(printed):
         return True
@@ -72,7 +134,7 @@ def lacks_hangul(typed: str, printed: str, n_unnamed: int) -> bool:
         return True
     # The English is either what is left of this document, or another one.
     rest = HANGUL.sub("", typed)
-    return len(_phrases(rest)) > 0 and shared_text_share(rest, printed) >= MIN_SHARED_TEXT
+    return len(_phrases(rest)) > 0 and _shared_text_share(rest, printed) >= MIN_SHARED_TEXT
 
 
 def _share(letter: re.Pattern[str], letters: str) -> float:
@@ -91,7 +153,7 @@ def _texts(paragraphs: Iterable[Paragraph]) -> Iterator[str]:
 
 
 def _phrases(letters: str) -> NDArray[np.uint64]:
-    """A hash of each distinct run of PHRASE_LETTERS letters."""
+    """Return a hash of each distinct run of PHRASE_LETTERS letters."""
     codes = np.frombuffer(unsigned(letters).encode("utf-32-le"), np.uint32)
     count = max(len(codes) - PHRASE_LETTERS + 1, 0)
     hashes = np.zeros(count, np.uint64)
@@ -100,21 +162,13 @@ def _phrases(letters: str) -> NDArray[np.uint64]:
     return np.unique(hashes)
 
 
-# MERGED truth.printed.scale
-# How much smaller or larger than stored each section was printed.
-
-
-MIN_WITNESS_WIDTH_PT = 20.0
-MIN_WITNESS_LETTERS = 2
-MAX_TYPE_WITNESSES = 50
-# Type is sized in whole dots of the printer, so it gives the scale only this closely.
-TYPE_SIZE_TOLERANCE = 0.02
+# --- 2. Scale
 
 
 def scales_by_windows(
-    document: Document, targets: Sequence[Target], sheets: Sequence[Sheet]
+    document: Document, targets: Sequence[Target], sheets: Sequence[PrintedSheet]
 ) -> list[float]:
-    """Measured on the widths of cells whose text occurs once."""
+    """Return each section's scale, measured on the widths of cells whose text occurs once."""
     widths_pt: dict[str, list[float]] = defaultdict(list)
     for window in (window for sheet in sheets for window in sheet.windows):
         widths_pt[unsigned(window.letters)].append(window.box_pt.width)
@@ -133,9 +187,9 @@ def scales_by_windows(
 
 
 def scales_by_type(
-    document: Document, targets: Sequence[Target], sheets: Sequence[Sheet]
+    document: Document, targets: Sequence[Target], sheets: Sequence[PrintedSheet]
 ) -> list[float]:
-    """Measured on the size of the letters, and made exact if a page then fills its sheet."""
+    """Return each section's scale by its letters' size, made exact if a page then fills its sheet."""
     by_size: dict[tuple[float, float], list[Target]] = defaultdict(list)
     for target in targets:
         by_size[_size(document.sections[target.section].page)].append(target)
@@ -152,7 +206,7 @@ def _size(page: PageSetup) -> tuple[float, float]:
     return page.width_pt, page.height_pt
 
 
-def _type_ratios(targets: Iterable[Target], sheets: Sequence[Sheet]) -> Iterator[float]:
+def _type_ratios(targets: Iterable[Target], sheets: Sequence[PrintedSheet]) -> Iterator[float]:
     cells = (cell for target in targets for cell in target.table.cells)
     for run in (run for cell in cells for run in printed_runs(cell.paragraphs)):
         letters, style = letters_of(run.text), run.style
@@ -165,8 +219,8 @@ def _type_ratios(targets: Iterable[Target], sheets: Sequence[Sheet]) -> Iterator
                 break
 
 
-def _usual_scales(size: tuple[float, float], sheets: Sequence[Sheet]) -> Iterator[float]:
-    """As it is, filling the sheet, or filling half of it."""
+def _usual_scales(size: tuple[float, float], sheets: Sequence[PrintedSheet]) -> Iterator[float]:
+    """Yield the scales at which a page is as stored, fills its sheet, or fills half of it."""
     width_pt, height_pt = size
     yield 1.0
     for box in {sheet.box_pt for sheet in sheets}:
@@ -174,55 +228,29 @@ def _usual_scales(size: tuple[float, float], sheets: Sequence[Sheet]) -> Iterato
             yield min(box.width / across / width_pt, box.height / down / height_pt)
 
 
-# MERGED truth.printed.locate
-# From a document and its print to claims, and to reasons where there can be none.
+# --- 3. Claims and rejections
 
 
-_NO_HANGUL = (
-    "the PDF's text lacks its Hangul, which is set in outlines or in a font that does not name "
-    "its characters: save it again with Hancom Office's Save as PDF"
-)
-
-
-class Located(NamedTuple):
-    claims: list[Claim]
-    rejections: list[Rejection]
-    unlabelled: list[Region]
-    """Other tables on the pages: a header's table again, or one that only the print has."""
-
-
-def locate_tables(
-    document: Document, pdf: pymupdf.Document, reader: PageReader | None = None
+def _located(
+    document: Document, targets: Sequence[Target], sheets: Sequence[PrintedSheet]
 ) -> Located:
-    """Every table of `all_tables(document)` ends in claims or a rejection, and some in both."""
-    targets = targets_of(document)
-    if not targets:
-        return Located([], [], [])
-    sheets = read_sheets(pdf, reader)
-    typed, printed = typed_letters(document), "".join(sheet.letters for sheet in sheets)
-    is_lacking = lacks_hangul(typed, printed, sum(sheet.n_unnamed for sheet in sheets))
-    if refusal := _refusal(typed, printed, has_pages=bool(sheets), is_lacking=is_lacking):
-        return Located([], [Rejection(target.index, *refusal) for target in targets], [])
-    located = _located(document, targets, sheets)
-    # A print full of figures passes for the document's even with no Hangul at all.
-    has_none = is_lacking and not HANGUL.search(printed)
-    return _without_hangul(located, targets) if has_none else located
-
-
-def _located(document: Document, targets: Sequence[Target], sheets: Sequence[Sheet]) -> Located:
     search = _searched(document, targets, sheets)
     unlabelled = list(_repeats(search, sheets))
     claims, rejections = [], []
-    for trail in sorted(search.trails.values(), key=lambda trail: trail.parts[0].target.index):
-        for outcome in _outcomes(trail, sheets, search):
+    for continuation in sorted(
+        search.continuations.values(), key=lambda continuation: continuation.parts[0].target.index
+    ):
+        for outcome in _outcomes(continuation, sheets, search):
             if isinstance(outcome, Claim):
                 claims.append(outcome)
             else:
                 rejections.append(outcome)
-    complete = {target for target, trail in search.trails.items() if trail.complete}
+    complete = {
+        target for target, continuation in search.continuations.items() if continuation.complete
+    }
     missing = [target for target in targets if target not in complete]
     seen = set()
-    for region, target in stray_grids(sheets, search.is_taken, missing):
+    for region, target in unmatched_regions(sheets, search.is_taken, missing):
         if target:
             seen.add(target)
             detail = "the nearest table in the print has other rows, columns or text"
@@ -232,19 +260,6 @@ def _located(document: Document, targets: Sequence[Target], sheets: Sequence[She
     rejections += (_not_found(target, search) for target in missing if target not in seen)
     rejections.sort(key=lambda rejection: rejection.table_index)
     return Located(claims, rejections, unlabelled)
-
-
-def _refusal(
-    typed: str, printed: str, *, has_pages: bool, is_lacking: bool
-) -> tuple[str, str] | None:
-    if not has_pages or (unsigned(typed) and not unsigned(printed)):
-        return "no_text_layer", "the PDF has no readable text: it is a scan, or set in outlines"
-    share = shared_text_share(typed, printed)
-    if share >= MIN_SHARED_TEXT:
-        return None
-    if is_lacking:
-        return "no_text_layer", _NO_HANGUL
-    return "other_document", f"the PDF and the document share only {share:.0%} of their text"
 
 
 def _without_hangul(located: Located, targets: Sequence[Target]) -> Located:
@@ -267,8 +282,10 @@ def _without_hangul(located: Located, targets: Sequence[Target]) -> Located:
     return Located(claims, rejections, located.unlabelled)
 
 
-def _searched(document: Document, targets: Sequence[Target], sheets: Sequence[Sheet]) -> Search:
-    """By the cells' windows, unless the print turns out not to have them."""
+def _searched(
+    document: Document, targets: Sequence[Target], sheets: Sequence[PrintedSheet]
+) -> Search:
+    """Search by the cells' windows, unless the print turns out not to have them."""
     by_clips = Search(targets, sheets, scales_by_windows(document, targets, sheets), clipped_parts)
     by_clips.run()
     if 2 * _cells_found(by_clips) > sum(len(target.letters) for target in targets):
@@ -279,18 +296,22 @@ def _searched(document: Document, targets: Sequence[Target], sheets: Sequence[Sh
 
 
 def _cells_found(search: Search) -> int:
-    return sum(trail.parts[-1].next_index for trail in search.trails.values())
+    return sum(continuation.parts[-1].next_index for continuation in search.continuations.values())
 
 
-def _outcomes(trail: Trail, sheets: Sequence[Sheet], search: Search) -> Iterator[Claim | Rejection]:
-    for fragment, part in enumerate(trail.parts):
+def _outcomes(
+    continuation: Continuation, sheets: Sequence[PrintedSheet], search: Search
+) -> Iterator[Claim | Rejection]:
+    for fragment, part in enumerate(continuation.parts):
         index = part.target.index
-        further = trail.parts[fragment + 1] if fragment + 1 < len(trail.parts) else None
-        if strays := stray_neighbours(part, sheets[part.page], search.is_taken):
-            box_pt = Box.around([part.box_pt, *strays])
+        further = (
+            continuation.parts[fragment + 1] if fragment + 1 < len(continuation.parts) else None
+        )
+        if unmatched := unmatched_neighbours(part, sheets[part.page], search.is_taken):
+            box_pt = Box.around([part.box_pt, *unmatched])
             detail = "the print has cells that the document has not"
             yield Rejection(index, "grid_differs", detail, fragment, part.page, box_pt)
-        elif not further and not trail.complete:
+        elif not further and not continuation.complete:
             row = part.target.table.cells[part.next_index].row
             detail = f"row {row} does not follow in the print"
             yield Rejection(index, "grid_differs", detail, fragment, part.page, part.box_pt)
@@ -301,25 +322,25 @@ def _outcomes(trail: Trail, sheets: Sequence[Sheet], search: Search) -> Iterator
 
 def _placed_cells(part: Part, further: Part | None, scale: float) -> Iterator[PlacedCell]:
     table = part.target.table
-    going_on = {spot.slot.cell for spot in further.body} if further else set()
-    for slot, box_pt, _ in part.spots:
+    going_on = {cell.slot.cell_index for cell in further.body} if further else set()
+    for slot, box_pt, _ in part.cells:
         letters = None
-        if slot.cell in going_on and not slot.repeated:
-            letters = slot.offset, part.lowest[slot.cell]
+        if slot.cell_index in going_on and not slot.repeated:
+            letters = slot.offset, part.lowest[slot.cell_index]
         elif slot.resumed:
-            letters = slot.offset, len(part.target.letters[slot.cell])
+            letters = slot.offset, len(part.target.letters[slot.cell_index])
         edge_to_edge = box_pt.grown(table.cell_spacing_pt * scale / 2)
-        yield PlacedCell(table.cells[slot.cell], edge_to_edge, letters)
+        yield PlacedCell(table.cells[slot.cell_index], edge_to_edge, letters)
 
 
-def _repeats(search: Search, sheets: Sequence[Sheet]) -> Iterator[Region]:
-    for target in (target for target in search.trails if target.recurring):
+def _repeats(search: Search, sheets: Sequence[PrintedSheet]) -> Iterator[Region]:
+    for target in (target for target in search.continuations if target.recurring):
         for sheet in sheets:
-            for trail in search.trails_on(target, sheet.number):
-                search.take(trail.parts[0])
-                yield Region(sheet.number, trail.parts[0].box_pt)
+            for continuation in search.continuations_on(target, sheet.number):
+                search.take(continuation.parts[0])
+                yield Region(sheet.number, continuation.parts[0].box_pt)
 
 
 def _not_found(target: Target, search: Search) -> Rejection:
-    what = "its later rows" if target in search.trails else "it"
+    what = "its later rows" if target in search.continuations else "it"
     return Rejection(target.index, "not_in_print", f"nothing in the PDF matches {what}")

@@ -1,4 +1,9 @@
-"""The part of a table on one page, and the ways in which a table can go on to the next."""
+"""What the search looks for, and what it finds.
+
+A `Target` is a table of the document. An `Opening` says where in that table a page starts, and so
+which cells are due there. A `Part` is those cells as found on one sheet, and gives the openings
+with which the table could go on.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,18 +21,27 @@ from hwpgt.hwp.document import (
 )
 from hwpgt.hwp.grid import column_edges_pt
 from hwpgt.hwp.text import cell_text
+from hwpgt.korean.folding import letters_of, unsigned
 from hwpgt.table import Box
-from hwpgt.truth.printed.pages import count_shared, letters_of, piece_length, unsigned
+from hwpgt.truth.printed.pages import count_shared, piece_length
 
-# MERGED truth.printed.targets
-# What is known of each table before it is looked for.
-
-
+# Targets:
 _ON_EVERY_PAGE = ("header", "footer", "master_page")
+
+# Parts:
+# What a cell in the expected place counts for, beside the letters that agree.
+LETTERS_PER_CELL = 0.5
+# A page number or a check box prints up to this many letters other than those that stand for it.
+STAND_IN_LETTERS = 4
+
+
+# --- Targets
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """What is known of a table before it is looked for."""
+
     index: int
     table: NativeTable
     section: int
@@ -35,9 +49,9 @@ class Target:
     recurring: bool
     """It is in a header, footer or master page."""
     letters: tuple[str, ...]
-    """For each cell."""
+    """These are the folded letters of each cell."""
     loose: tuple[bool, ...]
-    """For each cell: it may print letters that its text does not have."""
+    """This says of each cell whether it may print letters that its text does not have."""
 
     @cached_property
     def column_edges_pt(self) -> list[float]:
@@ -45,7 +59,7 @@ class Target:
 
     @cached_property
     def header_rows(self) -> int:
-        """How many leading rows are printed again on each further page."""
+        """This many leading rows are printed again on each further page."""
         rows = 0
         for cell in self.table.cells if self.table.repeat_header else ():
             if cell.row > rows:
@@ -56,13 +70,13 @@ class Target:
 
     @cached_property
     def signature(self) -> int:
-        """Equal for tables that their print cannot tell apart."""
+        """The signature is equal for tables that their print cannot tell apart."""
         shape = tuple((cell.row, cell.col, round(cell.width_pt)) for cell in self.table.cells)
         return hash((shape, self.letters))
 
 
 def targets_of(document: Document) -> list[Target]:
-    """In the order of `all_tables`."""
+    """Return a target for each table, in the order of `all_tables`."""
     targets: list[Target] = []
 
     def visit(
@@ -94,12 +108,11 @@ def ancestors(target: Target) -> Iterator[Target]:
         yield target
 
 
-# MERGED truth.printed.heights
-# How tall a cell must be in print, by what Hancom stored of its layout.
+# --- Stored heights
 
 
 def content_height_pt(cell: NativeCell) -> float:
-    """Without its margins, and 0 where no lines are stored."""
+    """Return the height of the cell's content without its margins, or 0 if no lines are stored."""
     earlier_pages_pt = height_pt = 0.0
     last_top_pt = -1.0
     for paragraph in cell.paragraphs:
@@ -117,6 +130,7 @@ def content_height_pt(cell: NativeCell) -> float:
 
 
 def least_height_pt(cell: NativeCell) -> float:
+    """Return how tall the cell must be in print, by what Hancom stored of its layout."""
     if cell.vertical_text:
         return cell.height_pt
     return max(cell.height_pt, content_height_pt(cell) + cell.margins.top + cell.margins.bottom)
@@ -126,25 +140,18 @@ def _pushes_text(item: NativeTable | Drawing) -> bool:
     return not item.placement.inline and item.placement.wrap in ("around", "top_and_bottom")
 
 
-# MERGED truth.printed.parts
-# The part of a table on one page, and the ways in which a table can go on to the next.
-
-
-# What a cell in the expected place counts for, beside the letters that agree.
-LETTERS_PER_CELL = 0.5
-# A page number or a check box prints up to this many letters other than those that stand for it.
-STAND_IN_LETTERS = 4
+# --- Parts
 
 
 class Slot(NamedTuple):
     """A cell that is due on a page. `top` and `bottom` count the page's row edges."""
 
-    cell: int
-    """An index into the table's cells."""
+    cell_index: int
+    """This is an index into the table's cells."""
     top: int
     bottom: int
     offset: int = 0
-    """How many of its letters earlier pages hold."""
+    """Earlier pages hold this many of the cell's letters."""
     resumed: bool = False
     repeated: bool = False
 
@@ -157,7 +164,7 @@ class Opening:
     header_rows: int = 0
     first_row: int = 0
     resumed: Sequence[tuple[int, int]] = ()
-    """The index and offset of each cell that the page break cut."""
+    """This has the index and offset of each cell that the page break cut."""
     next_index: int = 0
 
     @property
@@ -180,7 +187,7 @@ class Opening:
         while index < len(cells) and cells[index].row == self.first_row:
             first.append(Slot(index, self.header_rows, self._end_of(index) + shift))
             index += 1
-        yield from sorted(first, key=lambda slot: cells[slot.cell].col)
+        yield from sorted(first, key=lambda slot: cells[slot.cell_index].col)
         for later in range(index, len(cells)):
             yield Slot(later, cells[later].row + shift, self._end_of(later) + shift)
 
@@ -189,15 +196,17 @@ class Opening:
         return cell.row + cell.row_span
 
 
-class Spot(NamedTuple):
+class PrintedCell(NamedTuple):
+    """A cell as it was found on a sheet."""
+
     slot: Slot
     box_pt: Box
     printed: str
-    """The letters found there."""
+    """These are the letters found in the box."""
 
 
 class Agreement(NamedTuple):
-    """Counts of letters."""
+    """How many letters the document and the print share, and in how many they differ."""
 
     shared: float = 0.0
     differing: float = 0.0
@@ -209,45 +218,47 @@ class Agreement(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """The part of a table that is on one sheet."""
+
     target: Target
     page: int
-    spots: tuple[Spot, ...]
+    cells: tuple[PrintedCell, ...]
     next_index: int
-    """The first cell that has not begun by the end of this part."""
+    """This is the first cell that has not begun by the end of this part."""
 
     @classmethod
-    def of(cls, opening: Opening, page: int, spots: Sequence[Spot]) -> "Part":
-        begun = (spot.slot.cell + 1 for spot in spots if not spot.slot.repeated)
-        return cls(opening.target, page, tuple(spots), max(opening.next_index, *begun))
+    def of(cls, opening: Opening, page: int, cells: Sequence[PrintedCell]) -> "Part":
+        begun = (cell.slot.cell_index + 1 for cell in cells if not cell.slot.repeated)
+        return cls(opening.target, page, tuple(cells), max(opening.next_index, *begun))
 
     @cached_property
     def box_pt(self) -> Box:
-        return Box.around(spot.box_pt for spot in self.spots)
+        return Box.around(cell.box_pt for cell in self.cells)
 
     @cached_property
     def lowest(self) -> Mapping[int, int]:
-        """For each cell along the bottom, how many of its letters have been printed by now."""
-        last_top = max(spot.slot.top for spot in self.spots)
+        """This maps each cell along the bottom to how many of its letters are printed by now."""
+        last_top = max(cell.slot.top for cell in self.cells)
         return {
-            slot.cell: slot.offset
-            + piece_length(self.target.letters[slot.cell][slot.offset :], printed)
-            for slot, _, printed in self.spots
+            slot.cell_index: slot.offset
+            + piece_length(self.target.letters[slot.cell_index][slot.offset :], printed)
+            for slot, _, printed in self.cells
             if slot.bottom > last_top and not slot.repeated
         }
 
     @property
-    def body(self) -> list[Spot]:
-        return [spot for spot in self.spots if not spot.slot.repeated]
+    def body(self) -> list[PrintedCell]:
+        return [cell for cell in self.cells if not cell.slot.repeated]
 
     @property
     def is_blank(self) -> bool:
         """It shows no letters, unless those of a text box or a nested table."""
         loose = self.target.loose
-        return not any(unsigned(s.printed) for s in self.body if not loose[s.slot.cell])
+        return not any(unsigned(s.printed) for s in self.body if not loose[s.slot.cell_index])
 
     @property
     def has_own_letters(self) -> bool:
-        return self.agreement.shared > LETTERS_PER_CELL * len(self.spots)
+        return self.agreement.shared > LETTERS_PER_CELL * len(self.cells)
 
     @property
     def is_last(self) -> bool:
@@ -255,8 +266,8 @@ class Part:
         return self.next_index == len(self.target.letters) and not self.owed_letters()
 
     def owed_letters(self, further: "Part | None" = None) -> int:
-        """How many letters the lowest cells have left, apart from cells that `further` resumes."""
-        resumed = {spot.slot.cell for spot in further.body} if further else set()
+        """Count the letters that the lowest cells have left, but for cells that `further` resumes."""
+        resumed = {cell.slot.cell_index for cell in further.body} if further else set()
         return sum(
             len(unsigned(self.target.letters[index][end:]))
             for index, end in self.lowest.items()
@@ -266,21 +277,21 @@ class Part:
     @cached_property
     def agreement(self) -> Agreement:
         """What the lowest cells lack does not count against it: that may be on the next page."""
-        shared, differing = LETTERS_PER_CELL * len(self.spots), 0
-        for slot, _, letters in self.spots:
-            end = None if slot.repeated else self.lowest.get(slot.cell)
-            typed = unsigned(self.target.letters[slot.cell][slot.offset : end])
+        shared, differing = LETTERS_PER_CELL * len(self.cells), 0
+        for slot, _, letters in self.cells:
+            end = None if slot.repeated else self.lowest.get(slot.cell_index)
+            typed = unsigned(self.target.letters[slot.cell_index][slot.offset : end])
             printed = unsigned(letters)
             both = count_shared(typed, printed)
             shared += both
-            if self.target.loose[slot.cell]:
+            if self.target.loose[slot.cell_index]:
                 differing += max(len(typed) - both - STAND_IN_LETTERS, 0)
             else:
                 differing += len(typed) + len(printed) - 2 * both
         return Agreement(shared, differing)
 
     def openings(self) -> Iterator[Opening]:
-        """The ways to go on, the likelier first."""
+        """Yield the ways in which the table could go on, the likelier first."""
         cells = self.target.table.cells
         next_index = self.next_index
         next_row = cells[next_index].row if next_index < len(cells) else self.target.table.n_rows

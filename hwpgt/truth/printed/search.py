@@ -1,4 +1,11 @@
-"""Deciding which printed table is which."""
+"""Deciding which printed table is which.
+
+1. Page hints say on which pages a table's own words are printed.
+2. A table is followed from a first part over the sheets after it, which gives a continuation.
+3. The search gives each table its best continuation. Tables that their text singles out come
+   first, and the rest are fitted between them.
+4. What looks like a table and is left over is an unmatched region.
+"""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -8,33 +15,59 @@ from functools import cached_property
 from itertools import accumulate, islice
 from typing import NamedTuple
 
+from hwpgt.korean.folding import unsigned
 from hwpgt.table import Box
-from hwpgt.truth.printed.pages import Sheet, Window, unsigned
+from hwpgt.truth.printed.pages import PrintedSheet, Window
 from hwpgt.truth.printed.parts import Agreement, Opening, Part, Target, ancestors, least_height_pt
 
-# MERGED truth.printed.clues
-# The pages that a table's own words point to.
-
-
-# A phrase is a clue if it is printed no more often than this: a title is in the contents too.
+# 1. Page hints:
+# A phrase is a hint if it is printed no more often than this: a title is in the contents too.
 MAX_OCCURRENCES = 3
 PHRASE_LETTERS = 16
 MIN_PHRASE_LETTERS = 4
 MAX_PHRASES = 24
-# How many pages before its first clue a table may start.
+# How many pages before its first hint a table may start.
 REACH_PAGES = 2
 MAX_WORDS = 6
 WORD_LETTERS = 6
 
+# 2. Continuations:
+# Below this share of agreeing letters, it is some other table.
+MIN_SHARE = 0.6
+# A picture or another table may take the page between two parts.
+MAX_PAGES_AHEAD = 2
+# A cell is taken to go on, with no letters left, only if it is short of this much height...
+OWED_HEIGHT_PT = 3.0
+# ...and ends this far down its page.
+PAGE_FOOT_SHARE = 0.7
 
-class Clues:
-    def __init__(self, sheets: Sequence[Sheet]) -> None:
+# 3. The search:
+# A floating table may be printed a page away from its neighbours in the document.
+DRIFT_PAGES = 1
+NESTING_SLACK_PT = 1.0
+# With this share of its letters in place, a table is not looked for any further.
+SURE_SHARE = 0.9
+# Nor is it after this many pages with something like it, so that the time stays linear.
+MAX_NEAR_MISS_PAGES = 4
+
+# 4. Unmatched regions:
+TOUCH_SLACK_PT = 0.5
+# Fewer windows than this, with no table's text in them, are pictures and their captions.
+MIN_GRID_WINDOWS = 3
+MAX_CELL_SHARE = 0.4
+
+
+# --- 1. Page hints
+
+
+class _PageHints:
+    def __init__(self, sheets: Sequence[PrintedSheet]) -> None:
         self._page_texts = texts = [unsigned(sheet.letters) for sheet in sheets]
         self._text = "".join(texts)
         self._page_ends = list(accumulate(map(len, texts)))
 
     def pages(self, target: Target) -> list[int]:
-        """The likeliest first. Cells are painted in order, so a phrase may run through several."""
+        """Return the pages where it may start, the likeliest first. A phrase may span cells."""
         text = unsigned("".join(target.letters))
         for start in islice(range(0, len(text), PHRASE_LETTERS), MAX_PHRASES):
             phrase = text[start : start + PHRASE_LETTERS]
@@ -43,7 +76,7 @@ class Clues:
         return []
 
     def plausible(self, target: Target, pages: Iterable[int]) -> Iterator[int]:
-        """Of these, those with enough of its first words for it to start there."""
+        """Yield those of the pages that have enough of its first words for it to start there."""
         own = (text for text, loose in zip(target.letters, target.loose, strict=True) if not loose)
         words = [
             text[:WORD_LETTERS] for text in islice(filter(None, map(unsigned, own)), MAX_WORDS)
@@ -65,92 +98,20 @@ class Clues:
         return pages
 
 
-# MERGED truth.printed.leftovers
-# What looks like a table in the print, but is no table's part.
+# --- 2. Continuations
 
 
-TOUCH_SLACK_PT = 0.5
-# Fewer windows than this, with no table's text in them, are pictures and their captions.
-MIN_GRID_WINDOWS = 3
-MAX_CELL_SHARE = 0.4
-
-IsTaken = Callable[[int, Box], bool]
-
-
-class Region(NamedTuple):
-    page: int
-    box_pt: Box
-
-
-def stray_neighbours(part: Part, sheet: Sheet, is_taken: IsTaken) -> list[Box]:
-    """Printed cells that belong with the part, such as a row that the document has since lost."""
-    own = {spot.box_pt for spot in part.spots}
-    room = part.box_pt.grown(TOUCH_SLACK_PT)
-    return [
-        box
-        for grid in sheet.grids
-        if not own.isdisjoint(boxes := [sheet.windows[position].box_pt for position in grid])
-        for box in boxes
-        if not is_taken(sheet.number, box) and not room.holds(*box.centre)
-    ]
-
-
-def stray_grids(
-    sheets: Sequence[Sheet], is_taken: IsTaken, missing: Sequence[Target]
-) -> Iterator[tuple[Region, Target | None]]:
-    """Each unclaimed grid, and the missing table, if any, that it seems to be a version of."""
-    by_text: dict[str, list[Target]] = defaultdict(list)
-    by_size: dict[int, Target] = {}
-    for target in missing:
-        by_size.setdefault(len(target.letters), target)
-        for letters in dict.fromkeys(filter(None, map(unsigned, target.letters))):
-            by_text[letters].append(target)
-    for sheet in sheets:
-        for grid in sheet.grids:
-            windows = [sheet.windows[position] for position in grid]
-            if any(is_taken(sheet.number, window.box_pt) for window in windows):
-                continue
-            region = Region(sheet.number, Box.around(window.box_pt for window in windows))
-            likeliest = _most_alike(windows, by_text)
-            # The clips round the two pages of a sheet touch each other too.
-            is_small = all(w.box_pt.area < MAX_CELL_SHARE * sheet.box_pt.area for w in windows)
-            if likeliest or (len(windows) >= MIN_GRID_WINDOWS and is_small):
-                yield region, likeliest or by_size.get(len(windows))
-
-
-def _most_alike(windows: Sequence[Window], by_text: dict[str, list[Target]]) -> Target | None:
-    votes: Counter[Target] = Counter()
-    for letters in dict.fromkeys(unsigned(window.letters) for window in windows):
-        owners = by_text.get(letters, [])
-        if owners:
-            votes[owners[0]] += len(letters) // len(owners) + 1
-    return votes.most_common(1)[0][0] if votes else None
-
-
-# MERGED truth.printed.trail
-# Following a table from its first part over the pages after it.
-
-
-# Below this share of agreeing letters, it is some other table.
-MIN_SHARE = 0.6
-# A picture or another table may take the page between two parts.
-MAX_PAGES_AHEAD = 2
-# A cell is taken to go on, with no letters left, only if it is short of this much height...
-OWED_HEIGHT_PT = 3.0
-# ...and ends this far down its page.
-PAGE_FOOT_SHARE = 0.7
-
-Finder = Callable[[Opening, Sheet, float], Iterator[Part]]
-"""The places on a sheet where a part could be, at a scale."""
+Finder = Callable[[Opening, PrintedSheet, float], Iterator[Part]]
+"""A finder yields the places on a sheet where a part could be, at a scale."""
 
 
 @dataclass(frozen=True)
-class Trail:
+class Continuation:
     """A table's parts, in order, as far as they could be followed."""
 
     parts: tuple[Part, ...]
     lost_letters: int = 0
-    """Those of cut cells that no later part took up."""
+    """This counts the letters of cut cells that no later part took up."""
 
     @property
     def complete(self) -> bool:
@@ -169,12 +130,14 @@ class Trail:
         return self.complete and not self.agreement.differing
 
 
-def follow(first: Part, sheets: Sequence[Sheet], scale: float, find: Finder) -> Trail:
+def _follow(
+    first: Part, sheets: Sequence[PrintedSheet], scale: float, find: Finder
+) -> Continuation:
     parts, lost_letters = [first], 0
     heights_pt: Counter[int] = Counter()
     while True:
         part = parts[-1]
-        heights_pt.update({spot.slot.cell: spot.box_pt.height for spot in part.spots})
+        heights_pt.update({cell.slot.cell_index: cell.box_pt.height for cell in part.cells})
         owes_height = _owes_height(part, sheets[part.page], heights_pt, scale)
         further = None
         if not part.is_last:
@@ -185,12 +148,12 @@ def follow(first: Part, sheets: Sequence[Sheet], scale: float, find: Finder) -> 
                 further = None
         lost_letters += part.owed_letters(further)
         if not further:
-            return Trail(tuple(parts), lost_letters)
+            return Continuation(tuple(parts), lost_letters)
         parts.append(further)
 
 
-def _owes_height(part: Part, sheet: Sheet, heights_pt: Counter[int], scale: float) -> bool:
-    """Whether blank lines, a picture or a nested table of the last row are still to come."""
+def _owes_height(part: Part, sheet: PrintedSheet, heights_pt: Counter[int], scale: float) -> bool:
+    """Return whether blank lines, a picture or a nested table of the last row are still to come."""
     table = part.target.table
     return (
         table.page_break == "inside_cells"
@@ -203,7 +166,7 @@ def _owes_height(part: Part, sheet: Sheet, heights_pt: Counter[int], scale: floa
 
 
 def _next_part(
-    part: Part, sheets: Sequence[Sheet], scale: float, find: Finder, may_be_blank: bool
+    part: Part, sheets: Sequence[PrintedSheet], scale: float, find: Finder, may_be_blank: bool
 ) -> Part | None:
     def merit(further: Part) -> float:
         shared, differing = further.agreement
@@ -233,45 +196,35 @@ def _advances(part: Part, further: Part) -> bool:
     return further.next_index > part.next_index or further.owed_letters() < part.owed_letters()
 
 
-# MERGED truth.printed.search
-# Deciding which printed table is which.
-
-
-# A floating table may be printed a page away from its neighbours in the document.
-DRIFT_PAGES = 1
-NESTING_SLACK_PT = 1.0
-# With this share of its letters in place, a table is not looked for any further.
-SURE_SHARE = 0.9
-# Nor is it after this many pages with something like it, so that the time stays linear.
-MAX_NEAR_MISS_PAGES = 4
+# --- 3. The search
 
 
 class Search:
     def __init__(
         self,
         targets: Sequence[Target],
-        sheets: Sequence[Sheet],
+        sheets: Sequence[PrintedSheet],
         scales: Sequence[float],
         finder: Finder,
     ) -> None:
         self._targets, self._sheets, self._scales, self._finder = targets, sheets, scales, finder
-        self.trails: dict[Target, Trail] = {}
+        self.continuations: dict[Target, Continuation] = {}
         self._taken: set[tuple[int, ...]] = set()
         self._inside: dict[Target, Part] = {}
         self._twins = Counter(target.signature for target in targets)
         self._barren: dict[tuple[int, int], set[int]] = defaultdict(set)
-        self._clues = Clues(sheets)
+        self._hints = _PageHints(sheets)
 
     def run(self) -> None:
-        """Tables that their text singles out come first, and the rest are fitted between them."""
+        """Fill `continuations` with the tables that can be found."""
         # A lone cell looks like any cell of its width, so larger tables take theirs before it.
         for lone in (False, True):
             targets = [target for target in self._targets if (len(target.letters) == 1) == lone]
             for target in targets:
                 if self._twins[target.signature] == 1 and not target.recurring:
-                    trail = self._best(target, [])
-                    if trail and self._is_flawless(trail):
-                        self._accept(target, trail)
+                    continuation = self._best(target, [])
+                    if continuation and self._is_flawless(continuation):
+                        self._accept(target, continuation)
             self._fit_between(set(targets))
 
     def scale_of(self, target: Target) -> float:
@@ -281,124 +234,183 @@ class Search:
         return _place(page, box_pt) in self._taken
 
     def take(self, part: Part) -> None:
-        self._taken.update(_place(part.page, spot.box_pt) for spot in part.spots)
+        self._taken.update(_place(part.page, cell.box_pt) for cell in part.cells)
 
-    def trails_on(self, target: Target, page: int) -> Iterator[Trail]:
-        """Every way to read the table from that page on, through places not yet taken."""
+    def continuations_on(self, target: Target, page: int) -> Iterator[Continuation]:
+        """Yield every way to read the table from that page on, through places not yet taken."""
         child = self._inside.get(target)
-        for trail in self._followed(target, page):
-            if trail.agreement.share >= MIN_SHARE and (not child or _holds(trail, child)):
-                yield trail
+        for continuation in self._followed(target, page):
+            if continuation.agreement.share >= MIN_SHARE and (
+                not child or _holds(continuation, child)
+            ):
+                yield continuation
 
-    def _followed(self, target: Target, page: int) -> Iterator[Trail]:
+    def _followed(self, target: Target, page: int) -> Iterator[Continuation]:
         scale, unfinished = self.scale_of(target), []
         for first in self._free_parts(Opening(target), self._sheets[page], scale):
             if first.agreement.share >= MIN_SHARE and self._is_in_parent(first):
                 if first.is_last:
-                    yield follow(first, self._sheets, scale, self._free_parts)
+                    yield _follow(first, self._sheets, scale, self._free_parts)
                 else:
                     unfinished.append(first)
         for first in unfinished:
             # The page cannot have ended where another such table starts below.
             if any(_is_below(o.box_pt, first.box_pt) for o in unfinished if o.has_own_letters):
-                yield Trail((first,), first.owed_letters())
+                yield Continuation((first,), first.owed_letters())
             else:
-                yield follow(first, self._sheets, scale, self._free_parts)
+                yield _follow(first, self._sheets, scale, self._free_parts)
 
     def _fit_between(self, wanted: set[Target]) -> None:
         last_pages, page = [], len(self._sheets) - 1
         for target in reversed(self._targets):
             last_pages.append(page)
-            if target in self.trails and not target.recurring:
-                page = self.trails[target].parts[0].page
+            if target in self.continuations and not target.recurring:
+                page = self.continuations[target].parts[0].page
         page = 0
         for target, last_page in zip(self._targets, reversed(last_pages), strict=True):
-            if target in wanted and target not in self.trails:
+            if target in wanted and target not in self.continuations:
                 low, high = sorted((page, len(self._sheets) if target.recurring else last_page))
                 pages = [*range(low, high + 1 + DRIFT_PAGES), *range(low - DRIFT_PAGES, low)]
-                if trail := self._best(target, pages):
-                    self._accept(target, trail)
-            if target in self.trails and not target.recurring and not target.parent:
-                page = self.trails[target].parts[0].page
+                if continuation := self._best(target, pages):
+                    self._accept(target, continuation)
+            if target in self.continuations and not target.recurring and not target.parent:
+                page = self.continuations[target].parts[0].page
 
-    def _best(self, target: Target, pages: Sequence[int]) -> Trail | None:
-        """The first that agrees in full, or else the one that agrees most.
+    def _best(self, target: Target, pages: Sequence[int]) -> Continuation | None:
+        """Return the first continuation that agrees in full, or else the one that agrees most.
 
-        The pages that its own words point to are tried after those given.
+        The hinted pages are tried after those given.
         """
-        best, clued, near_misses = None, self._clues.pages(target), set[int]()
+        best, hinted, near_misses = None, self._hints.pages(target), set[int]()
         # What one twin did not find on a page, the next will not, unless nesting ties it down.
         is_free = not target.parent and target not in self._inside
         barren = self._barren[target.signature, target.section] if is_free else set()
         worthwhile = (
             page
-            for page in dict.fromkeys((*pages, *clued))
-            if page not in barren and (page in clued or len(near_misses) < MAX_NEAR_MISS_PAGES)
+            for page in dict.fromkeys((*pages, *hinted))
+            if page not in barren and (page in hinted or len(near_misses) < MAX_NEAR_MISS_PAGES)
         )
-        for page in self._clues.plausible(target, worthwhile):
+        for page in self._hints.plausible(target, worthwhile):
             if best and _is_sure(best) and abs(page - best.parts[0].page) > DRIFT_PAGES:
                 continue
-            trails = self.trails_on(target, page)
-            for trail in trails:
-                if self._is_flawless(trail):
-                    others = trails if self._twins[target.signature] > 1 else ()
-                    return _uppermost(trail, filter(self._is_flawless, others))
+            continuations = self.continuations_on(target, page)
+            for continuation in continuations:
+                if self._is_flawless(continuation):
+                    others = continuations if self._twins[target.signature] > 1 else ()
+                    return _uppermost(continuation, filter(self._is_flawless, others))
                 near_misses.add(page)
-                if not best or _merit(trail) > _merit(best):
-                    best = trail
+                if not best or _merit(continuation) > _merit(best):
+                    best = continuation
             if page not in near_misses:
                 barren.add(page)
         return best
 
-    def _is_flawless(self, trail: Trail) -> bool:
+    def _is_flawless(self, continuation: Continuation) -> bool:
         """All of it is there, and it is not merely a piece of a larger table."""
-        return trail.exact and not any(
-            stray_neighbours(part, self._sheets[part.page], self.is_taken) for part in trail.parts
+        return continuation.exact and not any(
+            unmatched_neighbours(part, self._sheets[part.page], self.is_taken)
+            for part in continuation.parts
         )
 
-    def _free_parts(self, opening: Opening, sheet: Sheet, scale: float) -> Iterator[Part]:
+    def _free_parts(self, opening: Opening, sheet: PrintedSheet, scale: float) -> Iterator[Part]:
         for part in self._finder(opening, sheet, scale):
-            if not any(self.is_taken(part.page, spot.box_pt) for spot in part.spots):
+            if not any(self.is_taken(part.page, cell.box_pt) for cell in part.cells):
                 yield part
 
     def _is_in_parent(self, part: Part) -> bool:
-        around = self.trails.get(part.target.parent) if part.target.parent else None
+        around = self.continuations.get(part.target.parent) if part.target.parent else None
         return not around or not around.complete or _holds(around, part)
 
-    def _accept(self, target: Target, trail: Trail) -> None:
-        self.trails[target] = trail
-        for part in trail.parts:
+    def _accept(self, target: Target, continuation: Continuation) -> None:
+        self.continuations[target] = continuation
+        for part in continuation.parts:
             self.take(part)
         for ancestor in ancestors(target):
-            self._inside.setdefault(ancestor, trail.parts[0])
+            self._inside.setdefault(ancestor, continuation.parts[0])
 
 
 def _place(page: int, box_pt: Box) -> tuple[int, ...]:
     return page, *map(round, box_pt)
 
 
-def _uppermost(first: Trail, others: Iterable[Trail]) -> Trail:
+def _uppermost(first: Continuation, others: Iterable[Continuation]) -> Continuation:
     """Columns are painted in order, but floating tables in the order of their layers."""
     box = first.parts[0].box_pt
     in_column = (t for t in others if box.x0 < t.parts[0].box_pt.centre[0] < box.x1)
-    return min([first, *in_column], key=lambda trail: trail.parts[0].box_pt.y0)
+    return min([first, *in_column], key=lambda continuation: continuation.parts[0].box_pt.y0)
 
 
 def _is_below(lower: Box, upper: Box) -> bool:
     return lower.y0 >= upper.y1 and upper.x0 < lower.centre[0] < upper.x1
 
 
-def _is_sure(trail: Trail) -> bool:
-    return trail.complete and trail.agreement.share >= SURE_SHARE
+def _is_sure(continuation: Continuation) -> bool:
+    return continuation.complete and continuation.agreement.share >= SURE_SHARE
 
 
-def _merit(trail: Trail) -> float:
-    return trail.agreement.shared - trail.agreement.differing
+def _merit(continuation: Continuation) -> float:
+    return continuation.agreement.shared - continuation.agreement.differing
 
 
-def _holds(outer: Trail, inner: Part) -> bool:
+def _holds(outer: Continuation, inner: Part) -> bool:
     return any(
         part.page == inner.page
         and part.box_pt.grown(NESTING_SLACK_PT).holds(inner.box_pt.x0, inner.box_pt.y0)
         for part in outer.parts
     )
+
+
+# --- 4. Unmatched regions
+
+
+IsTaken = Callable[[int, Box], bool]
+
+
+class Region(NamedTuple):
+    page: int
+    box_pt: Box
+
+
+def unmatched_neighbours(part: Part, sheet: PrintedSheet, is_taken: IsTaken) -> list[Box]:
+    """Return printed cells that belong with the part, such as a row that the document has lost."""
+    own = {cell.box_pt for cell in part.cells}
+    room = part.box_pt.grown(TOUCH_SLACK_PT)
+    return [
+        box
+        for grid in sheet.grids
+        if not own.isdisjoint(boxes := [sheet.windows[position].box_pt for position in grid])
+        for box in boxes
+        if not is_taken(sheet.number, box) and not room.holds(*box.centre)
+    ]
+
+
+def unmatched_regions(
+    sheets: Sequence[PrintedSheet], is_taken: IsTaken, missing: Sequence[Target]
+) -> Iterator[tuple[Region, Target | None]]:
+    """Yield each unclaimed grid, with the missing table, if any, that it seems a version of."""
+    by_text: dict[str, list[Target]] = defaultdict(list)
+    by_size: dict[int, Target] = {}
+    for target in missing:
+        by_size.setdefault(len(target.letters), target)
+        for letters in dict.fromkeys(filter(None, map(unsigned, target.letters))):
+            by_text[letters].append(target)
+    for sheet in sheets:
+        for grid in sheet.grids:
+            windows = [sheet.windows[position] for position in grid]
+            if any(is_taken(sheet.number, window.box_pt) for window in windows):
+                continue
+            region = Region(sheet.number, Box.around(window.box_pt for window in windows))
+            likeliest = _most_alike(windows, by_text)
+            # The clips round the two pages of a sheet touch each other too.
+            is_small = all(w.box_pt.area < MAX_CELL_SHARE * sheet.box_pt.area for w in windows)
+            if likeliest or (len(windows) >= MIN_GRID_WINDOWS and is_small):
+                yield region, likeliest or by_size.get(len(windows))
+
+
+def _most_alike(windows: Sequence[Window], by_text: dict[str, list[Target]]) -> Target | None:
+    votes: Counter[Target] = Counter()
+    for letters in dict.fromkeys(unsigned(window.letters) for window in windows):
+        owners = by_text.get(letters, [])
+        if owners:
+            votes[owners[0]] += len(letters) // len(owners) + 1
+    return votes.most_common(1)[0][0] if votes else None

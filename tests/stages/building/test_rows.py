@@ -10,7 +10,6 @@ from PIL import Image
 
 from hwpgt.errors import HwpgtError
 from hwpgt.render.pdf import render_document
-from hwpgt.stages.build import rows as editions
 from hwpgt.synth import write_hwp, write_hwpx
 from hwpgt.synth.build import document, paragraph, table
 from hwpgt.truth.claims import Rejection
@@ -184,6 +183,6 @@ def test_no_page_is_labelled_where_a_tables_later_rows_may_be(space, monkeypatch
     made = document(table([[f"항목 {number}", "1,000"] for number in range(45)]))
     (space.sources / "a.hwpx").write_bytes(write_hwpx(made))
     (space.sources / "a.pdf").write_bytes(render_document(made).pdf)
-    monkeypatch.setattr(editions, "locate_tables", without_later_rows)
+    monkeypatch.setattr("hwpgt.stages.build.rows.locate_tables", without_later_rows)
     space.build(origins=["printed"], empty_page_share=1)
     assert (len(space.rows("tables")), space.rows("pages")) == (1, [])

@@ -7,8 +7,8 @@ import pytest
 from hwpgt.hwp.document import Aside, Drawing, Placement, Shape, all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.styles import BorderFill, Margins, PageSetup
+from hwpgt.pdf.document import rasterise
 from hwpgt.pdf.page import read_page
-from hwpgt.pdf.raster import rasterise
 from hwpgt.render.pdf import render_document
 from hwpgt.synth.build import THIN, UNRULED, cell, document, paragraph, paragraphs, table
 from hwpgt.table import Box

@@ -6,7 +6,7 @@ import pytest
 from hwpgt.entities import Entity, Extraction, Link
 from hwpgt.extraction.records import CSV_COLUMNS, csv_lines, csv_row, records_of
 from hwpgt.extraction.words import LooseWords
-from hwpgt.parsers.base import Parsed, ReadWord
+from hwpgt.table import Parsed, ReadWord
 from hwpgt.table import Box, Cell, Table
 
 

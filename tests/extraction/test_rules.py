@@ -5,7 +5,7 @@ import random
 import pytest
 
 from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, facts_of
-from hwpgt.extraction.cells import Look
+from hwpgt.truth.kind import Look
 from hwpgt.extraction.rules import entity_labels
 from hwpgt.pdf.colors import PAPER
 from hwpgt.table import Box, Cell, Table, Word

@@ -4,9 +4,8 @@ import sys
 import pymupdf
 import pytest
 
-from hwpgt.pdf import page as pdf_page
-from hwpgt.pdf.page import PageReader, read_page
-from hwpgt.pdf.raster import rasterise
+from hwpgt.pdf.document import rasterise
+from hwpgt.pdf.page import PageCache, read_page
 from hwpgt.table import Box
 from tests.truth.pages import clip, new_page, pixels_of, write
 
@@ -124,7 +123,7 @@ def test_a_damaged_page_prints_nothing(tmp_path):
     page.parent.update_stream(content, page.parent.xref_stream(content) + b" /None Do nonsense")
     page.parent.save(tmp_path / "damaged.pdf")
     script = (
-        "import sys, pymupdf; from hwpgt.truth.pdf_page import read_page;"
+        "import sys, pymupdf; from hwpgt.pdf.page import read_page;"
         "print(len(read_page(pymupdf.open(sys.argv[1])[0]).glyphs))"
     )
     command = [sys.executable, "-c", script, tmp_path / "damaged.pdf"]
@@ -144,13 +143,12 @@ def test_an_empty_glyph_is_missing_unless_its_picture_follows():
     assert (glyph.missing, glyph.box) == (False, pytest.approx((22, 24, 26, 30)))
 
 
-def test_a_reader_keeps_only_the_pages_that_fit(monkeypatch):
-    monkeypatch.setattr(pdf_page, "_MARKS_KEPT", 7)
+def test_a_cache_keeps_only_the_pages_that_fit():
     pdf = pymupdf.open()
     for text in ("one", "two", "six"):
         pdf.new_page().insert_text((50, 50), text)
-    reader = PageReader()
-    first = [reader.keep(page) for page in pdf]
-    again = [reader.take(page) for page in pdf]
+    cache = PageCache(max_items=7)
+    first = [cache.keep(page) for page in pdf]
+    again = [cache.take(page) for page in pdf]
     assert again == first
     assert [a is b for a, b in zip(first, again, strict=True)] == [True, True, False]

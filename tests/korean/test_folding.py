@@ -1,6 +1,6 @@
 import pytest
 
-from hwpgt.truth.printed.pages import letters_of, piece_length
+from hwpgt.korean.folding import letters_of
 
 
 @pytest.mark.parametrize(
@@ -21,15 +21,3 @@ def test_there_is_a_letter_for_each_character_that_is_not_whitespace():
     assert letters_of("㈜ 한글\t△1.5\n㎡") == "_한글_1_5_"
 
 
-@pytest.mark.parametrize(
-    ("remaining", "printed", "length"),
-    [
-        ("가나다라마", "가나다", 3),
-        ("가나다라마", "", 0),
-        ("_가나_다라", "l가나", 3),
-        ("가나다라마바", "가다라", 4),
-        ("가나다라", "가나상자속글", 2),
-    ],
-)
-def test_how_much_of_a_cut_cell_a_page_used(remaining, printed, length):
-    assert piece_length(remaining, printed) == length
