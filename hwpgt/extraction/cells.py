@@ -11,6 +11,7 @@ from hwpgt.korean.values import value_of
 from hwpgt.pdf.colors import PAPER, look_alike
 from hwpgt.table import Box, Cell, Table
 from hwpgt.truth.kind import Look
+from hwpgt.truth.kind import Look as Look  # noqa: F811  # OLD-NAME
 
 MIN_SHARED_EXTENT = 0.5
 """Cells are in line if they share this much of the smaller one. Less is a ragged edge."""

@@ -228,7 +228,7 @@ def _is_nearly_as_wide(cell: StyledCell, line: Line) -> bool:
 
 
 def _refuse_diagram(lines: Sequence[Line]) -> None:
-    """Refuse steps joined by arrows. An arrow between an old value and a new one is only a value."""
+    """Refuse steps joined by arrows. An arrow between an old value and a new one is a value."""
     worded = [texts for line in lines if (texts := written(line))]
     first = next((texts for texts in worded if len(texts) > 1), [])
     alone = [

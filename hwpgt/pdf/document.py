@@ -10,8 +10,8 @@ import pymupdf
 from numpy.typing import NDArray
 from pymupdf import mupdf
 
-from hwpgt.extras import require
 from hwpgt.errors import DocumentError
+from hwpgt.extras import require
 from hwpgt.table import PT_PER_INCH, Box
 
 Pdf = pymupdf.Document

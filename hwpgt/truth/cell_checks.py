@@ -42,19 +42,14 @@ from hwpgt.truth.letters import (
     shown_text,
 )
 
-# The cell as a whole:
+# Pairing letters with glyphs:
+EXCERPT_LETTERS = 12
+MIN_LEADER_DOTS = 3
+
+# Legibility:
 # A superscript of the smallest readable size is about this large.
 MIN_GLYPH_PT = 0.7 * MIN_READABLE_PT
 MIN_SYLLABLE_WIDTH_PT = 2.0
-MIN_LEADER_DOTS = 3
-# A backslash is under 0.6 times as wide as it is tall, and often passes the baseline.
-MIN_WON_ASPECT = 0.62
-MAX_WON_DESCENT_EM = 0.08
-
-# Pairing letters with glyphs:
-EXCERPT_LETTERS = 12
-
-# Legibility:
 SMALL_PUNCTUATION = frozenset(".,·-'‘’․．，−–")
 # What is left of a 10 pt point is then two pixels at 200 dpi.
 MAX_BURIED_SHARE = 0.8
@@ -67,9 +62,9 @@ MAX_BASELINE_SHIFT_EM = 0.7
 MAX_GAP_IN_WORD_EM = 0.7
 MAX_STEP_BACK_EM = 0.5
 MAX_SUPERSCRIPT_SCALE = 0.9
-
-
-# --- The cell as a whole
+# A backslash is under 0.6 times as wide as it is tall, and often passes the baseline.
+MIN_WON_ASPECT = 0.62
+MAX_WON_DESCENT_EM = 0.08
 
 
 class InkedGlyph(NamedTuple):
@@ -175,7 +170,7 @@ def _backgrounds(cell: NativeCell, inked: Sequence[InkedGlyph], table_fill: Rgb)
 
 
 def _hideable(letters: Sequence[Letter], backgrounds: set[Rgb]) -> list[bool]:
-    """Return for each letter whether the document sets it too small, or in its background's colour."""
+    """Return for each letter whether the document sets it tiny, or in its background's colour."""
     styles = {id(letter.style): letter.style for letter in letters}
     hidden = {
         key: any(is_hidden(style, background) for background in backgrounds)
@@ -187,7 +182,7 @@ def _hideable(letters: Sequence[Letter], backgrounds: set[Rgb]) -> list[bool]:
 def _match_exactly(
     letters: Sequence[Letter], hideable: Sequence[bool], glyphs: Sequence[Glyph]
 ) -> list[_Match]:
-    """Pair them in order. Every glyph is the next letter, and only a hideable letter has none."""
+    """Pair each glyph with the next letter. Only a hideable letter may have no glyph."""
     matches: list[_Match] = []
     for position, (letter, may_hide) in enumerate(zip(letters, hideable, strict=True)):
         index = len(matches)
@@ -203,7 +198,7 @@ def _match_exactly(
 def _match_among_others(
     letters: Sequence[Letter], glyphs: Sequence[Glyph], text: str
 ) -> list[_Match]:
-    """Pair them in a cell that also holds objects, whose glyphs lie between stretches of its own."""
+    """Pair letters and glyphs in a cell whose objects draw glyphs between its own."""
     fold = folding_for(glyph.char for glyph in glyphs)
     wanted = "".join(fold(letter.char) for letter in letters)
     printed = "".join(fold(glyph.char) for glyph in glyphs)

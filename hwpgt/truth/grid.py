@@ -68,7 +68,7 @@ Span = tuple[int, int]
 
 
 class _Edges(NamedTuple):
-    """Masks with a row for each grid line of one direction, and a column for each track it crosses."""
+    """Masks with a row for each line of one direction, and a column for each track crossed."""
 
     ruled: NDArray[np.bool_]
     shown: NDArray[np.bool_]

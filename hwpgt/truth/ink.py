@@ -110,7 +110,7 @@ def _whole_pixels(boxes_px: NDArray[np.float64], width: int, height: int) -> lis
 
 
 def words_without_ink(pixels: Pixels, words_px: Iterable[Word], clean: Pixels) -> list[Word]:
-    """Return the words that degradation erased. `clean` is the page in grey, aligned with `pixels`."""
+    """Return the words that degradation erased. `clean` is the clean page, aligned and grey."""
     words = list(words_px)
     height, width = clean.shape
     boxes = np.array([word.box.grown(RING_GAP_PX) for word in words]).reshape(-1, 4)

@@ -6,8 +6,7 @@ import pytest
 from hwpgt.entities import Entity, Extraction, Link
 from hwpgt.extraction.records import CSV_COLUMNS, csv_lines, csv_row, records_of
 from hwpgt.extraction.words import LooseWords
-from hwpgt.table import Parsed, ReadWord
-from hwpgt.table import Box, Cell, Table
+from hwpgt.table import Box, Cell, Parsed, ReadWord, Table
 
 
 def record(value="1,234", row="인건비", column="2024년", aside="제목", above=""):

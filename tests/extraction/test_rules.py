@@ -5,10 +5,10 @@ import random
 import pytest
 
 from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, facts_of
-from hwpgt.truth.kind import Look
 from hwpgt.extraction.rules import entity_labels
 from hwpgt.pdf.colors import PAPER
 from hwpgt.table import Box, Cell, Table, Word
+from hwpgt.truth.kind import Look
 
 
 def label(drawing, kind="data", is_continued=False, flags=()):

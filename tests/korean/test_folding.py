@@ -19,5 +19,3 @@ def test_signs_that_fonts_encode_differently_fold_alike(typed, printed):
 
 def test_there_is_a_letter_for_each_character_that_is_not_whitespace():
     assert letters_of("㈜ 한글\t△1.5\n㎡") == "_한글_1_5_"
-
-

@@ -22,5 +22,3 @@ from hwpgt.korean.units import unit_line
 )
 def test_unit_line(text, unit):
     assert unit_line(text) == unit
-
-

@@ -1,5 +1,3 @@
-import pytest
-
 from hwpgt.hwp.document import Aside, Run, all_tables
 from hwpgt.synth.build import cell, document, font, paragraphs, superscript, table
 from hwpgt.truth.context import TableContext, table_contexts

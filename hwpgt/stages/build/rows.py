@@ -161,7 +161,7 @@ def _stage_rows(
 
 
 def _doubtful_pages(pages: _Pages, facts: _TableFacts, pdf: Pdf) -> Iterator[int]:
-    """Yield a print's pages that may show a table that was not found, so cannot be labelled whole."""
+    """Yield a print's pages that cannot be labelled whole, as they may show a lost table."""
     if not pages.claims:
         # Nothing shows that the PDF is this document's.
         yield from range(len(pdf))

@@ -18,7 +18,7 @@ MIN_REMAINDER_PT = 2.5
 
 
 def clipped_parts(opening: Opening, sheet: PrintedSheet, scale: float) -> Iterator[Part]:
-    """Yield each run of the sheet's windows that is laid out as the cells due, in painting order."""
+    """Yield each run of windows that is laid out as the cells due, in painting order."""
     # A cut cell with nothing left to print has no window, so a later cell's may be the first.
     leaders = []
     for slot in opening.slots():

@@ -124,7 +124,7 @@ def _shared_text_share(typed: str, printed: str) -> float:
 
 
 def _lacks_hangul(typed: str, printed: str, n_unnamed: int) -> bool:
-    """Return whether the print's text layer has lost its Hangul, rather than saying other things."""
+    """Return whether the print's text has lost its Hangul, rather than saying other things."""
     typed_share, printed_share = _share(HANGUL, typed), _share(HANGUL, printed)
     if typed_share and n_unnamed > MAX_UNNAMED_SHARE * len(printed):
         return True
@@ -189,7 +189,7 @@ def scales_by_windows(
 def scales_by_type(
     document: Document, targets: Sequence[Target], sheets: Sequence[PrintedSheet]
 ) -> list[float]:
-    """Return each section's scale by its letters' size, made exact if a page then fills its sheet."""
+    """Return each section's scale by its type size, made exact if a page then fills its sheet."""
     by_size: dict[tuple[float, float], list[Target]] = defaultdict(list)
     for target in targets:
         by_size[_size(document.sections[target.section].page)].append(target)

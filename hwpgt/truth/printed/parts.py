@@ -266,7 +266,7 @@ class Part:
         return self.next_index == len(self.target.letters) and not self.owed_letters()
 
     def owed_letters(self, further: "Part | None" = None) -> int:
-        """Count the letters that the lowest cells have left, but for cells that `further` resumes."""
+        """Count the letters that the lowest cells have left, but for those `further` resumes."""
         resumed = {cell.slot.cell_index for cell in further.body} if further else set()
         return sum(
             len(unsigned(self.target.letters[index][end:]))
