@@ -11,7 +11,6 @@ from hwpgt.korean.values import value_of
 from hwpgt.pdf.colors import PAPER, look_alike
 from hwpgt.table import Box, Cell, Table
 from hwpgt.truth.kind import Look
-from hwpgt.truth.kind import Look as Look  # noqa: F811  # OLD-NAME
 
 MIN_SHARED_EXTENT = 0.5
 """Cells are in line if they share this much of the smaller one. Less is a ragged edge."""
@@ -133,3 +132,6 @@ def row_of(line: Line) -> int:
 def mostly(flags: Iterable[bool]) -> bool:
     listed = list(flags)
     return 2 * sum(listed) > len(listed)
+
+
+__all__ = ["Look"]  # OLD-NAME

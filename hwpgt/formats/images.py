@@ -122,7 +122,7 @@ def _pdf_pages(path: Path) -> Iterator[Image.Image]:
     from hwpgt.pdf.document import area_px, open_whole_pdf, rasterise
 
     with open_whole_pdf(path.read_bytes()) as pdf:
-        for page in pdf:
+        for page in pdf.pages():
             if area_px(page, PDF_DPI) > MOST_PIXELS:
                 raise _too_large(f"a page, drawn at {PDF_DPI} dpi,")
             yield Image.fromarray(rasterise(page, PDF_DPI))

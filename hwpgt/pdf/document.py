@@ -15,7 +15,7 @@ from hwpgt.extras import require
 from hwpgt.table import PT_PER_INCH, Box
 
 Pdf = pymupdf.Document
-"""An open PDF. Outside this package, use it only as a context manager and a sequence of pages."""
+"""An open PDF. Outside this package, use only `with`, `len`, an index and `pages()`."""
 Page = pymupdf.Page
 """A page of an open PDF. Outside this package, read only its `number`."""
 Pixels = NDArray[np.uint8]
