@@ -1,4 +1,4 @@
-"""What verification costs, whether it catches planted faults, and how much wear it lets pass.
+"""What verification costs, whether it catches planted faults, and what survives degradation.
 
 python -m benchmarks.verification CORPUS [--only 'train/*']
 
@@ -18,12 +18,12 @@ import click
 import pymupdf
 
 from benchmarks.printed_yield import DPI, prints_in
-from hwpgt.hwp.document import Paragraph, Run
+from hwpgt.hwp.document import Paragraph, TextRun
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import printed_runs
 from hwpgt.pdf.document import rasterise
 from hwpgt.pdf.page import read_page
-from hwpgt.render.degradation import WearKind, wear
+from hwpgt.render.degradation import DegradationKind, degrade
 from hwpgt.table import PT_PER_INCH
 from hwpgt.truth.claims import Claim, PlacedCell
 from hwpgt.truth.ink import words_without_ink
@@ -36,7 +36,7 @@ TABLES_PER_PRINT = 3
 SHIFT_PT = 6
 
 
-def with_runs(placed: PlacedCell, runs: list[Run]) -> PlacedCell:
+def with_runs(placed: PlacedCell, runs: list[TextRun]) -> PlacedCell:
     return replace(placed, cell=replace(placed.cell, paragraphs=(Paragraph(tuple(runs)),)))
 
 
@@ -116,13 +116,21 @@ def main(corpus: Path, only: str) -> None:
                         print(f"  missed: {name} in {source}, page {claim.page}")
                     except VerificationError:
                         counts[f"caught: {name}"] += 1
-                for kind in get_args(WearKind):
-                    worn = timed(f"wearing a page: {kind}", wear, pixels, kind, tables, DPI)
+                for kind in get_args(DegradationKind):
+                    degraded = timed(
+                        f"degrading a page: {kind}", degrade, pixels, kind, tables, DPI
+                    )
                     words = [
-                        replace(word, box=worn.carry(word.box.scaled(DPI / PT_PER_INCH)))
+                        replace(word, box=degraded.carry(word.box.scaled(DPI / PT_PER_INCH)))
                         for word in fragment.words
                     ]
-                    lost = timed("checking wear", words_without_ink, worn.pixels, words, worn.clean)
+                    lost = timed(
+                        "checking degraded words",
+                        words_without_ink,
+                        degraded.pixels,
+                        words,
+                        degraded.clean,
+                    )
                     counts[f"outlasts: {kind}"] += not lost
     for name, count in sorted(counts.items()):
         print(f"{name}: {count} of {tables}")

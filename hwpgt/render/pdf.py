@@ -7,7 +7,7 @@ from hwpgt.hwp.document import Document, all_tables
 from hwpgt.pdf.document import join_pdfs
 from hwpgt.render.html import to_html
 from hwpgt.render.pages import lay_out
-from hwpgt.render.primitives import Sheet
+from hwpgt.render.primitives import LaidOutPage
 from hwpgt.render.weasy import html_to_pdf
 from hwpgt.truth.claims import Claim, Rejection
 
@@ -32,8 +32,8 @@ def render_document(document: Document, font_seed: int | None = None) -> Renderi
     parts = []
     page = 0
     for batch in _batches(lay_out(document, font_seed)):
-        for sheet in batch:
-            for table, fragment, cells in sheet.canvas.tables:
+        for laid_out in batch:
+            for table, fragment, cells in laid_out.canvas.tables:
                 claim = Claim(table, fragment, page, cells)
                 if claims.setdefault((id(table), fragment), claim) is not claim:
                     repeats.append(claim)
@@ -47,12 +47,12 @@ def render_document(document: Document, font_seed: int | None = None) -> Renderi
     return Rendering(join_pdfs(parts), list(claims.values()), rejections, repeats)
 
 
-def _batches(sheets: Iterable[Sheet]) -> Iterator[list[Sheet]]:
-    batch: list[Sheet] = []
+def _batches(pages: Iterable[LaidOutPage]) -> Iterator[list[LaidOutPage]]:
+    batch: list[LaidOutPage] = []
     strings = 0
-    for sheet in sheets:
-        batch.append(sheet)
-        strings += len(sheet.canvas.texts)
+    for laid_out in pages:
+        batch.append(laid_out)
+        strings += len(laid_out.canvas.texts)
         if strings >= _STRINGS_PER_BATCH or len(batch) >= _PAGES_PER_BATCH:
             yield batch
             batch, strings = [], 0

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
-from hwpgt.hwp.document import Aside, Document, Drawing, Item, NativeTable, Paragraph, Run
+from hwpgt.hwp.document import Aside, Document, Drawing, Item, NativeTable, Paragraph, TextRun
 from hwpgt.hwp.text import paragraphs_text, printed_runs
 from hwpgt.korean.note_marks import with_raised_characters
 from hwpgt.korean.units import is_named_unit_line, unit_line
@@ -67,7 +67,7 @@ def _tables_in(
                 lead = paragraph.items[:index] if item.placement.inline else paragraph.items
                 yield item, parent, "" if has_table else _visible_text([Paragraph(lead)]) or before
                 has_table = True
-            if not isinstance(item, Run):
+            if not isinstance(item, TextRun):
                 yield from _tables_inside(item, parent)
         text = "" if has_table else _visible_text([paragraph])
         empty = 0 if text else empty + 1

@@ -1,4 +1,4 @@
-from hwpgt.hwp.document import Aside, Run, all_tables
+from hwpgt.hwp.document import Aside, TextRun, all_tables
 from hwpgt.synth.build import cell, document, font, paragraphs, superscript, table
 from hwpgt.truth.context import TableContext, table_contexts
 
@@ -26,7 +26,7 @@ def test_a_unit_that_belongs_to_something_else_is_not_taken():
     assert units(UNIT, "다른 이야기", table(ROWS)) == [""]
     assert units(table([["구분", f"금액 {UNIT}"], *ROWS[1:]])) == [""]
     assert units(table([["구분", "(%)"], *ROWS[1:]])) == [""]
-    assert units(Run(UNIT, font(color="#ffffff")), table(ROWS)) == [""]
+    assert units(TextRun(UNIT, font(color="#ffffff")), table(ROWS)) == [""]
 
 
 def test_a_note_mark_does_not_join_a_caption_s_number():

@@ -1,13 +1,13 @@
 import pytest
 
-from hwpgt.hwp.document import Drawing, Placement, Run, Shape
+from hwpgt.hwp.document import Drawing, Placement, Shape, TextRun
 from hwpgt.synth.build import UNRULED, cell, font, table
 from hwpgt.table import Box
 from hwpgt.truth.kind import native_kind
 
 PICTURE = Drawing(Placement(70, 70), (Shape("picture", Box(0, 0, 70, 70)),))
 INNER = table([["가", "나"], ["1", "2"]])
-HIDDEN = Run("비밀", font(color="#ffffff"))
+HIDDEN = TextRun("비밀", font(color="#ffffff"))
 
 
 def label(text):

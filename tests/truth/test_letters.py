@@ -1,6 +1,6 @@
 import pytest
 
-from hwpgt.hwp.document import Run
+from hwpgt.hwp.document import TextRun
 from hwpgt.pdf.glyphs import Glyph, named_as_shown
 from hwpgt.synth.build import table
 from hwpgt.table import Box
@@ -59,7 +59,7 @@ def test_dots_are_a_leader_only_where_there_is_a_tab():
 
 
 def test_a_stand_in_is_not_taken_for_the_letter_after_it():
-    claimed = table([[[Run("한", stand_in=True), "글 문서"]]])
+    claimed = table([[[TextRun("한", stand_in=True), "글 문서"]]])
     fragment = verified(claim_of(claimed), page_of(claimed))
     assert fragment.table.cells[0].flags == ("symbol",)
     assert [word.text for word in fragment.words] == ["글", "문서"]

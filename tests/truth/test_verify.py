@@ -3,7 +3,7 @@ from dataclasses import replace
 import pymupdf
 import pytest
 
-from hwpgt.hwp.document import Equation, Placement, Run
+from hwpgt.hwp.document import Equation, Placement, TextRun
 from hwpgt.pdf.page import read_page
 from hwpgt.render.fonts import load_font
 from hwpgt.synth.build import UNRULED, cell, font, paragraph, superscript, table
@@ -51,8 +51,8 @@ def test_a_true_claim_gives_its_text_cells_and_tight_words():
         pytest.param(budget("-1,200"), "text_differs", id="a sign that only means the same"),
         pytest.param(budget("△1,2000"), "text_differs", id="one digit more"),
         pytest.param(budget(""), "text_differs", id="blank"),
-        pytest.param(budget(Run("△1,200", WHITE)), "no_ink", id="white on white"),
-        pytest.param(budget(Run("△1,200", font(size_pt=1))), "too_small", id="specks"),
+        pytest.param(budget(TextRun("△1,200", WHITE)), "no_ink", id="white on white"),
+        pytest.param(budget(TextRun("△1,200", font(size_pt=1))), "too_small", id="specks"),
     ],
 )
 def test_a_page_that_shows_something_else_is_refused(printed, reason):
@@ -60,8 +60,8 @@ def test_a_page_that_shows_something_else_is_refused(printed, reason):
 
 
 def test_white_text_whose_dark_fill_is_not_drawn_is_refused():
-    claimed = budget(cell(Run("제목", WHITE), fill="#336699"))
-    assert refusal(claim_of(claimed), page_of(budget(Run("제목", WHITE)))) == "no_ink"
+    claimed = budget(cell(TextRun("제목", WHITE), fill="#336699"))
+    assert refusal(claim_of(claimed), page_of(budget(TextRun("제목", WHITE)))) == "no_ink"
 
 
 @pytest.mark.parametrize(("family", "shown"), [("NanumGothic", "₩500"), ("UnBatang", "\\500")])
@@ -190,7 +190,7 @@ def test_text_that_the_pixels_lack_is_refused():
 
 
 def test_text_with_too_few_pixels_is_refused():
-    small = budget(Run("12", font(size_pt=5)))
+    small = budget(TextRun("12", font(size_pt=5)))
     page = page_of(small)
     assert verified(claim_of(small), page).table.cells[3].text == "12"
     with pytest.raises(VerificationError, match="too_small"):
@@ -234,7 +234,7 @@ def test_a_merge_that_the_page_does_not_show_is_refused():
 
 
 def test_a_bar_an_underline_or_a_white_line_does_not_divide_a_cell():
-    claimed = budget(Run("12", replace(font(), underline=True)), "")
+    claimed = budget(TextRun("12", replace(font(), underline=True)), "")
     page = page_of(claimed)
     page.draw_line((20, 50), (100, 50), width=5)
     page.draw_line((160, 20), (160, 40), color=(1, 1, 1))
@@ -250,15 +250,15 @@ def test_a_table_that_shows_nothing_is_refused():
 @pytest.mark.parametrize(
     ("content", "shown"),
     [
-        ([Run("0", WHITE), "0.5"], "0.5"),
-        (["1.5", Run("0", WHITE)], "1.5"),
-        (["10", Run(",", WHITE), "20"], "10 20"),
-        (Run("비밀", WHITE), ""),
-        (["12", Run("①", WHITE, stand_in=True)], "12"),
-        (["합계", Run("메모", font(size_pt=1))], "합계"),
-        (cell(Run("비밀", font(color="#336699")), fill="#336699"), ""),
-        (cell(Run("제목", WHITE), fill="#336699"), "제목"),
-        (Run("노랑", font(color="#ffff00")), "노랑"),
+        ([TextRun("0", WHITE), "0.5"], "0.5"),
+        (["1.5", TextRun("0", WHITE)], "1.5"),
+        (["10", TextRun(",", WHITE), "20"], "10 20"),
+        (TextRun("비밀", WHITE), ""),
+        (["12", TextRun("①", WHITE, stand_in=True)], "12"),
+        (["합계", TextRun("메모", font(size_pt=1))], "합계"),
+        (cell(TextRun("비밀", font(color="#336699")), fill="#336699"), ""),
+        (cell(TextRun("제목", WHITE), fill="#336699"), "제목"),
+        (TextRun("노랑", font(color="#ffff00")), "노랑"),
     ],
 )
 def test_text_that_the_document_hides_is_not_in_the_label(content, shown):
@@ -268,26 +268,26 @@ def test_text_that_the_document_hides_is_not_in_the_label(content, shown):
 
 
 def test_white_text_on_a_dark_page_is_in_the_label():
-    claimed = budget(Run("제목", WHITE))
+    claimed = budget(TextRun("제목", WHITE))
     page = page_of(claimed)
     page.draw_rect((100, 40, 180, 60), color=None, fill=(0.2, 0.2, 0.5), overlay=False)
     assert verified(claim_of(claimed), page).table.cells[3].text == "제목"
 
 
 def test_hidden_text_that_an_outline_gives_away_is_refused():
-    claimed = budget(Run("비밀", WHITE))
+    claimed = budget(TextRun("비밀", WHITE))
     page = page_of(claimed)
     write(page, 104, 54, "비밀", render_mode=1)
     assert refusal(claim_of(claimed), page) == "hidden_text_shows"
 
 
 def test_text_too_faint_to_call_shown_or_hidden_is_refused():
-    faint = budget(Run("12", font(color="#eeeeee")))
+    faint = budget(TextRun("12", font(color="#eeeeee")))
     assert refusal(claim_of(faint), page_of(faint)) == "no_ink"
 
 
 def test_superscripts_follow_the_text_that_is_left():
-    claimed = budget([Run("00", WHITE), "304.0", superscript("6)")])
+    claimed = budget([TextRun("00", WHITE), "304.0", superscript("6)")])
     amount = verified(claim_of(claimed), page_of(claimed)).table.cells[3]
     assert (amount.text, amount.superscripts) == ("304.06)", ((5, 7),))
 

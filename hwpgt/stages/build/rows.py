@@ -40,7 +40,7 @@ from hwpgt.pdf.document import (
     rasterise,
 )
 from hwpgt.pdf.page import PageCache, PdfPage
-from hwpgt.render.degradation import WearKind, Worn, wear
+from hwpgt.render.degradation import DegradationKind, DegradedPage, degrade
 from hwpgt.render.pdf import render_document
 from hwpgt.stages.build.settings import LabelJob, unchanged_bytes, variant_kind
 from hwpgt.table import PT_PER_INCH, Box, Table, Word
@@ -229,9 +229,9 @@ class _PageViews:
             others = [dpi for dpi in _OTHER_RESOLUTIONS if dpi != settings.dpi]
             return self._at(others[seed % len(others)])
         clean = self._at(settings.dpi)
-        if clean.pixels is None or kind not in get_args(WearKind):
+        if clean.pixels is None or kind not in get_args(DegradationKind):
             return clean
-        degraded = wear(clean.pixels, cast(WearKind, kind), seed, clean.dpi)
+        degraded = degrade(clean.pixels, cast(DegradationKind, kind), seed, clean.dpi)
 
         def to_px(box_pt: Box) -> Box:
             return degraded.carry(clean.to_px(box_pt))
@@ -268,7 +268,9 @@ class _PageViews:
             return error
 
 
-def _still_legible(outcome: Outcome, degraded: Worn, to_px: Callable[[Box], Box]) -> Outcome:
+def _still_legible(
+    outcome: Outcome, degraded: DegradedPage, to_px: Callable[[Box], Box]
+) -> Outcome:
     claim, fragment = outcome
     if isinstance(fragment, VerificationError):
         return outcome

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hwpgt.hwp.document import NativeCell, Paragraph, Run
+from hwpgt.hwp.document import NativeCell, Paragraph, TextRun
 from hwpgt.hwp.styles import SHARE_BEFORE
 from hwpgt.korean.folding import unsigned
 from hwpgt.pdf.rules import Rule
@@ -481,5 +481,5 @@ def _shift_pt(
 
 def _has_text(paragraph: Paragraph) -> bool:
     return bool(paragraph.marker) or any(
-        isinstance(item, Run) and item.text.strip() for item in paragraph.items
+        isinstance(item, TextRun) and item.text.strip() for item in paragraph.items
     )

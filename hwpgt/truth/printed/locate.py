@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.hwp.document import Document, Paragraph, Run, paragraphs_of
+from hwpgt.hwp.document import Document, Paragraph, TextRun, paragraphs_of
 from hwpgt.hwp.styles import PageSetup, Script
 from hwpgt.hwp.text import cell_text, printed_runs
 from hwpgt.korean.folding import letters_of, unsigned
@@ -146,7 +146,7 @@ def _texts(paragraphs: Iterable[Paragraph]) -> Iterator[str]:
         if paragraph.marker:
             yield paragraph.marker.text
         for item in paragraph.items:
-            if isinstance(item, Run):
+            if isinstance(item, TextRun):
                 yield item.text
             else:
                 yield from _texts(paragraphs_of(item))
