@@ -19,10 +19,10 @@ from PIL import Image
 from hwpgt.dataset.runs.info import Selection, Track
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.store import ORIGINAL, Dataset
-from hwpgt.parsers.base import Parsed
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.parsers.plugins.img2table_peer import Img2Table
 from hwpgt.stages.predict import predict
+from hwpgt.table import Parsed
 
 PARSERS = ("hwpgt", "tatr", "img2table")
 PARTS: dict[str, tuple[Track, str]] = {
@@ -82,7 +82,7 @@ def sample_images(dataset: Path, size: int) -> list[bytes]:
 
 
 def speed(parser: str, images: list[bytes], options: ParserOptions) -> dict[str, str]:
-    """Counts decoding the images and Tesseract's processes, but not loading or warming up."""
+    """Time the parser, with decoding and Tesseract's processes but not loading or warming up."""
     # A plug-in's own process would hide its time and memory from this one.
     engine = Img2Table() if parser == "img2table" else load_parser(parser, options)
     engine.parse_crops(_decoded(images if options.device == "cuda" else images[:1]))

@@ -16,9 +16,9 @@ from hwpgt.provenance import TrainingRecord
 
 RUN_NAME = "training.json"
 EXAMPLES_NAME = "examples"
-"""Both are in the folder that training wrote."""
+"""A training run writes its settings and its cache of examples under these two names."""
 
-# It is a tensor of JSON bytes, since safetensors limits the size of metadata.
+# The record is a tensor of JSON bytes, since safetensors limits the size of metadata.
 _RECORD_KEY = "trained_on"
 # The digests of the parsers and extractors that were shipped without a record.
 _RELEASED = frozenset({"4fae76533ea7", "966a7dd7bdcf", "b9072acf542d", "1928787de88f"})
@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     tensors: dict[str, Tensor]
     metadata: dict[str, str]
     digest: str
-    """It is of all but the record, which changes no answer."""
+    """This hashes all but the record, which changes no answer."""
     trained_on: TrainingRecord
 
 
@@ -38,13 +38,18 @@ def weights_bytes(
     trained_on: TrainingRecord,
     metadata: dict[str, str] | None = None,
 ) -> bytes:
+    """Return the bytes of a weights file that holds the tensors and the record."""
     record = bytearray(json.dumps(trained_on.to_dict()).encode())
     stored = {**tensors, _RECORD_KEY: torch.frombuffer(record, dtype=torch.uint8)}
     return safetensors.torch.save(stored, metadata)
 
 
 def read_weights(path: Path, shipped: Path) -> Weights:
-    """`shipped` is the package's own file for this network, where training starts by default."""
+    """Read a weights file.
+
+    `shipped` is the package's own file for this network. Weights with no record inherit its record,
+    since training starts there by default.
+    """
     with safe_open(path, "pt") as file:
         metadata = file.metadata()
     tensors = safetensors.torch.load_file(path)
@@ -59,7 +64,7 @@ def read_weights(path: Path, shipped: Path) -> Weights:
 
 
 def _recovered(path: Path, shipped: TrainingRecord) -> TrainingRecord:
-    """What the folder tells of weights from before 0.4.0. Where it is silent, assume the worst."""
+    """Work out the record of weights from before 0.4.0, assuming the worst where unknown."""
     unknown = shipped | TrainingRecord(suspect_splits=frozenset({"train"}))
     try:
         run = dict(json.loads(path.with_name(RUN_NAME).read_bytes()))

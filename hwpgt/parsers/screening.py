@@ -1,8 +1,14 @@
 """Read a user's image, which may be a whole page, lie sideways, or hold no table at all.
 
+1. Decide whether the image is a page or the crop of one table.
+2. Parse it. If the words are unsure, try it turned.
+3. Set aside what is illegible or looks like a chart.
+
 The default parser's confidence is the evidence, whichever parser then gives the tables.
 A dataset's images are known to be upright tables or pages, so `predict` does none of this.
 """
+
+from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,123 +23,63 @@ import numpy as np
 from PIL.Image import Image
 from PIL.Image import new as new_image
 
-from hwpgt.parsers.base import Parsed, Parser, ReadWord
+from hwpgt.parsers.base import Parser
 from hwpgt.parsers.neural.preprocess import text_height_px
 from hwpgt.parsers.pages import crop_box, is_grid, joined, parse_detected
-from hwpgt.table import Box
+from hwpgt.table import Box, Parsed, ReadWord
 
-# MERGED parsers.legibility
-# Whether what the default parser read is a table, a chart, or guesses at illegible ink.
+# Pages. Paper has a shape from US Letter to US Legal.
+_PAPER_ASPECTS = (1.25, 1.7)
+_MIN_PAGE_PX = 700
+# The long side is at least this many text heights. A4 has 100 of 10 pt.
+_MIN_PAGE_TH = 55
+# A margin is blank between these shares of a side. Further out, a scanner leaves its shadow.
+_MARGIN_SHARES = (0.015, 0.035)
+_STRAY_INK_SHARE = 0.002
+_MIN_DESK_SHARE = 0.9
+_MIN_INK_CONTRAST_LEVEL = 50
+_MIN_PAPER_MARGINS = 3
+# An image of another shape is a page if it has these margins, and these words outside its tables.
+_MIN_PART_MARGINS = 2
+_MIN_PROSE_WORDS = 30
 
+# Turning. The turns are clockwise, with the commonest first.
+_TURNS_DEGREES = (90, 270, 180)
+_MIN_UPRIGHT_CONFIDENCE = 0.85
+# A turned image is taken only if it gives this many legible letters, and so many times more.
+_MIN_LETTERS = 4
+_MIN_GAIN = 1.5
+# A page is tried on a square of this share of its long side, which is chosen on a thumbnail.
+_SAMPLE_SHARE = 0.3
+_THUMBNAIL_PX = 1000
+_SAME_PLACE_SHARE = 0.5
 
-Fault = Literal["illegible", "chart"]
+# Legibility. The mean confidence of clean prints is 0.97 or more, and of turned ones about 0.5.
+_MIN_LEGIBLE_CONFIDENCE = 0.7
+_MIN_CLEAR_CONFIDENCE = 0.95
+_SURE_CONFIDENCE = 0.9
 
-# Of the words' mean confidence. Clean prints give 0.97 or more, and turned ones about 0.5.
-MIN_LEGIBLE = 0.7
-MIN_CLEAR = 0.95
-
-_SURE = 0.9
-# Shares of the area of all words.
-_MAX_SCRIBBLE = 0.3
-_MAX_SCRIBBLE_BESIDE_AXIS = 0.03
+# Charts. Unsure symbols may have at most these shares of the area of a table's words.
+_MAX_SCRIBBLE_SHARE = 0.3
+_MAX_SCRIBBLE_SHARE_BESIDE_AXIS = 0.03
 _MIN_CHART_WORDS = 12
 _MIN_TICKS = 4
 _TICK = re.compile(r"(-?[0-9][0-9,]{0,14}(?:\.[0-9]{1,4})?)%?-?")
 _ROUND_STEPS = ((1,), (2,), (2, 5), (5,))
 
-
-def confidence(words: Sequence[ReadWord]) -> float:
-    """The words' mean confidence. A blank grid holds no guess, and gives 1."""
-    return fmean(word.confidence for word in words) if words else 1
-
-
-def legible_letters(words: Sequence[ReadWord]) -> int:
-    """How many letters and digits are in the words that were read for sure."""
-    return sum(char.isalnum() for word in words if word.confidence >= _SURE for char in word.text)
+_Fault = Literal["illegible", "chart"]
+_FAULT_TEXTS: dict[_Fault, str] = {
+    "illegible": "is illegible, or a picture",
+    "chart": "looks like a chart or a picture",
+}
 
 
-def fault_of(words: Sequence[ReadWord]) -> Fault | None:
-    """Why these words are not those of a table, if they are not."""
-    if confidence(words) < MIN_LEGIBLE:
-        return "illegible"
-    axes = list(_axes(words))
-    if any(axis.stands_alone for axis in axes):
-        return "chart"
-    if confidence(words) >= MIN_CLEAR or len(words) < _MIN_CHART_WORDS:
-        return None
-    limit = _MAX_SCRIBBLE_BESIDE_AXIS if axes else _MAX_SCRIBBLE
-    return "chart" if _scribble_share(words) > limit else None
+class ScreeningParser(Protocol):
+    """The default parser's two steps, for which its confidences have been measured."""
 
+    def parse_crops(self, images: Sequence[Image]) -> list[Parsed]: ...
 
-def _scribble_share(words: Sequence[ReadWord]) -> float:
-    """Bars, curves and ticks are read as unsure symbols, and poor print as unsure letters."""
-    scribbles = (
-        word
-        for word in words
-        if word.confidence < _SURE and 2 * sum(map(str.isalnum, word.text)) <= len(word.text)
-    )
-    return sum(word.box.area for word in scribbles) / (sum(word.box.area for word in words) or 1)
-
-
-class _Tick(NamedTuple):
-    box: Box
-    value: Decimal
-
-
-class _Axis(NamedTuple):
-    stands_alone: bool
-    """Most ticks have no word in line with them, as a table's cells would in their rows."""
-
-
-def _axes(words: Sequence[ReadWord]) -> Iterator[_Axis]:
-    """Each run of round numbers that rise in equal steps, upwards or along the lower half."""
-    ticks = [
-        _Tick(word.box, Decimal(found[1].replace(",", "")))
-        for word in words
-        if (found := _TICK.fullmatch(word.text))
-    ]
-    if len(ticks) < _MIN_TICKS:
-        return
-    boxes = [word.box for word in words if any(map(str.isalnum, word.text))]
-    yield from _upright_axes(ticks, boxes)
-    middle = Box.around(boxes).centre[1]
-    low_ticks = [_Tick(_stood_up(box), value) for box, value in ticks if box.y0 > middle]
-    yield from _upright_axes(low_ticks, list(map(_stood_up, boxes)))
-
-
-def _stood_up(box: Box) -> Box:
-    """Turned so that left to right becomes bottom to top."""
-    return Box(box.y0, -box.x1, box.y1, -box.x0)
-
-
-def _upright_axes(ticks: list[_Tick], words: list[Box]) -> Iterator[_Axis]:
-    upwards = sorted(ticks, key=lambda tick: -tick.box.y0)
-    seen: set[_Tick] = set()
-    for anchor in (tick for tick in upwards if tick not in seen):
-        column = [tick for tick in upwards if tick.box.x0 <= anchor.box.centre[0] <= tick.box.x1]
-        seen.update(column)
-        for step, pairs in groupby(pairwise(column), lambda pair: pair[1].value - pair[0].value):
-            run = {tick for pair in pairs for tick in pair}
-            is_round = step > 0 and step.normalize().as_tuple().digits in _ROUND_STEPS
-            if is_round and len(run) >= _MIN_TICKS and all(t.value % step == 0 for t in run):
-                # Years and serial numbers rise by 1 too, but not from 0.
-                if step == 1 and min(tick.value for tick in run) > 0:
-                    continue
-                n_alone = sum(not any(_in_line(t.box, word) for word in words) for t in run)
-                yield _Axis(2 * n_alone > len(run))
-
-
-def _in_line(tick: Box, word: Box) -> bool:
-    shared = min(tick.y1, word.y1) - max(tick.y0, word.y0)
-    return word != tick and shared > min(tick.height, word.height) / 2
-
-
-# MERGED parsers.turning
-# Quarter turns of an image, and the way back for the boxes that were found on it.
-
-
-TURNS = (90, 270, 180)
-"""In degrees clockwise, the commonest first."""
+    def find_tables(self, page: Image) -> list[Box]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,7 +91,7 @@ class View:
     parsed: Parsed
 
     def source_box(self, box: Box) -> Box:
-        """Where a box of this view lies in the image as it was given."""
+        """Return where a box of this view lies in the image as it was given."""
         width, height = self.image.size
         for _ in range(self.rotation // 90):
             box = Box(box.y0, width - box.x1, box.y1, width - box.x0)
@@ -153,7 +99,7 @@ class View:
         return Box(*(round(side, 1) for side in box)) if self.rotation else box
 
     def in_source(self) -> Parsed:
-        """The answer with all its boxes in the image as it was given."""
+        """Return the answer with all its boxes in the image as it was given."""
         tables = (
             replace(
                 table,
@@ -166,70 +112,24 @@ class View:
         return replace(self.parsed, tables=tuple(tables), words=tuple(words))
 
 
-def turned(image: Image, rotation: int) -> Image:
-    return image.rotate(-rotation, expand=True) if rotation else image
-
-
-# MERGED parsers.screening
-# Read a user's image, which may be a whole page, lie sideways, or hold no table at all.
-#
-# The default parser's confidence is the evidence, whichever parser then gives the tables.
-# A dataset's images are known to be upright tables or pages, so `predict` does none of this.
-
-
-_MIN_UPRIGHT_CONFIDENCE = 0.85
-# A turned image is taken only if it gives this many legible letters, and so many times more.
-_MIN_LETTERS = 4
-_MIN_GAIN = 1.5
-_SAME_PLACE_SHARE = 0.5
-
-_PAPER_ASPECTS = (1.25, 1.7)
-"""From US Letter to US Legal."""
-_MIN_PAGE_PX = 700
-_MIN_PAGE_LINES = 55
-"""Text heights in the long side. A4 has 100 of 10 pt."""
-_MARGIN_SHARES = (0.015, 0.035)
-"""The strip of each side that must be blank. Further out, a scanner leaves its shadow."""
-_SHEET_MARGINS = 3
-_PART_MARGINS = 2
-_MIN_DESK_SHARE = 0.9
-_STRAY_INK_SHARE = 0.002
-_MIN_INK_CONTRAST = 50
-_MIN_PROSE_WORDS = 30
-_THUMBNAIL_PX = 1000
-_SAMPLE_SHARE = 0.3
-"""Of a page's long side."""
-
-_FAULT_TEXTS: dict[Fault, str] = {
-    "illegible": "is illegible, or a picture",
-    "chart": "looks like a chart or a picture",
-}
-
-
-class Reader(Protocol):
-    """The default parser's two steps, for which its confidences have been measured."""
-
-    def parse_crops(self, images: Sequence[Image]) -> list[Parsed]: ...
-
-    def find_tables(self, page: Image) -> list[Box]: ...
-
-
 @dataclass(frozen=True, slots=True)
 class Junk:
+    """A part that could be taken for a table and is none, with its box in the image as given."""
+
     box: Box
-    """In the image as it was given."""
     description: str
 
 
 @dataclass(frozen=True, slots=True)
 class Screened:
+    """What was found in one image."""
+
     views: tuple[View, ...]
-    """One for each way up that tables lie, the fullest first. There is always one."""
+    """There is a view for each way up that tables lie, the fullest first, and at least one."""
     is_page: bool
     junk: tuple[Junk, ...] = ()
-    """What could be taken for a table, and is none."""
     notes: tuple[str, ...] = ()
-    """Why a table may have been missed."""
+    """These say why a table may have been missed."""
 
     @property
     def parsed(self) -> Parsed:
@@ -237,24 +137,26 @@ class Screened:
         return joined([view.in_source() for view in self.views])
 
 
-def screen(reader: Reader, images: Sequence[Image], are_pages: Sequence[bool]) -> list[Screened]:
+def screen(
+    parser: ScreeningParser, images: Sequence[Image], are_pages: Sequence[bool]
+) -> list[Screened]:
     """Read each image. One that is not said to be a page may still turn out to be one."""
     as_page = [said or _is_paper(image) for image, said in zip(images, are_pages, strict=True)]
     crops = [image for image, is_page in zip(images, as_page, strict=True) if not is_page]
-    answers = iter(reader.parse_crops(crops))
+    answers = iter(parser.parse_crops(crops))
     return [
-        _page(reader, image) if is_page else _crop(reader, View(image, 0, next(answers)))
+        _page(parser, image) if is_page else _crop(parser, View(image, 0, next(answers)))
         for image, is_page in zip(images, as_page, strict=True)
     ]
 
 
 def unscreened(image: Image, is_page: bool) -> Screened:
-    """The image as it is, for `reread` to give to a parser."""
+    """Wrap the image as it is, for `reread` to give to a parser."""
     return Screened((View(image, 0, Parsed()),), is_page)
 
 
 def reread(parser: Parser, screened: Sequence[Screened], keep_junk: bool) -> list[Screened]:
-    """Another parser's tables, from the images turned as the screening found them."""
+    """Get another parser's tables from the images, turned as the screening found them."""
     answers = {}
     for is_page, parse in ((False, parser.parse_crops), (True, parser.parse_pages)):
         images = [view.image for one in screened if one.is_page == is_page for view in one.views]
@@ -284,18 +186,18 @@ def _reread(view: View, parsed: Parsed, screened: Screened, keep_junk: bool) -> 
 
 
 def doubts(parsed: Parsed) -> list[str]:
-    """A line for each table that was read, but not with confidence."""
+    """Return a warning for each table that was read, but not with confidence."""
     lines = []
     for index, table in enumerate(parsed.tables):
         if not any(cell.text for cell in table.cells):
             lines.append(f"table {index + 1} has no text that could be read")
-        elif confidence(_words_of(parsed, index)) < MIN_CLEAR:
+        elif _mean_confidence(_words_of(parsed, index)) < _MIN_CLEAR_CONFIDENCE:
             lines.append(f"table {index + 1} is hard to read, so check its values")
     return lines
 
 
 def _with_tables(parsed: Parsed, indices: Sequence[int]) -> Parsed:
-    """The answer with only these of its tables."""
+    """Return the answer with only these of its tables."""
     words = (replace(w, table=indices.index(w.table)) for w in parsed.words if w.table in indices)
     return replace(parsed, tables=tuple(parsed.tables[i] for i in indices), words=tuple(words))
 
@@ -308,59 +210,112 @@ def _words_of(parsed: Parsed, table: int) -> list[ReadWord]:
     return [word for word in parsed.words if word.table == table]
 
 
-def _crop(reader: Reader, given: View) -> Screened:
-    view = _upright(reader, given)
-    if _has_prose_around_tables(reader, view):
-        return _page(reader, given.image)
-    if not (fault := fault_of(view.parsed.words)):
+# 1. Page or crop
+
+
+def _is_paper(image: Image) -> bool:
+    """Tell whether the image has the shape, the margins and the small type of a whole page."""
+    short_px, long_px = sorted(image.size)
+    if long_px < _MIN_PAGE_PX or not _PAPER_ASPECTS[0] <= long_px / short_px <= _PAPER_ASPECTS[1]:
+        return False
+    ink = _ink(image)
+    return _count_margins(ink) >= _MIN_PAPER_MARGINS and long_px >= _MIN_PAGE_TH * text_height_px(
+        ink
+    )
+
+
+def _has_prose_around_tables(parser: ScreeningParser, view: View) -> bool:
+    """Tell whether this is a part of a page, or a page of an unusual shape."""
+    words = view.parsed.words
+    # A tight crop is one table, though detection would leave out the prose of many a form.
+    if len(words) < _MIN_PROSE_WORDS or _count_margins(_ink(view.image)) < _MIN_PART_MARGINS:
+        return False
+    boxes = parser.find_tables(view.image)
+    return bool(boxes) and len(_outside(words, boxes)) >= _MIN_PROSE_WORDS
+
+
+def _outside(words: Sequence[ReadWord], boxes: Sequence[Box]) -> list[ReadWord]:
+    return [word for word in words if not any(box.holds(*word.box.centre) for box in boxes)]
+
+
+def _ink(image: Image) -> np.ndarray:
+    gray = np.asarray(image.convert("L"))
+    return np.asarray(gray < np.median(gray[::4, ::4]) - _MIN_INK_CONTRAST_LEVEL, np.uint8)
+
+
+def _count_margins(ink: np.ndarray) -> int:
+    """Count the sides that are blank, or dark all along like the desk in a photo."""
+    count = 0
+    for profile in (ink.mean(0), ink.mean(1)):
+        start, end = (round(share * len(profile)) for share in _MARGIN_SHARES)
+        for side in (profile, profile[::-1]):
+            strip = side[start : end + 1]
+            is_blank = strip.sum() < _STRAY_INK_SHARE * profile.sum()
+            count += bool(is_blank or strip.mean() > _MIN_DESK_SHARE)
+    return count
+
+
+# 2. Parsing and turning
+
+
+def _crop(parser: ScreeningParser, given: View) -> Screened:
+    view = _upright(parser, given)
+    if _has_prose_around_tables(parser, view):
+        return _page(parser, given.image)
+    if not (fault := _fault_of(view.parsed.words)):
         return Screened((view,), is_page=False)
     junk = Junk(Box(0, 0, *given.image.size), f"the image {_FAULT_TEXTS[fault]}")
     return Screened((replace(given, parsed=Parsed()),), is_page=False, junk=(junk,))
 
 
-def _upright(reader: Reader, given: View) -> View:
-    """The image as it is, unless it reads clearly better when turned."""
-    best, least = given, max(_MIN_GAIN * legible_letters(given.parsed.words), _MIN_LETTERS)
-    for rotation in TURNS:
+def _upright(parser: ScreeningParser, given: View) -> View:
+    """Keep the image as it is, unless it reads clearly better when turned."""
+    best, least = given, max(_MIN_GAIN * _legible_letters(given.parsed.words), _MIN_LETTERS)
+    for rotation in _TURNS_DEGREES:
         if not _may_be_turned(best.parsed.words):
             break
-        image = turned(given.image, rotation)
-        [parsed] = reader.parse_crops([image])
-        if (letters := legible_letters(parsed.words)) >= least and not fault_of(parsed.words):
+        image = _turned(given.image, rotation)
+        [parsed] = parser.parse_crops([image])
+        if (letters := _legible_letters(parsed.words)) >= least and not _fault_of(parsed.words):
             best, least = View(image, rotation, parsed), letters
     return best
 
 
 def _may_be_turned(words: Sequence[ReadWord]) -> bool:
-    return confidence(words) < _MIN_UPRIGHT_CONFIDENCE or bool(fault_of(words))
+    return _mean_confidence(words) < _MIN_UPRIGHT_CONFIDENCE or bool(_fault_of(words))
+
+
+def _turned(image: Image, rotation: int) -> Image:
+    return image.rotate(-rotation, expand=True) if rotation else image
 
 
 @dataclass(frozen=True, slots=True)
 class _Found:
+    """A table of a view, with its box in the image as it was given."""
+
     view: View
     index: int
     box: Box
-    """In the image as it was given."""
     words: list[ReadWord]
 
 
-def _page(reader: Reader, image: Image) -> Screened:
-    views = [View(image, 0, _tables_on(reader, image))]
+def _page(parser: ScreeningParser, image: Image) -> Screened:
+    views = [View(image, 0, _tables_on(parser, image))]
     found, notes = [], []
     turned_parts: dict[int, list[Box]] = {}
     for table in _found_in(views[0]):
-        if _may_be_turned(table.words) and (turn := _sample(reader, image, table.box).rotation):
+        if _may_be_turned(table.words) and (turn := _sample(parser, image, table.box).rotation):
             turned_parts.setdefault(turn, []).append(table.box)
         else:
             found.append(table)
-    # The finder expects upright text, and may see nothing at all on a page that is not.
+    # Detection expects upright text, and may see nothing at all on a page that is not.
     if not turned_parts and not any(map(_is_clear, found)):
-        sample = _sample(reader, image, _densest_square(image))
+        sample = _sample(parser, image, _densest_square(image))
         if sample.rotation:
             turned_parts[sample.rotation] = []
-        elif not found and fault_of(sample.parsed.words):
+        elif not found and _fault_of(sample.parsed.words):
             notes.append("no table was found, but part of the page is illegible, or a picture")
-    views += [_turned_view(reader, image, turn, boxes) for turn, boxes in turned_parts.items()]
+    views += [_turned_view(parser, image, turn, boxes) for turn, boxes in turned_parts.items()]
     tables, junk = _sorted_out([*found, *(t for view in views[1:] for t in _found_in(view))])
     if turned_parts and not any(table.view.rotation for table in tables):
         notes.append("text lies sideways or upside down, and no table was found in it")
@@ -370,26 +325,29 @@ def _page(reader: Reader, image: Image) -> Screened:
         for view in views
         if (own := [table.index for table in tables if table.view is view]) or view.parsed.error
     ]
-    kept.sort(key=lambda view: -legible_letters(view.parsed.words))
+    kept.sort(key=lambda view: -_legible_letters(view.parsed.words))
     nothing = replace(views[-1], parsed=Parsed())
     return Screened(tuple(kept or [nothing]), True, tuple(junk), tuple(notes))
 
 
-def _tables_on(reader: Reader, page: Image) -> Parsed:
-    return parse_detected([page], reader.find_tables, reader.parse_crops)[0]
+def _tables_on(parser: ScreeningParser, page: Image) -> Parsed:
+    return parse_detected([page], parser.find_tables, parser.parse_crops)[0]
 
 
-def _turned_view(reader: Reader, image: Image, rotation: int, parts: list[Box]) -> View:
-    """The tables of the turned page, or of these parts alone if the rest stands another way."""
-    page = turned(image, rotation)
-    view = View(page, rotation, _tables_on(reader, page))
-    if not parts or confidence(_outside(view.in_source().words, parts)) >= MIN_LEGIBLE:
+def _turned_view(parser: ScreeningParser, image: Image, rotation: int, parts: list[Box]) -> View:
+    """Read the turned page, or these parts alone if the rest stands another way."""
+    page = _turned(image, rotation)
+    view = View(page, rotation, _tables_on(parser, page))
+    if (
+        not parts
+        or _mean_confidence(_outside(view.in_source().words, parts)) >= _MIN_LEGIBLE_CONFIDENCE
+    ):
         return view
     alone = new_image("RGB", image.size, "white")
     for part in parts:
         box = crop_box(part, image)
         alone.paste(image.crop(box), (int(box.x0), int(box.y0)))
-    return replace(view, parsed=_tables_on(reader, turned(alone, rotation)))
+    return replace(view, parsed=_tables_on(parser, _turned(alone, rotation)))
 
 
 def _found_in(view: View) -> list[_Found]:
@@ -401,20 +359,20 @@ def _found_in(view: View) -> list[_Found]:
 
 
 def _is_clear(table: _Found) -> bool:
-    return legible_letters(table.words) >= _MIN_LETTERS and not _may_be_turned(table.words)
+    return _legible_letters(table.words) >= _MIN_LETTERS and not _may_be_turned(table.words)
 
 
 def _sorted_out(found: list[_Found]) -> tuple[list[_Found], list[Junk]]:
-    """The tables and the junk. Of two views of one place, the more legible counts."""
+    """Part the tables from the junk. Of two views of one place, the more legible counts."""
     taken: list[_Found] = []
     tables, junk = [], []
-    for one in sorted(found, key=lambda f: (bool(fault_of(f.words)), -legible_letters(f.words))):
+    for one in sorted(found, key=lambda f: (bool(_fault_of(f.words)), -_legible_letters(f.words))):
         if any(
             other.view is not one.view and _in_same_place(one.box, other.box) for other in taken
         ):
             continue
         taken.append(one)
-        if fault := fault_of(one.words):
+        if fault := _fault_of(one.words):
             place = [round(side) for side in one.box]
             junk.append(Junk(one.box, f"the part at {place} {_FAULT_TEXTS[fault]}"))
         elif is_grid(one.view.parsed.tables[one.index]):
@@ -422,14 +380,14 @@ def _sorted_out(found: list[_Found]) -> tuple[list[_Found], list[Junk]]:
     return tables, junk
 
 
-def _sample(reader: Reader, page: Image, box: Box) -> View:
-    """A part of a page, read the way up that suits it."""
+def _sample(parser: ScreeningParser, page: Image, box: Box) -> View:
+    """Read a part of a page, the way up that suits it."""
     part = page.crop(crop_box(box, page))
-    return _upright(reader, View(part, 0, reader.parse_crops([part])[0]))
+    return _upright(parser, View(part, 0, parser.parse_crops([part])[0]))
 
 
 def _densest_square(page: Image) -> Box:
-    """The square with the most edges, which text has more of than rules and fills do."""
+    """Find the square with the most edges, which text has more of than rules and fills do."""
     gray = np.asarray(page.convert("L").reduce(max(max(page.size) // _THUMBNAIL_PX, 1)))
     side = max(round(_SAMPLE_SHARE * max(gray.shape)), 1)
     edges = cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
@@ -438,43 +396,96 @@ def _densest_square(page: Image) -> Box:
     return Box(x, y, x, y).grown(side / 2 + 1).scaled(page.width / gray.shape[1])
 
 
-def _is_paper(image: Image) -> bool:
-    """Whether the image has the shape, the margins and the small type of a sheet."""
-    short_px, long_px = sorted(image.size)
-    if long_px < _MIN_PAGE_PX or not _PAPER_ASPECTS[0] <= long_px / short_px <= _PAPER_ASPECTS[1]:
-        return False
-    ink = _ink(image)
-    return _count_margins(ink) >= _SHEET_MARGINS and long_px >= _MIN_PAGE_LINES * text_height_px(
-        ink
+# 3. Legibility and charts
+
+
+def _mean_confidence(words: Sequence[ReadWord]) -> float:
+    """Return the words' mean confidence. A blank grid holds no guess, and gives 1."""
+    return fmean(word.confidence for word in words) if words else 1
+
+
+def _legible_letters(words: Sequence[ReadWord]) -> int:
+    """Count the letters and digits in the words that were recognised for sure."""
+    return sum(
+        char.isalnum()
+        for word in words
+        if word.confidence >= _SURE_CONFIDENCE
+        for char in word.text
     )
 
 
-def _has_prose_around_tables(reader: Reader, view: View) -> bool:
-    """Whether this is a part of a page, or a page of an unusual shape."""
-    words = view.parsed.words
-    # A tight crop is one table, though the finder would leave out the prose of many a form.
-    if len(words) < _MIN_PROSE_WORDS or _count_margins(_ink(view.image)) < _PART_MARGINS:
-        return False
-    boxes = reader.find_tables(view.image)
-    return bool(boxes) and len(_outside(words, boxes)) >= _MIN_PROSE_WORDS
+def _fault_of(words: Sequence[ReadWord]) -> _Fault | None:
+    """Return why these words are not those of a table, if they are not."""
+    if _mean_confidence(words) < _MIN_LEGIBLE_CONFIDENCE:
+        return "illegible"
+    axes = list(_axes(words))
+    if any(axis.stands_alone for axis in axes):
+        return "chart"
+    if _mean_confidence(words) >= _MIN_CLEAR_CONFIDENCE or len(words) < _MIN_CHART_WORDS:
+        return None
+    limit = _MAX_SCRIBBLE_SHARE_BESIDE_AXIS if axes else _MAX_SCRIBBLE_SHARE
+    return "chart" if _scribble_share(words) > limit else None
 
 
-def _outside(words: Sequence[ReadWord], boxes: Sequence[Box]) -> list[ReadWord]:
-    return [word for word in words if not any(box.holds(*word.box.centre) for box in boxes)]
+def _scribble_share(words: Sequence[ReadWord]) -> float:
+    """Bars, curves and ticks are read as unsure symbols, and poor print as unsure letters."""
+    scribbles = (
+        word
+        for word in words
+        if word.confidence < _SURE_CONFIDENCE
+        and 2 * sum(map(str.isalnum, word.text)) <= len(word.text)
+    )
+    return sum(word.box.area for word in scribbles) / (sum(word.box.area for word in words) or 1)
 
 
-def _ink(image: Image) -> np.ndarray:
-    gray = np.asarray(image.convert("L"))
-    return np.asarray(gray < np.median(gray[::4, ::4]) - _MIN_INK_CONTRAST, np.uint8)
+class _Tick(NamedTuple):
+    box: Box
+    value: Decimal
 
 
-def _count_margins(ink: np.ndarray) -> int:
-    """How many sides are blank, or dark all along like the desk in a photo."""
-    count = 0
-    for profile in (ink.mean(0), ink.mean(1)):
-        start, end = (round(share * len(profile)) for share in _MARGIN_SHARES)
-        for side in (profile, profile[::-1]):
-            strip = side[start : end + 1]
-            is_blank = strip.sum() < _STRAY_INK_SHARE * profile.sum()
-            count += bool(is_blank or strip.mean() > _MIN_DESK_SHARE)
-    return count
+class _Axis(NamedTuple):
+    stands_alone: bool
+    """Whether most ticks have no word in line with them, as a table's cells would."""
+
+
+def _axes(words: Sequence[ReadWord]) -> Iterator[_Axis]:
+    """Find each run of round numbers that rise in equal steps, upwards or along the lower half."""
+    ticks = [
+        _Tick(word.box, Decimal(found[1].replace(",", "")))
+        for word in words
+        if (found := _TICK.fullmatch(word.text))
+    ]
+    if len(ticks) < _MIN_TICKS:
+        return
+    boxes = [word.box for word in words if any(map(str.isalnum, word.text))]
+    yield from _upright_axes(ticks, boxes)
+    middle = Box.around(boxes).centre[1]
+    low_ticks = [_Tick(_stood_up(box), value) for box, value in ticks if box.y0 > middle]
+    yield from _upright_axes(low_ticks, list(map(_stood_up, boxes)))
+
+
+def _stood_up(box: Box) -> Box:
+    """Turn a box so that left to right becomes bottom to top."""
+    return Box(box.y0, -box.x1, box.y1, -box.x0)
+
+
+def _upright_axes(ticks: list[_Tick], words: list[Box]) -> Iterator[_Axis]:
+    upwards = sorted(ticks, key=lambda tick: -tick.box.y0)
+    seen: set[_Tick] = set()
+    for anchor in (tick for tick in upwards if tick not in seen):
+        column = [tick for tick in upwards if tick.box.x0 <= anchor.box.centre[0] <= tick.box.x1]
+        seen.update(column)
+        for step, pairs in groupby(pairwise(column), lambda pair: pair[1].value - pair[0].value):
+            run = {tick for pair in pairs for tick in pair}
+            is_round = step > 0 and step.normalize().as_tuple().digits in _ROUND_STEPS
+            if is_round and len(run) >= _MIN_TICKS and all(t.value % step == 0 for t in run):
+                # Years and serial numbers rise by 1 too, but not from 0.
+                if step == 1 and min(tick.value for tick in run) > 0:
+                    continue
+                n_alone = sum(not any(_in_line(t.box, word) for word in words) for t in run)
+                yield _Axis(2 * n_alone > len(run))
+
+
+def _in_line(tick: Box, word: Box) -> bool:
+    shared = min(tick.y1, word.y1) - max(tick.y0, word.y0)
+    return word != tick and shared > min(tick.height, word.height) / 2

@@ -20,12 +20,11 @@ from hwpgt.parsers.neural.parser import WEIGHTS_NAME, Model, create, load_model
 from hwpgt.paths import Paths, path_list
 from hwpgt.provenance import TrainingRecord
 from hwpgt.training.examples import Examples, examples_digest, load_examples
-from hwpgt.training.folder import training_into
-from hwpgt.training.glyph_bank import TypeCase, glyph_file_pdfs
-from hwpgt.training.loop import Phase, fit
+from hwpgt.training.glyph_bank import GlyphBank, glyph_file_pdfs
+from hwpgt.training.loop import Phase, fit, training_into
 from hwpgt.training.recogniser import glyph_phase, reading_phase
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
-from hwpgt.training.structure import lattice_phases
+from hwpgt.training.structure import structure_phases
 from hwpgt.training.validation import (
     VALIDATION,
     ValidationScore,
@@ -35,20 +34,22 @@ from hwpgt.training.validation import (
 )
 from hwpgt.weights import EXAMPLES_NAME, RUN_NAME
 
-_READING_RATE = 2e-3
+_RECOGNISER_RATE = 2e-3
 _STRUCTURE_RATE = 4e-3
-# Gentle enough that a few documents do not wipe out what the weights know.
+# This is gentle enough that a few documents do not wipe out what the weights know.
 _FINE_TUNING_RATE_SHARE = 0.15
 
 
 @dataclass(frozen=True, slots=True)
 class Trained:
+    """The weights file of a run, how many examples it had, and its validation scores."""
+
     weights: str
     n_tables: int
     n_lines: int
     n_pages: int
     before: ValidationScore | None
-    """Of the weights that it started from, unless it started from scratch."""
+    """The score of the weights that it started from, unless it started from scratch."""
     after: ValidationScore
 
 
@@ -59,7 +60,8 @@ def train_parser(
     device: str = "auto",
 ) -> Trained:
     """Write weights into the folder `output`. Called again alike, it goes on where it stopped."""
-    opened = [Dataset.open(dataset) for dataset in path_list(datasets)]
+    # A GPU host may have been given no more than the tables.
+    opened = [Dataset.open(dataset, needs=["tables"]) for dataset in path_list(datasets)]
     _check(settings)
     folder, on_device = Path(output), choose_device(device)
     with torch.random.fork_rng(devices=[]):
@@ -68,16 +70,16 @@ def train_parser(
     glyph_file = Path(settings.glyphs) if settings.glyphs else None
     pdfs = glyph_file_pdfs(glyph_file) if glyph_file else TrainingRecord()
     pdfs = without_held_out(pdfs, opened, settings.splits)
-    case = TypeCase.gather(glyph_file, pdfs)
-    if not case.korean and (settings.glyph_steps or settings.glyphs):
+    bank = GlyphBank.gather(glyph_file, pdfs)
+    if not bank.korean and (settings.glyph_steps or settings.glyphs):
         raise HwpgtError(
-            "Drawing lines needs a Korean font. Install fonts-nanum or fonts-noto-cjk."
+            "Synthetic lines need a Korean font. Install fonts-nanum or fonts-noto-cjk."
         )
-    record = _record(opened, settings, digest, case)
+    record = _record(opened, settings, digest, bank)
     with training_into(folder, record):
         examples = load_examples(opened, settings.splits, folder / EXAMPLES_NAME, progress)
         model.trained_on |= record_documents(opened, examples.documents) | pdfs
-        for phase in _phases(model.placed_on(on_device), case, examples, settings):
+        for phase in _phases(model.placed_on(on_device), bank, examples, settings):
             fit(phase, folder, settings.seed, progress)
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(model.to_bytes())
@@ -105,12 +107,15 @@ def _check(settings: TrainingSettings) -> None:
     if settings.from_scratch and settings.start:
         raise HwpgtError("--from-scratch and --weights name two starting points. Give one.")
     if settings.from_scratch != bool(settings.glyph_steps):
-        raise HwpgtError("--from-scratch and --glyph-steps go together: they start a new reader.")
+        raise HwpgtError(
+            "--from-scratch and --glyph-steps go together: they start a new recogniser."
+        )
 
 
 def _record(
-    datasets: Sequence[Dataset], settings: TrainingSettings, digest: str | None, case: TypeCase
+    datasets: Sequence[Dataset], settings: TrainingSettings, digest: str | None, bank: GlyphBank
 ) -> dict[str, object]:
+    """Return all that decides the weights, by which a run knows its own folder."""
     splits = {row["split"] for dataset in datasets for row in dataset.rows("tables", ["split"])}
     if splits.isdisjoint(settings.splits):
         raise HwpgtError(
@@ -122,20 +127,20 @@ def _record(
         "start": digest,
         "glyphs": glyphs,
         "splits": sorted(settings.splits),
-        "wording": stable_id_of(case.texts),
+        "wording": stable_id_of(bank.texts),
         "tables": examples_digest(datasets, "tables", settings.splits),
         "pages": examples_digest(datasets, "pages", settings.splits),
     }
 
 
 def _phases(
-    model: Model, case: TypeCase, examples: Examples, settings: TrainingSettings
+    model: Model, bank: GlyphBank, examples: Examples, settings: TrainingSettings
 ) -> list[Phase[Any]]:
     share = settings.rate_factor * (1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE)
     phases: list[Phase[Any] | None] = [
-        glyph_phase(model.reader, case, settings),
-        reading_phase(model.reader, case, examples, settings, share * _READING_RATE),
-        *lattice_phases(model, examples, settings, share * _STRUCTURE_RATE),
+        glyph_phase(model.reader, bank, settings),
+        reading_phase(model.reader, bank, examples, settings, share * _RECOGNISER_RATE),
+        *structure_phases(model, examples, settings, share * _STRUCTURE_RATE),
     ]
     if not (chosen := [phase for phase in phases if phase and phase.n_steps]):
         raise HwpgtError("There is nothing to train: no steps, or no tables with cell boxes.")

@@ -1,1 +1,1 @@
-"""Trains the networks of `parsers.neural` from built datasets. Needs no renderer or PDF code."""
+"""Training of the networks from built datasets. It needs no renderer or PDF code."""

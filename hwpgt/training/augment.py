@@ -1,4 +1,12 @@
-"""New pages from strips of real ones, with tables from elsewhere set between them."""
+"""Make new examples for the structure networks from old ones.
+
+Only primitives are changed, and no pixels, so it costs little. There are four augmentations:
+
+- A new layout: a table is taken apart, changed, and put together again.
+- Distractors: straight edges that part no cells.
+- A new style: rules are dropped, dotted and broken, and everything is stretched.
+- Page synthesis: strips of pages and whole tables are stacked into a page.
+"""
 
 from __future__ import annotations
 
@@ -9,54 +17,81 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.parsers.neural.preprocess import USUAL_TEXT_PX, Boxes, Marks
+from hwpgt.parsers.neural.preprocess import USUAL_TEXT_PX, Boxes, Primitives
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT, Kind, Rules
-from hwpgt.parsers.neural.separators import SAME_LINE, Floats, Lines
+from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines
+from hwpgt.parsers.neural.structure_net import Floats
 from hwpgt.table import Box
 from hwpgt.training.examples import GridExample, PageExample
 
-# MERGED training.dissect
-# A real table taken apart into its grid, the look of each side, and what each cell holds.
-
-
+# Taking apart. Every table is scaled to one text height, so that tables can swap contents.
 TEXT_PX = USUAL_TEXT_PX
-"""Every dissected table is scaled to this text height, so that they can swap contents."""
-_WORD = -1
-"""In place of a rule's kind."""
-NOT_DRAWN = -1
 _CENTRED_PX = 5
+_NOT_DRAWN = -1
+# Among a cell's items, a word has this in place of a rule's kind.
+_WORD = -1
+
+# Layouts.
+_MAX_SLOTS = 600
+_MAX_NESTED_SLOTS = 40
+_PADDING_PX = np.array([5, 3], np.float32)
+# A gap wider than a space is easily taken for an edge that is not drawn.
+_MISLEADING_GAP_TH = 0.9
+
+# Distractors.
+_DISTRACTED_SHARE = 0.16
+_MAX_CELLS = 12
+_MIN_LENGTH_TH = 1.3
+_SIDE_CLEARANCE_TH = 0.4
+_CLEARANCE_PX = 2
+
+# Styles.
+_AT_EDGE_PX = 8
+_USUAL_BREAK_PX = 20
+
+# Pages.
+_PAGE_TEXT_PX = 25.0
+_PAGE_HEIGHT_PX = 2000
+_PAGE_MIDDLE_PX = 827
+_MAX_STRIPS = 7
+_TABLE_SHARE = 0.3
+
+
+# Taking a table apart
 
 
 @dataclass(frozen=True, slots=True)
-class Content:
+class CellContent:
     """The words of a cell, and any rules inside it: underlines, or a nested table."""
 
     items: Floats
-    """Rows of x0, y0, x1, y1, weight and kind, from the content's own corner."""
+    """Each row is x0, y0, x1, y1, weight and kind, from the content's own corner."""
     size: tuple[float, float]
     anchor: tuple[float, float] = (0.5, 0.5)
-    """Across and down: 0 keeps to the start of the cell, 0.5 to its middle and 1 to its end."""
+    """Across and down, 0 keeps it to the start of its cell, 0.5 to the middle and 1 to the end."""
     inset: tuple[float, float] = (0, 0)
     """How far it lies from where its anchor alone would put it."""
 
 
-EMPTY = Content(np.zeros((0, 6), np.float32), (0, 0))
+_EMPTY = CellContent(np.zeros((0, 6), np.float32), (0, 0))
 
 
 @dataclass(frozen=True, slots=True)
-class Dissected:
+class TableParts:
+    """A table taken apart into its grid, the look of each side, and what each cell holds."""
+
     owners: NDArray[np.intp]
     heights: Floats
     widths: Floats
     across: Floats
-    """Lines × columns × kinds of rule: the weight of each on that side, or NOT_DRAWN."""
+    """This is lines × columns × kinds of rule, and holds each rule's weight or _NOT_DRAWN."""
     down: Floats
-    """Lines × rows × kinds."""
-    contents: list[Content]
+    """This is the same for upright rules, as lines × rows × kinds."""
+    contents: list[CellContent]
     is_header: NDArray[np.bool_]
 
-    def flipped(self) -> Dissected:
-        """Rows and columns change places, and the contents stay as they are."""
+    def flipped(self) -> TableParts:
+        """Swap the rows with the columns, and leave the contents as they are."""
         return replace(
             self,
             owners=self.owners.T,
@@ -68,27 +103,27 @@ class Dissected:
 
 
 def spans(owners: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Each cell's first column and row, and the ends of both."""
+    """Return each cell's first column and row, and the ends of both."""
     flat, n_cols = owners.ravel(), owners.shape[1]
     first, last = np.zeros((2, flat.max() + 1), np.intp)
     last[flat], first[flat[::-1]] = np.arange(len(flat)), np.arange(len(flat))[::-1]
     return np.stack([first % n_cols, first // n_cols, last % n_cols + 1, last // n_cols + 1], 1)
 
 
-def marks_to_items(marks: Marks) -> Floats:
+def _to_items(primitives: Primitives) -> Floats:
     return np.vstack(
         [
-            np.pad(marks.words, ((0, 0), (0, 2)), constant_values=_WORD),
-            marks.horizontal[:, [START, AT, END, AT, WEIGHT, KIND]],
-            marks.vertical[:, [AT, START, AT, END, WEIGHT, KIND]],
+            np.pad(primitives.words, ((0, 0), (0, 2)), constant_values=_WORD),
+            primitives.horizontal[:, [START, AT, END, AT, WEIGHT, KIND]],
+            primitives.vertical[:, [AT, START, AT, END, WEIGHT, KIND]],
         ]
     )
 
 
-def items_to_marks(items: Floats) -> Marks:
+def _to_primitives(items: Floats) -> Primitives:
     x0, y0, x1, y1, weight, kind = items.T
     is_word, is_level = kind == _WORD, y0 == y1
-    return Marks(
+    return Primitives(
         items[is_word, :4],
         np.stack([y0, x0, x1, weight, kind], 1)[~is_word & is_level],
         np.stack([x0, y0, y1, weight, kind], 1)[~is_word & ~is_level],
@@ -96,13 +131,16 @@ def items_to_marks(items: Floats) -> Marks:
     )
 
 
-def dissect(example: GridExample) -> Dissected:
-    scale = np.float32(TEXT_PX / example.marks.text_px)
+def decompose(example: GridExample) -> TableParts:
+    """Take a table apart, scaled to TEXT_PX."""
+    scale = np.float32(TEXT_PX / example.primitives.text_px)
     xs, ys, owners = example.xs * scale, example.ys * scale, example.owners
     rule_scale = np.array([scale, scale, scale, scale, 1], np.float32)
-    across, inner_across = _sides(example.marks.horizontal * rule_scale, ys, xs)
-    down, inner_down = _sides(example.marks.vertical * rule_scale, xs, ys)
-    items = marks_to_items(Marks(example.marks.words * scale, inner_across, inner_down, TEXT_PX))
+    across, inner_across = _sides(example.primitives.horizontal * rule_scale, ys, xs)
+    down, inner_down = _sides(example.primitives.vertical * rule_scale, xs, ys)
+    items = _to_items(
+        Primitives(example.primitives.words * scale, inner_across, inner_down, TEXT_PX)
+    )
     x, y = ((items[:, :2] + items[:, 2:4]) / 2).T
     is_inside = (x > xs[0]) & (x < xs[-1]) & (y > ys[0]) & (y < ys[-1])
     cells = owners[np.searchsorted(ys[1:-1], y), np.searchsorted(xs[1:-1], x)]
@@ -110,23 +148,23 @@ def dissect(example: GridExample) -> Dissected:
     boxes = np.stack([lines[extents[:, at]] for at, lines in enumerate([xs, ys] * 2)], 1)
     held = [items[is_inside & (cells == cell)] for cell in range(len(boxes))]
     contents = _contents(held, boxes, extents)
-    return Dissected(owners, np.diff(ys), np.diff(xs), across, down, contents, example.is_header)
+    return TableParts(owners, np.diff(ys), np.diff(xs), across, down, contents, example.is_header)
 
 
 def _sides(rules: Rules, lines: Lines, crossing: Lines) -> tuple[Floats, Rules]:
-    """The sides along `lines`, and the rules that are on none of them."""
+    """Return the look of the sides along `lines`, and the rules that are on none of them."""
     distance = np.abs(rules[:, AT, None] - lines)
-    is_on_line = distance.min(axis=1) <= 1.2 * SAME_LINE * TEXT_PX
-    sides = np.full((len(lines), len(crossing) - 1, len(Kind)), NOT_DRAWN, np.float32)
+    is_on_line = distance.min(axis=1) <= 1.2 * SAME_LINE_TH * TEXT_PX
+    sides = np.full((len(lines), len(crossing) - 1, len(Kind)), _NOT_DRAWN, np.float32)
     middles = (crossing[:-1] + crossing[1:]) / 2
     for line, rule in zip(distance.argmin(axis=1)[is_on_line], rules[is_on_line], strict=True):
         sides[line, (middles > rule[START]) & (middles < rule[END]), int(rule[KIND])] = rule[WEIGHT]
     return sides, rules[~is_on_line]
 
 
-def _contents(held: list[Floats], boxes: Floats, extents: NDArray[np.intp]) -> list[Content]:
+def _contents(held: list[Floats], boxes: Floats, extents: NDArray[np.intp]) -> list[CellContent]:
     filled = [cell for cell, items in enumerate(held) if len(items)]
-    contents = [EMPTY] * len(held)
+    contents = [_EMPTY] * len(held)
     if not filled:
         return contents
     starts = np.array([held[cell][:, :2].min(axis=0) for cell in filled])
@@ -139,7 +177,7 @@ def _contents(held: list[Floats], boxes: Floats, extents: NDArray[np.intp]) -> l
     for at, cell in enumerate(filled):
         items = held[cell] - np.array([*starts[at], *starts[at], 0, 0], np.float32)
         size, anchor, inset = (tuple(one[at].tolist()) for one in (ends - starts, anchors, insets))
-        contents[cell] = Content(items, size, anchor, inset)
+        contents[cell] = CellContent(items, size, anchor, inset)
     return contents
 
 
@@ -158,209 +196,29 @@ def _anchors(before: Floats, after: Floats, tracks: NDArray[np.intp]) -> Floats:
     return anchors
 
 
-# MERGED training.ornaments
-# Straight edges that part no cells: underlines, highlights, boxes round text, and pictures.
+# Layouts
 
 
-_MAX_CELLS = 12
-# In text heights.
-_MIN_LENGTH = 1.3
-_SIDE_CLEARANCE = 0.4
-_CLEARANCE_PX = 2
+def augment_layout(
+    table: TableParts, pool: Sequence[CellContent], rng: Random
+) -> GridExample | None:
+    """Cut, repeat and resize rows and columns, and refill cells from the pool.
 
-
-def ornamented(example: GridExample, rng: Random) -> GridExample:
-    marks = example.marks
-    style = rng.choice(["underline", "underline", "highlight", "highlight", "box", "picture"])
-    kind = Kind.SHADE if style in ("highlight", "picture") else Kind.SOLID
-    margin_px, picture_share = rng.uniform(2, 10 if style == "box" else 4), rng.uniform(0.3, 0.8)
-    weight = rng.uniform(1, 2) * (kind == Kind.SOLID)
-    across, down = marks.horizontal.tolist(), marks.vertical.tolist()
-    for cell, words in _some_cells(example, rng):
-        text = Box.around(map(Box._make, words.tolist()))
-        if style in ("underline", "highlight") and rng.random() < 0.8:
-            text = _run_of_words(words, marks.text_px, rng)
-        box = text.grown(margin_px)
-        if style == "picture":
-            reach_px = max(picture_share * cell.width - text.width, 0) / 2 + margin_px
-            box = Box(text.x0 - reach_px, cell.y0, text.x1 + reach_px, cell.y1)
-        side_px = _SIDE_CLEARANCE * marks.text_px
-        x0, y0, x1, y1 = box.clipped(cell.grown(-_CLEARANCE_PX))
-        if x1 - x0 < _MIN_LENGTH * marks.text_px:
-            continue
-        across += [(y, x0, x1, weight, kind) for y in ([y1] if style == "underline" else [y0, y1])]
-        if style != "underline" and y1 - y0 > marks.text_px:
-            inner = [x for x in (x0, x1) if cell.x0 + side_px < x < cell.x1 - side_px]
-            down += [(x, y0, y1, weight, kind) for x in inner]
-    horizontal, vertical = (np.array(rules, np.float32).reshape(-1, 5) for rules in (across, down))
-    return replace(example, marks=replace(marks, horizontal=horizontal, vertical=vertical))
-
-
-def _some_cells(example: GridExample, rng: Random) -> Iterator[tuple[Box, Boxes]]:
-    """Those of a column, or a few at random, each with its words."""
-    owners, xs, ys, words = example.owners, example.xs, example.ys, example.marks.words
-    x, y = ((words[:, :2] + words[:, 2:]) / 2).T
-    holders = owners[np.searchsorted(ys[1:-1], y), np.searchsorted(xs[1:-1], x)]
-    cells = rng.choices(holders.tolist(), k=rng.randint(1, 5)) if len(words) else []
-    if rng.random() < 0.35:
-        cells = owners[rng.randint(0, 1) :, rng.randrange(owners.shape[1])].tolist()
-    extents = spans(owners)
-    for cell in sorted(set(cells).intersection(holders.tolist()))[:_MAX_CELLS]:
-        left, top, right, bottom = extents[cell]
-        yield Box(xs[left], ys[top], xs[right], ys[bottom]), words[holders == cell]
-
-
-def _run_of_words(words: Boxes, text_px: float, rng: Random) -> Box:
-    middles = words[:, 1::2].mean(axis=1)
-    line = sorted(words[np.abs(middles - rng.choice(middles.tolist())) < text_px / 2].tolist())
-    first = rng.choice([0, rng.randrange(len(line))])
-    return Box.around(map(Box._make, line[first : rng.randint(first + 1, 2 * len(line))]))
-
-
-# MERGED training.restyle
-# New examples from old ones, by redrawing their marks. No pixels are involved, so it is free.
-
-
-_ORNAMENTED_SHARE = 0.16
-_AT_EDGE_PX = 8
-_USUAL_BREAK_PX = 20
-
-
-def restyle_grid(example: GridExample, rng: Random) -> GridExample:
-    if rng.random() < _ORNAMENTED_SHARE:
-        example = ornamented(example, rng)
-    marks, ys, xs = example.marks, example.ys, example.xs
-    horizontal, vertical = marks.horizontal, marks.vertical
-    if rng.random() < 0.2:
-        vertical = vertical[~_is_at(vertical, xs[[0, -1]])]
-    if _words_show(marks, xs, axis=0) and rng.random() < 0.15:
-        vertical = vertical[~_is_at(vertical, _some(xs[1:-1], rng))]
-    if _words_show(marks, ys, axis=1) and _is_terse(example) and rng.random() < 0.2:
-        horizontal = horizontal[~_is_at(horizontal, _some(ys[2:-1], rng))]
-    scale = _stretch(rng)
-    marks = _roughened(replace(marks, horizontal=horizontal, vertical=vertical), scale, rng)
-    return replace(example, marks=marks, xs=xs * scale[0], ys=ys * scale[1])
-
-
-def restyle_page(example: PageExample, rng: Random) -> PageExample:
-    marks = example.marks
-    vertical = marks.vertical
-    for x0, y0, x1, y1 in example.tables:
-        middles = (vertical[:, START] + vertical[:, END]) / 2
-        is_own = (middles > y0) & (middles < y1)
-        is_own &= (vertical[:, AT] > x0 - _AT_EDGE_PX) & (vertical[:, AT] < x1 + _AT_EDGE_PX)
-        if rng.random() < 0.2:
-            is_inner_kept = rng.random() < 0.7
-            is_dropped = is_own & (_is_at(vertical, np.array([x0, x1])) | (not is_inner_kept))
-            vertical = vertical[~is_dropped]
-    scale = _stretch(rng)
-    boxes = (_scaled(boxes, scale) for boxes in (example.tables, example.layouts, example.ignored))
-    return PageExample(_roughened(replace(marks, vertical=vertical), scale, rng), *boxes)
-
-
-def _is_at(rules: Rules, lines: NDArray[np.float32]) -> NDArray[np.bool_]:
-    return np.asarray((np.abs(rules[:, AT, None] - lines) < _AT_EDGE_PX).any(axis=1))
-
-
-def _some(lines: NDArray[np.float32], rng: Random) -> NDArray[np.float32]:
-    share = rng.choice([1, 1, 0.7, 0.4])
-    return lines.compress([rng.random() < share for _ in lines])
-
-
-def _words_show(marks: Marks, lines: NDArray[np.float32], axis: int) -> bool:
-    """Whether each row, or column, has words that would show it without its rules."""
-    middles = (marks.words[:, axis] + marks.words[:, axis + 2]) / 2
-    return len(np.unique(np.searchsorted(lines[1:-1], middles))) == len(lines) - 1
-
-
-def _is_terse(example: GridExample) -> bool:
-    """Authors leave out the rules between rows of one line, but seldom between paragraphs."""
-    return bool(np.percentile(np.diff(example.ys), 70) < 2.8 * example.marks.text_px)
-
-
-def _stretch(rng: Random) -> NDArray[np.float32]:
-    return np.array([rng.uniform(0.85, 1.2), rng.uniform(0.88, 1.14)], np.float32)
-
-
-def _scaled(boxes: Boxes, scale: NDArray[np.float32]) -> Boxes:
-    return boxes * np.tile(scale, 2)
-
-
-def _roughened(marks: Marks, scale: NDArray[np.float32], rng: Random) -> Marks:
-    noise = np.random.default_rng(rng.getrandbits(32))
-    words = marks.words
-    if rng.random() < 0.3:
-        words = words[noise.random(len(words)) > rng.uniform(0, 0.04)]
-    vertical = marks.vertical
-    if len(words) and rng.random() < 0.15:
-        # Now and then the stroke of a tall letter passes for a rule.
-        x0, y0, x1, y1 = words[noise.integers(len(words), size=rng.randint(1, 3))].T
-        strokes = [noise.uniform(x0, x1), y0 - 4, y1 + 4, np.full_like(x0, 2.5), np.zeros_like(x0)]
-        vertical = np.vstack([vertical, np.stack(strokes, 1, dtype=np.float32)])
-    is_unshaded, is_worn = rng.random() < 0.15, rng.random() < 0.15
-    if rng.random() < 0.5:
-        words = words + noise.uniform(-0.8, 0.8, words.shape).astype(np.float32)
-        words[:, 2:] = np.maximum(words[:, 2:], words[:, :2] + 1)
-
-    def redrawn(rules: Rules, along: float, across: float) -> Rules:
-        is_shade = rules[:, KIND] == Kind.SHADE
-        if is_unshaded:
-            # Only the edges that are ruled too: any other may be all that shows a line.
-            rules = rules[~(is_shade & _is_at(rules, rules[~is_shade, AT]))]
-        rules = rules * np.array([across, along, along, rng.uniform(0.5, 1.7), 1], np.float32)
-        if rng.random() < 0.15:
-            is_dotted = (rules[:, KIND] == Kind.SOLID) & (noise.random(len(rules)) < rng.random())
-            rules[is_dotted, KIND], rules[is_dotted, WEIGHT] = Kind.DOTTED, 0
-        return _broken(rules, noise) if is_worn else rules
-
-    return Marks(
-        _scaled(words, scale),
-        redrawn(marks.horizontal, scale[0], scale[1]),
-        redrawn(vertical, scale[1], scale[0]),
-        marks.text_px * rng.uniform(0.88, 1.14),
-    )
-
-
-def _broken(rules: Rules, noise: np.random.Generator) -> Rules:
-    """A scan loses stretches of a faint rule, and the tips of any."""
-    is_hit = noise.random(len(rules)) < noise.uniform(0.05, 0.5)
-    before, after = rules[is_hit], rules[is_hit]
-    lengths = before[:, END] - before[:, START]
-    gaps = np.minimum(noise.exponential(_USUAL_BREAK_PX, len(lengths)), 0.3 * lengths)
-    before[:, END] = before[:, START] + noise.uniform(-0.2, 1.2, len(gaps)).clip(0, 1) * (
-        lengths - gaps
-    )
-    after[:, START] = before[:, END] + gaps
-    pieces = np.vstack([before, after])
-    return np.vstack([rules[~is_hit], pieces[pieces[:, END] - pieces[:, START] > _AT_EDGE_PX]])
-
-
-# MERGED training.remix
-# New tables from real ones: with rows and columns cut or repeated, resized, and refilled.
-
-
-_MAX_SLOTS = 600
-_PADDING_PX = np.array([5, 3], np.float32)
-_MAX_NESTED_SLOTS = 40
-# In text heights: wider than a space, and so easily taken for an edge that is not drawn.
-_TELLING_GAP = 0.9
-
-
-def remix(table: Dissected, pantry: Sequence[Content], rng: Random) -> GridExample | None:
-    """None if nothing is left to show one of its lines."""
+    Return None if nothing is left to show one of the table's lines.
+    """
     for _ in range(rng.choice([0, 1, 1, 2])):
-        table = _retracked(table, rng)
+        table = _with_rows_changed(table, rng)
     if rng.random() < 0.5:
-        table = _retracked(table.flipped(), rng).flipped()
-    if pantry and rng.random() < 0.45:
-        table = _refilled(table, pantry, rng)
+        table = _with_rows_changed(table.flipped(), rng).flipped()
+    if pool and rng.random() < 0.45:
+        table = _refilled(table, pool, rng)
     if not (_lines_show(table) and _lines_show(table.flipped())):
         return None
     return assemble(_resized(table, rng))
 
 
-def stock_pantry(table: Dissected) -> list[Content]:
-    """What a table offers for refilling others: its misleading cells, a few more, and itself."""
+def pool_contents(table: TableParts) -> list[CellContent]:
+    """Return what a table offers for refilling others: its misleading cells, a few more, itself."""
     closed = _closed(table)
     offered = [
         content
@@ -368,21 +226,21 @@ def stock_pantry(table: Dissected) -> list[Content]:
         if is_closed and len(content.items) and (_is_misleading(content) or index % 16 == 0)
     ]
     if table.owners.size <= _MAX_NESTED_SLOTS and closed.all():
-        items = marks_to_items(assemble(table).marks)
-        offered.append(Content(items, (table.widths.sum() + 12, table.heights.sum() + 12)))
+        items = _to_items(assemble(table).primitives)
+        offered.append(CellContent(items, (table.widths.sum() + 12, table.heights.sum() + 12)))
         items[:, :4] += 6
     return offered
 
 
-def _is_misleading(content: Content) -> bool:
+def _is_misleading(content: CellContent) -> bool:
     x0, y0, x1, _ = content.items[:, :4].T
     order = np.argsort(x0)
     gaps = x0[order][1:] - np.maximum.accumulate(x1[order])[:-1]
-    return bool(gaps.max(initial=0) > _TELLING_GAP * TEXT_PX or np.ptp(y0) > TEXT_PX)
+    return bool(gaps.max(initial=0) > _MISLEADING_GAP_TH * TEXT_PX or np.ptp(y0) > TEXT_PX)
 
 
-def _retracked(table: Dissected, rng: Random) -> Dissected:
-    """With a run of rows cut out or repeated. A cut at the top leaves a page's continuation."""
+def _with_rows_changed(table: TableParts, rng: Random) -> TableParts:
+    """Cut out or repeat a run of rows. A cut at the top leaves a page's continuation."""
     n_rows = len(table.owners)
     start = 0 if rng.random() < 0.12 else rng.randrange(min(1, n_rows - 1), n_rows)
     end = min(start + rng.choice([1, 1, 2, 3, rng.randint(1, n_rows)]), n_rows)
@@ -402,7 +260,7 @@ def _retracked(table: Dissected, rng: Random) -> Dissected:
     across[1:-1] = np.where(
         across[1:-1].max(2, keepdims=True) < 0, table.across[taken[:-1] + 1], across[1:-1]
     )
-    result = Dissected(
+    result = TableParts(
         owners.reshape(old.shape),
         table.heights[taken],
         table.widths,
@@ -414,7 +272,7 @@ def _retracked(table: Dissected, rng: Random) -> Dissected:
     return _without_unused_rows(_without_unused_rows(result).flipped()).flipped()
 
 
-def _without_unused_rows(table: Dissected) -> Dissected:
+def _without_unused_rows(table: TableParts) -> TableParts:
     kept = np.flatnonzero([True, *(table.owners[1:] != table.owners[:-1]).any(axis=1)])
     return replace(
         table,
@@ -425,8 +283,8 @@ def _without_unused_rows(table: Dissected) -> Dissected:
     )
 
 
-def _lines_show(table: Dissected) -> bool:
-    """Each inner line is drawn somewhere, or has cells with words ending and starting on it."""
+def _lines_show(table: TableParts) -> bool:
+    """Tell whether each inner line is drawn somewhere, or has words on both of its sides."""
     is_edge = table.owners[1:] != table.owners[:-1]
     is_filled = np.array([len(content.items) > 0 for content in table.contents])[table.owners]
     is_drawn = (is_edge & (table.across[1:-1].max(axis=2) >= 0)).any(axis=1)
@@ -434,8 +292,8 @@ def _lines_show(table: Dissected) -> bool:
     return len(table.owners) > 1 and bool((is_drawn | parts_words).all())
 
 
-def _closed(table: Dissected) -> NDArray[np.bool_]:
-    """For each cell, whether rules part it from all its neighbours."""
+def _closed(table: TableParts) -> NDArray[np.bool_]:
+    """Tell for each cell whether rules part it from all its neighbours."""
     is_closed = np.ones(len(table.contents), bool)
     for owners, sides in ((table.owners, table.across), (table.owners.T, table.down)):
         is_open = (owners[1:] != owners[:-1]) & (sides[1:-1].max(axis=2) < 0)
@@ -443,8 +301,8 @@ def _closed(table: Dissected) -> NDArray[np.bool_]:
     return is_closed
 
 
-def _refilled(table: Dissected, pantry: Sequence[Content], rng: Random) -> Dissected:
-    """Only closed cells: whatever they hold, the image still shows where they end."""
+def _refilled(table: TableParts, pool: Sequence[CellContent], rng: Random) -> TableParts:
+    """Refill some closed cells. Whatever those hold, the image still shows where they end."""
     is_closed, contents = _closed(table), list(table.contents)
     n_rows, n_cols = table.owners.shape
     for _ in range(rng.randint(1, 3)):
@@ -452,14 +310,14 @@ def _refilled(table: Dissected, pantry: Sequence[Content], rng: Random) -> Disse
         column, line = table.owners[min(row, 2) :, col], table.owners[row, col:]
         owners = rng.choice([line[:1], line[:1], column, line])
         cells = [cell for cell in np.unique(owners).tolist() if is_closed[cell]]
-        choices = rng.choices(pantry, k=rng.choice([1, 2, 8, 8])) + [EMPTY] * rng.randint(0, 1)
-        small = [one for one in choices if len(one.items) * len(cells) < 150] or [EMPTY]
+        choices = rng.choices(pool, k=rng.choice([1, 2, 8, 8])) + [_EMPTY] * rng.randint(0, 1)
+        small = [one for one in choices if len(one.items) * len(cells) < 150] or [_EMPTY]
         for cell in cells:
             contents[cell] = rng.choice(small)
     return replace(table, contents=contents)
 
 
-def _resized(table: Dissected, rng: Random) -> Dissected:
+def _resized(table: TableParts, rng: Random) -> TableParts:
     noise = np.random.default_rng(rng.getrandbits(32))
     extents = spans(table.owners)
     sizes, anchors, insets = _placements(table.contents)
@@ -486,13 +344,14 @@ def _grown_to_fit(tracks: Floats, extents: NDArray[np.intp], needs: Floats) -> F
     return tracks
 
 
-def _placements(contents: Sequence[Content]) -> Floats:
-    """The sizes, the anchors and the insets."""
+def _placements(contents: Sequence[CellContent]) -> Floats:
+    """Return the contents' sizes, anchors and insets, as three arrays of contents × 2."""
     rows = [(*content.size, *content.anchor, *content.inset) for content in contents]
     return np.array(rows, np.float32).reshape(-1, 3, 2).transpose(1, 0, 2)
 
 
-def assemble(table: Dissected) -> GridExample:
+def assemble(table: TableParts) -> GridExample:
+    """Put a table's parts together again."""
     xs, ys = (np.cumsum([0, *tracks], dtype=np.float32) for tracks in (table.widths, table.heights))
     x0, y0, x1, y1 = spans(table.owners).T
     starts, ends = np.stack([xs[x0], ys[y0]], 1), np.stack([xs[x1], ys[y1]], 1)
@@ -501,17 +360,17 @@ def assemble(table: Dissected) -> GridExample:
     items = np.concatenate([content.items for content in table.contents])
     counts = [len(content.items) for content in table.contents]
     items[:, :4] += np.repeat(np.tile(corners, 2), counts, axis=0)
-    inner = items_to_marks(items)
-    marks = replace(
+    inner = _to_primitives(items)
+    primitives = replace(
         inner,
         horizontal=np.vstack([_rules(table.across, ys, xs, table.owners), inner.horizontal]),
         vertical=np.vstack([_rules(table.down, xs, ys, table.owners.T), inner.vertical]),
     )
-    return GridExample(marks, ys, xs, table.owners, table.is_header)
+    return GridExample(primitives, ys, xs, table.owners, table.is_header)
 
 
 def _rules(sides: Floats, lines: Lines, crossing: Lines, owners: NDArray[np.intp]) -> Rules:
-    """Sides that are drawn alike join up into one rule."""
+    """Join the sides that are drawn alike into rules."""
     is_drawn = sides >= 0
     is_drawn[1:-1] &= (owners[1:] != owners[:-1])[..., None]
     changes = np.diff(is_drawn.transpose(2, 0, 1), prepend=False, append=False)
@@ -521,32 +380,195 @@ def _rules(sides: Floats, lines: Lines, crossing: Lines, owners: NDArray[np.intp
     return np.stack(columns, 1, dtype=np.float32)
 
 
-# MERGED training.collage
-# New pages from strips of real ones, with tables from elsewhere set between them.
+# Distractors
 
 
-_TEXT_PX = 25.0
-_PAGE_HEIGHT_PX = 2000
-_PAGE_MIDDLE_PX = 827
-_MAX_STRIPS = 7
-_TABLE_SHARE = 0.3
+def with_distractors(example: GridExample, rng: Random) -> GridExample:
+    """Add straight edges that part no cells: underlines, highlights, boxes or pictures."""
+    primitives = example.primitives
+    style = rng.choice(["underline", "underline", "highlight", "highlight", "box", "picture"])
+    kind = Kind.SHADE if style in ("highlight", "picture") else Kind.SOLID
+    margin_px, picture_share = rng.uniform(2, 10 if style == "box" else 4), rng.uniform(0.3, 0.8)
+    weight = rng.uniform(1, 2) * (kind == Kind.SOLID)
+    across, down = primitives.horizontal.tolist(), primitives.vertical.tolist()
+    for cell, words in _some_cells(example, rng):
+        text = Box.around(map(Box._make, words.tolist()))
+        if style in ("underline", "highlight") and rng.random() < 0.8:
+            text = _run_of_words(words, primitives.text_px, rng)
+        box = text.grown(margin_px)
+        if style == "picture":
+            reach_px = max(picture_share * cell.width - text.width, 0) / 2 + margin_px
+            box = Box(text.x0 - reach_px, cell.y0, text.x1 + reach_px, cell.y1)
+        side_px = _SIDE_CLEARANCE_TH * primitives.text_px
+        x0, y0, x1, y1 = box.clipped(cell.grown(-_CLEARANCE_PX))
+        if x1 - x0 < _MIN_LENGTH_TH * primitives.text_px:
+            continue
+        across += [(y, x0, x1, weight, kind) for y in ([y1] if style == "underline" else [y0, y1])]
+        if style != "underline" and y1 - y0 > primitives.text_px:
+            inner = [x for x in (x0, x1) if cell.x0 + side_px < x < cell.x1 - side_px]
+            down += [(x, y0, y1, weight, kind) for x in inner]
+    horizontal, vertical = (np.array(rules, np.float32).reshape(-1, 5) for rules in (across, down))
+    return replace(
+        example, primitives=replace(primitives, horizontal=horizontal, vertical=vertical)
+    )
 
 
-def collage(
+def _some_cells(example: GridExample, rng: Random) -> Iterator[tuple[Box, Boxes]]:
+    """Yield the cells of a column, or a few at random, each with its words."""
+    owners, xs, ys, words = example.owners, example.xs, example.ys, example.primitives.words
+    x, y = ((words[:, :2] + words[:, 2:]) / 2).T
+    holders = owners[np.searchsorted(ys[1:-1], y), np.searchsorted(xs[1:-1], x)]
+    cells = rng.choices(holders.tolist(), k=rng.randint(1, 5)) if len(words) else []
+    if rng.random() < 0.35:
+        cells = owners[rng.randint(0, 1) :, rng.randrange(owners.shape[1])].tolist()
+    extents = spans(owners)
+    for cell in sorted(set(cells).intersection(holders.tolist()))[:_MAX_CELLS]:
+        left, top, right, bottom = extents[cell]
+        yield Box(xs[left], ys[top], xs[right], ys[bottom]), words[holders == cell]
+
+
+def _run_of_words(words: Boxes, text_px: float, rng: Random) -> Box:
+    middles = words[:, 1::2].mean(axis=1)
+    line = sorted(words[np.abs(middles - rng.choice(middles.tolist())) < text_px / 2].tolist())
+    first = rng.choice([0, rng.randrange(len(line))])
+    return Box.around(map(Box._make, line[first : rng.randint(first + 1, 2 * len(line))]))
+
+
+# Styles
+
+
+def restyle_grid(example: GridExample, rng: Random) -> GridExample:
+    """Drop rules that the words make needless, and stretch and roughen the rest."""
+    if rng.random() < _DISTRACTED_SHARE:
+        example = with_distractors(example, rng)
+    primitives, ys, xs = example.primitives, example.ys, example.xs
+    horizontal, vertical = primitives.horizontal, primitives.vertical
+    if rng.random() < 0.2:
+        vertical = vertical[~_is_at(vertical, xs[[0, -1]])]
+    if _words_show(primitives, xs, axis=0) and rng.random() < 0.15:
+        vertical = vertical[~_is_at(vertical, _some(xs[1:-1], rng))]
+    if _words_show(primitives, ys, axis=1) and _is_terse(example) and rng.random() < 0.2:
+        horizontal = horizontal[~_is_at(horizontal, _some(ys[2:-1], rng))]
+    scale = _stretch(rng)
+    primitives = _roughened(
+        replace(primitives, horizontal=horizontal, vertical=vertical), scale, rng
+    )
+    return replace(example, primitives=primitives, xs=xs * scale[0], ys=ys * scale[1])
+
+
+def restyle_page(example: PageExample, rng: Random) -> PageExample:
+    """Drop upright rules from some tables, and stretch and roughen the page."""
+    primitives = example.primitives
+    vertical = primitives.vertical
+    for x0, y0, x1, y1 in example.tables:
+        middles = (vertical[:, START] + vertical[:, END]) / 2
+        is_own = (middles > y0) & (middles < y1)
+        is_own &= (vertical[:, AT] > x0 - _AT_EDGE_PX) & (vertical[:, AT] < x1 + _AT_EDGE_PX)
+        if rng.random() < 0.2:
+            is_inner_kept = rng.random() < 0.7
+            is_dropped = is_own & (_is_at(vertical, np.array([x0, x1])) | (not is_inner_kept))
+            vertical = vertical[~is_dropped]
+    scale = _stretch(rng)
+    boxes = (_scaled(boxes, scale) for boxes in (example.tables, example.layouts, example.ignored))
+    return PageExample(_roughened(replace(primitives, vertical=vertical), scale, rng), *boxes)
+
+
+def _is_at(rules: Rules, lines: NDArray[np.float32]) -> NDArray[np.bool_]:
+    return np.asarray((np.abs(rules[:, AT, None] - lines) < _AT_EDGE_PX).any(axis=1))
+
+
+def _some(lines: NDArray[np.float32], rng: Random) -> NDArray[np.float32]:
+    share = rng.choice([1, 1, 0.7, 0.4])
+    return lines.compress([rng.random() < share for _ in lines])
+
+
+def _words_show(primitives: Primitives, lines: NDArray[np.float32], axis: int) -> bool:
+    """Tell whether each row, or column, has words that would show it without its rules."""
+    middles = (primitives.words[:, axis] + primitives.words[:, axis + 2]) / 2
+    return len(np.unique(np.searchsorted(lines[1:-1], middles))) == len(lines) - 1
+
+
+def _is_terse(example: GridExample) -> bool:
+    """Authors leave out the rules between rows of one line, but seldom between paragraphs."""
+    return bool(np.percentile(np.diff(example.ys), 70) < 2.8 * example.primitives.text_px)
+
+
+def _stretch(rng: Random) -> NDArray[np.float32]:
+    return np.array([rng.uniform(0.85, 1.2), rng.uniform(0.88, 1.14)], np.float32)
+
+
+def _scaled(boxes: Boxes, scale: NDArray[np.float32]) -> Boxes:
+    return boxes * np.tile(scale, 2)
+
+
+def _roughened(primitives: Primitives, scale: NDArray[np.float32], rng: Random) -> Primitives:
+    noise = np.random.default_rng(rng.getrandbits(32))
+    words = primitives.words
+    if rng.random() < 0.3:
+        words = words[noise.random(len(words)) > rng.uniform(0, 0.04)]
+    vertical = primitives.vertical
+    if len(words) and rng.random() < 0.15:
+        # Now and then the stroke of a tall letter passes for a rule.
+        x0, y0, x1, y1 = words[noise.integers(len(words), size=rng.randint(1, 3))].T
+        strokes = [noise.uniform(x0, x1), y0 - 4, y1 + 4, np.full_like(x0, 2.5), np.zeros_like(x0)]
+        vertical = np.vstack([vertical, np.stack(strokes, 1, dtype=np.float32)])
+    is_unshaded, is_degraded = rng.random() < 0.15, rng.random() < 0.15
+    if rng.random() < 0.5:
+        words = words + noise.uniform(-0.8, 0.8, words.shape).astype(np.float32)
+        words[:, 2:] = np.maximum(words[:, 2:], words[:, :2] + 1)
+
+    def redrawn(rules: Rules, along: float, across: float) -> Rules:
+        is_shade = rules[:, KIND] == Kind.SHADE
+        if is_unshaded:
+            # Only the edges that are ruled too: any other may be all that shows a line.
+            rules = rules[~(is_shade & _is_at(rules, rules[~is_shade, AT]))]
+        rules = rules * np.array([across, along, along, rng.uniform(0.5, 1.7), 1], np.float32)
+        if rng.random() < 0.15:
+            is_dotted = (rules[:, KIND] == Kind.SOLID) & (noise.random(len(rules)) < rng.random())
+            rules[is_dotted, KIND], rules[is_dotted, WEIGHT] = Kind.DOTTED, 0
+        return _broken(rules, noise) if is_degraded else rules
+
+    return Primitives(
+        _scaled(words, scale),
+        redrawn(primitives.horizontal, scale[0], scale[1]),
+        redrawn(vertical, scale[1], scale[0]),
+        primitives.text_px * rng.uniform(0.88, 1.14),
+    )
+
+
+def _broken(rules: Rules, noise: np.random.Generator) -> Rules:
+    """A scan loses stretches of a faint rule, and the tips of any."""
+    is_hit = noise.random(len(rules)) < noise.uniform(0.05, 0.5)
+    before, after = rules[is_hit], rules[is_hit]
+    lengths = before[:, END] - before[:, START]
+    gaps = np.minimum(noise.exponential(_USUAL_BREAK_PX, len(lengths)), 0.3 * lengths)
+    before[:, END] = before[:, START] + noise.uniform(-0.2, 1.2, len(gaps)).clip(0, 1) * (
+        lengths - gaps
+    )
+    after[:, START] = before[:, END] + gaps
+    pieces = np.vstack([before, after])
+    return np.vstack([rules[~is_hit], pieces[pieces[:, END] - pieces[:, START] > _AT_EDGE_PX]])
+
+
+# Pages
+
+
+def synthesise_page(
     page: Callable[[Random], PageExample], table: Callable[[Random], GridExample], rng: Random
 ) -> PageExample:
+    """Stack strips of real pages, with tables from elsewhere between them."""
     strips: list[PageExample] = []
     bottom_px = 0.0
     for _ in range(_MAX_STRIPS):
         is_table = rng.random() < _TABLE_SHARE
         strip = _table_strip(table(rng)) if is_table else _strip(page(rng), rng)
-        if not (extent := strip.marks.row_extent()):
+        if not (extent := strip.primitives.row_extent()):
             continue
-        scale = _TEXT_PX / strip.marks.text_px * rng.triangular(0.75, 1.15, 1)
+        scale = _PAGE_TEXT_PX / strip.primitives.text_px * rng.triangular(0.75, 1.15, 1)
         height_px = scale * (extent[1] - extent[0])
         if strips and bottom_px + height_px > _PAGE_HEIGHT_PX:
             continue
-        top_px = bottom_px + _TEXT_PX * rng.triangular(0.3, 3, 0.6)
+        top_px = bottom_px + _PAGE_TEXT_PX * rng.triangular(0.3, 3, 0.6)
         middle_px = strip.tables[0, ::2].mean() if is_table else _PAGE_MIDDLE_PX
         move = _PAGE_MIDDLE_PX - scale * middle_px, top_px - scale * extent[0]
         strips.append(_moved(strip, scale, *move))
@@ -556,17 +578,17 @@ def collage(
 
 def _table_strip(table: GridExample) -> PageExample:
     box = np.array([[table.xs[0], table.ys[0], table.xs[-1], table.ys[-1]]], np.float32)
-    return PageExample(table.marks, box, box[:0], box[:0])
+    return PageExample(table.primitives, box, box[:0], box[:0])
 
 
 def _strip(page: PageExample, rng: Random) -> PageExample:
-    """What lies between two heights at which nothing is cut."""
-    marks, boxes = page.marks, (page.tables, page.layouts, page.ignored)
+    """Cut a strip from the page, between two heights at which nothing is cut through."""
+    primitives, boxes = page.primitives, (page.tables, page.layouts, page.ignored)
     extents = np.vstack(
         [
-            *(one[:, 1::2] for one in (marks.words, *boxes)),
-            marks.horizontal[:, [AT, AT]],
-            marks.vertical[:, [START, END]],
+            *(one[:, 1::2] for one in (primitives.words, *boxes)),
+            primitives.horizontal[:, [AT, AT]],
+            primitives.vertical[:, [START, END]],
         ]
     )
     if not len(extents):
@@ -580,9 +602,10 @@ def _strip(page: PageExample, rng: Random) -> PageExample:
     def within(things: Boxes, column: int) -> Boxes:
         return things[(things[:, column] > top) & (things[:, column] < bottom)]
 
-    rules = within(marks.horizontal, AT), within(marks.vertical, START)
+    rules = within(primitives.horizontal, AT), within(primitives.vertical, START)
     return PageExample(
-        Marks(within(marks.words, 1), *rules, marks.text_px), *(within(one, 1) for one in boxes)
+        Primitives(within(primitives.words, 1), *rules, primitives.text_px),
+        *(within(one, 1) for one in boxes),
     )
 
 
@@ -593,18 +616,18 @@ def _moved(page: PageExample, scale: float, x_px: float, y_px: float) -> PageExa
     def rules(old: Rules, at_px: float, along_px: float) -> Rules:
         return (old * [scale, scale, scale, 1, 1] + [at_px, along_px, along_px, 0, 0]).astype("f4")
 
-    marks = page.marks
-    ruled = rules(marks.horizontal, y_px, x_px), rules(marks.vertical, x_px, y_px)
-    moved = Marks(boxes(marks.words), *ruled, _TEXT_PX)
+    primitives = page.primitives
+    ruled = rules(primitives.horizontal, y_px, x_px), rules(primitives.vertical, x_px, y_px)
+    moved = Primitives(boxes(primitives.words), *ruled, _PAGE_TEXT_PX)
     return PageExample(moved, boxes(page.tables), boxes(page.layouts), boxes(page.ignored))
 
 
 def _joined(strips: Sequence[PageExample]) -> PageExample:
     parts = (
         (
-            one.marks.words,
-            one.marks.horizontal,
-            one.marks.vertical,
+            one.primitives.words,
+            one.primitives.horizontal,
+            one.primitives.vertical,
             one.tables,
             one.layouts,
             one.ignored,
@@ -612,4 +635,4 @@ def _joined(strips: Sequence[PageExample]) -> PageExample:
         for one in strips
     )
     words, horizontal, vertical, *boxes = map(np.vstack, zip(*parts, strict=True))
-    return PageExample(Marks(words, horizontal, vertical, _TEXT_PX), *boxes)
+    return PageExample(Primitives(words, horizontal, vertical, _PAGE_TEXT_PX), *boxes)

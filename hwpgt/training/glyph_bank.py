@@ -1,4 +1,4 @@
-"""Glyph bitmaps to set training lines with: from installed fonts, and from a glyph file."""
+"""The glyph bitmaps that synthetic lines are set in, from installed fonts and a glyph file."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from hwpgt.dataset.shards import Row, read_shard, write_shard
 from hwpgt.errors import DamagedError, HwpgtError
-from hwpgt.parsers.neural.recogniser import Gray
+from hwpgt.parsers.neural.rules import Gray
 from hwpgt.provenance import TrainedDocument, TrainingRecord
 
 EM_PX = 48
 
 _FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts")
-# File name patterns, and how often to draw with each match. Handwriting is left out.
+# These are file name patterns, with how often to use each match. Handwriting is left out.
 _KOREAN_FONTS = {
     "NotoS*CJK-[RB]*.ttc": 3.0,
     "Nanum*Gothic.ttf": 2.0,
@@ -73,20 +73,22 @@ class Glyph:
     pixels: Gray
     left_px: int
     top_px: int
-    """From the baseline, so mostly negative."""
+    """This is measured down from the baseline, so it is mostly negative."""
     advance_px: float
 
 
 @dataclass
 class Face:
+    """The glyphs of one font. Those of an installed font are rendered when first asked for."""
+
     weight: float
-    """How often it is drawn with, beside others of its kind."""
+    """How often it is sampled, beside the other faces of its kind."""
     glyphs: dict[str, Glyph | None] = field(default_factory=dict)
     font: ImageFont.FreeTypeFont | None = None
 
     def glyph(self, char: str) -> Glyph | None:
         if char not in self.glyphs and self.font and char not in _MISDRAWN:
-            glyph = _draw_glyph(self.font, char)
+            glyph = _render_glyph(self.font, char)
             missing = None if char == _NO_SUCH_CHARACTER else self.glyph(_NO_SUCH_CHARACTER)
             is_missing = glyph and missing and np.array_equal(glyph.pixels, missing.pixels)
             self.glyphs[char] = None if is_missing else glyph
@@ -103,21 +105,25 @@ class Faces(list[Face]):
 
 
 @dataclass(frozen=True)
-class TypeCase:
+class GlyphBank:
+    """The faces and the real wording that synthetic lines are made of."""
+
     korean: Faces
     latin: Faces
     printed: Faces
-    """From a glyph file. Each has only the characters that its prints used."""
+    """These come from a glyph file. Each has only the characters that its prints used."""
     texts: list[str]
 
     @cached_property
     def printed_digits(self) -> Faces:
-        """Evenly: a font of digits alone has few glyphs, and is no rarer for that."""
+        """The printed faces with digits, weighted evenly. One of digits alone is not rare."""
         return Faces(Face(1, face.glyphs) for face in self.printed if face.glyph("2"))
 
     @classmethod
-    def gather(cls, glyph_file: Path | None = None, pdfs: TrainingRecord | None = None) -> TypeCase:
-        """Given `pdfs`, it takes the wording of those only. Glyphs come from all."""
+    def gather(
+        cls, glyph_file: Path | None = None, pdfs: TrainingRecord | None = None
+    ) -> GlyphBank:
+        """Load the fonts and the glyph file. Given `pdfs`, keep the wording of those only."""
         printed, lines = _read_glyph_file(glyph_file) if glyph_file else (Faces(), [])
         wanted = {None, *(pdf.sha256 for pdf in pdfs.documents)} if pdfs is not None else None
         texts = list(dict.fromkeys(text for pdf, text in lines if not wanted or pdf in wanted))
@@ -127,7 +133,7 @@ class TypeCase:
 def write_glyph_file(
     path: Path, glyphs: dict[tuple[str, str], Glyph], texts: Mapping[TrainedDocument, Iterable[str]]
 ) -> None:
-    """`glyphs` is keyed by face and character, and `texts` by PDF."""
+    """Write a glyph file. `glyphs` is keyed by face and character, and `texts` by PDF."""
     rows: list[dict[str, object]] = [
         {
             "face": face,
@@ -146,7 +152,7 @@ def write_glyph_file(
 
 
 def glyph_file_pdfs(path: Path) -> TrainingRecord:
-    """The PDFs whose wording the file holds."""
+    """Return the PDFs whose wording the file holds."""
     rows = (row for row in _glyph_file_rows(path) if row["text"] is None)
     return TrainingRecord.of((row["sha256"], row["fingerprint"]) for row in rows)
 
@@ -163,7 +169,7 @@ def _glyph_file_rows(path: Path) -> Iterator[Row]:
 
 
 def _read_glyph_file(path: Path) -> tuple[Faces, list[tuple[str | None, str]]]:
-    """The faces, and each line of text after the SHA-256 of its PDF."""
+    """Return the faces, and each line of text with the SHA-256 of its PDF."""
     faces: dict[str, dict[str, Glyph | None]] = defaultdict(dict)
     lines = []
     for row in _glyph_file_rows(path):
@@ -191,7 +197,7 @@ def _open_font(path: Path) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, EM_PX, index, layout_engine=ImageFont.Layout.BASIC)
 
 
-def _draw_glyph(font: ImageFont.FreeTypeFont, char: str) -> Glyph | None:
+def _render_glyph(font: ImageFont.FreeTypeFont, char: str) -> Glyph | None:
     left, top, right, bottom = map(int, font.getbbox(char, anchor="ls"))
     image = Image.new("L", (right - left, bottom - top))
     ImageDraw.Draw(image).text((-left, -top), char, 255, font, anchor="ls")

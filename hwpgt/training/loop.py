@@ -1,8 +1,16 @@
-"""The training loop that every network shares. It can stop and resume at any checkpoint."""
+"""The training loop that every network shares, with its optimisers and its folder.
 
+A run holds a folder with `training_into`, and calls `fit` for each `Phase`. It can stop at any
+time, and resumes from the last checkpoint to the weights that an unbroken run would have given.
+"""
+
+from __future__ import annotations
+
+import json
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,29 +19,78 @@ from typing import Any, Generic, TypeVar, cast
 
 import cv2
 import torch
+from filelock import FileLock, Timeout
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from hwpgt.dataset.shards import atomic_file
+from hwpgt.dataset.shards import atomic_file, write_text
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.processes import usable_cores
+from hwpgt.weights import RUN_NAME
 
-# MERGED training.muon
-# Muon (Jordan et al., 2024) for the inner weights of a network, and AdamW for the rest.
-#
-# torch's own Muon takes no convolutions and works in bfloat16, which most CPUs only emulate.
+# The loop.
+_WARM_UP_STEPS = 40
+_CHECKPOINT_EVERY_S = 60
+_MAX_GRADIENT_NORM = 2.0
+_MAX_WORKERS = 15
+_BATCHES_BETWEEN_REPEATS = 100
 
-
+# Muon.
 _MOMENTUM = 0.92
 _WEIGHT_DECAY = 0.05
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NEWTON_SCHULZ_STEPS = 4
-# Gives an update the size of AdamW's, so that one learning rate serves both.
-_UPDATE_RMS = 0.2
 _MIN_INNER_SIZE = 20
+# This gives an update the size of AdamW's, so that one learning rate serves both.
+_UPDATE_RMS = 0.2
+
+Progress = Callable[[Iterable[int], str], Iterable[int]]
+Batch = TypeVar("Batch")
+
+
+# The folder of a run
+
+
+@contextmanager
+def training_into(folder: Path, record: Mapping[str, object]) -> Iterator[None]:
+    """Hold the folder of a run, which is new or belongs to the same run.
+
+    `record` is all that decides the weights.
+    """
+    _claim(folder, json.loads(json.dumps(record)))
+    try:
+        with FileLock(folder / ".lock", blocking=False):
+            yield
+    except Timeout as error:
+        raise HwpgtError(f"Another process is training into {folder}.") from error
+    except torch.OutOfMemoryError as error:
+        raise HwpgtError("The GPU ran out of memory. Free some, or use --device cpu.") from error
+
+
+def _claim(folder: Path, record: dict[str, object]) -> None:
+    """Checkpoints of other settings or data must not pass for this run's."""
+    path = folder / RUN_NAME
+    if not path.exists():
+        if folder.is_file() or any(folder.glob("[!.]*")):
+            raise HwpgtError(f"{folder} exists and is not a training run. Choose a new folder.")
+        write_text(path, json.dumps(record, indent=2))
+        return
+    try:
+        earlier = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise HwpgtError(f"{path} is damaged. Choose a new folder.") from error
+    if changed := [name for name, value in record.items() if earlier.get(name) != value]:
+        raise HwpgtError(
+            f"{folder} holds a run that differs in: {', '.join(changed)}. Its checkpoints "
+            "suit only the same settings and data. Choose a new folder."
+        )
+
+
+# The optimisers
 
 
 def optimisers_for(network: nn.Module) -> list[torch.optim.Optimizer]:
+    """Give the inner weights of a network to Muon, and the rest to AdamW."""
     inner = {
         module.weight: None
         for module in network.modules()
@@ -41,10 +98,15 @@ def optimisers_for(network: nn.Module) -> list[torch.optim.Optimizer]:
         and min(module.weight.flatten(1).shape) >= _MIN_INNER_SIZE
     }
     rest = [weight for weight in network.parameters() if weight not in inner]
-    return [Muon(inner), torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
+    return [_Muon(inner), torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.01, fused=True)]
 
 
-class Muon(torch.optim.Optimizer):
+class _Muon(torch.optim.Optimizer):
+    """Muon (Jordan et al., 2024).
+
+    torch's own takes no convolutions and works in bfloat16, which most CPUs only emulate.
+    """
+
     def __init__(self, weights: Iterable[Tensor]) -> None:
         super().__init__(list(weights), {"lr": 0.0})
 
@@ -85,35 +147,26 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
     return matrices
 
 
-# MERGED training.loop
-# The training loop that every network shares. It can stop and resume at any checkpoint.
-
-
-_WARM_UP_STEPS = 40
-_CHECKPOINT_EVERY_S = 60
-_MAX_GRADIENT_NORM = 2.0
-_MAX_WORKERS = 15
-_DRAWS_BETWEEN_REPEATS = 100
-
-Progress = Callable[[Iterable[int], str], Iterable[int]]
-Batch = TypeVar("Batch")
+# The loop
 
 
 @dataclass(frozen=True)
 class Phase(Generic[Batch]):
+    """A stretch of training of one network, with its own batches, loss and checkpoint."""
+
     name: str
     network: nn.Module
-    draw: Callable[[Random], Batch]
-    """Uses no other source of chance, and no GPU: it may run in a worker process."""
+    sample: Callable[[Random], Batch]
+    """Makes a batch. It may run in a worker process, so it uses no other rng and no GPU."""
     loss: Callable[[Batch], Tensor]
-    """Moves the batch to the network's device. Its tensors are pinned, if it is a tuple of them."""
+    """Moves the batch to the network's device, and scores it. A tuple's tensors are pinned."""
     n_steps: int
     learning_rate: float
     decay_share: float
-    """The last part of the steps, over which the rate falls to nothing."""
+    """Over this last share of the steps, the rate falls to nothing."""
     optimisers: Callable[[nn.Module], list[torch.optim.Optimizer]] = optimisers_for
     repeats: int = 1
-    """How many steps use each batch. A GPU learns from one sooner than the cores can draw it."""
+    """How many steps use each batch. A GPU learns from one sooner than the cores can make it."""
 
     def rate_at(self, step: int) -> float:
         left = (self.n_steps - step) / max(self.decay_share * self.n_steps, 1)
@@ -137,8 +190,8 @@ def fit(
     # Older cards, such as the T4, only emulate bfloat16.
     mixed = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
     steps = range(first_step, phase.n_steps)
-    draw = partial(_batches, _Draws(phase, seed), n_workers=n_workers, pinned=on_gpu)
-    batches = _repeated(draw, steps, phase.repeats)
+    sample = partial(_batches, _Sampler(phase, seed), n_workers=n_workers, pinned=on_gpu)
+    batches = _repeated(sample, steps, phase.repeats)
     # Late in training, tiny gradients would otherwise slow a CPU several times over.
     torch.set_flush_denormal(True)
     network.train()
@@ -168,34 +221,36 @@ def fit(
 
 
 @dataclass(frozen=True)
-class _Draws(Dataset[Any]):
+class _Sampler(Dataset[Any]):
     phase: Phase[Any]
     seed: int
 
     def __getitem__(self, number: int) -> Any:
         # Seeding each batch anew makes a resumed run equal to an unbroken one.
-        return self.phase.draw(Random(f"{self.seed} {self.phase.name} {number}"))
+        return self.phase.sample(Random(f"{self.seed} {self.phase.name} {number}"))
 
 
-def _repeated(draw: Callable[[range], Iterator[Any]], steps: range, repeats: int) -> Iterator[Any]:
-    """A batch for each step: a new one, then `repeats` - 1 that came a good while before."""
-    reach = (repeats - 1) * _DRAWS_BETWEEN_REPEATS
+def _repeated(
+    sample: Callable[[range], Iterator[Any]], steps: range, repeats: int
+) -> Iterator[Any]:
+    """Yield a batch for each step: a new one, then `repeats` - 1 that came a good while before."""
+    reach = (repeats - 1) * _BATCHES_BETWEEN_REPEATS
     numbers = range(max(steps.start // repeats - reach, 0), -(-steps.stop // repeats))
     recent: deque[Any] = deque(maxlen=reach + 1)
-    for number, batch in zip(numbers, draw(numbers), strict=True):
+    for number, batch in zip(numbers, sample(numbers), strict=True):
         recent.append(batch)
         for repeat in range(repeats):
             if number * repeats + repeat in steps:
-                back = min(repeat * _DRAWS_BETWEEN_REPEATS, number * repeat // repeats)
+                back = min(repeat * _BATCHES_BETWEEN_REPEATS, number * repeat // repeats)
                 yield recent[-1 - back]
 
 
-def _batches(draws: _Draws, numbers: range, n_workers: int, pinned: bool) -> Iterator[Any]:
+def _batches(sampler: _Sampler, numbers: range, n_workers: int, pinned: bool) -> Iterator[Any]:
     if not n_workers:
-        yield from map(draws.__getitem__, numbers)
+        yield from map(sampler.__getitem__, numbers)
         return
     yield from DataLoader(
-        draws,
+        sampler,
         batch_size=None,
         sampler=numbers,
         num_workers=n_workers,

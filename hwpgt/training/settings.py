@@ -1,4 +1,4 @@
-"""What decides the weights that a training run ends with. Light, so that `--help` can import it."""
+"""The settings of the parser's training. This file is light, so that `--help` can import it."""
 
 from dataclasses import dataclass
 
@@ -7,17 +7,17 @@ from dataclasses import dataclass
 class TrainingSettings:
     seed: int = 0
     start: str | None = None
-    """Weights to go on from. None is the shipped ones."""
+    """The weights to go on from. None means the shipped ones."""
     from_scratch: bool = False
     glyphs: str | None = None
-    """A file from `hwpgt train glyphs`."""
+    """The path of a file from `hwpgt train glyphs`."""
     glyph_steps: int = 0
     reading_steps: int = 500
     structure_steps: int = 500
     batch_factor: int = 1
-    """Multiplies the size of every batch."""
+    """This multiplies the size of every batch."""
     rate_factor: float = 1.0
-    """Multiplies the learning rates of reading and structure."""
+    """This multiplies the learning rates of the reading and structure phases."""
     repeats: int = 1
     """How many steps use each batch."""
     splits: tuple[str, ...] = ("train",)

@@ -1,4 +1,13 @@
-"""Print a phrase as a line of ink, knowing where each character lands."""
+"""Make synthetic lines of text for the recogniser, knowing where each character lands.
+
+1. Sample a phrase.
+2. Typeset it from the glyph bank.
+3. Print it, and degrade the ink.
+"""
+
+# ruff: noqa: SIM905
+
+from __future__ import annotations
 
 import re
 import string
@@ -17,23 +26,16 @@ from hwpgt.parsers.neural.recogniser import (
     CLASSES,
     HANGUL,
     HANJA,
-    INKED,
     RAISABLE,
     SPACE,
     SYMBOLS,
-    Gray,
     class_of,
-    normalise_line,
 )
-from hwpgt.training.glyph_bank import EM_PX, Face, Glyph, TypeCase
+from hwpgt.parsers.neural.rules import Gray
+from hwpgt.parsers.neural.text_lines import INKED_LEVEL, normalise_line
+from hwpgt.training.glyph_bank import EM_PX, Face, Glyph, GlyphBank
 
-# MERGED training.phrases
-# Made-up cell texts: real wording, numbers as fiscal tables write them, and rare characters.
-
-
-# ruff: noqa: SIM905
-
-
+# Phrases.
 _SIGNS = ("△",) * 12 + ("-",) * 4 + ("△ ", "△ ", "▲", "▲", "▽", "▼", "+", "+", "±", "₩", "$")
 _UNITS = tuple(
     "% % % % %p 원 원 천원 백만원 억원 조원 만원 명 명 건 개 개소 회 년 월 일 세 호 점 배 대 "
@@ -53,16 +55,48 @@ _BRACKETS = ("()", "()", "()", "()", "[]", "<>", "「」", "『』", "【】", "
 _MAX_CHARS = 16
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,16}")
 
+# Typesetting.
+_BASELINE_PX = round(1.25 * EM_PX)
+_PRINTED_SHARE = 0.55
+_FALLBACK_TRIES = 6
+_TRIANGLES = "△▲▽▼"
+_SYNTHETIC_TRIANGLE_SHARE = 0.3
+_RESTYLED_SPAN_SHARE = 0.12
+_SUPERSAMPLING = 3
+# HWP's letter spacing goes down to half of each glyph's width. Syllables are illegible sooner.
+_TIGHTEST_AMOUNT_SHARE, _TIGHTEST_TEXT_SHARE = 0.5, 0.64
+_SQUEEZED_AMOUNT_SHARE, _SQUEEZED_TEXT_SHARE = 0.42, 0.12
+_EVENLY_SQUEEZED_SHARE = 0.5
+# Any tighter, and a decimal point is lost in its digits: the recogniser would invent points.
+_TIGHTEST_EVEN_SHARE = 0.62
+_DIGIT_PX = 0.53 * EM_PX
+_MIN_ADVANCE_PX = 0.03 * EM_PX
+
+# Printing and degradation.
+_CANVAS_HEIGHT_PX = round(1.7 * EM_PX)
+_DEGRADED_SHARE = 0.3
+# Smaller text would be left with no strokes to read.
+_MIN_DEGRADED_EM_PX = 20
+_CROWDED_SHARE = 0.03
+_LEVELS = np.arange(256, dtype=np.float32)
+
+
+# 1. Phrases
+
 
 class Phrase(NamedTuple):
+    """The text of a synthetic line. `raised` is the part that is set as a superscript."""
+
     text: str
     raised: range = range(0)
     is_amount: bool = False
 
 
 class Phrases:
+    """Samples cell texts: real wording, numbers as fiscal tables write them, and rare symbols."""
+
     def __init__(self, texts: Sequence[str]) -> None:
-        """`texts` is real wording. Without any, syllables are drawn evenly."""
+        """`texts` is real wording. Without any, syllables are sampled evenly."""
         self._texts = [text for text in texts if len(text) > 1]
         self._text_weights = list(accumulate(min(len(text), 24) for text in self._texts))
         counts = Counter("".join(texts))
@@ -78,10 +112,10 @@ class Phrases:
             self._latin: 11,
             self._with_symbols: 6,
             self._with_hanja: 3,
-            _lone_mark: 4,
+            _lone_symbol: 4,
         }
 
-    def draw(self, rng: Random) -> Phrase:
+    def sample(self, rng: Random) -> Phrase:
         (maker,) = rng.choices(list(self._makers), list(self._makers.values()))
         text, is_amount = maker(rng).strip(), maker in (_amount, _rate)
         if not is_amount and rng.random() < 0.05:
@@ -136,9 +170,9 @@ class Phrases:
             if rng.random() < 0.65:
                 return rng.choice(rng.choice([_LATIN_WORDS, self._latin_words, self._latin_words]))
             letters = string.ascii_lowercase + "eeeaaooiitnsr"
-            made_up = "".join(rng.choices(letters, k=rng.randint(2, 7)))
+            invented = "".join(rng.choices(letters, k=rng.randint(2, 7)))
             return rng.choice(
-                [made_up, made_up.title(), made_up.upper(), made_up + str(rng.randrange(99))]
+                [invented, invented.title(), invented.upper(), invented + str(rng.randrange(99))]
             )
 
         text = rng.choice("    -/_.").join(word() for _ in range(rng.randint(1, 2)))
@@ -172,7 +206,7 @@ def _amount(rng: Random) -> str:
 
 
 def _rate(rng: Random) -> str:
-    """A growth rate or a share. Tables of many periods have little room for each."""
+    """Write a growth rate or a share. Tables of many periods have little room for each."""
     n_decimals = rng.choice([1] * 8 + [2, 0])
     text = rng.choice(["", "", "", "△", "△", "△", "-", "▲", "+"])
     text += f"{10 ** rng.triangular(-1, 3, 1.1):.{n_decimals}f}"
@@ -200,7 +234,7 @@ def _date_or_code(rng: Random) -> str:
     )
 
 
-def _lone_mark(rng: Random) -> str:
+def _lone_symbol(rng: Random) -> str:
     return rng.choice(
         [
             *'------○○○●●◎△×XO0~·*□■✓→…"',
@@ -218,30 +252,11 @@ def _lone_mark(rng: Random) -> str:
     )
 
 
-# MERGED training.typesetting
-# Place the glyphs of a phrase as HWP does, with the liberties that its authors take.
-
-
-BASELINE_PX = round(1.25 * EM_PX)
-
-_PRINTED_SHARE = 0.55
-_FALLBACK_TRIES = 6
-_TRIANGLES = "△▲▽▼"
-_MADE_UP_TRIANGLE_SHARE = 0.3
-_RESTYLED_RUN_SHARE = 0.12
-_SUPERSAMPLING = 3
-# HWP's letter spacing goes down to half of each glyph's width. Syllables are illegible sooner.
-_TIGHTEST_AMOUNT, _TIGHTEST_TEXT = 0.5, 0.64
-_SQUEEZED_AMOUNT_SHARE, _SQUEEZED_TEXT_SHARE = 0.42, 0.12
-_EVENLY_SQUEEZED_SHARE = 0.5
-# Any tighter, and a decimal point is lost in its digits: the reader would learn to make them up.
-_TIGHTEST_EVEN = 0.62
-_DIGIT_PX = 0.53 * EM_PX
-_MIN_ADVANCE_PX = 0.03 * EM_PX
+# 2. Typesetting
 
 
 @dataclass(frozen=True, slots=True)
-class Placed:
+class _Placed:
     index: int
     pixels: Gray
     x_px: int
@@ -260,7 +275,7 @@ class Spacing(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class _Run:
+class _StyledSpan:
     """A stretch of the phrase in another size or spacing."""
 
     span: range
@@ -269,48 +284,51 @@ class _Run:
     spacing: Spacing
 
 
-def set_type(phrase: Phrase, case: TypeCase, rng: Random) -> list[Placed]:
-    faces, latin = _choose_faces(case, rng)
+def _typeset(phrase: Phrase, bank: GlyphBank, rng: Random) -> list[_Placed]:
+    """Place the glyphs of a phrase as HWP does, with the liberties that its authors take."""
+    faces, latin = _choose_faces(bank, rng)
     spacing = _spacing(phrase, rng)
     space_px = EM_PX * rng.choice([0.5, rng.uniform(0.3, 0.55), rng.uniform(0.3, 1.0)])
-    runs = [
-        _Run(phrase.raised, rng.uniform(0.55, 0.72), EM_PX * rng.uniform(0.28, 0.45), spacing),
-        *_restyled_runs(phrase, spacing, rng),
+    styles = [
+        _StyledSpan(
+            phrase.raised, rng.uniform(0.55, 0.72), EM_PX * rng.uniform(0.28, 0.45), spacing
+        ),
+        *_restyled_spans(phrase, spacing, rng),
     ]
-    placed: list[Placed] = []
+    placed: list[_Placed] = []
     pen_px, after_space = EM_PX / 4, False
     for at, char in enumerate(phrase.text):
         index = class_of(char, at in phrase.raised)
         if index == SPACE:
             after_space = bool(placed)
         if not index or not (
-            glyph := _glyph(char, index, latin if char < "\x7f" else faces, case, rng)
+            glyph := _glyph(char, index, latin if char < "\x7f" else faces, bank, rng)
         ):
             continue
-        baseline_px, own_spacing = float(BASELINE_PX), spacing
-        for run in runs:
-            if at in run.span:
-                glyph, own_spacing = _scaled(glyph, run.scale), run.spacing
-                baseline_px -= run.rise_px
+        baseline_px, own_spacing = float(_BASELINE_PX), spacing
+        for style in styles:
+            if at in style.span:
+                glyph, own_spacing = _scaled(glyph, style.scale), style.spacing
+                baseline_px -= style.rise_px
                 break
         pen_px += after_space * space_px * max(own_spacing.share, 0.8)
         x_px = max(round(pen_px + glyph.left_px), 0)
         if after_space:
             gap_start = placed[-1].x_px + placed[-1].pixels.shape[1]
             gap = np.zeros((0, max(x_px - gap_start, 1)), np.uint8)
-            placed.append(Placed(SPACE, gap, gap_start, 0))
-        placed.append(Placed(index, glyph.pixels, x_px, max(round(baseline_px + glyph.top_px), 0)))
+            placed.append(_Placed(SPACE, gap, gap_start, 0))
+        placed.append(_Placed(index, glyph.pixels, x_px, max(round(baseline_px + glyph.top_px), 0)))
         pen_px += own_spacing.advance_px(glyph)
         after_space = False
     return placed
 
 
-def _choose_faces(case: TypeCase, rng: Random) -> tuple[list[Face], list[Face]]:
-    """Each list in the order to try. HWP gives Latin letters and digits a font of their own."""
-    faces = case.korean.pick(rng)
+def _choose_faces(bank: GlyphBank, rng: Random) -> tuple[list[Face], list[Face]]:
+    """Return the faces to try for Korean, and for Latin, which HWP gives a font of its own."""
+    faces = bank.korean.pick(rng)
     if rng.random() < _PRINTED_SHARE:
-        faces[:0] = case.printed.pick(rng, 2)
-    own = rng.choices([[], case.latin.pick(rng), case.printed_digits.pick(rng)], [55, 12, 33])[0]
+        faces[:0] = bank.printed.pick(rng, 2)
+    own = rng.choices([[], bank.latin.pick(rng), bank.printed_digits.pick(rng)], [55, 12, 33])[0]
     return faces, own + faces
 
 
@@ -318,46 +336,46 @@ def _spacing(phrase: Phrase, rng: Random) -> Spacing:
     """Authors squeeze text to fit its cell, until the glyphs overlap."""
     if rng.random() < (_SQUEEZED_AMOUNT_SHARE if phrase.is_amount else _SQUEEZED_TEXT_SHARE):
         if not phrase.is_amount:
-            return Spacing(rng.triangular(_TIGHTEST_TEXT, 0.9, 0.85))
-        share = rng.triangular(_TIGHTEST_AMOUNT, 0.92, 0.68)
-        is_even = share > _TIGHTEST_EVEN and rng.random() < _EVENLY_SQUEEZED_SHARE
+            return Spacing(rng.triangular(_TIGHTEST_TEXT_SHARE, 0.9, 0.85))
+        share = rng.triangular(_TIGHTEST_AMOUNT_SHARE, 0.92, 0.68)
+        is_even = share > _TIGHTEST_EVEN_SHARE and rng.random() < _EVENLY_SQUEEZED_SHARE
         return Spacing(cut_px=(1 - share) * _DIGIT_PX) if is_even else Spacing(share)
     return Spacing(rng.choice([1, 1, rng.uniform(0.92, 1.03), rng.uniform(0.85, 1.12)]))
 
 
-def _restyled_runs(phrase: Phrase, spacing: Spacing, rng: Random) -> list[_Run]:
-    runs = []
+def _restyled_spans(phrase: Phrase, spacing: Spacing, rng: Random) -> list[_StyledSpan]:
+    styles = []
     for at, char in enumerate(phrase.text):
         if char in _TRIANGLES and rng.random() < 0.45:
             scale = rng.uniform(0.45, 1.05)
             rise_px = EM_PX * (1 - scale) * rng.choice([0, 0.35, rng.uniform(0, 0.9)])
             own = rng.choice([spacing, Spacing(rng.uniform(0.7, 1))])
-            runs.append(_Run(range(at, at + 1), scale, rise_px, own))
-    if rng.random() < _RESTYLED_RUN_SHARE and len(phrase.text) > 2:
+            styles.append(_StyledSpan(range(at, at + 1), scale, rise_px, own))
+    if rng.random() < _RESTYLED_SPAN_SHARE and len(phrase.text) > 2:
         start = phrase.text.find("(", 1)
         # Smaller digits within a number would pass for a note mark.
         scale = rng.uniform(0.7, 1) if start > 0 or not phrase.is_amount else 1
         start = start if start > 0 else rng.randrange(1, len(phrase.text))
-        runs.append(_Run(range(start, len(phrase.text)), scale, 0, _spacing(phrase, rng)))
-    return runs
+        styles.append(_StyledSpan(range(start, len(phrase.text)), scale, 0, _spacing(phrase, rng)))
+    return styles
 
 
-def _glyph(char: str, index: int, faces: list[Face], case: TypeCase, rng: Random) -> Glyph | None:
-    if char in _TRIANGLES and rng.random() < _MADE_UP_TRIANGLE_SHARE:
-        return _made_up_triangle(char, rng)
+def _glyph(char: str, index: int, faces: list[Face], bank: GlyphBank, rng: Random) -> Glyph | None:
+    if char in _TRIANGLES and rng.random() < _SYNTHETIC_TRIANGLE_SHARE:
+        return _synthetic_triangle(char, rng)
     if char == "△" and rng.random() < 0.15:
         char = rng.choice("Δ∆")
     for form in (char, CLASSES[index]):
         for face in faces:
             if glyph := face.glyph(form):
                 return glyph
-        for face in case.korean.pick(rng, _FALLBACK_TRIES):
+        for face in bank.korean.pick(rng, _FALLBACK_TRIES):
             if glyph := face.glyph(form):
                 return glyph
     return None
 
 
-def _made_up_triangle(char: str, rng: Random) -> Glyph:
+def _synthetic_triangle(char: str, rng: Random) -> Glyph:
     """Fonts differ in this sign far more than the few that are installed show."""
     width_px = round(EM_PX * rng.uniform(0.5, 0.95))
     height_px = min(round(width_px * rng.uniform(0.8, 1.2)), round(0.9 * EM_PX))
@@ -368,7 +386,7 @@ def _made_up_triangle(char: str, rng: Random) -> Glyph:
     cv2.polylines(large, [corners], True, (255,), stroke)
     if char in "▲▼":
         cv2.fillConvexPoly(large, corners, (255,))
-    pixels = shrunk(large[::-1] if char in "▽▼" else large, (width_px, height_px))
+    pixels = _shrunk(large[::-1] if char in "▽▼" else large, (width_px, height_px))
     advance_px = rng.choice([EM_PX, width_px * rng.uniform(1, 1.2)])
     top_px = -round(height_px / 2 + EM_PX * rng.uniform(0.28, 0.42))
     return Glyph(pixels, round((advance_px - width_px) / 2), top_px, advance_px)
@@ -378,27 +396,80 @@ def _scaled(glyph: Glyph, scale: float) -> Glyph:
     height, width = glyph.pixels.shape
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     left_px, top_px = round(glyph.left_px * scale), round(glyph.top_px * scale)
-    return Glyph(shrunk(glyph.pixels, size), left_px, top_px, glyph.advance_px * scale)
+    return Glyph(_shrunk(glyph.pixels, size), left_px, top_px, glyph.advance_px * scale)
 
 
-def shrunk(pixels: Gray, size: tuple[int, int]) -> Gray:
+def _shrunk(pixels: Gray, size: tuple[int, int]) -> Gray:
     return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-# MERGED training.line_wear
-# What scanners, copiers, close neighbours and the removal of rules do to a line of ink.
+# 3. Printing and degradation
 
 
-_WORN_SHARE = 0.3
-# Smaller text would be left with no strokes to read.
-_MIN_WORN_EM_PX = 20
-_LEVELS = np.arange(256, dtype=np.float32)
-_CROWDED_SHARE = 0.03
+@dataclass(frozen=True, slots=True)
+class TrainingLine:
+    """The image of a line as the recogniser gets it, and the classes of its text."""
+
+    pixels: Gray
+    classes: list[int]
+    spans_px: list[tuple[float, float]] | None = None
+    """The columns that each class covers, where they are known."""
 
 
-def wear_line(ink: Gray, em_px: float, rng: Random) -> Gray:
+def render_line(phrase: Phrase, bank: GlyphBank, rng: Random) -> TrainingLine | None:
+    """Render a phrase as a training line. Return None if nothing legible came of it."""
+    placed = _typeset(phrase, bank, rng)
+    if not placed:
+        return None
+    canvas = _restyle(_print(placed), rng)
+    em_px = rng.triangular(17, 38, 27) if rng.random() < 0.92 else rng.uniform(13, 20)
+    stretch = rng.choice([1, 1, 1, rng.uniform(0.85, 1.1), rng.uniform(0.55, 1.2)])
+    scale = em_px / EM_PX
+    size = round(canvas.shape[1] * scale * stretch), round(canvas.shape[0] * scale)
+    ink = _degrade_line(_shrunk(canvas, size), em_px, rng)
+
+    left, top, width, height = cv2.boundingRect((ink > INKED_LEVEL).view(np.uint8))
+    if not width:
+        return None
+    above, below = rng.choices([0, 1, 2], [4, 2, 1], k=2)
+    tight = ink[max(top - above, 0) : top + height + below, left : left + width]
+    line = normalise_line(_crowd_line(tight, em_px, rng), em_px * rng.uniform(0.55, 0.85))
+
+    spans = np.array([(glyph.x_px, glyph.x_px + glyph.pixels.shape[1]) for glyph in placed], float)
+    spans = spans * size[0] / canvas.shape[1] - left
+    spans = np.interp(spans, line.source_x, np.arange(len(line.source_x)) + 0.5)
+    return TrainingLine(line.pixels, [glyph.index for glyph in placed], spans.tolist())
+
+
+def _print(placed: list[_Placed]) -> Gray:
+    width_px = max(glyph.x_px + glyph.pixels.shape[1] for glyph in placed) + EM_PX // 4
+    canvas = np.zeros((_CANVAS_HEIGHT_PX, width_px), np.uint8)
+    for glyph in placed:
+        height, width = glyph.pixels.shape
+        under = canvas[glyph.y_px : glyph.y_px + height, glyph.x_px : glyph.x_px + width]
+        np.maximum(under, glyph.pixels[: len(under)], out=under)
+    return canvas
+
+
+def _restyle(canvas: Gray, rng: Random) -> Gray:
+    """Fake bold and italic as a word processor does, and add underlines."""
+    if rng.random() < 0.22:
+        thickening = rng.choice([(1, 2), (2, 2), (2, 2), (1, 3), (2, 3), (3, 3)])
+        canvas = np.asarray(cv2.dilate(canvas, np.ones(thickening, np.uint8)), np.uint8)
+    if rng.random() < 0.035:
+        slant = rng.uniform(0.15, 0.33)
+        shear = np.array([[1, -slant, slant * (_BASELINE_PX - EM_PX / 3)], [0, 1, 0]])
+        canvas = np.asarray(cv2.warpAffine(canvas, shear, canvas.shape[::-1]), np.uint8)
+    if rng.random() < 0.03:
+        y_px = _BASELINE_PX + rng.randint(5, 13)
+        canvas[y_px : y_px + rng.randint(1, 3), EM_PX // 4 : -EM_PX // 4] = 255
+    return canvas
+
+
+def _degrade_line(ink: Gray, em_px: float, rng: Random) -> Gray:
+    """Blur, threshold and speckle a line, as scanners and copiers do."""
     tones = np.minimum(_LEVELS / max(ink.max(), 1), 1) ** rng.uniform(0.7, 1.4)
-    if em_px < _MIN_WORN_EM_PX or rng.random() >= _WORN_SHARE:
+    if em_px < _MIN_DEGRADED_EM_PX or rng.random() >= _DEGRADED_SHARE:
         return np.asarray(cv2.LUT(ink, (tones * 255).astype(np.uint8)), np.uint8)
     noise = np.random.default_rng(rng.getrandbits(32))
     sigma_px = rng.triangular(0.35, 1.1, 0.5) * em_px / 27
@@ -418,7 +489,7 @@ def wear_line(ink: Gray, em_px: float, rng: Random) -> Gray:
     return np.asarray(np.clip(levels, 0, 1) * 255, np.uint8)
 
 
-def crowd_line(tight: Gray, em_px: float, rng: Random) -> Gray:
+def _crowd_line(tight: Gray, em_px: float, rng: Random) -> Gray:
     """In a tight cell, a rule takes an edge of the line with it, or the next line reaches in."""
     height, width = tight.shape
     if min(height, width) < 0.6 * em_px:
@@ -438,68 +509,3 @@ def crowd_line(tight: Gray, em_px: float, rng: Random) -> Gray:
             [neighbour[-depth_px:], tight] if is_above else [tight, neighbour[:depth_px]]
         )
     return tight
-
-
-# MERGED training.drawn_lines
-# Print a phrase as a line of ink, knowing where each character lands.
-
-
-_CANVAS_HEIGHT_PX = round(1.7 * EM_PX)
-
-
-@dataclass(frozen=True, slots=True)
-class TrainingLine:
-    pixels: Gray
-    classes: list[int]
-    spans_px: list[tuple[float, float]] | None = None
-    """The columns that each class covers, where they are known."""
-
-
-def draw_line(phrase: Phrase, case: TypeCase, rng: Random) -> TrainingLine | None:
-    """None if nothing legible came of it."""
-    placed = set_type(phrase, case, rng)
-    if not placed:
-        return None
-    canvas = _restyle(_print(placed), rng)
-    em_px = rng.triangular(17, 38, 27) if rng.random() < 0.92 else rng.uniform(13, 20)
-    stretch = rng.choice([1, 1, 1, rng.uniform(0.85, 1.1), rng.uniform(0.55, 1.2)])
-    scale = em_px / EM_PX
-    size = round(canvas.shape[1] * scale * stretch), round(canvas.shape[0] * scale)
-    ink = wear_line(shrunk(canvas, size), em_px, rng)
-
-    left, top, width, height = cv2.boundingRect((ink > INKED).view(np.uint8))
-    if not width:
-        return None
-    above, below = rng.choices([0, 1, 2], [4, 2, 1], k=2)
-    tight = ink[max(top - above, 0) : top + height + below, left : left + width]
-    line = normalise_line(crowd_line(tight, em_px, rng), em_px * rng.uniform(0.55, 0.85))
-
-    spans = np.array([(glyph.x_px, glyph.x_px + glyph.pixels.shape[1]) for glyph in placed], float)
-    spans = spans * size[0] / canvas.shape[1] - left
-    spans = np.interp(spans, line.source_x, np.arange(len(line.source_x)) + 0.5)
-    return TrainingLine(line.pixels, [glyph.index for glyph in placed], spans.tolist())
-
-
-def _print(placed: list[Placed]) -> Gray:
-    width_px = max(glyph.x_px + glyph.pixels.shape[1] for glyph in placed) + EM_PX // 4
-    canvas = np.zeros((_CANVAS_HEIGHT_PX, width_px), np.uint8)
-    for glyph in placed:
-        height, width = glyph.pixels.shape
-        under = canvas[glyph.y_px : glyph.y_px + height, glyph.x_px : glyph.x_px + width]
-        np.maximum(under, glyph.pixels[: len(under)], out=under)
-    return canvas
-
-
-def _restyle(canvas: Gray, rng: Random) -> Gray:
-    """Bold and italic as a word processor fakes them, and underlines."""
-    if rng.random() < 0.22:
-        thickening = rng.choice([(1, 2), (2, 2), (2, 2), (1, 3), (2, 3), (3, 3)])
-        canvas = np.asarray(cv2.dilate(canvas, np.ones(thickening, np.uint8)), np.uint8)
-    if rng.random() < 0.035:
-        slant = rng.uniform(0.15, 0.33)
-        shear = np.array([[1, -slant, slant * (BASELINE_PX - EM_PX / 3)], [0, 1, 0]])
-        canvas = np.asarray(cv2.warpAffine(canvas, shear, canvas.shape[::-1]), np.uint8)
-    if rng.random() < 0.03:
-        y_px = BASELINE_PX + rng.randint(5, 13)
-        canvas[y_px : y_px + rng.randint(1, 3), EM_PX // 4 : -EM_PX // 4] = 255
-    return canvas

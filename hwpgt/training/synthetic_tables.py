@@ -1,4 +1,14 @@
-"""Lay a made-up table out as marks. With no pixels to draw or survey, it takes a millisecond."""
+"""Make synthetic tables for the structure networks.
+
+With no pixels to render or preprocess, one takes a millisecond.
+
+1. Sample text, as no more than the widths of its words.
+2. Sample the cells: headers, stubs and values.
+3. Give some amounts their rates, in rows or columns of their own.
+4. Lay the table out as word boxes and rules.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,43 +19,58 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.parsers.neural.preprocess import Marks
+from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import Kind, Rules
 from hwpgt.parsers.neural.separators import Lines
 from hwpgt.table import Box
 from hwpgt.training.examples import GridExample
 
-# MERGED training.made_up_text
-# The text of made-up tables: only the widths of its words, in ems.
-
-
+# Text.
 _DATE_DIGITS: tuple[tuple[float, ...], ...] = ((4,), (4,), (2,), (4.5, 1), (4.5, 2.5))
 _DIGIT_EM = 0.55
 _DIGIT_HEIGHT_EM = 0.74
 _HANGUL_HEIGHT_EM = 0.92
 
+# Rates. A table with more rows or columns than these gets none.
+_MAX_ROWS, _MAX_COLUMNS = 20, 8
+_RATE_ROWS_SHARE, _RATE_COLUMNS_SHARE = 0.24, 0.1
+_BRACKETS_HEIGHT_EM = 0.95
+
+# Layout.
+_EM_PX = 27
+_TEXT_PX = 22.5
+# A narrower gap is closed when the words of an image are found.
+_MIN_GAP_EM = 0.32
+
+Align = Literal["left", "centre", "right", "spread"]
+
+
+# 1. Text
+
 
 @dataclass(frozen=True, slots=True)
-class MadeUpLine:
+class SyntheticLine:
+    """A line of text, of which only the widths of the words are known."""
+
     words_em: list[float]
     height_em: float = _HANGUL_HEIGHT_EM
     indent_em: float = 0.0
 
 
-def label(rng: Random, max_words: int, spaced: bool = False) -> MadeUpLine:
+def _label(rng: Random, max_words: int, spaced: bool = False) -> SyntheticLine:
     if spaced:
-        return MadeUpLine([0.92] * rng.randint(2, 4))
+        return SyntheticLine([0.92] * rng.randint(2, 4))
     lengths = rng.choices([1, 2, 2, 2, 3, 3, 4, 5, 7], k=rng.randint(1, max_words))
-    return MadeUpLine([length * rng.uniform(0.85, 1.02) for length in lengths])
+    return SyntheticLine([length * rng.uniform(0.85, 1.02) for length in lengths])
 
 
-def paragraphs(rng: Random, count: int, width_em: float) -> list[MadeUpLine]:
-    """Some are indented under others, and a blank line may come before those that are not."""
+def _paragraphs(rng: Random, count: int, width_em: float) -> list[SyntheticLine]:
+    """Make paragraphs. Some are indented, and a blank line may come before the others."""
     indented, is_parted = rng.choice([0, 0.5]), rng.random() < 0.25
     lines = _paragraph(rng, width_em)
     for _ in range(count - 1):
         indent_em = rng.choice([0.5, 1, 1.5]) * (rng.random() < indented)
-        lines += [MadeUpLine([])] * (is_parted and not indent_em)
+        lines += [SyntheticLine([])] * (is_parted and not indent_em)
         lines += [
             replace(line, indent_em=line.indent_em + indent_em)
             for line in _paragraph(rng, width_em - indent_em)
@@ -53,61 +78,57 @@ def paragraphs(rng: Random, count: int, width_em: float) -> list[MadeUpLine]:
     return lines
 
 
-def _paragraph(rng: Random, width_em: float) -> list[MadeUpLine]:
-    """A bullet, full lines that hang under its text, and a short last one."""
-    lines: list[MadeUpLine] = []
+def _paragraph(rng: Random, width_em: float) -> list[SyntheticLine]:
+    """Make a bullet, full lines that hang under its text, and a short last line."""
+    lines: list[SyntheticLine] = []
     for left in range(rng.choice([1, 1, 2, 2, 3, 4]), 0, -1):
         words = [] if lines else [0.6]
         goal_em = width_em if left > 1 else rng.uniform(3, width_em)
         while (room_em := goal_em - bool(lines) - sum(words) - 0.55 * len(words)) > 0.9:
             words.append(min(rng.randint(2, 5) * 0.96, room_em))
-        lines.append(MadeUpLine(words, indent_em=1.1 * bool(lines)))
+        lines.append(SyntheticLine(words, indent_em=1.1 * bool(lines)))
     return lines
 
 
-def number(n_digits: float, height_em: float = _DIGIT_HEIGHT_EM) -> MadeUpLine:
-    return MadeUpLine([max(n_digits, 0.8) * _DIGIT_EM], height_em)
+def _number(n_digits: float, height_em: float = _DIGIT_HEIGHT_EM) -> SyntheticLine:
+    return SyntheticLine([max(n_digits, 0.8) * _DIGIT_EM], height_em)
 
 
-def date(rng: Random) -> MadeUpLine:
-    return MadeUpLine([n * _DIGIT_EM for n in rng.choice(_DATE_DIGITS)], _DIGIT_HEIGHT_EM)
+def _date(rng: Random) -> SyntheticLine:
+    return SyntheticLine([n * _DIGIT_EM for n in rng.choice(_DATE_DIGITS)], _DIGIT_HEIGHT_EM)
 
 
-# MERGED training.made_up_cells
-# The cells of made-up tables.
-
-
-Align = Literal["left", "centre", "right", "spread"]
+# 2. Cells
 
 
 @dataclass(frozen=True, slots=True)
-class MadeUpCell:
+class SyntheticCell:
     row: int
     col: int
     row_span: int
     col_span: int
-    lines: list[MadeUpLine]
+    lines: list[SyntheticLine]
     align: Align = "centre"
     open_side: Literal["top", "left"] | None = None
-    """Left unruled, so that it makes an L with the total that it belongs to."""
+    """This side is left unruled, so that the cell makes an L with its total."""
     is_rate: bool = False
-    """It holds a rate in brackets for the cell before it, or names such rates."""
+    """Whether it holds a rate in brackets for the cell before it, or names such rates."""
 
 
 @dataclass(frozen=True, slots=True)
-class MadeUpTable:
-    cells: list[MadeUpCell]
+class SyntheticTable:
+    cells: list[SyntheticCell]
     head_rows: range
     n_stubs: int
     row_groups: list[int]
     col_groups: list[int]
-    """The rows, and columns, that begin a group."""
+    """These two list the rows, and the columns, that begin a group."""
     has_prose: bool
     rate_rows: frozenset[int] = frozenset()
     rate_cols: frozenset[int] = frozenset()
 
 
-def plain_table(rng: Random) -> MadeUpTable:
+def _plain_table(rng: Random) -> SyntheticTable:
     has_prose = rng.random() < 0.27
     n_stubs = rng.choice([1, 1, 1, 1, 2, 2, 3])
     n_levels = rng.choice([0, 1, 1, 1, 1, 2, 2, 2, 2, 3])
@@ -118,8 +139,8 @@ def plain_table(rng: Random) -> MadeUpTable:
     cells = []
     for row in range(rng.choice([0] * 9 + [1, 1, 2]) if n_levels else 0):
         cells.append(
-            MadeUpCell(
-                row, 0, 1, n_cols, [label(rng, 5 - 3 * row)], rng.choice(["right", "centre"])
+            SyntheticCell(
+                row, 0, 1, n_cols, [_label(rng, 5 - 3 * row)], rng.choice(["right", "centre"])
             )
         )
     head = range(len(cells), len(cells) + n_levels)
@@ -128,7 +149,7 @@ def plain_table(rng: Random) -> MadeUpTable:
     if head:
         span = rng.choice([1, n_stubs, n_stubs]) if rng.random() < 0.6 else n_stubs
         for col in range(0, n_stubs, span):
-            cells.append(MadeUpCell(head.start, col, n_levels, span, *_corner(rng)))
+            cells.append(SyntheticCell(head.start, col, n_levels, span, *_corner(rng)))
     align: Align = rng.choice(["centre", "left", "left", "spread"])
     is_outline = n_stubs > 1 and rng.random() < 0.45
     stub_cells = (_outline if is_outline else _stubs)(rng, body, range(n_stubs), align)
@@ -136,30 +157,30 @@ def plain_table(rng: Random) -> MadeUpTable:
     if n_stubs == 1 and n_body > 3 and rng.random() < 0.1:
         cells = _with_sections(rng, cells, body, n_cols)
     if rng.random() < 0.08:
-        notes = [label(rng, 7) for _ in range(rng.randint(1, 2))]
-        cells.append(MadeUpCell(body.stop, 0, 1, n_cols, notes, "left"))
+        notes = [_label(rng, 7) for _ in range(rng.randint(1, 2))]
+        cells.append(SyntheticCell(body.stop, 0, 1, n_cols, notes, "left"))
     rows_begun, cols_begun = {cell.row for cell in cells}, {cell.col for cell in cells}
     if not (rows_begun.issuperset(range(body.stop)) and cols_begun.issuperset(range(n_cols))):
         # Merging has left a line that parts no cells.
-        return plain_table(rng)
+        return _plain_table(rng)
     row_groups = [cell.row for cell in stub_cells if cell.col == 0]
     if n_stubs == 1:
         row_groups = [row for row in body if rng.random() < 0.2]
     col_groups = [cell.col for cell in head_cells if cell.row == head.start]
-    return MadeUpTable(
+    return SyntheticTable(
         cells, head, n_stubs, [*row_groups, body.stop], col_groups, has_prose=has_prose
     )
 
 
-def _corner(rng: Random) -> tuple[list[MadeUpLine], Align]:
+def _corner(rng: Random) -> tuple[list[SyntheticLine], Align]:
     if rng.random() < 0.12:
-        # A diagonal, which the survey leaves out, with a label on either side.
-        return [replace(label(rng, 1), indent_em=rng.uniform(2, 6)), label(rng, 1)], "left"
-    return [] if rng.random() < 0.2 else [label(rng, 1, spaced=rng.random() < 0.5)], "centre"
+        # A diagonal, which the parser leaves out, with a label on either side.
+        return [replace(_label(rng, 1), indent_em=rng.uniform(2, 6)), _label(rng, 1)], "left"
+    return [] if rng.random() < 0.2 else [_label(rng, 1, spaced=rng.random() < 0.5)], "centre"
 
 
-def _with_merges(rng: Random, values: list[MadeUpCell]) -> list[MadeUpCell]:
-    """A value, or a remark, that holds for several rows or columns."""
+def _with_merges(rng: Random, values: list[SyntheticCell]) -> list[SyntheticCell]:
+    """Merge some cells, as for a value or a remark that holds for several rows or columns."""
     slots = {(cell.row, cell.col): cell for cell in values}
     merged = []
     for first in rng.choices(values, k=rng.choice([0, 0, 0, 0, 1, 2, 6])):
@@ -176,13 +197,13 @@ def _with_merges(rng: Random, values: list[MadeUpCell]) -> list[MadeUpCell]:
 
 
 def _with_sections(
-    rng: Random, cells: list[MadeUpCell], body: range, n_cols: int
-) -> list[MadeUpCell]:
-    """Some rows become one heading across the table."""
+    rng: Random, cells: list[SyntheticCell], body: range, n_cols: int
+) -> list[SyntheticCell]:
+    """Turn some rows into one heading across the table."""
     spanned = {cell.row + at for cell in cells if cell.row_span > 1 for at in range(cell.row_span)}
     rows = [row for row in body[: -1 : rng.randint(3, 8)] if row not in spanned]
     align: Align = rng.choice(["left", "centre"])
-    headings = [MadeUpCell(row, 0, 1, n_cols, [label(rng, 4)], align) for row in rows]
+    headings = [SyntheticCell(row, 0, 1, n_cols, [_label(rng, 4)], align) for row in rows]
     return [cell for cell in cells if cell.row not in rows] + headings
 
 
@@ -196,22 +217,22 @@ def _parts(rng: Random, whole: range, longest: int) -> list[range]:
     return parts
 
 
-def _heads(rng: Random, rows: range, cols: range) -> list[MadeUpCell]:
+def _heads(rng: Random, rows: range, cols: range) -> list[SyntheticCell]:
     are_dates, totals = rng.random() < 0.4, rng.choice([0, 0, 0.7])
     cells = []
     parts = _parts(rng, cols, 4) if len(rows) > 1 else [range(col, col + 1) for col in cols]
     for part in parts:
         lines = [
-            number(rng.choice([3, 4, 5, 6]), 0.85) if are_dates else label(rng, min(len(part), 3))
+            _number(rng.choice([3, 4, 5, 6]), 0.85) if are_dates else _label(rng, min(len(part), 3))
         ]
         if rng.random() < 0.2:
-            lines.append(label(rng, 1))
+            lines.append(_label(rng, 1))
         if len(part) > 1 and len(rows) > 1 and rng.random() < totals:
             cells += _head_with_total(rng, rows, part, lines)
             continue
         is_leaf = len(part) == 1 and rng.random() < 0.8
         cells.append(
-            MadeUpCell(rows.start, part.start, len(rows) if is_leaf else 1, len(part), lines)
+            SyntheticCell(rows.start, part.start, len(rows) if is_leaf else 1, len(part), lines)
         )
         if not is_leaf and len(rows) > 1:
             cells += _heads(rng, rows[1:], part)
@@ -219,65 +240,71 @@ def _heads(rng: Random, rows: range, cols: range) -> list[MadeUpCell]:
 
 
 def _head_with_total(
-    rng: Random, rows: range, cols: range, lines: list[MadeUpLine]
-) -> list[MadeUpCell]:
+    rng: Random, rows: range, cols: range, lines: list[SyntheticLine]
+) -> list[SyntheticCell]:
     """The first column is the total of the others, and has no heading of its own."""
     if rng.random() < 0.5:
-        total = MadeUpCell(rows.start, cols.start, 1, len(cols), lines)
-        blank = MadeUpCell(rows.start + 1, cols.start, len(rows) - 1, 1, [], open_side="top")
+        total = SyntheticCell(rows.start, cols.start, 1, len(cols), lines)
+        blank = SyntheticCell(rows.start + 1, cols.start, len(rows) - 1, 1, [], open_side="top")
     else:
-        total = MadeUpCell(rows.start, cols.start, len(rows), 1, [label(rng, 1)])
-        blank = MadeUpCell(rows.start, cols.start + 1, 1, len(cols) - 1, [], open_side="left")
+        total = SyntheticCell(rows.start, cols.start, len(rows), 1, [_label(rng, 1)])
+        blank = SyntheticCell(rows.start, cols.start + 1, 1, len(cols) - 1, [], open_side="left")
     return [total, blank, *_heads(rng, rows[1:], cols[1:])]
 
 
-def _outline(rng: Random, rows: range, cols: range, align: Align) -> list[MadeUpCell]:
+def _outline(rng: Random, rows: range, cols: range, align: Align) -> list[SyntheticCell]:
     """A total spans the stub, and its parts are indented by a narrow blank column."""
     if len(cols) == 1:
         return _stubs(rng, rows, cols, align)
     is_merged = rng.random() < 0.6
     cells = []
     for part in _parts(rng, rows, rng.choice([4, 8, 20])):
-        cells.append(MadeUpCell(part.start, cols.start, 1, len(cols), [label(rng, 2)], align))
+        cells.append(SyntheticCell(part.start, cols.start, 1, len(cols), [_label(rng, 2)], align))
         if inner := part[1:]:
             starts, span = (inner[:1], len(inner)) if is_merged else (inner, 1)
-            cells += [MadeUpCell(row, cols.start, span, 1, [], open_side="top") for row in starts]
+            cells += [
+                SyntheticCell(row, cols.start, span, 1, [], open_side="top") for row in starts
+            ]
             cells += _outline(rng, inner, cols[1:], align)
     return cells
 
 
-def _stubs(rng: Random, rows: range, cols: range, align: Align) -> list[MadeUpCell]:
+def _stubs(rng: Random, rows: range, cols: range, align: Align) -> list[SyntheticCell]:
     cells = []
     if len(cols) == 1:
         wrapped, indented = rng.choice([0, 0, 0.1, 0.3]), rng.choice([0, 0, 0.6])
         are_dates, n_words = rng.random() < 0.2, rng.choice([1, 2, 2, 4])
         for row in rows:
-            first = label(rng, n_words, spaced=align == "spread")
+            first = _label(rng, n_words, spaced=align == "spread")
             if are_dates:
-                first = date(rng)
+                first = _date(rng)
                 align = "right" if len(first.words_em) > 1 else align
             elif align == "left" and rng.random() < indented:
-                first = MadeUpLine([0.4] * rng.randint(0, 1) + first.words_em, indent_em=1)
-            lines = [first, label(rng, 1)] if rng.random() < wrapped else [first]
-            cells.append(MadeUpCell(row, cols.start, 1, 1, lines, align))
+                first = SyntheticLine([0.4] * rng.randint(0, 1) + first.words_em, indent_em=1)
+            lines = [first, _label(rng, 1)] if rng.random() < wrapped else [first]
+            cells.append(SyntheticCell(row, cols.start, 1, 1, lines, align))
         return cells
     is_merged, is_upright = rng.random() < 0.75, rng.random() < 0.15
     for part in _parts(rng, rows, 5):
-        lines = [label(rng, 1) for _ in range(rng.randint(1, min(len(part), 3)))]
+        lines = [_label(rng, 1) for _ in range(rng.randint(1, min(len(part), 3)))]
         if is_upright and len(part) > 1:
-            lines = [MadeUpLine([0.92])] * rng.randint(2, len(part))
+            lines = [SyntheticLine([0.92])] * rng.randint(2, len(part))
         if len(part) == 1 and is_merged and rng.random() < 0.7:
-            cells.append(MadeUpCell(part.start, cols.start, 1, len(cols), [label(rng, 2)], align))
+            cells.append(
+                SyntheticCell(part.start, cols.start, 1, len(cols), [_label(rng, 2)], align)
+            )
             continue
         if is_merged:
-            cells.append(MadeUpCell(part.start, cols.start, len(part), 1, lines))
+            cells.append(SyntheticCell(part.start, cols.start, len(part), 1, lines))
         else:
-            cells += [MadeUpCell(row, cols.start, 1, 1, lines[: row == part.start]) for row in part]
+            cells += [
+                SyntheticCell(row, cols.start, 1, 1, lines[: row == part.start]) for row in part
+            ]
         cells += _stubs(rng, part, cols[1:], align)
     return cells
 
 
-def _values(rng: Random, rows: range, cols: range, has_prose: bool) -> list[MadeUpCell]:
+def _values(rng: Random, rows: range, cols: range, has_prose: bool) -> list[SyntheticCell]:
     align: Align = rng.choice(["right", "right", "centre"])
     blank, dash = rng.choice([0, 0, 0, 0.05, 0.3]), rng.choice([0, 0, 0.05, 0.3])
     dash_align: Align = rng.choice([align, align, "centre"])
@@ -294,50 +321,47 @@ def _values(rng: Random, rows: range, cols: range, has_prose: bool) -> list[Made
         longest = rng.choice([1, 2, 4, 4 + 6 // len(rows)]) if has_prose else 1
         for row in rows:
             own_align = align
-            lines = [number(n_digits - rng.randint(0, spread))]
+            lines = [_number(n_digits - rng.randint(0, spread))]
             if is_text:
-                lines = [label(rng, 2 * longest) for _ in range(rng.randint(1, longest))]
+                lines = [_label(rng, 2 * longest) for _ in range(rng.randint(1, longest))]
                 if longest > 1 and wrap_em:
-                    lines = paragraphs(rng, len(lines), wrap_em)
+                    lines = _paragraphs(rng, len(lines), wrap_em)
                 own_align = "left" if longest > 1 else "centre"
             elif rng.random() < dash:
-                lines, own_align = [number(0.8, height_em=0.08)], dash_align
+                lines, own_align = [_number(0.8, height_em=0.08)], dash_align
             elif is_stacked[row]:
-                lines.append(number(rng.uniform(4, 6), height_em=0.95))
+                lines.append(_number(rng.uniform(4, 6), height_em=0.95))
             elif has_shares:
-                lines = [MadeUpLine([*lines[0].words_em, rng.uniform(2.2, 3.2)], 0.9)]
+                lines = [SyntheticLine([*lines[0].words_em, rng.uniform(2.2, 3.2)], 0.9)]
             elif rng.random() < negative:
-                lines = [MadeUpLine([sign_em, *lines[0].words_em], 0.8)]
+                lines = [SyntheticLine([sign_em, *lines[0].words_em], 0.8)]
             is_blank = is_blank_row[row] or rng.random() < blank
-            cells.append(MadeUpCell(row, col, 1, 1, [] if is_blank else lines, own_align))
+            cells.append(SyntheticCell(row, col, 1, 1, [] if is_blank else lines, own_align))
     return cells
 
 
-# MERGED training.made_up_rates
-# Made-up tables whose amounts have their rates in cells of their own, below or beside them.
-#
-# On the page these look much like an amount and its rate in one cell.
+# 3. Rates
 
 
-_RATE_ROWS_SHARE, _RATE_COLUMNS_SHARE = 0.24, 0.1
-_MAX_ROWS, _MAX_COLUMNS = 20, 8
-_BRACKETS_HEIGHT_EM = 0.95
-
-_Rate = Callable[[MadeUpCell], MadeUpCell | None]
-"""What follows a cell. None if the cell itself runs on."""
+_Rate = Callable[[SyntheticCell], SyntheticCell | None]
+"""This gives the cell that follows a cell, or None if the cell itself runs on."""
 
 
-def made_up_table(rng: Random) -> MadeUpTable:
-    table, chance = plain_table(rng), rng.random()
+def sample_table(rng: Random) -> SyntheticTable:
+    """Sample the cells of a table. Its amounts may have their rates in cells of their own.
+
+    On the page, those look much like an amount and its rate in one cell.
+    """
+    table, roll = _plain_table(rng), rng.random()
     rows = range(table.head_rows.stop, table.row_groups[-1])
     cols = range(table.n_stubs, max(cell.col + cell.col_span for cell in table.cells))
     if table.has_prose or any(
         len(c.lines) > 1 and c.row in rows and c.col in cols for c in table.cells
     ):
         return table
-    if chance < _RATE_ROWS_SHARE and len(rows) <= _MAX_ROWS:
+    if roll < _RATE_ROWS_SHARE and len(rows) <= _MAX_ROWS:
         return _with_rate_rows(table, _some(rows, rng), rng)
-    if 1 - chance < _RATE_COLUMNS_SHARE and len(cols) <= _MAX_COLUMNS:
+    if 1 - roll < _RATE_COLUMNS_SHARE and len(cols) <= _MAX_COLUMNS:
         return _with_rate_columns(table, _some(cols, rng), rng)
     return table
 
@@ -347,33 +371,33 @@ def _some(tracks: range, rng: Random) -> list[int]:
     return [track for track in tracks if rng.random() < share]
 
 
-def _with_rate_rows(table: MadeUpTable, rows: Sequence[int], rng: Random) -> MadeUpTable:
+def _with_rate_rows(table: SyntheticTable, rows: Sequence[int], rng: Random) -> SyntheticTable:
     stub = rng.choice(["merged", "merged", "named", "named", "blank"])
 
-    def rate(cell: MadeUpCell) -> MadeUpCell | None:
+    def rate(cell: SyntheticCell) -> SyntheticCell | None:
         if cell.row_span > 1 or cell.col + cell.col_span < table.n_stubs or not cell.lines:
             return cell if cell.row_span == 1 and cell.col >= table.n_stubs else None
         if cell.col >= table.n_stubs:
             return _rate(cell, rng)
         if stub == "merged" or cell.col + cell.col_span > table.n_stubs:
             return None
-        return replace(cell, lines=[label(rng, 1)] * (stub == "named"))
+        return replace(cell, lines=[_label(rng, 1)] * (stub == "named"))
 
     cells, added = _doubled(table.cells, rows, rate)
     groups = [_moved(row, rows) for row in table.row_groups]
     return replace(table, cells=cells, row_groups=groups, rate_rows=added) if added else table
 
 
-def _with_rate_columns(table: MadeUpTable, cols: Sequence[int], rng: Random) -> MadeUpTable:
+def _with_rate_columns(table: SyntheticTable, cols: Sequence[int], rng: Random) -> SyntheticTable:
     is_named = rng.random() < 0.35
 
-    def rate(flipped: MadeUpCell) -> MadeUpCell | None:
+    def rate(flipped: SyntheticCell) -> SyntheticCell | None:
         cell = _flipped(flipped)
         if cell.col_span > 1:
             return None
         if cell.row < table.head_rows.stop:
             is_leaf = cell.row + cell.row_span == table.head_rows.stop
-            return replace(flipped, lines=[label(rng, 1)]) if is_named and is_leaf else None
+            return replace(flipped, lines=[_label(rng, 1)]) if is_named and is_leaf else None
         return _rate(flipped, rng) if cell.lines else flipped
 
     flipped, added = _doubled(list(map(_flipped, table.cells)), cols, rate)
@@ -381,14 +405,17 @@ def _with_rate_columns(table: MadeUpTable, cols: Sequence[int], rng: Random) -> 
     return replace(table, cells=cells, col_groups=groups, rate_cols=added) if added else table
 
 
-def _rate(cell: MadeUpCell, rng: Random) -> MadeUpCell:
-    return replace(cell, lines=[number(rng.uniform(3.6, 6), _BRACKETS_HEIGHT_EM)])
+def _rate(cell: SyntheticCell, rng: Random) -> SyntheticCell:
+    return replace(cell, lines=[_number(rng.uniform(3.6, 6), _BRACKETS_HEIGHT_EM)])
 
 
 def _doubled(
-    cells: Sequence[MadeUpCell], rows: Sequence[int], rate: _Rate
-) -> tuple[list[MadeUpCell], frozenset[int]]:
-    """With a new row under each of `rows`, and those new rows. None, if one would stay blank."""
+    cells: Sequence[SyntheticCell], rows: Sequence[int], rate: _Rate
+) -> tuple[list[SyntheticCell], frozenset[int]]:
+    """Add a row under each of `rows`, and return the cells and the new rows.
+
+    No new rows are returned if one of them would stay blank.
+    """
     result, written = [], set()
     for cell in cells:
         top, bottom = _moved(cell.row, rows), _moved(cell.row + cell.row_span, rows)
@@ -404,23 +431,16 @@ def _moved(row: int, doubled: Sequence[int]) -> int:
     return row + sum(other < row for other in doubled)
 
 
-def _flipped(cell: MadeUpCell) -> MadeUpCell:
+def _flipped(cell: SyntheticCell) -> SyntheticCell:
     return replace(cell, row=cell.col, col=cell.row, row_span=cell.col_span, col_span=cell.row_span)
 
 
-# MERGED training.made_up_grids
-# Lay a made-up table out as marks. With no pixels to draw or survey, it takes a millisecond.
-
-
-_EM_PX = 27
-_TEXT_PX = 22.5
-# A narrower gap is closed when the words of an image are found.
-_MIN_GAP_EM = 0.32
+# 4. Layout
 
 
 @dataclass(frozen=True, slots=True)
 class _Spacing:
-    """In ems."""
+    """The spacing of one table, in ems."""
 
     space: float
     line_pitch: float
@@ -428,17 +448,18 @@ class _Spacing:
     figure_inset: float
     """Right-aligned figures are often kept further from the edge."""
     prose_anchor: float
-    """0 sets prose at the top of its cell, and 0.5 in the middle."""
+    """Prose is set at the top of its cell by 0, and in the middle by 0.5."""
 
-    def width(self, line: MadeUpLine) -> float:
+    def width(self, line: SyntheticLine) -> float:
         return line.indent_em + sum(line.words_em) + self.space * (len(line.words_em) - 1)
 
-    def height(self, cell: MadeUpCell) -> float:
+    def height(self, cell: SyntheticCell) -> float:
         return 1 + self.line_pitch * max(len(cell.lines) - 1, 0)
 
 
-def made_up_grid(rng: Random) -> GridExample:
-    table = made_up_table(rng)
+def sample_grid(rng: Random) -> GridExample:
+    """Sample a table, and lay it out as primitives."""
+    table = sample_table(rng)
     n_rows = max(cell.row + cell.row_span for cell in table.cells)
     n_cols = max(cell.col + cell.col_span for cell in table.cells)
     owners = np.zeros((n_rows, n_cols), np.intp)
@@ -478,13 +499,15 @@ def made_up_grid(rng: Random) -> GridExample:
         top, bottom = ys[table.head_rows.start], ys[table.head_rows.stop]
         horizontal += [(y, xs[0], xs[-1], 0, Kind.SHADE) for y in (top, bottom)]
         vertical += [(x, top, bottom, 0, Kind.SHADE) for x in xs[[0, -1]]]
-    marks = Marks(boxes.astype("f4"), _as_array(horizontal), _as_array(vertical), _TEXT_PX)
+    primitives = Primitives(
+        boxes.astype("f4"), _as_array(horizontal), _as_array(vertical), _TEXT_PX
+    )
     is_header = np.array([cell.row in table.head_rows for cell in table.cells])
-    return GridExample(marks, ys, xs, owners, is_header)
+    return GridExample(primitives, ys, xs, owners, is_header)
 
 
 def _lay_out(
-    table: MadeUpTable, spacing: _Spacing, shape: tuple[int, ...], rng: Random
+    table: SyntheticTable, spacing: _Spacing, shape: tuple[int, ...], rng: Random
 ) -> tuple[Lines, Lines]:
     least_heights, least_widths = [1.0] * shape[0], [1.0] * shape[1]
     padding = rng.triangular(0.15, 1.5, 0.4)
@@ -517,7 +540,7 @@ def _widen(tracks: list[float], first: int, span: int, need: float) -> None:
 
 
 def _words(
-    cell: MadeUpCell, xs: list[float], tops: list[float], bottoms: list[float], spacing: _Spacing
+    cell: SyntheticCell, xs: list[float], tops: list[float], bottoms: list[float], spacing: _Spacing
 ) -> Iterator[Box]:
     left, right = xs[cell.col] + spacing.side, xs[cell.col + cell.col_span] - spacing.side
     room = bottoms[cell.row + cell.row_span] - tops[cell.row] - spacing.height(cell)
@@ -543,7 +566,9 @@ class _Ruled:
     weight: float = 1.0
 
 
-def _ruled_lines(table: MadeUpTable, n_cols: int, rng: Random) -> tuple[list[_Ruled], list[_Ruled]]:
+def _ruled_lines(
+    table: SyntheticTable, n_cols: int, rng: Random
+) -> tuple[list[_Ruled], list[_Ruled]]:
     head, end = table.head_rows, table.row_groups[-1]
     across, down = range(n_cols), range(head.start, end)
     inner_kind = rng.choice([Kind.SOLID, Kind.SOLID, Kind.DOTTED])
@@ -582,7 +607,7 @@ def _ruled_lines(table: MadeUpTable, n_cols: int, rng: Random) -> tuple[list[_Ru
 def _rules(
     ruled: list[_Ruled], ys: Lines, xs: Lines, owners: NDArray[np.intp], is_open: NDArray[np.bool_]
 ) -> list[tuple[float, ...]]:
-    """Each line is drawn where it parts two cells."""
+    """Draw each ruled line where it parts two cells."""
     padded = np.pad(owners, ((1, 1), (0, 0)), constant_values=-1)
     is_edge = (padded[:-1] != padded[1:]) & ~np.pad(is_open, ((0, 1), (0, 0)))
     rules: list[tuple[float, ...]] = []
@@ -597,3 +622,8 @@ def _rules(
 
 def _as_array(rules: list[tuple[float, ...]]) -> Rules:
     return np.array(rules, np.float32).reshape(-1, 5)
+
+
+MadeUpCell = SyntheticCell  # OLD-NAME
+MadeUpTable = SyntheticTable  # OLD-NAME
+made_up_table = sample_table  # OLD-NAME

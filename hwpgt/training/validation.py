@@ -1,4 +1,6 @@
-"""Score a parser on the validation split, which training never sees."""
+"""Keep held-out documents out of training, and score a parser on the validation split."""
+
+from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from itertools import islice
 from hwpgt.dataset.shards import Row
 from hwpgt.dataset.splits import resembling, trained_documents
 from hwpgt.dataset.store import Dataset
+from hwpgt.errors import HwpgtError
 from hwpgt.metrics.scores import total
 from hwpgt.metrics.suite import TooLargeError, main_table, score_table
 from hwpgt.parsers.base import Parser
@@ -15,15 +18,13 @@ from hwpgt.table import Table
 from hwpgt.training.examples import row_image
 from hwpgt.training.loop import Progress
 
-# MERGED training.held_out
-# What a training run must not learn from, and the tables that score it.
-
-
 VALIDATION = "validation"
+_MAX_TABLES = 300
+_BATCH = 32
 
 
 def held_out_ids(datasets: Sequence[Dataset], trained_on: TrainingRecord) -> set[str]:
-    """The data and form tables that every dataset keeps for validation, and no weights learnt."""
+    """Return the data and form tables that are kept for validation and that no weights learnt."""
     columns = ["table_id", "sha256", "split", "kind"]
     rows = [row for dataset in datasets for row in dataset.rows("tables", columns)]
     seen = {row["sha256"] for row in rows if row["split"] in ("train", "test")}
@@ -38,21 +39,19 @@ def held_out_ids(datasets: Sequence[Dataset], trained_on: TrainingRecord) -> set
 def without_held_out(
     pdfs: TrainingRecord, datasets: Sequence[Dataset], splits: Collection[str]
 ) -> TrainingRecord:
-    """The PDFs that are not prints of a document outside `splits`."""
+    """Keep the PDFs that are not prints of a document outside `splits`."""
+    for dataset in datasets:
+        if pdfs.documents and "documents" in dataset.absent:
+            raise HwpgtError(
+                f"{dataset.root} has no documents/, which --glyphs needs to leave out the wording "
+                "of held-out documents. Copy that folder too."
+            )
     columns = ["split", "print_sha256", "fingerprint"]
     rows = [row for dataset in datasets for row in dataset.rows("documents", columns)]
     held = [row for row in rows if row["split"] not in splits]
     prints = {row["print_sha256"] for row in held}
     prints.update(resembling(dict(pdfs.documents), (row["fingerprint"] for row in held)))
     return TrainingRecord.of(pdf for pdf in pdfs.documents if pdf.sha256 not in prints)
-
-
-# MERGED training.validation
-# Score a parser on the validation split, which training never sees.
-
-
-_MAX_TABLES = 300
-_BATCH = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +66,7 @@ class ValidationScore:
 def validate(
     parser: Parser, datasets: Sequence[Dataset], held_out: set[str], progress: Progress
 ) -> ValidationScore:
-    """On the tables with those ids; if they are many, on a sample that their ids decide."""
+    """Score the parser on the held-out tables or, if they are many, on a sample of them."""
     ids = sorted(held_out)[:_MAX_TABLES]
     rows = _rows_with(set(ids), datasets)
     scores = []
@@ -87,7 +86,7 @@ def validate(
 
 
 def _rows_with(ids: set[str], datasets: Sequence[Dataset]) -> Iterator[Row]:
-    """Each row comes once, even if its document is in several of the datasets."""
+    """Yield each row once, even if its document is in several of the datasets."""
     for dataset in datasets:
         for row in dataset.rows("tables"):
             if row["table_id"] in ids:

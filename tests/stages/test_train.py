@@ -19,15 +19,15 @@ from hwpgt.dataset.schema import DOCUMENTS, FOLDERS, PAGES, TABLES
 from hwpgt.dataset.shards import read_shard, write_shard
 from hwpgt.dataset.splits import fingerprint
 from hwpgt.dataset.store import Dataset
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.parsers.load import ParserOptions, load_parser
-from hwpgt.parsers.neural.parser import SHIPPED_WEIGHTS, load_model
+from hwpgt.parsers.neural.parser import load_model
 from hwpgt.parsers.neural.recogniser import spell
 from hwpgt.stages.train import train_parser
 from hwpgt.stages.train_glyphs import collect_glyphs
 from hwpgt.table import Box
 from hwpgt.training.examples import load_examples
-from hwpgt.training.glyph_bank import TypeCase, glyph_file_pdfs
+from hwpgt.training.glyph_bank import GlyphBank, glyph_file_pdfs
 from hwpgt.training.recogniser import reading_phase
 from hwpgt.training.settings import TrainingSettings
 from tests.parsers.neural.drawing import FONTS, contents, draw_table, needs_font
@@ -82,6 +82,23 @@ def changed_copy(dataset, target, folder, change):
     return target
 
 
+@pytest.fixture(scope="module")
+def built(samples, tmp_path_factory):
+    """A dataset as `build` writes it, with an inventory of its shards."""
+    root = tmp_path_factory.mktemp("built")
+    sample = samples / "budget.hwpx"
+    result = CliRunner().invoke(main, ["build", str(sample), "-o", str(root), "--workers", "1"])
+    assert result.exit_code == 0, result.output
+    return root
+
+
+def partial_copy(dataset, target, folders):
+    for folder in folders:
+        shutil.copytree(dataset / folder, target / folder)
+    shutil.copy(dataset / "dataset.json", target)
+    return target
+
+
 def write_pdf(path, text):
     with pymupdf.open() as pdf:
         pdf.new_page().insert_text((50, 50), text, fontname="own", fontfile=FONTS[0])
@@ -104,16 +121,62 @@ def test_examples_come_from_the_chosen_split_with_their_words(dataset, tmp_path)
     assert table.grid.owners.shape == (6, 4)
 
 
-def test_fine_tuning_gives_weights_that_a_parser_can_use(dataset, tmp_path):
+def changed_networks(weights):
+    """Only parameters count, since a batch norm's statistics change without any learning."""
+    shipped = dict(load_model()[0].named_parameters())
+    own = load_model(weights)[0].named_parameters()
+    return {name.split(".")[0] for name, weight in own if not weight.equal(shipped[name])}
+
+
+def test_fine_tuning_teaches_a_sign_that_the_shipped_weights_misread(tmp_path):
+    def with_sign(rows):
+        """The image shows あ, which is outside the alphabet, where the truth says ★."""
+        image = draw_table([[text.replace("★", "あ") for text in row] for row in rows])
+        truth = draw_table(rows)
+        words = [replace(a, box=b.box) for a, b in zip(truth.words, image.words, strict=True)]
+        return replace(truth, image=image.image, words=words)
+
+    tables = [
+        rows_of("train", with_sign([["★", "★1"], ["2★", "★★"]]))[0],
+        rows_of("validation", with_sign([["지역", "인구"], ["서울", "★"], ["★", "330"]]))[0],
+    ]
+    data = Dataset.open_or_create(tmp_path / "data")
+    write_shard(data.shard("tables", "drawn"), TABLES, tables)
+    settings = replace(BRIEFEST, reading_steps=8, rate_factor=20)
+    trained = train_parser([data.root], tmp_path / "out", settings, "cpu")
+    assert trained.after.cell_match > trained.before.cell_match == pytest.approx(4 / 6)
+    assert changed_networks(trained.weights) == {"reader"}
+
+
+@pytest.mark.parametrize("folders", [["tables"], ["tables", "pages"]])
+def test_a_copy_with_only_the_folders_that_are_read_can_be_trained_on(built, tmp_path, folders):
+    copy = partial_copy(built, tmp_path / "copy", folders)
+    trained = train_parser([copy], tmp_path / "out", BRIEFEST, "cpu")
+    assert trained.n_tables > 0
+    assert bool(trained.n_pages) == ("pages" in folders)
+
+    next((copy / folders[-1]).glob("part-*")).write_bytes(b"cut short")
+    with pytest.raises(DamagedError, match=f"{folders[-1]}/part-"):
+        train_parser([copy], tmp_path / "again", BRIEFEST, "cpu")
+
+
+def test_wording_is_refused_where_held_out_prints_cannot_be_told(built, tmp_path):
+    write_pdf(tmp_path / "print.pdf", "청년 창업 지원 사업 공고")
+    collect_glyphs([tmp_path], tmp_path / "glyphs")
+    copy = partial_copy(built, tmp_path / "copy", ["tables"])
+    with pytest.raises(HwpgtError, match="has no documents/"):
+        train_parser([copy], tmp_path / "out", replace(BRIEFEST, glyphs=str(tmp_path / "glyphs")))
+
+
+def test_fine_tuning_changes_every_network_and_keeps_what_they_knew(dataset, tmp_path):
     steps = ["--reading-steps", "1", "--structure-steps", "3"]
     result = CliRunner().invoke(
         main, ["train", "parser", str(dataset), "-o", str(tmp_path), *steps, "--json"]
     )
     trained = json.loads(result.stdout)
     assert (trained["n_tables"], trained["n_pages"], trained["after"]["tables"]) == (1, 1, 1)
-    assert trained["before"]["cell_match"] == trained["after"]["cell_match"] == 1
     weights = (tmp_path / "parser.safetensors").read_bytes()
-    assert weights != SHIPPED_WEIGHTS.read_bytes()
+    assert changed_networks(tmp_path) == {"reader", "split", "merge", "find"}
     drawn = draw_table()
     (answer,) = load_parser("hwpgt", ParserOptions(weights=str(tmp_path))).parse_crops(
         [drawn.image]
@@ -178,16 +241,16 @@ def test_the_wording_of_a_held_out_print_is_not_learnt(dataset, tmp_path, monkey
     used = write_pdf(tmp_path / "other.pdf", "청년 창업 지원 사업 공고")
     write_pdf(tmp_path / "held.pdf", TEXTS["validation"])
     collect_glyphs([tmp_path], tmp_path / "glyphs")
-    cases = []
+    banks = []
 
-    def watched(reader, case, *others):
-        cases.append(case)
-        return reading_phase(reader, case, *others)
+    def watched(network, bank, *others):
+        banks.append(bank)
+        return reading_phase(network, bank, *others)
 
     monkeypatch.setattr("hwpgt.stages.train.reading_phase", watched)
     settings = replace(BRIEFEST, glyphs=str(tmp_path / "glyphs"))
     trained = train_parser([dataset], tmp_path / "out", settings, "cpu")
-    assert cases[0].texts == ["청년 창업 지원 사업 공고"]
+    assert banks[0].texts == ["청년 창업 지원 사업 공고"]
     added = (
         load_model(trained.weights)[0].trained_on.documents - load_model()[0].trained_on.documents
     )
@@ -197,7 +260,7 @@ def test_the_wording_of_a_held_out_print_is_not_learnt(dataset, tmp_path, monkey
 def test_a_glyph_file_that_names_no_pdf_keeps_its_wording(tmp_path):
     pq.write_table(pa.Table.from_pylist([{"face": None, "text": "예산"}]), tmp_path / "glyphs")
     pdfs = glyph_file_pdfs(tmp_path / "glyphs")
-    assert TypeCase.gather(tmp_path / "glyphs", pdfs).texts == ["예산"]
+    assert GlyphBank.gather(tmp_path / "glyphs", pdfs).texts == ["예산"]
 
 
 def test_a_seed_decides_the_weights_from_scratch(dataset, tmp_path):
@@ -238,9 +301,9 @@ def test_training_loads_no_document_or_pdf_code():
 def test_glyphs_and_wording_are_collected_from_a_pdf(tmp_path):
     write_pdf(tmp_path / "print.pdf", "예산 △12")
     assert collect_glyphs([tmp_path], tmp_path / "glyphs").n_glyphs == 5
-    case = TypeCase.gather(tmp_path / "glyphs")
-    assert case.texts == ["예산 △12"]
-    glyph = case.printed[0].glyph("예")
+    bank = GlyphBank.gather(tmp_path / "glyphs")
+    assert bank.texts == ["예산 △12"]
+    glyph = bank.printed[0].glyph("예")
     assert -48 < glyph.top_px < -30
     assert glyph.advance_px == pytest.approx(45, abs=3)
 

@@ -13,7 +13,7 @@ def phase(stop_after=None, repeats=1):
     network = torch.nn.Sequential(torch.nn.Linear(24, 24), torch.nn.Linear(24, 1))
     losses = []
 
-    def draw(rng):
+    def sample(rng):
         return torch.randn(32, 24, generator=torch.Generator().manual_seed(rng.getrandbits(32)))
 
     def loss(inputs):
@@ -22,7 +22,7 @@ def phase(stop_after=None, repeats=1):
         losses.append((network(inputs)[:, 0] - inputs[:, 0]).square().mean())
         return losses[-1]
 
-    return Phase("sum", network, draw, loss, 80, 0.02, 0.5, repeats=repeats), losses
+    return Phase("sum", network, sample, loss, 80, 0.02, 0.5, repeats=repeats), losses
 
 
 def run(one, folder, seed=0, n_workers=None):
@@ -40,7 +40,7 @@ def test_it_learns(tmp_path):
 def test_a_resumed_run_ends_as_an_unbroken_one_and_another_seed_does_not(
     tmp_path, monkeypatch, repeats
 ):
-    monkeypatch.setattr(loop, "_DRAWS_BETWEEN_REPEATS", 2)
+    monkeypatch.setattr(loop, "_BATCHES_BETWEEN_REPEATS", 2)
     unbroken = run(phase(repeats=repeats)[0], tmp_path / "unbroken")
     assert not torch.equal(run(phase(repeats=repeats)[0], tmp_path / "other", seed=1), unbroken)
     monkeypatch.setattr(loop, "_CHECKPOINT_EVERY_S", -1)
@@ -58,12 +58,20 @@ def test_weights_that_have_diverged_are_not_saved(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_workers_draw_the_same_batches(tmp_path):
+def test_workers_sample_the_same_batches(tmp_path):
     assert torch.equal(
         run(phase()[0], tmp_path / "a", n_workers=2), run(phase()[0], tmp_path / "b")
     )
 
 
-def test_a_repeated_batch_comes_again_after_others(monkeypatch):
-    monkeypatch.setattr(loop, "_DRAWS_BETWEEN_REPEATS", 2)
-    assert list(loop._repeated(iter, range(21, 28), 3)) == [7, 5, 3, 8, 6, 4, 9]
+def test_a_repeated_batch_comes_again_after_others(tmp_path):
+    one, _ = phase(repeats=3)
+    seen = []
+
+    def loss(batch):
+        seen.append(batch.sum().item())
+        return one.loss(batch)
+
+    run(replace(one, loss=loss), tmp_path)
+    assert len(set(seen)) == 27
+    assert all(seen[step] != seen[step - 1] for step in range(30, 80))

@@ -1,4 +1,11 @@
-"""The `hwpgt` parser: survey each image, split and merge its lattice, then read its cells."""
+"""The `hwpgt` parser, and the weights of its four networks.
+
+A table's image is preprocessed and gets its separator candidates. The split network chooses among
+them, the merge network joins the nodes into cells, and the recogniser reads each cell's lines.
+On a page, the find network first detects the tables, and each is then parsed as a crop.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,44 +19,60 @@ from PIL.Image import Image
 from safetensors import SafetensorError
 from torch import nn
 
+from hwpgt import versions
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.devices import choose_device
-from hwpgt.execution.isolation import stop_on_set_up_fault
-from hwpgt.parsers.base import Parsed, ParserOptions, ReadWord
+from hwpgt.execution.isolation import describe, isolate
+from hwpgt.parsers.base import ParserOptions
 from hwpgt.parsers.neural.detection import table_regions
-from hwpgt.parsers.neural.grid import choose_lines, clear_of_words, merge_sites
-from hwpgt.parsers.neural.preprocess import Sheet, Upright, survey
-from hwpgt.parsers.neural.recogniser import LineReader, LineWord, Reading, spell
-from hwpgt.parsers.neural.separators import Lattice, Sites, describe_sites, propose_lattice
-from hwpgt.parsers.neural.structure_net import Judging, LatticeNet
+from hwpgt.parsers.neural.grid import choose_separators, clear_of_words, merge_nodes
+from hwpgt.parsers.neural.preprocess import Preprocessed, Upright, preprocess
+from hwpgt.parsers.neural.recogniser import LineWord, Recogniser, RecognitionNet, spell
+from hwpgt.parsers.neural.separators import Separators, propose_separators
+from hwpgt.parsers.neural.structure_net import (
+    Nodes,
+    StructureInference,
+    StructureNet,
+    describe_nodes,
+)
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
-from hwpgt.parsers.pages import describe, is_grid, parse_detected
+from hwpgt.parsers.pages import is_grid, miss, parse_detected
 from hwpgt.provenance import TrainingRecord
-from hwpgt.table import Box, Table
+from hwpgt.table import Box, Parsed, ReadWord, Table
 from hwpgt.weights import read_weights, weights_bytes
-
-# MERGED parsers.neural.model
-# The four networks, and the safetensors file that holds them.
-
 
 WEIGHTS_NAME = "parser.safetensors"
 SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
 
+_MIN_SIDE_PX = 5
+_IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}
+# A detected table is a picture if it has this many words, and under this share of them are sure.
+_MIN_PICTURE_WORDS = 8
+_MIN_SURE_SHARE = 0.15
+_SURE_CONFIDENCE = 0.8
+
+_RecognisedLine = tuple[TextLine, list[LineWord]]
+
+
+# The weights
+
 
 class Model(nn.Module):
+    """The four networks, by their names in the weights file. `reader` is the recogniser."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.reader = LineReader()
-        self.split = LatticeNet()
-        self.merge = LatticeNet()
-        self.find = LatticeNet()
+        self.reader = RecognitionNet()
+        self.split = StructureNet()
+        self.merge = StructureNet()
+        self.find = StructureNet()
         self.trained_on = TrainingRecord()
 
-    def placed_on(self, device: torch.device) -> "Model":
+    def placed_on(self, device: torch.device) -> Model:
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
     def to_bytes(self) -> bytes:
-        """In half precision, which halves the file and changes next to no answer."""
+        """Store the weights in half precision, which halves the file and changes few answers."""
         tensors = {
             name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
             for name, tensor in self.state_dict().items()
@@ -58,7 +81,7 @@ class Model(nn.Module):
 
 
 def load_model(weights: str | Path | None = None) -> tuple[Model, str]:
-    """The model and a digest of its weights. `weights` is their file, or its folder."""
+    """Return the model and a digest of its weights. `weights` is their file, or its folder."""
     path = Path(weights or SHIPPED_WEIGHTS)
     if path.is_dir():
         path /= WEIGHTS_NAME
@@ -76,14 +99,93 @@ def load_model(weights: str | Path | None = None) -> tuple[Model, str]:
     return model.eval(), stored.digest
 
 
-# MERGED parsers.neural.answer
-# Put the words that were read into their cells, in the pixels of the image as it was given.
+# The parser
 
 
-ReadLine = tuple[TextLine, list[LineWord]]
+def create(options: ParserOptions) -> NeuralParser:
+    device = choose_device(options.device)
+    model, digest = load_model(options.weights)
+    return NeuralParser(model.placed_on(device), digest)
 
 
-def write_answer(upright: Upright, grid: Table, cell_lines: list[list[ReadLine]]) -> Parsed:
+class NeuralParser:
+    def __init__(self, model: Model, digest: str) -> None:
+        self.signature = f"hwpgt|revision:{versions.PARSER}|weights:{digest}"
+        self.trained_on = model.trained_on
+        self._device_type = model.reader.prior.device.type
+        self._recogniser = Recogniser(model.reader.fused())
+        self._split, self._merge = StructureInference(model.split), StructureInference(model.merge)
+        self._find = StructureInference(model.find)
+
+    def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
+        size = _IMAGES_AT_ONCE[self._device_type]
+        groups = [images[start : start + size] for start in range(0, len(images), size)]
+        answers = []
+        for group in _prepare_ahead(groups, n_threads=torch.get_num_threads()):
+            crops = [one for one in group if isinstance(one, _Prepared)]
+            parsed = iter(isolate(self._parse, crops, miss) if crops else ())
+            answers += [next(parsed) if isinstance(one, _Prepared) else one for one in group]
+        return answers
+
+    def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
+        return parse_detected(images, self.find_tables, self._parse_found)
+
+    def _parse_found(self, crops: Sequence[Image]) -> list[Parsed]:
+        return [answer if _is_table(answer) else Parsed() for answer in self.parse_crops(crops)]
+
+    def find_tables(self, page: Image) -> list[Box]:
+        prepared = _prepare(page)
+        if not prepared:
+            return []
+        (logits,) = self._find.predict([prepared.nodes])
+        regions = table_regions(prepared.preprocessed.primitives, prepared.separators, logits)
+        return prepared.preprocessed.upright.source_boxes(regions)
+
+    def _parse(self, crops: Sequence[_Prepared]) -> list[Parsed]:
+        grids = self._grids(crops)
+        lines = [
+            [cut_lines(crop.preprocessed, cell.box) if cell.box else [] for cell in grid.cells]
+            for crop, grid in zip(crops, grids, strict=True)
+        ]
+        images = [line.image for table in lines for cell in table for line in cell]
+        words = iter(self._recogniser.recognise(images))
+        return [
+            _answer(
+                crop.preprocessed.upright,
+                grid,
+                [list(zip(cell, islice(words, len(cell)), strict=True)) for cell in cells],
+            )
+            for crop, grid, cells in zip(crops, grids, lines, strict=True)
+        ]
+
+    def _grids(self, crops: Sequence[_Prepared]) -> list[Table]:
+        splits = self._split.predict([crop.nodes for crop in crops])
+        chosen = [
+            choose_separators(
+                crop.separators,
+                split.row_lines,
+                split.column_lines,
+                crop.preprocessed.primitives.text_px,
+            )
+            for crop, split in zip(crops, splits, strict=True)
+        ]
+        merges = self._merge.predict(
+            [
+                describe_nodes(crop.preprocessed.primitives, separators)
+                for crop, separators in zip(crops, chosen, strict=True)
+            ]
+        )
+        return [
+            clear_of_words(
+                merge_nodes(separators, merge.cut_above, merge.cut_left, merge.label),
+                crop.preprocessed.primitives,
+            )
+            for crop, separators, merge in zip(crops, chosen, merges, strict=True)
+        ]
+
+
+def _answer(upright: Upright, grid: Table, cell_lines: list[list[_RecognisedLine]]) -> Parsed:
+    """Put the recognised words into their cells, with boxes in the image as it was given."""
     cell_boxes = upright.source_boxes([cell.box for cell in grid.cells if cell.box])
     cells, words = [], []
     for index, (cell, box, lines) in enumerate(
@@ -109,149 +211,56 @@ def write_answer(upright: Upright, grid: Table, cell_lines: list[list[ReadLine]]
     )
 
 
-# MERGED parsers.neural.parser
-# The `hwpgt` parser: survey each image, split and merge its lattice, then read its cells.
-
-
-_REVISION = 5
-"""Of the code around the networks. Raise it with any change that alters answers."""
-_MIN_SIDE_PX = 5
-_SURE = 0.8
-_MIN_SURE_SHARE = 0.15
-_MIN_PICTURE_WORDS = 8
-_IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}
-
-
-@dataclass(frozen=True, slots=True)
-class _Surveyed:
-    sheet: Sheet
-    lattice: Lattice
-    sites: Sites
-
-
-def create(options: ParserOptions) -> "NeuralParser":
-    device = choose_device(options.device)
-    model, digest = load_model(options.weights)
-    return NeuralParser(model.placed_on(device), digest)
-
-
-class NeuralParser:
-    def __init__(self, model: Model, digest: str) -> None:
-        self.signature = f"hwpgt|revision:{_REVISION}|weights:{digest}"
-        self.trained_on = model.trained_on
-        self._device_type = model.reader.prior.device.type
-        self._reading = Reading(model.reader.fused())
-        self._split, self._merge = Judging(model.split), Judging(model.merge)
-        self._find = Judging(model.find)
-
-    def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
-        size = _IMAGES_AT_ONCE[self._device_type]
-        groups = [images[start : start + size] for start in range(0, len(images), size)]
-        answers = []
-        for group in _survey_ahead(groups, n_threads=torch.get_num_threads()):
-            parsed = iter(self._parse_or_miss([one for one in group if isinstance(one, _Surveyed)]))
-            answers += [next(parsed) if isinstance(one, _Surveyed) else one for one in group]
-        return answers
-
-    def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
-        return parse_detected(images, self.find_tables, self._parse_found)
-
-    def _parse_found(self, crops: Sequence[Image]) -> list[Parsed]:
-        return [answer if _is_table(answer) else Parsed() for answer in self.parse_crops(crops)]
-
-    def find_tables(self, page: Image) -> list[Box]:
-        surveyed = _survey(page)
-        if not surveyed:
-            return []
-        (verdict,) = self._find.judge([surveyed.sites])
-        regions = table_regions(surveyed.sheet.marks, surveyed.lattice, verdict)
-        return surveyed.sheet.upright.source_boxes(regions)
-
-    def _parse_or_miss(self, crops: list[_Surveyed]) -> list[Parsed]:
-        try:
-            return self._parse(crops)
-        except HwpgtError:
-            raise
-        except Exception as error:
-            if len(crops) == 1:
-                stop_on_set_up_fault(error)
-                return [Parsed(error=describe(error))]
-            return [answer for crop in crops for answer in self._parse_or_miss([crop])]
-
-    def _parse(self, crops: list[_Surveyed]) -> list[Parsed]:
-        grids = self._grids(crops)
-        lines = [
-            [cut_lines(crop.sheet, cell.box) if cell.box else [] for cell in grid.cells]
-            for crop, grid in zip(crops, grids, strict=True)
-        ]
-        images = [line.image for table in lines for cell in table for line in cell]
-        words = iter(self._reading.read(images))
-        return [
-            write_answer(
-                crop.sheet.upright,
-                grid,
-                [list(zip(cell, islice(words, len(cell)), strict=True)) for cell in cells],
-            )
-            for crop, grid, cells in zip(crops, grids, lines, strict=True)
-        ]
-
-    def _grids(self, crops: list[_Surveyed]) -> list[Table]:
-        splits = self._split.judge([crop.sites for crop in crops])
-        lattices = [
-            choose_lines(
-                crop.lattice, split.row_lines, split.column_lines, crop.sheet.marks.text_px
-            )
-            for crop, split in zip(crops, splits, strict=True)
-        ]
-        merges = self._merge.judge(
-            [
-                describe_sites(crop.sheet.marks, lattice)
-                for crop, lattice in zip(crops, lattices, strict=True)
-            ]
-        )
-        return [
-            clear_of_words(
-                merge_sites(lattice, merge.cut_above, merge.cut_left, merge.marked),
-                crop.sheet.marks,
-            )
-            for crop, lattice, merge in zip(crops, lattices, merges, strict=True)
-        ]
-
-
 def _is_table(found: Parsed) -> bool:
-    """A picture that the finder took for a table reads as junk."""
-    is_sure = [word.confidence > _SURE for word in found.words]
+    """Tell a table from a picture that was detected as one, whose words are mostly unsure."""
+    is_sure = [word.confidence > _SURE_CONFIDENCE for word in found.words]
     is_picture = len(is_sure) >= _MIN_PICTURE_WORDS and np.mean(is_sure) < _MIN_SURE_SHARE
     return not is_picture and all(map(is_grid, found.tables))
 
 
-def _survey(image: Image) -> _Surveyed | None:
-    """None if the image is blank."""
+# The steps before the networks
+
+
+@dataclass(frozen=True, slots=True)
+class _Prepared:
+    """An image after all the steps that need no network."""
+
+    preprocessed: Preprocessed
+    separators: Separators
+    nodes: Nodes
+
+
+def _prepare(image: Image) -> _Prepared | None:
+    """Run the steps that need no network. Return None if the image is blank."""
     if min(image.size) < _MIN_SIDE_PX:
         return None
-    sheet = survey(np.asarray(image.convert("L")))
-    lattice = propose_lattice(sheet.marks)
-    return _Surveyed(sheet, lattice, describe_sites(sheet.marks, lattice)) if lattice else None
+    preprocessed = preprocess(np.asarray(image.convert("L")))
+    separators = propose_separators(preprocessed.primitives)
+    return (
+        _Prepared(preprocessed, separators, describe_nodes(preprocessed.primitives, separators))
+        if separators
+        else None
+    )
 
 
-def _survey_or_miss(image: Image) -> _Surveyed | Parsed:
+def _prepare_or_miss(image: Image) -> _Prepared | Parsed:
     try:
-        return _survey(image) or Parsed()
+        return _prepare(image) or Parsed()
     except Exception as error:
-        return Parsed(error=describe(error))
+        return miss(describe(error))
 
 
-def _survey_ahead(
+def _prepare_ahead(
     groups: Sequence[Sequence[Image]], n_threads: int
-) -> Iterator[list[_Surveyed | Parsed]]:
-    """Threads decode and survey the next group while the networks work on this one."""
+) -> Iterator[list[_Prepared | Parsed]]:
+    """Let threads prepare the next group while the networks work on this one."""
     if n_threads == 1:
-        yield from ([_survey_or_miss(image) for image in group] for group in groups)
+        yield from ([_prepare_or_miss(image) for image in group] for group in groups)
         return
     with ThreadPoolExecutor(n_threads) as pool:
-        pending: Iterator[_Surveyed | Parsed] | None = None
+        pending: Iterator[_Prepared | Parsed] | None = None
         for group in groups:
-            upcoming = pool.map(_survey_or_miss, group)
+            upcoming = pool.map(_prepare_or_miss, group)
             if pending:
                 yield list(pending)
             pending = upcoming

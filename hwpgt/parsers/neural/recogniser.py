@@ -1,4 +1,12 @@
-"""Read line images into words."""
+"""Recognise the words in the image of a line.
+
+1. A small convolutional network gives a class, or none, to each narrow frame of the line.
+2. The frames are decoded as in CTC, and each word gets the ends of its ink.
+
+The alphabet of classes comes first. Changing it needs new weights.
+"""
+
+from __future__ import annotations
 
 import copy
 import string
@@ -8,23 +16,40 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from typing import cast
 
-import cv2
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from hwpgt.execution.devices import Batcher, to_host
+from hwpgt.parsers.neural.text_lines import INKED_LEVEL, LINE_HEIGHT_PX, MAX_GAP_PX, LineImage
 
-# MERGED parsers.neural.alphabet
-# The characters that the reader can answer with. Changing them needs new weights.
+# The network. Squeezed digits are some 7 pixels apart, and CTC needs a blank between two alike.
+FRAME_PX = 2
+_FRAMES_PER_STRIDE = 2
+_CHANNELS = 192
+_FRAME_CHANNELS = 192
+_EMBEDDING = 128
+_PARTS_PER_CLASS = 5
+
+# Batches. A line gets a margin, and is padded to a whole number of buckets.
+_MARGIN_PX = 8
+_BUCKET_PX = 32
+_BATCH_WIDTH_PX = {"cpu": 3_000, "cuda": 400_000}
+
+# Decoding. A character's frames may lie this far from its ink.
+_PLACING_ERROR_PX = 4
+_NO_CHARACTER = -1
+_LEADERS = {2: "‥", 3: "…"}
+
+
+# The alphabet
 
 
 HANGUL = bytes(
     byte for lead in range(0xB0, 0xC9) for trail in range(0xA1, 0xFF) for byte in (lead, trail)
 ).decode("euc-kr")
-"""The 2,350 syllables of KS X 1001."""
+"""These are the 2,350 syllables of KS X 1001."""
 ASCII = string.digits + string.ascii_letters + string.punctuation.replace("`", "")
 SYMBOLS = (
     "△▲▽▼○●◎□■▣◇◆☆★▷▶◁◀▴▸▪▫•◦❍ㅇ☑✓※·…‥→←↑↓↔⇒⇨☞☎↳"
@@ -50,12 +75,12 @@ HANJA = (
     "關院除陳隊雖難電需露靑非面韓音項頭題額類風飛馬驗體高鳳黃點黨龍"
 )
 RAISABLE = string.digits + "()*,+-주abp"
-"""Each has a second class, for when it is set as a superscript."""
+"""Each of these has a second class, for when it is set as a superscript."""
 
 PLAIN = " " + ASCII + SYMBOLS + HANJA + HANGUL
 CLASSES = PLAIN + RAISABLE
 SPACE = 0
-FIRST_RAISED = len(PLAIN)
+_FIRST_RAISED = len(PLAIN)
 
 # Pixels cannot tell these apart, so each group is one class: its first character.
 _LOOK_ALIKES = (
@@ -90,12 +115,17 @@ _FOLDED = {chr(ord(char) + _FULL_WIDTH_OFFSET): char for char in ASCII} | {
     char: group[0] for group in _LOOK_ALIKES for char in group[1:]
 }
 _PLAIN_CLASS = {char: index for index, char in enumerate(PLAIN)}
-_RAISED_CLASS = {char: FIRST_RAISED + index for index, char in enumerate(RAISABLE)}
+_RAISED_CLASS = {char: _FIRST_RAISED + index for index, char in enumerate(RAISABLE)}
 _RAISED_FORMS = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾", "0123456789()", strict=True))
+
+_FIRST_SYLLABLE = 0xAC00
+_N_VOWELS, _N_FINALS = 21, 28
+# Where a vowel stands (0 beside the initial, 1 below it, 2 both) decides the initial's shape.
+_VOWEL_PLACE = (0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 2, 2, 1, 1, 2, 2, 2, 1, 1, 2, 0)
 
 
 def class_of(char: str, raised: bool = False) -> int | None:
-    """The class that stands for a character, if any does."""
+    """Return the class that stands for a character, if any does."""
     if char.isspace():
         return SPACE
     if char in _RAISED_FORMS:
@@ -105,39 +135,23 @@ def class_of(char: str, raised: bool = False) -> int | None:
 
 
 def spell(classes: Sequence[int]) -> tuple[str, tuple[tuple[int, int], ...]]:
-    """The text of some classes, and the ranges of it that are superscripts."""
+    """Return the text of some classes, and the ranges of it that are superscripts."""
     ranges: list[tuple[int, int]] = []
     for at, index in enumerate(classes):
-        if index >= FIRST_RAISED:
+        if index >= _FIRST_RAISED:
             start = ranges.pop()[0] if ranges and ranges[-1][1] == at else at
             ranges.append((start, at + 1))
     return "".join(CLASSES[index] for index in classes), tuple(ranges)
 
 
-# MERGED parsers.neural.reader_net
-# The line reader: a small convolutional network whose frames are decoded as in CTC.
+# 1. The network
 
 
-LINE_HEIGHT_PX = 24
-FRAME_PX = 2
-"""Squeezed digits are some 7 pixels apart, and CTC needs a blank frame between two alike."""
-_FRAMES_PER_STRIDE = 2
-_CHANNELS = 192
-_FRAME_CHANNELS = 192
-_EMBEDDING = 128
+class RecognitionNet(nn.Module):
+    """Turns lines (batch × 1 × 24 × width, 0 to 1) into a feature vector for every frame.
 
-_FIRST_SYLLABLE = 0xAC00
-_N_VOWELS, _N_FINALS = 21, 28
-# Where a vowel stands (0 beside the initial, 1 below it, 2 both) decides the initial's shape.
-_VOWEL_PLACE = (0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 2, 2, 1, 1, 2, 2, 2, 1, 1, 2, 0)
-_PARTS_PER_CLASS = 5
-
-
-class LineReader(nn.Module):
-    """Lines of ink (batch × 1 × 24 × width, 0 to 1) to a feature vector for every frame.
-
-    `gate` says whether a frame holds a character and `classify` says which. They are apart so
-    that the costly choice among 3,000 classes is made only where there is something to choose.
+    `gate` says whether a frame holds a character and `classify` says which. They are apart so that
+    the costly choice among 3,000 classes is made only where there is something to choose.
     """
 
     parts: Tensor
@@ -181,15 +195,15 @@ class LineReader(nn.Module):
         return nn.functional.linear(self.hidden(frames), weight, self.prior)
 
     @torch.no_grad()
-    def fused(self) -> "LineReader":
-        """A quicker copy that can only read: its norms are folded in and its embeddings summed."""
-        reader = copy.deepcopy(self).eval()
-        reader._summed = reader.embedding(reader.parts)
-        for block in list(reader.shapes.modules()):
+    def fused(self) -> RecognitionNet:
+        """Return a quicker copy for inference, with norms folded in and embeddings summed."""
+        network = copy.deepcopy(self).eval()
+        network._summed = network.embedding(network.parts)
+        for block in list(network.shapes.modules()):
             if isinstance(block, nn.Sequential) and isinstance(block[0], nn.Conv2d):
                 block[0] = fuse_conv_bn_eval(block[0], cast(nn.BatchNorm2d, block[1]))
                 del block[1]
-        return reader
+        return network
 
 
 class _Residual(nn.Module):
@@ -218,7 +232,7 @@ def _conv(
 
 
 def _class_parts() -> Tensor:
-    """The embeddings that each class sums. Syllables share their jamo's, so rare ones learn too."""
+    """List the embeddings that each class sums. Syllables share jamo, so rare ones learn too."""
     numbers: dict[object, int] = {None: 0}
     syllables = set(HANGUL)
     rows = []
@@ -238,73 +252,15 @@ def _class_parts() -> Tensor:
     return torch.tensor(rows)
 
 
-# MERGED parsers.neural.line_image
-# A line of ink, brought to the one size and contrast that the reader knows.
+class Recogniser:
+    """Runs a `RecognitionNet` over many lines, in batches."""
 
-
-Gray = NDArray[np.uint8]
-
-_INK_HEIGHT_PX = LINE_HEIGHT_PX - 2
-# Authors space labels out across a cell. Reading all that paper would only cost time.
-MAX_GAP_PX = 14
-_FAINT = 40
-INKED = 70
-"""A darker pixel belongs to a stroke."""
-
-
-@dataclass(frozen=True, slots=True)
-class LineImage:
-    pixels: Gray
-    """24 rows; 0 is paper and 255 is ink."""
-    source_x: NDArray[np.float32]
-    """Where each column lies in the ink that it was made from."""
-
-
-def normalise_line(ink: Gray, min_height_px: float) -> LineImage:
-    """`ink` is cut tightly. `min_height_px` keeps a lone dash or dot from filling the height."""
-    height, width = ink.shape
-    scale = _INK_HEIGHT_PX / max(height, min_height_px)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    scaled = cv2.resize(ink, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
-    pixels = np.zeros((LINE_HEIGHT_PX, size[0]), np.uint8)
-    top = (LINE_HEIGHT_PX - size[1]) // 2
-    pixels[top : top + size[1]] = cv2.convertScaleAbs(scaled, alpha=255 / max(scaled.max(), 1))
-
-    columns = np.arange(size[0])
-    last_inked = np.maximum.accumulate(np.where(pixels.max(axis=0) > _FAINT, columns, 0))
-    kept = columns[columns - last_inked <= MAX_GAP_PX]
-    return LineImage(pixels[:, kept], ((kept + 0.5) * width / size[0]).astype(np.float32))
-
-
-# MERGED parsers.neural.reading
-# Read line images into words.
-
-
-_MARGIN_PX = 8
-_BUCKET_PX = 32
-_BATCH_WIDTH_PX = {"cpu": 3_000, "cuda": 400_000}
-_NO_CHARACTER = -1
-_PLACING_ERROR_PX = 4
-_LEADERS = {2: "‥", 3: "…"}
-
-
-@dataclass(frozen=True, slots=True)
-class LineWord:
-    classes: list[int]
-    x0_px: float
-    x1_px: float
-    """In the ink that the line image was made from."""
-    confidence: float
-    """The probability of its least certain character."""
-
-
-class Reading:
-    def __init__(self, reader: LineReader) -> None:
-        self._reader = reader
-        self._device = reader.prior.device
+    def __init__(self, network: RecognitionNet) -> None:
+        self._network = network
+        self._device = network.prior.device
         self._batcher = Batcher(_BATCH_WIDTH_PX[self._device.type])
 
-    def read(self, lines: Sequence[LineImage]) -> list[list[LineWord]]:
+    def recognise(self, lines: Sequence[LineImage]) -> list[list[LineWord]]:
         # A line's padding depends on its own width alone, so its batch cannot change its text.
         return self._batcher.run(lines, _padded_width_px, self._start, same_size=True)
 
@@ -315,11 +271,11 @@ class Reading:
             padded[0, :, _MARGIN_PX : _MARGIN_PX + line.pixels.shape[1]] = line.pixels
         on_gpu = self._device.type == "cuda"
         with torch.autocast(self._device.type, torch.float16, enabled=on_gpu):
-            frames = self._reader(torch.from_numpy(pixels).to(self._device) / 255)
-            is_open = self._reader.gate(frames)[..., 0] > 0
+            frames = self._network(torch.from_numpy(pixels).to(self._device) / 255)
+            is_open = self._network.gate(frames)[..., 0] > 0
             # Picking out the open frames saves a CPU most of the work, but would stall a GPU.
             chosen = slice(None) if on_gpu else is_open
-            sure, best = self._reader.classify(frames[chosen]).float().softmax(-1).max(-1)
+            sure, best = self._network.classify(frames[chosen]).float().softmax(-1).max(-1)
         classes, confidences = best.new_zeros(is_open.shape), sure.new_zeros(is_open.shape)
         classes[chosen], confidences[chosen] = best, sure
         wait = to_host(classes.masked_fill(~is_open, _NO_CHARACTER), confidences)
@@ -336,6 +292,20 @@ def _padded_width_px(line: LineImage) -> int:
     return int(-(-width_px // _BUCKET_PX) * _BUCKET_PX)
 
 
+# 2. Decoding
+
+
+@dataclass(frozen=True, slots=True)
+class LineWord:
+    """A recognised word. Its ends are in the ink that the line image was made from."""
+
+    classes: list[int]
+    x0_px: float
+    x1_px: float
+    confidence: float
+    """The probability of its least certain character."""
+
+
 @dataclass(frozen=True, slots=True)
 class _Character:
     index: int
@@ -344,13 +314,14 @@ class _Character:
 
 
 def decode_line(line: LineImage, classes: list[int], confidences: list[float]) -> list[LineWord]:
+    """Turn the class and the confidence of each frame into words."""
     characters = _counted_dots(_characters(classes, confidences), line)
     words = [
         list(word)
         for is_space, word in groupby(characters, lambda character: character.index == SPACE)
         if not is_space
     ]
-    inked = np.flatnonzero(line.pixels.max(axis=0) > INKED)
+    inked = np.flatnonzero(line.pixels.max(axis=0) > INKED_LEVEL)
     if not words or not len(inked):
         return []
     # Two words part at the widest stretch of paper between them.
@@ -374,20 +345,8 @@ def decode_line(line: LineImage, classes: list[int], confidences: list[float]) -
     ]
 
 
-def _counted_dots(characters: list[_Character], line: LineImage) -> list[_Character]:
-    """Dots alone have no baseline or spacing to go by, so the reader miscounts them."""
-    read = {CLASSES[character.index] for character in characters} - {" "}
-    if not read or not read <= set(".·‥…"):
-        return characters
-    is_inked = line.pixels.max(axis=0) > INKED
-    n_dots = int(np.count_nonzero(np.diff(is_inked, prepend=False, append=False))) // 2
-    if n_dots not in _LEADERS:
-        return characters
-    text = "." * n_dots if read == {"."} else _LEADERS[n_dots]
-    return [replace(characters[0], index=PLAIN.index(char)) for char in text]
-
-
 def _characters(classes: list[int], confidences: list[float]) -> list[_Character]:
+    """Collapse each run of frames of one class into a character, as CTC does."""
     characters, frame = [], 0
     for index, run in groupby(classes):
         length = len(list(run))
@@ -396,3 +355,16 @@ def _characters(classes: list[int], confidences: list[float]) -> list[_Character
             characters.append(_Character(index, x_px, max(confidences[frame : frame + length])))
         frame += length
     return characters
+
+
+def _counted_dots(characters: list[_Character], line: LineImage) -> list[_Character]:
+    """Count lone dots in the ink. With no baseline to go by, the network miscounts them."""
+    read = {CLASSES[character.index] for character in characters} - {" "}
+    if not read or not read <= set(".·‥…"):
+        return characters
+    is_inked = line.pixels.max(axis=0) > INKED_LEVEL
+    n_dots = int(np.count_nonzero(np.diff(is_inked, prepend=False, append=False))) // 2
+    if n_dots not in _LEADERS:
+        return characters
+    text = "." * n_dots if read == {"."} else _LEADERS[n_dots]
+    return [replace(characters[0], index=PLAIN.index(char)) for char in text]

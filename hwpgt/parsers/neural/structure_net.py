@@ -1,8 +1,17 @@
-"""Run a `LatticeNet` over many lattices."""
+"""The graph network that scores the nodes of a grid.
+
+One design is trained three times. `split` chooses among the separator candidates, `merge` says
+which sides part two cells, and `find` says which nodes of a page are in a table.
+
+1. Describe each node by the rules and words in and around it.
+2. Batch the nodes of several grids, each with its neighbours and the groups that it is in.
+3. Pass messages between them, and give each node its logits.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,35 +20,195 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from hwpgt.execution.devices import Batcher, to_host
-from hwpgt.parsers.neural.separators import N_FEATURES, Floats, Sites
+from hwpgt.parsers.neural.preprocess import Primitives
+from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT, Kind, are_enclosed
+from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines, Separators
 
-# MERGED parsers.neural.site_batch
-# The sites of several lattices in one list, so that no size of lattice needs padding.
+# The features and the sizes of the layers. Changing any of these needs new weights.
+_N_FEATURES = 64
+# Greater distances than this are not told apart.
+_FAR_TH = 12.0
+_NOWHERE_PX = 1e6
+_N_NEIGHBOURS = 8
+_N_GROUPINGS = 5
+_WIDTH = 48
+_MIXING_WIDTH = 96
+_NEIGHBOUR_WIDTH = 16
+_GROUP_WIDTH = 24
+_N_WEIGHTED = 8
+_N_BLOCKS = 5
+
+_BATCH_NODES = {"cpu": 3_000, "cuda": 500_000}
+
+CUT_ABOVE, CUT_LEFT, LABEL, ROW_LINE, COLUMN_LINE = range(N_LOGITS := 5)
+"""A node's logits say that a cell or table ends at its top, or at its left; that it is a header (to
+`merge`) or in a table (to `find`); and that the whole line above it, or to its left, is real.
+"""
+
+Floats = NDArray[np.float32]
 
 
-N_NEIGHBOURS = 8
-N_GROUPINGS = 5
+# 1. Features
 
 
-class SiteBatch(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Nodes:
+    """The nodes of one grid, as the network sees them. Each array is rows × columns."""
+
+    features: NDArray[np.float16]
+    """This one has a third axis, of _N_FEATURES."""
+    ruled_above: NDArray[np.bool_]
+    ruled_left: NDArray[np.bool_]
+    has_words: NDArray[np.bool_]
+
+
+def describe_nodes(primitives: Primitives, separators: Separators) -> Nodes:
+    """Measure the rules and words in and around each node."""
+    enclosed = are_enclosed(primitives.horizontal, primitives.vertical)
+    across, ruled_above, has_words = _describe_rows(
+        primitives, separators.ys, separators.xs, enclosed[0]
+    )
+    down, ruled_left, _ = _describe_rows(
+        primitives.transposed(), separators.xs, separators.ys, enclosed[1]
+    )
+    features = np.concatenate([across, down.transpose(0, 2, 1)]).transpose(1, 2, 0)
+    return Nodes(
+        torch.from_numpy(features).half().contiguous().numpy(), ruled_above, ruled_left.T, has_words
+    )
+
+
+def _describe_rows(
+    primitives: Primitives, ys: Lines, xs: Lines, is_enclosed: NDArray[np.bool_]
+) -> tuple[Floats, NDArray[np.bool_], NDArray[np.bool_]]:
+    """Compute half of the features: those of each node's top, bottom and height."""
+    text_px = primitives.text_px
+    ruled = _rule_cover(primitives, ys, xs, is_enclosed)
+    is_ruled = ruled[:3].max(axis=0) > 0.5
+    at = np.broadcast_to(ys[:, None], is_ruled.shape)
+    rule_above = np.maximum.accumulate(np.where(is_ruled, at, ys[0]))
+    rule_below = np.minimum.accumulate(np.where(is_ruled, at, ys[-1])[::-1])[::-1]
+
+    x0, y0, x1, y1 = primitives.words.T
+    in_column = _overlap(x0, x1, xs)
+    in_row = _overlap(y0, y1, ys)
+    widths, heights = np.diff(xs), np.diff(ys)
+    is_in_column = in_column > np.minimum(0.1 * text_px, (x1 - x0)[:, None] / 2)
+    depth = np.minimum(ys[:, None] - y0, y1 - ys[:, None]) / text_px
+    crossing = np.clip(depth * 5, 0, 1) @ in_column
+    text_above, text_below = _nearest_words(y0, y1, is_in_column, ys)
+    up, down = at - text_above, text_below - at
+
+    area = in_row.T @ in_column
+    share = in_row / np.maximum(y1 - y0, 1)[:, None]
+
+    def mean_of(values: Floats) -> Floats:
+        return np.asarray((in_row.T * values) @ in_column / np.maximum(area, 1))
+
+    def span(length_px: Floats) -> Floats:
+        return np.asarray(np.log1p(np.clip(2 * length_px / text_px, 0, 2 * _FAR_TH)) / 2)
+
+    sides = [*ruled, crossing / widths, np.minimum(crossing / text_px, 1)]
+    top_margin, bottom_margin = text_below - rule_above, rule_below - text_above
+    site_top, site_bottom = down[:-1], up[1:]
+    features = [
+        *(side[:-1] for side in sides),
+        *(side[1:] for side in sides),
+        span(up[:-1]),
+        span(site_top),
+        span(site_bottom),
+        span(down[1:]),
+        span((up + down)[:-1]),
+        np.clip((up + down)[:-1] / text_px, 0, 1.5),
+        span(at[:-1] - rule_above[:-1]),
+        span(rule_below[1:] - at[1:]),
+        span(top_margin[:-1]),
+        span(bottom_margin[1:]),
+        # Whether the text is centred between its rules, and whether its edges line up.
+        np.tanh((top_margin[:-1] - bottom_margin[1:]) / text_px) * (area > 0),
+        np.tanh((site_top - site_bottom) / text_px) * (area > 0),
+        np.broadcast_to(span(heights)[:, None], area.shape),
+        area / (heights[:, None] * widths),
+        span(mean_of(y1 - y0)) * 2,
+        np.log1p(share.T @ is_in_column),
+        *np.broadcast_to(_outermost(len(heights))[:, :, None], (2, *area.shape)),
+    ]
+    return (
+        np.stack(features, dtype=np.float32),
+        is_ruled[:-1],
+        area > 0.1 * heights[:, None] * widths,
+    )
+
+
+def _outermost(n_rows: int) -> Floats:
+    flags = np.zeros((2, n_rows), np.float32)
+    flags[0, 0] = flags[1, -1] = 1
+    return flags
+
+
+def _overlap(starts: Floats, ends: Floats, lines: Lines) -> Floats:
+    """Return the length that each interval shares with each space between lines."""
+    shared = np.minimum(ends[:, None], lines[1:]) - np.maximum(starts[:, None], lines[:-1])
+    return np.asarray(np.maximum(shared, 0))
+
+
+def _rule_cover(
+    primitives: Primitives, ys: Lines, xs: Lines, is_enclosed: NDArray[np.bool_]
+) -> Floats:
+    """Return how much of each side is covered by each kind of rule and by enclosed rules.
+
+    The last plane is the weight of the rules there.
+    """
+    rules = primitives.horizontal
+    if not len(rules):
+        return np.zeros((len(Kind) + 2, len(ys), len(xs) - 1), np.float32)
+    distance = np.abs(ys[:, None] - rules[:, AT])
+    on_line = (distance == distance.min(axis=0)) & (
+        distance <= 1.5 * SAME_LINE_TH * primitives.text_px
+    )
+    cover = _overlap(rules[:, START], rules[:, END], xs) / np.diff(xs)
+    sorts = [*(rules[:, KIND] == kind for kind in Kind), is_enclosed]
+    kinds = [np.minimum((on_line & is_sort) @ cover, 1) for is_sort in sorts]
+    weight = np.log1p((on_line * rules[:, WEIGHT]) @ cover * 20 / primitives.text_px)
+    return np.stack([*kinds, weight], dtype=np.float32)
+
+
+def _nearest_words(
+    tops: Floats, bottoms: Floats, is_in_column: NDArray[np.bool_], ys: Lines
+) -> tuple[Floats, Floats]:
+    """For each line and column, find where the last word above ends and the next begins."""
+    words, columns = np.nonzero(is_in_column)
+    next_line = np.searchsorted(ys, (tops + bottoms) / 2)[words]
+    shape = len(ys) + 1, is_in_column.shape[1]
+    lowest, highest = np.full(shape, -_NOWHERE_PX, "f4"), np.full(shape, _NOWHERE_PX, "f4")
+    np.maximum.at(lowest, (next_line, columns), bottoms[words])
+    np.minimum.at(highest, (next_line, columns), tops[words])
+    return np.maximum.accumulate(lowest)[:-1], np.minimum.accumulate(highest[::-1])[::-1][1:]
+
+
+# 2. Batches
+
+
+class NodeBatch(NamedTuple):
+    """The nodes of several grids in one list, so that no size of grid needs padding."""
+
     features: Tensor
     neighbours: Tensor
-    """In each of the four directions, the next site and the next one that has words."""
+    """For each node and direction, the next node, and the next one that has words."""
     groups: Tensor
-    """Each site's row, column, stretch of row and of column between rules, and lattice."""
+    """For each node, its row, its column, its stretches of both between rules, and its grid."""
     group_sizes: Tensor
 
     @classmethod
-    def of(cls, lattices: Sequence[Sites]) -> SiteBatch:
+    def of(cls, grids: Sequence[Nodes]) -> NodeBatch:
         neighbours, groups = [], []
-        n_sites = n_groups = 0
-        for sites in lattices:
-            neighbours.append(n_sites + _neighbours(sites.has_words))
-            own = _groupings(sites)
+        n_nodes = n_groups = 0
+        for nodes in grids:
+            neighbours.append(n_nodes + _neighbours(nodes.has_words))
+            own = _groupings(nodes)
             counts = own[-1] + 1
             groups.append(own + (n_groups + np.cumsum(counts) - counts))
-            n_sites, n_groups = n_sites + len(own), n_groups + counts.sum()
-        features = [sites.features.reshape(-1, N_FEATURES) for sites in lattices]
+            n_nodes, n_groups = n_nodes + len(own), n_groups + counts.sum()
+        features = [nodes.features.reshape(-1, _N_FEATURES) for nodes in grids]
         all_groups = np.concatenate(groups, dtype=np.int32)
         return cls(
             torch.from_numpy(np.concatenate(features)),
@@ -48,12 +217,12 @@ class SiteBatch(NamedTuple):
             torch.from_numpy(np.bincount(all_groups.ravel()).astype(np.float32)),
         )
 
-    def to(self, device: torch.device) -> SiteBatch:
-        return SiteBatch(*(tensor.to(device, non_blocking=True) for tensor in self))
+    def to(self, device: torch.device) -> NodeBatch:
+        return NodeBatch(*(tensor.to(device, non_blocking=True) for tensor in self))
 
 
 def _neighbours(has_words: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """Where there is no such site, a site is its own neighbour."""
+    """List each node's neighbours. Where there is no such node, it is its own neighbour."""
     index = np.arange(has_words.size).reshape(has_words.shape)
     return np.stack(
         [
@@ -61,7 +230,7 @@ def _neighbours(has_words: NDArray[np.bool_]) -> NDArray[np.intp]:
             *(found.T for found in _above_and_below(index.T, has_words.T)),
         ],
         -1,
-    ).reshape(-1, N_NEIGHBOURS)
+    ).reshape(-1, _N_NEIGHBOURS)
 
 
 def _above_and_below(index: NDArray[np.intp], has_words: NDArray[np.bool_]) -> NDArray[np.intp]:
@@ -74,44 +243,34 @@ def _above_and_below(index: NDArray[np.intp], has_words: NDArray[np.bool_]) -> N
     return found
 
 
-def _groupings(sites: Sites) -> NDArray[np.intp]:
-    """Numbered from 0, so that the last site is in the last group of each."""
-    indices = np.asarray(np.indices(sites.ruled_above.shape))
+def _groupings(nodes: Nodes) -> NDArray[np.intp]:
+    """Number each node's groups from 0, so that the last node is in the last group of each."""
+    indices = np.asarray(np.indices(nodes.ruled_above.shape))
     rows, columns = indices[0], indices[1]
-    row_stretches = np.cumsum(sites.ruled_left | (columns == 0)).reshape(rows.shape) - 1
-    column_stretches = np.cumsum((sites.ruled_above | (rows == 0)).T).reshape(rows.T.shape).T - 1
+    row_stretches = np.cumsum(nodes.ruled_left | (columns == 0)).reshape(rows.shape) - 1
+    column_stretches = np.cumsum((nodes.ruled_above | (rows == 0)).T).reshape(rows.T.shape).T - 1
     groupings = [rows, columns, row_stretches, column_stretches, np.zeros_like(rows)]
-    return np.stack(groupings, -1).reshape(-1, N_GROUPINGS)
+    return np.stack(groupings, -1).reshape(-1, _N_GROUPINGS)
 
 
-# MERGED parsers.neural.lattice_net
-# A network over the sites of lattices. One design splits, merges, and finds tables on a page.
+# 3. The network
 
 
-CUT_ABOVE, CUT_LEFT, MARKED, ROW_LINE, COLUMN_LINE = range(N_LOGITS := 5)
-"""A site's logits. MARKED is up to the task; the last two are for a whole line before the site."""
+class StructureNet(nn.Module):
+    """A graph network that gives each node its logits."""
 
-_WIDTH = 48
-_MIXING_WIDTH = 96
-_NEIGHBOUR_WIDTH = 16
-_GROUP_WIDTH = 24
-_N_WEIGHTED = 8
-_N_BLOCKS = 5
-
-
-class LatticeNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.enter = nn.Sequential(
-            nn.Linear(N_FEATURES, 2 * _WIDTH), nn.ReLU(), nn.Linear(2 * _WIDTH, _WIDTH)
+            nn.Linear(_N_FEATURES, 2 * _WIDTH), nn.ReLU(), nn.Linear(2 * _WIDTH, _WIDTH)
         )
         self.blocks = nn.ModuleList(_Block() for _ in range(_N_BLOCKS))
         self.leave = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, N_LOGITS))
 
-    def forward(self, batch: SiteBatch) -> Tensor:
-        """Sites × N_LOGITS."""
-        directions = torch.arange(N_NEIGHBOURS, device=batch.features.device)
-        senders = (batch.neighbours * N_NEIGHBOURS + directions).view(-1)
+    def forward(self, batch: NodeBatch) -> Tensor:
+        """Return a tensor of nodes × N_LOGITS."""
+        directions = torch.arange(_N_NEIGHBOURS, device=batch.features.device)
+        senders = (batch.neighbours * _N_NEIGHBOURS + directions).view(-1)
         groups, sizes = batch.groups.long(), batch.group_sizes[:, None]
         state = self.enter(batch.features.float()).float()
         for block in self.blocks:
@@ -123,16 +282,16 @@ class LatticeNet(nn.Module):
 
 
 class _Block(nn.Module):
-    """Each site hears from its neighbours, and hears the mean of each group that it is in."""
+    """A round of messages to each node, from its neighbours and the mean of each of its groups."""
 
     def __init__(self) -> None:
         super().__init__()
-        n_heard = N_NEIGHBOURS * _NEIGHBOUR_WIDTH + N_GROUPINGS * _GROUP_WIDTH
+        n_received = _N_NEIGHBOURS * _NEIGHBOUR_WIDTH + _N_GROUPINGS * _GROUP_WIDTH
         self.norm = nn.LayerNorm(_WIDTH)
-        self.to_neighbours = nn.Linear(_WIDTH, N_NEIGHBOURS * _NEIGHBOUR_WIDTH)
-        self.to_groups = nn.Linear(_WIDTH, N_GROUPINGS * (_GROUP_WIDTH + _N_WEIGHTED))
+        self.to_neighbours = nn.Linear(_WIDTH, _N_NEIGHBOURS * _NEIGHBOUR_WIDTH)
+        self.to_groups = nn.Linear(_WIDTH, _N_GROUPINGS * (_GROUP_WIDTH + _N_WEIGHTED))
         self.mix = nn.Sequential(
-            nn.Linear(_WIDTH + n_heard, _MIXING_WIDTH),
+            nn.Linear(_WIDTH + n_received, _MIXING_WIDTH),
             nn.ReLU(inplace=True),
             nn.Linear(_MIXING_WIDTH, _WIDTH),
         )
@@ -140,17 +299,19 @@ class _Block(nn.Module):
     def forward(self, state: Tensor, senders: Tensor, groups: Tensor, sizes: Tensor) -> Tensor:
         state = self.norm(state)
         sent = self.to_neighbours(state)
-        heard = sent.view(-1, _NEIGHBOUR_WIDTH).index_select(0, senders)
+        received = sent.view(-1, _NEIGHBOUR_WIDTH).index_select(0, senders)
 
-        # Most sites of a group are empty, so some of its means go by weights that the sites choose.
+        # Most nodes of a group are empty, so some of its means go by weights that the nodes choose.
         parts = [_GROUP_WIDTH - _N_WEIGHTED, _N_WEIGHTED, _N_WEIGHTED]
         plain, values, weights = self.to_groups(state).view(len(groups), -1).split(parts, 1)
         weights = weights.sigmoid()
-        said = torch.cat([plain.relu(), values * weights, weights], 1)
-        plain, values, weights = torch.split(_group_means(said.float(), groups, sizes), parts, 1)
+        messages = torch.cat([plain.relu(), values * weights, weights], 1)
+        plain, values, weights = torch.split(
+            _group_means(messages.float(), groups, sizes), parts, 1
+        )
         means = torch.cat([plain, values / (weights + 0.01)], 1).index_select(0, groups)
 
-        inputs = state, heard.view(len(state), -1), means.view(len(state), -1)
+        inputs = state, received.view(len(state), -1), means.view(len(state), -1)
         mixed: Tensor = self.mix(torch.cat([one.to(sent.dtype) for one in inputs], 1))
         return mixed
 
@@ -159,49 +320,44 @@ def _group_means(values: Tensor, groups: Tensor, sizes: Tensor) -> Tensor:
     return values.new_zeros(len(sizes), values.shape[1]).index_add(0, groups, values) / sizes
 
 
-# MERGED parsers.neural.judging
-# Run a `LatticeNet` over many lattices.
-
-
-_BATCH_SITES = {"cpu": 3_000, "cuda": 500_000}
-
-
-class Verdict(NamedTuple):
-    """The logits for one lattice."""
+class NodeLogits(NamedTuple):
+    """The logits of one grid. The first three are by node, and the last two by line."""
 
     cut_above: Floats
     cut_left: Floats
-    marked: Floats
+    label: Floats
     row_lines: Floats
     column_lines: Floats
 
     @classmethod
-    def of(cls, logits: Floats) -> Verdict:
-        above, left, marked, rows, columns = logits.transpose(2, 0, 1)
-        return cls(above, left, marked, rows[:, 0], columns[0])
+    def of(cls, logits: Floats) -> NodeLogits:
+        above, left, label, rows, columns = logits.transpose(2, 0, 1)
+        return cls(above, left, label, rows[:, 0], columns[0])
 
 
-class Judging:
-    def __init__(self, network: LatticeNet) -> None:
+class StructureInference:
+    """Runs a `StructureNet` over many grids, in batches."""
+
+    def __init__(self, network: StructureNet) -> None:
         self._network = network
         self._device = next(network.parameters()).device
-        self._batcher = Batcher(_BATCH_SITES[self._device.type])
+        self._batcher = Batcher(_BATCH_NODES[self._device.type])
 
-    def judge(self, lattices: Sequence[Sites]) -> list[Verdict]:
-        return self._batcher.run(lattices, lambda sites: sites.ruled_above.size, self._start)
+    def predict(self, grids: Sequence[Nodes]) -> list[NodeLogits]:
+        return self._batcher.run(grids, lambda nodes: nodes.ruled_above.size, self._start)
 
     @torch.inference_mode()
-    def _start(self, lattices: list[Sites]) -> Callable[[], list[Verdict]]:
+    def _start(self, grids: list[Nodes]) -> Callable[[], list[NodeLogits]]:
         with torch.autocast(self._device.type, torch.float16, enabled=self._device.type == "cuda"):
-            logits = self._network(SiteBatch.of(lattices).to(self._device))
+            logits = self._network(NodeBatch.of(grids).to(self._device))
         wait = to_host(logits)
 
-        def finish() -> list[Verdict]:
+        def finish() -> list[NodeLogits]:
             (flat,) = wait()
-            parts = torch.split(flat, [sites.ruled_above.size for sites in lattices])
+            parts = torch.split(flat, [nodes.ruled_above.size for nodes in grids])
             return [
-                Verdict.of(part.numpy().reshape(*sites.ruled_above.shape, -1))
-                for part, sites in zip(parts, lattices, strict=True)
+                NodeLogits.of(part.numpy().reshape(*nodes.ruled_above.shape, -1))
+                for part, nodes in zip(parts, grids, strict=True)
             ]
 
         return finish

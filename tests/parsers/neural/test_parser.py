@@ -9,7 +9,7 @@ from hwpgt.errors import HwpgtError
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.neural import parser as parser_module
 from hwpgt.parsers.neural.parser import SHIPPED_WEIGHTS, Model, load_model
-from hwpgt.parsers.neural.recogniser import LineReader
+from hwpgt.parsers.neural.recogniser import RecognitionNet
 from hwpgt.render.degradation import wear
 from hwpgt.table import Box
 from tests.parsers.neural.drawing import FONTS, contents, draw_table, needs_font
@@ -137,10 +137,10 @@ def test_a_crash_costs_one_image(parser, monkeypatch):
     good, bad = draw_table().image, draw_table([["가", "나"], ["다", "라"]]).image
     cut_lines = parser_module.cut_lines
 
-    def fragile(sheet, cell):
-        if sheet.upright.source_size == bad.size:
+    def fragile(preprocessed, cell):
+        if preprocessed.upright.source_size == bad.size:
             raise ValueError("torn")
-        return cut_lines(sheet, cell)
+        return cut_lines(preprocessed, cell)
 
     monkeypatch.setattr(parser_module, "cut_lines", fragile)
     errors = [answer.error for answer in parser.parse_crops([good, bad, good])]
@@ -150,7 +150,7 @@ def test_a_crash_costs_one_image(parser, monkeypatch):
 def test_batches_threads_and_a_lack_of_memory_change_no_answer(parser, monkeypatch):
     images = [draw_table().image, Image.new("RGB", (9, 9)), draw_table(down=None).image] * 3
     alone = [parser.parse_crops([image])[0].tables for image in images[:3]] * 3
-    forward, refusals = LineReader.forward, []
+    forward, refusals = RecognitionNet.forward, []
 
     def cramped(reader, lines):
         if len(lines) > 3:
@@ -158,7 +158,7 @@ def test_batches_threads_and_a_lack_of_memory_change_no_answer(parser, monkeypat
             raise torch.OutOfMemoryError
         return forward(reader, lines)
 
-    monkeypatch.setattr(LineReader, "forward", cramped)
+    monkeypatch.setattr(RecognitionNet, "forward", cramped)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     assert [answer.tables for answer in load_parser("hwpgt").parse_crops(images)] == alone
     assert refusals

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from hwpgt.parsers.neural.detection import table_regions
-from hwpgt.parsers.neural.preprocess import Marks
+from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import Kind
-from hwpgt.parsers.neural.separators import Lattice
-from hwpgt.parsers.neural.structure_net import CUT_LEFT, MARKED, N_LOGITS, Verdict
+from hwpgt.parsers.neural.separators import Separators
+from hwpgt.parsers.neural.structure_net import CUT_LEFT, LABEL, N_LOGITS, NodeLogits
 
 XS, YS = [0, 100, 200, 300, 400], [0, 50, 100]
 
@@ -21,8 +21,10 @@ XS, YS = [0, 100, 200, 300, 400], [0, 50, 100]
 def test_an_edge_parts_two_tables_only_if_their_rules_stop_there(stretches, boxes):
     across = [(y, start, end, 1, Kind.SOLID) for y in YS for start, end in stretches]
     down = [(x, 0, 100, 1, Kind.SOLID) for x in XS]
-    marks = Marks(np.zeros((0, 4), "f4"), np.array(across, "f4"), np.array(down, "f4"), 20)
+    primitives = Primitives(
+        np.zeros((0, 4), "f4"), np.array(across, "f4"), np.array(down, "f4"), 20
+    )
     logits = np.full((2, 4, N_LOGITS), -9, "f4")
-    logits[..., MARKED] = logits[:, 2, CUT_LEFT] = 9
-    lattice = Lattice(np.array(YS, "f4"), np.array(XS, "f4"))
-    assert table_regions(marks, lattice, Verdict.of(logits)) == boxes
+    logits[..., LABEL] = logits[:, 2, CUT_LEFT] = 9
+    separators = Separators(np.array(YS, "f4"), np.array(XS, "f4"))
+    assert table_regions(primitives, separators, NodeLogits.of(logits)) == boxes

@@ -70,7 +70,7 @@ def test_the_shipped_weights_name_their_corpus_and_no_sample(load, shared):
     named = {document.sha256 for document in load()[0].trained_on.documents}
     corpus, samples = (
         digests(shared / "corpus/train"),
-        digests(Path(__file__).parents[3] / "samples"),
+        digests(Path(__file__).parents[1] / "samples"),
     )
     assert samples
     assert len(corpus & named) == len(corpus) == 78

@@ -1,0 +1,37 @@
+from random import Random
+
+import numpy as np
+import pytest
+
+from hwpgt.parsers.neural.recogniser import SPACE, spell
+from hwpgt.training.glyph_bank import Glyph, GlyphBank
+from hwpgt.training.synthetic_lines import Phrase, Phrases, Spacing, render_line
+from tests.parsers.neural.drawing import needs_font
+
+
+@needs_font
+def test_a_rendered_line_says_where_its_characters_are():
+    bank = GlyphBank.gather()
+    for seed in range(20):
+        line = render_line(Phrase("합계 △1,205", range(8, 9)), bank, Random(seed))
+        assert spell(line.classes) == ("합계 △1,205", ((8, 9),))
+        middles = np.mean(line.spans_px, axis=1)[np.array(line.classes) != SPACE]
+        assert np.all(np.diff(middles) > 0)
+        for index, (x0, x1) in zip(line.classes, line.spans_px, strict=True):
+            assert index == SPACE or line.pixels[:, int(x0) : int(x1) + 1].any()
+
+
+def test_phrases_are_seeded_and_rich_in_the_minus_sign():
+    phrases = Phrases(["보도자료 배포"])
+    texts = [phrases.sample(Random(seed)).text for seed in range(500)]
+    assert texts == [phrases.sample(Random(seed)).text for seed in range(500)]
+    assert sum("△" in text for text in texts) > 10
+
+
+@pytest.mark.parametrize(
+    ("spacing", "digit_px", "point_px"),
+    [(Spacing(), 24, 12), (Spacing(0.75), 18, 9), (Spacing(cut_px=6), 18, 6)],
+)
+def test_an_even_squeeze_takes_more_of_a_narrow_glyph(spacing, digit_px, point_px):
+    digit, point = (Glyph(np.ones((4, 4), np.uint8), 0, 0, advance) for advance in (24, 12))
+    assert (spacing.advance_px(digit), spacing.advance_px(point)) == (digit_px, point_px)
