@@ -3,14 +3,18 @@ BIN := .venv/bin
 TORCH := torch==2.13.0
 
 SYSTEM_PACKAGES := python3-venv libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fontconfig \
-	fonts-nanum fonts-unfonts-core fonts-noto-cjk fonts-liberation fonts-dejavu-core fonts-symbola \
-	poppler-utils tesseract-ocr tesseract-ocr-kor
+	fonts-nanum fonts-unfonts-core fonts-noto-cjk fonts-liberation fonts-dejavu-core fonts-symbola
+OPTIONAL_PACKAGES := poppler-utils tesseract-ocr tesseract-ocr-kor
 
-.PHONY: setup system-packages demo test lint bench lock
+.PHONY: install setup system-packages optional-packages demo test lint bench lock
 
+# What the default path needs.
+install: .venv/base
+
+# That, the extras and the tools for development.
 setup: .venv/installed
 
-demo: setup
+demo: install
 	$(BIN)/hwpgt run samples -o out/demo
 
 test: setup
@@ -30,9 +34,11 @@ bench: setup
 lock: setup
 	$(BIN)/pip freeze --exclude-editable --exclude torch > constraints.txt
 
-system-packages:
+system-packages: PACKAGES = $(SYSTEM_PACKAGES)
+optional-packages: PACKAGES = $(OPTIONAL_PACKAGES) $(MORE_PACKAGES)
+system-packages optional-packages:
 	@if command -v dpkg-query >/dev/null; then \
-	    missing=$$(for package in $(SYSTEM_PACKAGES) $(MORE_PACKAGES); do \
+	    missing=$$(for package in $(PACKAGES); do \
 	        dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || echo $$package; \
 	    done); \
 	    if [ -n "$$missing" ]; then \
@@ -44,14 +50,18 @@ system-packages:
 
 # With no GPU, torch's CPU build saves several GB. pip takes it if its own settings offer it, and
 # uv knows where PyTorch publishes it.
-# img2table comes without its dependencies, which hold a second copy of OpenCV.
-.venv/installed: pyproject.toml constraints.txt | system-packages
+.venv/base: pyproject.toml constraints.txt | system-packages
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hwpgt needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt 'pip>=25.1' uv
 	if [ "$$(uname)" != Linux ] || nvidia-smi >/dev/null 2>&1; then $(BIN)/pip install -q $(TORCH); \
 	else $(BIN)/pip install -q -c constraints.txt $(TORCH)+cpu 2>/dev/null || \
 	    $(BIN)/uv pip install -q --python $(BIN)/python -c constraints.txt --torch-backend cpu $(TORCH); fi
-	$(BIN)/pip install -q -c constraints.txt -e . --group dev
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+# img2table comes without its dependencies, which hold a second copy of OpenCV.
+.venv/installed: .venv/base | optional-packages
+	$(BIN)/pip install -q -c constraints.txt -e '.[cluster,img2table,poppler,transformers]' --group dev
 	$(BIN)/pip install -q -c constraints.txt --no-deps img2table
 	touch $@

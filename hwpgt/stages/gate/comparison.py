@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import PurePath
 
 from hwpgt.dataset.runs.answers import Answer, Answers, ImageKey
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.following import Standing, counterparts, follow
-from hwpgt.dataset.runs.inputs import ID_COLUMNS, Scope, Truth, entity_truths
+from hwpgt.dataset.runs.inputs import ID_COLUMNS, Labels, Scope, Truth, entity_truths
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.dataset.runs.summary import Summary, slice_values
 from hwpgt.dataset.shards import read_shard
@@ -28,6 +29,7 @@ from hwpgt.metrics.gate import (
     page_result,
 )
 from hwpgt.metrics.rules import Result, Rule
+from hwpgt.metrics.scores import TableScores, TedsMode
 from hwpgt.stages.score import current_summary
 from hwpgt.stages.score.entities import pair_extraction
 from hwpgt.stages.score.tables import Pairing, to_pair
@@ -62,99 +64,118 @@ def compare(
 ) -> Comparison:
     """Raises HwpgtError if no fair comparison exists. The caller holds both runs' locks."""
     summary = current_summary(dataset, candidate)
-    try:
-        _check_comparable(summary, base)
-        standing = follow(dataset, base)
-        base_summary = current_summary(dataset, base, standing.scope)
-    except DamagedError as error:
-        if str(base.root) not in str(error):
-            raise
-        raise DamagedBaselineError(_damage_advice(base, error)) from error
+    standing, base_summary = _brought_up_to_date(dataset, base, summary)
     track = summary.info.track
+    image_id = attrgetter(ID_COLUMNS[track])
+
+    # Which of the baseline's images count, and which of the candidate's answers is for each.
     images, n_lost_pruned = _after_pruning(dataset, base, standing, prune)
-    n_lost = len(standing.lost) - n_lost_pruned
     trained = candidate.trained_documents(dataset) | base.trained_documents(dataset)
     scope = replace(standing.scope, left_out=trained)
     fair = {i: images[i] for i in scope.image_ids(track) if i in images}
-    own = counterparts(fair, candidate)
-
-    def image_id(table: Scored) -> str:
-        return str(getattr(table, ID_COLUMNS[track]))
-
+    borrowed = _Borrowed(Answers(candidate.answers_folder), counterparts(fair, candidate), fair)
     judged = [s for s in base.scored() if not s.is_layout and s.status not in _UNSEEN]
-    # On the page track, one table may be on an old page and on a new one.
-    before = {(table.table_id, table.page_id): table for table in judged if image_id(table) in fair}
+    before = [table for table in judged if image_id(table) in fair]
     n_pruned = sum(image_id(table) not in images for table in judged)
-    _check_fit(base, list(before.values()), n_lost)
-
-    pairing = Pairing(scope, track, _Borrowed(Answers(candidate.answers_folder), own, fair).get)
-    entities = {}
-    if any(rule.measure.of_entities for rule in rules):
-        entities = _entity_scores(dataset, scope, (base, base_summary), (candidate, summary), own)
-    # Scores that the candidate already has are good wherever its image and labels are the same.
-    scored = candidate.scored() if summary.signature == base_summary.signature else ()
-    known = {
-        (table.table_id, table.page_id, table.truth_digest): table.scores
-        for table in scored
-        if table.status not in _UNSEEN and (key := own.get(image_id(table)))
-        if key[:2] == fair[image_id(table)][:2]
-    }
-    compared: list[Compared] = []
-    worse: list[WorseTable] = []
-    on_departed = defaultdict(list)
-    for truth, prediction in progress(pairing.predictions(), "gate"):
-        if old := before.get((truth.labels.table_id, truth.labels.page_id)):
-            scores = known.get((old.table_id, old.page_id, truth.digest))
-            scores = scores or to_pair(truth, prediction, base_summary.teds_mode).scores
-            were, are = entities.get(old.table_id, (EntityScores(), EntityScores()))
-            table = Compared(
-                old.source, slice_values(old), Result(old.scores, were), Result(scores, are)
-            )
-            compared.append(table)
-            if image_id(old) in standing.departed:
-                on_departed[image_id(old)].append(table.candidate)
-            worse += _evidence(table, truth, prediction.table)
-    if len(compared) != len(before):
-        raise HwpgtError("The dataset changed while it was being read. Try again.")
-    lacking = sum(image_id(table) not in own for table in before.values())
-    if lacking == len(before):
+    n_lacking = sum(image_id(table) not in borrowed.own for table in before)
+    if n_lost := len(standing.lost) - n_lost_pruned:
+        raise HwpgtError(_loss_advice(base, n_lost))
+    _check_fit(base, before)
+    if n_lacking == len(before):
         raise HwpgtError(
             f"Runs {candidate.name} and {base.name} have no table in common. Predict "
             f"{candidate.name} again, without a filter that leaves out the baseline's tables. "
             + (DEPARTED_ADVICE.format(base.name) if standing.departed else "")
         )
+
+    # Scores that the candidate already has are good wherever its image and labels are the same.
+    known = {
+        (*_place(table), table.truth_digest): table.scores
+        for table in (candidate.scored() if summary.signature == base_summary.signature else ())
+        if table.status not in _UNSEEN and borrowed.is_same_file(image_id(table))
+    }
+    entities = {}
+    if any(rule.measure.of_entities for rule in rules):
+        runs = (base, base_summary), (candidate, summary)
+        entities = _entity_scores(dataset, scope, *runs, borrowed.own)
+    pairing = Pairing(scope, track, borrowed.get)
+    compared, worse = _compare_tables(before, pairing, known, entities, base_summary.teds_mode)
+    on_departed = defaultdict(list)
+    for table, each in zip(before, compared, strict=True):
+        if image_id(table) in standing.departed:
+            on_departed[image_id(table)].append(each.candidate)
+    superseded = _superseded(candidate, on_departed, ID_COLUMNS[track])
     if track == "pages":
         compared += _page_extras(scope, base, pairing, fair)
+    else:
+        # Layout tables set no standard.
+        superseded |= standing.departed.intersection(fair).difference(on_departed)
+
     verdict = Verdict(
         run=candidate.name,
         baseline=base.name,
         failed_rules=failed_rules(compared, rules),
         rules=tuple(map(str, rules)),
         tables=len(before),
-        departed_tables=sum(image_id(table) in standing.departed for table in before.values()),
+        departed_tables=sum(map(len, on_departed.values())),
         excluded_tables=n_pruned + n_lost_pruned,
         trained_tables=len(judged) - n_pruned - len(before),
-        lacking_tables=lacking,
+        lacking_tables=n_lacking,
         uncleared_shifts=sum(len(table.uncleared_rows()) for table in compared),
         differences=differences(compared, rules),
         worse_tables=tuple(sorted(worse, key=_worst_first)),
         signature=base_summary.signature,
     )
-    if n_lost:
-        raise HwpgtError(_loss_advice(base, n_lost))
-    superseded = _superseded(candidate, on_departed, ID_COLUMNS[track])
-    if track == "crops":
-        # Layout tables set no standard.
-        superseded |= standing.departed.intersection(fair).difference(on_departed)
     strict = [Rule(rule.metric, rule.slices) for rule in rules if rule.tolerance]
     return Comparison(
         verdict,
         images,
         trained=frozenset(images.keys() - fair.keys()),
         superseded=superseded,
-        lacking_pages=len(fair) - len(own) if track == "pages" else 0,
+        lacking_pages=len(fair) - len(borrowed.own) if track == "pages" else 0,
         needs_tolerance=bool(failed_rules(compared, strict)),
     )
+
+
+def _brought_up_to_date(
+    dataset: Dataset, base: Run, candidate: Summary
+) -> tuple[Standing, Summary]:
+    try:
+        _check_comparable(candidate, base)
+        standing = follow(dataset, base)
+        return standing, current_summary(dataset, base, standing.scope)
+    except DamagedError as error:
+        if str(base.root) not in str(error):
+            raise
+        raise DamagedBaselineError(_damage_advice(base, error)) from error
+
+
+def _place(table: Labels) -> tuple[str, str | None]:
+    """On the page track, one table may be on an old page and on a new one."""
+    return table.table_id, table.page_id
+
+
+def _compare_tables(
+    before: Sequence[Scored],
+    pairing: Pairing,
+    known: Mapping[tuple[str, str | None, str], TableScores],
+    entities: Mapping[str, tuple[EntityScores, EntityScores]],
+    teds: TedsMode,
+) -> tuple[list[Compared], list[WorseTable]]:
+    """Both runs' results on each of the baseline's tables in turn, and those that got worse."""
+    waiting = {_place(table): table for table in before}
+    compared = {}
+    worse: list[WorseTable] = []
+    for truth, prediction in progress(pairing.predictions(), "gate"):
+        if old := waiting.pop(place := _place(truth.labels), None):
+            scores = known.get((*place, truth.digest)) or to_pair(truth, prediction, teds).scores
+            were, are = entities.get(old.table_id, (EntityScores(), EntityScores()))
+            results = Result(old.scores, were), Result(scores, are)
+            compared[place] = Compared(old.source, slice_values(old), *results)
+            worse += _evidence(compared[place], truth, prediction.table)
+    if waiting:
+        raise HwpgtError("The dataset changed while it was being read. Try again.")
+    return [compared[_place(table)] for table in before], worse
 
 
 def _check_comparable(candidate: Summary, base: Run) -> None:
@@ -171,11 +192,9 @@ def _check_comparable(candidate: Summary, base: Run) -> None:
         )
 
 
-def _check_fit(base: Run, tables: Sequence[Scored], n_lost: int) -> None:
+def _check_fit(base: Run, tables: Sequence[Scored]) -> None:
     if any(table.scores.numeric_matched for table in tables):
         return
-    if n_lost:
-        raise HwpgtError(_loss_advice(base, n_lost))
     if not any(table.scores.numeric_cells for table in tables):
         raise HwpgtError(
             f"The tables of {base.name} have no numeric cell to judge a run by, apart from any "
@@ -241,6 +260,9 @@ class _Borrowed:
     own: Mapping[str, ImageKey]
     images: Mapping[str, ImageKey]
 
+    def is_same_file(self, image_id: str) -> bool:
+        return image_id in self.own and self.own[image_id][:2] == self.images[image_id][:2]
+
     def get(self, image_id: str) -> Answer | None:
         answer = self.answers.get(self.own[image_id].id) if image_id in self.own else None
         return answer and Answer(image_id, self.images[image_id].image_digest, answer.parsed)
@@ -253,7 +275,7 @@ def _entity_scores(
     candidate: tuple[Run, Summary],
     own: Mapping[str, ImageKey],
 ) -> dict[str, tuple[EntityScores, EntityScores]]:
-    """The baseline's and the candidate's, on each table that the baseline extracted from."""
+    """Both runs' entity scores, on each table that the baseline extracted from."""
     for run, summary in (base, candidate):
         if not summary.own_extraction:
             raise HwpgtError(
@@ -293,7 +315,7 @@ def _page_extras(
 
 
 def _evidence(table: Compared, truth: Truth, prediction: Table) -> Iterator[WorseTable]:
-    """Nothing, unless the table has a broken number, a newly shifted row or more spurious ones."""
+    """Describe the table if it has a broken number, a newly shifted row or more spurious ones."""
     broken, spurious_change = table.broken_numbers(), int(table.change("spurious_numbers"))
     if not (broken or table.new_shifted_rows() or spurious_change > 0):
         return
