@@ -28,3 +28,7 @@ class DocumentError(HwpgtError):
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise HwpgtError(f"There is no {what} {value!r}, only {', '.join(choices)}.")
+
+
+class TooIntricateError(ValueError):
+    """An image or a table is past a model's limits. It is a miss, with this reason."""

@@ -109,10 +109,6 @@ def code_digest() -> str:
     return stable_id(versions.LABELS, *map(version, _LIBRARIES))
 
 
-def source_digest(patterns: Iterable[str]) -> str:  # OLD-NAME
-    return stable_id(*patterns)
-
-
 def code_versions() -> dict[str, str]:
     labelling = {"labelling": str(versions.LABELS)}
     return {name: version(name) for name in ("hwpgt", *_LIBRARIES)} | labelling
