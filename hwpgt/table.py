@@ -4,11 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+Role = Literal["title", "unit", "note", "column_header", "row_header", "key", "value"]
+ASIDE_ROLES: tuple[Role, ...] = ("title", "unit", "note")
+"""Cells with these roles stand beside the data, and a picture cannot say if they are rows."""
+UNSCORED_KINDS = ("layout", "diagram")
+"""Tables of these kinds hold no data, so they are scored apart from the headline."""
 
 PT_PER_INCH = 72
 PADDING = ("padding",)
@@ -87,6 +93,8 @@ class Cell:
     """
     box: Box | None = None
     """It is in the pixels of the table's image, once the table has one."""
+    role: Role | None = None
+    """Its part in the table. Only truth has roles, and not where they could not be decided."""
 
     @property
     def rows(self) -> range:
@@ -107,6 +115,7 @@ class Cell:
             "header": self.header,
             "flags": list(self.flags),
             "box": list(self.box) if self.box else None,
+            "role": self.role,
         }
 
     @classmethod
@@ -121,6 +130,7 @@ class Cell:
             bool(data.get("header")),
             tuple(data.get("flags") or ()),
             Box(*data["box"]) if data.get("box") else None,
+            data.get("role"),
         )
 
 

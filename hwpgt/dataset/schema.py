@@ -18,6 +18,7 @@ CELL = pa.struct(
         ("header", pa.bool_()),
         ("flags", pa.list_(pa.string())),
         ("box", BOX),
+        ("role", pa.string()),
     ]
 )
 WORD = pa.struct([("text", pa.string()), ("box", BOX), ("cell", pa.int32())])
@@ -84,6 +85,7 @@ TABLES = pa.schema(
         ("entities", pa.list_(ENTITY)),
         ("links", pa.list_(LINK)),
         ("undecided", pa.string()),
+        ("native_cells", pa.list_(CELL)),
     ],
     IMAGE_METADATA,
 )

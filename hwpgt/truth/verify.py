@@ -57,6 +57,8 @@ class Fragment:
     ruling: Ruling
     looks: tuple[Look, ...]
     """There is one for each of the table's cells."""
+    native: Table
+    """The author's grid, as far as it is on this page."""
 
 
 def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
@@ -103,6 +105,7 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
         table_kind(grid.table, fills),
         table_ruling(grid),
         tuple(looks),
+        grid.table,
     )
 
 

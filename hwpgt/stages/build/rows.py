@@ -397,6 +397,10 @@ class _VariantRows:
             | labels.extraction.to_dict()
             | {
                 "table_id": table_id,
+                "native_cells": [
+                    replace(c, box=c.box and in_crop(c.box)).to_dict()
+                    for c in fragment.native.cells
+                ],
                 "table_index": index,
                 "fragment": claim.fragment,
                 "n_fragments": facts.fragment_counts[index],
