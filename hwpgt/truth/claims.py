@@ -57,6 +57,7 @@ class Rejection:
 Reason = Literal[
     "off_page",
     "not_a_grid",
+    "inconsistent",
     "nothing_visible",
     "text_differs",
     "out_of_order",
