@@ -4,9 +4,9 @@ Raise one whenever the same input would give another output. tests/test_versions
 of each kind's outputs, and fails if they change while the version here does not.
 """
 
-LABELS = 1
+LABELS = 2
 """The rows that `build` makes of a document: their labels and their pixels."""
-METRICS = 2
+METRICS = 3
 """The scores of a pair of tables."""
 ENTITY_METRICS = 1
 """The scores of a pair of extractions."""

@@ -24,7 +24,8 @@ _FIRST_OF_GROUP = {char: group[0] for group in _SHARED_GLYPHS for char in group}
 _LONE_JAMO = range(0x3131, 0x318F)
 
 _LOOK_ALIKES = {
-    "·": "ㆍ‧・･∙⋅․•·",
+    "·": "ㆍ‧・･∙⋅•·",
+    ".": "\u2024",
     "'": "‘’‚‛′`´ʼ｀",
     '"': "“”„‟″",
     "~": "∼〜˜⁓",
@@ -44,6 +45,13 @@ _FOLDS: dict[int, str | None] = {
     **dict.fromkeys(map(ord, _INVISIBLE)),
     ord("\u3164"): " ",  # The Hangul filler, which authors use as a space.
 }
+
+# One sign and the letters that it is drawn as. Squares and cubes stay raised, so ㎡ is not m2.
+_LIGATURES = "‥…" + "".join(map(chr, (*range(0x2160, 0x2180), *range(0x3380, 0x33C2))))
+_SPELT = {
+    ord(sign): unicodedata.normalize("NFKC", sign).translate(str.maketrans("23∕", "²³/"))
+    for sign in _LIGATURES
+} | dict.fromkeys(map(ord, "ㅇ◦◯〇"), "○")
 
 # Fonts encode bullets, dashes and other signs as they please, so all of them fold to this one.
 _SIGN = "_"
@@ -69,8 +77,10 @@ def fold_marks(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Fold the marks and drop whitespace, since a page does not show where the spaces are."""
-    return "".join(fold_marks(text).split())
+    """Return the text as a picture shows it, which does not say where the spaces are."""
+    folded = "".join(fold_marks(text).split()).translate(_SPELT)
+    # Alone, a letter has no neighbour to show its case by.
+    return "X" if folded == "x" else folded
 
 
 def letters_of(text: str) -> str:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from fractions import Fraction
+from math import fsum
 from typing import Any, Literal, NamedTuple, get_args
 
 from hwpgt import versions
 from hwpgt.errors import check_choice
 
 TedsMode = Literal["default", "pubtabnet"]
+GridView = Literal["canonical", "native"]
+"""Scores are against the grid that the picture shows, or on request against the author's."""
 NumericError = Literal["moved", "sign", "digits", "unit", "missing"]
 NUMERIC_ERRORS: tuple[NumericError, ...] = get_args(NumericError)
 
@@ -35,6 +38,15 @@ METRICS = (
 )
 """The metrics, the most important first. Each is an attribute of TableScores and of Totals."""
 
+RATES = {
+    "numeric_cell_match": ("numeric_matched", "numeric_cells"),
+    "row_shift_rate": ("row_shifts", "rows"),
+    "triangle_cell_match": ("triangle_matched", "triangle_cells"),
+    "cell_match": ("cells_matched", "cells"),
+    "filled_cell_match": ("filled_matched", "filled_cells"),
+}
+"""The metrics that are one count over another."""
+
 LABELS = {
     "numeric_cell_match": "Numeric cell match",
     "row_shifts": "Row shifts",
@@ -54,10 +66,11 @@ LABELS = {
 """The names that people read, in the order in which they are shown."""
 
 
-def signature(teds: TedsMode) -> str:
+def signature(teds: TedsMode, grid: GridView = "canonical") -> str:
     """Scores can be compared only if their signatures are the same."""
     check_choice("TEDS mode", teds, get_args(TedsMode))
-    return f"metrics:{versions.METRICS}|text:folded|teds:{teds}|iou:{MIN_TABLE_IOU}"
+    check_choice("grid", grid, get_args(GridView))
+    return f"metrics:{versions.METRICS}|grid:{grid}|text:folded|teds:{teds}|iou:{MIN_TABLE_IOU}"
 
 
 def rate(count: float, total: float) -> float | None:
@@ -132,7 +145,7 @@ class Counts:
         return rate(self.row_shifts, self.rows)
 
 
-COUNTS = tuple(field.name for field in fields(Counts))
+COUNTS = tuple(each.name for each in fields(Counts))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -159,7 +172,7 @@ class TableScores(Counts):
         return {error: counts[error] for error in NUMERIC_ERRORS}
 
     def to_dict(self) -> dict[str, Any]:
-        names = (*METRICS, "numeric_errors", *(field.name for field in fields(self)))
+        names = (*METRICS, "numeric_errors", *(each.name for each in fields(self)))
         return {name: getattr(self, name) for name in names} | {
             "wrong_cells": [cell._asdict() for cell in self.wrong_cells],
             "spurious_cells": [cell._asdict() for cell in self.spurious_cells],
@@ -171,7 +184,7 @@ class TableScores(Counts):
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> TableScores:
-        values = {field.name: data[field.name] for field in fields(cls)}
+        values = {each.name: data[each.name] for each in fields(cls)}
         values["wrong_cells"] = tuple(WrongCell(**cell) for cell in data["wrong_cells"])
         values["spurious_cells"] = tuple(Address(**cell) for cell in data["spurious_cells"])
         values["matched_by_row"] = tuple(data["matched_by_row"])
@@ -194,9 +207,11 @@ class Totals(Counts):
     grits_location: float | None
     """None if no prediction has cell boxes. Otherwise one without them scores 0."""
     numeric_errors: Mapping[str, int]
+    document_means: Mapping[str, float | None] = field(default_factory=dict)
+    """Each summed rate as a mean over documents, which a few large tables cannot dominate."""
 
     def to_dict(self) -> dict[str, Any]:
-        names = (*METRICS, "numeric_errors", "tables", *COUNTS)
+        names = (*METRICS, "document_means", "numeric_errors", "tables", *COUNTS)
         return {name: getattr(self, name) for name in names}
 
 
@@ -209,8 +224,12 @@ class Tally:
         self._errors: dict[str, int] = dict.fromkeys(NUMERIC_ERRORS, 0)
         self._sums = dict.fromkeys(MEANS, Fraction())
         self._location: Fraction | None = None
+        self._by_document: dict[Hashable, Counter[str]] = defaultdict(Counter)
 
-    def add(self, scores: TableScores) -> None:
+    def add(self, scores: TableScores, document: Hashable = None) -> None:
+        """A table without a `document` counts as a document of its own."""
+        own = self._by_document[self._tables if document is None else document]
+        own.update({name: getattr(scores, name) for parts in RATES.values() for name in parts})
         self._tables += 1
         self._locatable += scores.truth_has_boxes
         for name in COUNTS:
@@ -230,7 +249,12 @@ class Tally:
             tables=self._tables,
             grits_location=None if location is None else float(location) / self._locatable,
             numeric_errors=dict(self._errors),
+            document_means={name: self._document_mean(*parts) for name, parts in RATES.items()},
         )
+
+    def _document_mean(self, part: str, whole: str) -> float | None:
+        rates = [each[part] / each[whole] for each in self._by_document.values() if each[whole]]
+        return rate(fsum(rates), len(rates))
 
 
 def total(scores: Iterable[TableScores]) -> Totals:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from hwpgt.errors import HwpgtError
 from hwpgt.korean.values import value_of
+from hwpgt.metrics.data_rows import Skipped, skipped_rows, without_rows
 from hwpgt.metrics.grits import grits_content, grits_location, grits_topology
 from hwpgt.metrics.matching import NO_CELL, match_values
 from hwpgt.metrics.scores import TableScores
@@ -33,6 +35,28 @@ def score_table(
     With `pubtabnet_html`, the truth's and the prediction's, TEDS is computed as PubTabNet does.
     """
     _check_size(*(table.n_rows * (table.n_cols + 1) for table in (truth, prediction)))
+    true_skips, skips = skipped_rows(truth, prediction)
+    data = without_rows(truth, true_skips.rows), without_rows(prediction, skips.rows)
+    grids = without_rows(truth, true_skips.asides), without_rows(prediction, skips.asides)
+    true_rows, rows = _kept(truth, true_skips), _kept(prediction, skips)
+    values = _value_scores(*data, true_rows, rows, truth.n_rows)
+    values["spurious_numbers"] += sum(map(count_numbers, extras))
+    return TableScores(
+        **values,
+        **_structure_scores(*grids, pubtabnet_html),
+        extra_tables=len(extras),
+        missed_tables=int(not prediction.cells),
+    )
+
+
+def _kept(table: Table, skipped: Skipped) -> list[int]:
+    return sorted(set(range(table.n_rows)) - skipped.rows)
+
+
+def _value_scores(
+    truth: Table, prediction: Table, true_rows: Sequence[int], rows: Sequence[int], n_rows: int
+) -> dict[str, Any]:
+    """Score the rows with data. Addresses go back to the whole tables' `true_rows` and `rows`."""
     matching = match_values(truth, prediction)
     in_place = matching.in_place()
     filled = matching.filled_truth_ids() != NO_CELL
@@ -42,41 +66,47 @@ def score_table(
     spurious = spurious_cells(truth, prediction)
     shifted_rows, shifted_columns = row_shifts(matching), vertical_shifts(matching)
     addresses = {(cell.row, cell.col) for cell in truth.cells}
+    matched = dict(zip(true_rows, (in_place & filled).sum(axis=1).tolist(), strict=False))
+    return {
+        "numeric_cells": len(numeric),
+        "numeric_matched": sum(numeric),
+        "triangle_cells": len(triangles),
+        "triangle_matched": sum(triangles),
+        "cells": len(judged),
+        "cells_matched": int(in_place.sum()),
+        "filled_cells": int(filled.sum()),
+        "filled_matched": int((in_place & filled).sum()),
+        "flagged_cells": len(truth.cells) - len(judged),
+        "rows": truth.n_rows,
+        "row_shifts": len(shifted_rows),
+        "vertical_shifts": len(shifted_columns),
+        "spurious_numbers": len(spurious),
+        "extra_cells": sum((c.row, c.col) not in addresses for c in written_cells(prediction)),
+        "wrong_cells": tuple(c._replace(row=true_rows[c.row]) for c in wrong_cells(matching)),
+        "spurious_cells": tuple(cell._replace(row=rows[cell.row]) for cell in spurious),
+        "shifted_rows": tuple(s._replace(line=true_rows[s.line]) for s in shifted_rows),
+        "shifted_columns": tuple(s._replace(start=true_rows[s.start]) for s in shifted_columns),
+        "matched_by_row": tuple(matched.get(row, 0) for row in range(n_rows)),
+    }
+
+
+def _structure_scores(
+    truth: Table, prediction: Table, pubtabnet_html: tuple[str, str] | None
+) -> dict[str, Any]:
     truth_has_boxes = all(cell.box for cell in truth.cells)
     can_locate = truth_has_boxes and any(cell.box for cell in prediction.cells)
     texts = _without_flagged_text(truth, truth), _without_flagged_text(prediction, truth)
     trees = [*map(pubtabnet_tree, pubtabnet_html)] if pubtabnet_html else [*map(table_tree, texts)]
     _check_size(*(len(tree.labels) - 1 for tree in trees))
-    return TableScores(
-        numeric_cells=len(numeric),
-        numeric_matched=sum(numeric),
-        triangle_cells=len(triangles),
-        triangle_matched=sum(triangles),
-        cells=len(judged),
-        cells_matched=int(in_place.sum()),
-        filled_cells=int(filled.sum()),
-        filled_matched=int((in_place & filled).sum()),
-        flagged_cells=len(truth.cells) - len(judged),
-        rows=truth.n_rows,
-        row_shifts=len(shifted_rows),
-        vertical_shifts=len(shifted_columns),
-        spurious_numbers=len(spurious) + sum(map(count_numbers, extras)),
-        extra_cells=sum((c.row, c.col) not in addresses for c in written_cells(prediction)),
-        extra_tables=len(extras),
-        missed_tables=int(not prediction.cells),
-        exact_structure=_structure(truth) == _structure(prediction),
-        teds=teds(*trees),
-        teds_structure=teds(*trees, with_text=False),
-        grits_topology=grits_topology(truth, prediction),
-        grits_content=grits_content(*texts),
-        grits_location=grits_location(truth, prediction) if can_locate else None,
-        truth_has_boxes=truth_has_boxes,
-        wrong_cells=wrong_cells(matching),
-        spurious_cells=spurious,
-        shifted_rows=shifted_rows,
-        shifted_columns=shifted_columns,
-        matched_by_row=tuple((in_place & filled).sum(axis=1)[: truth.n_rows].tolist()),
-    )
+    return {
+        "exact_structure": _structure(truth) == _structure(prediction),
+        "teds": teds(*trees),
+        "teds_structure": teds(*trees, with_text=False),
+        "grits_topology": grits_topology(truth, prediction),
+        "grits_content": grits_content(*texts),
+        "grits_location": grits_location(truth, prediction) if can_locate else None,
+        "truth_has_boxes": truth_has_boxes,
+    }
 
 
 def main_table(tables: Sequence[Table]) -> tuple[Table, list[Table]]:
