@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from hwpgt.hwp.document import NativeCell, NativeTable
 from hwpgt.hwp.grid import column_edges_pt, solve_edges
-from hwpgt.hwp.text import cell_text
+from hwpgt.hwp.text import cell_text, printed_runs
 from hwpgt.korean import wording
 from hwpgt.pdf.colors import PAPER, Rgb, look_alike
 from hwpgt.table import Box, Cell, Table
@@ -29,7 +29,7 @@ MIN_RULED_SHARE = 0.9
 MIN_STEP_PT = 0.02
 
 
-Kind = Literal["data", "form", "layout"]
+Kind = Literal["data", "form", "layout", "diagram"]
 Ruling = Literal["ruled", "partial", "unruled"]
 
 
@@ -40,6 +40,24 @@ class Look(NamedTuple):
     bold: bool = False
     is_field: bool = False
     """The author named the cell, so that a program can fill it in."""
+    size_pt: float = 10.0
+    """This is the size of most of its letters."""
+
+
+def cell_look(cell: NativeCell, fill: Rgb) -> Look:
+    sizes: Counter[float] = Counter()
+    boldness = 0
+    for run in printed_runs(cell.paragraphs):
+        letters = len(run.text.strip())
+        sizes[run.style.size_pt] += letters
+        boldness += letters if run.style.bold else -letters
+    size_pt = max(+sizes, key=sizes.__getitem__, default=Look().size_pt)
+    return Look(fill, boldness > 0, bool(cell.field_name), size_pt)
+
+
+def grid_kind(grid: VisibleGrid, looks: Sequence[Look]) -> Kind:
+    """Return the kind of a table whose rules are known. There is a look for each of its cells."""
+    return table_kind(grid.table, [look.fill for look in looks])
 
 
 def table_kind(table: Table, fills: Sequence[Rgb]) -> Kind:
@@ -120,8 +138,8 @@ def table_ruling(grid: VisibleGrid) -> Ruling:
 def native_kind(table: NativeTable) -> Kind:
     grid = _stored_grid(table)
     background = fill_rgb(table.border_fill.fill)
-    fills = [fill_rgb(table.cells[index].border_fill.fill, background) for index in grid.sources]
-    return table_kind(grid.table, fills)
+    cells = [table.cells[index] for index in grid.sources]
+    return grid_kind(grid, [cell_look(c, fill_rgb(c.border_fill.fill, background)) for c in cells])
 
 
 def _stored_grid(table: NativeTable) -> VisibleGrid:
