@@ -93,7 +93,7 @@ def test_with_a_worker_killed_midway_the_rows_equal_a_local_run_s(
     assert pq.read_table("data/runs/latest/pairs") == pq.read_table("local/runs/latest/pairs")
 
     run = api.runs("hwpgt-run")[-1]
-    on_workers = {"survey", "label", "answer_remotely"}
+    on_workers = {"scan", "label", "answer_remotely"}
     wait_for(
         lambda: on_workers <= {t["name"].rpartition("-")[0] for t in api.of_run("task_runs", run)},
         every_s=1,

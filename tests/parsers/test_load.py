@@ -6,7 +6,8 @@ import torch
 
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.devices import choose_device
-from hwpgt.parsers.load import load_parser
+from hwpgt.parsers.load import ParserOptions, check_detector, load_parser
+from tests.execution.test_devices import FAULTS, raising
 
 
 @pytest.mark.parametrize(
@@ -66,3 +67,30 @@ def test_a_plug_in_needs_no_torch():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "track", "step"),
+    [
+        ("hwpgt", "parse_crops", "hwpgt.execution.devices.Batcher.run"),
+        ("hwpgt", "parse_pages", "hwpgt.execution.devices.Batcher.run"),
+        ("bros", "parse_crops", "hwpgt.extraction.bros.extractor.BrosExtractor.extract"),
+    ],
+)
+def test_a_built_in_parser_stops_on_a_cuda_fault_and_on_no_other(
+    monkeypatch, draw_table, budget, name, track, step
+):
+    parse = getattr(load_parser(name, ParserOptions(device="cpu")), track)
+    monkeypatch.setattr(step, raising(RuntimeError("shapes differ")))
+    assert "shapes differ" in parse([draw_table(budget)])[0].error
+    monkeypatch.setattr(step, raising(FAULTS[0]))
+    with pytest.raises(HwpgtError, match="illegal memory access"):
+        parse([draw_table(budget)])
+
+
+def test_a_plug_in_that_needs_the_missing_detector_is_told_of_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    check_detector("hwpgt", ParserOptions())
+    check_detector("cmd:true", ParserOptions(own_detection=True))
+    with pytest.raises(HwpgtError, match=r"hwpgt\[transformers\]"):
+        check_detector("cmd:true", ParserOptions())

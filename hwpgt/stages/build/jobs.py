@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hwpgt.dataset.splits import fingerprint
-from hwpgt.hwp.document import Document, NativeTable, Run, all_items
+from hwpgt.hwp.document import Document, NativeTable, TextRun, all_items
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.sources import Source
 from hwpgt.stages.build.settings import LabelJob, unchanged_bytes
@@ -23,16 +23,16 @@ class Scan(NamedTuple):
 
 def scan(job: ScanJob) -> Scan:
     items = list(all_items(_read(job)))
-    text = "".join(item.text for item in items if isinstance(item, Run))
+    text = "".join(item.text for item in items if isinstance(item, TextRun))
     return Scan(sum(isinstance(item, NativeTable) for item in items), fingerprint(text))
 
 
 def label(job: LabelJob) -> None:
     """Write the rows of each of the job's variants to that variant's staging folder."""
     # Only a worker should pay for importing the renderer and MuPDF.
-    from hwpgt.stages.build.rows import stage_editions
+    from hwpgt.stages.build.rows import stage_variants
 
-    stage_editions(job, _read(job))
+    stage_variants(job, _read(job))
 
 
 def _read(job: ScanJob | LabelJob) -> Document:

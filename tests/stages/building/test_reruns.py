@@ -268,7 +268,7 @@ def test_a_failure_stands_until_it_is_retried_or_forced(space, monkeypatch):
     space.build(space.write("a.hwpx", "인건비"))
     space.write("b.hwpx", "운영비")
     with monkeypatch.context() as patch:
-        patch.setattr("hwpgt.stages.build.rows.stage_editions", hang)
+        patch.setattr("hwpgt.stages.build.rows.stage_variants", hang)
         space.build()
     assert [failure.reason for failure in space.build().failed] == ["timed_out: too slow"]
     assert (space.build(retry_failed=True).built, len(space.words())) == (1, 2)

@@ -32,3 +32,12 @@ def test_a_worker_with_other_weights_is_refused(bench, oracle):
     oracle.signature = "retrained"
     with pytest.raises(HwpgtError, match="one is oracle and another retrained"):
         predict(bench.root, engine, "r")
+
+
+def test_a_cuda_fault_in_the_parser_stops_the_run(bench, oracle):
+    def fail(_):
+        raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
+    oracle.parse_crops = fail
+    with pytest.raises(HwpgtError, match="The GPU failed"):
+        predict(bench.root, oracle, "r")
