@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 class TrainedDocument(NamedTuple):
     sha256: str
     fingerprint: tuple[int, ...] = ()
-    """As in a dataset's `documents/`. Empty if it is not known, or there is almost no text."""
+    """It is the one in a dataset's `documents/`, or empty if unknown or there is almost no text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,5 +50,5 @@ class TrainingRecord:
 
 
 def record_of(model: object) -> TrainingRecord:
-    """A parser's or an extractor's record. It is empty for one that does not keep any."""
+    """Get a parser's or an extractor's record. It is empty for one that does not keep any."""
     return getattr(model, "trained_on", TrainingRecord())

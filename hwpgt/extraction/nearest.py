@@ -1,4 +1,4 @@
-"""The baseline: entities and links by nearness alone, with nothing learned."""
+"""The baseline extractor, which learns nothing: it finds entities and links by nearness."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwpgt.entities import HEADER, NEIGHBOUR_KINDS, VALUE, Entity, Extraction, Link, LinkKind
-from hwpgt.extraction.bros.inputs import Boxes, arranged, boxes_of, group_boxes, in_ems, levelled
+from hwpgt.extraction.words import Boxes, arranged, boxes_of, group_boxes, in_ems, levelled
 from hwpgt.table import Word
 
 _X, _Y = 0, 1
@@ -63,6 +63,7 @@ def _groups(boxes: Boxes) -> NDArray[np.int64]:
 
 
 def _nearest_ahead(boxes: Boxes, axis: int, max_gap_em: float) -> list[tuple[int, int]]:
+    """Pair each box with the nearest that is in line with it, further along the axis."""
     lows, highs, across = boxes[:, :2], boxes[:, 2:], 1 - axis
     pairs = []
     for index, (low, high) in enumerate(zip(lows, highs, strict=True)):

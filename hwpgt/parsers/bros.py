@@ -1,4 +1,10 @@
-"""The `bros` parser: the default parser reads the words, and their links give the grid."""
+"""`--parser bros`: the default parser finds the words, and the extractor's links give the grid.
+
+1. Every right link needs a line between its two ends, so the columns are parted by the fewest lines
+   that do that. Down links part the rows in the same way.
+2. Each entity takes the slots that its box lies in.
+3. An entity then grows until it meets each one that it is linked to.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,23 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 
+from hwpgt import versions
 from hwpgt.entities import HEADER, NEIGHBOUR_KINDS, Entity, Extraction
-from hwpgt.errors import HwpgtError
-from hwpgt.execution.isolation import stop_on_set_up_fault
+from hwpgt.execution.isolation import isolate
 from hwpgt.extraction.bros import Extractor, load_extractor
 from hwpgt.extraction.words import LooseWords
-from hwpgt.parsers.base import Parsed, Parser, ParserOptions, ReadWord
+from hwpgt.parsers.base import Parser, ParserOptions
 from hwpgt.parsers.neural import parser as neural
-from hwpgt.parsers.pages import describe
+from hwpgt.parsers.pages import miss
 from hwpgt.provenance import record_of
-from hwpgt.table import Box, Cell, Table
-
-# MERGED bros.grid
-# A grid from entities and their neighbour links.
-#
-# Every right link needs a line between its two ends, so the columns are parted by the fewest lines
-# that do that; rows likewise. An entity then grows until it meets each one that it is linked to.
-
+from hwpgt.table import Box, Cell, Parsed, ReadWord, Table
 
 _FREE = -1
 _GROWTH_ROUNDS = 3
@@ -35,11 +34,11 @@ _GROWTH_ROUNDS = 3
 class Gridded:
     table: Table
     cells: list[int]
-    """The cell of each entity."""
+    """It has the index of each entity's cell."""
 
 
 def grid_of(extraction: Extraction, outline: Box) -> Gridded:
-    """A row or column without any words leaves no trace, so it is missing."""
+    """Build a grid from neighbour links. A row or column without words leaves no trace in it."""
     entities = extraction.entities
     if not entities:
         return Gridded(Table(0, 0, ()), [])
@@ -70,6 +69,7 @@ def grid_of(extraction: Extraction, outline: Box) -> Gridded:
 
 
 def _lines(spans: NDArray[np.float64], links: list[tuple[int, int]]) -> NDArray[np.float64]:
+    """Place the fewest lines along one axis that part the two ends of every link."""
     gaps = [(spans[a, 1], spans[b, 0]) for a, b in links]
     # Tight lines of text may touch, and are still two rows.
     middles = spans.mean(axis=1)
@@ -88,7 +88,7 @@ def _lines(spans: NDArray[np.float64], links: list[tuple[int, int]]) -> NDArray[
 
 
 def _clearest(spans: NDArray[np.float64], start: float, end: float) -> float:
-    """The middle of the widest stretch that the fewest entities lie across."""
+    """Find the middle of the widest stretch that the fewest entities lie across."""
     edges = np.unique([start, end, *spans[(spans > start) & (spans < end)]]).tolist()
 
     def badness(stretch: tuple[float, float]) -> tuple[int, float]:
@@ -101,7 +101,7 @@ def _clearest(spans: NDArray[np.float64], start: float, end: float) -> float:
 def _placed(
     boxes: NDArray[np.float64], lines: list[NDArray[np.float64]]
 ) -> tuple[NDArray[np.int64], list[int]]:
-    """The entity in each slot; and for each entity, itself or the one whose cell it must share."""
+    """Find each slot's entity, and each entity's host: itself, or one whose cell it shares."""
     slots = np.full((len(lines[1]) + 1, len(lines[0]) + 1), _FREE)
     hosts = list(range(len(boxes)))
     # A box may stick out a little over a line.
@@ -166,51 +166,39 @@ def _cell(rows: range, cols: range, held: list[Entity], box: Box) -> Cell:
     )
 
 
-# MERGED bros.parser
-# The `bros` parser: the default parser reads the words, and their links give the grid.
-
-
-_REVISION = 1
-"""Of the step from links to a grid. Raise it with any change that alters answers."""
-
-
 def create(options: ParserOptions) -> "BrosParser":
     extractor = load_extractor(options.weights, options.device)
     return BrosParser(neural.create(replace(options, weights=None)), extractor)
 
 
 class BrosParser:
-    def __init__(self, reader: Parser, extractor: Extractor) -> None:
-        self.signature = f"{extractor.signature}|grid:{_REVISION}|words:{reader.signature}"
-        self.trained_on = record_of(reader) | record_of(extractor)
-        self._reader, self._extractor = reader, extractor
+    def __init__(self, word_parser: Parser, extractor: Extractor) -> None:
+        self.signature = (
+            f"{extractor.signature}|grid:{versions.BROS_PARSER}|words:{word_parser.signature}"
+        )
+        self.trained_on = record_of(word_parser) | record_of(extractor)
+        self._word_parser, self._extractor = word_parser, extractor
 
     def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
-        return self._regridded(self._reader.parse_crops(images), images)
+        return self._regridded(self._word_parser.parse_crops(images), images)
 
     def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
-        return self._regridded(self._reader.parse_pages(images), images)
+        return self._regridded(self._word_parser.parse_pages(images), images)
 
     def _regridded(self, answers: Sequence[Parsed], images: Sequence[Image]) -> list[Parsed]:
-        words = [[LooseWords.read(a, index) for index in range(len(a.tables))] for a in answers]
-        try:
-            found = iter(self._extractor.extract([table.words for own in words for table in own]))
-            return [
-                _answer(read, [(table, next(found)) for table in own], Box(0, 0, *image.size))
-                for read, own, image in zip(answers, words, images, strict=True)
-            ]
-        except HwpgtError:
-            raise
-        except Exception as error:
-            if len(answers) == 1:
-                stop_on_set_up_fault(error)
-                return [Parsed(error=describe(error))]
-            alone = zip(answers, images, strict=True)
-            return [self._regridded([answer], [image])[0] for answer, image in alone]
+        return isolate(self._regrid, list(zip(answers, images, strict=True)), miss)
+
+    def _regrid(self, batch: Sequence[tuple[Parsed, Image]]) -> list[Parsed]:
+        words = [[LooseWords.read(a, index) for index in range(len(a.tables))] for a, _ in batch]
+        found = iter(self._extractor.extract([table.words for own in words for table in own]))
+        return [
+            _answer(read, [(table, next(found)) for table in own], Box(0, 0, *image.size))
+            for (read, image), own in zip(batch, words, strict=True)
+        ]
 
 
 def _answer(read: Parsed, found: list[tuple[LooseWords, Extraction]], image_px: Box) -> Parsed:
-    """Of the reader's tables it keeps only the outlines."""
+    """Replace each table's grid by the one that the links give, keeping only its outline."""
     confidences = {(word.text, word.box): word.confidence for word in read.words}
     tables: list[Table] = []
     words: list[ReadWord] = []

@@ -20,6 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from hwpgt import versions
 from hwpgt.errors import HwpgtError
 from hwpgt.extras import require
 from hwpgt.parsers.base import Parser, ParserOptions
@@ -28,8 +29,6 @@ from hwpgt.parsers.table_transformer import Detection, TableTransformer
 from hwpgt.parsers.tesseract import LANGUAGES, read_lines, tesseract_version
 from hwpgt.table import Box, Cell, Parsed, Table
 
-REVISION = 2
-"""Raise this when a change to the steps around the models changes answers."""
 STRUCTURE_MODEL = "microsoft/table-transformer-structure-recognition-v1.1-all"
 DETECTION_MODEL = "microsoft/table-transformer-detection"
 # The structure model's labels.
@@ -382,7 +381,7 @@ class TatrParser:
             raise HwpgtError(f"{options.weights} is not a model of rows and columns.")
         with self._structure.weights_path.open("rb") as weights:
             digest = hashlib.file_digest(weights, "sha256").hexdigest()[:8]
-        self.signature = f"tatr-{REVISION}|weights:{digest}|{recogniser}"
+        self.signature = f"tatr-{versions.TATR}|weights:{digest}|{recogniser}"
 
     def parse_crops(self, images: Sequence[Image.Image]) -> list[Parsed]:
         return [answer_or_miss(self._parse_crop, image) for image in images]

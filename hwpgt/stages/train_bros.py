@@ -1,4 +1,4 @@
-"""Pre-train and fine-tune the BROS extractor on datasets."""
+"""`hwpgt train bros`: pre-train and fine-tune the extractor, then score it on validation tables."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -18,11 +18,10 @@ from hwpgt.extraction.bros import load_extractor
 from hwpgt.extraction.bros.network import WEIGHTS_NAME, Network, to_bytes
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.paths import Paths, path_list
-from hwpgt.training.bros.augment import Drawing
 from hwpgt.training.bros.examples import Source, read_sources, some_labelled, validate
-from hwpgt.training.bros.phases import FineTuning, Pretraining
+from hwpgt.training.bros.phases import FineTuning, Pretraining, TableSampler
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
-from hwpgt.training.bros.start import fitted_to, gentle_on_the_encoder, load_start
+from hwpgt.training.bros.start import fitted_to, load_start, pretrained_optimisers
 from hwpgt.training.folder import training_into
 from hwpgt.training.loop import Phase, fit, optimisers_for
 from hwpgt.training.validation import VALIDATION, held_out_ids
@@ -33,13 +32,14 @@ _DECAY_SHARE = 0.7
 
 @dataclass(frozen=True, slots=True)
 class TrainedBros:
+    """The result of training. The scores are on the validation split, with true words."""
+
     weights: str
     n_tables: int
     classes: tuple[str, ...]
     before: EntityScores | None
-    """Of the weights that it started from, if they had these classes."""
+    """These are the starting weights' scores, if they had the same classes."""
     after: EntityScores
-    """Both are on the validation split, with true words."""
 
     def to_dict(self) -> dict[str, Any]:
         scores = {"before": self.before and self.before.to_dict(), "after": self.after.to_dict()}
@@ -55,16 +55,17 @@ def train_bros(
 ) -> TrainedBros:
     """Write weights into the folder `output`. Called again alike, it goes on where it stopped.
 
-    `workers` draw the batches, and change none. By default a GPU gets one on each spare core.
+    `workers` sample the batches, and change none. By default a GPU gets one on each spare core.
     """
     _check(settings)
-    opened = [Dataset.open(dataset) for dataset in path_list(datasets)]
+    opened = [Dataset.open(dataset, needs=["tables"]) for dataset in path_list(datasets)]
     folder, on_device = Path(output), choose_device(device)
-    sources = list(read_sources(opened, settings.splits))
-    labelled = _labelled(sources, settings)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
+        # A mistake in the starting point shows before the tables are read.
         start = load_start(settings)
+        sources = list(read_sources(opened, settings.splits))
+        labelled = _labelled(sources, settings)
         network = fitted_to(start.network, sources, settings).to(on_device)
     documents = record_documents(opened, {source.document for source in sources})
     network.trained_on = start.network.trained_on | documents
@@ -124,15 +125,17 @@ def _phases(
     rate: float,
 ) -> Iterator[Phase[Any]]:
     def phase(name: str, task: Pretraining | FineTuning, n_steps: int) -> Phase[Any]:
-        optimisers = gentle_on_the_encoder if network.config.word_pieces else optimisers_for
+        optimisers = pretrained_optimisers if network.config.word_pieces else optimisers_for
         return Phase[Any](
-            name, network, task.draw, task.loss, n_steps, rate, _DECAY_SHARE, optimisers
+            name, network, task.sample, task.loss, n_steps, rate, _DECAY_SHARE, optimisers
         )
 
-    drawing = Drawing(sources, network.config, settings)
+    sampler = TableSampler(sources, network.config, settings)
     if settings.pretraining_steps:
-        task = Pretraining(network, drawing, settings.area_masking)
+        task = Pretraining(network, sampler, settings.area_masking)
         yield phase("pretraining", task, settings.pretraining_steps)
     if settings.steps:
-        drawing = drawing if labelled is sources else Drawing(labelled, network.config, settings)
-        yield phase("fine-tuning", FineTuning(network, drawing), settings.steps)
+        sampler = (
+            sampler if labelled is sources else TableSampler(labelled, network.config, settings)
+        )
+        yield phase("fine-tuning", FineTuning(network, sampler), settings.steps)

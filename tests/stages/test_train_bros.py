@@ -1,27 +1,48 @@
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from random import Random
 
 import pytest
+import torch
 from click.testing import CliRunner
 
-from hwpgt.cli.train_commands import train_bros_command as command
+from hwpgt.cli import main
+from hwpgt.dataset.store import MANIFEST
 from hwpgt.entities import Extraction, Link
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.bros import load_extractor
 from hwpgt.extraction.bros.network import WEIGHTS_NAME, load_checkpoint
-from hwpgt.extraction.bros.pretrained import load_pretrained
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.stages.train_bros import train_bros
-from hwpgt.training.bros.phases import FineTuning
+from hwpgt.training.bros.phases import FineTuning, Pretraining, TableSampler
 from hwpgt.training.bros.settings import BrosSettings
-from hwpgt.training.bros.start import gentle_on_the_encoder
+from hwpgt.training.bros.start import load_pretrained, pretrained_optimisers
 from hwpgt.training.loop import Phase, fit
-from tests.bros.checkpoints import save_tiny
-from tests.bros.tables import BUDGET, DEVICES, FORM, GROUPED, TINY, labelled, loose, write_dataset
+from tests.extraction.bros.checkpoints import save_tiny
+from tests.extraction.bros.tables import (
+    BUDGET,
+    DEVICES,
+    FORM,
+    GROUPED,
+    TINY,
+    labelled,
+    loose,
+    write_dataset,
+)
 
 SCRATCH = BrosSettings(from_scratch=True, shape=TINY, pretraining_steps=2, steps=4, batch_tokens=48)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    """Such small networks gain nothing from more, which on a busy machine wait on each other."""
+    n_threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(n_threads)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +92,7 @@ def test_pretrained_weights_move_a_tenth_as_fast_as_new_ones(tmp_path):
     network = load_pretrained(str(tmp_path / "start"), TINY)
     old, new = network.encoder.norm.bias, network.linker.score
     phase = Phase(
-        "one", network, id, lambda _: old.sum() + new.sum(), 3, 0.1, 0, gentle_on_the_encoder
+        "one", network, id, lambda _: old.sum() + new.sum(), 3, 0.1, 0, pretrained_optimisers
     )
     fit(phase, tmp_path, 0, lambda steps, _: steps)
     assert (new.mean() / old.mean()).item() == pytest.approx(10, rel=0.01)
@@ -141,7 +162,7 @@ def test_weights_know_their_documents_and_those_of_their_start(tmp_path):
     assert parser.trained_on == own | load_parser("hwpgt").trained_on
 
 
-def test_the_links_of_made_up_tables_can_be_predicted_beside_a_users_own(tmp_path):
+def test_the_links_of_synthetic_tables_can_be_predicted_beside_a_users_own(tmp_path):
     data = write_dataset(tmp_path / "data", train=[as_imported(labelled(FORM))])
     train_bros(data, tmp_path / "out", replace(SCRATCH, made_up_share=0.5), "cpu")
     assert load_checkpoint(tmp_path / "out")[0].config.naming_rules == (
@@ -152,16 +173,43 @@ def test_the_links_of_made_up_tables_can_be_predicted_beside_a_users_own(tmp_pat
     )
 
 
-def test_the_command_fine_tunes_the_shipped_weights(tmp_path, dataset):
-    arguments = [str(dataset), "-o", str(tmp_path), "--steps", "2", "--batch-tokens", "32"]
-    result = CliRunner().invoke(command, [*arguments, "--device", "cpu", "--json"])
-    report = json.loads(result.stdout)
-    assert (report["n_tables"], report["classes"]) == (3, ["header", "key", "value", "other"])
-    assert report["before"]["link_f1"] == report["after"]["link_f1"] == 1
+def test_the_command_teaches_the_shipped_weights_what_they_got_wrong(tmp_path):
+    """These labels call a form's keys headers, which the shipped weights never do."""
+    form = labelled(FORM)
+    entities = [replace(e, label="header") if e.label == "key" else e for e in form.truth.entities]
+    form = replace(form, truth=replace(form.truth, entities=tuple(entities)))
+    data = write_dataset(tmp_path / "data", train=[form], validation=[form])
+    arguments = ["train", "bros", str(data), "-o", str(tmp_path / "out"), "--device", "cpu"]
+    arguments += ["--steps", "25", "--batch-tokens", "32", "--learning-rate", "0.005", "--json"]
+    report = json.loads(CliRunner().invoke(main, arguments).stdout)
+    assert (report["n_tables"], report["classes"]) == (1, ["header", "key", "value", "other"])
+    assert report["before"]["entity_f1"] <= 0.5
+    assert report["after"]["entity_f1"] >= 0.9
+
+
+def test_pretraining_learns_to_guess_masked_words(tmp_path, dataset):
+    def loss_after(n_steps):
+        settings = replace(SCRATCH, pretraining_steps=n_steps, steps=0, learning_rate=0.02)
+        train_bros(dataset, tmp_path / str(n_steps), settings, "cpu")
+        network, _ = load_checkpoint(tmp_path / str(n_steps))
+        sampler = TableSampler([labelled(BUDGET)], TINY, replace(settings, batch_tokens=400))
+        task = Pretraining(network, sampler, masks_areas=True)
+        return task.loss(task.sample(Random(0))).item()
+
+    assert loss_after(40) < 0.85 * loss_after(1)
+
+
+def test_a_gpu_host_needs_only_the_manifest_and_the_tables(tmp_path, dataset):
+    shutil.copytree(dataset / "tables", tmp_path / "copy" / "tables")
+    shutil.copy(dataset / MANIFEST, tmp_path / "copy")
+    train_bros(dataset, tmp_path / "whole", SCRATCH, "cpu")
+    train_bros(tmp_path / "copy", tmp_path / "part", SCRATCH, "cpu")
+    whole, part = ((tmp_path / name / WEIGHTS_NAME).read_bytes() for name in ("whole", "part"))
+    assert whole == part
 
 
 def test_a_size_is_not_silently_ignored(dataset):
-    result = CliRunner().invoke(command, [str(dataset), "--size", "large"])
+    result = CliRunner().invoke(main, ["train", "bros", str(dataset), "--size", "large"])
     assert (result.exit_code, "goes with --from-scratch" in result.output) == (2, True)
 
 

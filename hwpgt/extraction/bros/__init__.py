@@ -1,4 +1,8 @@
-"""Entities and links from words and their boxes alone. Importing this does not load torch."""
+"""The BROS extractor, which finds entities and links from words and their boxes alone.
+
+`inputs` makes tensors, `network` scores them, and `extractor` decodes the scores. Importing this
+package or its `config` does not load torch.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +22,7 @@ class Extractor(Protocol):
 
 
 def load_extractor(weights: str | Path | None = None, device: str = "auto") -> Extractor:
-    """`weights` is a folder that `hwpgt train bros` wrote. None is the shipped model."""
+    """Load the weights in a folder that `hwpgt train bros` wrote, or else the shipped ones."""
     from hwpgt.execution.devices import choose_device
     from hwpgt.extraction.bros.extractor import BrosExtractor
     from hwpgt.extraction.bros.network import load_checkpoint

@@ -11,11 +11,13 @@ from hwpgt.entities import CLASSES
 WordOrder = Literal["yx", "xy", "shuffled", "given"]
 Decoder = Literal["spade", "bio"]
 NamingRule = tuple[str, str, str]
-"""The source's class, the kind of link, and the target's class."""
+"""A rule is the source's class, the kind of link, and the target's class."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Config:
+    """It is stored in the weights file, so its fields keep their names."""
+
     hidden_size: int = 128
     n_heads: int = 4
     n_layers: int = 5
@@ -23,11 +25,11 @@ class Config:
     norm_epsilon: float = 1e-12
     vocabulary_size: int = 4096
     word_pieces: str | None = None
-    """A pretrained model's tokenizer.json. Without it, each word is one token."""
+    """This is the text of a pretrained model's tokenizer.json. Without it, a word is one token."""
     window_tokens: int = 384
 
     n_positions: int = 0
-    """Of the 1D position embedding. With none, the order of the words cannot matter."""
+    """The length of the 1D position embedding. With 0, the order of the words cannot matter."""
     order: WordOrder = "yx"
 
     boxes: Literal["relative", "absolute"] = "relative"
@@ -38,7 +40,7 @@ class Config:
     frequency_base: float = 200.0
 
     pair_size: int = 32
-    """Of the learned geometry of two boxes. With 0 the network is the paper's."""
+    """The width of the learned geometry of two boxes. With 0 the network is the paper's."""
     n_entity_layers: int = 2
 
     decoder: Decoder = "spade"

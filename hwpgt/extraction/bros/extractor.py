@@ -1,4 +1,10 @@
-"""Run the network over tables: first chain each one's words, then class and link its entities."""
+"""Inference with the BROS network: a table's words go in, and its entities and links come out.
+
+1. A table that is too long for the network is cut into windows, which each have its headers.
+2. The network scores which word follows which, and the words are chained into entities.
+3. The entities are cut into windows in the same way, and the network classes and links them.
+4. Links between classes that training never saw linked are dropped.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,53 +15,62 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from hwpgt import versions
 from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Link
 from hwpgt.execution.devices import Batcher
-from hwpgt.extraction.bros.inputs import (
+from hwpgt.extraction.bros.inputs import EntityInputs, WordInputs, padded, tokenizer_for
+from hwpgt.extraction.bros.network import Network, distinct_pairs
+from hwpgt.extraction.words import (
     Boxes,
-    EntityInputs,
     Indices,
-    WordInputs,
     arranged,
     boxes_of,
     group_boxes,
     in_ems,
     levelled,
     line_numbers,
-    padded,
-    tokenizer_for,
 )
-from hwpgt.extraction.bros.network import Network, distinct_pairs
-from hwpgt.parsers.neural.rules import TooIntricateError
 from hwpgt.table import Word
-
-# MERGED bros.windows
-# A table that is too long for the network, as shorter tables that each have its headers.
-
 
 # Shares of a window's tokens. The rest goes to the words that it answers for.
 _HEAD_SHARE = 0.2
 _OVERLAP_SHARE = 0.14
 _STUB_SHARE = 0.02
-_JOINT_EM = 0.8
 # At those shares, this leaves room for three lines of headers and two lines of overlap.
 _MIN_LINES = 16
 _MAX_WIDENED_TOKENS = 1024
 # Past this, not even two lines of headers would stay in view.
 _MAX_LINE_WORDS = 100
+_HEAD_TO_BODY_GAP_EM = 0.8
+
+# A CPU gains nothing from batches, and this way a table's answer cannot depend on the others.
+_BATCH_PAIRS = {"cpu": 1, "cuda": 4_000_000}
+_TABLES_AT_ONCE = {"cpu": 1, "cuda": 256}
+
+Chain = list[int]
+"""A chain is the indices of one entity's words, in reading order."""
+
+
+class TooIntricateError(ValueError):
+    """The table is too large for any window."""
+
+
+# Windows.
 
 
 @dataclass(frozen=True, slots=True)
 class Window:
+    """A part of a table that is short enough for the network."""
+
     words: Indices
-    """Ascending, so the words keep their order."""
+    """These indices ascend, so the words keep their order."""
     boxes_em: Boxes
     is_own: NDArray[np.bool_]
     """Whether this window answers for the word. Exactly one does."""
 
 
 def widened(max_tokens: int, boxes_em: Boxes) -> int:
-    """A window for a table of many columns, if each word is a token and there are no positions."""
+    """Raise a window's size to suit a table of many columns, taking each word as one token."""
     widest = int(np.bincount(line_numbers(boxes_em)).max())
     if widest > _MAX_LINE_WORDS and len(boxes_em) > _MAX_WIDENED_TOKENS:
         raise TooIntricateError(f"it is long, and has over {_MAX_LINE_WORDS} words in one line")
@@ -63,7 +78,7 @@ def widened(max_tokens: int, boxes_em: Boxes) -> int:
 
 
 def windows_of(boxes_em: Boxes, n_tokens: Indices, max_tokens: int) -> list[Window]:
-    """Each has a band of lines with some more on both sides, under the table's first lines.
+    """Cut a table into overlapping bands of lines, and put the table's first lines above each.
 
     A row header that spans many rows stands in the middle of them, so the nearest words of the
     first column come along too.
@@ -72,21 +87,23 @@ def windows_of(boxes_em: Boxes, n_tokens: Indices, max_tokens: int) -> list[Wind
         return [Window(np.arange(len(boxes_em)), boxes_em, np.ones(len(boxes_em), bool))]
     lines = line_numbers(boxes_em)
     order = np.lexsort((boxes_em[:, 0], lines))
-    run = _Run(np.concatenate([[0], np.cumsum(n_tokens[order])]), lines[order])
-    head = run.reach(0, _HEAD_SHARE * max_tokens)
+    counts = _TokenCounts(np.concatenate([[0], np.cumsum(n_tokens[order])]), lines[order])
+    head = counts.reach(0, _HEAD_SHARE * max_tokens)
     stubs = np.flatnonzero(boxes_em[order, 0] < boxes_em[boxes_em[:, 0].argmin(), 2])
     windows, start = [], 0
     while start < len(order):
-        top = max(run.reach(start, -_OVERLAP_SHARE * max_tokens), head)
+        top = max(counts.reach(start, -_OVERLAP_SHARE * max_tokens), head)
         above = stubs[(stubs >= head) & (stubs < top)][::-1]
         above = above[np.cumsum(n_tokens[order[above]]) <= _STUB_SHARE * max_tokens]
-        room = (1 - _STUB_SHARE) * max_tokens - run.totals[head] - n_tokens[order[above]].sum()
-        bottom = run.reach(top, room)
+        room = (1 - _STUB_SHARE) * max_tokens - counts.totals[head] - n_tokens[order[above]].sum()
+        bottom = counts.reach(top, room)
         below = stubs[stubs >= bottom]
         below = below[np.cumsum(n_tokens[order[below]]) <= _STUB_SHARE * max_tokens]
         is_last = bottom == len(order)
         stop = (
-            bottom if is_last else max(run.reach(bottom, -_OVERLAP_SHARE * max_tokens), start + 1)
+            bottom
+            if is_last
+            else max(counts.reach(bottom, -_OVERLAP_SHARE * max_tokens), start + 1)
         )
         body = order[np.concatenate([above, np.arange(top, bottom), below])]
         windows.append(_joined(boxes_em, order[:head], body, order[start:stop], top > head))
@@ -95,15 +112,15 @@ def windows_of(boxes_em: Boxes, n_tokens: Indices, max_tokens: int) -> list[Wind
 
 
 @dataclass(frozen=True, slots=True)
-class _Run:
-    """Words line by line."""
+class _TokenCounts:
+    """The running count of tokens, with the words taken line by line."""
 
     totals: Indices
-    """The tokens before each word, and at the end those of all."""
+    """It has the number of tokens before each word, and last the number of all."""
     lines: Indices
 
     def reach(self, place: int, n_tokens: float) -> int:
-        """The furthest place within so many tokens, between two lines unless they are too long."""
+        """Go so many tokens from `place`, and stop between two lines unless they are too long."""
         goal = self.totals[place] + n_tokens
         if n_tokens < 0:
             far = int(np.searchsorted(self.totals, goal))
@@ -120,20 +137,16 @@ def _joined(boxes_em: Boxes, head: Indices, body: Indices, own: Indices, has_gap
     words = np.sort(np.concatenate([head, body]))
     boxes = boxes_em[words]
     if has_gap and len(head):
-        gap = boxes_em[body, 1].min() - boxes_em[head, 3].max() - _JOINT_EM
+        gap = boxes_em[body, 1].min() - boxes_em[head, 3].max() - _HEAD_TO_BODY_GAP_EM
         boxes[np.isin(words, body), 1::2] -= max(gap, 0)
     return Window(words, boxes, np.isin(words, own))
 
 
-# MERGED bros.decoding
-# From the heads' scores to chains of words.
+# Decoding the scores into chains of words.
 
 
-Chain = list[int]
-
-
-def chains_of(n_words: int, steps: Iterable[tuple[float, int, int]]) -> list[Chain]:
-    """SPADE: join words by their (chance, word, next word), the surest first.
+def spade_chains(n_words: int, steps: Iterable[tuple[float, int, int]]) -> list[Chain]:
+    """Decode SPADE's steps (probability, word, next word) into chains, the surest first.
 
     A step that would fork a chain or close a loop is passed over, so each word is in one chain.
     """
@@ -152,31 +165,23 @@ def chains_of(n_words: int, steps: Iterable[tuple[float, int, int]]) -> list[Cha
     return chains
 
 
-def runs_of(tags: Sequence[int]) -> list[Chain]:
-    """BIO: an I (odd) goes on with the word before it if their classes agree."""
-    runs: list[Chain] = []
+def bio_chains(tags: Sequence[int]) -> list[Chain]:
+    """Decode BIO tags. An I, which is odd, joins the word before it if their classes agree."""
+    chains: list[Chain] = []
     for word, tag in enumerate(tags):
         if word and tag % 2 and tag // 2 == tags[word - 1] // 2:
-            runs[-1].append(word)
+            chains[-1].append(word)
         else:
-            runs.append([word])
-    return runs
+            chains.append([word])
+    return chains
 
 
-# MERGED bros.extractor
-# Run the network over tables: first chain each one's words, then class and link its entities.
-
-
-_REVISION = 2
-"""Of the code around the network. Raise it with any change that alters answers."""
-# A CPU gains nothing from batches, and this way a table's answer cannot depend on the others.
-_BATCH_PAIRS = {"cpu": 1, "cuda": 4_000_000}
-_TABLES_AT_ONCE = {"cpu": 1, "cuda": 256}
+# Running the network.
 
 
 @dataclass(slots=True)
 class _Table:
-    """Its words are in the network's order. The windows fill in the fields that have defaults."""
+    """A table at work, with its words in the network's order. Its windows fill in the results."""
 
     order: Indices
     texts: list[str]
@@ -194,7 +199,7 @@ _Job = tuple[_Table, Window]
 
 class BrosExtractor:
     def __init__(self, network: Network, digest: str) -> None:
-        self.signature = f"bros|revision:{_REVISION}|weights:{digest}"
+        self.signature = f"bros|revision:{versions.EXTRACTOR}|weights:{digest}"
         self.trained_on = network.trained_on
         self._network, self._config = network.eval(), network.config
         self._tokenizer = tokenizer_for(network.config)
@@ -218,11 +223,11 @@ class BrosExtractor:
             is_bio = self._config.decoder == "bio"
             n_words = len(table.texts)
             table.chains = (
-                runs_of(table.tags.tolist()) if is_bio else chains_of(n_words, table.steps)
+                bio_chains(table.tags.tolist()) if is_bio else spade_chains(n_words, table.steps)
             )
         self._run(self._link, [(t, window) for t in tables for window in self._entity_windows(t)])
         done = iter(tables)
-        return [self._written(next(done), words) if words else Extraction() for words in given]
+        return [self._extraction(next(done), words) if words else Extraction() for words in given]
 
     def _prepared(self, words: Sequence[Word]) -> _Table:
         texts, boxes = [word.text for word in words], levelled(in_ems(boxes_of(words)))
@@ -254,20 +259,24 @@ class BrosExtractor:
         windows = [([table.texts[i] for i in w.words], w.boxes_em) for table, w in jobs]
         inputs = WordInputs.of(windows, self._tokenizer)
         encoded = self._network.encode(inputs.to(self._device))
-        before, after = (part.exp() for part in self._network.chain(encoded).log_chances())
-        chances = before[..., :-1].mT + after[..., :-1]
-        is_step = (chances > before[:, None, :, -1] + after[..., -1:]) & encoded.is_word[:, None]
+        before, after = (part.exp() for part in self._network.chain(encoded).log_probabilities())
+        probabilities = before[..., :-1].mT + after[..., :-1]
+        is_step = (probabilities > before[:, None, :, -1] + after[..., -1:]) & encoded.is_word[
+            :, None
+        ]
         is_step &= encoded.is_word[..., None]
-        steps = zip(is_step.nonzero().tolist(), chances[is_step].tolist(), strict=True)
+        steps = zip(is_step.nonzero().tolist(), probabilities[is_step].tolist(), strict=True)
         tags = self._network.tag(encoded).argmax(-1).cpu().numpy()
         for row, (table, window) in enumerate(jobs):
             own = np.flatnonzero(window.is_own)
             table.states[window.words[own]] = encoded.words[row, own].float()
             table.tags[window.words[own]] = tags[row, own]
-        for (row, word, next_word), chance in steps:
+        for (row, word, next_word), probability in steps:
             table, window = jobs[row]
             if window.is_own[next_word]:
-                table.steps.append((chance, int(window.words[word]), int(window.words[next_word])))
+                table.steps.append(
+                    (probability, int(window.words[word]), int(window.words[next_word]))
+                )
 
     def _link(self, jobs: list[_Job]) -> None:
         flat = [_flattened([table.chains[i] for i in window.words]) for table, window in jobs]
@@ -291,7 +300,7 @@ class BrosExtractor:
                 ends = int(window.words[source]), int(window.words[target])
                 table.links.append(Link(*ends, LINK_KINDS[kind]))
 
-    def _written(self, table: _Table, words: Sequence[Word]) -> Extraction:
+    def _extraction(self, table: _Table, words: Sequence[Word]) -> Extraction:
         config = self._config
         entities: list[Entity] = []
         numbers: dict[int, int] = {}
@@ -320,15 +329,18 @@ class BrosExtractor:
 
 
 def _likely_links(logits: Tensor) -> Tensor:
-    """(table, kind, source, target). A header names a value in one way, whichever is likeliest."""
-    chances = logits[:, : len(LINK_KINDS)].sigmoid()
-    neighbours, naming = chances[:, : len(NEIGHBOUR_KINDS)], chances[:, len(NEIGHBOUR_KINDS) :]
+    """Mark links (table, kind, source, target). A header names a value in its likeliest way."""
+    probabilities = logits[:, : len(LINK_KINDS)].sigmoid()
+    neighbours, naming = (
+        probabilities[:, : len(NEIGHBOUR_KINDS)],
+        probabilities[:, len(NEIGHBOUR_KINDS) :],
+    )
     is_named = (naming.sum(1, keepdim=True) > 0.5) & (naming == naming.amax(1, keepdim=True))
     return torch.cat([neighbours > 0.5, is_named], 1)
 
 
 def _flattened(chains: Sequence[Chain]) -> tuple[Indices, Indices, Indices]:
-    """All the words, the chain of each, and where in them each chain starts."""
+    """List all the words, the chain of each, and where in them each chain starts."""
     lengths = np.array([len(chain) for chain in chains])
     words = np.array([word for chain in chains for word in chain])
     return words, np.repeat(np.arange(len(chains)), lengths), np.cumsum(lengths) - lengths

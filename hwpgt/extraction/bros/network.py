@@ -1,4 +1,12 @@
-"""A network and its config in one safetensors file."""
+"""The BROS network (Hong et al., 2022), and the safetensors file of its weights and config.
+
+1. The encoder is a BERT whose attention sees where two boxes lie.
+2. Learned geometry adds the gaps around each box, and how each two boxes line up.
+3. One head chains the words into entities. More layers then run over the entities, and other heads
+   class and link them.
+
+The modules' attribute names are the keys in weights files, so they must not change.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,22 +16,31 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from hwpgt.entities import LINK_KINDS
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.bros.config import Config
-from hwpgt.extraction.bros.encoder import Embeddings, Layers, padding_bias, working_dtype
-from hwpgt.extraction.bros.inputs import EntityInputs, WordInputs
+from hwpgt.extraction.bros.inputs import PADDING_ID, EntityInputs, WordInputs
 from hwpgt.provenance import TrainingRecord
 from hwpgt.weights import read_weights, weights_bytes
 
-# MERGED bros.geometry
-# What the paper's network lacks: the gaps around each box, and how each two boxes line up.
-#
-# BROS compares a corner only with the same corner of another box. Whether two boxes overlap, or
-# have anything between them, it has to learn from millions of pages.
+WEIGHTS_NAME = "bros.safetensors"
+SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
+# This is a key in the file's metadata, and no module's name.
+_CONFIG_KEY = "hwpgt.bros"
 
+RELATIONS = (*LINK_KINDS, "shares_a_row", "shares_a_column", "same_columns")
+"""The linker scores these. The last three only help it to learn, and to keep to its rows."""
+_VOTERS = [RELATIONS.index("shares_a_row"), RELATIONS.index("same_columns")]
 
+# The encoder.
+N_COORDINATES = 4
+_INITIAL_SPREAD = 0.02
+# Not cuDNN's, which is planned anew for each shape of batch.
+_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.MATH]
+
+# Geometry.
 _N_BOX_MEASURES = 16
 _N_PAIR_MEASURES = 24
 _FAR_EM = 60.0
@@ -32,18 +49,154 @@ _SHARPNESS_PER_EM = 2.5
 # An attention logit has to move by several units to matter, and an embedding by hundredths.
 _BIAS_GAIN = 8.0
 _BOX_GAIN = 0.3
+# Word states are that much larger than the embeddings that geometry is scaled for.
+_ENTITY_GEOMETRY_GAIN = 5.0
+
+# The heads.
+_BILINEAR_SIZE = 32
+_RULED_OUT_LOGIT = -1e4
+# Nearly all pairs are unrelated.
+_INITIAL_LOGIT = -4.0
+_LOGIT_GAIN = 4.0
 
 
-class Described(NamedTuple):
+# 1. The encoder. It computes what transformers' BrosModel does, without that model's token × token
+# × sinusoid tensor: sin(b − a) and cos(b − a) are sums of products of a term in a and a term in b,
+# so the relative term is one more dot product, of longer queries and keys.
+
+
+class _Offsets(NamedTuple):
+    """The terms that give attention the offsets between boxes."""
+
+    projection: Tensor
+    """It maps a head's query to a weight for each sinusoid, and to the same a quarter turn on."""
+    turns: Tensor
+    """(table, 1, box, 2, sinusoid): what each half is multiplied by."""
+    sinusoids: Tensor
+    """(table, 1, box, sinusoid): the sines, then the cosines."""
+
+
+class _BoxPositions(nn.Module):
+    """Encodes boxes as sinusoids, for embeddings (absolute) or for attention (relative)."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self._config = config
+        size = config.hidden_size // (config.n_heads if config.boxes == "relative" else 1)
+        self.projection = nn.Parameter(torch.empty(size, 2 * N_COORDINATES * config.n_frequencies))
+        nn.init.normal_(self.projection, std=0.1 if config.boxes == "relative" else _INITIAL_SPREAD)
+
+    def absolute(self, boxes_em: Tensor) -> Tensor:
+        return functional.linear(torch.cat(self._sines_and_cosines(boxes_em), -1), self.projection)
+
+    def relative(self, boxes_em: Tensor) -> _Offsets:
+        sines, cosines = (part[:, None] for part in self._sines_and_cosines(boxes_em))
+        of_sines, of_cosines = self.projection.chunk(2, -1)
+        offsets = (
+            torch.cat([of_sines, of_cosines, of_cosines, -of_sines], -1),
+            torch.stack([cosines.tile(2), sines.tile(2)], -2),
+            torch.cat([sines, cosines], -1),
+        )
+        return _Offsets(*(part.to(_working_dtype(boxes_em)) for part in offsets))
+
+    def _sines_and_cosines(self, boxes_em: Tensor) -> tuple[Tensor, Tensor]:
+        config = self._config
+        places = boxes_em * config.box_scale
+        if config.box_unit == "extent":
+            places = places / boxes_em[..., 2:].amax(1, keepdim=True).tile(2)
+        steps = torch.arange(config.n_frequencies, device=places.device) / config.n_frequencies
+        angles = (places[..., None] * config.frequency_base**-steps).flatten(-2)
+        return angles.sin(), angles.cos()
+
+
+def _working_dtype(tensor: Tensor) -> torch.dtype:
+    """Give the type that a linear layer would turn this tensor into."""
+    device_type = tensor.device.type
+    is_mixed = torch.is_autocast_enabled(device_type)
+    return torch.get_autocast_dtype(device_type) if is_mixed else tensor.dtype
+
+
+class _Layer(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        size = config.hidden_size
+        self._n_heads = config.n_heads
+        self.query_key_value = nn.Linear(size, 3 * size)
+        self.attended = nn.Linear(size, size)
+        self.attended_norm = nn.LayerNorm(size, config.norm_epsilon)
+        self.expand = nn.Linear(size, config.inner_size)
+        self.contract = nn.Linear(config.inner_size, size)
+        self.norm = nn.LayerNorm(size, config.norm_epsilon)
+
+    def forward(self, states: Tensor, offsets: _Offsets | None, bias: Tensor) -> Tensor:
+        heads = self.query_key_value(states).unflatten(-1, (3, self._n_heads, -1))
+        query, key, value = heads.permute(2, 0, 3, 1, 4)
+        scale = query.shape[-1] ** -0.5
+        if offsets:
+            first, second = (query @ offsets.projection).chunk(2, -1)
+            turned = (first * offsets.turns[..., 0, :]).addcmul(second, offsets.turns[..., 1, :])
+            query = torch.cat([query, turned], -1)
+            key = torch.cat([key, offsets.sinusoids.expand_as(turned)], -1)
+        seen = functional.scaled_dot_product_attention(query, key, value, bias, scale=scale)
+        states = self.attended_norm(states + self.attended(seen.transpose(1, 2).flatten(2)))
+        inner = functional.gelu(self.expand(states))
+        result: Tensor = self.norm(states + self.contract(inner))
+        return result
+
+
+class _Encoder(nn.Module):
+    def __init__(self, config: Config, n_layers: int) -> None:
+        super().__init__()
+        self._is_relative = config.boxes == "relative"
+        self.boxes = _BoxPositions(config)
+        self.norm = nn.LayerNorm(config.hidden_size, config.norm_epsilon)
+        self.layers = nn.ModuleList(_Layer(config) for _ in range(n_layers))
+
+    def forward(self, embedded: Tensor, boxes_em: Tensor, biases: Sequence[Tensor]) -> Tensor:
+        """Each layer adds its bias to its attention logits."""
+        offsets = self.boxes.relative(boxes_em) if self._is_relative else None
+        states: Tensor = self.norm(
+            embedded if self._is_relative else embedded + self.boxes.absolute(boxes_em)
+        )
+        with sdpa_kernel(_KERNELS):
+            for layer, bias in zip(self.layers, biases, strict=True):
+                states = layer(states, offsets, bias)
+        return states
+
+
+class _Embeddings(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.tokens = nn.Embedding(config.vocabulary_size, config.hidden_size, PADDING_ID)
+        self.positions = nn.Parameter(torch.empty(config.n_positions, config.hidden_size))
+        nn.init.normal_(self.positions, std=_INITIAL_SPREAD)
+        nn.init.normal_(self.tokens.weight[PADDING_ID + 1 :], std=_INITIAL_SPREAD)
+
+    def forward(self, bags: Tensor) -> Tensor:
+        embedded: Tensor = self.tokens(bags).sum(2)
+        return embedded + self.positions[: bags.shape[1]] if len(self.positions) else embedded
+
+
+def _padding_bias(is_real: Tensor, dtype: torch.dtype) -> Tensor:
+    """Make the bias (table, 1, 1, box) that keeps attention off the padding."""
+    return torch.where(is_real, 0.0, -torch.inf).to(dtype)[:, None, None]
+
+
+# 2. Geometry, which the paper's network lacks. BROS compares a corner only with the same corner of
+# another box. Whether two boxes overlap, or have anything between them, it has to learn from
+# millions of pages.
+
+
+class _GeometryFeatures(NamedTuple):
     boxes: Tensor
-    """(table, box, hidden), to add to the embeddings."""
+    """(table, box, hidden): what is added to the embeddings."""
     pairs: Tensor
-    """(table, box, box, pair)."""
+    """(table, box, box, pair): the features of each two boxes."""
     biases: tuple[Tensor, ...]
-    """(table, head, box, box) for each layer."""
+    """(table, head, box, box): what each layer adds to its attention logits."""
 
 
-class Geometry(nn.Module):
+class _Geometry(nn.Module):
     def __init__(self, config: Config, n_layers: int) -> None:
         super().__init__()
         self._n_heads = config.n_heads
@@ -54,17 +207,17 @@ class Geometry(nn.Module):
         self.to_box = nn.Parameter(torch.zeros(config.hidden_size, config.hidden_size))
         self.to_bias = nn.Parameter(torch.zeros(n_layers * config.n_heads, size))
 
-    def forward(self, boxes_em: Tensor, is_real: Tensor) -> Described:
+    def forward(self, boxes_em: Tensor, is_real: Tensor) -> _GeometryFeatures:
         of_boxes, as_source, as_target = _measures(boxes_em, is_real)
-        offsets = (as_target[:, None] - as_source[:, :, None]).to(working_dtype(boxes_em))
+        offsets = (as_target[:, None] - as_source[:, :, None]).to(_working_dtype(boxes_em))
         pairs = functional.gelu(self.pair(_squashed(offsets)))
         boxes = functional.linear(functional.gelu(self.box(_squashed(of_boxes))), self.to_box)
-        biases = pairs_to_channels(pairs, self.to_bias * _BIAS_GAIN)
-        return Described(boxes * _BOX_GAIN, pairs, torch.split(biases, self._n_heads, 1))
+        biases = _pairs_to_channels(pairs, self.to_bias * _BIAS_GAIN)
+        return _GeometryFeatures(boxes * _BOX_GAIN, pairs, torch.split(biases, self._n_heads, 1))
 
 
-def pairs_to_channels(pairs: Tensor, weight: Tensor) -> Tensor:
-    """A linear map of (table, box, box, pair) that comes out as (table, channel, box, box)."""
+def _pairs_to_channels(pairs: Tensor, weight: Tensor) -> Tensor:
+    """Map (table, box, box, pair) linearly to (table, channel, box, box)."""
     # Turned only afterwards: a gradient for `pairs` in another layout would double a step's time.
     return functional.linear(pairs, weight).permute(0, 3, 1, 2).contiguous()
 
@@ -80,7 +233,7 @@ def _squashed(measures_em: Tensor) -> Tensor:
 
 
 def _measures(boxes_em: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Each box's own measures, and two sets of coordinates whose differences describe a pair.
+    """Give each box's measures, and two sets of coordinates whose differences describe a pair.
 
     Both axes go at once: the last dimension is x and y.
     """
@@ -121,22 +274,12 @@ def _measures(boxes_em: Tensor, is_real: Tensor) -> tuple[Tensor, Tensor, Tensor
     return torch.cat(own, -1), torch.cat(as_source, -1), torch.cat(as_target, -1)
 
 
-# MERGED bros.heads
-# SPADE's heads: the next word of an entity, and links between entities.
-
-
-RELATIONS = (*LINK_KINDS, "shares_a_row", "shares_a_column", "same_columns")
-"""What the linker scores. The last three only help it to learn, and to keep to its rows."""
-_VOTERS = [RELATIONS.index("shares_a_row"), RELATIONS.index("same_columns")]
-
-_BILINEAR_SIZE = 32
-_RULED_OUT = -1e4
-# Nearly all pairs are unrelated.
-_INITIAL_LOGIT = -4.0
-_LOGIT_GAIN = 4.0
+# 3. SPADE's heads: the next word of an entity, and the links between entities.
 
 
 class Succession(NamedTuple):
+    """The scores that chain words into entities."""
+
     follows: Tensor
     """(table, word, word): the logit that the second comes straight after the first."""
     starts: Tensor
@@ -145,15 +288,15 @@ class Succession(NamedTuple):
     together: Tensor
     """(table, word, word): the logit that they are of one entity. It only helps training."""
 
-    def log_chances(self) -> tuple[Tensor, Tensor]:
-        """For each word, of each word before it and of each after it; last of all, of none."""
+    def log_probabilities(self) -> tuple[Tensor, Tensor]:
+        """Give each word's distributions over its predecessor and its successor. None is last."""
         before = torch.cat([self.follows.mT, self.starts[..., None]], -1)
         after = torch.cat([self.follows, self.ends[..., None]], -1)
         return before.log_softmax(-1), after.log_softmax(-1)
 
 
-class PairScores(nn.Module):
-    """The paper's bilinear score, plus a term from the pair's geometry if there is any."""
+class _PairScores(nn.Module):
+    """Scores pairs by the paper's bilinear form, plus a term from their geometry, if any."""
 
     def __init__(self, config: Config, n_scores: int) -> None:
         super().__init__()
@@ -166,7 +309,7 @@ class PairScores(nn.Module):
             self.score = nn.Parameter(torch.zeros(n_scores, config.pair_size))
 
     def forward(self, states: Tensor, pairs: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        """The logits (table, score, source, target), and the pairs as both ends colour them."""
+        """Give logits (table, score, source, target), and pair features with their ends."""
         ends = self.bilinear(states).unflatten(-1, (2, self._n_scores, -1))
         sources, targets = ends.permute(2, 0, 3, 1, 4)
         logits = (sources * _BILINEAR_SIZE**-0.5) @ targets.mT + self.offset
@@ -175,68 +318,66 @@ class PairScores(nn.Module):
         as_source, as_target = self.ends(states).chunk(2, -1)
         summed = self.pair(pairs) + as_source[:, :, None]
         pairs = functional.gelu(summed.add_(as_target[:, None]))
-        return logits + pairs_to_channels(pairs, self.score * _LOGIT_GAIN), pairs
+        return logits + _pairs_to_channels(pairs, self.score * _LOGIT_GAIN), pairs
 
 
-class NextWord(nn.Module):
+class _NextWord(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.pairs = PairScores(config, 2)
+        self.pairs = _PairScores(config, 2)
         self.none = nn.Linear(config.hidden_size, 2)
 
     def forward(self, states: Tensor, pairs: Tensor | None, is_real: Tensor) -> Succession:
         follows, together = self.pairs(states, pairs)[0].unbind(1)
         starts, ends = self.none(states).float().unbind(-1)
-        follows = follows.masked_fill(~distinct_pairs(is_real), _RULED_OUT)
+        follows = follows.masked_fill(~distinct_pairs(is_real), _RULED_OUT_LOGIT)
         return Succession(follows, starts, ends, together)
 
 
-class Linker(nn.Module):
-    """A sigmoid for each pair and relation, so that a value can have several parents."""
+class _Linker(nn.Module):
+    """Has a sigmoid for each pair and relation, so that a value can have several parents."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.pairs = PairScores(config, len(RELATIONS))
+        self.pairs = _PairScores(config, len(RELATIONS))
         if config.pair_size:
             self.pair = nn.Linear(config.pair_size, config.pair_size)
             self.votes = nn.Linear((2 + len(_VOTERS)) * len(RELATIONS), config.pair_size)
             self.score = nn.Parameter(torch.zeros(len(RELATIONS), config.pair_size))
 
     def forward(self, states: Tensor, pairs: Tensor | None, is_real: Tensor) -> list[Tensor]:
-        """Logits (table, relation, source, target): a first guess, and any revision of it.
+        """Give logits (table, relation, source, target): a first guess, and any revision of it.
 
         In the revision, each entity hears what the others of its row and its column link to.
         """
         logits, pairs = self.pairs(states, pairs)
         if pairs is None:
             return [logits]
-        chances = (logits.detach().sigmoid() * distinct_pairs(is_real)[:, None]).to(pairs.dtype)
-        heard = [chances, chances.mT]
+        probabilities = (logits.detach().sigmoid() * distinct_pairs(is_real)[:, None]).to(
+            pairs.dtype
+        )
+        heard = [probabilities, probabilities.mT]
         for relation in _VOTERS:
-            voters = chances[:, relation, None]
-            heard.append(voters / (voters.sum(-1, keepdim=True) + 0.1) @ chances)
+            voters = probabilities[:, relation, None]
+            heard.append(voters / (voters.sum(-1, keepdim=True) + 0.1) @ probabilities)
         votes = self.votes(torch.cat([part.permute(0, 2, 3, 1) for part in heard], -1))
         revised = functional.gelu(self.pair(pairs) + votes)
-        return [logits, logits + pairs_to_channels(revised, self.score * _LOGIT_GAIN)]
+        return [logits, logits + _pairs_to_channels(revised, self.score * _LOGIT_GAIN)]
 
 
 def distinct_pairs(is_real: Tensor) -> Tensor:
+    """Mark the pairs (table, box, box) of two different boxes, neither of which is padding."""
     itself = torch.eye(is_real.shape[1], dtype=torch.bool, device=is_real.device)
     return is_real[:, None] & is_real[:, :, None] & ~itself
 
 
-# MERGED bros.network
-# The whole network. Words are encoded and chained into entities, which are classed and linked.
-
-
-# Word states are that much larger than the embeddings that geometry is scaled for.
-_ENTITY_GEOMETRY_GAIN = 5.0
+# The whole network.
 
 
 class Encoded(NamedTuple):
     tokens: Tensor
     words: Tensor
-    """The states of their first tokens."""
+    """A word's state is that of its first token."""
     pairs: Tensor | None
     is_word: Tensor
 
@@ -250,21 +391,21 @@ class Network(nn.Module):
         # One more for words that belong to no entity.
         n_classes = len(config.classes) + 1
         self._n_answers = len(config.classes) + config.leaves_words_out
-        self.embeddings = Embeddings(config)
-        self.encoder = Layers(config, config.n_layers)
+        self.embeddings = _Embeddings(config)
+        self.encoder = _Encoder(config, config.n_layers)
         self.masked_token = nn.Sequential(nn.Linear(size, size), nn.GELU(), nn.LayerNorm(size))
         # A BERT's head for masked tokens has one.
         self.id_bias = (
             nn.Parameter(torch.zeros(config.vocabulary_size)) if config.word_pieces else None
         )
         self.tags = nn.Linear(size, 2 * n_classes)
-        self.next_word = NextWord(config)
+        self.next_word = _NextWord(config)
         self.classes = nn.Linear(size, n_classes)
-        self.linker = Linker(config)
+        self.linker = _Linker(config)
         if config.pair_size:
-            self.word_geometry = Geometry(config, config.n_layers)
-            self.entity_geometry = Geometry(config, config.n_entity_layers)
-            self.entity_encoder = Layers(config, config.n_entity_layers)
+            self.word_geometry = _Geometry(config, config.n_layers)
+            self.entity_geometry = _Geometry(config, config.n_entity_layers)
+            self.entity_encoder = _Encoder(config, config.n_entity_layers)
 
     @property
     def device(self) -> torch.device:
@@ -273,12 +414,12 @@ class Network(nn.Module):
     def encode(self, inputs: WordInputs) -> Encoded:
         is_word = inputs.first_tokens >= 0
         embedded = self.embeddings(inputs.bags)
-        padding = padding_bias(inputs.token_words >= 0, working_dtype(embedded))
+        padding = _padding_bias(inputs.token_words >= 0, _working_dtype(embedded))
         biases: Sequence[Tensor] = [padding] * self.config.n_layers
         pairs = None
         if self.config.pair_size:
-            described, pairs, biases = self.word_geometry(inputs.boxes_em, is_word)
-            embedded = embedded + _picked(described, inputs.token_words)
+            box_features, pairs, biases = self.word_geometry(inputs.boxes_em, is_word)
+            embedded = embedded + _picked(box_features, inputs.token_words)
             if self.config.word_pieces:
                 biases = [_of_tokens(bias, inputs.token_words) for bias in biases]
             biases = [bias + padding for bias in biases]
@@ -286,13 +427,13 @@ class Network(nn.Module):
         return Encoded(tokens, _picked(tokens, inputs.first_tokens), pairs, is_word)
 
     def guess_ids(self, states: Tensor) -> Tensor:
-        """For pre-training: logits over the vocabulary."""
+        """Give logits over the vocabulary, for pre-training."""
         return functional.linear(
             self.masked_token(states), self.embeddings.tokens.weight, self.id_bias
         )
 
     def tag(self, encoded: Encoded) -> Tensor:
-        """BIO logits for each word: twice a class for B, and one more for I."""
+        """Give each word's BIO logits. A class's B tag is at twice its index, and its I next."""
         logits: Tensor = self.tags(encoded.words)[..., : 2 * self._n_answers]
         return logits
 
@@ -301,17 +442,17 @@ class Network(nn.Module):
         return succession
 
     def link(self, word_states: Tensor, inputs: EntityInputs) -> tuple[Tensor, list[Tensor]]:
-        """The entities' class logits, and the linker's guesses."""
+        """Give the entities' class logits, and the linker's guesses."""
         is_entity = inputs.first_words >= 0
         states, pairs = _picked(word_states, inputs.first_words), None
         if self.config.pair_size:
             numbers = torch.arange(states.shape[1], device=states.device)
             members = (inputs.word_entities[:, None] == numbers[:, None]).to(states.dtype)
             means = members / members.sum(-1, keepdim=True).clamp(min=1) @ word_states
-            described, pairs, biases = self.entity_geometry(inputs.boxes_em, is_entity)
-            padding = padding_bias(is_entity, pairs.dtype)
+            box_features, pairs, biases = self.entity_geometry(inputs.boxes_em, is_entity)
+            padding = _padding_bias(is_entity, pairs.dtype)
             states = self.entity_encoder(
-                (states + means) / 2 + _ENTITY_GEOMETRY_GAIN * described,
+                (states + means) / 2 + _ENTITY_GEOMETRY_GAIN * box_features,
                 inputs.boxes_em,
                 [bias + padding for bias in biases],
             )
@@ -319,32 +460,27 @@ class Network(nn.Module):
 
 
 def _picked(rows: Tensor, indices: Tensor) -> Tensor:
-    """Each table's rows at its indices. Padding gets the first."""
+    """Gather each table's rows at its indices. Padding gets the first."""
     return rows.gather(1, indices.clamp(min=0)[..., None].expand(-1, -1, rows.shape[-1]))
 
 
 def _of_tokens(bias: Tensor, token_words: Tensor) -> Tensor:
+    """Spread a bias between words over the tokens of those words."""
     words = token_words.clamp(min=0)[:, None]
     return bias.take_along_dim(words[..., None], 2).take_along_dim(words[:, :, None], 3)
 
 
-# MERGED bros.checkpoint
-# A network and its config in one safetensors file.
-
-
-WEIGHTS_NAME = "bros.safetensors"
-SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
-_CONFIG_KEY = "hwpgt.bros"
+# The weights file.
 
 
 def to_bytes(network: Network) -> bytes:
-    """In half precision, which halves the file and changes next to no answer."""
+    """Store the weights in half precision, which halves the file and changes next to no answer."""
     tensors = {name: tensor.half().cpu() for name, tensor in network.state_dict().items()}
     return weights_bytes(tensors, network.trained_on, {_CONFIG_KEY: network.config.to_json()})
 
 
 def load_checkpoint(weights: str | Path | None = None) -> tuple[Network, str]:
-    """The network and a digest of its weights. `weights` is their file, or its folder."""
+    """Load a network and a digest of its weights. `weights` is their file, or its folder."""
     path = Path(weights or SHIPPED_WEIGHTS)
     if path.is_dir():
         path /= WEIGHTS_NAME

@@ -1,4 +1,8 @@
-"""Score an extractor on true words."""
+"""The labelled tables that the extractor learns from and is validated on.
+
+A `Source` is a dataset's row without its image. An `Example` is a table or form as arrays, which
+is what augmentation changes and batches are made of.
+"""
 
 from __future__ import annotations
 
@@ -14,24 +18,26 @@ from hwpgt.dataset.store import ORIGINAL, Dataset, stable_id
 from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, NO_CELL, Extraction, Link
 from hwpgt.extraction.bros import Extractor
 from hwpgt.extraction.bros.config import NamingRule
-from hwpgt.extraction.bros.inputs import Boxes, Indices, boxes_of, in_ems, levelled
 from hwpgt.extraction.bros.network import RELATIONS
+from hwpgt.extraction.words import Boxes, Indices, boxes_of, in_ems, levelled
 from hwpgt.metrics.entities import EntityScores, score_extraction, total_entity_scores
 from hwpgt.table import Box, Table, Word
-
-# MERGED training.bros.example
-# One labelled table or form, as arrays.
-
 
 Relations = NDArray[np.uint8]
 """(source, target): a bit for each of RELATIONS."""
 
 UNKNOWN = -100
-"""A class or target that the loss passes over."""
+"""The loss ignores a class or target of this value."""
+
+_COLUMNS = (
+    *("table_id", "sha256", "table_index", "fragment", "origin", "variant", "kind", "split"),
+    *("n_rows", "n_cols", "cells", "words", "entities", "links"),
+)
 
 
 @cache
 def bits(*relations: str) -> int:
+    """Make the mask that has the bits of these relations."""
     return sum(1 << RELATIONS.index(relation) for relation in relations)
 
 
@@ -45,11 +51,11 @@ class Example:
     texts: list[str]
     boxes_em: Boxes
     owners: Indices
-    """Each word's entity. It ascends, and an entity's words are in their reading order."""
+    """It has each word's entity. It ascends, and an entity's words are in their reading order."""
     classes: Indices
     relations: Relations
     known: int
-    """The bits of the relations that it has labels for."""
+    """These bits are set for the relations that it has labels for."""
 
     @classmethod
     def of(cls, words: Sequence[Word], truth: Extraction, classes: Sequence[str]) -> Example:
@@ -90,31 +96,23 @@ def relations_of(links: Iterable[Link], n_entities: int) -> Relations:
     return relations
 
 
-# MERGED training.bros.sources
-# Dataset rows, reduced to what the extractor learns from.
-
-
-_COLUMNS = (
-    *("table_id", "sha256", "table_index", "fragment", "origin", "variant", "kind", "split"),
-    *("n_rows", "n_cols", "cells", "words", "entities", "links"),
-)
-
-
 @dataclass(frozen=True, slots=True)
 class Source:
+    """A labelled table. A run resumes only if its `str` is the same, so keep these names."""
+
     table_id: str
     document: str
     native_id: str
-    """The same for a table's rendering and its print."""
+    """It is the same for a table's rendering and its print."""
     is_layout: bool
     table: Table | None
-    """If each entity is a cell with a box."""
+    """It is None unless each entity is a cell with a box."""
     words: list[Word]
     truth: Extraction
 
 
 def read_sources(datasets: Sequence[Dataset], splits: Collection[str]) -> Iterator[Source]:
-    """Variants are left out: they have the same words as their originals."""
+    """Read the tables that have entities. Variants are left out: they have the same words."""
     for dataset in datasets:
         for row in dataset.rows("tables", _COLUMNS):
             if row["split"] not in splits or row["variant"] != ORIGINAL or not row["entities"]:
@@ -133,7 +131,7 @@ def read_sources(datasets: Sequence[Dataset], splits: Collection[str]) -> Iterat
 
 
 def some_labelled(sources: Sequence[Source], n_tables: int, seed: int) -> list[Source]:
-    """A smaller choice is part of every larger one."""
+    """Choose so many tables that have classes. A smaller choice is part of every larger one."""
     ids = {source.native_id for source in sources if source.truth.has_classes}
     chosen = set(sorted(ids, key=lambda id_: stable_id(seed, id_))[:n_tables])
     return [source for source in sources if source.native_id in chosen]
@@ -156,14 +154,13 @@ def naming_rules_in(sources: Iterable[Source]) -> set[NamingRule]:
     }
 
 
-# MERGED training.bros.validation
-# Score an extractor on true words.
-
-
 def validate(
     extractor: Extractor, sources: Iterable[Source], in_cell_order: bool = False
 ) -> EntityScores:
-    """Layout tables are left out. Cell order gives the answer away: it is only for comparison."""
+    """Score an extractor on the true words of all but layout tables.
+
+    The words are shuffled. Cell order gives the answer away, so it is only for comparison.
+    """
     scored = [source for source in sources if not source.is_layout]
     tables = [[Word(word.text, word.box, NO_CELL) for word in source.words] for source in scored]
     for words in [] if in_cell_order else tables:

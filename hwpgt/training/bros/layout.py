@@ -1,4 +1,9 @@
-"""A labelled grid whose rows and columns can be cut, repeated and laid out anew."""
+"""A labelled table as parts that augmentation can change and then lay out anew.
+
+A `TextPool` holds the training tables' texts by their role. A `Block` is a cell's words with their
+boxes, which a `TextStyle` can set from new text. A `LabelledGrid` puts a block in each cell; its
+rows and columns can be cut or repeated, and `laid_out` turns it into an example.
+"""
 
 from __future__ import annotations
 
@@ -14,9 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwpgt.entities import NAMING_KINDS, Extraction
-from hwpgt.extraction.bros.inputs import Boxes, Indices, boxes_of, em_of
+from hwpgt.extraction.words import Boxes, Indices, boxes_of, em_of
 from hwpgt.korean.wording import is_short
-from hwpgt.parsers.neural.grid import cell_owners, grid_lines
+from hwpgt.parsers.neural.grid import grid_lines
 from hwpgt.table import Table, Word
 from hwpgt.training.bros.examples import (
     GRID_BITS,
@@ -28,10 +33,6 @@ from hwpgt.training.bros.examples import (
     relations_of,
 )
 
-# MERGED training.bros.wording
-# The texts of the training tables, sorted by the part that they play.
-
-
 _MAX_PER_DOCUMENT = 40
 _MAX_LETTERS = 160
 # A word is rare if so few documents use it, and so small a share of them.
@@ -40,9 +41,30 @@ _RATE = re.compile(r"[(\[<][-+△▲]?[\d.,]+%?p?[)\]>]")
 _LETTERS = re.compile(r"[가-힣]{2,}|[A-Za-z]{2,}")
 _AMOUNT = re.compile(r"[-+△▲]?\d{1,3}(,\d{3})*(\.\d+)?%?")
 
+# Advances, and the tops and bottoms of the ink, in heights of a Hangul syllable.
+_NARROW, _NARROW_EM = frozenset(".,:;'’‘\"()[]!|/·iIl*"), 0.36
+_LATIN_EM, _WIDE_EM = 0.6, 1.06
+_BEARING_EM = 0.1
+_FLAT = {**dict.fromkeys("-~·–—…‥=", (0.45, 0.57)), **dict.fromkeys(".,_", (0.78, 0.98))}
+_TALL = frozenset("()[]/|@")
+_LATIN_INK, _FULL_INK = (0.08, 0.88), (0.0, 1.0)
+# Multiples of the type size. 160% is HWP's default, and 130% the usual choice in tables.
+_LINE_SPACINGS = (1.0, 1.1, 1.15, 1.2, 1.2, 1.3, 1.3, 1.3, 1.3, 1.4, 1.5, 1.6, 1.6, 1.6, 1.8, 2.1)
+_MARKER = re.compile(r"\W|[ㅇ①-⑳]|\w[.)]")
+
+# Text with less than this between its two margins is centred, or fills its cell.
+_CENTRED_EM = 0.7
+
+Lengths = NDArray[np.float32]
+_Line = list[tuple[str, float, float]]
+"""A line is its words, each with its start and end."""
+
+
+# Texts by their role.
+
 
 def roles_of(truth: Extraction) -> list[str]:
-    """For each entity: what it names, or else its class; and the form of its text."""
+    """Give each entity's role. Its part is the kind of link that ends at it, or else its class."""
     named = {target: kind for _, target, kind in truth.links if kind in NAMING_KINDS}
     return [
         role_of(named.get(index, entity.label), entity.text) if entity.label else ""
@@ -51,6 +73,7 @@ def roles_of(truth: Extraction) -> list[str]:
 
 
 def role_of(part: str, text: str) -> str:
+    """Name a role by the part that a text plays and its form, such as "value amount"."""
     letters = "".join(text.split())
     if len(letters) > 2 and _AMOUNT.fullmatch(letters) and "\n" not in text:
         form = "amount"
@@ -63,7 +86,7 @@ def role_of(part: str, text: str) -> str:
     return f"{part} {form}"
 
 
-class Wording:
+class TextPool:
     def __init__(self, texts: Iterable[tuple[str, str, str]]) -> None:
         """Each text comes with its document and its role. No document may crowd out the rest."""
         own: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -83,7 +106,7 @@ class Wording:
             self._rare_alike[len(word), word.isascii()].append(word)
 
     def disguised(self, texts: Iterable[str], rng: Random) -> list[str]:
-        """With new words for the rare ones, by which a network could learn a table by heart."""
+        """Replace the rare words, by which a network could learn a table by heart."""
 
         @cache
         def disguise(word: str) -> str:
@@ -94,43 +117,31 @@ class Wording:
         return [_LETTERS.sub(lambda found: disguise(found[0]), text) for text in texts]
 
     def like(self, role: str, rng: Random) -> str:
-        """Empty if no text has that role."""
+        """Sample a text of this role. It is empty if no text has the role."""
         return rng.choice(texts) if (texts := self._texts.get(role)) else ""
 
 
-# MERGED training.bros.blocks
-# A cell's words as one block that can be moved about, and new text set as such a block.
-
-
-# Advances, and the tops and bottoms of the ink, in heights of a Hangul syllable.
-_NARROW, _NARROW_EM = frozenset(".,:;'’‘\"()[]!|/·iIl*"), 0.36
-_LATIN_EM, _WIDE_EM = 0.6, 1.06
-_BEARING_EM = 0.1
-_FLAT = {**dict.fromkeys("-~·–—…‥=", (0.45, 0.57)), **dict.fromkeys(".,_", (0.78, 0.98))}
-_TALL = frozenset("()[]/|@")
-_LATIN_INK, _FULL_INK = (0.08, 0.88), (0.0, 1.0)
-# Of the type size. 160% is HWP's default, and 130% the usual choice in tables.
-_LINE_SPACINGS = (1.0, 1.1, 1.15, 1.2, 1.2, 1.3, 1.3, 1.3, 1.3, 1.4, 1.5, 1.6, 1.6, 1.6, 1.8, 2.1)
-_MARKER = re.compile(r"\W|[ㅇ①-⑳]|\w[.)]")
-
-_Line = list[tuple[str, float, float]]
-"""Words, each with its start and end."""
+# Setting text.
 
 
 class Block(NamedTuple):
+    """A cell's words, which move about as one."""
+
     texts: tuple[str, ...]
     boxes_em: Boxes
-    """From the block's own corner."""
+    """They are measured from the block's own corner."""
     size_em: tuple[float, float]
     typed: str
-    """Its text with the spaces and paragraphs, from which it can be set anew."""
+    """This is its text with the spaces and paragraphs, from which it can be set anew."""
 
 
 BLANK = Block((), np.zeros((0, 4), np.float32), (0.0, 0.0), "")
 
 
 @dataclass(frozen=True, slots=True)
-class Type:
+class TextStyle:
+    """How text is spaced and broken into lines."""
+
     space_em: float
     pitch_em: float
     narrowing: float
@@ -138,10 +149,10 @@ class Type:
     breaks_words: bool
     """HWP breaks a line between any two syllables, unless it is told not to."""
     blank_line_share: float
-    """Of the pitch. Authors set blank lines in small type, to space paragraphs a little."""
+    """A blank line takes this share of the pitch, since authors set them in small type."""
 
     @classmethod
-    def drawn(cls, rng: Random) -> Type:
+    def sample(cls, rng: Random) -> TextStyle:
         return cls(
             rng.uniform(0.32, 0.62),
             rng.choice(_LINE_SPACINGS) * rng.uniform(1.03, 1.14),
@@ -203,7 +214,7 @@ def _justified(line: _Line, width_em: float) -> _Line:
 
 @lru_cache(maxsize=1 << 17)
 def _measured(word: str) -> tuple[float, float, float]:
-    """The width, top and bottom of a word's ink."""
+    """Estimate the width, top and bottom of a word's ink."""
     width, top, bottom = -_BEARING_EM, 1.0, 0.0
     for char in word:
         width += _NARROW_EM if char in _NARROW else _LATIN_EM if char.isascii() else _WIDE_EM
@@ -213,20 +224,13 @@ def _measured(word: str) -> tuple[float, float, float]:
     return width, top, bottom
 
 
-# MERGED training.bros.grid
-# A labelled grid whose rows and columns can be cut, repeated and laid out anew.
-
-
-Lengths = NDArray[np.float32]
-
-# Text with less than this between its two margins is centred, or fills its cell.
-_CENTRED_EM = 0.7
+# The grid.
 
 
 @dataclass(frozen=True, slots=True)
-class Grid:
+class LabelledGrid:
     owners: Indices
-    """The cell in each slot. Cells are numbered in reading order."""
+    """It has the cell in each slot. Cells are numbered in reading order."""
     widths_em: Lengths
     heights_em: Lengths
     blocks: list[Block]
@@ -238,7 +242,7 @@ class Grid:
     """Texts of one role can stand in for each other."""
     classes: Indices
     names: Relations
-    """The header and key links between cells."""
+    """These are the header and key links between cells."""
     has_classes: bool
 
     @classmethod
@@ -249,7 +253,7 @@ class Grid:
         truth: Extraction,
         classes: Sequence[str],
         roles: Sequence[str],
-    ) -> Grid:
+    ) -> LabelledGrid:
         """Each entity is a cell's words, and has one of `roles`."""
         boxes = boxes_of(words)
         em, n_cells = em_of(boxes), len(table.cells)
@@ -269,7 +273,7 @@ class Grid:
         ys, xs = grid_lines(table, cell_boxes)
         anchors, shifts = _placement(cell_boxes, text_boxes, [cell.col for cell in table.cells])
         return cls(
-            cell_owners(table),
+            table.owners(),
             np.fmax(np.diff(xs), 0),
             np.fmax(np.diff(ys), 0),
             blocks,
@@ -289,7 +293,7 @@ class Grid:
         return np.asarray(self.names.any(axis=1))
 
     def extents(self) -> tuple[Indices, Indices]:
-        """Each cell's first (column, row), and those after its last."""
+        """Give each cell's first (column, row), and those after its last."""
         flat, slots = self.owners.ravel(), np.arange(self.owners.size)
         corners = np.empty((2, len(self.blocks)), np.int64)
         corners[0, flat[::-1]], corners[1, flat] = slots[::-1], slots
@@ -297,14 +301,14 @@ class Grid:
         first, last = np.stack([columns, rows], -1)
         return first, last + 1
 
-    def flipped(self) -> Grid:
-        """Rows as columns, so that what is written for rows can work on columns."""
+    def flipped(self) -> LabelledGrid:
+        """Exchange rows and columns, so that what is written for rows can work on columns."""
         return replace(
             self, owners=self.owners.T, widths_em=self.heights_em, heights_em=self.widths_em
         )
 
-    def with_rows(self, rows: Sequence[int] | Indices) -> Grid:
-        """A row that comes twice gets copies of its cells, linked as the originals are."""
+    def with_rows(self, rows: Sequence[int] | Indices) -> LabelledGrid:
+        """Take these rows. One that comes twice gets copies of its cells, with the same links."""
         taken = np.asarray(rows)
         first, end = (corner[:, 1] for corner in self.extents())
         slots = self.owners[taken]
@@ -320,7 +324,7 @@ class Grid:
         has_parted = overlapping(first[copied], end[copied]) & ~overlapping(new_first, new_end)
         return replace(grid, heights_em=self.heights_em[taken], names=grid.names * ~has_parted)
 
-    def _with_cells(self, cells: Indices, owners: Indices) -> Grid:
+    def _with_cells(self, cells: Indices, owners: Indices) -> LabelledGrid:
         return replace(
             self,
             owners=owners,
@@ -333,7 +337,7 @@ class Grid:
         )
 
     def laid_out(self) -> Example:
-        """Rows and columns must have room for their cells, and some cell must have words."""
+        """Place the words. Each cell must have room for its own, and some cell must have any."""
         first, end = self.extents()
         counts = np.array([len(block.texts) for block in self.blocks])
         cells = np.lexsort(first.T)
@@ -359,6 +363,7 @@ class Grid:
 
 
 def overlapping(first: Indices, end: Indices) -> NDArray[np.bool_]:
+    """Mark each two of the half-open ranges that overlap."""
     starts_before_the_end = first.astype(np.int16)[:, None] < end.astype(np.int16)
     return starts_before_the_end & starts_before_the_end.T
 
@@ -379,6 +384,7 @@ def _grid_relations(entities: Indices, first: Indices, end: Indices) -> Relation
 
 
 def _placement(cells: Boxes, texts: Boxes, columns: Sequence[int]) -> tuple[Lengths, Lengths]:
+    """Find each cell's anchor and shift from where its text lies in it."""
     before, after = texts[:, :2] - cells[:, :2], cells[:, 2:] - texts[:, 2:]
     is_off_centre = abs(after - before) > _CENTRED_EM
     anchors = np.where(is_off_centre, before > after, 0.5).astype(np.float32)

@@ -1,7 +1,13 @@
-"""The batches and the loss of fine-tuning. The BIO tagger and SPADE's heads learn together."""
+"""The two phases of the extractor's training, each with its batches and its loss.
+
+Both sample augmented tables of about one size, so that little of a batch is padding. Pre-training
+uses no labels: as in BROS, it guesses the tokens of masked areas, and single masked tokens.
+Fine-tuning teaches the BIO tagger and SPADE's heads together.
+"""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple
 
@@ -12,30 +18,128 @@ from torch import Tensor
 from torch.nn import functional
 
 from hwpgt.entities import LINK_KINDS
-from hwpgt.extraction.bros.inputs import (
-    PADDING_ID,
-    Boxes,
-    EntityInputs,
-    Indices,
-    WordInputs,
-    arranged,
-    padded,
-)
+from hwpgt.extraction.bros.config import Config
+from hwpgt.extraction.bros.extractor import windows_of
+from hwpgt.extraction.bros.inputs import PADDING_ID, EntityInputs, WordInputs, padded, tokenizer_for
 from hwpgt.extraction.bros.network import RELATIONS, Network, Succession, distinct_pairs
-from hwpgt.training.bros.augment import Drawing
-from hwpgt.training.bros.examples import UNKNOWN
+from hwpgt.extraction.words import Boxes, Indices, arranged
+from hwpgt.training.bros.augment import degraded, reshaped, respaced, retyped, reworded, shortened
+from hwpgt.training.bros.examples import UNKNOWN, Example, Source
+from hwpgt.training.bros.layout import LabelledGrid, TextPool, roles_of
+from hwpgt.training.bros.settings import BrosSettings
+from hwpgt.training.bros.synthetic_tables import sample_grid
+from hwpgt.training.examples import document_weights
 
-# MERGED training.bros.masking
-# BROS's pre-training task: guess the tokens of masked areas, and of single masked tokens.
+# Sampling.
+_MIN_WORDS = 24
+_MIN_WINDOW_TOKENS = 64
+_MAX_TABLES = 128
+# Pairs of words cost most of the time and memory. A batch has those of tables this long, at most.
+_PAIRS_PER_TOKEN = 256
+_LAYOUT_WEIGHT, _UNDECIDED_WEIGHT = 0.05, 0.5
+# How far, as a natural logarithm, a table's size tends to be from the batch's.
+_SIZE_SPREAD = 0.7
+_MAX_GROWTH = 4
+_RETYPED_SHARE, _DISGUISED_SHARE = 0.35, 0.6
+# More tables are sampled than kept, so that those kept can be close in size.
+_SAMPLED_PER_KEPT = 1.4
 
+# Masking.
+AREA_SHARE = 0.15
+_TOKEN_SHARE = 0.15
+_GROWTH_RATE = -math.log(0.8)
+_HIDDEN_SHARE, _REPLACED_SHARE = 0.8, 0.1
+_AREA_REACH_EM = np.array([8.0, 3.0])
+
+# The loss of fine-tuning.
+_NO_WORD = -1
+_TAG_WEIGHT = 0.3
+_LINK_WEIGHT = 0.5
+# A word has many others in its entity, and an entity many in its row, so these sums are large.
+_TOGETHER_WEIGHT = 0.05
+_HELPING_RELATION_WEIGHT = 0.04
 
 Mask = NDArray[np.bool_]
 
-AREA_SHARE = 0.15
-TOKEN_SHARE = 0.15
-_GROWTH_RATE = -math.log(0.8)
-_HIDDEN_SHARE, _REPLACED_SHARE = 0.8, 0.1
-_REACH_EM = np.array([8.0, 3.0])
+
+class TableSampler:
+    """Samples the augmented and synthetic tables of one batch."""
+
+    def __init__(self, sources: Sequence[Source], config: Config, settings: BrosSettings) -> None:
+        self.config, self.tokenizer = config, tokenizer_for(config)
+        self._settings = settings
+        roles = [roles_of(source.truth) for source in sources]
+        self._tables = [
+            LabelledGrid.of(source.table, source.words, source.truth, config.classes, own)
+            if source.table
+            else Example.of(source.words, source.truth, config.classes)
+            for source, own in zip(sources, roles, strict=True)
+        ]
+        self._pool = TextPool(
+            (source.document, role, entity.text)
+            for source, own in zip(sources, roles, strict=True)
+            for entity, role in zip(source.truth.entities, own, strict=True)
+        )
+        self._sizes = np.array([len(source.words) for source in sources])
+        self._weights = np.array(document_weights([source.document for source in sources])) * [
+            _LAYOUT_WEIGHT if s.is_layout else 1 if s.truth.has_classes else _UNDECIDED_WEIGHT
+            for s in sources
+        ]
+        sample = [word.text for source in sources[:50] for word in source.words]
+        self._tokens_per_word = float(self.tokenizer.count(sample).mean())
+
+    def sample(self, rng: Random) -> list[Example]:
+        # Scores count cells, so long tables matter more than their number says.
+        (size,) = rng.choices(self._sizes.tolist(), (self._weights * self._sizes**0.5).tolist())
+        room = self.config.window_tokens - self.tokenizer.n_added
+        n_words = int(max(size * rng.uniform(0.8, 1.7), _MIN_WORDS))
+        n_words = min(n_words, int(room / self._tokens_per_word), self._settings.max_words or room)
+        n_tokens = n_words * self._tokens_per_word
+        n_tables = self._settings.batch_tokens / n_tokens * min(_PAIRS_PER_TOKEN / n_tokens, 1)
+        n_tables = int(np.clip(round(n_tables), 1, _MAX_TABLES))
+        n_sampled = round(n_tables * _SAMPLED_PER_KEPT)
+        n_synthetic = sum(rng.random() < self._settings.made_up_share for _ in range(n_sampled))
+
+        distances = np.log(self._sizes / (0.75 * n_words)) / _SIZE_SPREAD
+        weights = (self._weights / (1 + distances**4)).tolist()
+        tables = rng.choices(self._tables, weights, k=n_sampled - n_synthetic)
+        tables += [
+            sample_grid(self._pool, self.config.classes, n_words, rng) for _ in range(n_synthetic)
+        ]
+        examples = [
+            self._augmented(t, n_words, rng) if isinstance(t, LabelledGrid) else t for t in tables
+        ]
+        room = min(room, max(int(1.15 * n_tokens), _MIN_WINDOW_TOKENS))
+        examples.sort(key=lambda example: len(example.texts))
+        start = rng.choice([0, n_sampled - n_tables])
+        kept = (self._disguised(example, rng) for example in examples[start : start + n_tables])
+        return [self._within(degraded(example, rng), room, rng) for example in kept]
+
+    def _disguised(self, example: Example, rng: Random) -> Example:
+        if rng.random() >= _DISGUISED_SHARE:
+            return example
+        return replace(example, texts=self._pool.disguised(example.texts, rng))
+
+    def _augmented(self, grid: LabelledGrid, n_words: int, rng: Random) -> Example:
+        if grid.n_words() > n_words or rng.random() < 0.7:
+            goal = min(n_words * rng.uniform(0.8, 1), _MAX_GROWTH * grid.n_words())
+            other = reshaped(grid, int(goal), rng)
+            grid = other if other.n_words() else grid
+        grid = reworded(grid, self._pool, rng)
+        if grid.widths_em.any() and rng.random() < _RETYPED_SHARE:
+            grid = retyped(grid, rng)
+        return respaced(shortened(grid, n_words), rng).laid_out()
+
+    def _within(self, example: Example, room: int, rng: Random) -> Example:
+        """Cut a table that has over `room` tokens to one of its windows."""
+        windows = windows_of(example.boxes_em, self.tokenizer.count(example.texts), room)
+        if len(windows) == 1:
+            return example
+        window = rng.choice(windows)
+        return example.with_words(window.words, window.boxes_em)
+
+
+# Pre-training.
 
 
 def area_mask(token_boxes: Boxes, noise: np.random.Generator) -> Mask:
@@ -50,51 +154,47 @@ def area_mask(token_boxes: Boxes, noise: np.random.Generator) -> Mask:
     seeds = noise.permutation(len(centres))[: math.ceil(budget)]
     # An exponential distribution, cut at 1.
     growths = -np.log1p(noise.random(len(seeds)) * math.expm1(-_GROWTH_RATE)) / _GROWTH_RATE
-    reaches = sizes[seeds] / 2 + growths[:, None] * _REACH_EM
+    reaches = sizes[seeds] / 2 + growths[:, None] * _AREA_REACH_EM
     for area in (abs(centres - centres[seeds, None]) <= reaches[:, None]).all(-1):
         if np.count_nonzero(masked | area) <= budget:
             masked |= area
     return masked
 
 
-def token_mask(taken: Mask, noise: np.random.Generator) -> Mask:
-    """A share of the tokens that are not taken yet."""
-    return ~taken & (noise.random(len(taken)) < TOKEN_SHARE)
+def _token_mask(taken: Mask, noise: np.random.Generator) -> Mask:
+    """Mask a share of the tokens that are not taken yet."""
+    return ~taken & (noise.random(len(taken)) < _TOKEN_SHARE)
 
 
 def corrupted(bags: Indices, masked: Mask, mask_id: int, noise: np.random.Generator) -> Indices:
     """As in BERT, most masked tokens are hidden, some become another token, and some stay."""
-    chances, result = noise.random(len(bags)), bags.copy()
-    is_replaced = masked & (chances < _HIDDEN_SHARE + _REPLACED_SHARE)
+    draws, result = noise.random(len(bags)), bags.copy()
+    is_replaced = masked & (draws < _HIDDEN_SHARE + _REPLACED_SHARE)
     result[is_replaced] = bags[noise.integers(len(bags), size=np.count_nonzero(is_replaced))]
-    is_hidden = masked & (chances < _HIDDEN_SHARE)
+    is_hidden = masked & (draws < _HIDDEN_SHARE)
     result[is_hidden] = PADDING_ID
     result[is_hidden, 0] = mask_id
     return result
 
 
-# MERGED training.bros.pretraining
-# The batches and the loss of pre-training, which uses no labels.
-
-
 class MaskedBatch(NamedTuple):
     words: WordInputs
     places: Tensor
-    """Of the masked tokens, counted through the whole batch."""
+    """These are the masked tokens' indices, counted through the whole batch."""
     bags: Tensor
-    """What they were."""
+    """These are the ids that they had before masking."""
 
 
 @dataclass(frozen=True)
 class Pretraining:
     network: Network
-    drawing: Drawing
+    sampler: TableSampler
     masks_areas: bool
 
-    def draw(self, rng: Random) -> MaskedBatch:
-        tokenizer, noise = self.drawing.tokenizer, np.random.default_rng(rng.getrandbits(64))
+    def sample(self, rng: Random) -> MaskedBatch:
+        tokenizer, noise = self.sampler.tokenizer, np.random.default_rng(rng.getrandbits(64))
         tables = []
-        for example in self.drawing.draw(rng):
+        for example in self.sampler.sample(rng):
             order = arranged(example.texts, example.boxes_em, self.network.config.order)
             tables.append(([example.texts[index] for index in order], example.boxes_em[order]))
         words = WordInputs.of(tables, tokenizer)
@@ -106,7 +206,7 @@ class Pretraining:
             own = slice(edge, np.count_nonzero(owners >= 0) - edge)
             if self.masks_areas:
                 masked[row, own] = area_mask(boxes[owners[own]], noise)
-            masked[row, own] |= token_mask(masked[row, own], noise)
+            masked[row, own] |= _token_mask(masked[row, own], noise)
             bags[row, own] = corrupted(bags[row, own], masked[row, own], tokenizer.mask_id, noise)
         return MaskedBatch(
             words, torch.from_numpy(np.flatnonzero(masked)), torch.from_numpy(originals[masked])
@@ -122,16 +222,7 @@ class Pretraining:
         return -(guesses.gather(1, bags) * is_id).sum() / is_id.sum().clamp(min=1)
 
 
-# MERGED training.bros.fine_tuning
-# The batches and the loss of fine-tuning. The BIO tagger and SPADE's heads learn together.
-
-
-_NO_WORD = -1
-_TAG_WEIGHT = 0.3
-_LINK_WEIGHT = 0.5
-# A word has many others in its entity, and an entity many in its row, so these sums are large.
-_TOGETHER_WEIGHT = 0.05
-_HELPING_RELATION_WEIGHT = 0.04
+# Fine-tuning.
 
 
 class Targets(NamedTuple):
@@ -153,10 +244,10 @@ class LabelledBatch(NamedTuple):
 @dataclass(frozen=True)
 class FineTuning:
     network: Network
-    drawing: Drawing
+    sampler: TableSampler
 
-    def draw(self, rng: Random) -> LabelledBatch:
-        examples = self.drawing.draw(rng)
+    def sample(self, rng: Random) -> LabelledBatch:
+        examples = self.sampler.sample(rng)
         words, entities, befores, afters, tags = [], [], [], [], []
         for example in examples:
             order = arranged(example.texts, example.boxes_em, self.network.config.order)
@@ -177,7 +268,7 @@ class FineTuning:
             torch.tensor([example.known for example in examples], dtype=torch.uint8),
         )
         return LabelledBatch(
-            WordInputs.of(words, self.drawing.tokenizer), EntityInputs.of(entities), targets
+            WordInputs.of(words, self.sampler.tokenizer), EntityInputs.of(entities), targets
         )
 
     def loss(self, batch: LabelledBatch) -> Tensor:
@@ -202,11 +293,13 @@ def _class_loss(logits: Tensor, classes: Tensor) -> Tensor:
 def _chain_loss(succession: Succession, targets: Targets, owners: Tensor) -> Tensor:
     before, after = (
         functional.nll_loss(
-            chances.flatten(0, 1),
+            log_probabilities.flatten(0, 1),
             torch.where(words == _NO_WORD, words.shape[1], words).flatten(),
             reduction="sum",
         )
-        for chances, words in zip(succession.log_chances(), targets[:2], strict=True)
+        for log_probabilities, words in zip(
+            succession.log_probabilities(), targets[:2], strict=True
+        )
     )
     is_together = (owners[:, None] == owners[..., None]).float()
     # Or the pairs of one paragraph would outweigh all the rest of a batch.

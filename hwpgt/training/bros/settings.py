@@ -1,4 +1,4 @@
-"""What decides the weights that `train bros` ends with. Light, so that `--help` can import it."""
+"""The settings that decide the weights of `train bros`. It is light, so `--help` can import it."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,10 @@ from hwpgt.extraction.bros.config import Config, Decoder
 class BrosSettings:
     seed: int = 0
     init: str | None = None
-    """Weights from `train bros`, or a BERT or BROS on disk or the hub. None is the shipped ones."""
+    """It names weights from `train bros`, or a BERT or BROS. None means the shipped weights."""
     from_scratch: bool = False
     shape: Config = Config()
-    """Of a network from scratch, and of what is added to a BERT or BROS."""
+    """It shapes a network from scratch, and the layers that are added to a BERT or BROS."""
     decoder: Decoder = "spade"
     pretraining_steps: int = 0
     area_masking: bool = True
@@ -21,9 +21,9 @@ class BrosSettings:
     max_words: int | None = None
     """Tables are cut to about so many. A word costs more in a longer table."""
     learning_rate: float | None = None
-    """None suits the starting point."""
+    """None picks a rate that suits the starting point."""
     made_up_share: float = 0.0
-    """Of the tables in a batch. They have the classes that `hwpgt build` gives."""
+    """This share of a batch's tables is synthetic, with the classes that `hwpgt build` gives."""
     splits: tuple[str, ...] = ("train",)
     max_tables: int | None = None
     """Fine-tune on so many only. Pre-training needs no labels, and still sees all."""

@@ -1,4 +1,10 @@
-"""Made-up tables and forms in the training tables' own words, labelled by the truth's rules."""
+"""Synthetic tables and forms for the extractor, labelled by the same rules as the truth.
+
+A grid is sampled, text generators fill it with figures, periods and the training tables' own words,
+and the rules then decide its classes and links.
+"""
+
+# ruff: noqa: SIM905
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,22 +15,14 @@ import numpy as np
 from hwpgt.entities import OTHER
 from hwpgt.extraction.cells import Look, UndecidableError, table_lines
 from hwpgt.extraction.rules import decide_roles
-from hwpgt.parsers.neural.grid import cell_owners
 from hwpgt.table import Cell, Table
 from hwpgt.training.bros.examples import bits
-from hwpgt.training.bros.layout import Grid, Type, Wording, role_of
-from hwpgt.training.synthetic_tables import MadeUpCell, MadeUpTable, made_up_table
+from hwpgt.training.bros.layout import LabelledGrid, TextPool, TextStyle, role_of
+from hwpgt.training.synthetic_tables import SyntheticCell, SyntheticTable, sample_table
 
-# MERGED training.bros.made_up_text
-# Figures, periods and headers as Korean statistics and budgets write them.
+TextGenerator = Callable[[], str]
 
-
-# ruff: noqa: SIM905
-
-
-Writer = Callable[[], str]
-
-CORNERS = (
+_CORNERS = (
     "구분",
     "구분",
     "구 분",
@@ -38,8 +36,8 @@ CORNERS = (
     "분야",
 )
 MINUS_SIGNS = ("△", "△", "-", "-", "△ ", "▲")
-SERIAL_HEADERS = ("연번", "번호", "순번", "No.", "순위")
-UNIT_LINES = (
+_SERIAL_HEADERS = ("연번", "번호", "순번", "No.", "순위")
+_UNIT_LINES = (
     "(단위: 억원)",
     "(단위 : 명, %)",
     "(조원, %)",
@@ -47,7 +45,15 @@ UNIT_LINES = (
     "(%)",
     "(단위: 천원)",
 )
-RATE_NAMES = ("(증감률)", "(증가율)", "(비중)", "(구성비)", "(%)", "(전년비, %)", "(전년동기 대비)")
+_RATE_NAMES = (
+    "(증감률)",
+    "(증가율)",
+    "(비중)",
+    "(구성비)",
+    "(%)",
+    "(전년비, %)",
+    "(전년동기 대비)",
+)
 _TO_FILL_IN = (
     "년    월    일",
     "20  .    .    .  ~  20  .    .    .",
@@ -91,9 +97,20 @@ _BULLETS = ("○", "-", "ㅇ", "·", "□", "▪", "①", "◦", "1.", "가.", "
 _UNITS = ("%", "%", "명", "원", "건", "개", "억원", "천원", "%p", "점", "회")
 _MARKS = ("○", "○", "×", "O", "X", "-", "●", "△", "유", "무")
 
+_SHADED = Look(fill=(217, 217, 217))
+_ANCHORS = {"left": 0.0, "centre": 0.5, "spread": 0.5, "right": 1.0}
+_UNWRAPPED_EM = 45.0
+_MAX_FORM_WORDS = 150
+_UNFILLED_SHARE = 0.04
+# A long narrow table is often folded into two, side by side.
+_FOLDED_SHARE, _MAX_FOLDED_COLUMNS = 0.12, 4
 
-def figures(rng: Random, minus: str) -> Writer:
-    """Writes the numbers of one column or row."""
+
+# Text, as Korean statistics and budgets write it.
+
+
+def figures(rng: Random, minus: str) -> TextGenerator:
+    """Make a generator of the numbers of one column or row."""
     n_digits, n_decimals = (
         rng.choice([1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 9]),
         rng.choice([0, 0, 1, 1, 2]),
@@ -110,29 +127,29 @@ def figures(rng: Random, minus: str) -> Writer:
     return write
 
 
-def rates(rng: Random, minus: str) -> Writer:
-    """Writes shares or growth rates, most often in brackets."""
+def _rates(rng: Random, minus: str) -> TextGenerator:
+    """Make a generator of shares or growth rates, most often in brackets."""
     signs = rng.choice([[""], ["", minus], ["", "", minus], ["+", minus]])
     form = rng.choice(["({})"] * 8 + ["({}%)", "({}%)", "[{}]", "<{}>"])
     return lambda: form.format(f"{rng.choice(signs)}{100 * rng.random() ** 3:.1f}")
 
 
-def to_fill_in(rng: Random) -> str:
+def _to_fill_in(rng: Random) -> str:
     return rng.choice(_TO_FILL_IN)
 
 
-def marks(rng: Random) -> Writer:
+def _tick_marks(rng: Random) -> TextGenerator:
     chosen = rng.sample(_MARKS, 2)
     return lambda: rng.choice(chosen)
 
 
-def serials(rng: Random) -> Writer:
+def _serials(rng: Random) -> TextGenerator:
     numbers = iter(range(rng.choice([1, 1, 1, rng.randint(2, 80)]), 1000))
     return lambda: str(next(numbers))
 
 
-def periods(rng: Random) -> Writer:
-    """Writes one period after another."""
+def _periods(rng: Random) -> TextGenerator:
+    """Make a generator of one period after another."""
     year, steps = rng.randint(1998, 2027), iter(range(rng.randrange(4), 1000))
     forms = rng.choice(
         [
@@ -162,14 +179,14 @@ def periods(rng: Random) -> Writer:
     return write
 
 
-def column_headers(wording: Wording, rng: Random) -> Writer:
-    tailed, made_up = rng.choice([0, 0, 0.3, 0.9]), rng.choice([0.1, 0.5, 1])
+def _column_headers(pool: TextPool, rng: Random) -> TextGenerator:
+    tailed, synthetic_share = rng.choice([0, 0, 0.3, 0.9]), rng.choice([0.1, 0.5, 1])
     joint = rng.choice(["\n", "\n", "", " "])
-    period = periods(rng)
+    period = _periods(rng)
 
     def write() -> str:
         role = rng.choice(["column_header label"] * 4 + ["column_header phrase"])
-        text = "" if rng.random() < made_up else wording.like(role, rng)
+        text = "" if rng.random() < synthetic_share else pool.like(role, rng)
         if not text:
             text = rng.choice(_MEASURES).replace("|", "\n")
             if rng.random() < 0.15:
@@ -181,7 +198,7 @@ def column_headers(wording: Wording, rng: Random) -> Writer:
     return write
 
 
-def row_headers(wording: Wording, rng: Random, is_flush_left: bool) -> Writer:
+def _row_headers(pool: TextPool, rng: Random, is_flush_left: bool) -> TextGenerator:
     roles = (
         ["row_header label"] * 3 + ["value label"] + ["row_header phrase"] * rng.choice([0, 1, 5])
     )
@@ -190,7 +207,7 @@ def row_headers(wording: Wording, rng: Random, is_flush_left: bool) -> Writer:
     joint, is_spread = rng.choice([" ", " ", ""]), rng.random() < 0.2
 
     def write() -> str:
-        text = wording.like(rng.choice(roles), rng) if rng.random() < 0.9 else ""
+        text = pool.like(rng.choice(roles), rng) if rng.random() < 0.9 else ""
         text = text or rng.choice(_TOTALS)
         if is_spread and 1 < len(letters := "".join(text.split())) < 6:
             text = (" " * (0, 0, 8, 3, 1, 1)[len(letters)]).join(letters)
@@ -200,8 +217,8 @@ def row_headers(wording: Wording, rng: Random, is_flush_left: bool) -> Writer:
     return write
 
 
-def entries(wording: Wording, rng: Random, may_be_prose: bool) -> Writer:
-    """Writes a column of words."""
+def _entries(pool: TextPool, rng: Random, may_be_prose: bool) -> TextGenerator:
+    """Make a generator of the texts of a column of words."""
     forms = rng.choice([["label"], ["label"], ["label", "phrase"], ["figures"], ["phrase"]])
     n_items = rng.choice([1, 1, 1, 1, 2, 3])
     if may_be_prose and rng.random() < 0.7:
@@ -210,7 +227,7 @@ def entries(wording: Wording, rng: Random, may_be_prose: bool) -> Writer:
     joint, indented = rng.choice(["\n"] * 6 + ["\n\n"]), rng.choice([0, 0.4])
 
     def item(level: bool) -> str:
-        said = wording.like(f"value {rng.choice(forms)}", rng) or rng.choice(_MEASURES[:8])
+        said = pool.like(f"value {rng.choice(forms)}", rng) or rng.choice(_MEASURES[:8])
         if not bullets[0]:
             return said
         return f"{'  ' * level}{bullets[level]} {said.lstrip(''.join(_BULLETS[:8]) + ' ')}"
@@ -222,36 +239,26 @@ def entries(wording: Wording, rng: Random, may_be_prose: bool) -> Writer:
     return write
 
 
-# MERGED training.bros.made_up_tables
-# Made-up tables and forms in the training tables' own words, labelled by the truth's rules.
-
-
-_SHADED = Look(fill=(217, 217, 217))
-_ANCHORS = {"left": 0.0, "centre": 0.5, "spread": 0.5, "right": 1.0}
-_UNWRAPPED_EM = 45.0
-_MAX_FORM_WORDS = 150
-_UNFILLED_SHARE = 0.04
-# A long narrow table is often folded into two, side by side.
-_FOLDED_SHARE, _MAX_FOLDED_COLUMNS = 0.12, 4
+# Tables and forms.
 
 
 @dataclass(frozen=True, slots=True)
-class _Written:
+class _FilledCell:
     cell: Cell
     anchor: float = 0.5
     wrap_em: float = _UNWRAPPED_EM
     is_shaded: bool = False
 
 
-def made_up_grid(wording: Wording, classes: Sequence[str], n_words: int, rng: Random) -> Grid:
-    """Of a size near `n_words`. It has no widths or heights yet."""
+def sample_grid(pool: TextPool, classes: Sequence[str], n_words: int, rng: Random) -> LabelledGrid:
+    """Sample a table or form of about `n_words`. It has no widths or heights yet."""
     while True:
         if n_words < _MAX_FORM_WORDS and rng.random() < 0.2:
-            written = list(_form(wording, n_words, rng))
+            written = list(_form(pool, n_words, rng))
         else:
-            plans = [made_up_table(rng) for _ in range(1 + n_words // 70)]
+            plans = [sample_table(rng) for _ in range(1 + n_words // 70)]
             plan = min(plans, key=lambda plan: abs(np.log(_expected_words(plan) / n_words)))
-            written = _filled_in(plan, wording, rng) if plan.head_rows else []
+            written = _filled_in(plan, pool, rng) if plan.head_rows else []
         try:
             if written:
                 return _labelled(written, classes, rng)
@@ -259,35 +266,35 @@ def made_up_grid(wording: Wording, classes: Sequence[str], n_words: int, rng: Ra
             continue
 
 
-def _expected_words(plan: MadeUpTable) -> float:
+def _expected_words(plan: SyntheticTable) -> float:
     return len(plan.cells) * (4 if plan.has_prose else 1.3)
 
 
-def _labelled(written: list[_Written], classes: Sequence[str], rng: Random) -> Grid:
+def _labelled(written: list[_FilledCell], classes: Sequence[str], rng: Random) -> LabelledGrid:
     written.sort(key=lambda each: (each.cell.row, each.cell.col))
     cells = tuple(each.cell for each in written)
     table = Table(max(c.rows.stop for c in cells), max(c.cols.stop for c in cells), cells)
     looks = [_SHADED if each.is_shaded else Look() for each in written]
     lines = table_lines(table, looks, [cell for cell in cells if cell.text])
     roles = decide_roles(lines, is_continued=False, is_ruled=True)
-    owners = cell_owners(table)
-    number_of = {spot: owners[spot.top, spot.left] for spot in roles.classes}
+    owners = table.owners()
+    number_of = {found: owners[found.top, found.left] for found in roles.classes}
     numbers = np.full(len(cells), classes.index(OTHER))
     numbers[list(number_of.values())] = [classes.index(label) for label in roles.classes.values()]
     names = np.zeros((len(cells), len(cells)), np.uint8)
-    parts: dict[Cell, str] = {spot.cell: label for spot, label in roles.classes.items()}
+    parts: dict[Cell, str] = {found.cell: label for found, label in roles.classes.items()}
     for value, name, kind in roles.links:
         names[number_of[value], number_of[name]] = bits(kind)
         parts[name.cell] = kind
-    type_ = Type.drawn(rng)
+    style = TextStyle.sample(rng)
     anchors = np.array([(each.anchor, 0.5) for each in written], np.float32)
     if rng.random() < 0.1:
         anchors[[not each.is_shaded for each in written], 1] = 0
-    return Grid(
+    return LabelledGrid(
         owners,
         np.zeros(table.n_cols, np.float32),
         np.zeros(table.n_rows, np.float32),
-        [type_.set(each.cell.text, each.wrap_em, each.anchor) for each in written],
+        [style.set(each.cell.text, each.wrap_em, each.anchor) for each in written],
         anchors,
         (0.5 - anchors) * np.array([rng.triangular(0.3, 2, 0.5), 0.4], np.float32),
         [role_of(parts[cell], cell.text) if cell in parts else "" for cell in cells],
@@ -297,10 +304,10 @@ def _labelled(written: list[_Written], classes: Sequence[str], rng: Random) -> G
     )
 
 
-def _filled_in(plan: MadeUpTable, wording: Wording, rng: Random) -> list[_Written]:
-    written, head, chance = list(_table(plan, wording, rng)), plan.head_rows, rng.random()
+def _filled_in(plan: SyntheticTable, pool: TextPool, rng: Random) -> list[_FilledCell]:
+    written, head, draw = list(_table(plan, pool, rng)), plan.head_rows, rng.random()
     n_cols = max(each.cell.cols.stop for each in written)
-    if chance < _UNFILLED_SHARE:
+    if draw < _UNFILLED_SHARE:
         first_field = rng.choice([0, plan.n_stubs])
         return [
             replace(each, cell=replace(each.cell, text=""))
@@ -309,119 +316,123 @@ def _filled_in(plan: MadeUpTable, wording: Wording, rng: Random) -> list[_Writte
             for each in written
         ]
     is_narrow = n_cols <= _MAX_FOLDED_COLUMNS and all(w.cell.col_span < n_cols for w in written)
-    if 1 - chance < _FOLDED_SHARE and is_narrow:
-        again = zip(written, _table(plan, wording, rng), strict=True)
+    if 1 - draw < _FOLDED_SHARE and is_narrow:
+        again = zip(written, _table(plan, pool, rng), strict=True)
         beside = [first if first.cell.row in head else other for first, other in again]
         written += [replace(w, cell=replace(w.cell, col=w.cell.col + n_cols)) for w in beside]
     return written
 
 
-def _table(plan: MadeUpTable, wording: Wording, rng: Random) -> Iterator[_Written]:
+def _table(plan: SyntheticTable, pool: TextPool, rng: Random) -> Iterator[_FilledCell]:
     head, n_cols = plan.head_rows, max(cell.col + cell.col_span for cell in plan.cells)
     is_list = plan.has_prose or (not plan.rate_rows | plan.rate_cols and rng.random() < 0.2)
     is_numbered = is_list and plan.n_stubs == 1 and rng.random() < 0.4
     headers = {
-        row: periods(rng) if not is_list and rng.random() < 0.4 else column_headers(wording, rng)
+        row: _periods(rng) if not is_list and rng.random() < 0.4 else _column_headers(pool, rng)
         for row in head
     }
     stub_align = next(c.align for c in plan.cells if c.row >= head.stop)
-    stubs = [row_headers(wording, rng, stub_align == "left") for _ in range(plan.n_stubs)]
+    stubs = [_row_headers(pool, rng, stub_align == "left") for _ in range(plan.n_stubs)]
     if is_numbered or rng.random() < 0.15:
-        stubs[-1] = serials(rng) if is_numbered else periods(rng)
-    values = _Values(plan, n_cols, is_list, wording, rng)
+        stubs[-1] = _serials(rng) if is_numbered else _periods(rng)
+    values = _Values(plan, n_cols, is_list, pool, rng)
     header_wrap_em, stub_wrap_em = (rng.choice([rng.uniform(4, 10), 14, 20]) for _ in range(2))
-    rate_name = rng.choice(RATE_NAMES)
+    rate_name = rng.choice(_RATE_NAMES)
     for planned in sorted(plan.cells, key=lambda cell: (cell.row, cell.col)):
         cell = Cell(planned.row, planned.col, planned.row_span, planned.col_span)
         anchor = _ANCHORS[planned.align]
         if not planned.lines:
-            yield _Written(cell, is_shaded=cell.row in head)
+            yield _FilledCell(cell, is_shaded=cell.row in head)
         elif cell.col_span == n_cols:
-            yield _Written(replace(cell, text=_banner(planned, plan, wording, rng)), anchor)
+            yield _FilledCell(replace(cell, text=_banner(planned, plan, pool, rng)), anchor)
         elif planned.is_rate:
             is_name = cell.row in head or cell.col < plan.n_stubs
-            named = _Written(replace(cell, text=rate_name), anchor, is_shaded=cell.row in head)
+            named = _FilledCell(replace(cell, text=rate_name), anchor, is_shaded=cell.row in head)
             yield named if is_name else values.rate(cell)
         elif cell.row in head:
             said = headers[cell.row]()
             if cell.col < plan.n_stubs and (is_numbered or rng.random() < 0.7):
-                said = rng.choice(SERIAL_HEADERS if is_numbered else CORNERS)
-            yield _Written(replace(cell, text=said), 0.5, header_wrap_em * cell.col_span, True)
+                said = rng.choice(_SERIAL_HEADERS if is_numbered else _CORNERS)
+            yield _FilledCell(replace(cell, text=said), 0.5, header_wrap_em * cell.col_span, True)
         elif cell.col < plan.n_stubs:
             said = stubs[cell.cols.stop - 1]()
             if cell.row_span > 2 and len(said) < 6 and rng.random() < 0.25:
                 said = "\n".join(said.replace(" ", ""))
-            yield _Written(replace(cell, text=said), anchor, stub_wrap_em * cell.col_span)
+            yield _FilledCell(replace(cell, text=said), anchor, stub_wrap_em * cell.col_span)
         else:
             yield values.written(cell)
 
 
-def _banner(planned: MadeUpCell, plan: MadeUpTable, wording: Wording, rng: Random) -> str:
-    said = wording.like(rng.choice(["other phrase", "value phrase"]), rng)
+def _banner(planned: SyntheticCell, plan: SyntheticTable, pool: TextPool, rng: Random) -> str:
+    said = pool.like(rng.choice(["other phrase", "value phrase"]), rng)
     if planned.row >= plan.row_groups[-1]:
         return f"{rng.choice(['주:', '주 : 1)', '※', '*', '자료:'])} {said}"
     if planned.row >= plan.head_rows.stop:
-        section = wording.like("row_header label", rng) or "기타"
+        section = pool.like("row_header label", rng) or "기타"
         return rng.choice(["{}", "< {} >", "□ {}", "1. {}"]).format(section)
-    return rng.choice(UNIT_LINES) if planned.align == "right" else f"< {said} >"
+    return rng.choice(_UNIT_LINES) if planned.align == "right" else f"< {said} >"
 
 
 class _Values:
     """Each column has its own kind of value. Some rows add shares in brackets, or are shares."""
 
     def __init__(
-        self, plan: MadeUpTable, n_cols: int, is_list: bool, wording: Wording, rng: Random
+        self, plan: SyntheticTable, n_cols: int, is_list: bool, pool: TextPool, rng: Random
     ) -> None:
         self._rng, has_prose = rng, plan.has_prose
         minus, anchor = rng.choice(MINUS_SIGNS), rng.choice([1, 1, 0.5])
         alike = figures(rng, minus) if rng.random() < 0.4 else None
-        self._columns: dict[int, tuple[Writer, float, float]] = {}
+        self._columns: dict[int, tuple[TextGenerator, float, float]] = {}
         for column in range(plan.n_stubs, n_cols):
             if rng.random() < (0.7 if is_list else 0.03):
-                writer = entries(wording, rng, has_prose)
+                generator = _entries(pool, rng, has_prose)
                 wrap_em = rng.uniform(6, 34 if has_prose else 14)
-                self._columns[column] = writer, rng.choice([0, 0.5, 0.5 * (not has_prose)]), wrap_em
+                self._columns[column] = (
+                    generator,
+                    rng.choice([0, 0.5, 0.5 * (not has_prose)]),
+                    wrap_em,
+                )
             elif is_list and rng.random() < 0.25:
-                self._columns[column] = marks(rng), 0.5, _UNWRAPPED_EM
+                self._columns[column] = _tick_marks(rng), 0.5, _UNWRAPPED_EM
             else:
                 self._columns[column] = alike or figures(rng, minus), anchor, _UNWRAPPED_EM
-        self._rates, self._rate_anchor = rates(rng, minus), rng.choice([anchor] * 4 + [0.5])
+        self._rates, self._rate_anchor = _rates(rng, minus), rng.choice([anchor] * 4 + [0.5])
         self._dashed = rng.choice([0, 0, 0.05, 0.3])
         is_plain = is_list or plan.rate_rows or plan.rate_cols
         self._with_share = 0 if is_plain else rng.choice([0] * 9 + [0.3, 1])
         self._form = rng.choice(["{}\n{}", "{}\n{}", "{} {}", "{}{}", "{1}"])
         self._row, self._row_has_share = -1, False
 
-    def written(self, cell: Cell) -> _Written:
-        writer, anchor, wrap_em = self._columns[cell.col]
+    def written(self, cell: Cell) -> _FilledCell:
+        generator, anchor, wrap_em = self._columns[cell.col]
         if cell.row != self._row:
             self._row, self._row_has_share = cell.row, self._rng.random() < self._with_share
-        said = "-" if self._rng.random() < self._dashed else writer()
+        said = "-" if self._rng.random() < self._dashed else generator()
         if self._row_has_share:
             said = self._form.format(said, self._rates())
-        return _Written(replace(cell, text=said), anchor, wrap_em)
+        return _FilledCell(replace(cell, text=said), anchor, wrap_em)
 
-    def rate(self, cell: Cell) -> _Written:
+    def rate(self, cell: Cell) -> _FilledCell:
         said = "-" if self._rng.random() < self._dashed else self._rates()
-        return _Written(replace(cell, text=said), self._rate_anchor)
+        return _FilledCell(replace(cell, text=said), self._rate_anchor)
 
 
-def _form(wording: Wording, n_words: int, rng: Random) -> Iterator[_Written]:
-    """Rows of one or more keys, each with its field, and some of them under a group's key."""
+def _form(pool: TextPool, n_words: int, rng: Random) -> Iterator[_FilledCell]:
+    """Make rows of one or more keys, each with its field, and some of them under a group's key."""
     n_pairs, has_groups = rng.choice([1, 1, 2, 2, 3]), rng.random() < 0.4
     n_cols, anchor = 2 * n_pairs + has_groups, rng.choice([0, 0, 0.5])
     filled, row = rng.choice([0.2, 0.8, 1, 1]), 0
     titled, to_fill = rng.choice([0, 0, 0.25]), rng.choice([0, 0.3])
-    field = entries(wording, rng, may_be_prose=n_pairs == 1)
+    field = _entries(pool, rng, may_be_prose=n_pairs == 1)
 
-    def key(cell: Cell) -> _Written:
-        said = wording.like(rng.choice(["key label"] * 5 + ["key phrase"]), rng) or "성명"
-        return _Written(replace(cell, text=said), 0.5, 7, is_shaded=True)
+    def key(cell: Cell) -> _FilledCell:
+        said = pool.like(rng.choice(["key label"] * 5 + ["key phrase"]), rng) or "성명"
+        return _FilledCell(replace(cell, text=said), 0.5, 7, is_shaded=True)
 
     while row < max(n_words // (5 * n_pairs + 2), 2):
         if rng.random() < titled:
-            title = wording.like(rng.choice(["other label", "other phrase", "other prose"]), rng)
-            yield _Written(Cell(row, 0, 1, n_cols, title or "신청서"), rng.choice([0, 0.5]), 40)
+            title = pool.like(rng.choice(["other label", "other phrase", "other prose"]), rng)
+            yield _FilledCell(Cell(row, 0, 1, n_cols, title or "신청서"), rng.choice([0, 0.5]), 40)
             row += 1
         n_rows = rng.randint(2, 4) if has_groups and rng.random() < 0.7 else 1
         if n_rows > 1:
@@ -433,8 +444,8 @@ def _form(wording: Wording, n_words: int, rng: Random) -> Iterator[_Written]:
                 start = 0 if n_rows == 1 and not pair else col
                 yield key(Cell(own_row, start, 1, col + 1 - start))
                 span = n_cols - col - 1 if pair == own_pairs - 1 else 1
-                said = rng.choice([field, entries(wording, rng, False)])()
-                said = to_fill_in(rng) if rng.random() < to_fill else said
+                said = rng.choice([field, _entries(pool, rng, False)])()
+                said = _to_fill_in(rng) if rng.random() < to_fill else said
                 cell = Cell(own_row, col + 1, 1, span, said * (rng.random() < filled))
-                yield _Written(cell, anchor, 36 * span / n_cols + 4)
+                yield _FilledCell(cell, anchor, 36 * span / n_cols + 4)
         row += n_rows

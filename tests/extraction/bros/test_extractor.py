@@ -1,17 +1,36 @@
 import random
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hwpgt.entities import Extraction, facts_of
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.bros import load_extractor
-from hwpgt.extraction.bros.extractor import BrosExtractor
+from hwpgt.extraction.bros.extractor import (
+    BrosExtractor,
+    TooIntricateError,
+    bio_chains,
+    spade_chains,
+    widened,
+    windows_of,
+)
+from hwpgt.extraction.bros.inputs import MAX_PIECES_PER_WORD
 from hwpgt.extraction.bros.network import SHIPPED_WEIGHTS, load_checkpoint
 from hwpgt.extraction.nearest import NearestNeighbourRule
 from hwpgt.metrics.entities import score_extraction
 from hwpgt.table import Box, Word
-from tests.bros.tables import BUDGET, FORM, GROUPED, labelled, long_table, loose, needs_cuda
+from tests.extraction.bros.tables import (
+    BUDGET,
+    FORM,
+    GROUPED,
+    labelled,
+    long_table,
+    loose,
+    needs_cuda,
+)
 
 
 @pytest.fixture(scope="module")
@@ -108,3 +127,81 @@ def test_cuda_batches_agree_with_the_cpu(extractor):
     tables = [loose(labelled(html)) for html in (BUDGET, long_table(40), GROUPED, FORM)]
     on_gpu = load_extractor(device="cuda").extract(tables)
     assert list(map(said, on_gpu)) == list(map(said, extractor.extract(tables)))
+
+
+def word_grid(n_rows, n_cols):
+    corners = np.array([(5 * col, 2 * row) for row in range(n_rows) for col in range(n_cols)])
+    return np.hstack([corners, corners + np.array([3, 1])]).astype(np.float32)
+
+
+@settings(max_examples=80)
+@given(
+    st.integers(1, 60),
+    st.integers(1, 60),
+    st.integers(1, MAX_PIECES_PER_WORD),
+    st.integers(62, 400),
+)
+def test_each_word_is_answered_for_once_and_no_window_is_too_long(n_rows, n_cols, most, room):
+    boxes = word_grid(n_rows, n_cols)[:500]
+    noise = np.random.default_rng(room)
+    boxes, counts = noise.permutation(boxes), noise.integers(1, most + 1, len(boxes))
+    windows = windows_of(boxes, counts, room)
+    owned = np.concatenate([window.words[window.is_own] for window in windows])
+    assert sorted(owned) == list(range(len(boxes)))
+    assert all(counts[window.words].sum() <= room for window in windows)
+    assert all((np.diff(window.words) > 0).all() for window in windows)
+
+
+def test_every_window_has_the_headers_and_the_lines_around_its_own():
+    boxes = word_grid(100, 6)
+    windows = windows_of(boxes, np.ones(len(boxes), int), 120)
+    assert len(windows) > 5
+    for window in windows:
+        own = window.words[window.is_own]
+        around = range(max(own.min() - 6, 0), min(own.max() + 7, len(boxes)))
+        assert {*range(12), *around} <= set(window.words.tolist())
+        assert np.diff(np.unique(window.boxes_em[:, 1])).max() <= 2
+
+
+@pytest.mark.parametrize(("n_cols", "n_head_rows"), [(30, 3), (64, 3), (100, 2)])
+def test_a_wide_table_keeps_its_headers_and_the_line_above(n_cols, n_head_rows):
+    boxes = word_grid(40, n_cols)
+    for window in windows_of(boxes, np.ones(len(boxes), int), widened(384, boxes)):
+        above = window.words[window.is_own] - n_cols
+        needed = {*range(n_head_rows * n_cols), *above[above >= 0].tolist()}
+        assert needed <= set(window.words.tolist())
+
+
+def test_a_table_too_wide_for_any_window_is_refused():
+    with pytest.raises(TooIntricateError, match="over 100 words"):
+        widened(384, word_grid(40, 101))
+
+
+def test_a_row_header_far_above_or_below_stays_in_view():
+    values = word_grid(60, 6) + np.array([6, 0, 6, 0], np.float32)
+    boxes = np.vstack([values, [[0, 60, 3, 61]]])
+    windows = windows_of(boxes, np.ones(len(boxes), int), 100)
+    assert all(len(values) in window.words for window in windows)
+
+
+@pytest.mark.parametrize(
+    ("steps", "chains"),
+    [
+        ([], [[0], [1], [2]]),
+        ([(0.9, 2, 0), (0.8, 0, 1)], [[2, 0, 1]]),
+        ([(0.6, 0, 1), (0.9, 0, 2)], [[0, 2], [1]]),
+        ([(0.6, 0, 2), (0.9, 1, 2)], [[0], [1, 2]]),
+        ([(0.9, 0, 1), (0.8, 1, 2), (0.7, 2, 0)], [[0, 1, 2]]),
+    ],
+)
+def test_the_surest_steps_win(steps, chains):
+    assert spade_chains(3, steps) == chains
+
+
+@given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 7), st.integers(0, 7))))
+def test_every_word_is_in_one_chain(steps):
+    assert sorted(word for chain in spade_chains(8, steps) for word in chain) == list(range(8))
+
+
+def test_bio_goes_on_only_within_a_class():
+    assert bio_chains([1, 1, 0, 1, 3, 2, 2, 3]) == [[0, 1], [2, 3], [4], [5], [6, 7]]

@@ -5,8 +5,8 @@ import torch
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.bros.config import Config
 from hwpgt.extraction.bros.inputs import MAX_PIECES_PER_WORD, WordInputs, tokenizer_for
-from hwpgt.extraction.bros.pretrained import load_pretrained
-from tests.bros.checkpoints import PIECES, save_tiny
+from hwpgt.training.bros.start import load_pretrained
+from tests.extraction.bros.checkpoints import PIECES, save_tiny
 
 TEXTS = ["구분", "예산", "인건비", "1,234", "뷁", "56.7"]
 

@@ -2,10 +2,10 @@ from random import Random
 
 import pytest
 
-from hwpgt.training.bros.layout import Type, Wording
+from hwpgt.training.bros.layout import TextPool, TextStyle
 
-PLAIN = Type(0.4, 1.5, 1, is_justified=False, breaks_words=False, blank_line_share=0.5)
-BREAKING = Type(0.4, 1.5, 1, is_justified=True, breaks_words=True, blank_line_share=1)
+PLAIN = TextStyle(0.4, 1.5, 1, is_justified=False, breaks_words=False, blank_line_share=0.5)
+BREAKING = TextStyle(0.4, 1.5, 1, is_justified=True, breaks_words=True, blank_line_share=1)
 
 
 @pytest.mark.parametrize("space", [" ", "\t", "\u00a0", "\u2002", "\u3000"])
@@ -26,9 +26,9 @@ def test_a_justified_line_is_filled_with_part_of_a_word():
 
 def test_only_rare_words_are_disguised_and_each_in_one_way():
     names = ["김가람", "이나래", "박다솜", "최라온"]
-    wording = Wording((name, "value label", f"성명 {name}") for name in names)
-    seen = {tuple(wording.disguised(["성명", "김가람", "(김가람)"], Random(n))) for n in range(20)}
+    pool = TextPool((name, "value label", f"성명 {name}") for name in names)
+    seen = {tuple(pool.disguised(["성명", "김가람", "(김가람)"], Random(n))) for n in range(20)}
     assert len(seen) == len(names)
     assert all((key, again) == ("성명", f"({name})") for key, name, again in seen)
-    alone = Wording([("one", "key label", "성명 주소")])
+    alone = TextPool([("one", "key label", "성명 주소")])
     assert {alone.disguised(["성명"], Random(n))[0] for n in range(20)} == {"성명"}

@@ -1,13 +1,21 @@
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
+import torch
 
 from hwpgt.extraction.bros.network import Network
-from hwpgt.training.bros.augment import Drawing
-from hwpgt.training.bros.phases import AREA_SHARE, Pretraining, area_mask, corrupted
+from hwpgt.training.bros.phases import (
+    AREA_SHARE,
+    FineTuning,
+    Pretraining,
+    TableSampler,
+    area_mask,
+    corrupted,
+)
 from hwpgt.training.bros.settings import BrosSettings
-from tests.bros.tables import TINY, labelled, long_table
+from tests.extraction.bros.tables import BUDGET, FORM, GROUPED, TINY, labelled, long_table
 
 
 def test_areas_are_patches_of_neighbours_within_their_share():
@@ -29,9 +37,27 @@ def test_masked_tokens_are_hidden_replaced_or_kept_80_10_10():
 
 @pytest.mark.parametrize(("masks_areas", "share"), [(True, 0.26), (False, 0.15)])
 def test_both_maskings_add_up_and_spare_the_padding(masks_areas, share):
-    drawing = Drawing([labelled(long_table(18))], TINY, BrosSettings(batch_tokens=3000))
-    batch = Pretraining(Network(TINY), drawing, masks_areas).draw(Random(0))
+    sampler = TableSampler([labelled(long_table(18))], TINY, BrosSettings(batch_tokens=3000))
+    batch = Pretraining(Network(TINY), sampler, masks_areas).sample(Random(0))
     is_token = batch.words.token_words.flatten() >= 0
     assert is_token[batch.places].all()
     assert len(batch.places) / is_token.sum() == pytest.approx(share, abs=0.03)
-    assert (batch.bags != drawing.tokenizer.mask_id).all()
+    assert (batch.bags != sampler.tokenizer.mask_id).all()
+
+
+@pytest.mark.parametrize("order", ["yx", "xy", "shuffled"])
+def test_targets_follow_the_words_into_any_order(order):
+    sources = [labelled(html) for html in (BUDGET, GROUPED, FORM, long_table(50))]
+    config = replace(TINY, order=order)
+    task = FineTuning(
+        Network(config),
+        TableSampler(sources, config, BrosSettings(batch_tokens=200, made_up_share=0.5)),
+    )
+    words, entities, targets = task.sample(Random(1))
+    assert words.bags.shape[1] <= config.window_tokens
+    for owners, firsts, after in zip(*entities[:2], targets.after, strict=True):
+        for entity, word in enumerate(firsts[firsts >= 0].tolist()):
+            chain = [word]
+            while after[chain[-1]] >= 0:
+                chain.append(int(after[chain[-1]]))
+            assert sorted(chain) == torch.nonzero(owners == entity).flatten().tolist()

@@ -1,27 +1,24 @@
-from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
-import torch
 
 from hwpgt.entities import CLASSES, LINK_KINDS
-from hwpgt.extraction.bros.inputs import group_boxes
-from hwpgt.extraction.bros.network import Network
-from hwpgt.training.bros.augment import Drawing, reshaped, respaced, reworded, worn
+from hwpgt.extraction.words import group_boxes
+from hwpgt.training.bros.augment import degraded, reshaped, respaced, reworded
 from hwpgt.training.bros.examples import Example, bits, some_labelled
-from hwpgt.training.bros.layout import Grid, Wording, roles_of
-from hwpgt.training.bros.phases import FineTuning
-from hwpgt.training.bros.settings import BrosSettings
-from hwpgt.training.bros.synthetic_tables import made_up_grid
-from tests.bros.tables import BUDGET, FORM, GROUPED, TINY, labelled, long_table
+from hwpgt.training.bros.layout import LabelledGrid, TextPool, roles_of
+from hwpgt.training.bros.synthetic_tables import sample_grid
+from tests.extraction.bros.tables import BUDGET, FORM, GROUPED, labelled, long_table
 
 SOURCES = [labelled(html) for html in (BUDGET, GROUPED, FORM, long_table(50))]
 LINK_BITS = bits(*LINK_KINDS)
 
 
 def grid_of(source):
-    return Grid.of(source.table, source.words, source.truth, CLASSES, roles_of(source.truth))
+    return LabelledGrid.of(
+        source.table, source.words, source.truth, CLASSES, roles_of(source.truth)
+    )
 
 
 def assert_same_labels(example, source):
@@ -52,10 +49,10 @@ def test_a_row_repeated_within_a_group_lengthens_it():
 
 @pytest.mark.parametrize("seed", range(40))
 def test_whatever_is_done_to_a_table_its_labels_fit_its_boxes(seed):
-    rng, wording = Random(seed), Wording([("d", "value label", "아주 긴 낱말 몇 개")])
+    rng, pool = Random(seed), TextPool([("d", "value label", "아주 긴 낱말 몇 개")])
     is_real = seed % 2
-    grid = grid_of(SOURCES[seed // 2 % 2]) if is_real else made_up_grid(wording, CLASSES, 60, rng)
-    grid = reworded(reshaped(grid, rng.randint(10, 120), rng), wording, rng)
+    grid = grid_of(SOURCES[seed // 2 % 2]) if is_real else sample_grid(pool, CLASSES, 60, rng)
+    grid = reworded(reshaped(grid, rng.randint(10, 120), rng), pool, rng)
     example = respaced(grid, rng).laid_out()
     boxes = group_boxes(example.boxes_em, example.owners)
     for kind, axis in (("right", 0), ("down", 1)):
@@ -67,23 +64,7 @@ def test_whatever_is_done_to_a_table_its_labels_fit_its_boxes(seed):
         is_value = example.classes == CLASSES.index("value")
         for kind in ("row_header", "column_header"):
             assert ((example.relations & bits(kind)).any(axis=1) == is_value).all()
-    assert np.unique(worn(example, rng).owners).tolist() == list(range(len(boxes)))
-
-
-@pytest.mark.parametrize("order", ["yx", "xy", "shuffled"])
-def test_targets_follow_the_words_into_any_order(order):
-    config = replace(TINY, order=order)
-    task = FineTuning(
-        Network(config), Drawing(SOURCES, config, BrosSettings(batch_tokens=200, made_up_share=0.5))
-    )
-    words, entities, targets = task.draw(Random(1))
-    assert words.bags.shape[1] <= config.window_tokens
-    for owners, firsts, after in zip(*entities[:2], targets.after, strict=True):
-        for entity, word in enumerate(firsts[firsts >= 0].tolist()):
-            chain = [word]
-            while after[chain[-1]] >= 0:
-                chain.append(int(after[chain[-1]]))
-            assert sorted(chain) == torch.nonzero(owners == entity).flatten().tolist()
+    assert np.unique(degraded(example, rng).owners).tolist() == list(range(len(boxes)))
 
 
 def test_a_smaller_choice_of_tables_is_part_of_a_larger():

@@ -3,21 +3,23 @@
 from dataclasses import replace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
+from hwpgt.entities import Entity, Extraction, Link
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.nearest import NearestNeighbourRule
-from hwpgt.parsers.base import Parsed, ReadWord
-from hwpgt.parsers.bros import BrosParser
+from hwpgt.parsers.bros import BrosParser, grid_of
 from hwpgt.parsers.load import ParserOptions, load_parser
-from hwpgt.table import Box, Cell, Table
-from tests.bros.tables import labelled, long_table
+from hwpgt.table import Box, Cell, Parsed, ReadWord, Table
+from tests.extraction.bros.tables import BUDGET, FORM, GROUPED, labelled, long_table
 from tests.parsers.neural.drawing import contents, draw_table, needs_font
 
 BLANK = Image.new("RGB", (900, 400), "white")
 
 
-class OneCellReader:
+class OneCellParser:
     """Reads every word right, puts them all in one cell, and raises the last character."""
 
     signature = "one cell"
@@ -49,7 +51,7 @@ def test_it_parses_a_crop_and_finds_it_on_a_page():
 
 def test_the_grid_comes_from_the_links_and_not_from_the_reader():
     source = labelled(long_table(3))
-    parser = BrosParser(OneCellReader(source.words), NearestNeighbourRule())
+    parser = BrosParser(OneCellParser(source.words), NearestNeighbourRule())
     (answer,) = parser.parse_crops([BLANK])
     (table,) = answer.tables
     assert contents(table) == contents(source.table)
@@ -67,11 +69,47 @@ def test_a_crash_costs_one_image():
             return super().extract(tables)
 
     words = labelled(long_table(2)).words
-    reader = OneCellReader(words, [replace(words[0], text="!")])
-    good, bad = BrosParser(reader, Fussy()).parse_crops([BLANK, BLANK])
+    word_parser = OneCellParser(words, [replace(words[0], text="!")])
+    good, bad = BrosParser(word_parser, Fussy()).parse_crops([BLANK, BLANK])
     assert (good.tables[0].n_rows, bad.error) == (3, "ValueError: no")
 
 
 def test_weights_are_the_extractors(tmp_path):
     with pytest.raises(HwpgtError, match=r"bros\.safetensors does not exist"):
         load_parser("bros", ParserOptions(weights=str(tmp_path)))
+
+
+OUTLINE = Box(0, 0, 900, 400)
+
+
+@pytest.mark.parametrize("html", [BUDGET, GROUPED, FORM], ids=["budget", "grouped", "form"])
+def test_true_links_give_the_true_grid(html):
+    source = labelled(html)
+    gridded = grid_of(source.truth, OUTLINE)
+    assert contents(gridded.table) == contents(source.table)
+    for entity, cell in zip(source.truth.entities, gridded.cells, strict=True):
+        assert gridded.table.cells[cell].box.holds(*entity.box.centre)
+
+
+def test_a_few_missing_links_move_nothing():
+    source = labelled(BUDGET)
+    links = [link for link in source.truth.links if link.source != 6]
+    assert contents(grid_of(replace(source.truth, links=links), OUTLINE).table) == contents(
+        source.table
+    )
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(*[st.integers(0, 40)] * 4), min_size=1, max_size=9),
+    st.lists(st.tuples(st.integers(0, 8), st.integers(0, 8), st.sampled_from(["right", "down"]))),
+)
+def test_any_links_give_a_grid_that_loses_no_text(places, pairs):
+    entities = tuple(
+        Entity("value", (index,), f"t{index}", Box(x, y, x + width, y + height))
+        for index, (x, y, width, height) in enumerate(places)
+    )
+    links = tuple(Link(*pair) for pair in pairs if max(pair[:2]) < len(entities))
+    gridded = grid_of(Extraction(entities, links), OUTLINE)
+    for entity, cell in zip(entities, gridded.cells, strict=True):
+        assert entity.text in gridded.table.cells[cell].text.split()
