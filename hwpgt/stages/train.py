@@ -1,35 +1,39 @@
-"""Train the `hwpgt` parser on built datasets."""
+"""Train the `hwpgt` parser on built datasets, and score it before and after on held-out tables."""
+
+from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from hwpgt.dataset.shards import atomic_file, write_text
+from hwpgt.dataset.shards import Row, atomic_file, write_text
 from hwpgt.dataset.splits import record_documents
 from hwpgt.dataset.store import Dataset, stable_id_of
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.devices import choose_device
 from hwpgt.execution.progress import progress
-from hwpgt.parsers.base import ParserOptions
+from hwpgt.metrics.scores import total
+from hwpgt.metrics.suite import TooLargeError, main_table, score_table
+from hwpgt.parsers.base import Parser, ParserOptions
 from hwpgt.parsers.neural.parser import WEIGHTS_NAME, Model, create, load_model
 from hwpgt.paths import Paths, path_list
 from hwpgt.provenance import TrainingRecord
-from hwpgt.training.examples import Examples, examples_digest, load_examples
+from hwpgt.table import Table
+from hwpgt.training.examples import Examples, examples_digest, load_examples, row_image
 from hwpgt.training.glyph_bank import GlyphBank, glyph_file_pdfs
-from hwpgt.training.loop import Phase, fit, training_into
+from hwpgt.training.loop import Phase, Progress, fit, training_into
 from hwpgt.training.recogniser import glyph_phase, reading_phase
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 from hwpgt.training.structure import structure_phases
 from hwpgt.training.validation import (
     VALIDATION,
-    ValidationScore,
     held_out_ids,
-    validate,
     without_held_out,
 )
 from hwpgt.weights import EXAMPLES_NAME, RUN_NAME
@@ -38,6 +42,18 @@ _RECOGNISER_RATE = 2e-3
 _STRUCTURE_RATE = 4e-3
 # This is gentle enough that a few documents do not wipe out what the weights know.
 _FINE_TUNING_RATE_SHARE = 0.15
+
+_MAX_VALIDATION_TABLES = 300
+_VALIDATION_BATCH = 32
+
+
+@dataclass(frozen=True, slots=True)
+class ValidationScore:
+    tables: int
+    numeric_cell_match: float | None
+    cell_match: float | None
+    exact_structure: float | None
+    teds: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +103,7 @@ def train_parser(
     held_out = held_out_ids(opened, model.trained_on)
 
     def score(weights: str | None) -> ValidationScore:
-        return validate(create(ParserOptions(device, weights)), opened, held_out, progress)
+        return _validate(create(ParserOptions(device, weights)), opened, held_out, progress)
 
     trained = Trained(
         str(folder / WEIGHTS_NAME),
@@ -145,3 +161,34 @@ def _phases(
     if not (chosen := [phase for phase in phases if phase and phase.n_steps]):
         raise HwpgtError("There is nothing to train: no steps, or no tables with cell boxes.")
     return [replace(phase, repeats=settings.repeats) for phase in chosen]
+
+
+def _validate(
+    parser: Parser, datasets: Sequence[Dataset], held_out: set[str], progress: Progress
+) -> ValidationScore:
+    """Score the parser on the held-out tables or, if they are many, on a sample of them."""
+    ids = sorted(held_out)[:_MAX_VALIDATION_TABLES]
+    rows = _rows_with(set(ids), datasets)
+    scores = []
+    for _ in progress(range(0, len(ids), _VALIDATION_BATCH), "Validating"):
+        batch = list(islice(rows, _VALIDATION_BATCH))
+        answers = parser.parse_crops([row_image(row).convert("RGB") for row in batch])
+        for row, answer in zip(batch, answers, strict=True):
+            truth = Table.from_dict(row)
+            try:
+                scores.append(score_table(truth, *main_table(answer.tables)))
+            except TooLargeError:
+                scores.append(score_table(truth, *main_table(())))
+    sums = total(scores)
+    return ValidationScore(
+        sums.tables, sums.numeric_cell_match, sums.cell_match, sums.exact_structure, sums.teds
+    )
+
+
+def _rows_with(ids: set[str], datasets: Sequence[Dataset]) -> Iterator[Row]:
+    """Yield each row once, even if its document is in several of the datasets."""
+    for dataset in datasets:
+        for row in dataset.rows("tables"):
+            if row["table_id"] in ids:
+                ids.remove(row["table_id"])
+                yield row

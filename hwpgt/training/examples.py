@@ -22,10 +22,10 @@ from PIL import Image
 
 from hwpgt.dataset.shards import Row, atomic_file, read_shard, shard_paths
 from hwpgt.dataset.store import Dataset, stable_id, stable_id_of
+from hwpgt.errors import TooIntricateError
 from hwpgt.parsers.neural.grid import grid_lines
 from hwpgt.parsers.neural.preprocess import Boxes, Preprocessed, Primitives, preprocess
 from hwpgt.parsers.neural.recogniser import SPACE, class_of
-from hwpgt.parsers.neural.rules import TooIntricateError
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
 from hwpgt.table import Box, Cell, Table, Word
 from hwpgt.training.loop import Progress

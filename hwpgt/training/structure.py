@@ -24,10 +24,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from hwpgt.errors import TooIntricateError
 from hwpgt.parsers.neural.grid import clear_stretches
 from hwpgt.parsers.neural.parser import Model
 from hwpgt.parsers.neural.preprocess import Boxes, Primitives
-from hwpgt.parsers.neural.rules import AT, TooIntricateError
+from hwpgt.parsers.neural.rules import AT
 from hwpgt.parsers.neural.separators import (
     SAME_LINE_TH,
     Lines,

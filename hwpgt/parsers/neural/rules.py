@@ -19,6 +19,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.errors import TooIntricateError
+
 
 @dataclass(frozen=True, slots=True)
 class _Lengths:
@@ -105,10 +107,6 @@ class Kind(IntEnum):
     SOLID = 0
     DOTTED = 1
     SHADE = 2
-
-
-class TooIntricateError(ValueError):
-    """The image would take too much time and memory, and is unlikely to be a table."""
 
 
 # 1. Ink

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.errors import TooIntricateError
 from hwpgt.parsers.neural.preprocess import Primitives
-from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind, TooIntricateError
+from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind
 from hwpgt.table import Box
 
 SAME_LINE_TH = 0.33
