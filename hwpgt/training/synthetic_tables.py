@@ -622,8 +622,3 @@ def _rules(
 
 def _as_array(rules: list[tuple[float, ...]]) -> Rules:
     return np.array(rules, np.float32).reshape(-1, 5)
-
-
-MadeUpCell = SyntheticCell  # OLD-NAME
-MadeUpTable = SyntheticTable  # OLD-NAME
-made_up_table = sample_table  # OLD-NAME

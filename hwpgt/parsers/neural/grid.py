@@ -26,7 +26,6 @@ _SAME_COLUMN_GAP_TH = 4
 _MIN_RULED_SHARE = 0.1
 
 _Logits = NDArray[np.float32]
-cell_owners = Table.owners  # OLD-NAME
 
 
 # 1. Choosing
