@@ -22,8 +22,7 @@ from hwpgt.training.bros.examples import Source, read_sources, some_labelled, va
 from hwpgt.training.bros.phases import FineTuning, Pretraining, TableSampler
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
 from hwpgt.training.bros.start import fitted_to, load_start, pretrained_optimisers
-from hwpgt.training.folder import training_into
-from hwpgt.training.loop import Phase, fit, optimisers_for
+from hwpgt.training.loop import Phase, fit, optimisers_for, training_into
 from hwpgt.training.validation import VALIDATION, held_out_ids
 from hwpgt.weights import RUN_NAME
 

@@ -17,6 +17,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from hwpgt import versions
 from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Link
+from hwpgt.errors import TooIntricateError
 from hwpgt.execution.devices import Batcher
 from hwpgt.extraction.bros.inputs import EntityInputs, WordInputs, padded, tokenizer_for
 from hwpgt.extraction.bros.network import Network, distinct_pairs
@@ -49,10 +50,6 @@ _TABLES_AT_ONCE = {"cpu": 1, "cuda": 256}
 
 Chain = list[int]
 """A chain is the indices of one entity's words, in reading order."""
-
-
-class TooIntricateError(ValueError):
-    """The table is too large for any window."""
 
 
 # Windows.

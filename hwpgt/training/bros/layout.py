@@ -33,6 +33,7 @@ from hwpgt.training.bros.examples import (
     relations_of,
 )
 
+# The pool of texts.
 _MAX_PER_DOCUMENT = 40
 _MAX_LETTERS = 160
 # A word is rare if so few documents use it, and so small a share of them.

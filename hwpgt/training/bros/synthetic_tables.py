@@ -13,12 +13,13 @@ from random import Random
 import numpy as np
 
 from hwpgt.entities import OTHER
-from hwpgt.extraction.cells import Look, UndecidableError, table_lines
+from hwpgt.extraction.cells import UndecidableError, table_lines
 from hwpgt.extraction.rules import decide_roles
 from hwpgt.table import Cell, Table
 from hwpgt.training.bros.examples import bits
 from hwpgt.training.bros.layout import LabelledGrid, TextPool, TextStyle, role_of
 from hwpgt.training.synthetic_tables import SyntheticCell, SyntheticTable, sample_table
+from hwpgt.truth.kind import Look
 
 TextGenerator = Callable[[], str]
 

@@ -8,11 +8,11 @@ from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.entities import NO_CELL
 from hwpgt.extraction.bros.config import Config
-from hwpgt.extraction.cells import Look
 from hwpgt.extraction.rules import entity_labels
 from hwpgt.formats.html import read_html
 from hwpgt.table import Box, Cell, Table, Word
 from hwpgt.training.bros.examples import Source
+from hwpgt.truth.kind import Look
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]

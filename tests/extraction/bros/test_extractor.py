@@ -7,11 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwpgt.entities import Extraction, facts_of
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import HwpgtError, TooIntricateError
 from hwpgt.extraction.bros import load_extractor
 from hwpgt.extraction.bros.extractor import (
     BrosExtractor,
-    TooIntricateError,
     bio_chains,
     spade_chains,
     widened,
