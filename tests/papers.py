@@ -52,7 +52,7 @@ def relabel(dataset, rows, name="tables/part-00000.parquet"):
 
 def contents(dataset):
     """Every row as a plain reader sees it, and the PDFs' names."""
-    rows = {name: pq.read_table(dataset / name).to_pylist() for name in FOLDERS}
+    rows = {name: pq.read_table(dataset / name, use_threads=False).to_pylist() for name in FOLDERS}
     digests = {
         name: sorted(hashlib.sha256(repr(row).encode()).hexdigest() for row in rows[name])
         for name in rows

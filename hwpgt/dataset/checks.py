@@ -1,4 +1,8 @@
-"""The quick check that a dataset is whole, which neither writes nor locks."""
+"""The quick check that a dataset is whole, which neither writes nor locks.
+
+Each shard's size and tail are compared with the inventory. A dataset with no inventory, such as one
+from hwpgt 0.3.0, is checked against itself: every row that another refers to must be there.
+"""
 
 import json
 import shlex
@@ -12,7 +16,7 @@ from pathlib import Path
 from hwpgt.dataset.documents import ORIGINAL, DocumentRecord
 from hwpgt.dataset.inventory import (
     IMPORTED,
-    INDEX,
+    INVENTORY,
     LISTING,
     PART_NAME,
     PDF,
@@ -21,7 +25,7 @@ from hwpgt.dataset.inventory import (
     folders_of,
     part_files,
     part_numbers,
-    quick_seal,
+    quick_checksum,
     read_inventory,
     shard_name,
 )
@@ -33,7 +37,7 @@ JOURNAL = ".staging/journal.json"
 MISSING, UNREADABLE = "is missing", "is cut short or corrupt"
 CHANGED = "is not the file that hwpgt last wrote there"
 STRAY = "is not one of the dataset's shards"
-_NAMED = 10
+_MAX_LISTED = 10
 _EDITION = ("sha256", "origin", "variant")
 _REFERENCES = {
     "tables": (*_EDITION, "table_id", "table_index", "fragment", "n_fragments", "page_id"),
@@ -80,11 +84,13 @@ def loss_lines(lost: Iterable[Loss]) -> list[str]:
 
 
 def listed(lines: Sequence[str]) -> list[str]:
-    more = [f"and {len(lines) - _NAMED:,} more"] if len(lines) > _NAMED else []
-    return [f"  {line}" for line in (*lines[:_NAMED], *more)]
+    """The first few lines, indented, and a count of the rest."""
+    more = [f"and {len(lines) - _MAX_LISTED:,} more"] if len(lines) > _MAX_LISTED else []
+    return [f"  {line}" for line in (*lines[:_MAX_LISTED], *more)]
 
 
 def _state(root: Path) -> tuple[object, ...]:
+    """A value that changes whenever one of the dataset's files does."""
     stats = []
     for name in (LISTING, JOURNAL, *part_files(root)):
         with suppress(FileNotFoundError):
@@ -101,7 +107,7 @@ def _problems(
     except DamagedError as error:
         return [str(error)], ()
     if inventory:
-        faults = dict(_broken_seals(root, inventory, absent))
+        faults = dict(_checksum_faults(root, inventory, absent))
         lost = [*inventory.lost, *(inventory.coming.lost if inventory.coming else ())]
     elif has_inventory and not absent:
         faults, lost = {LISTING: MISSING}, []
@@ -111,16 +117,16 @@ def _problems(
     return [f"{name} {fault}" for name, fault in sorted(faults.items())], lost
 
 
-def _broken_seals(
+def _checksum_faults(
     root: Path, inventory: Inventory, absent: frozenset[str]
 ) -> Iterator[tuple[str, str]]:
     versions = [inventory.files, *([inventory.coming.files] if inventory.coming else [])]
     for name in {*part_files(root), *(name for files in versions for name in files)}:
-        if name.startswith((INDEX, *absent)):
+        if name.startswith((INVENTORY, *absent)):
             continue
         allowed = [files[name][:2] for files in versions if name in files]
         try:
-            if quick_seal(root / name) not in allowed:
+            if quick_checksum(root / name) not in allowed:
                 yield name, CHANGED if allowed else STRAY
         except FileNotFoundError:
             if name in inventory.files:
@@ -139,10 +145,18 @@ def bad_placeholders(root: Path) -> Iterator[tuple[str, str]]:
                 yield name, UNREADABLE
 
 
+# Checking rows against each other, which a repair does too
+
+
 def folder_for(columns: Collection[str]) -> str | None:
     """The folder that a shard with these columns belongs in."""
-    marks = {"documents": "editions", "tables": "html", "pages": "ignore", "rejects": "detail"}
-    return next((folder for folder, column in marks.items() if column in columns), None)
+    telling_columns = {
+        "documents": "editions",
+        "tables": "html",
+        "pages": "ignore",
+        "rejects": "detail",
+    }
+    return next((folder for folder, column in telling_columns.items() if column in columns), None)
 
 
 def editions_of(record: DocumentRecord, part: str) -> list[tuple[str, str]]:
@@ -160,7 +174,7 @@ class References:
     n_fragments: dict[int, int] = field(default_factory=dict)
     ids: set[str] = field(default_factory=set)
     wanted: dict[str, str] = field(default_factory=dict)
-    """The folder of each id that a row refers to."""
+    """This maps each id that a row refers to, to the folder that should hold it."""
 
     def add(self, folder: str, row: Row) -> None:
         if folder == "pages":
@@ -184,7 +198,7 @@ class References:
         return {folder for each, folder in self.wanted.items() if each not in self.ids}
 
     def short_folders(self, n_tables: int | None) -> set[str]:
-        """A table that is in neither `tables/` nor `rejects/` counts as gone from the first."""
+        """The folders that lack rows. A table with neither row nor reject counts for `tables/`."""
         short = self.dangling()
         fragments = {(i, k) for i, count in self.n_fragments.items() for k in range(count)}
         indices = {index for index, _ in self.fragments}
@@ -204,7 +218,7 @@ def journalled_parts(root: Path) -> set[str]:
         return set()
 
 
-def traces_of_the_erased(root: Path, parts: Collection[str], held: Iterable[str]) -> list[Loss]:
+def erased_documents(root: Path, parts: Collection[str], held: Iterable[str]) -> list[Loss]:
     """Without an inventory, all that shows a wholly lost document is its PDF or its part's gap."""
     known = {sha256[:20] for sha256 in held}
     lost = [
@@ -263,5 +277,5 @@ def _cross_check(
             for folder in references[record.sha256, *edition].short_folders(record.n_tables)
         ]
     if not under_way:
-        lost += _gaps(parts) if absent else traces_of_the_erased(root, parts, held)
+        lost += _gaps(parts) if absent else erased_documents(root, parts, held)
     return faults, lost

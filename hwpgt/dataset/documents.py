@@ -10,16 +10,19 @@ from typing import NamedTuple
 from hwpgt.dataset.shards import Row
 
 ORIGINAL = "original"
-"""The `variant` of a row that is not a variant."""
+"""This is the `variant` of a row that is not a variant."""
 
 
 class Edition(NamedTuple):
-    """One set of pages of a document: the unit of work that is built, kept or replaced."""
+    """A document in one origin and variant, which is built, kept or replaced as a whole.
+
+    It is an entry of the `editions` column.
+    """
 
     origin: str
     variant: str
     key: str
-    """A hash of all that its rows depend on."""
+    """This is a hash of all that its rows depend on."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""Which documents a dataset holds and in which part, with the changes not yet committed."""
+"""The document index: which part holds each document, with the changes not yet committed."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ PART_BYTES = 128 * 2**20
 """A part takes no new document once its shards add up to this."""
 
 
-class Ledger:
+class DocumentIndex:
     """Use it while writing, after `restore`. Imported rows have shards of their own."""
 
     def __init__(self, dataset: Dataset) -> None:
@@ -51,7 +51,7 @@ class Ledger:
             self._enter(part, at_a_spare_path(record))
 
     def lost_editions(self) -> set[tuple[str, str, str]]:
-        """The SHA-256, origin and variant of each that has lost rows or its PDF."""
+        """The SHA-256, origin and variant of each edition that has lost rows or its PDF."""
         return {loss[1:4] for loss in losses(self._dataset)}
 
     def __iter__(self) -> Iterator[DocumentRecord]:
@@ -143,3 +143,6 @@ class Ledger:
             self._open_part, self._open_bytes = next_part(self._parts), 0
             self._parts[self._open_part] = {}
         return self._open_part
+
+
+Ledger = DocumentIndex  # OLD-NAME

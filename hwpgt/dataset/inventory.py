@@ -1,6 +1,13 @@
-"""A part's index: a second copy of its `documents/` shard, with a digest of each set of rows.
+"""`inventory/`: what a dataset ought to hold, and the one way of replacing its files.
 
-It brings back a lost shard of `documents/`, and tells which rows of any other are still as written.
+`files.json` lists each shard with its checksum. In a commit, new files are written out of sight.
+The list then names both the old and the new ones, each is renamed into place, and the list drops
+the old. So each file is always one that the list names, and a reader needs no lock to tell a
+commit from damage.
+
+Each part also has a digest file there: a second copy of its `documents/` shard, with a digest of
+each set of rows. It brings back a lost shard of `documents/`, and tells which rows of the other
+shards are still as written.
 """
 
 from __future__ import annotations
@@ -36,27 +43,24 @@ from hwpgt.dataset.shards import (
 )
 from hwpgt.errors import DamagedError
 
-# MERGED dataset.inventory
-# The list of the files that a dataset ought to hold, and the one way of replacing them.
-#
-# New files are written out of sight. The list then names both the old and the new ones, each is
-# renamed into place, and the list drops the old. So at every moment each file is one that the list
-# names, and a reader needs no lock to tell a commit from damage.
-
-
-INDEX = "inventory"
-"""The folder of the list, which also has a second copy of each shard of `documents/`."""
-LISTING = f"{INDEX}/files.json"
+INVENTORY = "inventory"
+LISTING = f"{INVENTORY}/files.json"
 IMPORTED = "imported"
 PART_NAME = re.compile(rf"part-\d{{5,}}|{IMPORTED}")
 PDF = "pdf"
 WRITTEN = b"hwpgt.written_ns"
 _INCOMING = ".incoming"
 _TAIL_BYTES = 16 * 2**10
+_DIGEST_FILE_SCHEMA = DOCUMENTS.append(pa.field("digests", pa.list_(pa.list_(pa.string()))))
+_MUTABLE_COLUMNS = ("source", "split")
+"""No digest covers these. They are filled in from the document's record."""
 
 
-class Seal(NamedTuple):
-    """What identifies a file. Readers compare the first two, which cost next to nothing."""
+# The list of files
+
+
+class Checksum(NamedTuple):
+    """It identifies a file. Readers compare only the first two fields, which are quick to get."""
 
     size: int
     tail_sha256: str
@@ -75,21 +79,21 @@ class Loss(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Inventory:
-    """Files are named relative to the dataset."""
+    """The content of `files.json`, in which files are named relative to the dataset."""
 
-    files: Mapping[str, Seal] = field(default_factory=dict)
+    files: Mapping[str, Checksum] = field(default_factory=dict)
     lost: Sequence[Loss] = ()
     coming: Inventory | None = None
-    """What the dataset holds once the commit in progress ends."""
+    """This is what the dataset holds once the commit in progress ends."""
     moves: Mapping[str, str | None] = field(default_factory=dict)
-    """For each file that the commit changes, the one that takes its place, if any."""
+    """This maps each file that the commit changes to its replacement, or to None if it goes."""
 
 
 def read_inventory(root: Path) -> Inventory | None:
     """Gives None if there is none, as in a dataset that only hwpgt 0.3.0 or older has written."""
 
     def parsed(fields: Mapping[str, Any]) -> Inventory:
-        files = {name: Seal(*each) for name, each in fields["files"].items()}
+        files = {name: Checksum(*each) for name, each in fields["files"].items()}
         coming = fields["coming"] and parsed(fields["coming"])
         return Inventory(files, [*map(Loss._make, fields["lost"])], coming, dict(fields["moves"]))
 
@@ -119,7 +123,7 @@ def folders_of(part: str) -> list[str]:
 
 def part_files(root: Path) -> list[str]:
     """The shards that hwpgt wrote, and copies of them. A shard of the user's own is not one."""
-    paths = (path for folder in (*FOLDERS, INDEX) for path in shard_paths(root / folder))
+    paths = (path for folder in (*FOLDERS, INVENTORY) for path in shard_paths(root / folder))
     return [shard_name(p.parent.name, p.stem) for p in paths if PART_NAME.search(p.stem)]
 
 
@@ -128,15 +132,18 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def quick_seal(path: Path) -> tuple[int, str]:
+def quick_checksum(path: Path) -> tuple[int, str]:
     with path.open("rb") as file:
         size = file.seek(0, 2)
         file.seek(max(0, size - _TAIL_BYTES))
         return size, hashlib.sha256(file.read()).hexdigest()
 
 
-def seal(path: Path) -> Seal:
-    return Seal(*quick_seal(path), file_sha256(path))
+def checksum(path: Path) -> Checksum:
+    return Checksum(*quick_checksum(path), file_sha256(path))
+
+
+# Committing new files
 
 
 def incoming(root: Path, name: str) -> Path:
@@ -150,7 +157,7 @@ def incoming_shard(root: Path, name: str, schema: pa.Schema) -> Iterator[pq.Parq
     try:
         with parquet_writer(path, schema) as writer:
             yield writer
-            # This lands in the tail, so that no two versions of a shard have the same quick seal.
+            # This lands in the tail, so no two versions of a shard share a quick checksum.
             writer.add_key_value_metadata({WRITTEN: str(time.time_ns())})
     except BaseException:
         path.unlink(missing_ok=True)
@@ -174,7 +181,7 @@ def install(
     lost: Sequence[Loss],
     others: Mapping[str, Path | None] | None = None,
     *,
-    kept: Mapping[str, Seal] | None = None,
+    kept: Mapping[str, Checksum] | None = None,
 ) -> None:
     """Commit the incoming `shards`, and move in or remove the `others`, which are not listed.
 
@@ -182,7 +189,7 @@ def install(
     """
     listed = (read_inventory(root) if kept is None else Inventory(kept, lost)) or Inventory()
     arriving = {name: incoming(root, name) for name in shards}
-    files = {**listed.files, **{name: seal(path) for name, path in arriving.items()}}
+    files = {**listed.files, **{name: checksum(path) for name, path in arriving.items()}}
     moves = {
         name: source.relative_to(root).as_posix() if source else None
         for name, source in {**(others or {}), **arriving}.items()
@@ -209,20 +216,11 @@ def finish(root: Path, inventory: Inventory) -> Inventory:
     return inventory
 
 
-# MERGED dataset.index
-# A part's index: a second copy of its `documents/` shard, with a digest of each set of rows.
-#
-# It brings back a lost shard of `documents/`, and tells which rows of any other are still as
-# written.
+# A part's digest file
 
 
-_SCHEMA = DOCUMENTS.append(pa.field("digests", pa.list_(pa.list_(pa.string()))))
-_MAY_CHANGE = ("source", "split")
-"""These are filled in from the document's record, whenever it changes."""
-
-
-class Place(NamedTuple):
-    """The rows that one edition of a document has in one folder, or its PDF."""
+class RowSet(NamedTuple):
+    """It names the rows that one edition of a document has in one folder, or its PDF."""
 
     sha256: str
     origin: str
@@ -230,42 +228,47 @@ class Place(NamedTuple):
     folder: str
 
     @classmethod
-    def of(cls, row: Row, folder: str) -> Place:
+    def of(cls, row: Row, folder: str) -> RowSet:
         return cls(row["sha256"], row["origin"], row["variant"], folder)
 
 
-def with_row(digest: str, row: Row) -> str:
+def extend_digest(digest: str, row: Row) -> str:
     """The digest of some rows and then this one. A column that is added as null changes nothing."""
-    said = {name: row[name] for name in row if row[name] is not None and name not in _MAY_CHANGE}
+    said = {
+        name: row[name] for name in row if row[name] is not None and name not in _MUTABLE_COLUMNS
+    }
     text = json.dumps(said, sort_keys=True, default=lambda data: hashlib.sha256(data).hexdigest())
     return hashlib.sha256((digest + text).encode()).hexdigest()[:20]
 
 
-def digests_of(rows: Iterable[Row], folder: str) -> dict[Place, str]:
-    digests: dict[Place, str] = {}
+def digests_of(rows: Iterable[Row], folder: str) -> dict[RowSet, str]:
+    digests: dict[RowSet, str] = {}
     for row in rows:
-        place = Place.of(row, folder)
-        digests[place] = with_row(digests.get(place, ""), row)
+        row_set = RowSet.of(row, folder)
+        digests[row_set] = extend_digest(digests.get(row_set, ""), row)
     return digests
 
 
-def read_index(root: Path, part: str) -> tuple[list[DocumentRecord], dict[Place, str]]:
+def read_digest_file(root: Path, part: str) -> tuple[list[DocumentRecord], dict[RowSet, str]]:
     records, digests = [], {}
-    for row in read_shard(root / shard_name(INDEX, part)):
+    for row in read_shard(root / shard_name(INVENTORY, part)):
         for origin, variant, folder, digest in row.pop("digests", ()):
-            digests[Place(row["sha256"], origin, variant, folder)] = digest
+            digests[RowSet(row["sha256"], origin, variant, folder)] = digest
         records.append(DocumentRecord.from_row(row))
     return records, digests
 
 
 def stage_records(
-    root: Path, part: str, records: Sequence[DocumentRecord], digests: Mapping[Place, str]
+    root: Path, part: str, records: Sequence[DocumentRecord], digests: Mapping[RowSet, str]
 ) -> list[str]:
-    """Write the part's incoming index and shard of `documents/`, and give their names."""
+    """Write the part's incoming digest file and shard of `documents/`, and give their names."""
     by_content = defaultdict(list)
-    for place, digest in digests.items():
-        by_content[place.sha256].append([*place[1:], digest])
-    names = {shard_name("documents", part): DOCUMENTS, shard_name(INDEX, part): _SCHEMA}
+    for row_set, digest in digests.items():
+        by_content[row_set.sha256].append([*row_set[1:], digest])
+    names = {
+        shard_name("documents", part): DOCUMENTS,
+        shard_name(INVENTORY, part): _DIGEST_FILE_SCHEMA,
+    }
     for name, schema in names.items():
         with incoming_rows(root, name, schema, ROWS_PER_LARGE_GROUP) as shard:
             for record in records:

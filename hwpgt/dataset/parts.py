@@ -18,16 +18,16 @@ import pyarrow as pa
 from hwpgt.dataset.checks import JOURNAL
 from hwpgt.dataset.documents import ORIGINAL, DocumentRecord
 from hwpgt.dataset.inventory import (
-    INDEX,
+    INVENTORY,
     PDF,
     Inventory,
     Loss,
-    Place,
+    RowSet,
     digests_of,
     file_sha256,
     incoming_shard,
     install,
-    read_index,
+    read_digest_file,
     read_inventory,
     shard_name,
     stage_records,
@@ -52,12 +52,14 @@ class Arrival(NamedTuple):
 
 
 class PartChange(NamedTuple):
+    """One entry of the journal."""
+
     part: str
     documents: Sequence[DocumentRecord]
-    """All that the part holds afterwards."""
+    """These are all the records that the part holds afterwards."""
     arrivals: Sequence[Arrival]
     departed: Sequence[str]
-    """The SHA-256 of each document whose rows go."""
+    """This has the SHA-256 of each document whose rows go."""
 
 
 def staging_folder(dataset: Dataset, key: str = "") -> Path:
@@ -70,7 +72,7 @@ def pdf_name(sha256: str, variant: str = ORIGINAL) -> str:
 
 
 def owners_of(records: Iterable[DocumentRecord]) -> dict[str, DocumentRecord]:
-    """By SHA-256, the record whose path and split the rows of that content carry."""
+    """Map each SHA-256 to the record whose path and split the rows of that content carry."""
     return {r.sha256: r for r in records if r.sha256 and r.status == "ok" and not r.duplicate_of}
 
 
@@ -78,10 +80,10 @@ def losses(dataset: Dataset) -> Sequence[Loss]:
     return (read_inventory(dataset.root) or Inventory()).lost
 
 
-def indexed(dataset: Dataset, part: str) -> tuple[list[DocumentRecord], dict[Place, str]]:
-    """What the inventory has for a part, which is nothing if the part is new."""
-    is_listed = shard_name(INDEX, part) in (read_inventory(dataset.root) or Inventory()).files
-    return read_index(dataset.root, part) if is_listed else ([], {})
+def stored_digests(dataset: Dataset, part: str) -> tuple[list[DocumentRecord], dict[RowSet, str]]:
+    """The records and digests in a part's digest file. A new part has none."""
+    is_listed = shard_name(INVENTORY, part) in (read_inventory(dataset.root) or Inventory()).files
+    return read_digest_file(dataset.root, part) if is_listed else ([], {})
 
 
 def commit(dataset: Dataset, changes: Sequence[PartChange]) -> None:
@@ -98,7 +100,7 @@ def recover(dataset: Dataset) -> None:
 
     Raises DamagedError if the journal cannot be read, or does not fit the files.
     """
-    for folder in (*FOLDERS, PDF, INDEX, ""):
+    for folder in (*FOLDERS, PDF, INVENTORY, ""):
         for scratch in (dataset.root / folder).glob(".*.part"):
             scratch.unlink()
     journal = dataset.root / JOURNAL
@@ -141,7 +143,7 @@ def clear_staging(dataset: Dataset) -> None:
 
 def _apply(dataset: Dataset, change: PartChange) -> None:
     root, owners = dataset.root, owners_of(change.documents)
-    before, digests = indexed(dataset, change.part)
+    before, digests = stored_digests(dataset, change.part)
     arrivals = [arrival for arrival in change.arrivals if arrival.sha256 in owners]
     erased = set(owners_of(before)) - set(owners) - set(change.departed)
     empty = set(owners) - set(owners_of(before)) - {arrival.sha256 for arrival in arrivals}
@@ -149,9 +151,9 @@ def _apply(dataset: Dataset, change: PartChange) -> None:
         raise DamagedError(f"{root / JOURNAL} is not about the rows that {change.part} has now.")
     replaced = {arrival[:3] for arrival in arrivals}
     digests = {
-        place: digest
-        for place, digest in digests.items()
-        if place.sha256 in owners and (place[:3] not in replaced or place.folder == PDF)
+        row_set: digest
+        for row_set, digest in digests.items()
+        if row_set.sha256 in owners and (row_set[:3] not in replaced or row_set.folder == PDF)
     }
     pdfs: dict[str, Path | None] = {
         f"{PDF}/{pdf.name}": None
@@ -164,7 +166,7 @@ def _apply(dataset: Dataset, change: PartChange) -> None:
             digests |= digests_of(read_shard(staged / f"{folder}.parquet"), folder)
         if (staged / STAGED_PDF).exists():
             pdfs[pdf_name(arrival.sha256, arrival.variant)] = staged / STAGED_PDF
-            digests[Place(*arrival[:3], PDF)] = file_sha256(staged / STAGED_PDF)
+            digests[RowSet(*arrival[:3], PDF)] = file_sha256(staged / STAGED_PDF)
     shards = [_rewrite(dataset, folder, change, owners) for folder in CONTENT_FOLDERS]
     shards += stage_records(root, change.part, change.documents, digests)
     install(root, shards, still_lost(dataset, replaced, change.departed, owners), pdfs)

@@ -1,13 +1,18 @@
 """Finding all the damage to a dataset, and putting together what survives.
 
-Every row that can still be read in a suspect part is gathered, from whichever file it is in, and
-given back to its document. The part's index says which rows are missing or altered. A file that
-holds anything else is first copied to `damaged/`, so nothing is ever erased.
+1. Hash every shard. A part is suspect if any of its files differs from the inventory.
+2. Read all that can be read of the suspect parts' files, whatever their names.
+3. Settle each document's record: from a sound file, else a damaged one, else from its rows.
+4. For each set of rows, choose the copy that matches the part's digest file, or else any copy.
+5. Record as lost the rows that are missing or altered.
+6. Commit the new shards, replay the journal, and check the PDFs.
+
+A file that holds anything that is not carried over is first copied to `damaged/`.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,22 +26,26 @@ from hwpgt.dataset.checks import (
     References,
     bad_placeholders,
     editions_of,
+    erased_documents,
     folder_for,
     journalled_parts,
+    listed,
+    loss_error,
     parts_among,
-    traces_of_the_erased,
 )
 from hwpgt.dataset.documents import ORIGINAL, DocumentRecord, Edition, at_a_spare_path
 from hwpgt.dataset.inventory import (
     IMPORTED,
-    INDEX,
+    INVENTORY,
     LISTING,
     PDF,
     WRITTEN,
     Inventory,
     Loss,
-    Place,
+    RowSet,
+    checksum,
     digests_of,
+    extend_digest,
     file_sha256,
     finish,
     folders_of,
@@ -45,12 +54,10 @@ from hwpgt.dataset.inventory import (
     install,
     next_part,
     part_files,
-    read_index,
+    read_digest_file,
     read_inventory,
-    seal,
     shard_name,
     stage_records,
-    with_row,
 )
 from hwpgt.dataset.parts import (
     CONTENT_FOLDERS,
@@ -60,6 +67,7 @@ from hwpgt.dataset.parts import (
     pdf_name,
     recover,
 )
+from hwpgt.dataset.runs.following import secure_runs
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import (
     Row,
@@ -72,12 +80,31 @@ from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError
 
 _UNKNOWN = ""
-"""The digest of rows that were lost before one was taken."""
+"""This is the digest of rows that were lost before one was taken."""
 _UNKNOWN_PRINT = "unknown"
 
 
-def restore(dataset: Dataset) -> list[str]:
-    """Do it while holding `Dataset.writing()`, before any other change. Says what was damaged."""
+@contextmanager
+def changing(root: str | Path) -> Iterator[tuple[Dataset, list[str]]]:
+    """Lock and repair a dataset, and give it with a line for each damaged file that was found.
+
+    Every build, import and repair goes through this.
+    Raises DamagedError after the block, whose work is kept, for as long as rows are lost.
+    """
+    fault = Dataset(Path(root)).manifest_fault()
+    dataset = Dataset.open_or_create(root)
+    with dataset.writing():
+        damage = [*filter(None, [fault]), *_restore(dataset)]
+        secure_runs(dataset)
+        yield dataset, damage
+        if lost := [loss for loss in losses(dataset) if loss.folder != PDF]:
+            found = ["Found damaged:", *listed(damage)] if damage else []
+            lines = ["the work is saved, but " + str(loss_error(dataset.root, lost)), *found]
+            raise DamagedError("\n".join(lines))
+
+
+def _restore(dataset: Dataset) -> list[str]:
+    """Repair what needs no document, and return a line for each damaged file."""
     root, notes = dataset.root, list[str]()
     try:
         inventory = read_inventory(root)
@@ -104,14 +131,14 @@ def restore(dataset: Dataset) -> list[str]:
 def _check_pdfs(dataset: Dataset) -> list[str]:
     root, lost, notes = dataset.root, [loss for loss in losses(dataset) if loss.folder != PDF], []
     for part in parts_among(part_files(root)):
-        records, digests = read_index(root, part) if part != IMPORTED else ([], {})
+        records, digests = read_digest_file(root, part) if part != IMPORTED else ([], {})
         owners = owners_of(records)
-        for place, digest in digests.items():
-            path = root / (name := pdf_name(place.sha256, place.variant))
-            if place.folder != PDF:
+        for row_set, digest in digests.items():
+            path = root / (name := pdf_name(row_set.sha256, row_set.variant))
+            if row_set.folder != PDF:
                 continue
             if not path.exists() or digest not in (_UNKNOWN, file_sha256(path)):
-                lost.append(loss := Loss(owners[place.sha256].path, *place))
+                lost.append(loss := Loss(owners[row_set.sha256].path, *row_set))
                 notes.append((loss, f"{name} {CHANGED if path.exists() else MISSING}"))
                 dataset.set_aside(name)
     known = set(losses(dataset))
@@ -135,7 +162,7 @@ def _readable_rows(path: Path, on_fault: Callable[[], object] = lambda: None) ->
 
 @dataclass(slots=True)
 class _Rows:
-    """The rows of one Place, as one file has them."""
+    """The rows of one RowSet, as one file has them."""
 
     source: str
     split: str | None
@@ -149,12 +176,12 @@ class _File:
 
     name: str
     folder: str | None = None
-    """Where its columns say that it belongs."""
+    """This is the folder that its columns belong to."""
     is_whole: bool = True
     is_current_format: bool = True
     written_ns: int = 0
     records: list[DocumentRecord] = field(default_factory=list)
-    places: dict[Place, _Rows] = field(default_factory=dict)
+    row_sets: dict[RowSet, _Rows] = field(default_factory=dict)
 
     @classmethod
     def read(cls, root: Path, name: str) -> "_File":
@@ -178,50 +205,56 @@ class _File:
             if folder == "documents":
                 file.records.append(DocumentRecord.from_row({key: row[key] for key in needed}))
                 continue
-            rows = file.places.setdefault(
-                Place.of(row, folder), _Rows(row["source"], row.get("split"))
+            rows = file.row_sets.setdefault(
+                RowSet.of(row, folder), _Rows(row["source"], row.get("split"))
             )
-            rows.digest = with_row(rows.digest, row)
+            rows.digest = extend_digest(rows.digest, row)
             rows.references.add(folder, row)
         return file
 
 
 @dataclass(slots=True)
 class _Part:
+    """A suspect part as it is put together again."""
+
     name: str
     records: list[DocumentRecord] = field(default_factory=list)
-    expected: dict[Place, str] = field(default_factory=dict)
-    indexed: set[str | None] = field(default_factory=set)
-    """The contents of which `expected` has every Place."""
-    chosen: dict[Place, _File] = field(default_factory=dict)
+    expected: dict[RowSet, str] = field(default_factory=dict)
+    digested: set[str | None] = field(default_factory=set)
+    """This has the SHA-256 of each document that the digest file covers."""
+    chosen: dict[RowSet, _File] = field(default_factory=dict)
 
 
 class _Salvage:
+    """It carries out the steps that the module's docstring lists, up to the commit."""
+
     def __init__(self, dataset: Dataset, inventory: Inventory | None) -> None:
         self._dataset, self._root = dataset, dataset.root
         self._is_listed = inventory is not None
         self._inventory = inventory or Inventory()
-        self._seals = {name: seal(self._root / name) for name in part_files(self._root)}
-        self._sound = {n for n, each in self._seals.items() if each == self._inventory.files.get(n)}
+        self._checksums = {name: checksum(self._root / name) for name in part_files(self._root)}
+        self._sound = {
+            n for n, each in self._checksums.items() if each == self._inventory.files.get(n)
+        }
         self._files: dict[str, _File] = {}
         self._part_of: dict[str, str] = {}
-        """By SHA-256, for every content that has a record."""
+        """This maps the SHA-256 of each document that has a record to its part."""
         self._paths: set[tuple[bool, str]] = set()
         """Imported records and built ones may share a path."""
         self._faults = dict(bad_placeholders(self._root))
 
     def run(self) -> list[str]:
-        listed = self._inventory.files
-        unsound = {*listed, *self._seals} - self._sound
+        files = self._inventory.files
+        unsound = {*files, *self._checksums} - self._sound
         if self._is_listed and not (unsound or self._faults):
             return []
         for name in unsound if self._is_listed else ():
-            is_there = name in self._seals
-            self._faults[name] = MISSING if not is_there else CHANGED if name in listed else STRAY
-        every = parts_among([*listed, *self._seals])
+            is_there = name in self._checksums
+            self._faults[name] = MISSING if not is_there else CHANGED if name in files else STRAY
+        every = parts_among([*files, *self._checksums])
         # What has been put back from a backup may be what another part lost earlier.
         suspects = every if self._inventory.lost else parts_among(unsound)
-        for name in {*self._seals, *self._faults}:
+        for name in {*self._checksums, *self._faults}:
             is_suspect = name in self._faults or parts_among([name])[0] in suspects
             if is_suspect and (self._root / name).exists():
                 self._files[name] = _File.read(self._root, name)
@@ -235,7 +268,7 @@ class _Salvage:
             lost += self._audit(part)
         under_way = set() if self._is_listed else journalled_parts(self._root)
         if not (self._is_listed or under_way):
-            lost += traces_of_the_erased(self._root, every, self._part_of)
+            lost += erased_documents(self._root, every, self._part_of)
         self._commit(parts, lost)
         return [
             f"{name} {fault}"
@@ -262,7 +295,7 @@ class _Salvage:
             if name in self._sound or not self._is_superseded(file)
         ]
         homes = self._homes(files, names)
-        intact = set(parts_among(self._seals)) - set(names)
+        intact = set(parts_among(self._checksums)) - set(names)
         for file in sorted(files, key=lambda file: file.name not in self._sound):
             by_part = defaultdict(list)
             own = next(iter(parts_among([file.name])), None)
@@ -273,10 +306,10 @@ class _Salvage:
             for name in sorted(set(filter(None, by_part)) - intact):
                 self._claim(parts.setdefault(name, _Part(name)), by_part[name])
         for file in files:
-            for place, rows in file.places.items():
-                home = homes[place.sha256]
-                if place.sha256 and place.sha256 not in self._part_of and home not in intact:
-                    record = DocumentRecord(rows.source, place.sha256, split=rows.split)
+            for row_set, rows in file.row_sets.items():
+                home = homes[row_set.sha256]
+                if row_set.sha256 and row_set.sha256 not in self._part_of and home not in intact:
+                    record = DocumentRecord(rows.source, row_set.sha256, split=rows.split)
                     self._claim(parts.setdefault(home, _Part(home)), [record])
                     self._note_fault(shard_name("documents", home))
         for part in parts.values():
@@ -284,14 +317,14 @@ class _Salvage:
         return list(parts.values())
 
     def _homes(self, files: Sequence[_File], suspects: Sequence[str]) -> dict[str | None, str]:
-        """By SHA-256, the part for each content: the one whose shards have most of its rows."""
+        """Map each SHA-256 to the part whose shards have most of that document's rows."""
         votes: dict[str | None, Counter[str]] = defaultdict(Counter)
         for file in files:
             built = [name for name in parts_among([file.name]) if name != IMPORTED]
-            for place in file.places:
-                votes[place.sha256].update([IMPORTED] if place.origin == IMPORTED else built)
+            for row_set in file.row_sets:
+                votes[row_set.sha256].update([IMPORTED] if row_set.origin == IMPORTED else built)
         built = [name for name in suspects if name != IMPORTED]
-        spare = built[0] if built else next_part(parts_among(self._seals))
+        spare = built[0] if built else next_part(parts_among(self._checksums))
         return {
             sha256: max(each, key=each.__getitem__, default=spare) for sha256, each in votes.items()
         }
@@ -303,19 +336,19 @@ class _Salvage:
         )
 
     def _is_superseded(self, file: _File) -> bool:
-        """Whether its part's index is known to be the later word on what the part holds."""
-        is_in_its_folder = Path(file.name).parent.name in (file.folder, INDEX)
+        """Whether its part's digest file is known to be the later word on what the part holds."""
+        is_in_its_folder = Path(file.name).parent.name in (file.folder, INVENTORY)
         for part in parts_among([file.name]) if is_in_its_folder else ():
-            if (index := shard_name(INDEX, part)) in self._sound:
+            if (digest_file := shard_name(INVENTORY, part)) in self._sound:
+                is_older = 0 < file.written_ns < self._files[digest_file].written_ns
                 if file.written_ns and file.name not in self._sound:
                     # It is the newer of the two if the inventory was put back from a backup.
-                    return file.written_ns < self._files[index].written_ns
-                is_older = 0 < file.written_ns < self._files[index].written_ns
+                    return is_older
                 return is_older or shard_name("documents", part) in self._sound
         return False
 
     def _claim(self, part: _Part, records: Iterable[DocumentRecord]) -> None:
-        """Add those of contents and paths that have no record yet."""
+        """Give the part those records whose content and path have no record yet."""
         claimed = {}
         for record in records:
             is_taken = (part.name == IMPORTED, record.path) in self._paths
@@ -336,90 +369,92 @@ class _Salvage:
                 ownerless.remove(record.sha256)
 
     def _read_expected(self, part: _Part) -> None:
-        index = self._files.get(shard_name(INDEX, part.name))
-        # An index has a column that `documents/` lacks.
-        if not index or index.folder != "documents" or index.is_current_format:
+        file = self._files.get(shard_name(INVENTORY, part.name))
+        # A digest file has a column that `documents/` lacks.
+        if not file or file.folder != "documents" or file.is_current_format:
             return
-        if index.name in self._sound or shard_name("documents", part.name) not in self._sound:
+        if file.name in self._sound or shard_name("documents", part.name) not in self._sound:
             with suppress(DamagedError):
-                records, digests = read_index(self._root, part.name)
+                records, digests = read_digest_file(self._root, part.name)
                 part.expected = digests
-                part.indexed = {record.sha256 for record in records}
+                part.digested = {record.sha256 for record in records}
 
     def _choose_rows(self, part: _Part) -> None:
-        """For each Place take the rows that are as written, or else any that are left."""
-        offers, is_indexed = defaultdict(list), shard_name(INDEX, part.name) in self._sound
+        """For each RowSet take the rows that are as written, or else any that are left."""
+        offers, has_digests = defaultdict(list), shard_name(INVENTORY, part.name) in self._sound
         for file in self._files.values():
-            is_superseded = is_indexed and self._is_superseded(file)
-            for place in file.places:
-                is_wanted = place in part.expected or not is_superseded
-                if is_wanted and self._part_of.get(place.sha256) == part.name:
-                    offers[place].append(file)
-        found: dict[str | None, dict[Place, _Rows]] = defaultdict(dict)
-        for place, files in offers.items():
-            expected, home = part.expected.get(place), shard_name(place.folder, part.name)
-            ranks = [(f.places[place].digest == expected, f.name == home, f.name) for f in files]
-            part.chosen[place] = self._files[max(ranks)[-1]]
-            found[place.sha256][place] = part.chosen[place].places[place]
+            is_superseded = has_digests and self._is_superseded(file)
+            for row_set in file.row_sets:
+                is_wanted = row_set in part.expected or not is_superseded
+                if is_wanted and self._part_of.get(row_set.sha256) == part.name:
+                    offers[row_set].append(file)
+        found: dict[str | None, dict[RowSet, _Rows]] = defaultdict(dict)
+        for row_set, files in offers.items():
+            expected, home = part.expected.get(row_set), shard_name(row_set.folder, part.name)
+            ranks = [
+                (f.row_sets[row_set].digest == expected, f.name == home, f.name) for f in files
+            ]
+            part.chosen[row_set] = self._files[max(ranks)[-1]]
+            found[row_set.sha256][row_set] = part.chosen[row_set].row_sets[row_set]
         part.records = [_completed(each, found[each.sha256], part.name) for each in part.records]
 
     def _audit(self, part: _Part) -> Iterator[Loss]:
         """Find what is lost, and bring `expected` up to date for the rest."""
-        earlier = {Place(*loss[1:]) for loss in self._inventory.lost}
+        earlier = {RowSet(*loss[1:]) for loss in self._inventory.lost}
         for sha256, record in owners_of(part.records).items():
             for edition in editions_of(record, part.name):
-                places = [Place(sha256, *edition, folder) for folder in CONTENT_FOLDERS]
-                found = {p: part.chosen[p].places[p] for p in places if p in part.chosen}
+                row_sets = [RowSet(sha256, *edition, folder) for folder in CONTENT_FOLDERS]
+                found = {p: part.chosen[p].row_sets[p] for p in row_sets if p in part.chosen}
                 references = References()
                 for rows in found.values():
                     references.update(rows.references)
                 short = references.short_folders(record.n_tables)
-                for place in places:
-                    if self._is_lost(part, place, place.folder in short, place in earlier):
-                        part.expected.setdefault(place, _UNKNOWN)
-                        yield Loss(record.path, *place)
-                    elif place in found:
-                        part.expected[place] = found[place].digest
+                for row_set in row_sets:
+                    if self._is_lost(part, row_set, row_set.folder in short, row_set in earlier):
+                        part.expected.setdefault(row_set, _UNKNOWN)
+                        yield Loss(record.path, *row_set)
+                    elif row_set in found:
+                        part.expected[row_set] = found[row_set].digest
                     else:
-                        part.expected.pop(place, None)
-                self._expect_pdf(part, Place(sha256, *edition, PDF))
+                        part.expected.pop(row_set, None)
+                self._expect_pdf(part, RowSet(sha256, *edition, PDF))
 
-    def _expect_pdf(self, part: _Part, place: Place) -> None:
-        has_one = place.origin == "rendered" and place.variant.startswith((ORIGINAL, "fonts"))
-        if has_one and place not in part.expected:
-            if (pdf := self._root / pdf_name(place.sha256, place.variant)).exists():
-                part.expected[place] = file_sha256(pdf)
-            elif place.sha256 not in part.indexed:
-                part.expected[place] = _UNKNOWN
+    def _expect_pdf(self, part: _Part, row_set: RowSet) -> None:
+        has_one = row_set.origin == "rendered" and row_set.variant.startswith((ORIGINAL, "fonts"))
+        if has_one and row_set not in part.expected:
+            if (pdf := self._root / pdf_name(row_set.sha256, row_set.variant)).exists():
+                part.expected[row_set] = file_sha256(pdf)
+            elif row_set.sha256 not in part.digested:
+                part.expected[row_set] = _UNKNOWN
 
-    def _is_lost(self, part: _Part, place: Place, is_short: bool, was_lost: bool) -> bool:
-        home, file = shard_name(place.folder, part.name), part.chosen.get(place)
-        if digest := part.expected.get(place):
-            return not file or file.places[place].digest != digest
+    def _is_lost(self, part: _Part, row_set: RowSet, is_short: bool, was_lost: bool) -> bool:
+        home, file = shard_name(row_set.folder, part.name), part.chosen.get(row_set)
+        if digest := part.expected.get(row_set):
+            return not file or file.row_sets[row_set].digest != digest
         if home in self._sound and (not file or file.name == home):
             # The shard and the inventory may both be from a backup that predates this edition.
-            return was_lost or (is_short and place[:3] not in self._listed_editions)
-        if place in part.expected:
-            return is_short or (not file and place.folder == "pages")
-        if place.sha256 in part.indexed or place.folder not in folders_of(part.name):
+            return was_lost or (is_short and row_set[:3] not in self._listed_editions)
+        if row_set in part.expected:
+            return is_short or (not file and row_set.folder == "pages")
+        if row_set.sha256 in part.digested or row_set.folder not in folders_of(part.name):
             return False
         shard = self._files.get(home)
-        if shard and shard.is_whole and shard.folder == place.folder:
+        if shard and shard.is_whole and shard.folder == row_set.folder:
             # If it is listed, it is not the file that was written, and nothing says how it differs.
-            # But a document that a sound index lacks was added later, by an older hwpgt.
-            is_later = shard_name(INDEX, part.name) in self._sound
+            # But a document that a sound digest file lacks was added by an older hwpgt.
+            is_later = shard_name(INVENTORY, part.name) in self._sound
             return is_short or (home in self._inventory.files and bool(file) and not is_later)
         # Nothing refers to a page that has no table.
-        return is_short or (not file and place.folder == "pages")
+        return is_short or (not file and row_set.folder == "pages")
 
     def _commit(self, parts: Sequence[_Part], lost: Sequence[Loss]) -> None:
         staged: list[str] = []
-        taken: dict[str, set[Place]] = defaultdict(set)
+        taken: dict[str, set[RowSet]] = defaultdict(set)
         for part in parts:
-            for place, file in part.chosen.items():
+            for row_set, file in part.chosen.items():
                 # Altered rows stay only until their document is built again.
-                if file.places[place].digest == part.expected.get(place):
-                    taken[file.name].add(place)
+                if file.row_sets[row_set].digest == part.expected.get(row_set):
+                    taken[file.name].add(row_set)
             staged += stage_records(self._root, part.name, part.records, part.expected)
             for folder in set(folders_of(part.name)) - {"documents"}:
                 if not self._can_stay(part, folder):
@@ -428,7 +463,7 @@ class _Salvage:
                     if staged[-1] not in self._sound:
                         self._note_fault(staged[-1])
         homes = {
-            shard_name(f, part.name) for part in parts for f in (INDEX, *folders_of(part.name))
+            shard_name(f, part.name) for part in parts for f in (INVENTORY, *folders_of(part.name))
         }
         others: dict[str, Path | None] = {}
         for name, file in self._files.items():
@@ -440,12 +475,12 @@ class _Salvage:
                 self._faults.setdefault(name, STRAY)
             if not file.is_whole:
                 self._faults[name] = UNREADABLE
-            is_carried = file.is_whole and taken[name] == set(file.places) and not file.records
-            if not is_carried and (file.places or name in self._faults):
+            is_carried = file.is_whole and taken[name] == set(file.row_sets) and not file.records
+            if not is_carried and (file.row_sets or name in self._faults):
                 self._dataset.set_aside(name)
         # A reader goes on refusing a damaged shard until its replacement is there.
         going = {*others, *(self._faults.keys() & staged)}
-        kept = {name: each for name, each in self._seals.items() if name not in going}
+        kept = {name: each for name, each in self._checksums.items() if name not in going}
         kept |= {n: each for n, each in self._inventory.files.items() if n in staged}
         install(self._root, staged, lost, others, kept=kept)
 
@@ -453,29 +488,31 @@ class _Salvage:
         file = self._files.get(shard_name(folder, part.name))
         if not (file and file.folder == folder and file.is_whole and file.is_current_format):
             return False
-        chosen = {place: each.name for place, each in part.chosen.items() if place.folder == folder}
+        chosen = {
+            row_set: each.name for row_set, each in part.chosen.items() if row_set.folder == folder
+        }
         owners = owners_of(part.records)
-        return chosen == dict.fromkeys(file.places, file.name) and all(
-            rows.source == owners[place.sha256].path
-            and rows.split in (None, owners[place.sha256].split)
-            for place, rows in file.places.items()
+        return chosen == dict.fromkeys(file.row_sets, file.name) and all(
+            rows.source == owners[row_set.sha256].path
+            and rows.split in (None, owners[row_set.sha256].split)
+            for row_set, rows in file.row_sets.items()
         )
 
     def _rows(self, part: _Part, folder: str) -> Iterator[Row]:
         for name in sorted({file.name for p, file in part.chosen.items() if p.folder == folder}):
             for row in _readable_rows(self._root / name):
-                if part.chosen.get(Place.of(row, folder)) is self._files[name]:
+                if part.chosen.get(RowSet.of(row, folder)) is self._files[name]:
                     yield row
 
 
-def _completed(record: DocumentRecord, found: Mapping[Place, _Rows], part: str) -> DocumentRecord:
-    """Add what its rows show and it lacks. An edition with no key is built again when it can be."""
+def _completed(record: DocumentRecord, found: Mapping[RowSet, _Rows], part: str) -> DocumentRecord:
+    """Add to a record what its rows show. An edition with no key is built again when it can be."""
     if record.status != "ok":
         return record
     split = record.split or next((rows.split for rows in found.values() if rows.split), None)
     if part == IMPORTED:
         return replace(record, split=split, n_tables=1)
-    unknown = {place[1:3] for place in found} - {edition[:2] for edition in record.editions}
+    unknown = {row_set[1:3] for row_set in found} - {edition[:2] for edition in record.editions}
     editions = tuple(sorted([*record.editions, *(Edition(*each, "") for each in unknown)]))
     has_print = any(origin == "printed" for origin, _ in unknown)
     # Rows from a print stay while it is out of reach, but only if the record says that it had one.
@@ -494,21 +531,26 @@ def _stage_rows(
     return name
 
 
+# Going on without the lost rows
+
+
 def accept_losses(dataset: Dataset) -> None:
     """Make what survives the whole of the dataset. A document that turns up is built again."""
     root, lost = dataset.root, losses(dataset)
     staged: list[str] = []
     editions = {loss[1:4] for loss in lost if loss.folder != PDF}
-    pdfs = {Place(*loss[1:]) for loss in lost if loss.folder == PDF}
+    pdfs = {RowSet(*loss[1:]) for loss in lost if loss.folder == PDF}
     for part in parts_among(part_files(root)):
-        records, digests = read_index(root, part)
-        if not any(place[:3] in editions or place in pdfs for place in digests):
+        records, digests = read_digest_file(root, part)
+        if not any(row_set[:3] in editions or row_set in pdfs for row_set in digests):
             continue
         digests = {p: digest for p, digest in digests.items() if p.folder == PDF and p not in pdfs}
         for folder in set(folders_of(part)) - {"documents"}:
-            staged.append(_stage_rows(root, part, folder, _untied(root, part, folder), records))
+            staged.append(
+                _stage_rows(root, part, folder, _without_dangling(root, part, folder), records)
+            )
             digests |= digests_of(read_shard(incoming(root, staged[-1])), folder)
-        left = {place[:3] for place in digests}
+        left = {row_set[:3] for row_set in digests}
         records = [_after_loss(record, part, editions, left) for record in records]
         staged += stage_records(root, part, records, digests)
     traces = [
@@ -522,8 +564,8 @@ def accept_losses(dataset: Dataset) -> None:
     install(root, staged, (), dict.fromkeys(traces))
 
 
-def _untied(root: Path, part: str, folder: str) -> Iterator[Row]:
-    """Its rows, with no reference to a lost one. A page's lost tables are regions to ignore."""
+def _without_dangling(root: Path, part: str, folder: str) -> Iterator[Row]:
+    """A shard's rows, less references to lost ones. A page's lost tables become ignore boxes."""
     other, column = ("tables", "table_id") if folder == "pages" else ("pages", "page_id")
     path = root / shard_name(other, part)
     ids = {row[column] for row in read_shard(path, [column])} if path.exists() else set()

@@ -1,8 +1,13 @@
-"""Which of a dataset's documents a model's weights have learnt from."""
+"""Keeping look-alike documents on one side of every split.
+
+Each document's text has a MinHash fingerprint, and near-copies agree in half of its hashes or more.
+`assign_splits` gives a family of near-copies one split. `trained_documents` finds the documents
+that a model has learnt from, and their near-copies, so that no score counts them.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +15,8 @@ from numpy.typing import NDArray
 from hwpgt.dataset.store import Dataset
 from hwpgt.provenance import TrainingRecord
 
-# MERGED dataset.splits
-# Train, validation and test splits that keep look-alike documents together.
-
-
 MIXED = "mixed"
-"""The split of a document that resembles two splits. It is kept out of training."""
+"""A document that resembles two splits gets this one, which is kept out of training."""
 SPLITS = ("train", "validation", "test", MIXED)
 
 # A stored fingerprint must stay comparable, so changing these is a change of format.
@@ -28,15 +29,20 @@ _SPLIT_BY_TENTH = ("train",) * 8 + ("validation", "test")
 
 
 class Likeness(NamedTuple):
+    """What a document is compared with others by."""
+
     sha256: str
     fingerprint: Sequence[int]
-    """Empty for a document with almost no text."""
+    """It is empty for a document with almost no text."""
     ties: tuple[str, ...] = ()
     """Documents that share one of these are twins: a path without its suffix, or a print."""
 
 
+# Fingerprints
+
+
 def fingerprint(text: str) -> list[int]:
-    """MinHash of the text. Digits are alike, so that next month's edition is a near-copy."""
+    """The MinHash of the text. All numbers count alike, so next month's report is a near-copy."""
     folded = re.sub(r"\d+", "0", "".join(text.split()))
     codes = np.frombuffer(folded.encode("utf-32-le"), np.uint32).astype(np.uint64)
     count = len(codes) - _SHINGLE + 1
@@ -62,28 +68,49 @@ def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
 
 
 class _NearCopies:
-    """Finds exactly the fingerprints that `resemble` one, without comparing it with them all."""
+    """Finds the `known` fingerprints that `resemble` an `asked` one, without trying every pair."""
 
-    def __init__(self, fingerprints: NDArray[np.uint32]) -> None:
-        self._fingerprints = fingerprints
-        self._order = np.empty(fingerprints.T.shape, np.int32)
-        self._first, self._end = np.empty((2, *fingerprints.shape), np.int32)
-        for place, values in enumerate(fingerprints.T):
+    def __init__(self, asked: NDArray[np.uint32], known: NDArray[np.uint32]) -> None:
+        self._asked, self._known = asked, known
+        self._order = np.empty(known.T.shape, np.int32)
+        self._first, self._end = np.empty((2, *asked.shape), np.int32)
+        for place, values in enumerate(known.T):
             self._order[place] = order = np.argsort(values)
-            self._first[:, place] = np.searchsorted(values[order], values, "left")
-            self._end[:, place] = np.searchsorted(values[order], values, "right")
+            self._first[:, place] = np.searchsorted(values[order], asked[:, place], "left")
+            self._end[:, place] = np.searchsorted(values[order], asked[:, place], "right")
 
     def of(self, index: int) -> list[int]:
+        is_candidate = np.zeros(len(self._known), bool)
+        for candidates in self._candidates(index):
+            is_candidate[candidates] = True
+        candidates = np.flatnonzero(is_candidate)
+        agreeing = (self._known[candidates] == self._asked[index]).sum(axis=1)
+        found: list[int] = candidates[agreeing >= _MIN_AGREEING].tolist()
+        return found
+
+    def any_of(self, index: int) -> bool:
+        others = (self._known[other] for each in self._candidates(index) for other in each)
+        return any(resemble(self._asked[index], other) for other in others)
+
+    def _candidates(self, index: int) -> Iterator[NDArray[Any]]:
         first, end = self._first[index], self._end[index]
         # A near-copy cannot differ in all of these places, so the rarest will do.
         places = np.argsort(end - first)[: _HASHES - _MIN_AGREEING + 1]
-        is_candidate = np.zeros(len(self._fingerprints), bool)
-        for place in places:
-            is_candidate[self._order[place, first[place] : end[place]]] = True
-        candidates = np.flatnonzero(is_candidate)
-        agreeing = (self._fingerprints[candidates] == self._fingerprints[index]).sum(axis=1)
-        found: list[int] = candidates[agreeing >= _MIN_AGREEING].tolist()
-        return found
+        for place in places[end[places] > first[places]]:
+            yield self._order[place, first[place] : end[place]]
+
+
+def resembling(asked: Mapping[str, Sequence[int]], known: Iterable[Sequence[int]]) -> Iterator[str]:
+    """The keys whose fingerprints `resemble` a known one, found without comparing every pair."""
+    asked = {key: each for key, each in asked.items() if each}
+    known = [each for each in known if each]
+    if not (asked and known):
+        return
+    near_copies = _NearCopies(np.array([*asked.values()], np.uint32), np.array(known, np.uint32))
+    yield from (key for index, key in enumerate(asked) if near_copies.any_of(index))
+
+
+# Splits
 
 
 def assign_splits(settled: Sequence[tuple[Likeness, str]], new: Sequence[Likeness]) -> list[str]:
@@ -98,7 +125,7 @@ def assign_splits(settled: Sequence[tuple[Likeness, str]], new: Sequence[Likenes
             fingerprints[index] = likeness.fingerprint
         for tie in (likeness.sha256, *likeness.ties):
             tied.setdefault(tie, []).append(index)
-    near_copies = _NearCopies(fingerprints)
+    near_copies = _NearCopies(fingerprints, fingerprints)
 
     def relatives(index: int) -> set[int]:
         likeness = everyone[index]
@@ -125,8 +152,7 @@ def assign_splits(settled: Sequence[tuple[Likeness, str]], new: Sequence[Likenes
     return [splits[index] for index in range(len(settled), len(everyone))]
 
 
-# MERGED dataset.trained
-# Which of a dataset's documents a model's weights have learnt from.
+# Documents that a model has learnt from
 
 
 def record_documents(datasets: Iterable[Dataset], sha256s: Collection[str]) -> TrainingRecord:
@@ -157,27 +183,3 @@ def trained_documents(dataset: Dataset, record: TrainingRecord) -> frozenset[str
             others[sha256] = fingerprint
     trained.update(resembling(others, known))
     return frozenset(trained)
-
-
-def resembling(asked: Mapping[str, Sequence[int]], known: Iterable[Sequence[int]]) -> Iterator[str]:
-    """The keys whose fingerprints `resemble` a known one, found without comparing every pair."""
-    asked = {key: each for key, each in asked.items() if each}
-    known = [each for each in known if each]
-    if not (asked and known):
-        return
-    theirs, ours = np.array(known, np.uint32), np.array([*asked.values()], np.uint32)
-    order = np.argsort(theirs, axis=0)
-    firsts, ends = np.empty((2, *ours.shape), np.int32)
-    for place, values in enumerate(np.take_along_axis(theirs, order, axis=0).T):
-        firsts[:, place] = np.searchsorted(values, ours[:, place], "left")
-        ends[:, place] = np.searchsorted(values, ours[:, place], "right")
-    for key, own, first, end in zip(asked, ours, firsts, ends, strict=True):
-        # A near-copy agrees in half of the places, so in one of any half and one more.
-        rarest = np.argsort(end - first)[: len(own) // 2 + 1]
-        candidates = (
-            index
-            for place in rarest[end[rarest] > first[rarest]]
-            for index in order[first[place] : end[place], place]
-        )
-        if any(resemble(own, theirs[index]) for index in candidates):
-            yield key

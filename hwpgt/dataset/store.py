@@ -1,4 +1,4 @@
-"""A dataset folder: opening it, making it, and finding its parts."""
+"""A dataset folder: opening it, making it, locking it, and migrating an older format."""
 
 from __future__ import annotations
 
@@ -13,31 +13,37 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from hwpgt.dataset.checks import MISSING, UNREADABLE, check_whole, damage_error
 from hwpgt.dataset.documents import ORIGINAL as ORIGINAL
-from hwpgt.dataset.inventory import INDEX, PART_NAME, file_sha256
-from hwpgt.dataset.migration import add_entity_columns
-from hwpgt.dataset.schema import FOLDERS, FORMAT_VERSION
+from hwpgt.dataset.inventory import INVENTORY, PART_NAME, file_sha256
+from hwpgt.dataset.schema import FOLDERS, FORMAT_VERSION, TABLES
 from hwpgt.dataset.schema import MANIFEST as MANIFEST
 from hwpgt.dataset.shards import (
+    ROWS_PER_GROUP,
     Row,
     atomic_file,
     make_folder,
+    parquet_file,
+    parquet_writer,
     read_rows,
     read_shard,
+    reading,
     shard_paths,
     write_shard,
     write_text,
 )
 from hwpgt.errors import DamagedError, HwpgtError, check_choice
 
-SET_ASIDE = "damaged"
-_SPARE_MANIFEST = f"{INDEX}/{MANIFEST}"
+_SET_ASIDE = "damaged"
+_SPARE_MANIFEST = f"{INVENTORY}/{MANIFEST}"
 
 
 def stable_id(*parts: object) -> str:
+    """A short hash of the parts as text, which is the same in every process."""
     return stable_id_of(parts)
 
 
@@ -59,9 +65,11 @@ def _read_manifest(path: Path) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Dataset:
+    """A folder of labelled table images. Get one with `Dataset.open`, and read it with `rows`."""
+
     root: Path
     absent: frozenset[str] = frozenset()
-    """The folders that this copy was made without. They read as having no rows."""
+    """This copy was made without these folders. They read as having no rows."""
 
     @classmethod
     def open(cls, root: str | Path, needs: Collection[str] = tuple(FOLDERS)) -> Dataset:
@@ -77,7 +85,7 @@ class Dataset:
 
     @classmethod
     def open_or_create(cls, root: str | Path) -> Dataset:
-        """For changing, so a damaged dataset opens too, and gets back its manifest."""
+        """Open it for changing, so a damaged dataset opens too and regains its manifest."""
         dataset = cls(Path(root))
         dataset.check_usable()
         make_folder(dataset.root)
@@ -137,7 +145,7 @@ class Dataset:
     def manifest_fault(self) -> str | None:
         """What is wrong with the manifest, if the folder's other files show it to be a dataset."""
         # In this order, since another process may be making the dataset, manifest first.
-        stems = (path.stem for f in (*FOLDERS, INDEX) for path in shard_paths(self.root / f))
+        stems = (path.stem for f in (*FOLDERS, INVENTORY) for path in shard_paths(self.root / f))
         if not any(stem == "empty" or PART_NAME.fullmatch(stem) for stem in stems):
             return None
         try:
@@ -168,7 +176,7 @@ class Dataset:
     def set_aside(self, name: str) -> None:
         """Keep a copy of a damaged file, if it is there, before it is replaced."""
         if (path := self.root / name).is_file():
-            copy = self.root / SET_ASIDE / name.lstrip(".")
+            copy = self.root / _SET_ASIDE / name.lstrip(".")
             with atomic_file(copy.with_stem(f"{copy.stem}.{file_sha256(path)[:8]}")) as scratch:
                 shutil.copyfile(path, scratch)
 
@@ -189,7 +197,7 @@ class Dataset:
         """Wait for any other process that is changing the truth. Migrates an older format."""
         with self.held():
             if self.manifest()["format_version"] < FORMAT_VERSION:
-                add_entity_columns(self.root)
+                _add_entity_columns(self.root)
                 self.update_manifest({"format_version": FORMAT_VERSION})
             yield
 
@@ -197,8 +205,41 @@ class Dataset:
         return self.root / folder / f"{name}.parquet"
 
     def rows(self, folder: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
-        """A column that an older format lacks is null. Raises DamagedError if rows are missing."""
+        """The rows of `documents`, `tables`, `rejects` or `pages`, as dictionaries.
+
+        A column that an older format lacks is null. Raises DamagedError if rows are missing.
+        """
         check_choice("folder", folder, FOLDERS)
         self.check_whole()
         nulls = dict.fromkeys(n for n in FOLDERS[folder].names if columns is None or n in columns)
         return (nulls | row for row in read_rows(self.root / folder, columns))
+
+
+def _add_entity_columns(root: Path) -> None:
+    """Migrate format 1 to format 2, whose `tables/` has three more columns for entity labels.
+
+    They are null until the documents are built again. It is safe to interrupt and to repeat.
+    """
+    # A killed build may have left rows that its journal has yet to move in.
+    staged = root.glob(".staging/*/tables.parquet")
+    # Readers take a folder's columns from its first shard, so that one changes last.
+    for path in (*staged, *reversed(shard_paths(root / "tables"))):
+        # A damaged shard is left for the repair, which saves what it can of it.
+        with suppress(DamagedError), reading(path):
+            columns = pq.read_schema(path).names
+            if "html" in columns and columns != TABLES.names:
+                _widen(path)
+
+
+def _widen(path: Path) -> None:
+    with (
+        atomic_file(path) as scratch,
+        parquet_file(path) as old,
+        parquet_writer(scratch, TABLES) as new,
+    ):
+        for batch in old.iter_batches(ROWS_PER_GROUP):
+            columns = [
+                batch[f.name] if f.name in batch.schema.names else pa.nulls(len(batch), f.type)
+                for f in TABLES
+            ]
+            new.write_table(pa.Table.from_arrays(columns, schema=TABLES))

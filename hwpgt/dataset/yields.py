@@ -19,7 +19,7 @@ class Yield:
     variant: str
     tables: int = 0
     verified: int = 0
-    """Tables of which every fragment is a row."""
+    """This counts the tables of which every fragment is a row."""
     rows: int = 0
     rejected: dict[str, int] = field(default_factory=Counter)
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from hwpgt.entities import LINK_KINDS, NAMING_KINDS, NO_CELL, Entity, Extraction, Link, LinkKind
 from hwpgt.errors import HwpgtError
+from hwpgt.extras import require
 from hwpgt.formats.samples import Samples, short_split, write_file
 from hwpgt.korean.folding import fold
 from hwpgt.table import Box, Word
@@ -73,6 +74,7 @@ def export(samples: Samples, folder: Path, tokenizer: str | None = None) -> None
 
 
 def _load_tokenizer(name: str) -> Callable[[str], list[int]]:
+    require("transformers", "--tokenizer")
     from transformers import AutoTokenizer
 
     try:

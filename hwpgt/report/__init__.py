@@ -1,1 +1,1 @@
-"""The HTML reports."""
+"""Results for people to read: the HTML reports, and text for the terminal."""

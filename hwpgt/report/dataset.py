@@ -1,4 +1,7 @@
-"""The page on which people check a dataset's labels: DATASET/report.html."""
+"""The page on which people check a dataset's labels: DATASET/report.html.
+
+It counts what the dataset holds and what it left out, and shows a seeded sample of crops.
+"""
 
 import heapq
 from collections import Counter, defaultdict
@@ -17,16 +20,37 @@ from hwpgt.report.overlay import draw_overlay
 from hwpgt.report.page import image_uri, render_page
 from hwpgt.table import Cell
 
-# MERGED report.dataset_counts
-# What a dataset holds and what it left out, in numbers.
-
-
 MAX_EXAMPLES = 3
 MAX_FAILED_LISTED = 200
 _SIZE_LIMITS = (1, 5, 10, 20, 50)
+N_PAIRS = 20
+N_SINGLES = 16
+N_VARIANTS = 8
+# One table in three or so is a frame or a banner. A few show what those look like.
+MAX_LAYOUT_SHARE = 0.2
+CROP_SIDE_PX = 1100
+MAX_LABEL_CELLS = 600
 
 
-class ReasonCount(NamedTuple):
+def dataset_report(dataset: Dataset, seed: int = 0) -> str:
+    """The page's HTML. Another `seed` gives another sample of crops."""
+    sample = sample_crops(dataset, seed)
+    return render_page(
+        "dataset.html",
+        name=dataset.root.resolve().name,
+        counts=_count_dataset(dataset),
+        file_name=lambda path: PurePath(path or "").name,
+        **{
+            name: [[_figure(crop) for crop in group] for group in groups]
+            for name, groups in sample._asdict().items()
+        },
+    )
+
+
+# The counts
+
+
+class _ReasonCount(NamedTuple):
     origin: str
     variant: str
     reason: str
@@ -35,22 +59,22 @@ class ReasonCount(NamedTuple):
 
 
 @dataclass(frozen=True)
-class DatasetCounts:
+class _DatasetCounts:
     documents: int
     n_failed: int
     failed: list[Row]
     yields: list[Yield]
-    """Originals first."""
-    reasons: list[ReasonCount]
+    """The originals come before the variants."""
+    reasons: list[_ReasonCount]
     mixes: dict[str, list[tuple[str, int]]]
-    """For each property, how many crops have each value. Only `Variant` counts variants."""
+    """This counts the crops with each value of each property. Only `Variant` counts variants."""
 
     @property
     def crops(self) -> int:
         return sum(one.rows for one in self.yields)
 
 
-def count_dataset(dataset: Dataset) -> DatasetCounts:
+def _count_dataset(dataset: Dataset) -> _DatasetCounts:
     documents = list(dataset.rows("documents", ["path", "status", "reason"]))
     failed = sorted((row for row in documents if row["status"] != "ok"), key=lambda r: r["path"])
     yields = sorted(
@@ -59,7 +83,7 @@ def count_dataset(dataset: Dataset) -> DatasetCounts:
     examples = _examples(dataset)
     originals = {one.origin: one.rejected for one in yields if one.variant == ORIGINAL}
     reasons = [
-        ReasonCount(
+        _ReasonCount(
             one.origin,
             one.variant,
             reason,
@@ -71,7 +95,7 @@ def count_dataset(dataset: Dataset) -> DatasetCounts:
         # A variant fails wherever its original does, which need not be said again.
         if one.variant == ORIGINAL or tables != originals.get(one.origin, {}).get(reason)
     ]
-    return DatasetCounts(
+    return _DatasetCounts(
         len(documents), len(failed), failed[:MAX_FAILED_LISTED], yields, reasons, _mixes(dataset)
     )
 
@@ -114,38 +138,32 @@ def _binned(sizes: Counter[int]) -> list[tuple[str, int]]:
     return bins
 
 
-# MERGED report.dataset_sample
-# A seeded draw of crops to look at, the same table's other views beside each.
-
-
-N_PAIRS = 20
-N_SINGLES = 16
-N_VARIANTS = 8
-# One table in three or so is a frame or a banner. A few show what those look like.
-MAX_LAYOUT_SHARE = 0.2
+# The sample of crops
 
 
 class Crop(NamedTuple):
+    """Where a row of `tables/` is, so that only the sampled images are read."""
+
     table_id: str
     shard: Path
     position: int
     is_layout: bool
 
 
-class Draw(NamedTuple):
+class Sample(NamedTuple):
     pairs: list[tuple[Crop, ...]]
-    """Rendered, then printed."""
+    """Each is one table's rendered crop and then its printed one."""
     singles: list[tuple[Crop, ...]]
     variants: list[tuple[Crop, ...]]
 
 
-def draw_crops(dataset: Dataset, seed: int) -> Draw:
+def sample_crops(dataset: Dataset, seed: int) -> Sample:
     groups: dict[str, list[tuple[Crop, ...]]] = {"pairs": [], "singles": [], "variants": []}
     sizes = {"pairs": N_PAIRS, "singles": N_SINGLES, "variants": N_VARIANTS}
     for shard in shard_paths(dataset.root / "tables"):
         for name, crops in _groups_in(shard):
             groups[name].append(crops)
-    return Draw(**{name: _drawn(groups[name], size, seed) for name, size in sizes.items()})
+    return Sample(**{name: _sampled(groups[name], size, seed) for name, size in sizes.items()})
 
 
 def load_crop(crop: Crop) -> Row:
@@ -164,7 +182,7 @@ def _groups_in(shard: Path) -> Iterator[tuple[str, tuple[Crop, ...]]]:
     place = ["sha256", "table_index", "fragment"]
     rows = read_shard(shard, [*place, "table_id", "origin", "variant", "kind"])
     for position, row in enumerate(rows):
-        crop = Crop(row["table_id"], shard, position, row["kind"] == "layout")
+        crop = Crop(row["table_id"], shard, position, row["kind"] == LAYOUT)
         if row["variant"] != ORIGINAL:
             yield "variants", (crop,)
         elif row["origin"] == "imported":
@@ -178,7 +196,7 @@ def _groups_in(shard: Path) -> Iterator[tuple[str, tuple[Crop, ...]]]:
             yield "singles", tuple(found.values())
 
 
-def _drawn(groups: list[tuple[Crop, ...]], size: int, seed: int) -> list[tuple[Crop, ...]]:
+def _sampled(groups: list[tuple[Crop, ...]], size: int, seed: int) -> list[tuple[Crop, ...]]:
     def first(count: int, is_layout: bool) -> list[tuple[Crop, ...]]:
         alike = (group for group in groups if group[0].is_layout == is_layout)
         return heapq.nsmallest(count, alike, lambda group: stable_id(seed, group[0].table_id))
@@ -188,38 +206,15 @@ def _drawn(groups: list[tuple[Crop, ...]], size: int, seed: int) -> list[tuple[C
     return tables[: size - n_layouts] + layouts[:n_layouts]
 
 
-# MERGED report.dataset_report
-# The page on which people check a dataset's labels: DATASET/report.html.
-
-
-CROP_SIDE_PX = 1100
-MAX_LABEL_CELLS = 600
-
-
-class Figure(NamedTuple):
+class _Figure(NamedTuple):
     row: Row
-    """Without its image, cells and words."""
+    """The row is without its image, cells and words."""
     uri: str
     label_rows: list[list[Cell]]
-    """Empty for a label too large to show."""
+    """It is empty for a label too large to show."""
 
 
-def dataset_report(dataset: Dataset, seed: int = 0) -> str:
-    """Another `seed` draws other crops."""
-    draw = draw_crops(dataset, seed)
-    return render_page(
-        "dataset.html",
-        name=dataset.root.resolve().name,
-        counts=count_dataset(dataset),
-        file_name=lambda path: PurePath(path or "").name,
-        **{
-            name: [[_figure(crop) for crop in group] for group in groups]
-            for name, groups in draw._asdict().items()
-        },
-    )
-
-
-def _figure(crop: Crop) -> Figure:
+def _figure(crop: Crop) -> _Figure:
     row = load_crop(crop)
     label_rows: list[list[Cell]] = []
     if len(row["cells"]) <= MAX_LABEL_CELLS:
@@ -227,4 +222,4 @@ def _figure(crop: Crop) -> Figure:
         for cell in map(Cell.from_dict, row["cells"]):
             label_rows[cell.row].append(cell)
     facts = {name: value for name, value in row.items() if name not in ("image", "cells", "words")}
-    return Figure(facts, image_uri(draw_overlay(row), CROP_SIDE_PX), label_rows)
+    return _Figure(facts, image_uri(draw_overlay(row), CROP_SIDE_PX), label_rows)

@@ -15,7 +15,7 @@ CELL_INSET_PX = 3
 
 
 def draw_overlay(row: Mapping[str, Any]) -> Image.Image:
-    """From a row of `tables/`: cells in blue, words in red, headers and flagged cells tinted."""
+    """Draw a row of `tables/`: cells in blue, words in red, headers and flagged cells tinted."""
     image = Image.open(io.BytesIO(row["image"]["bytes"])).convert("RGB")
     draw = ImageDraw.Draw(image, "RGBA")
     for cell in row["cells"]:

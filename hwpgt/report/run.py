@@ -1,4 +1,9 @@
-"""A run's report.html."""
+"""A run's report.html, which the templates draw from its summary and from three things made here.
+
+- A list with a short line for each table, and the full picture for the worst.
+- The worst extractions from each source of words, with their links.
+- The trend: the run beside the others like it, all measured on the same tables.
+"""
 
 import heapq
 import io
@@ -26,18 +31,46 @@ from hwpgt.metrics.scores import rate
 from hwpgt.report.page import image_uri, render_page
 from hwpgt.table import Table, is_flagged
 
-# MERGED report.run_tables
-# The report's list of tables: a short line for each, and the full picture for the worst.
-
-
 Json = dict[str, Any]
 
 WORST_OF_A_SLICE = 3
 IMAGE_SIDE_PX = 1200
-MOST_CELLS = 4000
-MOST_CELL_CHARACTERS = 2000
-MOST_RAW_CHARACTERS = 4000
-MOST_ERROR_CHARACTERS = 500
+MAX_CELLS = 4000
+MAX_CELL_CHARACTERS = 2000
+MAX_RAW_CHARACTERS = 4000
+MAX_ERROR_CHARACTERS = 500
+MAX_TEXT_CHARACTERS = 80
+DETAILS_PER_DRAWING = 6
+"""A table's links weigh about as much as this many tables of cells, so fewer are shown."""
+MAX_RUNS = 20
+MIN_SHARED = 0.5
+"""A run is left out if it would leave less than this share of the tables to compare on."""
+
+
+def run_report(dataset: Dataset, run: Run, most_details: int) -> str:
+    verdict, source = run.verdict(), run.scope(dataset).source
+    return render_page(
+        "run.html",
+        dataset=dataset.root.resolve().name,
+        summary=run.summary(),
+        verdict=verdict,
+        trend=find_trend(dataset, run),
+        listing=_list_tables(source, run, verdict, most_details),
+        links=_list_links(source, run, most_details),
+    )
+
+
+def _images(source: TruthSource, ids: Collection[str]) -> dict[str, tuple[str, int, int]]:
+    """Map each of these tables to a small copy of its image, and the original width and height."""
+    images = {}
+    for row in source.rows("tables", ("table_id", "image")) if ids else ():
+        if row["table_id"] in ids:
+            with Image.open(io.BytesIO(row["image"]["bytes"])) as image:
+                images[row["table_id"]] = (image_uri(image, IMAGE_SIDE_PX), *image.size)
+    return images
+
+
+# The list of tables
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,17 +81,15 @@ class _Listed:
     line: Json
 
 
-def list_tables(source: TruthSource, run: Run, verdict: Verdict | None, most_details: int) -> Json:
-    """What run.js shows. Its size grows by one short line a table, past `most_details`."""
+def _list_tables(source: TruthSource, run: Run, verdict: Verdict | None, most_details: int) -> Json:
+    """The data for run_list.js. Past `most_details`, it grows by only a short line a table."""
     worse = {table.table_id: table for table in verdict.worse_tables} if verdict else {}
     listed = [_listed(table, table.table_id in worse) for table in run.scored()]
     listed.sort(key=lambda table: table.badness, reverse=True)
     chosen = _choose(listed, list(worse), most_details)
     details = {pair.table_id: _detail(pair) for pair in run.pairs(chosen)}
-    for row in source.rows("tables", ("table_id", "image")):
-        if detail := details.get(row["table_id"]):
-            with Image.open(io.BytesIO(row["image"]["bytes"])) as image:
-                detail |= {"image": image_uri(image, IMAGE_SIDE_PX), "size": image.size}
+    for table_id, (uri, *size) in _images(source, details).items():
+        details[table_id] |= {"image": uri, "size": size}
     for table_id in details.keys() & worse.keys():
         details[table_id]["broken"] = [(c.row, c.col) for c in worse[table_id].broken_cells]
     # Sources and slices repeat, so each table holds only their places in these lists.
@@ -98,7 +129,7 @@ def _line(table: Scored, is_worse: bool) -> Json:
         "wrongGrid": not scores.exact_structure,
         "errors": {name: count for name, count in scores.numeric_errors.items() if count},
         "status": table.status != "predicted" and table.status,
-        "error": (table.error or "")[:MOST_ERROR_CHARACTERS],
+        "error": (table.error or "")[:MAX_ERROR_CHARACTERS],
     }
     return {
         "id": table.table_id,
@@ -112,7 +143,7 @@ def _line(table: Scored, is_worse: bool) -> Json:
 
 
 def _choose(worst_first: Sequence[_Listed], worse: Sequence[str], most: int) -> Collection[str]:
-    """Mostly the worst of all; also those that got worse, and the worst of each slice."""
+    """The tables to show in full: the worst, those that got worse, and each slice's worst."""
     seen: Counter[tuple[str, str]] = Counter()
     of_slices = []
     for table in worst_first:
@@ -133,7 +164,7 @@ def _detail(pair: Pair) -> Json:
         "wrong": scores.wrong_cells,
         "spurious": scores.spurious_cells,
         "shifts": [(shift.line, shift.k) for shift in scores.shifted_rows],
-        "raw": (pair.raw or "")[:MOST_RAW_CHARACTERS],
+        "raw": (pair.raw or "")[:MAX_RAW_CHARACTERS],
     }
 
 
@@ -144,38 +175,26 @@ def _grid(table: Table) -> Json:
             cell.col,
             cell.row_span,
             cell.col_span,
-            cell.text[:MOST_CELL_CHARACTERS],
+            cell.text[:MAX_CELL_CHARACTERS],
             cell.superscripts,
             cell.flags if is_flagged(cell) else (),
             cell.box and [round(side) for side in cell.box],
         )
-        for cell in table.cells[:MOST_CELLS]
+        for cell in table.cells[:MAX_CELLS]
     ]
     hidden = len(table.cells) - len(cells)
     return {"rows": table.n_rows, "cols": table.n_cols, "cells": cells, "hidden": hidden}
 
 
-# MERGED report.run_links
-# The report's extractions: the worst tables of each source of words, to draw their links.
+# The extractions
 
 
-RUN_LINKS_IMAGE_SIDE_PX = 1200
-MOST_TEXT_CHARACTERS = 80
-DETAILS_PER_DRAWING = 6
-"""A table's links weigh about as much as this many tables of cells, so fewer are shown."""
-
-
-def list_links(source: TruthSource, run: Run, most_details: int) -> Json:
-    """What run_links.js shows."""
+def _list_links(source: TruthSource, run: Run, most_details: int) -> Json:
+    """The data for run_links.js."""
     most = -(-most_details // DETAILS_PER_DRAWING)
     tables = {words: _worst(run, words, most) for words in run.summary().extractions}
     wanted = {table["id"] for listed in tables.values() for table in listed}
-    images = {}
-    for row in source.rows("tables", ("table_id", "image")) if wanted else ():
-        if row["table_id"] in wanted:
-            with Image.open(io.BytesIO(row["image"]["bytes"])) as image:
-                images[row["table_id"]] = (image_uri(image, RUN_LINKS_IMAGE_SIDE_PX), *image.size)
-    return {"kinds": LINK_KINDS, "tables": tables, "images": images}
+    return {"kinds": LINK_KINDS, "tables": tables, "images": _images(source, wanted)}
 
 
 def _worst(run: Run, words: WordSource, most: int) -> list[Json]:
@@ -214,7 +233,7 @@ def _side(own: Extraction, other: Extraction, has_classes: bool) -> Json:
         "entities": [
             (
                 entity.label,
-                entity.text[:MOST_TEXT_CHARACTERS],
+                entity.text[:MAX_TEXT_CHARACTERS],
                 [round(side) for side in entity.box],
                 int(has_classes and index not in entities),
             )
@@ -232,13 +251,7 @@ def _side(own: Extraction, other: Extraction, has_classes: bool) -> Json:
     }
 
 
-# MERGED report.run_trend
-# A run beside the others like it, all measured on the same tables.
-
-
-MOST_RUNS = 20
-LEAST_SHARED = 0.5
-"""A run is left out if it would leave less than this share of the tables to compare on."""
+# The trend
 
 
 class _Counts(NamedTuple):
@@ -251,7 +264,7 @@ class _Counts(NamedTuple):
 
 
 _Tables = dict[tuple[str, str], _Counts]
-"""By table id and truth digest."""
+"""The key is a table's id and the digest of its truth."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -270,20 +283,20 @@ class TrendPoint:
 @dataclass(frozen=True, slots=True)
 class Trend:
     points: tuple[TrendPoint, ...]
-    """Oldest first."""
+    """The oldest run comes first."""
     tables: int
     left_out: int
 
 
 def find_trend(dataset: Dataset, run: Run) -> Trend:
-    """On the tables that the runs share, so that a growing dataset does not look like a change."""
+    """Runs are compared on the tables they share, so that new documents do not move the trend."""
     summary = run.summary()
     others = [other for other in all_runs(dataset) if other != run]
     shown = {run: _tables(run)}
     shared = set(shown[run])
-    least = max(LEAST_SHARED * len(shared), 1)
+    least = max(MIN_SHARED * len(shared), 1)
     for other in _comparable(others, summary):
-        if len(shown) == MOST_RUNS:
+        if len(shown) == MAX_RUNS:
             break
         try:
             tables = _tables(other)
@@ -304,7 +317,7 @@ def _is_copy(run: Run) -> bool:
 
 
 def _comparable(runs: list[Run], summary: Summary) -> list[Run]:
-    """Newest first. A stored baseline is a copy, and stands in only if its original is gone."""
+    """The runs like this one, newest first. A stored baseline counts if its original is gone."""
     by_time: dict[str, Run] = {}
     for run in runs:
         if (
@@ -342,21 +355,4 @@ def _point(run: Run, tables: list[_Counts]) -> TrendPoint:
         row_shifts=round(sums.row_shifts),
         cell_match=rate(sums.cells_matched, sums.cells),
         teds=rate(sums.teds, len(tables)),
-    )
-
-
-# MERGED report.run_report
-# A run's report.html.
-
-
-def run_report(dataset: Dataset, run: Run, most_details: int) -> str:
-    verdict, source = run.verdict(), run.scope(dataset).source
-    return render_page(
-        "run.html",
-        dataset=dataset.root.resolve().name,
-        summary=run.summary(),
-        verdict=verdict,
-        trend=find_trend(dataset, run),
-        listing=list_tables(source, run, verdict, most_details),
-        links=list_links(source, run, most_details),
     )

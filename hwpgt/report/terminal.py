@@ -1,4 +1,4 @@
-"""The gate's verdict for a terminal and for a pull request."""
+"""Text for a terminal: a run's scores, a build's summary, and the gate's verdict."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from math import floor
 from pathlib import PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from hwpgt.dataset.checks import listed
 from hwpgt.dataset.store import ORIGINAL
@@ -16,17 +16,11 @@ from hwpgt.metrics.entities import ENTITY_LABELS, EntityScores
 from hwpgt.metrics.gate import BrokenCell, Verdict, WorseTable
 from hwpgt.metrics.rules import rule_label
 from hwpgt.metrics.scores import LABELS, Totals
-from hwpgt.stages.build import BuildSummary, RepairSummary
-
-# MERGED text.summary_text
-# Scores as text for a terminal, numeric cell match first.
-
 
 if TYPE_CHECKING:
     from hwpgt.dataset.runs.extractions import ExtractionSummary
     from hwpgt.dataset.runs.info import WordSource
     from hwpgt.dataset.runs.summary import Summary
-    from hwpgt.stages.compare import Comparison
 
 _MISSES = {
     "missed": "No table was found for {:,}.",
@@ -46,10 +40,15 @@ _OTHER_WORDS = {
 }
 _OF_OTHER_WORDS = ("entity_f1", "link_f1", "record_match")
 SLICE_VALUES_SHOWN = 10
+TABLES_SHOWN = 10
+CELLS_SHOWN = 5
+CELL_CHARACTERS = 40
+_HEADER = ("Metric", "Baseline", "Candidate", "Difference", "95% interval")
+_WORSE = "Tables that got worse (rows and columns count from 0)"
 
 
 def figure(name: str, value: float | None) -> str:
-    """A metric's value. Only a perfect score is shown as one."""
+    """Format a metric's value. Only a perfect score is shown as one."""
     if value is None:
         return "n/a"
     if isinstance(value, int):
@@ -59,12 +58,12 @@ def figure(name: str, value: float | None) -> str:
 
 
 def printable(text: str) -> str:
-    """On one line, and without characters that a terminal would obey."""
+    """The text on one line, without characters that a terminal would obey."""
     return "".join(char if char.isprintable() else " " for char in text.replace("\n", "⏎"))
 
 
 def columns(rows: Sequence[Sequence[str]], n_figures: int) -> str:
-    """A label, then figures set to the right, then notes."""
+    """Align rows that each have a label, `n_figures` figures set to the right, and notes."""
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
 
     def padded(index: int, text: str) -> str:
@@ -78,6 +77,20 @@ def _width(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
 
 
+# Scores
+
+
+class Comparison(Protocol):
+    """This is what `hwpgt.compare` returns."""
+
+    @property
+    def tables(self) -> Sequence[Any]: ...
+    @property
+    def totals(self) -> Totals: ...
+    @property
+    def signature(self) -> str: ...
+
+
 def summary_text(summary: Summary) -> str:
     rows = _metric_rows(summary.totals)
     if found := summary.detection:
@@ -87,7 +100,7 @@ def summary_text(summary: Summary) -> str:
         ]
     if read := summary.own_extraction:
         rows += _entity_rows(read.scores)
-    notes = list(_notes(summary))
+    notes = list(_run_notes(summary))
     for words, extraction in summary.extractions.items():
         if extraction != read:
             scores = extraction.scores
@@ -165,7 +178,7 @@ def _metric_rows(totals: Totals) -> list[tuple[str, str, str]]:
     ]
 
 
-def _notes(summary: Summary) -> Iterator[str]:
+def _run_notes(summary: Summary) -> Iterator[str]:
     info = summary.info
     yield (
         f"Run {summary.run}, {info.track} track. Tables: {summary.totals.tables:,}; "
@@ -205,8 +218,44 @@ def slices_text(summary: Summary) -> str:
     return columns(rows, 1 + len(names))
 
 
-# MERGED text.build_text
-# A build's summary, for people.
+# Builds and repairs
+
+
+class _Checked(Protocol):
+    """A command that changes a dataset reports the damage that it found."""
+
+    @property
+    def dataset(self) -> str: ...
+    @property
+    def damage(self) -> Sequence[str]: ...
+    @property
+    def lost_pdfs(self) -> Sequence[str]: ...
+
+
+class BuildSummary(_Checked, Protocol):
+    """This is what `hwpgt.build` returns."""
+
+    @property
+    def documents(self) -> int: ...
+    @property
+    def built(self) -> int: ...
+    @property
+    def unchanged(self) -> int: ...
+    @property
+    def pruned(self) -> int: ...
+    @property
+    def failed(self) -> Sequence[tuple[str, str]]: ...
+    @property
+    def yields(self) -> Sequence[Yield]: ...
+
+
+class RepairSummary(_Checked, Protocol):
+    """This is what `hwpgt.repair` returns."""
+
+    @property
+    def rebuilt(self) -> int: ...
+    @property
+    def given_up(self) -> Sequence[str]: ...
 
 
 def documents_text(summary: BuildSummary) -> str:
@@ -259,15 +308,7 @@ def _yield_lines(counts: Yield) -> Iterator[str]:
         yield f"  {count:>6,}  {reason}{' (not counted above)' if reason in NOT_SOUGHT else ''}"
 
 
-# MERGED text.verdict_text
-# The gate's verdict for a terminal and for a pull request.
-
-
-TABLES_SHOWN = 10
-CELLS_SHOWN = 5
-CELL_CHARACTERS = 40
-_HEADER = ("Metric", "Baseline", "Candidate", "Difference", "95% interval")
-_WORSE = "Tables that got worse (rows and columns count from 0)"
+# The gate's verdict, which is also written as Markdown for a pull request
 
 
 def verdict_text(verdict: Verdict) -> str:
@@ -278,7 +319,7 @@ def verdict_text(verdict: Verdict) -> str:
         lines += ["", f"{_WORSE}:"]
     for table in verdict.worse_tables[:TABLES_SHOWN]:
         lines += [f"  {_title(table)}", *(f"    {line}" for line in _details(table))]
-    return "\n".join([*lines, "", *_verdict_text_notes(verdict)])
+    return "\n".join([*lines, "", *_verdict_notes(verdict)])
 
 
 def verdict_markdown(verdict: Verdict) -> str:
@@ -292,7 +333,7 @@ def verdict_markdown(verdict: Verdict) -> str:
         lines += ["", f"**{_WORSE}**", ""]
     for table in verdict.worse_tables[:TABLES_SHOWN]:
         lines += [f"- {_code(_title(table))}", *(f"  - {_code(d)}" for d in _details(table))]
-    return "\n".join([*lines, "", escape_markdown(" ".join(_verdict_text_notes(verdict)))])
+    return "\n".join([*lines, "", escape_markdown(" ".join(_verdict_notes(verdict)))])
 
 
 def _code(text: str) -> str:
@@ -350,7 +391,7 @@ def _cell_line(cell: BrokenCell) -> str:
     return f"row {cell.row}, column {cell.col}: {truth} became {predicted} ({cell.error})"
 
 
-def _verdict_text_notes(verdict: Verdict) -> Iterator[str]:
+def _verdict_notes(verdict: Verdict) -> Iterator[str]:
     notes = {
         "Tables compared": verdict.tables,
         "Worse tables that only --json lists": len(verdict.worse_tables) - TABLES_SHOWN,

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import hwpgt
-from hwpgt.dataset import migration
+from hwpgt.dataset import store
 from hwpgt.dataset.schema import FORMAT_VERSION
 from hwpgt.dataset.yields import count_yields
 
@@ -60,9 +60,9 @@ def test_reading_does_not_migrate_and_an_interrupted_migration_loses_nothing(tmp
     before = list(dataset.rows("tables"))
     assert list(dataset.rows("tables", ["entities"])) == [{"entities": None}]
 
-    widen = migration._widen
+    widen = store._widen
     with monkeypatch.context() as patch:
-        patch.setattr(migration, "_widen", lambda p: 1 / 0 if p.stem == "empty" else widen(p))
+        patch.setattr(store, "_widen", lambda p: 1 / 0 if p.stem == "empty" else widen(p))
         with pytest.raises(ZeroDivisionError), dataset.writing():
             pass
     assert (dataset.manifest()["format_version"], list(dataset.rows("tables"))) == (1, before)

@@ -6,7 +6,7 @@ from PIL import Image
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
-from hwpgt.report.dataset import N_PAIRS, draw_crops, load_crop
+from hwpgt.report.dataset import N_PAIRS, load_crop, sample_crops
 from hwpgt.report.overlay import draw_overlay
 from hwpgt.stages.report import write_report
 from hwpgt.table import Box, Cell
@@ -85,14 +85,14 @@ def test_imported_rows_need_no_boxes(tmp_path):
     assert ">12</td>" in write_report(dataset_of(tmp_path, tables=[row]).root).read_text("utf-8")
 
 
-def test_the_draw_is_bounded_seeded_and_pairs_a_table_with_itself(tmp_path):
+def test_the_sample_is_bounded_seeded_and_pairs_a_table_with_itself(tmp_path):
     rows = [crop(index, origin) for index in range(60) for origin in ("printed", "rendered")]
     dataset = dataset_of(tmp_path, tables=rows)
-    pairs = draw_crops(dataset, 0).pairs
+    pairs = sample_crops(dataset, 0).pairs
     assert len(pairs) == N_PAIRS
     assert all(a.table_id.replace("rendered", "printed") == b.table_id for a, b in pairs)
     assert all(load_crop(printed)["table_id"] == printed.table_id for _, printed in pairs)
-    assert pairs == draw_crops(dataset, 0).pairs != draw_crops(dataset, 1).pairs
+    assert pairs == sample_crops(dataset, 0).pairs != sample_crops(dataset, 1).pairs
 
 
 def test_the_overlay_outlines_words_and_leaves_their_ink_alone():

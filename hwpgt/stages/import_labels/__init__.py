@@ -27,7 +27,8 @@ from hwpgt.dataset.inventory import (
     shard_name,
     stage_records,
 )
-from hwpgt.dataset.parts import indexed, owners_of, still_lost
+from hwpgt.dataset.parts import owners_of, still_lost, stored_digests
+from hwpgt.dataset.repair import changing
 from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import Row, ShardWriter, read_rows, read_shard
@@ -38,7 +39,6 @@ from hwpgt.formats import ENTITY_FORMATS, IMPORT_FORMATS
 from hwpgt.formats.images import is_pdf, read_pages
 from hwpgt.paths import Paths, path_list
 from hwpgt.pdf.colors import PAPER
-from hwpgt.stages.changing import changing
 from hwpgt.stages.import_labels.find import SPLITS, Labelled, find_labelled
 from hwpgt.stages.import_labels.validate import Label, Validated, failed, read_label, validate
 from hwpgt.table import Box
@@ -87,7 +87,7 @@ def import_labels(
     """Add labelled images to a dataset, which is made if it does not exist.
 
     An image that the dataset already has gets its new label, and keeps its id and split.
-    `format` is spade or funsd for entities and links, in place of grids.
+    `format` is spade or funsd for entities and links, in row_set of grids.
     `images` is where the images are, if not with their labels. `splits` takes only those that
     the labels put in these splits.
     """
@@ -207,9 +207,11 @@ class _NewRows:
 
 
 def _rewrite(store: Dataset, found: Iterable[Labelled], validated: Validated) -> ImportSummary:
-    old, digests = indexed(store, IMPORTED)
+    old, digests = stored_digests(store, IMPORTED)
     labelled = {row["sha256"] for row in _old_rows(store, "tables", ["sha256"])}
-    labelled |= {place.sha256 for place in digests if place.folder == "tables" and digests[place]}
+    labelled |= {
+        row_set.sha256 for row_set in digests if row_set.folder == "tables" and digests[row_set]
+    }
     names = {folder: shard_name(folder, IMPORTED) for folder in ("tables", "rejects")}
     with ExitStack() as stack:
         shards = {
@@ -227,7 +229,9 @@ def _rewrite(store: Dataset, found: Iterable[Labelled], validated: Validated) ->
             for row in _old_rows(store, folder):
                 if row["sha256"] in unchanged:
                     shard.add(row | {"source": owners[row["sha256"]]})
-    digests = {place: digest for place, digest in digests.items() if place.sha256 in unchanged}
+    digests = {
+        row_set: digest for row_set, digest in digests.items() if row_set.sha256 in unchanged
+    }
     for folder, name in names.items():
         # The new rows come first.
         rows = read_shard(incoming(store.root, name))

@@ -11,6 +11,7 @@ from hwpgt.dataset.runs import inputs as batches
 from hwpgt.dataset.runs.baselines import stored_baseline
 from hwpgt.dataset.store import MANIFEST, Dataset
 from hwpgt.formats import EXPORTERS
+from hwpgt.render import pdf
 from hwpgt.stages.build import build
 from hwpgt.stages.export import export
 from hwpgt.stages.gate import gate
@@ -26,6 +27,27 @@ from tests.stages.scoring.conftest import Bench
 GRIDS = {"a": "x|y;1|2", "b": "x|y;3|4", "c": "x|y;5|6"}
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quick_reruns():
+    """The same pages are printed many times, and no power is cut, so nothing need be synced."""
+    html_to_pdf, printed = pdf.html_to_pdf, {}
+
+    def print_once(markup):
+        if (key := repr(markup)) not in printed:
+            printed[key] = html_to_pdf(markup)
+        return printed[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pdf, "html_to_pdf", print_once)
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
+
+
+def inodes(folder):
+    for entry in os.scandir(folder) if os.path.isdir(folder) else ():  # noqa: PTH112
+        yield from inodes(entry.path) if entry.is_dir() else [(entry.path, entry.inode())]
+
+
 @contextmanager
 def moments_of(dataset):
     """Gathers a copy of the dataset from just before each rename or deletion that changes it."""
@@ -33,7 +55,7 @@ def moments_of(dataset):
 
     def watched(change):
         def call(*arguments, **options):
-            files = frozenset((p, p.stat().st_ino) for p in dataset.rglob("*") if p.is_file())
+            files = frozenset(inodes(dataset))
             if files not in seen:
                 seen.add(files)
                 copies.append(shutil.copytree(dataset, dataset.with_name(f"at-{len(copies)}")))
@@ -64,11 +86,12 @@ def test_a_first_build(tmp_path):
     with moments_of(dataset) as moments:
         quick_build(sources, dataset)
     assert len(moments) > 15
+    expected = contents(dataset)
     for moment in moments:
         if (moment / MANIFEST).exists():
             check_readable(moment)
         assert quick_build(sources, moment).damage == []
-        assert contents(moment) == contents(dataset), moment
+        assert contents(moment) == expected, moment
 
 
 def test_a_build_that_replaces_prunes_and_keeps(tmp_path, monkeypatch):
@@ -82,10 +105,11 @@ def test_a_build_that_replaces_prunes_and_keeps(tmp_path, monkeypatch):
         quick_build(sources, dataset, prune=True)
     assert len(moments) > 15
     assert len(contents(dataset)["tables"]) == 2
+    expected = contents(dataset)
     for moment in moments:
         check_readable(moment)
         assert quick_build(sources, moment, prune=True).damage == []
-        assert contents(moment) == contents(dataset), moment
+        assert contents(moment) == expected, moment
 
 
 def test_an_import_that_relabels_and_replaces(tmp_path):
@@ -98,10 +122,11 @@ def test_an_import_that_relabels_and_replaces(tmp_path):
     with moments_of(dataset) as moments:
         import_labels(scans, dataset)
     assert len(moments) > 3
+    expected = contents(dataset)
     for moment in moments:
         check_readable(moment)
         assert import_labels(scans, moment).damage == []
-        assert contents(moment) == contents(dataset), moment
+        assert contents(moment) == expected, moment
 
 
 @pytest.mark.parametrize("form", EXPORTERS)

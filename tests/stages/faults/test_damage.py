@@ -10,8 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import hwpgt
-from hwpgt.dataset import index as ledger
-from hwpgt.dataset import splits
+from hwpgt.dataset import index, splits
 from hwpgt.dataset.schema import TABLES
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
@@ -22,6 +21,7 @@ from tests.papers import WORDS, contents, write_papers
 from tests.stages.building.conftest import InlineRunner, Workspace
 from tests.stages.exchange.test_import_labels import HTML, labelled
 from tests.stages.faults.test_any_moment import moments_of, quick_build
+from tests.stages.faults.test_any_moment import quick_reruns as quick_reruns
 from tests.stages.scoring.conftest import Bench
 
 FIRST, SECOND = "part-00000.parquet", "part-00001.parquet"
@@ -48,7 +48,7 @@ class Office:
             quick_build(papers[1], self.dataset)
             labelled(self.scans / "a.png", HTML.replace("1,200", "1,300"))
             import_labels(self.scans, self.dataset)
-            patch.setattr(ledger, "PART_BYTES", 1)
+            patch.setattr(index, "PART_BYTES", 1)
             quick_build(papers[2], self.dataset)
         self.contents = contents(self.dataset)
 
@@ -261,7 +261,7 @@ def test_a_misplaced_copy_of_a_sound_part_s_file_leaves_that_part_alone(office, 
     assert contents(root) == office.contents
 
 
-def test_misplaced_rows_are_kept_though_their_index_is_gone(office, tmp_path):
+def test_misplaced_rows_are_kept_though_their_digest_file_is_gone(office, tmp_path):
     root = office.copy(tmp_path)
     (root / BUILT[1]).replace(root / "documents" / SECOND)
     (root / "inventory" / FIRST).unlink()
