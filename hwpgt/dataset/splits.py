@@ -89,7 +89,7 @@ class _NearCopies:
         return found
 
     def any_of(self, index: int) -> bool:
-        others = (self._known[other] for each in self._candidates(index) for other in each)
+        others = (self._known[other].tolist() for each in self._candidates(index) for other in each)
         return any(resemble(self._asked[index], other) for other in others)
 
     def _candidates(self, index: int) -> Iterator[NDArray[Any]]:
