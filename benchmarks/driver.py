@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from benchmarks.commands import generate
-from hwpgt.dataset.index import Ledger
+from hwpgt.dataset.index import DocumentIndex
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.store import Dataset
 from hwpgt.execution.pool import NO_LIMITS, LocalRunner, Runner
@@ -59,7 +59,7 @@ def stage_times(files: list[Path], root: Path, runner: Runner) -> dict[str, floa
 
 
 def planned(files: list[Path], dataset: Dataset, runner: Runner) -> object:
-    planner = Planner(Ledger(dataset), Settings(), runner)
+    planner = Planner(DocumentIndex(dataset), Settings(), runner)
     return planner, planner.contents_of(find(files).documents)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from apted import APTED, Config
 from rapidfuzz.distance import Levenshtein
 
-from hwpgt.formats.grid import rows_to_table
+from hwpgt.formats.tiling import rows_to_table
 from hwpgt.korean.folding import fold
 from hwpgt.metrics.teds import table_tree, teds
 from hwpgt.table import Cell, Table, written_cells

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from hwpgt.stages.doctor import doctor as doctor
     from hwpgt.stages.export import export as export
     from hwpgt.stages.extract import extract as extract
-    from hwpgt.stages.extract_images import extract_images as extract_images
+    from hwpgt.stages.extract.images import extract_images as extract_images
     from hwpgt.stages.gate import gate as gate
     from hwpgt.stages.import_labels import import_labels as import_labels
     from hwpgt.stages.parse import parse as parse
@@ -46,7 +46,7 @@ _MODULES = {
     "doctor": "stages.doctor",
     "export": "stages.export",
     "extract": "stages.extract",
-    "extract_images": "stages.extract_images",
+    "extract_images": "stages.extract.images",
     "gate": "stages.gate",
     "repair": "stages.build",
     "import_labels": "stages.import_labels",

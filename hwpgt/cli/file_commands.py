@@ -242,7 +242,7 @@ def _print_records(
     as_json: bool,
 ) -> None:
     from hwpgt.extraction.records import CSV_COLUMNS, csv_lines, csv_row
-    from hwpgt.stages.extract_images import extract_images
+    from hwpgt.stages.extract.images import extract_images
 
     files = extract_images(images, page=page, as_is=as_is, extractor=weights, device=device)
     if not as_json:

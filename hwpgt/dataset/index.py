@@ -143,6 +143,3 @@ class DocumentIndex:
             self._open_part, self._open_bytes = next_part(self._parts), 0
             self._parts[self._open_part] = {}
         return self._open_part
-
-
-Ledger = DocumentIndex  # OLD-NAME

@@ -132,6 +132,3 @@ def row_of(line: Line) -> int:
 def mostly(flags: Iterable[bool]) -> bool:
     listed = list(flags)
     return 2 * sum(listed) > len(listed)
-
-
-__all__ = ["Look"]  # OLD-NAME

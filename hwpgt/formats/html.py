@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from lxml import etree
 
-from hwpgt.formats.grid import MAX_SLOTS, check_size, rows_to_table
+from hwpgt.formats.tiling import MAX_SLOTS, check_size, rows_to_table
 from hwpgt.korean.note_marks import text_runs
 from hwpgt.table import Cell, Table
 

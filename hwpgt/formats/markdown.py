@@ -6,8 +6,8 @@ from itertools import groupby
 
 from markdown_it import MarkdownIt
 
-from hwpgt.formats.grid import check_size, rows_to_table
 from hwpgt.formats.html import cell_html, escape_text, read_cell
+from hwpgt.formats.tiling import check_size, rows_to_table
 from hwpgt.table import Cell, Table
 
 _PIPE = re.compile(r"(?<!\\)\|")

@@ -5,9 +5,9 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from hwpgt.formats.grid import check_size, fill_gaps
 from hwpgt.formats.html import cell_html, read_cell
 from hwpgt.formats.samples import Samples, write_file
+from hwpgt.formats.tiling import check_size, fill_gaps
 from hwpgt.table import PADDING, Cell, Table
 
 _HEADER_TOKENS = ("ched", "rhed")

@@ -13,10 +13,10 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from hwpgt.errors import HwpgtError
-from hwpgt.formats.grid import encodable, read_box, read_cell_list
 from hwpgt.formats.html import read_html
 from hwpgt.formats.markdown import read_markdown
 from hwpgt.formats.otsl import CELL_TOKEN, read_otsl
+from hwpgt.formats.tiling import encodable, read_box, read_cell_list
 from hwpgt.table import Table
 
 MAX_CHARACTERS = 2_000_000

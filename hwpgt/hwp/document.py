@@ -225,6 +225,3 @@ def all_items(document: Document) -> Iterator[Item]:
 def all_tables(document: Document) -> list[NativeTable]:
     """A table's place in this list is its `table_index`."""
     return [item for item in all_items(document) if isinstance(item, NativeTable)]
-
-
-Run = TextRun  # OLD-NAME

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from PIL.Image import Image
 
-from hwpgt.execution.isolation import describe as describe  # OLD-NAME
 from hwpgt.execution.isolation import isolate
 from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.table import Box, Table

@@ -162,8 +162,3 @@ def _add_specks(page: Pixels, rng: Generator, per_megapixel: float, scale: float
     for y, x in rng.integers((height, width), size=(count, 2)):
         tall, wide = np.ceil(rng.uniform(0.3, 1.6, 2) * scale).astype(int)
         page[y : y + tall, x : x + wide] = 0
-
-
-WearKind = DegradationKind  # OLD-NAME
-Worn = DegradedPage  # OLD-NAME
-wear = degrade  # OLD-NAME

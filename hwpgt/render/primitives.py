@@ -237,6 +237,3 @@ def _joined(stretches: list[tuple[float, float]]) -> list[tuple[float, float]]:
         else:
             joined.append((start, end))
     return joined
-
-
-Sheet = LaidOutPage  # OLD-NAME

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.teds import apted_teds
-from hwpgt.formats.grid import rows_to_table
+from hwpgt.formats.tiling import rows_to_table
 from hwpgt.korean.values import equal, value_of
 from hwpgt.metrics.grits import overlap_ratios
 from hwpgt.metrics.matching import match_values

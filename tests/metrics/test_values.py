@@ -1,7 +1,7 @@
 import pytest
 
-from hwpgt.formats.grid import rows_to_table
 from hwpgt.formats.html import read_cell
+from hwpgt.formats.tiling import rows_to_table
 from hwpgt.korean.values import value_of
 from hwpgt.metrics.suite import score_table
 

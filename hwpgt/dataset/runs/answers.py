@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from hwpgt.dataset.runs.inputs import SourceImage
 from hwpgt.dataset.shards import Row, open_shard, parquet_file, read_shard, reading, shard_paths
-from hwpgt.formats.grid import encodable
+from hwpgt.formats.tiling import encodable
 from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.table import Box, Table
 

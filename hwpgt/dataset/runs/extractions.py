@@ -18,7 +18,7 @@ from hwpgt.dataset.schema import BOX, ENTITY, LINK, TABLES
 from hwpgt.dataset.shards import Row, shard_paths, write_text
 from hwpgt.entities import Extraction
 from hwpgt.errors import HwpgtError
-from hwpgt.formats.grid import encodable
+from hwpgt.formats.tiling import encodable
 from hwpgt.metrics.entities import ENTITY_COUNTS, ENTITY_LABELS, EntityScores
 from hwpgt.metrics.scores import Totals
 from hwpgt.table import Word

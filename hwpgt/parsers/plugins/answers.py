@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from hwpgt.execution.isolation import describe
-from hwpgt.formats.grid import encodable, read_box, read_cell_list
 from hwpgt.formats.records import (
     MAX_CHARACTERS,
     REASONING_START,
@@ -17,6 +16,7 @@ from hwpgt.formats.records import (
     read_tables,
     without_reasoning,
 )
+from hwpgt.formats.tiling import encodable, read_box, read_cell_list
 from hwpgt.parsers.base import Parsed
 from hwpgt.table import Table
 

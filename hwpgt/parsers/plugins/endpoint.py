@@ -25,7 +25,7 @@ from hwpgt import versions
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.isolation import describe
 from hwpgt.execution.processes import describe_timeout
-from hwpgt.formats.grid import encodable
+from hwpgt.formats.tiling import encodable
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.plugins import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 from hwpgt.parsers.plugins.answers import understand

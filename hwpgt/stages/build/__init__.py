@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hwpgt.dataset.checks import loss_lines
-from hwpgt.dataset.index import Ledger
+from hwpgt.dataset.index import DocumentIndex
 from hwpgt.dataset.inventory import PDF
 from hwpgt.dataset.parts import clear_staging, losses, staging_folder
-from hwpgt.dataset.repair import accept_losses
+from hwpgt.dataset.repair import accept_losses, changing
 from hwpgt.dataset.runs.info import names
 from hwpgt.dataset.shards import make_folder
 from hwpgt.dataset.store import Dataset
@@ -35,7 +35,6 @@ from hwpgt.stages.build.plan import (
     sources_to_mend,
 )
 from hwpgt.stages.build.settings import ORIGINS, Settings, code_versions
-from hwpgt.stages.changing import changing
 
 _FAILURES_NAMED = 10
 _REMEMBERED = ("dpi", "rasteriser", "seed", "empty_page_share")
@@ -96,7 +95,7 @@ def build(
             {"settings": asdict(settings), "versions": code_versions()}
             | ({"fonts": fonts} if fonts else {})
         )
-        index = Ledger(store)
+        index = DocumentIndex(store)
         if force:
             clear_staging(store)
         limits = Limits(time_limit_s, memory_limit_mb)
@@ -155,7 +154,7 @@ def repair(
     Dataset(Path(dataset)).check_exists()
     with changing(dataset) as (store, damage), ExitStack() as stack:
         runner = runner or stack.enter_context(LocalRunner(workers, DOCUMENT_LIMITS))
-        mended = _mend(store, Ledger(store), Settings(**_remembered(store)), runner)
+        mended = _mend(store, DocumentIndex(store), Settings(**_remembered(store)), runner)
         given_up = loss_lines(losses(store)) if accept_loss else []
         if given_up:
             accept_losses(store)
@@ -171,7 +170,7 @@ def _lost_pdfs(store: Dataset) -> list[str]:
     return sorted({loss.path for loss in losses(store) if loss.folder == PDF})
 
 
-def _mend(store: Dataset, index: Ledger, settings: Settings, runner: Runner) -> set[str]:
+def _mend(store: Dataset, index: DocumentIndex, settings: Settings, runner: Runner) -> set[str]:
     """Build again what was lost, whether or not it is among the sources. Returns its paths."""
     mended = set()
     for origins, sources in sources_to_mend(index).items():
@@ -183,7 +182,7 @@ def _mend(store: Dataset, index: Ledger, settings: Settings, runner: Runner) -> 
 
 def _label_all(
     store: Dataset,
-    index: Ledger,
+    index: DocumentIndex,
     planner: Planner,
     planned: list[PlannedDocument],
     runner: Runner,

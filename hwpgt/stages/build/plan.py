@@ -19,7 +19,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from hwpgt.dataset.documents import DocumentRecord, Edition
-from hwpgt.dataset.index import Ledger
+from hwpgt.dataset.index import DocumentIndex
 from hwpgt.dataset.shards import read_shard
 from hwpgt.dataset.splits import Likeness, assign_splits, resemble
 from hwpgt.dataset.store import stable_id
@@ -99,7 +99,7 @@ class PlannedDocument:
 class Planner:
     """Plans one build. `failures` gathers the sources that fail, now or in an earlier build."""
 
-    def __init__(self, index: Ledger, settings: Settings, runner: Runner) -> None:
+    def __init__(self, index: DocumentIndex, settings: Settings, runner: Runner) -> None:
         self.failures: list[Failure] = []
         self._index = index
         self._settings = settings
@@ -334,7 +334,7 @@ def _has_gone(path: str) -> bool:
 class Pruner:
     """Removes the documents and prints that were under the sources and have gone."""
 
-    def __init__(self, index: Ledger, found: Found) -> None:
+    def __init__(self, index: DocumentIndex, found: Found) -> None:
         self._index = index
         self._roots = [os.path.abspath(root) for root in found.roots]  # noqa: PTH100 - links stay as typed
         self._present = {source.path for source in found.documents}
@@ -373,7 +373,7 @@ class Pruner:
 # Mending
 
 
-def sources_to_mend(index: Ledger) -> dict[tuple[str, ...], list[Source]]:
+def sources_to_mend(index: DocumentIndex) -> dict[tuple[str, ...], list[Source]]:
     """Find the unchanged documents whose rows or records were lost, by the origins to build."""
     origins: dict[str, set[str]] = defaultdict(set)
     for sha256, origin, _ in index.lost_editions():

@@ -437,6 +437,3 @@ def _rounded(box: Box) -> Box:
 
 def _image(pixels: Pixels, name: str) -> Row:
     return {"bytes": encode_png(pixels), "path": f"{name}.png"}
-
-
-stage_editions = stage_variants  # OLD-NAME

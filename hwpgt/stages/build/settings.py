@@ -12,6 +12,7 @@ from hwpgt import versions
 from hwpgt.dataset.documents import Edition
 from hwpgt.dataset.store import ORIGINAL, stable_id
 from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.extras import require
 from hwpgt.hwp.sources import Source
 from hwpgt.render.fonts import font_digests
 
@@ -39,6 +40,8 @@ class Settings:
             raise HwpgtError(f"dpi must be from {MIN_DPI} to {MAX_DPI}, not {self.dpi}")
         if self.rasteriser not in ("pymupdf", "poppler"):
             raise HwpgtError(f"the rasteriser must be pymupdf or poppler, not {self.rasteriser}")
+        if self.rasteriser == "poppler":
+            require("pdf2image", "--rasteriser poppler")
         if not 0 <= self.empty_page_share <= 1:
             raise HwpgtError("the share of pages with no table must be from 0 to 1")
         for variant in self.variants:

@@ -7,8 +7,8 @@ from pathlib import Path, PureWindowsPath
 from hwpgt.dataset.runs.answers import Answer
 from hwpgt.dataset.runs.inputs import SourceImage
 from hwpgt.errors import HwpgtError
-from hwpgt.formats.grid import encodable
 from hwpgt.formats.records import Record, match_records, read_records
+from hwpgt.formats.tiling import encodable
 from hwpgt.parsers.base import Parsed
 
 

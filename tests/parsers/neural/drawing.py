@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from hwpgt.formats.grid import rows_to_table
+from hwpgt.formats.tiling import rows_to_table
 from hwpgt.table import Box, Cell, Table, Word
 
 FONTS = sorted(Path("/usr/share/fonts").rglob("NanumGothic.ttf"))

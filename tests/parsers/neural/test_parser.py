@@ -10,7 +10,7 @@ from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.neural import parser as parser_module
 from hwpgt.parsers.neural.parser import SHIPPED_WEIGHTS, Model, load_model
 from hwpgt.parsers.neural.recogniser import RecognitionNet
-from hwpgt.render.degradation import wear
+from hwpgt.render.degradation import degrade
 from hwpgt.table import Box
 from tests.parsers.neural.drawing import FONTS, contents, draw_table, needs_font
 
@@ -61,7 +61,7 @@ def test_resolution_does_not_matter(parser, scale):
 def test_it_reads_a_skewed_scan(parser):
     drawn = draw_table()
     turned = drawn.image.rotate(1.5, Image.Resampling.BICUBIC, True, fillcolor="white")
-    scan = Image.fromarray(wear(np.asarray(turned), "scan", 1, 200).pixels)
+    scan = Image.fromarray(degrade(np.asarray(turned), "scan", 1, 200).pixels)
     assert read(parser, scan) == contents(drawn.table)
 
 

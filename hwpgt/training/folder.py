@@ -1,3 +1,0 @@
-"""Moved to `loop.py`."""
-
-from hwpgt.training.loop import training_into as training_into  # OLD-NAME
