@@ -170,7 +170,7 @@ def variants(budget: Budget) -> dict[str, BrosSettings]:
 
 
 def sampled_tables(dataset: Path, size: int) -> list[Source]:
-    tables = [s for s in read_sources([Dataset.open(dataset)], ALL_SPLITS) if not s.is_layout]
+    tables = [s for s in read_sources([Dataset.open(dataset)], ALL_SPLITS) if not s.is_unscored]
     tables.sort(key=lambda table: table.table_id)
     return random.Random(0).sample(tables, min(size, len(tables)))
 

@@ -30,26 +30,26 @@ def corpus_tables(folder: str) -> Iterator[Table]:
         yield from (grid for grid in grids if min(grid.n_rows, grid.n_cols) >= 2)
 
 
-def scoring_s(table: Table, chance: random.Random) -> float:
+def scoring_s(table: Table, rng: random.Random) -> float:
     """Against a copy with errors. Cells have boxes, so that GriTS location is computed too."""
     cells = (replace(c, box=Box(c.col, c.row, c.cols.stop, c.rows.stop)) for c in table.cells)
     truth = replace(table, cells=tuple(cells))
-    prediction = misparsed(truth, chance)
+    prediction = misparsed(truth, rng)
     start = time.process_time()
     score_table(truth, prediction)
     return time.process_time() - start
 
 
 def main(folder: str) -> None:
-    chance = random.Random(0)
-    scoring_s(amounts(3, 3, chance), chance)  # Loads the compiled code.
-    large_s = scoring_s(amounts(LARGE_ROWS, LARGE_COLS, chance), chance)
+    rng = random.Random(0)
+    scoring_s(amounts(3, 3, rng), rng)  # Loads the compiled code.
+    large_s = scoring_s(amounts(LARGE_ROWS, LARGE_COLS, rng), rng)
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"{LARGE_ROWS * LARGE_COLS:,} cells: {large_s:.2f} CPU s, process peak {peak_mb:.0f} MB")
     times_ms, too_large = [], 0
     for table in corpus_tables(folder):
         try:
-            times_ms.append(1000 * scoring_s(table, chance))
+            times_ms.append(1000 * scoring_s(table, rng))
         except TooLargeError:
             too_large += 1
     print(

@@ -22,7 +22,7 @@ from hwpgt.dataset.store import ORIGINAL, Dataset
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.parsers.plugins.img2table_peer import Img2Table
 from hwpgt.stages.predict import predict
-from hwpgt.table import Parsed
+from hwpgt.table import UNSCORED_KINDS, Parsed
 
 PARSERS = ("hwpgt", "tatr", "img2table")
 PARTS: dict[str, tuple[Track, str]] = {
@@ -76,7 +76,8 @@ def sample_images(dataset: Path, size: int) -> list[bytes]:
     images = {
         row["table_id"]: row["image"]["bytes"]
         for row in Dataset.open(dataset).rows("tables")
-        if (row["origin"], row["variant"]) == ("printed", ORIGINAL) and row["kind"] != "layout"
+        if (row["origin"], row["variant"]) == ("printed", ORIGINAL)
+        and row["kind"] not in UNSCORED_KINDS
     }
     return [images[id_] for id_ in random.Random(0).sample(sorted(images), min(size, len(images)))]
 

@@ -29,13 +29,13 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 def make_run(source: Dataset, n_tables: int, folder: Path) -> Path:
     dataset = Dataset.open_or_create(folder / "dataset")
-    chance = random.Random(0)
+    rng = random.Random(0)
     answers = folder / "answers.jsonl"
     with open_shard(dataset.shard("tables", "all"), TABLES) as shard, answers.open("w") as lines:
         rows = (row for _ in count() for row in source.rows("tables"))
         for number, row in enumerate(islice(rows, n_tables)):
             shard.add(row | {"table_id": f"{number:020x}"})
-            html = to_html(misparsed(Table.from_dict(row), chance))
+            html = to_html(misparsed(Table.from_dict(row), rng))
             print(json.dumps({"id": f"{number:020x}", "html": html}), file=lines)
     predict(dataset.root, None, "run", predictions=answers)
     return dataset.root

@@ -60,29 +60,29 @@ def apted_teds(
     return max(0.0, 1 - float(distance) / size)
 
 
-def amounts(n_rows: int, n_cols: int, chance: random.Random) -> Table:
+def amounts(n_rows: int, n_cols: int, rng: random.Random) -> Table:
     return rows_to_table(
         [
-            [Cell(0, 0, text=f"{chance.randrange(10**7):,}") for _ in range(n_cols)]
+            [Cell(0, 0, text=f"{rng.randrange(10**7):,}") for _ in range(n_cols)]
             for _ in range(n_rows)
         ]
     )
 
 
-def misparsed(table: Table, chance: random.Random) -> Table:
+def misparsed(table: Table, rng: random.Random) -> Table:
     """With a fifth of the texts misread, and some cells lost so that their rows slide."""
     rows: list[list[Cell]] = [[] for _ in range(table.n_rows)]
     for cell in table.cells:
-        if chance.random() > 0.02 or cell is table.cells[0]:
+        if rng.random() > 0.02 or cell is table.cells[0]:
             misread = replace(cell, text=cell.text[1:] + "7", superscripts=())
-            rows[cell.row].append(misread if chance.random() < 0.2 else cell)
+            rows[cell.row].append(misread if rng.random() < 0.2 else cell)
     return rows_to_table(rows)
 
 
 def main() -> None:
-    chance = random.Random(0)
-    truth = amounts(ROWS, COLS, chance)
-    prediction = misparsed(truth, chance)
+    rng = random.Random(0)
+    truth = amounts(ROWS, COLS, rng)
+    prediction = misparsed(truth, rng)
     value = teds(table_tree(truth), table_tree(prediction))
     start = time.process_time()
     for _ in range(REPEATS):

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+GridView = Literal["canonical", "native"]
+"""A row has two grids: the one that its picture shows, and the one that its author typed."""
 Role = Literal["title", "unit", "note", "column_header", "row_header", "key", "value"]
 ASIDE_ROLES: tuple[Role, ...] = ("title", "unit", "note")
 """Cells with these roles stand beside the data, and a picture cannot say if they are rows."""

@@ -3,7 +3,7 @@
 import os
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import click
 from click.core import ParameterSource
@@ -27,6 +27,7 @@ from hwpgt.cli.options import (
 from hwpgt.errors import HwpgtError
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.parsers.base import ParserOptions
+from hwpgt.table import GridView
 
 REJECTED = 1
 """The exit status when the gate rejects a run."""
@@ -110,13 +111,20 @@ def predict_command(
 @dataset_argument
 @run_option
 @teds_option
+@click.option(
+    "--grid",
+    type=click.Choice(get_args(GridView)),
+    default="canonical",
+    show_default=True,
+    help="Score against the grid that the picture shows, or the one that its author typed.",
+)
 @json_option
-def score_command(dataset: Path, run: str, teds: TedsMode, as_json: bool) -> None:
+def score_command(dataset: Path, run: str, teds: TedsMode, grid: GridView, as_json: bool) -> None:
     """Score a run against the dataset's present truth."""
     from hwpgt.report.terminal import slices_text, summary_text
     from hwpgt.stages.score import score
 
-    summary = score(dataset, run, teds)
+    summary = score(dataset, run, teds, grid)
     if as_json:
         print_json(summary.to_dict())
     else:

@@ -237,6 +237,8 @@ def extend_digest(digest: str, row: Row) -> str:
     said = {
         name: row[name] for name in row if row[name] is not None and name not in _MUTABLE_COLUMNS
     }
+    if said.get("cells"):
+        said["cells"] = [{k: v for k, v in c.items() if v or k != "role"} for c in said["cells"]]
     text = json.dumps(said, sort_keys=True, default=lambda data: hashlib.sha256(data).hexdigest())
     return hashlib.sha256((digest + text).encode()).hexdigest()[:20]
 

@@ -8,27 +8,34 @@ import operator
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from hwpgt.dataset.checks import MISSING, UNREADABLE, check_whole, damage_error
 from hwpgt.dataset.documents import ORIGINAL as ORIGINAL
-from hwpgt.dataset.inventory import INVENTORY, PART_NAME, file_sha256
+from hwpgt.dataset.inventory import (
+    INVENTORY,
+    PART_NAME,
+    checksum,
+    file_sha256,
+    finish,
+    incoming_rows,
+    install,
+    read_inventory,
+)
 from hwpgt.dataset.schema import FOLDERS, FORMAT_VERSION, TABLES
 from hwpgt.dataset.schema import MANIFEST as MANIFEST
 from hwpgt.dataset.shards import (
-    ROWS_PER_GROUP,
     Row,
+    ShardWriter,
     atomic_file,
     make_folder,
-    parquet_file,
-    parquet_writer,
+    open_shard,
     read_rows,
     read_shard,
     reading,
@@ -197,7 +204,7 @@ class Dataset:
         """Wait for any other process that is changing the truth. Migrates an older format."""
         with self.held():
             if self.manifest()["format_version"] < FORMAT_VERSION:
-                _add_entity_columns(self.root)
+                _migrate(self.root)
                 self.update_manifest({"format_version": FORMAT_VERSION})
             yield
 
@@ -212,14 +219,26 @@ class Dataset:
         check_choice("folder", folder, FOLDERS)
         self.check_whole()
         nulls = dict.fromkeys(n for n in FOLDERS[folder].names if columns is None or n in columns)
-        return (nulls | row for row in read_rows(self.root / folder, columns))
+        return (_with_roles(nulls | row) for row in read_rows(self.root / folder, columns))
 
 
-def _add_entity_columns(root: Path) -> None:
-    """Migrate format 1 to format 2, whose `tables/` has three more columns for entity labels.
+def _with_roles(row: Row) -> Row:
+    """Cells have had a `role` since format 3."""
+    if (cells := row.get("cells")) and "role" not in cells[0]:
+        row["cells"] = [cell | {"role": None} for cell in cells]
+    return row
 
-    They are null until the documents are built again. It is safe to interrupt and to repeat.
+
+def _migrate(root: Path) -> None:
+    """Give `tables/` the present columns. It is safe to interrupt and to repeat.
+
+    Format 2 added the entity labels, and format 3 `native_cells` and each cell's `role`. All are
+    null until the documents are built again.
     """
+    inventory = None
+    with suppress(DamagedError):
+        inventory = read_inventory(root)
+    inventory = inventory and finish(root, inventory)
     # A killed build may have left rows that its journal has yet to move in.
     staged = root.glob(".staging/*/tables.parquet")
     # Readers take a folder's columns from its first shard, so that one changes last.
@@ -227,19 +246,17 @@ def _add_entity_columns(root: Path) -> None:
         # A damaged shard is left for the repair, which saves what it can of it.
         with suppress(DamagedError), reading(path):
             columns = pq.read_schema(path).names
-            if "html" in columns and columns != TABLES.names:
-                _widen(path)
+            if "html" not in columns or columns == TABLES.names:
+                continue
+            name = path.relative_to(root).as_posix()
+            if not inventory or name not in inventory.files:
+                _widen(path, open_shard(path, TABLES))
+            elif inventory.files[name] == checksum(path):
+                _widen(path, incoming_rows(root, name, TABLES))
+                install(root, [name], inventory.lost)
 
 
-def _widen(path: Path) -> None:
-    with (
-        atomic_file(path) as scratch,
-        parquet_file(path) as old,
-        parquet_writer(scratch, TABLES) as new,
-    ):
-        for batch in old.iter_batches(ROWS_PER_GROUP):
-            columns = [
-                batch[f.name] if f.name in batch.schema.names else pa.nulls(len(batch), f.type)
-                for f in TABLES
-            ]
-            new.write_table(pa.Table.from_arrays(columns, schema=TABLES))
+def _widen(path: Path, writer: AbstractContextManager[ShardWriter]) -> None:
+    with writer as shard:
+        for row in read_shard(path):
+            shard.add(row)

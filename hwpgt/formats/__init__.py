@@ -1,8 +1,10 @@
 """Tables in other people's formats, with one file that reads and writes each.
 
 To add an export format, write a module here with a function `export(samples, folder)`, as in
-`otsl.py`, and add its name to `EXPORTERS`. This file imports nothing, as `--help` reads it.
+`otsl.py`, and add its name to `EXPORTERS`. This file stays light, as `--help` reads it.
 """
+
+from hwpgt.table import UNSCORED_KINDS
 
 EXPORTERS = (
     "pubtabnet",
@@ -18,7 +20,6 @@ ENTITY_FORMATS = ("spade", "funsd")
 IMPORT_FORMATS = ("tables", *ENTITY_FORMATS)
 """The choices of `hwpgt import --format`."""
 
-LAYOUT = "layout"
 DEFAULT_KINDS = ("data", "form")
-KINDS = (*DEFAULT_KINDS, LAYOUT)
+KINDS = (*DEFAULT_KINDS, *UNSCORED_KINDS)
 """The kinds of table that can be exported."""

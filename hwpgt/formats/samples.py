@@ -10,9 +10,8 @@ from typing import Any, NamedTuple, Protocol
 
 from PIL import Image
 
-from hwpgt.formats import LAYOUT
 from hwpgt.formats.html import header_row_count
-from hwpgt.table import Box, Table, Word
+from hwpgt.table import UNSCORED_KINDS, Box, Table, Word
 
 JPEG_QUALITY = 95
 
@@ -130,7 +129,7 @@ class Samples:
             frames: list[Box] = []
             unlabelled = [Box(*box) for box in row["ignore"] or ()]
             for table in row["tables"]:
-                unasked = frames if table["kind"] == LAYOUT else unlabelled
+                unasked = frames if table["kind"] in UNSCORED_KINDS else unlabelled
                 (tables if table["kind"] in self.kinds else unasked).append(Box(*table["box"]))
             picture = Picture(row["page_id"], row["image"]["bytes"])
             yield Page(picture, row["split"], tables, frames, unlabelled, row)

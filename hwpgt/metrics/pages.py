@@ -19,13 +19,13 @@ class PageMatch:
 
 def match_page(
     truth: Sequence[Box],
-    is_layout: Sequence[bool],
+    is_unscored: Sequence[bool],
     predicted: Sequence[Box | None],
     ignore: Sequence[Box],
 ) -> PageMatch:
     """One to one, by IoU alone. A layout table gets a prediction only if no other wants it."""
     candidates = sorted(
-        (is_layout[true_index], -iou, true_index, index)
+        (is_unscored[true_index], -iou, true_index, index)
         for true_index, true_box in enumerate(truth)
         for index, box in enumerate(predicted)
         if box and (iou := true_box.iou(box)) >= MIN_TABLE_IOU

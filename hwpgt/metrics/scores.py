@@ -11,10 +11,9 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from hwpgt import versions
 from hwpgt.errors import check_choice
+from hwpgt.table import GridView
 
 TedsMode = Literal["default", "pubtabnet"]
-GridView = Literal["canonical", "native"]
-"""Scores are against the grid that the picture shows, or on request against the author's."""
 NumericError = Literal["moved", "sign", "digits", "unit", "missing"]
 NUMERIC_ERRORS: tuple[NumericError, ...] = get_args(NumericError)
 

@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import pyarrow.parquet as pq
 
-from hwpgt.dataset.runs.inputs import LAYOUT, undecided_reason
+from hwpgt.dataset.runs.inputs import undecided_reason
 from hwpgt.dataset.shards import Row, read_shard, shard_paths
 from hwpgt.dataset.store import ORIGINAL, Dataset, stable_id
 from hwpgt.dataset.yields import Yield, count_yields
 from hwpgt.report.overlay import draw_overlay
 from hwpgt.report.page import image_uri, render_page
-from hwpgt.table import Cell
+from hwpgt.table import UNSCORED_KINDS, Cell
 
 MAX_EXAMPLES = 3
 MAX_FAILED_LISTED = 200
@@ -115,7 +115,7 @@ def _mixes(dataset: Dataset) -> dict[str, list[tuple[str, int]]]:
     counts: dict[str, Counter[Any]] = {column: Counter() for column in columns}
     classes: Counter[str] = Counter()
     for row in dataset.rows("tables", [*columns, "entities", "undecided"]):
-        if row["variant"] == ORIGINAL and row["kind"] != LAYOUT:
+        if row["variant"] == ORIGINAL and row["kind"] not in UNSCORED_KINDS:
             classes[undecided_reason(row) or "labelled"] += 1
         for column in columns if row["variant"] == ORIGINAL else ["variant"]:
             counts[column]["unknown" if row[column] is None else row[column]] += 1
@@ -147,7 +147,7 @@ class Crop(NamedTuple):
     table_id: str
     shard: Path
     position: int
-    is_layout: bool
+    is_unscored: bool
 
 
 class Sample(NamedTuple):
@@ -182,7 +182,7 @@ def _groups_in(shard: Path) -> Iterator[tuple[str, tuple[Crop, ...]]]:
     place = ["sha256", "table_index", "fragment"]
     rows = read_shard(shard, [*place, "table_id", "origin", "variant", "kind"])
     for position, row in enumerate(rows):
-        crop = Crop(row["table_id"], shard, position, row["kind"] == LAYOUT)
+        crop = Crop(row["table_id"], shard, position, row["kind"] in UNSCORED_KINDS)
         if row["variant"] != ORIGINAL:
             yield "variants", (crop,)
         elif row["origin"] == "imported":
@@ -197,8 +197,8 @@ def _groups_in(shard: Path) -> Iterator[tuple[str, tuple[Crop, ...]]]:
 
 
 def _sampled(groups: list[tuple[Crop, ...]], size: int, seed: int) -> list[tuple[Crop, ...]]:
-    def first(count: int, is_layout: bool) -> list[tuple[Crop, ...]]:
-        alike = (group for group in groups if group[0].is_layout == is_layout)
+    def first(count: int, is_unscored: bool) -> list[tuple[Crop, ...]]:
+        alike = (group for group in groups if group[0].is_unscored == is_unscored)
         return heapq.nsmallest(count, alike, lambda group: stable_id(seed, group[0].table_id))
 
     tables, layouts = first(size, False), first(size, True)

@@ -18,7 +18,7 @@ from PIL import Image
 
 from hwpgt.dataset.runs.folder import REPORT, Run, all_runs
 from hwpgt.dataset.runs.info import WordSource
-from hwpgt.dataset.runs.inputs import LAYOUT, TruthSource
+from hwpgt.dataset.runs.inputs import TruthSource
 from hwpgt.dataset.runs.pairs import Pair, Scored
 from hwpgt.dataset.runs.summary import Summary, slice_values
 from hwpgt.dataset.shards import Row, read_shard
@@ -29,7 +29,7 @@ from hwpgt.metrics.entities import EntityScores, right_entities, right_links
 from hwpgt.metrics.gate import Verdict
 from hwpgt.metrics.scores import rate
 from hwpgt.report.page import image_uri, render_page
-from hwpgt.table import Table, is_flagged
+from hwpgt.table import UNSCORED_KINDS, Table, is_flagged
 
 Json = dict[str, Any]
 
@@ -109,7 +109,7 @@ def _list_tables(source: TruthSource, run: Run, verdict: Verdict | None, most_de
 def _listed(table: Scored, is_worse: bool) -> _Listed:
     scores = table.scores
     badness = (
-        not table.is_layout,
+        not table.is_unscored,
         scores.numeric_cells - scores.numeric_matched,
         scores.row_shifts,
         scores.cells - scores.cells_matched,
@@ -122,7 +122,7 @@ def _line(table: Scored, is_worse: bool) -> Json:
     scores = table.scores
     optional = {
         "fragment": table.fragment,
-        "layout": table.is_layout,
+        "layout": table.is_unscored,
         "worse": is_worse,
         "shifts": scores.row_shifts,
         "spurious": scores.spurious_numbers,
@@ -338,7 +338,7 @@ def _tables(run: Run) -> _Tables:
     return {
         (row["table_id"], row["truth_digest"]): _Counts(*(row[name] for name in _Counts._fields))
         for row in rows
-        if row["kind"] != LAYOUT and row["status"] not in ("unpredicted", "stale")
+        if row["kind"] not in UNSCORED_KINDS and row["status"] not in ("unpredicted", "stale")
     }
 
 

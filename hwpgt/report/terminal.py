@@ -172,6 +172,9 @@ def _metric_rows(totals: Totals) -> list[tuple[str, str, str]]:
         f"extra cells {totals.extra_cells:,}",
         "filled_cell_match": f"{totals.filled_matched:,} of {totals.filled_cells:,}",
     }
+    for name, mean in totals.document_means.items():
+        shown = "row_shifts" if name == "row_shift_rate" else name
+        notes[shown] += f"; by document {figure(name, mean)}"
     return [
         (label, figure(name, getattr(totals, name)), notes.get(name, ""))
         for name, label in LABELS.items()
@@ -182,8 +185,10 @@ def _run_notes(summary: Summary) -> Iterator[str]:
     info = summary.info
     yield (
         f"Run {summary.run}, {info.track} track. Tables: {summary.totals.tables:,}; "
-        f"layout tables left out: {summary.layout_tables:,}."
+        f"layout tables left out: {summary.layout_tables:,}; diagrams: {summary.diagram_tables:,}."
     )
+    if summary.grid == "native":
+        yield "The truth is the author's grid, which the picture may not show."
     if info.selection.filters():
         yield f"Only {info.selection}."
     if summary.trained_tables and info.include_trained:

@@ -27,7 +27,7 @@ from hwpgt.parsers.neural.grid import grid_lines
 from hwpgt.parsers.neural.preprocess import Boxes, Preprocessed, Primitives, preprocess
 from hwpgt.parsers.neural.recogniser import SPACE, class_of
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
-from hwpgt.table import Box, Cell, Table, Word
+from hwpgt.table import UNSCORED_KINDS, Box, Cell, Table, Word
 from hwpgt.training.loop import Progress
 from hwpgt.training.synthetic_lines import TrainingLine
 
@@ -140,12 +140,17 @@ def _chosen_ids(shard: Path, id_column: str, split: str) -> set[str]:
     variants = defaultdict(list)
     for row in read_shard(shard, [id_column, "split", "sha256", "origin", "variant", "kind"]):
         if row["split"] == split:
-            variant = row["sha256"], row["origin"], row["variant"], row.get("kind") == "layout"
+            variant = (
+                row["sha256"],
+                row["origin"],
+                row["variant"],
+                row.get("kind") in UNSCORED_KINDS,
+            )
             variants[variant].append(row[id_column])
     return {
         id_
-        for (*_, is_layout), ids in variants.items()
-        for id_ in sorted(ids)[: _MAX_LAYOUTS if is_layout else _MAX_PER_VARIANT[id_column]]
+        for (*_, is_unscored), ids in variants.items()
+        for id_ in sorted(ids)[: _MAX_LAYOUTS if is_unscored else _MAX_PER_VARIANT[id_column]]
     }
 
 
@@ -175,8 +180,8 @@ def row_image(row: Row) -> Image.Image:
 
 
 def _page_example(row: Row, preprocessed: Preprocessed) -> PageExample:
-    tables = [table["box"] for table in row["tables"] if table["kind"] != "layout"]
-    layouts = [table["box"] for table in row["tables"] if table["kind"] == "layout"]
+    tables = [table["box"] for table in row["tables"] if table["kind"] not in UNSCORED_KINDS]
+    layouts = [table["box"] for table in row["tables"] if table["kind"] in UNSCORED_KINDS]
     boxes = (
         _upright_boxes(preprocessed, boxes) for boxes in (tables, layouts, row["ignore"] or [])
     )

@@ -47,6 +47,7 @@ from hwpgt.parsers.neural.structure_net import (
     StructureNet,
     describe_nodes,
 )
+from hwpgt.table import UNSCORED_KINDS
 from hwpgt.training.augment import (
     augment_layout,
     decompose,
@@ -66,7 +67,7 @@ _NEW_LAYOUT_SHARE = 0.7
 _SYNTHETIC_PAGE_SHARE = 0.6
 # Fully ruled tables are soon learnt, and the cells of a layout table are often unknowable.
 _RULING_WEIGHTS = {"partial": 2.0, "unruled": 1.5}
-_KIND_WEIGHTS = {"layout": 0.1}
+_KIND_WEIGHTS = dict.fromkeys(UNSCORED_KINDS, 0.1)
 
 # Matching. A line may graze the words that it parts by this much.
 _SLACK_TH = 0.15

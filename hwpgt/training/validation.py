@@ -11,6 +11,7 @@ from hwpgt.dataset.splits import resembling, trained_documents
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
 from hwpgt.provenance import TrainingRecord
+from hwpgt.table import UNSCORED_KINDS
 
 VALIDATION = "validation"
 
@@ -24,7 +25,9 @@ def held_out_ids(datasets: Sequence[Dataset], trained_on: TrainingRecord) -> set
     return {
         row["table_id"]
         for row in rows
-        if row["split"] == VALIDATION and row["kind"] != "layout" and row["sha256"] not in seen
+        if row["split"] == VALIDATION
+        and row["kind"] not in UNSCORED_KINDS
+        and row["sha256"] not in seen
     }
 
 

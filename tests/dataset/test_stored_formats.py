@@ -9,7 +9,7 @@ import pytest
 
 import hwpgt
 from hwpgt.dataset import store
-from hwpgt.dataset.schema import FORMAT_VERSION
+from hwpgt.dataset.schema import FOLDERS, FORMAT_VERSION
 from hwpgt.dataset.yields import count_yields
 
 STORED = Path(__file__).parent / "stored"
@@ -62,7 +62,7 @@ def test_reading_does_not_migrate_and_an_interrupted_migration_loses_nothing(tmp
 
     widen = store._widen
     with monkeypatch.context() as patch:
-        patch.setattr(store, "_widen", lambda p: 1 / 0 if p.stem == "empty" else widen(p))
+        patch.setattr(store, "_widen", lambda p, to: 1 / 0 if p.stem == "empty" else widen(p, to))
         with pytest.raises(ZeroDivisionError), dataset.writing():
             pass
     assert (dataset.manifest()["format_version"], list(dataset.rows("tables"))) == (1, before)
@@ -71,3 +71,21 @@ def test_reading_does_not_migrate_and_an_interrupted_migration_loses_nothing(tmp
     with dataset.writing():
         assert pq.read_table(root / "tables").to_pylist() == before
         assert pq.read_table(staged).to_pylist() == before
+
+
+def test_a_format_2_dataset_with_an_inventory_migrates_without_damage(tmp_path, monkeypatch):
+    root = shutil.copytree(STORED / "format_2", tmp_path / "data")
+    old_schema = pq.read_schema(root / "tables/empty.parquet")
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "FORMAT_VERSION", 2)
+        patch.setitem(FOLDERS, "tables", old_schema)
+        hwpgt.repair(root)
+    before = list(hwpgt.Dataset.open(root).rows("tables"))
+    assert "native_cells" not in pq.read_schema(root / "tables/part-00000.parquet").names
+    assert hwpgt.repair(root).damage == []
+    assert pq.read_table(root / "tables").to_pylist() == before
+    # An altered shard is checked row by row, against digests from before the migration.
+    shard = root / "tables/part-00000.parquet"
+    pq.write_table(pq.read_table(shard), shard)
+    hwpgt.repair(root)
+    assert list(hwpgt.Dataset.open(root).rows("tables")) == before

@@ -285,7 +285,7 @@ def _with_label_digests(
         for pair in run.pairs():
             if pair.status != "unpredicted":
                 seen.add(image_id := getattr(pair, ID_COLUMNS[info.track]))
-                if not pair.is_layout:
+                if not pair.is_unscored:
                     table = (
                         len(pair.truth.cells),
                         label_digest(pair.truth, pair.origin, pair.variant),

@@ -19,11 +19,10 @@ from hwpgt.dataset.shards import Row, parquet_file, read_shard, reading
 from hwpgt.dataset.store import Dataset, stable_id
 from hwpgt.entities import Extraction
 from hwpgt.errors import HwpgtError
-from hwpgt.table import Box, Table
+from hwpgt.table import UNSCORED_KINDS, Box, Cell, GridView, Table
 
 FILTER_COLUMNS = ("origin", "split", "variant")
 BATCH_IMAGES = 32
-LAYOUT = "layout"
 NOT_LABELLED = "not_labelled"
 """The reason for a row that was built in format 1, or imported without entities."""
 SCOPE_COLUMNS = (*FILTER_COLUMNS, "sha256")
@@ -57,9 +56,11 @@ class Scope:
         return (row[ID_COLUMNS[track]] for row in self.rows(FOLDERS[track], ID_COLUMNS[track]))
 
     def count_left_out(self) -> int:
-        """How many selected tables are left out, apart from layout tables."""
+        """How many selected tables are left out, apart from the unscored kinds."""
         rows = Scope(self.source, self.selection).rows("tables", "kind") if self.left_out else ()
-        return sum(row["sha256"] in self.left_out and row["kind"] != LAYOUT for row in rows)
+        return sum(
+            row["sha256"] in self.left_out and row["kind"] not in UNSCORED_KINDS for row in rows
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +105,8 @@ LABEL_COLUMNS = tuple(Labels.__dataclass_fields__)
 class Truth:
     labels: Labels
     table: Table
-    html: str
+    html: str | None
+    """It is the HTML as stored, which the native grid lacks."""
     image_digest: str
     digest: str
     """It changes with anything that a score depends on: cells, kind or pixels."""
@@ -123,7 +125,7 @@ class EntityTruth:
 @dataclass(frozen=True, slots=True)
 class PageTable:
     table_id: str
-    is_layout: bool
+    is_unscored: bool
     box_px: Box
     crop_box_px: Box
 
@@ -160,23 +162,27 @@ def images(scope: Scope, track: Track) -> Iterator[SourceImage]:
     return (SourceImage.of(row, ID_COLUMNS[track]) for row in rows)
 
 
-def truths(scope: Scope) -> Iterator[Truth]:
-    columns = (*LABEL_COLUMNS, "n_rows", "n_cols", "cells", "html", "image")
-    for row in scope.rows("tables", *columns):
+def truths(scope: Scope, grid: GridView = "canonical") -> Iterator[Truth]:
+    columns = [*LABEL_COLUMNS, "n_rows", "n_cols", "cells", "html", "image"]
+    for row in scope.rows("tables", *columns, *(["native_cells"] if grid == "native" else [])):
         if not row["cells"]:
             # Imported for its entities alone.
             continue
-        pixels = image_digest(row)
-        digest = stable_id(json.dumps(row["cells"]), row["kind"], pixels)
-        labels = Labels(*(row[column] for column in LABEL_COLUMNS))
-        yield Truth(labels, Table.from_dict(row), row["html"], pixels, digest)
+        table, html, pixels = Table.from_dict(row), row["html"], image_digest(row)
+        # An imported row, or one from before format 3, has only one grid.
+        if native := row.get("native_cells"):
+            cells = tuple(map(Cell.from_dict, native))
+            table = Table(max(c.rows.stop for c in cells), max(c.cols.stop for c in cells), cells)
+            html = None
+        digest = stable_id(json.dumps(native or row["cells"]), row["kind"], pixels)
+        yield Truth(Labels(*(row[column] for column in LABEL_COLUMNS)), table, html, pixels, digest)
 
 
 def entity_truths(scope: Scope, words: WordSource) -> Iterator[EntityTruth]:
     """The entity labels of the `data` and `form` tables."""
     columns = (*LABEL_COLUMNS, INPUT_COLUMNS[words], "entities", "links", "undecided", "n_rows")
     for row in scope.rows("tables", *columns):
-        if row["kind"] != LAYOUT:
+        if row["kind"] not in UNSCORED_KINDS:
             labels = Labels(*(row[column] for column in LABEL_COLUMNS))
             extraction, digest = Extraction.from_dict(row), input_digest(row, words)
             yield EntityTruth(labels, extraction, undecided_reason(row), row["n_rows"] > 0, digest)
@@ -194,7 +200,9 @@ def input_digest(row: Row, words: WordSource) -> str:
 def true_pages(scope: Scope) -> Iterator[TruePage]:
     for row in scope.rows("pages", "page_id", "tables", "ignore", "image"):
         tables = tuple(
-            PageTable(t["table_id"], t["kind"] == LAYOUT, Box(*t["box"]), Box(*t["crop_box"]))
+            PageTable(
+                t["table_id"], t["kind"] in UNSCORED_KINDS, Box(*t["box"]), Box(*t["crop_box"])
+            )
             for t in row["tables"]
         )
         ignore = tuple(Box(*box) for box in row["ignore"] or ())

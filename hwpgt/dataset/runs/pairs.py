@@ -7,12 +7,12 @@ from typing import Literal
 
 import pyarrow as pa
 
-from hwpgt.dataset.runs.inputs import LABEL_COLUMNS, LAYOUT, Labels
+from hwpgt.dataset.runs.inputs import LABEL_COLUMNS, Labels
 from hwpgt.dataset.schema import GRID, TABLES
 from hwpgt.dataset.shards import Row
 from hwpgt.formats.html import to_html
 from hwpgt.metrics.scores import COUNTS, METRICS, NUMERIC_ERRORS, TableScores
-from hwpgt.table import Table
+from hwpgt.table import UNSCORED_KINDS, Table
 
 Status = Literal["predicted", "missed", "failed", "unpredicted", "stale"]
 """All but the first score 0. The parser found no table (missed), or crashed or made no sense
@@ -60,8 +60,8 @@ class Scored(Labels):
     scores: TableScores
 
     @property
-    def is_layout(self) -> bool:
-        return self.kind == LAYOUT
+    def is_unscored(self) -> bool:
+        return self.kind in UNSCORED_KINDS
 
 
 _PLAIN_COLUMNS = (*LABEL_COLUMNS, "has_merged_cells", "status", "error", "truth_digest")

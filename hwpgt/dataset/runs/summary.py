@@ -13,6 +13,7 @@ from hwpgt.dataset.runs.info import RunInfo, WordSource
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.metrics.entities import ENTITY_LABELS
 from hwpgt.metrics.scores import Tally, TedsMode, Totals, rate, signature
+from hwpgt.table import GridView
 
 SIZES = {"up to 20 cells": 20, "21–100 cells": 100, "101–500 cells": 500}
 LARGEST_SIZE = "over 500 cells"
@@ -42,8 +43,10 @@ class Summary:
     teds_mode: TedsMode
     signature: str
     totals: Totals
-    """Layout tables are not in these."""
+    """Layout tables and diagrams are not in these."""
     layout_tables: int
+    diagram_tables: int = 0
+    grid: GridView = "canonical"
     statuses: Mapping[str, int]
     """How many of the tables in `totals` have each status."""
     errors: Mapping[str, int]
@@ -64,7 +67,7 @@ class Summary:
 
     @property
     def has_current_metrics(self) -> bool:
-        return self.signature == signature(self.teds_mode)
+        return self.signature == signature(self.teds_mode, self.grid)
 
     def to_dict(self) -> dict[str, Any]:
         read = self.own_extraction
@@ -75,6 +78,7 @@ class Summary:
             "detection_recall": self.detection and self.detection.recall,
             "detection": self.detection and asdict(self.detection),
             "layout_tables": self.layout_tables,
+            "diagram_tables": self.diagram_tables,
             "trained_tables": self.trained_tables,
             "statuses": self.statuses,
             "errors": self.errors,
@@ -82,6 +86,7 @@ class Summary:
             **asdict(self.info),
             "signature": self.signature,
             "teds_mode": self.teds_mode,
+            "grid": self.grid,
             "truth_digest": self.truth_digest,
             "files_digest": self.files_digest,
             "extractions": {words: each.to_dict() for words, each in self.extractions.items()},
@@ -96,8 +101,8 @@ def nest_summary(data: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def slice_values(pair: Scored) -> dict[str, str]:
-    """The slices that a table belongs to. A layout table is only in its kind's."""
-    if pair.is_layout:
+    """The slices that a table belongs to. A table of an unscored kind is only in its kind's."""
+    if pair.is_unscored:
         return {"kind": pair.kind}
     n_cells = pair.scores.cells + pair.scores.flagged_cells
     return {
@@ -122,7 +127,7 @@ class SliceTally:
         # A table that is in every slice sets the order of the axes.
         self._axes = max(self._axes, list(values), key=len)
         for axis, value in values.items():
-            self._tallies[axis][value].add(pair.scores)
+            self._tallies[axis][value].add(pair.scores, pair.source)
 
     def totals(self) -> dict[str, dict[str, Totals]]:
         rank = {name: index for index, name in enumerate((*SIZES, LARGEST_SIZE))}

@@ -17,7 +17,6 @@ from hwpgt.dataset.runs.folder import Run, write_training_record
 from hwpgt.dataset.runs.info import WordSource
 from hwpgt.dataset.runs.inputs import (
     INPUT_COLUMNS,
-    LAYOUT,
     SCOPE_COLUMNS,
     ImageBatch,
     Scope,
@@ -41,6 +40,7 @@ from hwpgt.provenance import TrainingRecord, record_of
 from hwpgt.stages.predict import locating_parser
 from hwpgt.stages.predict.engines import map_images
 from hwpgt.stages.score import current_summary, rescore_extractions
+from hwpgt.table import UNSCORED_KINDS
 
 NOT_PREDICTED = "the run has no answer for this image: predict again"
 
@@ -134,7 +134,7 @@ def _due_batches(
         shards: Sequence[Path], id_column: str, is_wanted: Callable[[Row], bool]
     ) -> list[ImageBatch]:
         def is_due(row: Row) -> bool:
-            if row["kind"] == LAYOUT or not is_wanted(row):
+            if row["kind"] in UNSCORED_KINDS or not is_wanted(row):
                 return False
             return not answers.has_answered(row[id_column], input_digest(row, words))
 

@@ -30,7 +30,7 @@ from hwpgt.metrics.gate import (
 )
 from hwpgt.metrics.rules import Result, Rule
 from hwpgt.metrics.scores import TableScores, TedsMode
-from hwpgt.stages.score import current_summary
+from hwpgt.stages.score import current_summary, score_run
 from hwpgt.stages.score.entities import pair_extraction
 from hwpgt.stages.score.tables import Pairing, to_pair
 from hwpgt.table import Table
@@ -74,7 +74,7 @@ def compare(
     scope = replace(standing.scope, left_out=trained)
     fair = {i: images[i] for i in scope.image_ids(track) if i in images}
     borrowed = _Borrowed(Answers(candidate.answers_folder), counterparts(fair, candidate), fair)
-    judged = [s for s in base.scored() if not s.is_layout and s.status not in _UNSEEN]
+    judged = [s for s in base.scored() if not s.is_unscored and s.status not in _UNSEEN]
     before = [table for table in judged if image_id(table) in fair]
     n_pruned = sum(image_id(table) not in images for table in judged)
     n_lacking = sum(image_id(table) not in borrowed.own for table in before)
@@ -143,7 +143,10 @@ def _brought_up_to_date(
     try:
         _check_comparable(candidate, base)
         standing = follow(dataset, base)
-        return standing, current_summary(dataset, base, standing.scope)
+        summary = current_summary(dataset, base, standing.scope)
+        if summary.grid != "canonical":
+            summary = score_run(dataset, base, summary.teds_mode, standing.scope)
+        return standing, summary
     except DamagedError as error:
         if str(base.root) not in str(error):
             raise
@@ -247,7 +250,7 @@ def _superseded(candidate: Run, on_old: Mapping[str, Sequence[Result]], column: 
     """The ids whose present image the candidate reads no worse than the baseline's old one."""
     on_new = defaultdict(list)
     for table in candidate.scored() if on_old else ():
-        if not table.is_layout and (image_id := getattr(table, column)) in on_old:
+        if not table.is_unscored and (image_id := getattr(table, column)) in on_old:
             on_new[image_id].append(Result(table.scores))
     return {i for i, results in on_new.items() if is_no_worse(results, on_old[i])}
 

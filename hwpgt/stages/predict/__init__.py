@@ -207,7 +207,12 @@ def _due_batches(
 def _is_scored_as(summary: Summary, info: RunInfo, n_images: int, teds: TedsMode) -> bool:
     scored = summary.info
     asked = (info.selection, info.include_trained, n_images, teds)
-    return asked == (scored.selection, scored.include_trained, scored.images, summary.teds_mode)
+    return summary.grid == "canonical" and asked == (
+        scored.selection,
+        scored.include_trained,
+        scored.images,
+        summary.teds_mode,
+    )
 
 
 def _begin(run: Run, info: RunInfo, trained_on: TrainingRecord, *, keep_answers: bool) -> None:

@@ -20,14 +20,20 @@ from hwpgt.execution.progress import progress
 from hwpgt.metrics.scores import Tally, TedsMode, Totals, signature
 from hwpgt.stages.score.entities import score_extractions
 from hwpgt.stages.score.tables import ERROR_CHARACTERS, ERRORS_LISTED, PageExtras, Pairing, to_pair
+from hwpgt.table import GridView
 
 
-def score(dataset: str | Path, run: str, teds: TedsMode = "default") -> Summary:
-    """Write the run's `pairs/` and `summary.json`. A table without a prediction is a miss."""
+def score(
+    dataset: str | Path, run: str, teds: TedsMode = "default", grid: GridView = "canonical"
+) -> Summary:
+    """Write the run's `pairs/` and `summary.json`. A table without a prediction is a miss.
+
+    With `grid="native"` the truth is the grid as its author typed it.
+    """
     data = Dataset.open(dataset)
     target = Run.open(data, run)
     with target.locked():
-        return score_run(data, target, teds)
+        return score_run(data, target, teds, grid=grid)
 
 
 def current_summary(dataset: Dataset, run: Run, scope: Scope | None = None) -> Summary:
@@ -38,15 +44,17 @@ def current_summary(dataset: Dataset, run: Run, scope: Scope | None = None) -> S
     if scope is None and run.info().promoted_from:
         scope = follow(dataset, run).scope
     summary = run.readable_summary()
-    if not (summary and _is_current(dataset, run, summary)):
-        return score_run(dataset, run, summary.teds_mode if summary else "default", scope)
+    if summary is None:
+        return score_run(dataset, run, "default", scope)
+    if not _is_current(dataset, run, summary):
+        return score_run(dataset, run, summary.teds_mode, scope, summary.grid)
     return rescore_extractions(dataset, run)
 
 
 def _is_current(dataset: Dataset, run: Run, summary: Summary) -> bool:
     if not summary.has_current_metrics:
         return False
-    truth = _truth_digest(run.scope(dataset), summary.info.track)
+    truth = _truth_digest(run.scope(dataset), summary.info.track, summary.grid)
     return (summary.truth_digest, summary.files_digest) == (truth, _files_digest(run))
 
 
@@ -66,15 +74,22 @@ def rescore_extractions(dataset: Dataset, run: Run) -> Summary:
     return summary
 
 
-def score_run(dataset: Dataset, run: Run, teds: TedsMode, scope: Scope | None = None) -> Summary:
+def score_run(
+    dataset: Dataset,
+    run: Run,
+    teds: TedsMode,
+    scope: Scope | None = None,
+    grid: GridView = "canonical",
+) -> Summary:
     """`score`, for a caller that holds the run's lock."""
-    settings, scope = signature(teds), scope or follow(dataset, run).scope
+    settings, scope = signature(teds, grid), scope or follow(dataset, run).scope
     info, earlier = run.info(), run.readable_summary()
     # It may have been read from the summary, which is about to go.
     run.write(info)
-    truth_digest = _truth_digest(scope, info.track)
-    pairing = Pairing(scope, info.track, Answers(run.answers_folder).get)
-    sliced, headline, layout_tables = SliceTally(), Tally(), 0
+    truth_digest = _truth_digest(scope, info.track, grid)
+    pairing = Pairing(scope, info.track, Answers(run.answers_folder).get, grid)
+    sliced, headline = SliceTally(), Tally()
+    kinds: Counter[str] = Counter()
     statuses: Counter[str] = Counter()
     errors: Counter[str] = Counter()
     with open_shard(run.pairs_file, PAIRS, ROWS_PER_LARGE_GROUP) as shard:
@@ -82,9 +97,9 @@ def score_run(dataset: Dataset, run: Run, teds: TedsMode, scope: Scope | None = 
             pair = to_pair(truth, prediction, teds)
             shard.add(pair.to_row())
             sliced.add(pair)
-            layout_tables += pair.is_layout
-            if not pair.is_layout:
-                headline.add(pair.scores)
+            kinds[pair.kind] += 1
+            if not pair.is_unscored:
+                headline.add(pair.scores, pair.source)
                 statuses[pair.status] += 1
                 errors.update([pair.error[:ERROR_CHARACTERS]] if pair.error else [])
         # The old summary must not outlive the old pairs.
@@ -101,7 +116,9 @@ def score_run(dataset: Dataset, run: Run, teds: TedsMode, scope: Scope | None = 
         teds_mode=teds,
         signature=settings,
         totals=totals,
-        layout_tables=layout_tables,
+        layout_tables=kinds["layout"],
+        diagram_tables=kinds["diagram"],
+        grid=grid,
         statuses=dict(statuses),
         errors=dict(errors.most_common(ERRORS_LISTED)),
         detection=detection,
@@ -128,7 +145,7 @@ def _with_page_extras(totals: Totals, pages: Sequence[PageExtras]) -> Totals:
     )
 
 
-def _truth_digest(scope: Scope, track: Track) -> str:
-    tables = (f"{truth.labels}{truth.digest}" for truth in truths(scope))
+def _truth_digest(scope: Scope, track: Track, grid: GridView) -> str:
+    tables = (f"{truth.labels}{truth.digest}" for truth in truths(scope, grid))
     pages = true_pages(scope) if track == "pages" else ()
     return stable_id_of(chain(tables, pages, [scope.count_left_out()]))

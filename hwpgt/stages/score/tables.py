@@ -12,7 +12,7 @@ from hwpgt.metrics.pages import match_page
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.metrics.suite import NO_TABLE, TooLargeError, main_table, score_table
 from hwpgt.metrics.wrong_cells import count_numbers
-from hwpgt.table import Box, Table
+from hwpgt.table import Box, GridView, Table
 
 ERRORS_LISTED = 5
 ERROR_CHARACTERS = 200
@@ -36,14 +36,21 @@ class PageExtras:
 
 
 class Pairing:
-    def __init__(self, scope: Scope, track: Track, answer: Callable[[str], Answer | None]) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        track: Track,
+        answer: Callable[[str], Answer | None],
+        grid: GridView = "canonical",
+    ) -> None:
+        self._grid = grid
         self._scope, self._track, self._answer = scope, track, answer
         pages = true_pages(scope) if track == "pages" else ()
         self._pages = {page.page_id: page for page in pages}
         self._last_page: tuple[str, dict[str, Prediction]] = ("", {})
 
     def predictions(self) -> Iterator[tuple[Truth, Prediction]]:
-        for truth in truths(self._scope):
+        for truth in truths(self._scope, self._grid):
             table_id, page_id = truth.labels.table_id, truth.labels.page_id
             if self._track == "crops":
                 yield truth, _for_crop(self._answer(table_id), truth.image_digest)
@@ -76,7 +83,7 @@ def _for_page(answer: Answer | None, page: TruePage) -> tuple[dict[str, Predicti
     boxes = [table.box for table in tables]
     match = match_page(
         [table.box_px for table in page.tables],
-        [table.is_layout for table in page.tables],
+        [table.is_unscored for table in page.tables],
         boxes,
         page.ignore_px,
     )
@@ -107,7 +114,7 @@ def _in_crop(table: Table, crop_px: Box) -> Table:
 def to_pair(truth: Truth, prediction: Prediction, teds: TedsMode) -> Pair:
     html = None
     if teds == "pubtabnet":
-        html = (truth.html, written_html(prediction.table, prediction.raw))
+        html = (truth.html or to_html(truth.table), written_html(prediction.table, prediction.raw))
     try:
         scores = score_table(truth.table, prediction.table, prediction.extras, html)
     except TooLargeError as error:

@@ -21,7 +21,7 @@ from hwpgt.extraction.bros.config import NamingRule
 from hwpgt.extraction.bros.network import RELATIONS
 from hwpgt.extraction.words import Boxes, Indices, boxes_of, in_ems, levelled
 from hwpgt.metrics.entities import EntityScores, score_extraction, total_entity_scores
-from hwpgt.table import Box, Table, Word
+from hwpgt.table import UNSCORED_KINDS, Box, Table, Word
 
 Relations = NDArray[np.uint8]
 """(source, target): a bit for each of RELATIONS."""
@@ -104,7 +104,7 @@ class Source:
     document: str
     native_id: str
     """It is the same for a table's rendering and its print."""
-    is_layout: bool
+    is_unscored: bool
     table: Table | None
     """It is None unless each entity is a cell with a box."""
     words: list[Word]
@@ -123,7 +123,7 @@ def read_sources(datasets: Sequence[Dataset], splits: Collection[str]) -> Iterat
                 row["table_id"],
                 row["sha256"],
                 stable_id(row["sha256"], row["table_index"], row["fragment"]),
-                row["kind"] == "layout",
+                row["kind"] in UNSCORED_KINDS,
                 Table.from_dict(row) if has_grid else None,
                 words,
                 Extraction.from_dict(row),
@@ -161,7 +161,7 @@ def validate(
 
     The words are shuffled. Cell order gives the answer away, so it is only for comparison.
     """
-    scored = [source for source in sources if not source.is_layout]
+    scored = [source for source in sources if not source.is_unscored]
     tables = [[Word(word.text, word.box, NO_CELL) for word in source.words] for source in scored]
     for words in [] if in_cell_order else tables:
         Random(0).shuffle(words)

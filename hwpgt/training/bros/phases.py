@@ -82,7 +82,7 @@ class TableSampler:
         )
         self._sizes = np.array([len(source.words) for source in sources])
         self._weights = np.array(document_weights([source.document for source in sources])) * [
-            _LAYOUT_WEIGHT if s.is_layout else 1 if s.truth.has_classes else _UNDECIDED_WEIGHT
+            _LAYOUT_WEIGHT if s.is_unscored else 1 if s.truth.has_classes else _UNDECIDED_WEIGHT
             for s in sources
         ]
         sample = [word.text for source in sources[:50] for word in source.words]

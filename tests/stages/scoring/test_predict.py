@@ -268,3 +268,22 @@ def test_a_filter_may_be_one_string():
 def test_an_image_may_be_named_without_its_suffix(bench):
     bench.set_truth({"only": "a|b;1|2"})
     assert bench.predict("r", {"image-1": "a|b;1|2"}).totals.numeric_cell_match == 1
+
+
+def test_diagrams_are_counted_and_scored_apart(bench):
+    bench.set_truth(TRUTH, a={"kind": "diagram"})
+    summary = bench.predict("r", {"b": TRUTH["b"], "c": TRUTH["c"]})
+    assert (summary.totals.numeric_cell_match, summary.diagram_tables) == (1, 1)
+    assert summary.slices["kind"]["diagram"].numeric_cell_match == 0
+
+
+def test_the_author_s_grid_is_scored_on_request_and_never_gated_on(bench):
+    typed = [cell.to_dict() for cell in bench.table("x||y;3||4").cells]
+    bench.set_truth(TRUTH, c={"native_cells": typed})
+    bench.predict("r", TRUTH)
+    printed = bench.cli("score", bench.root, "--run", "r", "--grid", "native").stdout
+    assert "7 of 8" in printed
+    assert "by document 83.33%" in printed
+    bench.predict("s", TRUTH)
+    verdict = json.loads(bench.cli("gate", bench.root, "--run=s", "--baseline=r", "--json").stdout)
+    assert verdict["differences"]["numeric_cell_match"]["baseline"] == 1
