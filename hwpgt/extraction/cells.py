@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from hwpgt.entities import LinkKind
+from hwpgt.entities import HEADER, KEY, OTHER, VALUE, LinkKind
 from hwpgt.korean import wording
 from hwpgt.korean.values import value_of
 from hwpgt.pdf.colors import PAPER, look_alike
-from hwpgt.table import Box, Cell, Table
+from hwpgt.table import ASIDE_ROLES, Box, Cell, Role, Table, Word
 from hwpgt.truth.kind import Look
 
 MIN_SHARED_EXTENT = 0.5
 """Cells are in line if they share this much of the smaller one. Less is a ragged edge."""
+
+_CLASSES: dict[Role, str] = {
+    "column_header": HEADER,
+    "row_header": HEADER,
+    "key": KEY,
+    "value": VALUE,
+}
 
 
 class UndecidableError(Exception):
@@ -30,6 +38,8 @@ class StyledCell:
     text: str
     """The text has no whitespace, and is empty if the cell has no words."""
     is_number: bool
+    words: tuple[Box, ...] = ()
+    """These are the boxes of its words in reading order, where they are known."""
 
     @property
     def top(self) -> int:
@@ -92,24 +102,47 @@ Line = Sequence[StyledCell]
 
 @dataclass(slots=True)
 class Roles:
-    """What the rules have decided. A cell with words that has no class here is `other`."""
+    """What the rules have decided."""
 
-    classes: dict[StyledCell, str] = field(default_factory=dict)
+    of: dict[StyledCell, Role] = field(default_factory=dict)
+    loose: set[StyledCell] = field(default_factory=set)
+    """These values are running text that nothing names, such as a form's closing statement."""
     links: list[tuple[StyledCell, StyledCell, LinkKind]] = field(default_factory=list)
+
+    @property
+    def classes(self) -> dict[StyledCell, str]:
+        """The entity class of each cell that has words."""
+        return {
+            cell: OTHER if cell in self.loose else _CLASSES.get(role, OTHER)
+            for cell, role in self.of.items()
+            if cell.text
+        }
+
+    def give(self, cells: Iterable[StyledCell], role: Role) -> None:
+        self.of |= dict.fromkeys(cells, role)
 
     def name(self, value: StyledCell, names: Iterable[StyledCell], kind: LinkKind) -> None:
         """Link a value to each of the headers or keys that name it."""
         self.links += [(value, name, kind) for name in dict.fromkeys(names)]
 
 
-def table_lines(table: Table, looks: Sequence[Look], with_words: Iterable[Cell]) -> list[Line]:
-    """Return a line for each row. A cell that is not among `with_words` counts as blank."""
-    worded = set(with_words)
+def table_lines(
+    table: Table, looks: Sequence[Look], with_words: Iterable[Cell], words: Iterable[Word] = ()
+) -> list[Line]:
+    """Return a line for each row. A cell that is not among `with_words` counts as blank.
+
+    So does one that is already known for a title, a unit or a note.
+    """
+    worded = {cell for cell in with_words if cell.role not in ASIDE_ROLES}
+    boxes: dict[Cell, list[Box]] = defaultdict(list)
+    for word in words:
+        boxes[table.cells[word.cell]].append(word.box)
     lines: list[list[StyledCell]] = [[] for _ in range(table.n_rows)]
     for cell, look in sorted(zip(table.cells, looks, strict=True), key=lambda pair: pair[0].col):
         box = cell.box or Box(cell.col, cell.row, cell.cols.stop, cell.rows.stop)
         text = "".join(cell.text.split()) if cell in worded else ""
-        styled = StyledCell(cell, look, box, text, bool(text) and value_of(cell).is_numeric)
+        is_number = bool(text) and value_of(cell).is_numeric
+        styled = StyledCell(cell, look, box, text, is_number, tuple(boxes[cell]))
         for row in cell.rows:
             lines[row].append(styled)
     return list(lines)

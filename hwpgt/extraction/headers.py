@@ -3,13 +3,14 @@
 1. The heading is the rows of column headers. The `_heading` functions each say how many rows it
    takes, on different evidence, or 0 if they find none.
 2. The stub is the columns at the left whose cells name the rows.
-3. Every other cell with words is a value, and is linked to all the headers over and beside it.
+3. Every other cell is a value, and is linked to all the headers over and beside it.
+4. A header also names what lies past its own cell: the rows under it in the outline, and the rows
+   and columns whose own cells are left blank.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from hwpgt.entities import HEADER, VALUE
 from hwpgt.extraction.cells import (
     Line,
     Roles,
@@ -19,7 +20,9 @@ from hwpgt.extraction.cells import (
     mostly,
     written,
 )
+from hwpgt.extraction.outline import parents_of
 from hwpgt.korean import wording
+from hwpgt.korean.units import is_unit_line
 
 # 1. The heading:
 MAX_HEADING_ROWS = 6
@@ -274,7 +277,9 @@ def label_matrix(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
     """Add the matrix's classes and links to `roles`. `heading` is empty if it is on an earlier
     page.
     """
-    roles.classes |= dict.fromkeys(written(cells_of(heading)), HEADER)
+    roles.give(cells_of(heading), "column_header")
+    if heading and is_unit_line((corner := heading[0][0]).cell.text) and corner not in body[0]:
+        roles.of[corner] = "unit"
     for left, right in pairwise(_panel_edges(heading, body)):
         panel = [
             [part for line in lines if (part := [c for c in line if left <= c.left < right])]
@@ -288,10 +293,10 @@ def label_inner_matrix(lines: Sequence[Line], depth: int, roles: Roles) -> None:
     """Label a table in a form's field. The label beside it is a row header of all its values."""
     inner, own = [line[1:] for line in lines], Roles()
     label_matrix(inner[:depth], inner[depth:], own)
-    roles.classes |= own.classes | {lines[0][0]: HEADER}
+    roles.of |= own.of | {lines[0][0]: "row_header"}
     roles.links += own.links
-    for value, label in own.classes.items():
-        if label == VALUE:
+    for value in written(own.of):
+        if own.of[value] == "value":
             roles.name(value, [lines[0][0]], "row_header")
 
 
@@ -310,30 +315,25 @@ def _panel_edges(heading: Sequence[Line], body: Sequence[Line]) -> list[int]:
 def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) -> None:
     divided = [line for line in body if len(line) > 1]
     end = _stub_end(heading, divided) if divided else body[0][0].left
-    columns = written(cells_of(heading))
     names_of: dict[StyledCell, list[StyledCell]] = {}
-    section: list[StyledCell] = []
-    above: list[StyledCell] = []
-    for line in body:
+    for line, names in zip(body, _row_headers(body, end), strict=True):
         if len(line) == 1:
-            if line[0].text:
-                section, above = [line[0]] if _titles_a_section(line[0]) else [], []
-                roles.classes |= dict.fromkeys(section, HEADER)
+            if _titles_a_section(line[0]):
+                roles.of[line[0]] = "row_header"
             continue
-        stub = [cell for cell in line if cell.left < end]
-        values = written(line[len(stub) :])
-        roles.classes |= dict.fromkeys(written(stub), HEADER)
-        names = _row_headers(stub, values, above)
-        above = names or above
-        if line is body[-1] and any(wording.is_total(name.text) for name in names):
-            section = []
-        for value in values:
-            beside = [name for name in names if name not in stub or name.shares_row(value)]
-            names_of.setdefault(value, []).extend([*section, *beside])
-    widths = {value.cols: value for value in names_of}
-    over = {cols: list(filter(value.shares_column, columns)) for cols, value in widths.items()}
+        roles.give((cell for cell in line if cell.left < end), "row_header")
+        values = [cell for cell in line if cell.left >= end]
+        roles.give(values, "value")
+        for value in written(values):
+            beside = [name for name in names if name not in line or name.shares_row(value)]
+            names_of.setdefault(value, []).extend(beside)
+    columns = [cell for cell in written(cells_of(heading)) if roles.of[cell] != "unit"]
+    reach = {cell: [cell] for cell in columns} | _run_on(heading, end)
+    over = {
+        cols: [name for name, cells in reach.items() if any(map(value.shares_column, cells))]
+        for cols, value in {value.cols: value for value in names_of}.items()
+    }
     for value, names in names_of.items():
-        roles.classes[value] = VALUE
         roles.name(value, names, "row_header")
         roles.name(value, over[value.cols], "column_header")
     _refuse_false_matrix(list(names_of), columns, roles)
@@ -354,15 +354,105 @@ def _refuse_false_matrix(
         raise UndecidableError("mixed")
 
 
+# --- 4. Headers that reach past their cells
+
+
 def _titles_a_section(cell: StyledCell) -> bool:
     text = cell.text
-    return wording.is_short(text) and not (wording.is_note(text) or wording.is_unit(text))
+    is_aside = wording.is_note(text) or is_unit_line(cell.cell.text)
+    return bool(text) and wording.is_short(text) and not is_aside
 
 
-def _row_headers(stub: Line, values: Line, above: Sequence[StyledCell]) -> list[StyledCell]:
-    """Blank cells left of a row's own header mean "as above", as an unmerged group does."""
-    own = written(stub)
-    if own:
-        return [*(name for name in above if name.right <= own[0].left), *own]
-    # A row of shares or growth rates in brackets belongs to the row above.
-    return list(above) if values and all(wording.is_unit(v.text) for v in values) else []
+def _row_headers(body: Sequence[Line], end: int) -> Iterator[list[StyledCell]]:
+    """Yield the headers that name each row. The stub ends at the grid column `end`."""
+    parents = _parents(body, end)
+    section: list[StyledCell] = []
+    above: list[StyledCell] = []
+    for line in body:
+        if len(line) == 1:
+            if line[0].text:
+                section, above = [line[0]] if _titles_a_section(line[0]) else [], []
+            yield []
+            continue
+        stub = [cell for cell in line if cell.left < end]
+        if own := written(stub):
+            # Blank cells left of a row's own header mean "as above", as an unmerged group does.
+            is_total = wording.is_grand_total(own[0].text) and line is body[-1]
+            above = [*(name for name in above if name.left < own[0].left and not is_total), *own]
+        if line is body[-1] and any(wording.is_total(name.text) for name in own):
+            section = []
+        names = above if stub else []
+        yield [*section, *(each for name in names for each in (*parents[name], name))]
+
+
+def _parents(body: Sequence[Line], end: int) -> dict[StyledCell, list[StyledCell]]:
+    """Each column of the stub has its own outline, which a header further left starts afresh."""
+    runs: list[list[StyledCell]] = []
+    open_runs: dict[int, list[StyledCell]] = {}
+    labels = [cell for cell in written(cells_of(body)) if cell.left < end]
+    banners = {line[0] for line in body if len(line) == 1}
+    for label in labels:
+        if label in banners:
+            open_runs = {}
+            continue
+        open_runs = {left: run for left, run in open_runs.items() if left <= label.left}
+        if label.left not in open_runs:
+            runs.append(open_runs.setdefault(label.left, []))
+        open_runs[label.left].append(label)
+    sections = _section_labels(body, end)
+    return {label: above for run in runs for label, above in parents_of(run, sections).items()}
+
+
+def _section_labels(body: Sequence[Line], end: int) -> set[StyledCell]:
+    """Return the labels that stand alone in their rows, and look unlike the row that follows."""
+    sections = set()
+    for line, below in pairwise(body):
+        texts, following = written(line), written(below)
+        if len(texts) != 1 or not following or following[-1].left < end or texts[0] in below:
+            continue
+        label, first = texts[0], following[0]
+        is_marked = wording.list_marker(label.cell.text) != wording.list_marker(first.cell.text)
+        is_bolder = label.look.bold and not first.look.bold
+        if is_marked or is_bolder or not label.has_fill_of(first) or line is body[0]:
+            sections.add(label)
+    return sections
+
+
+def _run_on(heading: Sequence[Line], end: int) -> dict[StyledCell, list[StyledCell]]:
+    """Return the cells over which a header runs on, where it was not merged with them."""
+    reach: dict[StyledCell, list[StyledCell]] = {}
+    for line, below in pairwise(heading):
+        upper = [cell for cell in line if cell.left >= end]
+        lower = [cell for cell in written(below) if cell.left >= end and cell not in line]
+        if years := _years(upper, lower):
+            reach |= years
+            continue
+        last = None
+        for cell in upper:
+            if cell.text:
+                last = cell
+            elif last and any(map(cell.shares_column, lower)):
+                reach.setdefault(last, [last]).append(cell)
+            else:
+                last = None
+    return reach
+
+
+def _years(upper: Line, lower: Line) -> dict[StyledCell, list[StyledCell]]:
+    """A year may stand over any of its quarters or months, and ends where those start again."""
+    runs: list[list[StyledCell]] = []
+    last = None
+    for cell in lower:
+        number = wording.part_of_year(cell.text)
+        if number is not None:
+            if last is None or number <= last:
+                runs.append([])
+            runs[-1].append(cell)
+        last = number
+    reach: dict[StyledCell, list[StyledCell]] = {}
+    for run in runs:
+        over = [year for year in written(upper) if any(map(year.shares_column, run))]
+        if len(over) != 1:
+            return {}
+        reach.setdefault(over[0], [over[0]]).extend(run)
+    return reach

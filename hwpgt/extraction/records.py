@@ -6,11 +6,12 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from hwpgt.entities import OTHER, Entity, Extraction, Fact, facts_of
+from hwpgt.entities import HEADER, NAMING_KINDS, OTHER, Entity, Extraction, Fact, facts_of
 from hwpgt.formats.csv import inert
 from hwpgt.korean.note_marks import with_raised_characters
 from hwpgt.korean.units import (
     choose_unit,
+    corner_unit,
     has_own_unit,
     is_amount_unit,
     names_a_rate,
@@ -53,7 +54,14 @@ class Record:
 
 def records_of(extraction: Extraction, text_above: str, page: int, table: int) -> list[Record]:
     """Return a record for each value. `text_above`, just over the table, may give a unit."""
-    asides = [(each.box.y0, _text(each)) for each in extraction.entities if each.label == OTHER]
+    naming = {link.target for link in extraction.links if link.kind in NAMING_KINDS}
+    # A header that names no value is the corner, where the table's unit is often written.
+    asides = [
+        (each.box.y0, _text(each))
+        for index, each in enumerate(extraction.entities)
+        if each.label == OTHER
+        or (each.label == HEADER and index not in naming and corner_unit(each.text))
+    ]
     lines = [(-math.inf, text_above), *sorted(asides)]
     units = [(top, unit) for top, text in lines if (unit := unit_of_line(text))]
     facts = _in_reading_order(facts_of(extraction))

@@ -1,20 +1,22 @@
-"""Entity labels for a visible grid, by rules: what each cell is, and which cells name which.
+"""The reading of a table, by rules: the role of each cell, and which cells name which.
 
-`entity_labels` takes these steps, and says why if it cannot decide:
+`read_table` needs only the grid, its words and the looks of its cells. It takes these steps, and
+says why if it cannot decide:
 
-1. Each cell with words is an entity, linked to its neighbours. That needs no judgement.
-2. The table is cut into titles, notes and blocks of rows.
-3. A block is read as a matrix (see `headers`) or as a form, in which each value has a key beside
+1. The table is cut into blocks of rows, at the rows that stand apart.
+2. A block is read as a matrix (see `headers`) or as a form, in which each value has a key beside
    it, and that key may have a group.
+3. The rows that stand apart are titles, units, notes or running text.
+
+`entities_of` then gives the same reading as entities and links.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
-from typing import NamedTuple
 
-from hwpgt.entities import KEY, OTHER, VALUE, Entity, Extraction, Link, LinkKind
+from hwpgt.entities import OTHER, Entity, Extraction, Link, LinkKind
 from hwpgt.extraction.cells import (
     Line,
     Roles,
@@ -35,28 +37,34 @@ from hwpgt.extraction.headers import (
     worded_heading,
 )
 from hwpgt.korean import wording
-from hwpgt.table import Box, Cell, Table, Word
+from hwpgt.korean.units import is_unit_line
+from hwpgt.table import ASIDE_ROLES, UNSCORED_KINDS, Box, Cell, Role, Table, Word
 from hwpgt.truth.kind import Kind, Look, Ruling
 
-# 2. Blocks of rows:
+# 1. Blocks of rows:
 MIN_BANNER_WIDTH_SHARE = 0.8
 MAX_TEXTS_IN_A_FRAME = 4
 RECENT_ROWS = 20
 MIN_FIELD_NAMES = 2
 MIN_COLUMNS_WITHOUT_HEADING = 3
 
-# 3. Forms:
+# 2. Forms:
 MIN_INNER_COLUMNS = 3
 MAX_UNKEYED_SHARE = 0.25
 
 
-class EntityLabels(NamedTuple):
-    extraction: Extraction
-    undecided: str | None
+@dataclass(frozen=True, slots=True)
+class Reading:
+    table: Table
+    """This is the table that was read, with the roles of its cells."""
+    undecided: str | None = None
     """This says why the entities have no classes, if they have none."""
+    classes: Mapping[int, str] = field(default_factory=dict)
+    links: Sequence[Link] = ()
+    """Both go by indices into the table's cells."""
 
 
-def entity_labels(
+def read_table(
     table: Table,
     words: Sequence[Word],
     looks: Sequence[Look],
@@ -64,71 +72,33 @@ def entity_labels(
     kind: Kind,
     ruling: Ruling,
     is_continued: bool,
-) -> EntityLabels:
-    """Label a table, given a look for each cell. `is_continued` if it began on an earlier page."""
-    exact = _grid_labels(table, words)
-    cells = [table.cells[words[entity.words[0]].cell] for entity in exact.entities]
-    if kind == "layout" or not cells:
-        return EntityLabels(exact, "layout" if cells else "no_words")
-    if any("table" in cell.flags for cell in table.cells):
-        # The image shows the inner table's headers and values, and this row has no words for them.
-        return EntityLabels(exact, "nested_table")
-    lines = table_lines(table, looks, cells)
+) -> Reading:
+    """Read a table, given a look for each cell. `is_continued` if it began on an earlier page.
+
+    The boxes of cells and words are in one unit. A cell that comes as a title, a unit or a note
+    stays one.
+    """
+    if not words or kind in UNSCORED_KINDS:
+        bare = replace(table, cells=tuple(replace(cell, role=None) for cell in table.cells))
+        return Reading(bare, kind if words else "no_words")
+    lines = table_lines(table, looks, (table.cells[word.cell] for word in words), words)
     lacks_top = is_continued and not any(cell.header for cell in table.cells)
     try:
         roles = decide_roles(lines, is_continued=lacks_top, is_ruled=ruling == "ruled")
     except UndecidableError as error:
-        return EntityLabels(exact, str(error))
-    index_of = {cell: index for index, cell in enumerate(cells)}
+        return Reading(table, str(error))
+    role_of = {styled.cell: role for styled, role in roles.of.items()}
+    read = replace(table, cells=tuple(replace(cell, role=role_of[cell]) for cell in table.cells))
+    if any("table" in cell.flags for cell in table.cells):
+        # The image shows the inner table's headers and values, and this row has no words for them.
+        return Reading(read, "nested_table")
+    index_of = {cell: index for index, cell in enumerate(table.cells)}
     classes = {index_of[styled.cell]: label for styled, label in roles.classes.items()}
-    entities = (replace(e, label=classes.get(i, OTHER)) for i, e in enumerate(exact.entities))
-    named = (
-        Link(index_of[one.cell], index_of[other.cell], kind) for one, other, kind in roles.links
-    )
-    return EntityLabels(Extraction(tuple(entities), (*exact.links, *named)), None)
+    links = [Link(index_of[one.cell], index_of[other.cell], by) for one, other, by in roles.links]
+    return Reading(read, None, classes, links)
 
 
-# --- 1. Entities and neighbours
-
-
-def _grid_labels(table: Table, words: Sequence[Word]) -> Extraction:
-    """Return what the grid gives exactly: entities without classes, and their neighbours."""
-    entities = _cell_entities(table, words)
-    links = _neighbour_links(table, {cell: index for index, cell in enumerate(entities)})
-    return Extraction(tuple(entities.values()), tuple(links))
-
-
-def _cell_entities(table: Table, words: Sequence[Word]) -> dict[Cell, Entity]:
-    """Return an entity without a class for each cell that has words, in the order of the cells."""
-    held: dict[int, list[int]] = defaultdict(list)
-    for index, word in enumerate(words):
-        held[word.cell].append(index)
-    return {
-        cell: Entity(
-            None,
-            tuple(held[index]),
-            cell.text,
-            Box.around(words[word].box for word in held[index]),
-            cell.superscripts,
-        )
-        for index, cell in enumerate(table.cells)
-        if index in held
-    }
-
-
-def _neighbour_links(table: Table, entity_of: Mapping[Cell, int]) -> list[Link]:
-    """Link every cell with words to the next one that has any, along each row and column."""
-    rows = [[entity_of.get(cell) for cell in row] for row in table.slots()]
-    return sorted({*_along(rows, "right"), *_along(zip(*rows, strict=True), "down")})
-
-
-def _along(lines: Iterable[Sequence[int | None]], kind: LinkKind) -> Iterator[Link]:
-    for line in lines:
-        written = dict.fromkeys(entity for entity in line if entity is not None)
-        yield from (Link(source, target, kind) for source, target in pairwise(written))
-
-
-# --- 2. Blocks of rows
+# --- 1. Blocks of rows
 
 
 @dataclass(slots=True)
@@ -138,13 +108,19 @@ class _Matrix:
 
 
 def decide_roles(lines: Sequence[Line], *, is_continued: bool, is_ruled: bool) -> Roles:
-    """Give the cells their classes and links, or raise UndecidableError.
+    """Give every cell its role and its links, or raise UndecidableError.
 
     `is_continued` says that the table's first row is on an earlier page.
     """
     roles = Roles()
-    if _is_framed_text(lines):
-        return roles
+    inner = [line for line in lines if written(line) or not _given_roles(line)]
+    if inner and not _is_framed_text(inner):
+        _label_blocks(inner, roles, is_continued, is_ruled)
+    _label_rest(lines, roles, is_continued)
+    return roles
+
+
+def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ruled: bool) -> None:
     _refuse_diagram(lines)
     matrices: list[_Matrix] = []
     is_open = False
@@ -161,9 +137,8 @@ def decide_roles(lines: Sequence[Line], *, is_continued: bool, is_ruled: bool) -
             _label_fields(block, reading, roles)
     for matrix in matrices:
         label_matrix(matrix.heading, matrix.body, roles)
-    if not roles.classes:
+    if not written(roles.of):
         raise UndecidableError("no_structure")
-    return roles
 
 
 def _label_fields(block: Sequence[Line], keys: set[StyledCell], roles: Roles) -> None:
@@ -329,7 +304,7 @@ def _fits(block: Sequence[Line], matrix: _Matrix) -> bool:
     return mostly(edge in known for edge in own - {0}) and mostly(edge in own for edge in last)
 
 
-# --- 3. Forms
+# --- 2. Forms
 
 
 def _shaded_keys(lines: Sequence[Line]) -> set[StyledCell]:
@@ -373,12 +348,14 @@ def _label_form(lines: Sequence[Line], keys: set[StyledCell], roles: Roles) -> N
         raise UndecidableError("mixed")
     named: dict[StyledCell, list[StyledCell]] = {}
     above: list[StyledCell] = []
+    run_on: list[StyledCell] = []
     for line in lines:
         # A key is often left unmerged with the blank cells under it.
         above = [line[0]] if line[0] in keys else [] if line[0].text else above
         chain: list[StyledCell] = [
             key for key in above if not line[0].text and key.right == line[0].right
         ]
+        run_on += line[:1] if chain else ()
         groups: list[StyledCell] = []
         for before, cell in zip((None, *line), line, strict=False):
             if cell in keys:
@@ -392,11 +369,11 @@ def _label_form(lines: Sequence[Line], keys: set[StyledCell], roles: Roles) -> N
     unkeyed = [cell for cell, names in named.items() if not names]
     if not keys or len(unkeyed) > MAX_UNKEYED_SHARE * len(written(cells_of(lines))):
         raise UndecidableError("unnamed_values")
-    roles.classes |= dict.fromkeys(keys, KEY)
+    roles.give(cells_of(lines), "value")
+    roles.give([*keys, *run_on], "key")
+    roles.loose.update(unkeyed)
     for value, names in named.items():
-        if names:
-            roles.classes[value] = VALUE
-            roles.name(value, names, "key")
+        roles.name(value, names, "key")
 
 
 def _could_be_key(cell: StyledCell) -> bool:
@@ -453,3 +430,98 @@ def _heads_a_table(line: Line, below: Line) -> bool:
         is_label and len(list(run)) >= MIN_INNER_COLUMNS
         for is_label, run in groupby(line, is_over_a_field)
     )
+
+
+# --- 3. Rows that stand apart
+
+
+def _given_roles(line: Line) -> list[Role]:
+    return [cell.cell.role for cell in line if cell.cell.role in ASIDE_ROLES]
+
+
+def _label_rest(lines: Sequence[Line], roles: Roles, is_continued: bool) -> None:
+    """Label what no block has taken. In doubt it is a value, since scores skip the other rows."""
+    read = [index for index, line in enumerate(lines) if any(c in roles.of for c in written(line))]
+    if not read:
+        # In a frame of prose, only the first text can be a title.
+        read = [index for index, line in enumerate(lines) if written(line)][1:] or [0]
+    roles.of |= {cell: role for cell in cells_of(lines) for role in _given_roles([cell])}
+    for index, line in enumerate(lines):
+        for cell in written(line):
+            if cell not in roles.of:
+                is_on_top = index < read[0] and not is_continued
+                roles.of[cell] = _role_apart(cell, is_on_top)
+                roles.loose.add(cell)
+    # A blank cell goes with the text in its row, and a blank row with the one above it.
+    role: Role = "value"
+    for index, line in enumerate(lines):
+        shown = [roles.of[cell] for cell in line if cell.cell.text and cell in roles.of]
+        is_outside = not read[0] <= index <= read[-1]
+        if shown or not is_outside:
+            role = shown[0] if shown and set(shown) <= set(ASIDE_ROLES) else "value"
+        for cell in line:
+            roles.of.setdefault(cell, "value" if cell.cell.flags else role)
+
+
+def _role_apart(cell: StyledCell, is_on_top: bool) -> Role:
+    if is_unit_line(cell.cell.text):
+        return "unit"
+    if wording.is_note(cell.text):
+        return "note"
+    if is_on_top and wording.is_unit(cell.text):
+        return "unit"
+    return "title" if is_on_top and wording.is_short(cell.text) else "value"
+
+
+# --- Entities and their neighbours
+
+
+def entities_of(reading: Reading, words: Sequence[Word]) -> Extraction:
+    """Return an entity for each cell with words, linked to its neighbours and to what names it."""
+    exact = _grid_labels(reading.table, words)
+    if reading.undecided:
+        return exact
+    number_of = {words[entity.words[0]].cell: n for n, entity in enumerate(exact.entities)}
+    entities = (
+        replace(exact.entities[number], label=reading.classes.get(cell, OTHER))
+        for cell, number in number_of.items()
+    )
+    named = (Link(number_of[one], number_of[other], kind) for one, other, kind in reading.links)
+    return Extraction(tuple(entities), (*exact.links, *named))
+
+
+def _grid_labels(table: Table, words: Sequence[Word]) -> Extraction:
+    """Return what the grid gives exactly: entities without classes, and their neighbours."""
+    entities = _cell_entities(table, words)
+    links = _neighbour_links(table, {cell: index for index, cell in enumerate(entities)})
+    return Extraction(tuple(entities.values()), tuple(links))
+
+
+def _cell_entities(table: Table, words: Sequence[Word]) -> dict[Cell, Entity]:
+    """Return an entity without a class for each cell that has words, in the order of the cells."""
+    held: dict[int, list[int]] = defaultdict(list)
+    for index, word in enumerate(words):
+        held[word.cell].append(index)
+    return {
+        cell: Entity(
+            None,
+            tuple(held[index]),
+            cell.text,
+            Box.around(words[word].box for word in held[index]),
+            cell.superscripts,
+        )
+        for index, cell in enumerate(table.cells)
+        if index in held
+    }
+
+
+def _neighbour_links(table: Table, entity_of: Mapping[Cell, int]) -> list[Link]:
+    """Link every cell with words to the next one that has any, along each row and column."""
+    rows = [[entity_of.get(cell) for cell in row] for row in table.slots()]
+    return sorted({*_along(rows, "right"), *_along(zip(*rows, strict=True), "down")})
+
+
+def _along(lines: Iterable[Sequence[int | None]], kind: LinkKind) -> Iterator[Link]:
+    for line in lines:
+        written = dict.fromkeys(entity for entity in line if entity is not None)
+        yield from (Link(source, target, kind) for source, target in pairwise(written))

@@ -123,6 +123,21 @@ def is_named_unit_line(text: str) -> bool:
     return bool(_UNIT_LINE.fullmatch(text))
 
 
+def is_unit_line(text: str) -> bool:
+    """Return whether the whole text is a unit line, with or without the word for "unit"."""
+    text = " ".join(text.split())
+    return bool(text) and unit_line(text) == text
+
+
+def corner_unit(text: str) -> str:
+    """Return the table's unit line from its corner cell, or "" if there is none.
+
+    `구분 (단위: 원)` has one. In `금액 (원)` the unit is only that column's.
+    """
+    line = unit_line(text)
+    return line if is_unit_line(text) or is_named_unit_line(line) else ""
+
+
 def _parts(listed: str) -> list[str]:
     return [part.strip() for part in _LIST_COMMA.split(listed)]
 

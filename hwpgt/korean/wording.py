@@ -25,6 +25,7 @@ _FIELD_NAME = re.compile(
 )
 _ASIDE = re.compile(r"\([^()]*\)$|[:：*]$")
 _TOTAL = re.compile(r"[<(\[]?(합|소|총|누|총합)?계[>)\]]?")
+_GRAND_TOTAL = re.compile(r"[<(\[]?(합|총|총합)?계[>)\]]?")
 _NOTE = re.compile(r"[※*]|\(?(주\d?|자료|출처|참고|비고|註|Notes?|Source)[:：).]")
 _UNIT = re.compile(r"[(\[<]?단위[:：].*|[(\[].*[)\]]")
 _BULLET = re.compile(r"[-–·•∙ㆍ‧▪▫■□○ㅇ◦●◎◇◆▶▷▸►❍※*☞✓∘￭⦁]|[o.][가-힣]")
@@ -37,6 +38,28 @@ _DATUM = re.compile(r".*(\d{2,4}[-)]\d{3,4}-\d{4}|@|https?:|www\.|\d{1,2}:\d\d).
 _PERIOD = re.compile(r"(19|20)\d\d(\.\d{1,2})?\.?(\D.*|\d\))?|\d{1,2}[일세]")
 _SERIAL = re.compile(r"\d{1,3}\.?|[①-⑳]")
 _NO_VALUE = re.compile(r"[-–—.·‥…]+")
+_PART_OF_YEAR = re.compile(
+    r"(?P<number>\d{1,2})(/4(분기)?|분기|[Qq]|월중?|월말|\.)?|[Qq](?P<quarter>[1-4])|(?P<half>[상하])반기?"
+)
+_NOTE_MARKS = re.compile(r"([pPeErR*]\)?|\([pPeErR]\)|\d\))+$")
+
+IN_BRACKETS = "()"
+# Each style of numbering, under the name of its first marker.
+_NUMBERINGS = {
+    "1.": r"\d{1,2}\.(?!\s*\d)",
+    "1.1": r"\d{1,2}[.-]\d{1,2}\.?\s+[^\d\s]",
+    "1)": r"\d{1,2}\)",
+    "(1)": r"\(\d{1,2}\)|[⑴-⒇]",
+    "①": r"[①-⑳❶-❿➀-➓]",
+    "가.": r"[가나다라마바사아자차카타파하]\.",
+    "가)": r"\(?[가나다라마바사아자차카타파하]\)",
+    "Ⅰ.": r"[Ⅰ-Ⅻ]|[IVX]+\.",
+    "○": r"[○ㅇ◦❍〇∘]|o\s",
+    "·": r"[·•∙ㆍ‧⦁․･]",
+    "-": r"[-–−‐―]",
+    "<>": r"[<〈\[【].*[>〉\]】]$",
+    IN_BRACKETS: r"\([^()]*\)$",
+}
 
 # A table's kind is decided on these alone, so a wider list would change stored labels.
 _NUMBER_LIKE = re.compile(r"[(\[]?[-+−△▲▼▽]?[\d,.]*\d[^\d]{0,4}(\(.*\d.*\))?")
@@ -69,6 +92,10 @@ def is_total(text: str) -> bool:
     return bool(_TOTAL.fullmatch(text))
 
 
+def is_grand_total(text: str) -> bool:
+    return bool(_GRAND_TOTAL.fullmatch(text))
+
+
 def is_note(text: str) -> bool:
     return bool(_NOTE.match(text))
 
@@ -79,6 +106,20 @@ def is_unit(text: str) -> bool:
 
 def has_bullet(text: str) -> bool:
     return bool(_BULLET.match(text)) and len(text) > 1
+
+
+def list_marker(text: str) -> str:
+    """Name the style of bullet or number that starts a text with its whitespace, or return ""."""
+    text = " ".join(text.split())
+    styles = (name for name, style in _NUMBERINGS.items() if re.match(style, text))
+    return next(styles, text[0] if has_bullet(text) else "") if len(text) > 1 else ""
+
+
+def part_of_year(text: str) -> int | None:
+    """Return the number of a month, a quarter or a half, such as 3 for `3/4`."""
+    if not (found := _PART_OF_YEAR.fullmatch(_NOTE_MARKS.sub("", text))):
+        return None
+    return int(found["number"] or found["quarter"] or " 상하".index(found["half"]))
 
 
 def is_arrow(text: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import groupby, takewhile
 from hwpgt.hwp.document import Aside, Document, Drawing, Item, NativeTable, Paragraph, TextRun
 from hwpgt.hwp.text import paragraphs_text, printed_runs
 from hwpgt.korean.note_marks import with_raised_characters
-from hwpgt.korean.units import is_named_unit_line, unit_line
+from hwpgt.korean.units import corner_unit, is_named_unit_line, unit_line
 from hwpgt.pdf.colors import PAPER, Rgb
 from hwpgt.truth.letters import fill_rgb, is_hidden
 
@@ -40,16 +40,20 @@ def table_contexts(document: Document) -> dict[NativeTable, TableContext]:
 
 
 def _title_texts(table: NativeTable) -> Iterator[str]:
-    """Yield the texts above the headers. Among headers a unit is its column's, not the table's."""
+    """Yield the texts above the headers, and a unit in their corner.
+
+    In any other header a unit is its column's, not the table's.
+    """
     background = fill_rgb(table.border_fill.fill)
     for _, row in groupby(
         takewhile(lambda c: c.row < MAX_TITLE_ROWS, table.cells), lambda c: c.row
     ):
-        texts = (_visible_text(c.paragraphs, fill_rgb(c.border_fill.fill, background)) for c in row)
+        texts = [_visible_text(c.paragraphs, fill_rgb(c.border_fill.fill, background)) for c in row]
         written = list(filter(None, texts))
         if len(written) > 1:
             # A title may share its row with the unit.
             yield from filter(is_named_unit_line, written if len(written) == 2 else ())
+            yield corner_unit(texts[0])
             return
         yield from written
 

@@ -5,13 +5,13 @@ import random
 import pytest
 
 from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, facts_of
-from hwpgt.extraction.rules import entity_labels
+from hwpgt.extraction.rules import entities_of, read_table
 from hwpgt.pdf.colors import PAPER
 from hwpgt.table import Box, Cell, Table, Word
 from hwpgt.truth.kind import Look
 
 
-def label(drawing, kind="data", is_continued=False, flags=()):
+def read(drawing, kind="data", is_continued=False, flags=()):
     rows = [[text.strip() for text in line.split("|")] for line in drawing.strip("\n").split(";")]
     cells, looks, words = [], [], []
     for row, texts in enumerate(rows):
@@ -29,7 +29,13 @@ def label(drawing, kind="data", is_continued=False, flags=()):
             fill = (220, 220, 220) if marked.startswith("#") else PAPER
             looks.append(Look(fill, marked.startswith("!"), marked.startswith("$")))
     table = Table(len(rows), len(rows[0]), tuple(cells))
-    return entity_labels(table, words, looks, kind=kind, ruling="ruled", is_continued=is_continued)
+    reading = read_table(table, words, looks, kind=kind, ruling="ruled", is_continued=is_continued)
+    return reading, words
+
+
+def label(drawing, **options):
+    reading, words = read(drawing, **options)
+    return entities_of(reading, words), reading.undecided
 
 
 def said(extraction):

@@ -24,7 +24,7 @@ from hwpgt.dataset.parts import CONTENT_FOLDERS, STAGED_PDF
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import Row, ShardWriter, atomic_file, open_shard
 from hwpgt.dataset.store import ORIGINAL, stable_id
-from hwpgt.extraction.rules import entity_labels
+from hwpgt.extraction.rules import entities_of, read_table
 from hwpgt.formats.html import to_html
 from hwpgt.formats.images import encode_png
 from hwpgt.hwp.document import Document, NativeTable, all_tables
@@ -379,22 +379,22 @@ class _VariantRows:
         def in_crop(box_pt: Box) -> Box:
             return _rounded(view.to_px(box_pt).moved(-x0, -y0))
 
-        grid = fragment.table
-        cells = tuple(replace(c, box=in_crop(c.box) if c.box else None) for c in grid.cells)
-        words = [Word(word.text, in_crop(word.box), word.cell) for word in fragment.words]
-        # From the page's own boxes, so that a skewed copy gets the same classes.
-        labels = entity_labels(
-            grid,
-            words,
+        # From the page's own boxes, so that a skewed copy gets the same roles.
+        reading = read_table(
+            fragment.table,
+            fragment.words,
             fragment.looks,
             kind=fragment.kind,
             ruling=fragment.ruling,
             is_continued=claim.fragment > 0,
         )
+        grid = reading.table
+        cells = tuple(replace(c, box=in_crop(c.box) if c.box else None) for c in grid.cells)
+        words = [Word(word.text, in_crop(word.box), word.cell) for word in fragment.words]
         self._shards["tables"].add(
             self._common
             | Table(grid.n_rows, grid.n_cols, cells).to_dict()
-            | labels.extraction.to_dict()
+            | entities_of(reading, words).to_dict()
             | {
                 "table_id": table_id,
                 "native_cells": [
@@ -413,7 +413,7 @@ class _VariantRows:
                 "box_pt": _rounded(fragment.box_pt),
                 "dpi": view.dpi,
                 "words": [{"text": w.text, "box": w.box, "cell": w.cell} for w in words],
-                "undecided": labels.undecided,
+                "undecided": reading.undecided,
                 "caption": context.caption,
                 "unit": context.unit,
                 "html": to_html(grid),

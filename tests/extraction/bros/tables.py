@@ -8,7 +8,7 @@ from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.entities import NO_CELL
 from hwpgt.extraction.bros.config import Config
-from hwpgt.extraction.rules import entity_labels
+from hwpgt.extraction.rules import entities_of, read_table
 from hwpgt.formats.html import read_html
 from hwpgt.table import Box, Cell, Table, Word
 from hwpgt.training.bros.examples import Source
@@ -73,10 +73,9 @@ def labelled(html):
             x += _width(text + " ")
     table = Table(plain.n_rows, plain.n_cols, tuple(cells))
     looks = [Look((220, 220, 220)) if cell.header else Look() for cell in plain.cells]
-    truth, undecided = entity_labels(
-        table, words, looks, kind="data", ruling="ruled", is_continued=False
-    )
-    assert undecided is None
+    reading = read_table(table, words, looks, kind="data", ruling="ruled", is_continued=False)
+    assert reading.undecided is None
+    truth = entities_of(reading, words)
     name = f"table of {len(html)}"
     return Source(name, name, name, False, table, words, truth)
 

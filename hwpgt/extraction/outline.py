@@ -1,0 +1,92 @@
+"""The outline of a column of row headers: which rows stand under which, as 공공 under 수도권.
+
+A label is under an earlier one if it is indented further. Where indentation says nothing, its list
+marker decides, and then whether the earlier row only titles a section.
+"""
+
+from collections.abc import Collection, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from hwpgt.extraction.cells import StyledCell
+from hwpgt.korean import wording
+
+# In heights of a word. A space takes 0.35 to 0.55 of it, and letters differ by 0.2 in their margin.
+MIN_INDENT = 0.4
+MAX_OFF_CENTRE = 0.7
+MAX_MISALIGNMENT = 0.2
+
+
+class _Item(NamedTuple):
+    label: StyledCell
+    start: float | None
+    """This is where its text starts, or None if that only follows from its being centred."""
+    marker: str
+    is_section: bool
+
+
+def parents_of(
+    labels: Sequence[StyledCell], sections: Collection[StyledCell]
+) -> dict[StyledCell, list[StyledCell]]:
+    """Return the labels that each one stands under, the outermost first.
+
+    `labels` run down one column. Those among `sections` have no values in their rows.
+    """
+    height = median([word.height for label in labels for word in label.words] or [0])
+    parents = {}
+    open_items: list[_Item] = []
+    for label, start in zip(labels, _starts(labels, height), strict=True):
+        item = _Item(label, start, wording.list_marker(label.cell.text), label in sections)
+        open_items = open_items[: _level(item, open_items, MIN_INDENT * height)]
+        parents[label] = [above.label for above in open_items]
+        open_items.append(item)
+    return parents
+
+
+def _starts(labels: Sequence[StyledCell], height: float) -> list[float | None]:
+    """A label may be in the middle of its cell by chance, and then others start where it does."""
+
+    def is_centred(label: StyledCell) -> bool:
+        left = min(word.x0 for word in label.words) - label.box.x0
+        right = label.box.x1 - max(word.x1 for word in label.words)
+        return abs(left - right) <= MAX_OFF_CENTRE * height
+
+    placed = [label for label in labels if label.words]
+    flush = [label.words[0].x0 for label in placed if not is_centred(label)]
+    if 3 * len(flush) < len(placed):
+        return [None] * len(labels)
+
+    def start_of(label: StyledCell) -> float | None:
+        start = label.words[0].x0
+        is_flush = any(start <= other + MAX_MISALIGNMENT * height for other in flush)
+        return start if is_flush else None
+
+    return [start_of(label) if label.words else None for label in labels]
+
+
+def _level(item: _Item, open_items: Sequence[_Item], min_indent: float) -> int:
+    """Return how many of the open items stay open over this one."""
+    for level in range(len(open_items), 0, -1):
+        above = open_items[level - 1]
+        if item.start is not None and above.start is not None:
+            if item.start - above.start >= min_indent:
+                # Numbers of two lengths are often set flush right: `9.` over `10.`.
+                if not (item.marker == above.marker == wording.list_marker("1. 가")):
+                    return level
+                continue
+            if above.start - item.start >= min_indent:
+                continue
+        if _is_under(item, above, open_items[: level - 1]):
+            return level
+    return 0
+
+
+def _is_under(item: _Item, above: _Item, outer: Sequence[_Item]) -> bool:
+    """Decide between two labels that indentation does not tell apart."""
+    if wording.is_grand_total(item.label.text):
+        return False
+    if above.is_section and not item.is_section:
+        return True
+    if not item.marker or item.marker in (other.marker for other in (*outer, above)):
+        return False
+    return not wording.is_total(above.label.text) and above.marker != wording.IN_BRACKETS
