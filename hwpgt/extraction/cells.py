@@ -16,6 +16,8 @@ from hwpgt.truth.kind import Look
 MIN_SHARED_EXTENT = 0.5
 """Cells are in line if they share this much of the smaller one. Less is a ragged edge."""
 
+# What these flags stand for is written, though it has no words.
+_UNSPELT, _UNSPELT_TEXT = frozenset({"equation", "symbol"}), "x"
 _CLASSES: dict[Role, str] = {
     "column_header": HEADER,
     "row_header": HEADER,
@@ -68,6 +70,11 @@ class StyledCell:
     @property
     def is_flagged_header(self) -> bool:
         return self.cell.header
+
+    @property
+    def given_role(self) -> Role | None:
+        """This is its role, if it came as a title, a unit or a note."""
+        return self.cell.role if self.cell.role in ASIDE_ROLES else None
 
     @property
     def is_shaded(self) -> bool:
@@ -141,6 +148,8 @@ def table_lines(
     for cell, look in sorted(zip(table.cells, looks, strict=True), key=lambda pair: pair[0].col):
         box = cell.box or Box(cell.col, cell.row, cell.cols.stop, cell.rows.stop)
         text = "".join(cell.text.split()) if cell in worded else ""
+        if not text and _UNSPELT.intersection(cell.flags) and cell.role not in ASIDE_ROLES:
+            text = _UNSPELT_TEXT
         is_number = bool(text) and value_of(cell).is_numeric
         styled = StyledCell(cell, look, box, text, is_number, tuple(boxes[cell]))
         for row in cell.rows:

@@ -11,6 +11,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from hwpgt.extraction.asides import could_title
 from hwpgt.extraction.cells import (
     Line,
     Roles,
@@ -28,11 +29,13 @@ from hwpgt.korean.units import is_unit_line
 MAX_HEADING_ROWS = 6
 MIN_ROWS_OF_A_LIST = 4
 MIN_COLUMNS_BY_POSITION = 3
+MAX_CARD_COLUMNS = 4
+
+# 2. The stub:
+MAX_WIDTH_RATIO_OF_SIDES = 1.25
 
 # 3. Values and their links:
 MAX_UNHEADED_SHARE = 0.25
-MAX_CUT_OFF_SHARE = 0.5
-"""This share of a continued table's values may have their row headers on an earlier page too."""
 MAX_STRAY_FIELD_NAMES = 1
 
 
@@ -42,7 +45,7 @@ MAX_STRAY_FIELD_NAMES = 1
 def marked_heading(lines: Sequence[Line]) -> int:
     """Count the header rows that fill, weight or the header flag sets apart."""
     depth = _depth(lines)
-    if not depth:
+    if not depth or is_card(lines):
         return 0
     names = written(cells_of(lines[:depth]))
     # The corner is often styled as the row headers are, or not at all.
@@ -95,15 +98,6 @@ def placed_heading(lines: Sequence[Line]) -> int:
     return depth if lined_up and is_full else 0
 
 
-def inner_heading(lines: Sequence[Line]) -> int:
-    """Count the header rows of a small table that fills a form's field."""
-    if len(lines[0]) < MIN_COLUMNS_BY_POSITION:
-        return 0
-    depth = placed_heading(lines)
-    awaits_entries = depth and not written(lines[depth][1:])
-    return marked_heading(lines) or worded_heading(lines) or (depth if awaits_entries else 0)
-
-
 def _reads_as_heading(lines: Sequence[Line], depth: int) -> bool:
     first = lines[0]
     # Age groups and size classes read as quantities, but a blank corner shows what they are.
@@ -113,7 +107,7 @@ def _reads_as_heading(lines: Sequence[Line], depth: int) -> bool:
     if any(wording.is_to_fill_in(c.text) and not _is_period_or_unit(c) for c in written(first)):
         return False
     names = written(cells_of(lines[:depth]))
-    if _reads_in_pairs(lines) or any(wording.is_datum(cell.text) for cell in names):
+    if reads_in_pairs(lines) or any(wording.is_datum(cell.text) for cell in names):
         return False
     # A form's first row has blanks to fill in where a heading has names.
     used = [cell for cell in lines[depth - 1][1:] if cell.box.width > cell.box.height / 2]
@@ -121,9 +115,11 @@ def _reads_as_heading(lines: Sequence[Line], depth: int) -> bool:
     return 3 * len(unnamed) < len(used)
 
 
-def _reads_in_pairs(lines: Sequence[Line]) -> bool:
+def reads_in_pairs(lines: Sequence[Line]) -> bool:
     """`성명 | 홍길동` is no heading, even above `나이 | 30`."""
     first = lines[0]
+    if is_card(lines):
+        return True
     if len(first) % 2 or not all(wording.is_field_name(cell.text) for cell in first[::2]):
         return False
     if any(wording.is_field_name(c.text) or wording.is_column_name(c.text) for c in first[1::2]):
@@ -131,6 +127,21 @@ def _reads_in_pairs(lines: Sequence[Line]) -> bool:
     goes_on = any(wording.is_field_name(line[0].text) for line in lines[1:])
     is_filled_in = any(cell.text for cell in lines[1][1:])
     return goes_on or (is_filled_in and len(lines) < MIN_ROWS_OF_A_LIST)
+
+
+def is_card(lines: Sequence[Line]) -> bool:
+    """Return whether the first row is one of a run of fields, though it is styled as a heading."""
+    first = lines[0]
+    is_field = wording.is_requirement_field
+    if len(first) > MAX_CARD_COLUMNS or not (is_field(first[0].text) or _is_code(first[-1])):
+        return False
+    return any(is_field(cell.text) for line in lines[1:] for cell in line[:2]) and not (
+        is_field(first[1].text) or wording.is_column_name(first[1].text)
+    )
+
+
+def _is_code(cell: StyledCell) -> bool:
+    return cell.text.isascii() and "-" in cell.text
 
 
 def _is_period_or_unit(cell: StyledCell) -> bool:
@@ -218,11 +229,15 @@ def _at(cells: Sequence[StyledCell], column: int) -> list[StyledCell]:
 def _has_stub(heading: Sequence[Line], body: Sequence[Line], end: int) -> bool:
     names = [cell for cell in written(cells_of(body)) if cell.left < end]
     corner = written(line[0] for line in heading)
+    if corner and wording.is_old_text(corner[0].text) and not mostly(c.is_shaded for c in names):
+        return False
     if heading and (not corner or wording.is_corner_word(corner[0].text)):
         return True
     if not names:
         # The group's name is on an earlier page, or the first column only indents the second.
-        return not heading or corner[-1].right > end
+        return len(body[0]) > 2 if not heading else corner[-1].right > end
+    if _are_two_sides(body, names) or mostly(wording.has_blanks(c.cell.text) for c in names):
+        return False
     if not mostly(wording.is_short(cell.text) for cell in names) or _are_amounts(names):
         return False
     rows = [texts for line in body if (texts := written(line))]
@@ -234,17 +249,31 @@ def _has_stub(heading: Sequence[Line], body: Sequence[Line], end: int) -> bool:
     return is_word and all(cell.is_number for cell in others[:1])
 
 
+def _are_two_sides(body: Sequence[Line], names: Sequence[StyledCell]) -> bool:
+    """Two texts are compared in columns of one width, where some lines are short by chance."""
+    widths = sorted(cell.box.width for cell in body[0])
+    is_halved = len(widths) == 2 and widths[1] <= MAX_WIDTH_RATIO_OF_SIDES * widths[0]
+    return is_halved and not all(wording.is_short(cell.text) for cell in names)
+
+
 def _names_rows_too(
     heading: Sequence[Line], cells: Sequence[StyledCell], column: Sequence[StyledCell], end: int
 ) -> bool:
     names = [cell for cell in written(column) if not wording.is_no_value(cell.text)]
+    are_labels = mostly(wording.is_short(c.text) for c in names) and not _are_amounts(names)
     narrowest = min(column, key=lambda cell: cell.right)
     heads = [cell for cell in written(cells_of(heading)) if cell.left >= end]
     if heading and not any(map(narrowest.shares_column, heads)):
         # It lies under the corner, as the first column does.
-        return not names or (
-            mostly(wording.is_short(c.text) for c in names) and not _are_amounts(names)
-        )
+        return not names or are_labels
+    own_heads = [head.text for head in heads if head.shares_column(narrowest)]
+    outer_heads = [cell.text for cell in written(cells_of(heading)) if cell.right == end]
+    is_class = any(map(wording.is_class_word, own_heads))
+    if is_class and any(map(wording.is_corner_word, outer_heads)) and are_labels:
+        return True
+    if heading and (2 * len(names) < len(column) or "단위" in own_heads):
+        # It is there to be filled in, or says nothing of which row this is.
+        return not written(cell for cell in cells if cell.left < end) and len(names) > 1
     is_numbering = mostly(wording.is_serial(cell.text) for cell in names) and any(
         wording.is_corner_word(head.text) for head in heads if head.shares_column(narrowest)
     )
@@ -259,7 +288,8 @@ def _names_rows_too(
     before = [cell for cell in cells if cell.right == end]
     if mostly(wording.is_serial(cell.text) for cell in written(before)):
         return True
-    if any(sum(map(group.shares_row, names)) > 1 for group in before if group.row_span > 1):
+    groups = (group for group in before if group.row_span > 1)
+    if any(len({name.text for name in names if group.shares_row(name)}) > 1 for group in groups):
         return True
     # Before a block of numbers, words that tell apart rows whose headers so far are the same.
     repeats = len({cell.text for cell in written(before)}) < len(names)
@@ -278,7 +308,8 @@ def label_matrix(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
     page.
     """
     roles.give(cells_of(heading), "column_header")
-    if heading and is_unit_line((corner := heading[0][0]).cell.text) and corner not in body[0]:
+    corner = heading[0][0] if heading else None
+    if corner and is_unit_line(corner.cell.text) and corner not in cells_of(body):
         roles.of[corner] = "unit"
     for left, right in pairwise(_panel_edges(heading, body)):
         panel = [
@@ -287,17 +318,6 @@ def label_matrix(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
         ]
         if panel[1]:
             _label_panel(panel[0], panel[1], roles)
-
-
-def label_inner_matrix(lines: Sequence[Line], depth: int, roles: Roles) -> None:
-    """Label a table in a form's field. The label beside it is a row header of all its values."""
-    inner, own = [line[1:] for line in lines], Roles()
-    label_matrix(inner[:depth], inner[depth:], own)
-    roles.of |= own.of | {lines[0][0]: "row_header"}
-    roles.links += own.links
-    for value in written(own.of):
-        if own.of[value] == "value":
-            roles.name(value, [lines[0][0]], "row_header")
 
 
 def _panel_edges(heading: Sequence[Line], body: Sequence[Line]) -> list[int]:
@@ -318,7 +338,7 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
     names_of: dict[StyledCell, list[StyledCell]] = {}
     for line, names in zip(body, _row_headers(body, end), strict=True):
         if len(line) == 1:
-            if _titles_a_section(line[0]):
+            if could_title(line[0]):
                 roles.of[line[0]] = "row_header"
             continue
         roles.give((cell for cell in line if cell.left < end), "row_header")
@@ -336,31 +356,24 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
     for value, names in names_of.items():
         roles.name(value, names, "row_header")
         roles.name(value, over[value.cols], "column_header")
-    _refuse_false_matrix(list(names_of), columns, roles)
+    if columns:
+        _refuse_false_matrix(list(names_of), columns, roles)
 
 
 def _refuse_false_matrix(
     values: Sequence[StyledCell], columns: Sequence[StyledCell], roles: Roles
 ) -> None:
     """Charts and forms pass for a matrix until one sees what they make of the values."""
-    kind = "column_header" if columns else "row_header"
-    named = {value for value, _, link_kind in roles.links if link_kind == kind}
-    unnamed = sum(value not in named for value in values)
-    if unnamed > (MAX_UNHEADED_SHARE if columns else MAX_CUT_OFF_SHARE) * len(values):
+    named = {value for value, _, kind in roles.links if kind == "column_header"}
+    if sum(value not in named for value in values) > MAX_UNHEADED_SHARE * len(values):
         raise UndecidableError("unnamed_values")
     headed = {name.cols for name in columns}
     stray_fields = [v for v in values if v.cols not in headed and wording.is_field_name(v.text)]
-    if columns and len(stray_fields) > MAX_STRAY_FIELD_NAMES:
+    if len(stray_fields) > MAX_STRAY_FIELD_NAMES:
         raise UndecidableError("mixed")
 
 
 # --- 4. Headers that reach past their cells
-
-
-def _titles_a_section(cell: StyledCell) -> bool:
-    text = cell.text
-    is_aside = wording.is_note(text) or is_unit_line(cell.cell.text)
-    return bool(text) and wording.is_short(text) and not is_aside
 
 
 def _row_headers(body: Sequence[Line], end: int) -> Iterator[list[StyledCell]]:
@@ -371,7 +384,7 @@ def _row_headers(body: Sequence[Line], end: int) -> Iterator[list[StyledCell]]:
     for line in body:
         if len(line) == 1:
             if line[0].text:
-                section, above = [line[0]] if _titles_a_section(line[0]) else [], []
+                section, above = [line[0]] if could_title(line[0]) else [], []
             yield []
             continue
         stub = [cell for cell in line if cell.left < end]
@@ -381,8 +394,10 @@ def _row_headers(body: Sequence[Line], end: int) -> Iterator[list[StyledCell]]:
             above = [*(name for name in above if name.left < own[0].left and not is_total), *own]
         if line is body[-1] and any(wording.is_total(name.text) for name in own):
             section = []
-        names = above if stub else []
-        yield [*section, *(each for name in names for each in (*parents[name], name))]
+        follows_total = not own and any(wording.is_total(name.text) for name in above[-1:])
+        is_share = all(wording.is_unit(cell.text) for cell in written(line))
+        names = above if stub and (is_share or not follows_total) else []
+        yield [*section, *(each for name in names for each in (*parents.get(name, ()), name))]
 
 
 def _parents(body: Sequence[Line], end: int) -> dict[StyledCell, list[StyledCell]]:

@@ -23,6 +23,7 @@ class _Item(NamedTuple):
     """This is where its text starts, or None if that only follows from its being centred."""
     marker: str
     is_section: bool
+    is_indented: bool = False
 
 
 def parents_of(
@@ -39,7 +40,8 @@ def parents_of(
         item = _Item(label, start, wording.list_marker(label.cell.text), label in sections)
         open_items = open_items[: _level(item, open_items, MIN_INDENT * height)]
         parents[label] = [above.label for above in open_items]
-        open_items.append(item)
+        is_indented = bool(open_items) and _indent(item, open_items[-1]) >= MIN_INDENT * height > 0
+        open_items.append(item._replace(is_indented=is_indented))
     return parents
 
 
@@ -47,46 +49,56 @@ def _starts(labels: Sequence[StyledCell], height: float) -> list[float | None]:
     """A label may be in the middle of its cell by chance, and then others start where it does."""
 
     def is_centred(label: StyledCell) -> bool:
-        left = min(word.x0 for word in label.words) - label.box.x0
+        left = _left(label) - label.box.x0
         right = label.box.x1 - max(word.x1 for word in label.words)
         return abs(left - right) <= MAX_OFF_CENTRE * height
 
     placed = [label for label in labels if label.words]
-    flush = [label.words[0].x0 for label in placed if not is_centred(label)]
+    flush = [_left(label) for label in placed if not is_centred(label)]
     if 3 * len(flush) < len(placed):
         return [None] * len(labels)
 
     def start_of(label: StyledCell) -> float | None:
-        start = label.words[0].x0
+        start = _left(label)
         is_flush = any(start <= other + MAX_MISALIGNMENT * height for other in flush)
         return start if is_flush else None
 
     return [start_of(label) if label.words else None for label in labels]
 
 
+def _left(label: StyledCell) -> float:
+    return min(word.x0 for word in label.words)
+
+
+def _indent(item: _Item, above: _Item) -> float:
+    return 0 if item.start is None or above.start is None else item.start - above.start
+
+
 def _level(item: _Item, open_items: Sequence[_Item], min_indent: float) -> int:
     """Return how many of the open items stay open over this one."""
     for level in range(len(open_items), 0, -1):
         above = open_items[level - 1]
-        if item.start is not None and above.start is not None:
-            if item.start - above.start >= min_indent:
-                # Numbers of two lengths are often set flush right: `9.` over `10.`.
-                if not (item.marker == above.marker == wording.list_marker("1. 가")):
-                    return level
-                continue
-            if above.start - item.start >= min_indent:
-                continue
-        if _is_under(item, above, open_items[: level - 1]):
+        indent = _indent(item, above)
+        # Numbers of two lengths are often set flush right: `9.` under `10.`.
+        if indent >= min_indent > 0 and not item.marker == above.marker == "1.":
+            return level
+        if -indent >= min_indent > 0:
+            continue
+        if _is_under(item, above, open_items[: level - 1], open_items[level : level + 1]):
             return level
     return 0
 
 
-def _is_under(item: _Item, above: _Item, outer: Sequence[_Item]) -> bool:
-    """Decide between two labels that indentation does not tell apart."""
-    if wording.is_grand_total(item.label.text):
+def _is_under(item: _Item, above: _Item, outer: Sequence[_Item], inner: Sequence[_Item]) -> bool:
+    """Decide between two labels that indentation does not tell apart.
+
+    `outer` are the open items over `above`, and `inner` has the one under it, if there is one.
+    """
+    is_bolder = item.label.look.bold and not above.label.look.bold
+    if is_bolder or wording.is_grand_total(item.label.text):
         return False
     if above.is_section and not item.is_section:
-        return True
+        return all(item.marker == child.marker and not child.is_indented for child in inner)
     if not item.marker or item.marker in (other.marker for other in (*outer, above)):
         return False
     return not wording.is_total(above.label.text) and above.marker != wording.IN_BRACKETS

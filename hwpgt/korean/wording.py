@@ -38,6 +38,28 @@ _DATUM = re.compile(r".*(\d{2,4}[-)]\d{3,4}-\d{4}|@|https?:|www\.|\d{1,2}:\d\d).
 _PERIOD = re.compile(r"(19|20)\d\d(\.\d{1,2})?\.?(\D.*|\d\))?|\d{1,2}[일세]")
 _SERIAL = re.compile(r"\d{1,3}\.?|[①-⑳]")
 _NO_VALUE = re.compile(r"[-–—.·‥…]+")
+_FIELD_TEXT = re.compile(
+    r"[\W_]*(?:[십백천만억]*원|[명개건회분세급년월일시층]|(?i:km|m|kg|cm)|㎡|년도|시간|개월)?[\W_]*"
+    r"|.*\((인|직인|서명|날인|서명또는(날)?인?|인또는서명)\)|.*(○○|ㅇㅇ|OO).*|\(?(예시?|(?i:ex\.?))[):].*"
+    r"|(19|20)\d{0,2}\W*|①.*②.*"
+)
+_BLANKS = re.compile(r"[☐☑]|\[\s+\]|_{3}|년\s{2,}월")
+_STATEMENT = re.compile(r".{4,}(니다|시오|세요|니까|[한된있없는이]다)[.?]?(\(.*\))?|.*니다\..*")
+_ADDRESSEE = re.compile(r".*(귀하|귀중)")
+_ENTRY = re.compile(r"[^(\[<]*[:：].*")
+_HEADING = re.compile(r".*(사항|요령|방법|절차|정보|현황|내용|내역|개요|사유|의견|서류|안내|계획)")
+_FORM_IMPRINT = re.compile(
+    r"(■?.{0,50}[\[(<【〔]별[지표첨][^\]]{0,16}[\])>】〕]([<(].{0,20}[>)])?)?"
+    r"(\((\d+쪽중)?(제?\d+[쪽면])?([앞뒤뒷][쪽면])?\))?|\d{3}(mm|㎜)[×xX*]\d{3}(mm|㎜).*"
+)
+_REQUIREMENT_FIELD = re.compile(
+    r"요구(사항)?(분류|구분|유형|(고유)?번호|고유ID|ID|명칭?|이름|정의|(상세|세부)?(설명|내용)|출처)"
+    r"|(고유|식별)번호|산출(정보|물)|정의"
+)
+_OLD_TEXT = re.compile(r"현행|기존|당초|종전|(변경|개정|개선)?전|(?i:as-?is|before)")
+_CLASS_WORD = re.compile(r".{0,4}(구분|항목|분류)")
+_MEASURE = re.compile(r".*(%|대비|[기년월]비|=100|[천만억]원|달러).*")
+_PERIOD_NAME = re.compile(r"['‘’]?\d{1,4}(년도?|월|일|분기)(\d{1,2}월)?")
 _PART_OF_YEAR = re.compile(
     r"(?P<number>\d{1,2})(/4(분기)?|분기|[Qq]|월중?|월말|\.)?|[Qq](?P<quarter>[1-4])|(?P<half>[상하])반기?"
 )
@@ -46,8 +68,8 @@ _NOTE_MARKS = re.compile(r"([pPeErR*]\)?|\([pPeErR]\)|\d\))+$")
 IN_BRACKETS = "()"
 # Each style of numbering, under the name of its first marker.
 _NUMBERINGS = {
-    "1.": r"\d{1,2}\.(?!\s*\d)",
-    "1.1": r"\d{1,2}[.-]\d{1,2}\.?\s+[^\d\s]",
+    "1.": r"\d{1,2}\.(?!\d|\s*\d{1,2}\b)",
+    "1.1": r"\d{1,2}[.-]\d{1,2}\.?\s+(?!\d{1,2}\b)",
     "1)": r"\d{1,2}\)",
     "(1)": r"\(\d{1,2}\)|[⑴-⒇]",
     "①": r"[①-⑳❶-❿➀-➓]",
@@ -112,7 +134,7 @@ def list_marker(text: str) -> str:
     """Name the style of bullet or number that starts a text with its whitespace, or return ""."""
     text = " ".join(text.split())
     styles = (name for name, style in _NUMBERINGS.items() if re.match(style, text))
-    return next(styles, text[0] if has_bullet(text) else "") if len(text) > 1 else ""
+    return next(styles, text[0] if has_bullet(text) else "") if any(map(str.isalpha, text)) else ""
 
 
 def part_of_year(text: str) -> int | None:
@@ -132,6 +154,62 @@ def is_to_fill_in(text: str) -> bool:
     A colon at the end only closes a label.
     """
     return bool(_TO_FILL_IN.fullmatch(text.rstrip(":：")))
+
+
+def is_field_text(text: str) -> bool:
+    """Return whether it is what a form prints in a field: a blank, a bare unit or an example."""
+    return is_to_fill_in(text) or bool(_FIELD_TEXT.fullmatch(text))
+
+
+def has_blanks(text: str) -> bool:
+    """Return whether running text, with its whitespace, has boxes to tick or gaps to write in."""
+    return bool(_BLANKS.search(text))
+
+
+def is_statement(text: str) -> bool:
+    return bool(_STATEMENT.fullmatch(text))
+
+
+def is_addressee(text: str) -> bool:
+    return bool(_ADDRESSEE.fullmatch(text))
+
+
+def is_entry(text: str) -> bool:
+    """Return whether it is a label and its value in one, such as `사업명:텃밭`."""
+    return bool(_ENTRY.fullmatch(text))
+
+
+def is_heading(text: str) -> bool:
+    """Such words head a part of a form."""
+    return bool(_HEADING.fullmatch(text))
+
+
+def is_form_imprint(text: str) -> bool:
+    """Return whether it is an official form's number, its page or its paper size."""
+    return bool(text and _FORM_IMPRINT.fullmatch(text))
+
+
+def is_requirement_field(text: str) -> bool:
+    """Such words label the rows of a card in a request for proposals."""
+    return bool(_REQUIREMENT_FIELD.fullmatch(text))
+
+
+def is_old_text(text: str) -> bool:
+    """Such words head the left side of a comparison, which names no rows."""
+    return bool(_OLD_TEXT.fullmatch(_ASIDE.sub("", text)))
+
+
+def is_class_word(text: str) -> bool:
+    """These corner words head row headers in any column."""
+    return bool(_CLASS_WORD.fullmatch(text))
+
+
+def states_a_measure(text: str) -> bool:
+    return bool(_MEASURE.fullmatch(text))
+
+
+def is_period_name(text: str) -> bool:
+    return bool(_PERIOD_NAME.fullmatch(text))
 
 
 def is_datum(text: str) -> bool:
