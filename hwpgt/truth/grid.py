@@ -67,14 +67,14 @@ Span = tuple[int, int]
 """A span is the pair of grid lines on which a cell starts and ends."""
 
 
-class _Edges(NamedTuple):
+class Edges(NamedTuple):
     """Masks with a row for each line of one direction, and a column for each track crossed."""
 
     ruled: NDArray[np.bool_]
     shown: NDArray[np.bool_]
 
 
-class _Axis(NamedTuple):
+class Axis(NamedTuple):
     """The lines of one direction, as the steps so far have left them."""
 
     lines_pt: list[float]
@@ -88,25 +88,39 @@ class _Axis(NamedTuple):
         """These are the original tracks that are left."""
         return [track for track, (start, end) in enumerate(pairwise(self.line_of)) if start < end]
 
-    def thinned(self, lines_pt: list[float], line_of: Sequence[int]) -> "_Axis":
+    def thinned(self, lines_pt: list[float], line_of: Sequence[int]) -> "Axis":
         spans = [(line_of[start], line_of[end]) for start, end in self.spans]
-        return _Axis(lines_pt, spans, [line_of[line] for line in self.line_of])
+        return Axis(lines_pt, spans, [line_of[line] for line in self.line_of])
 
-    def shown_lines(self, own: _Edges) -> list[bool]:
+    def shown_lines(self, own: Edges) -> list[bool]:
         return [bool(line.any()) for line in _merge_lines(own.shown, self.line_of)]
 
 
-def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
+class Lattice(NamedTuple):
+    """The author's lines, once near ones are merged, and what the page shows of them."""
+
+    rows: Axis
+    cols: Axis
+    across: Edges
+    down: Edges
+
+
+def lattice_of(cells: Sequence[ShownCell], background: Rgb) -> Lattice:
     filled = [not cell.is_blank for cell in cells]
     rows = _merge_near_edges([(cell.box_pt.y0, cell.box_pt.y1) for cell in cells], filled)
     cols = _merge_near_edges([(cell.box_pt.x0, cell.box_pt.x1) for cell in cells], filled)
     looks = [cell.border_fill for cell in cells]
-    across, down = _drawn_edges(looks, rows.spans, cols.spans, background)
+    return Lattice(rows, cols, *_drawn_edges(looks, rows.spans, cols.spans, background))
+
+
+def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
+    filled = [not cell.is_blank for cell in cells]
+    rows, cols, across, down = lattice_of(cells, background)
     shows_anything = bool(any(filled) or across.shown.any() or down.shown.any())
     # A spacer that an undrawn line runs through is seen to be one only when that line has gone.
     while True:
-        rows = _drop_spacers(rows, filled, across, down)
-        cols = _drop_spacers(cols, filled, down, across)
+        rows = _drop_spacers(rows, cells, across, down, 1)
+        cols = _drop_spacers(cols, cells, down, across, 0)
         surviving = {
             index: cells[index]
             for index, (row, col) in enumerate(zip(rows.spans, cols.spans, strict=True))
@@ -158,7 +172,7 @@ def _merge_lines(ruled: NDArray[np.bool_], line_of: Sequence[int]) -> NDArray[np
 # --- 1. Near edges
 
 
-def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[bool]) -> _Axis:
+def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[bool]) -> Axis:
     """Edges join up in a chain, but never so as to close a cell that has content or real size."""
     rounded = [(round(lo, SAME_EDGE_DIGITS), round(hi, SAME_EDGE_DIGITS)) for lo, hi in extents]
     latest_start: dict[float, float] = {}
@@ -178,12 +192,12 @@ def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[b
         # A table that is only a line still has one track.
         first, last = groups[0][0], groups[0][-1]
         spans = [(0, int(start == first < end)) for start, end in rounded]
-        return _Axis([first, last], spans, [0, 1])
+        return Axis([first, last], spans, [0, 1])
     line_of = {edge: line for line, group in enumerate(groups) for edge in group}
     lines_pt = [(group[0] + group[-1]) / 2 for group in groups]
     lines_pt[0], lines_pt[-1] = groups[0][0], groups[-1][-1]
     spans = [(line_of[start], line_of[end]) for start, end in rounded]
-    return _Axis(lines_pt, spans, list(range(len(groups))))
+    return Axis(lines_pt, spans, list(range(len(groups))))
 
 
 # --- 2. Edges that show
@@ -191,7 +205,7 @@ def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[b
 
 def _drawn_edges(
     looks: Sequence[BorderFill], rows: Sequence[Span], cols: Sequence[Span], background: Rgb
-) -> tuple[_Edges, _Edges]:
+) -> tuple[Edges, Edges]:
     """Return the horizontal and the vertical edges."""
     n_rows, n_cols = (max(1, *(end for _, end in spans)) for spans in (rows, cols))
     fills = [fill_rgb(look.fill, background) for look in looks]
@@ -215,7 +229,7 @@ def _edges(
     sides: Sequence[tuple[Border | None, Border | None]],
     fills: Sequence[Rgb],
     background: Rgb,
-) -> _Edges:
+) -> Edges:
     before, after = slots[:-1, 1:-1], slots[1:, 1:-1]
     strokes: dict[Rgb, NDArray[np.bool_]] = {}
 
@@ -234,7 +248,7 @@ def _edges(
     ruled = np.zeros(before.shape[:2], np.bool_)
     for color, drawn in strokes.items():
         ruled |= drawn & _differ(before, np.array(color)) & _differ(after, np.array(color))
-    return _Edges(ruled, ruled | _differ(before, after))
+    return Edges(ruled, ruled | _differ(before, after))
 
 
 def _differ(one: NDArray[np.int16], other: NDArray[np.int16]) -> NDArray[np.bool_]:
@@ -245,18 +259,28 @@ def _differ(one: NDArray[np.int16], other: NDArray[np.int16]) -> NDArray[np.bool
 # --- 3. Spacers
 
 
-def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: _Edges, crossing: _Edges) -> _Axis:
-    """Return the axis without its blank tracks that nothing marks off from a neighbour."""
+def _drop_spacers(
+    axis: Axis, cells: Sequence[ShownCell], own: Edges, crossing: Edges, coordinate: int
+) -> Axis:
+    """Return the axis without its blank tracks that nothing marks off from a neighbour.
+
+    `coordinate` is 0 for x and 1 for y.
+    """
     n_tracks = len(axis.lines_pt) - 1
     # For each line, the latest start of a cell that ends on it: any cell, and one with content.
     last_any, last_filled = [-1] * (n_tracks + 1), [-1] * (n_tracks + 1)
     starts_filled = [False] * (n_tracks + 1)
-    for (start, end), has_content in zip(axis.spans, filled, strict=True):
+    # And where the words stop that come before it, and where those after it start.
+    words_end, words_start = [-inf] * (n_tracks + 1), [inf] * (n_tracks + 1)
+    for (start, end), cell in zip(axis.spans, cells, strict=True):
         if start < end:
             last_any[end] = max(last_any[end], start)
-        if has_content:
+        if not cell.is_blank:
             last_filled[end] = max(last_filled[end], start)
             starts_filled[start] = True
+        if cell.words_pt:
+            words_start[start] = min(words_start[start], cell.words_pt[coordinate])
+            words_end[end] = max(words_end[end], cell.words_pt[coordinate + 2])
     shown = axis.shown_lines(own)
     flanked = [bool(track.any()) for track in crossing.shown.T[axis.kept]]
 
@@ -269,7 +293,11 @@ def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: _Edges, crossing: _E
         # At the table's rim, rules or fills that run on through the track close it off too.
         opens = any(shown[first:end]) or (is_first and flanked[track])
         closes = shown[end] or (is_last and flanked[track])
-        if not blank or (opens and closes) or (is_first and is_last):
+        # Cells of other rows may start or end on its lines, with words that reach into it.
+        lowest_pt, highest_pt = max(words_end[first : end + 1]), min(words_start[first : end + 1])
+        is_inner = not (is_first or is_last)
+        has_no_room = is_inner and lowest_pt > highest_pt
+        if not blank or has_no_room or (opens and closes) or (is_first and is_last):
             lines_pt.append(end_pt)
             first = end
         else:
@@ -280,6 +308,8 @@ def _drop_spacers(axis: _Axis, filled: Sequence[bool], own: _Edges, crossing: _E
                 lines_pt[-1] = end_pt
             elif holds_end == holds_start:
                 lines_pt[-1] = (lines_pt[-1] + end_pt) / 2
+            if is_inner:
+                lines_pt[-1] = min(max(lines_pt[-1], lowest_pt), highest_pt)
         line_of.append(len(lines_pt) - 1)
     return axis.thinned(lines_pt, line_of)
 
@@ -292,7 +322,7 @@ def _hold(is_shown: bool, bounds_content: bool, is_rim: bool, faces_rim: bool) -
 # --- 4. Undrawn lines
 
 
-class _Occupant(NamedTuple):
+class Occupant(NamedTuple):
     span: Span
     content_pt: tuple[float, float] | None
     """This is where the cell's text or objects start and end, or None if it is blank."""
@@ -309,23 +339,30 @@ class _Line:
     """The line could move between these two places unseen."""
     latest_start: int = -1
     """This is the latest line on which a cell starts that ends on this one."""
+    is_shown: bool = False
 
 
 def _without_undrawn(
-    axis: _Axis, cells: Mapping[int, ShownCell], own: _Edges, coordinate: int
-) -> _Axis:
+    axis: Axis, cells: Mapping[int, ShownCell], own: Edges, coordinate: int
+) -> Axis:
     """Return the axis with its undrawn lines joined. `coordinate` is 0 for x and 1 for y."""
     occupants = []
     for index, cell in cells.items():
         extent_pt = cell.content_pt[coordinate], cell.content_pt[coordinate + 2]
-        occupants.append(_Occupant(axis.spans[index], None if cell.is_blank else extent_pt))
-    return axis.thinned(*_join_undrawn_lines(axis.lines_pt, axis.shown_lines(own), occupants))
+        occupants.append(Occupant(axis.spans[index], None if cell.is_blank else extent_pt))
+    return axis.thinned(*join_lines(axis.lines_pt, axis.shown_lines(own), occupants))
 
 
-def _join_undrawn_lines(
-    lines_pt: Sequence[float], is_shown: Sequence[bool], cells: Iterable[_Occupant]
+def join_lines(
+    lines_pt: Sequence[float],
+    is_shown: Sequence[bool],
+    cells: Iterable[Occupant],
+    slack_pt: float = 0.0,
 ) -> tuple[list[float], list[int]]:
-    """Join lines, the nearest first. Return those left, and each given line's new number."""
+    """Join lines, the nearest first. Return those left, and each given line's new number.
+
+    A line that shows may move by `slack_pt` to meet another that does.
+    """
     lines = [_Line(number, number, at_pt) for number, at_pt in enumerate(lines_pt)]
     for (start, end), content_pt in cells:
         before, after = lines[start], lines[end]
@@ -334,8 +371,12 @@ def _join_undrawn_lines(
             before.highest_pt = min(before.highest_pt, max(content_pt[0], before.at_pt))
             after.lowest_pt = max(after.lowest_pt, min(content_pt[1], after.at_pt))
     for line, shown in zip(lines, is_shown, strict=True):
-        if shown or line is lines[0] or line is lines[-1]:
+        if line is lines[0] or line is lines[-1]:
             line.lowest_pt = line.highest_pt = line.at_pt
+        elif shown:
+            line.lowest_pt = max(line.lowest_pt, line.at_pt - slack_pt)
+            line.highest_pt = min(line.highest_pt, line.at_pt + slack_pt)
+        line.is_shown = shown
 
     for track in sorted(range(len(lines) - 1), key=lambda at: lines_pt[at + 1] - lines_pt[at]):
         if joined := _joined(lines[track], lines[track + 1]):
@@ -349,6 +390,9 @@ def _joined(one: _Line, other: _Line) -> _Line | None:
     """Join two lines, unless that would close a cell, move what is drawn, or cross some content."""
     lowest_pt = max(one.lowest_pt, other.lowest_pt, one.at_pt)
     highest_pt = min(one.highest_pt, other.highest_pt, other.at_pt)
+    if one.is_shown != other.is_shown:
+        at_pt = one.at_pt if one.is_shown else other.at_pt
+        lowest_pt, highest_pt = max(lowest_pt, at_pt), min(highest_pt, at_pt)
     if other.latest_start >= one.first or lowest_pt > highest_pt:
         return None
     return _Line(
@@ -358,4 +402,5 @@ def _joined(one: _Line, other: _Line) -> _Line | None:
         max(one.lowest_pt, other.lowest_pt),
         min(one.highest_pt, other.highest_pt),
         max(one.latest_start, other.latest_start),
+        one.is_shown or other.is_shown,
     )

@@ -6,6 +6,7 @@
 2. It checks each cell (`cell_checks`).
 3. It works out the visible grid (`grid`).
 4. It checks the table against the rest of the page (`table_checks`).
+5. It works out the canonical grid, and checks that label once more (`canonical`).
 
 To add a check, write it in one of those two modules, call it from `check_cell` or `verify`, and add
 its reason to `claims.Reason`.
@@ -13,6 +14,7 @@ its reason to `claims.Reason`.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -23,9 +25,10 @@ from hwpgt.pdf.document import Pixels
 from hwpgt.pdf.glyphs import Glyph
 from hwpgt.pdf.page import PdfPage
 from hwpgt.table import PT_PER_INCH, Box, Table, Word
+from hwpgt.truth.canonical import SPILL_SLACK_PT, canonical_grid, source_cell
 from hwpgt.truth.cell_checks import CheckedCell, InkedGlyph, check_cell
 from hwpgt.truth.claims import Claim, VerificationError, name_of
-from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
+from hwpgt.truth.grid import VisibleGrid, visible_grid
 from hwpgt.truth.ink import glyph_ink, shows_ink
 from hwpgt.truth.kind import Kind, Look, Ruling, table_kind, table_ruling
 from hwpgt.truth.letters import BLANKS, fill_rgb
@@ -41,14 +44,12 @@ from hwpgt.truth.table_checks import (
 __all__ = ["Fragment", "VerificationError", "verify"]
 
 PAGE_SLACK_PT = 0.5
-# Ink may pass an edge by this much, as a comma's tail or a bracket's tip does.
-SPILL_SLACK_PT = 1.0
 MIN_GLYPH_PX = 5.5
 
 
 @dataclass(frozen=True, slots=True)
 class Fragment:
-    """The visible grid on one page. All its boxes are in the page's points."""
+    """The canonical grid on one page. All its boxes are in the page's points."""
 
     table: Table
     words: tuple[Word, ...]
@@ -78,16 +79,14 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
             raise VerificationError(
                 error.reason, f"{name_of(placed.cell)}: {error.detail}"
             ) from None
-    grid = visible_grid(
-        [
-            ShownCell(cell.cell, placed.box_pt, placed.cell.border_fill, _around(cell.words))
-            for cell, placed in zip(checked, claim.cells, strict=True)
-        ],
-        background,
-    )
+    cells = [
+        source_cell(cell, placed.box_pt, placed.cell.border_fill, placed.cell.vertical_text)
+        for cell, placed in zip(checked, claim.cells, strict=True)
+    ]
+    grid = visible_grid([cell.shown for cell in cells], background)
     if not grid.shows_anything:
         raise VerificationError("nothing_visible", "the table has no text, rule or fill")
-    words = _words_in_their_cells(claim, checked, grid)
+    _check_no_spill(claim, checked, grid)
     _check_no_intruder(outsiders, grid.box_pt)
     glyphs = [glyph for cell in checked for glyph in cell.glyphs]
     _check_resolved(glyphs, scale)
@@ -96,21 +95,38 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     check_no_foreign_picture(claim, [cell.cell for cell in checked], page)
     check_no_foreign_figure(claim, [cell.cell for cell in checked], page)
     check_rules(claim, grid, page, background)
-    fills = [fill_rgb(claim.cells[i].cell.border_fill.fill, background) for i in grid.sources]
-    looks = [_look(claim.cells[i].cell, fill) for i, fill in zip(grid.sources, fills, strict=True)]
+    canonical, words = canonical_grid(cells, grid, background)
+    sources = [claim.cells[index].cell for index in canonical.sources]
+    fills = [fill_rgb(cell.border_fill.fill, background) for cell in sources]
     return Fragment(
-        _holding(grid.table, words),
+        canonical.table,
         words,
         grid.box_pt,
-        table_kind(grid.table, fills),
-        table_ruling(grid),
-        tuple(looks),
-        grid.table,
+        table_kind(canonical.table, fills),
+        table_ruling(canonical),
+        tuple(map(_look, sources, fills)),
+        _native_table(claim, checked) or grid.table,
     )
 
 
-def _around(words: Sequence[tuple[str, Box]]) -> Box | None:
-    return Box.around(box for _, box in words) if words else None
+def _native_table(claim: Claim, checked: Sequence[CheckedCell]) -> Table | None:
+    """Return the stored rows that are on this page, or None if the claim has only parts of some."""
+    widths = [0] * claim.table.n_rows
+    for placed in claim.cells:
+        for row in range(placed.cell.row, placed.cell.row + placed.cell.row_span):
+            widths[row] += placed.cell.col_span
+    # A merged cell that a page break cuts also covers rows on other pages.
+    rows_before = [0, *accumulate(width == claim.table.n_cols for width in widths)]
+    cells = []
+    for placed, shown in zip(claim.cells, checked, strict=True):
+        native = placed.cell
+        top, bottom = rows_before[native.row], rows_before[native.row + native.row_span]
+        cell = replace(shown.cell, row=top, row_span=bottom - top, box=placed.box_pt)
+        cells.append(replace(cell, col=native.col, col_span=native.col_span))
+    try:
+        return Table(rows_before[-1], claim.table.n_cols, tuple(cells))
+    except ValueError:
+        return None
 
 
 def _look(cell: NativeCell, fill: Rgb) -> Look:
@@ -167,20 +183,13 @@ def _lost_in_colour(inked: Sequence[Sequence[InkedGlyph]]) -> list[Glyph]:
     ]
 
 
-def _words_in_their_cells(
-    claim: Claim, checked: Sequence[CheckedCell], grid: VisibleGrid
-) -> tuple[Word, ...]:
-    words = []
-    for index, (cell, source) in enumerate(zip(grid.table.cells, grid.sources, strict=True)):
-        if not checked[source].words:
-            continue
+def _check_no_spill(claim: Claim, checked: Sequence[CheckedCell], grid: VisibleGrid) -> None:
+    for cell, source in zip(grid.table.cells, grid.sources, strict=True):
         placed = claim.cells[source]
         room = Box.around([placed.box_pt, cell.box or placed.box_pt]).grown(SPILL_SLACK_PT)
         for text, box in checked[source].words:
             if box.clipped(room) != box:
                 raise VerificationError("spills", f"{name_of(placed.cell)}: {text!r}")
-            words.append(Word(text, box, index))
-    return tuple(words)
 
 
 def _check_resolved(glyphs: Sequence[Glyph], scale: float) -> None:
@@ -194,13 +203,3 @@ def _check_no_intruder(outsiders: Sequence[InkedGlyph], table_box: Box) -> None:
     for each in outsiders:
         if not each.is_hidden and each.glyph.box.clipped(inside).area:
             raise VerificationError("foreign_content", f"{each.glyph.char!r} reaches in")
-
-
-def _holding(table: Table, words: Sequence[Word]) -> Table:
-    """Where merging edges has moved one across a cell's text, that cell keeps its text inside."""
-    cells = list(table.cells)
-    for word in words:
-        box = cells[word.cell].box
-        if box and word.box.clipped(box.grown(SPILL_SLACK_PT)) != word.box:
-            cells[word.cell] = replace(cells[word.cell], box=Box.around([box, word.box]))
-    return Table(table.n_rows, table.n_cols, tuple(cells))

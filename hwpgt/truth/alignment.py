@@ -1,0 +1,786 @@
+"""The rows and columns that text forms where no rule is drawn.
+
+A panel is a rectangle with no rule or change of fill inside it. It is one cell unless its words
+line up. `divide_panels` takes three steps:
+
+1. It finds columns. Panels that lie one on another with the same sides are read together, so the
+   bands of a table with only level rules share their columns.
+2. It finds rows, from the baselines that amounts share with their neighbours.
+3. It lets labels grow over the blank places beside them. Any other blank place is a cell.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import lru_cache
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hwpgt.korean import wording
+from hwpgt.korean.units import UNITS
+from hwpgt.korean.values import value_of
+from hwpgt.table import Box, Cell
+
+# Lines:
+SAME_LINE_EM = 0.45
+MIN_OVERLAP_EM = 0.1
+# Columns. A space is half an em wide.
+MIN_GUTTER_EM = 0.9
+MAX_MARKER_GAP_EM = 4.0
+ALIGNED_EM = 0.3
+CENTRED_EM = 0.8
+# A title or a note runs across gutters, so a line with no gap says little against one.
+GAPLESS_LINE_WEIGHT = 0.34
+# Rows. The default leading is 1.6 em.
+ON_BASELINE_EM = 0.25
+EXACTLY_EM = 0.1
+MAX_LEADING_EM = 1.7
+
+_MARKER = re.compile(
+    r"[-–·•∙ㆍ‧▪▫■□☐☑○ㅇo◦●◎◇◆▶▷▸►❍※☞✓∘￭⦁①-⒛㉠-㉻❶-➓\ue000-\uf8ff\U000f0000-\U000fffff]|\*+"
+    r"|(\d{1,2}|[가나다라마바사아자차카타파하a-zⅠ-Ⅻ])[.)]|\((\d{1,2}|[가나다라마바사a-z])\)|주\d?[):]"
+)
+_JOINS_NEXT = tuple(":：~∼～([<△▲▼▽₩$")
+_JOINS_LAST = tuple(":：~∼～)]>")
+_BRACKETS = tuple("([<〈")
+
+
+class Token(NamedTuple):
+    """A word or a symbol, as it stands on the page."""
+
+    text: str
+    """The text leaves out a raised footnote mark."""
+    ink_pt: Box
+    box_pt: Box
+    """This box has the letters' advances and their em, so it does not depend on their shapes."""
+    baseline_pt: float
+    size_pt: float
+    source: int
+    """This is the index of the author's cell that has it."""
+    start: int
+    end: int
+    """`start` and `end` are offsets into that cell's text."""
+    before: str | None
+    """This is the whitespace before it in that text, or None if it comes first."""
+    is_symbol: bool = False
+
+
+Tokens = Sequence[Token]
+
+
+class Region(NamedTuple):
+    """A rectangle of the table, and the text in it."""
+
+    box_pt: Box
+    tokens: Tokens = ()
+    is_opaque: bool = False
+    """It holds a picture or the like, whose extent is not known, so it is never divided."""
+
+
+@dataclass(eq=False, slots=True)
+class _Piece:
+    """Text that belongs in one cell."""
+
+    tokens: list[Token]
+    cols: range = range(1)
+    rows: range = range(1)
+    box: Box = field(init=False)
+    main: Token = field(init=False)
+    text: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.box = Box.around(token.box_pt for token in self.tokens)
+        self.main = max(self.tokens, key=lambda token: token.size_pt)
+        self.text = " ".join(token.text for token in self.tokens)
+
+    @property
+    def is_value(self) -> bool:
+        return is_amount(self.text) or wording.is_no_value(self.text)
+
+    @property
+    def is_wrapped(self) -> bool:
+        """It goes on from the line above."""
+        before = self.tokens[0].before
+        return before is not None and "\n" not in before and not is_amount(self.text)
+
+    def is_on(self, baselines_pt: Iterable[float], within_em: float = ON_BASELINE_EM) -> bool:
+        reach_pt = within_em * self.main.size_pt
+        return any(abs(self.main.baseline_pt - y) <= reach_pt for y in baselines_pt)
+
+
+@dataclass(eq=False, slots=True)
+class _Panel:
+    region: Region
+    slabs: list[list[Token]]
+    pieces: list[_Piece]
+    xs: list[float]
+    ys: list[float]
+
+    @property
+    def box(self) -> Box:
+        return self.region.box_pt
+
+    @property
+    def has_columns(self) -> bool:
+        return len(self.xs) > 2
+
+
+def divide_panels(regions: Sequence[Region]) -> list[Region]:
+    """Return the cells into which the panels' text divides them."""
+    panels = [
+        _Panel(each, _slabs(each.tokens), [], [*each.box_pt[::2]], [*each.box_pt[1::2]])
+        for each in regions
+        if not each.is_opaque
+    ]
+    for run in _runs(panels, lambda box: box):
+        _find_columns(run, panels)
+    for band in _runs(panels, Box.transposed):
+        _find_rows(band, panels)
+    cells = [cell for panel in panels for cell in _cells(panel)]
+    return [*cells, *(each for each in regions if each.is_opaque)]
+
+
+def _runs(panels: Sequence[_Panel], turn: Callable[[Box], Box]) -> Iterator[list[_Panel]]:
+    """Yield the panels that lie one on another with the same sides, once they are turned."""
+    run: list[_Panel] = []
+    for panel in sorted(panels, key=lambda each: (turn(each.box)[::2], turn(each.box).y0)):
+        box, last = turn(panel.box), turn(run[-1].box) if run else None
+        if last and (box.x0, box.x1, box.y0) != (last.x0, last.x1, last.y1):
+            yield run
+            run = []
+        run.append(panel)
+    if run:
+        yield run
+
+
+# --- Words, lines and phrases
+
+
+@lru_cache(maxsize=1 << 14)
+def is_amount(text: str) -> bool:
+    return value_of(Cell(0, 0, text=text)).is_numeric
+
+
+def is_bracketed(text: str) -> bool:
+    return text.startswith(_BRACKETS)
+
+
+def is_marker(text: str) -> bool:
+    """Return whether it is a bullet, or the number of an item in a list."""
+    return bool(_MARKER.fullmatch(text))
+
+
+def text_lines(tokens: Tokens) -> list[list[Token]]:
+    """Return the lines from the top, each from the left."""
+    lines: list[list[Token]] = []
+    main = None
+    for token in sorted(tokens, key=lambda each: each.baseline_pt):
+        if main and token.baseline_pt - main.baseline_pt <= SAME_LINE_EM * max(
+            token.size_pt, main.size_pt
+        ):
+            lines[-1].append(token)
+            main = token if token.size_pt > main.size_pt else main
+        else:
+            lines.append([token])
+            main = token
+    return [sorted(line, key=lambda each: each.box_pt.x0) for line in lines]
+
+
+def _slabs(tokens: Tokens) -> list[list[Token]]:
+    """Join lines that overlap in height, as a centred label does the two lines beside it."""
+    slabs: list[list[Token]] = []
+    bottom_pt = -np.inf
+    for token in sorted(tokens, key=lambda each: each.box_pt.y0):
+        if token.box_pt.y0 > bottom_pt - MIN_OVERLAP_EM * token.size_pt:
+            slabs.append([])
+        slabs[-1].append(token)
+        bottom_pt = max(bottom_pt, token.box_pt.y1)
+    return [sorted(slab, key=lambda each: each.box_pt.x0) for slab in slabs]
+
+
+class _Parting(IntEnum):
+    """How strongly a gap says that it lies between two columns."""
+
+    NONE = 0
+    SPACED = 1
+    """It is between single syllables, as in a label that is spaced out."""
+    WIDE = 2
+    CERTAIN = 3
+
+
+def _parting(left: Token, right: Token, opens_phrase: bool) -> _Parting:
+    gap_em = (right.box_pt.x0 - left.box_pt.x1) / max(left.size_pt, right.size_pt)
+    follows = left.source == right.source and right.before in ("", " ")
+    if gap_em <= 0 or (follows and (not right.before or right.start == left.end + 1)):
+        # One space stays one space, however far justification has stretched it.
+        return _Parting.NONE
+    if is_amount(left.text) and is_amount(right.text) and not is_marker(left.text):
+        if left.before is None and right.before is None:
+            return _Parting.CERTAIN
+        if gap_em >= MIN_GUTTER_EM or not is_bracketed(right.text):
+            return _Parting.WIDE
+    if gap_em < MIN_GUTTER_EM:
+        return _Parting.NONE
+    if left.text.endswith(_JOINS_NEXT) or right.text.startswith(_JOINS_LAST):
+        return _Parting.NONE if gap_em < MAX_MARKER_GAP_EM else _Parting.SPACED
+    if gap_em < MAX_MARKER_GAP_EM:
+        is_value = is_amount(right.text) or right.text == left.text or wording.is_no_value(right.text)
+        if opens_phrase and is_marker(left.text) and not is_value:
+            return _Parting.NONE
+        if is_amount(left.text) and right.text in UNITS:
+            return _Parting.NONE
+    if all(len(token.text) == 1 and "가" <= token.text <= "힣" for token in (left, right)):
+        word = left.text + right.text
+        known = (wording.is_corner_word, wording.is_column_name, wording.is_field_name)
+        return _Parting.NONE if any(is_known(word) for is_known in known) else _Parting.SPACED
+    return _Parting.WIDE
+
+
+class _Gap(NamedTuple):
+    start_pt: float
+    end_pt: float
+    parting: _Parting
+    at: int
+    """This is the index in its slab of the token after it."""
+
+
+def _gaps(slab: Tokens) -> list[_Gap]:
+    gaps: list[_Gap] = []
+    left, left_at = slab[0], 0
+    for at, right in enumerate(slab[1:], 1):
+        if parting := _parting(left, right, left_at == (gaps[-1].at if gaps else 0)):
+            gaps.append(_Gap(left.box_pt.x1, right.box_pt.x0, parting, at))
+        if right.box_pt.x1 > left.box_pt.x1:
+            left, left_at = right, at
+    return gaps
+
+
+def _split(slab: Tokens, gaps: Iterable[_Gap]) -> list[_Piece]:
+    return [_Piece([*slab[a:b]]) for a, b in pairwise([0, *(gap.at for gap in gaps), len(slab)])]
+
+
+def phrases(line: Tokens) -> list[list[Token]]:
+    """Return the parts of a line that wide gaps set apart."""
+    wide = (gap for gap in _gaps(line) if gap.parting >= _Parting.WIDE)
+    return [piece.tokens for piece in _split(line, wide)]
+
+
+# --- Tracks, which are rows or columns
+
+
+class _Extent(NamedTuple):
+    start_pt: float
+    end_pt: float
+    lanes: Sequence[int]
+    """These number the lines or columns that it is in. No two in one lane can share a track."""
+
+
+def _tracks(extents: Sequence[_Extent]) -> list[tuple[float, float]]:
+    """Return where the text of each track lies, leaving out what spans several."""
+    by_lane = defaultdict(list)
+    for extent in sorted(extents, key=lambda each: each.start_pt):
+        for lane in extent.lanes:
+            by_lane[lane].append(extent)
+    gaps = {(a.end_pt, b.start_pt) for lane in by_lane.values() for a, b in pairwise(lane)}
+    starts, ends = np.array([gap for gap in gaps if gap[0] <= gap[1]]).reshape(-1, 2).T
+    clumps: list[tuple[float, float, set[int]]] = []
+    for start, end, lanes in sorted(extents, key=lambda each: each.start_pt):
+        if ((start < starts) & (end > ends)).any():
+            continue
+        if clumps and start < clumps[-1][1] and clumps[-1][2].isdisjoint(lanes):
+            clumps[-1] = (clumps[-1][0], max(end, clumps[-1][1]), clumps[-1][2].union(lanes))
+        else:
+            clumps.append((start, end, set(lanes)))
+    # A centred heading and amounts set right need not overlap. So clumps that share no lane join,
+    # into the fewest tracks and then the narrowest.
+    best: list[tuple[int, float, list[tuple[float, float]]]] = [(0, 0.0, [])]
+    for last, (_, end, _) in enumerate(clumps):
+        options, seen = [], set[int]()
+        for first in range(last, -1, -1):
+            start, _, lanes_here = clumps[first]
+            if not seen.isdisjoint(lanes_here):
+                break
+            seen |= lanes_here
+            count, width, tracks = best[first]
+            options.append((count + 1, width + end - start, [*tracks, (start, end)]))
+        best.append(min(options))
+    return best[-1][2]
+
+
+def _covered(start_pt: float, end_pt: float, tracks: Sequence[tuple[float, float]]) -> range:
+    """Return the tracks that an extent reaches into, or else the nearest."""
+    for at, (start, end) in enumerate(tracks):
+        if start <= start_pt and end_pt <= end:
+            return range(at, at + 1)
+    distances = [max(start - end_pt, start_pt - end) for start, end in tracks]
+    reached = [at for at, distance in enumerate(distances) if distance < 0]
+    reached = reached or [distances.index(min(distances))]
+    return range(reached[0], reached[-1] + 1)
+
+
+def _cuts(
+    tracks: Sequence[tuple[float, float]], placed: Iterable[tuple[float, float, range]]
+) -> list[float]:
+    """Return a line between each two tracks, in the middle of the room that text leaves."""
+    starts, ends = [start for start, _ in tracks], [end for _, end in tracks]
+    for start, end, covered in placed:
+        starts[covered[0]] = min(starts[covered[0]], start)
+        ends[covered[-1]] = max(ends[covered[-1]], end)
+    return [(end + start) / 2 for end, start in zip(ends[:-1], starts[1:], strict=True)]
+
+
+# --- 1. Columns
+
+
+class _Line(NamedTuple):
+    slab: Tokens
+    gaps: list[_Gap]
+    panel: _Panel | None
+    """A line of the panels above or below a run has none. It is only evidence."""
+
+
+def _find_columns(run: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
+    lines = [_Line(slab, _gaps(slab), panel) for panel in run for slab in panel.slabs]
+    if not any(line.gaps for line in lines):
+        return
+    lines = _with_aligned_gaps([*lines, *_lines_beside(run, panels)])
+    if not any(line.gaps for line in lines if line.panel):
+        return
+    pieces = [_split(line.slab, line.gaps) for line in lines]
+    tracks = _tracks(
+        [_Extent(*piece.box[::2], [lane]) for lane, row in enumerate(pieces) for piece in row]
+    )
+    for row in pieces:
+        for piece in row:
+            piece.cols = _covered(*piece.box[::2], tracks)
+    divided = {line.panel for line in lines if line.gaps}
+    placed = [(*piece.box[::2], piece.cols) for row in pieces if len(row) > 1 for piece in row]
+    cuts = _cuts(tracks, placed)
+    is_grid = len(tracks) > 2 or any(piece.is_value for row in pieces for piece in row)
+    is_grid &= 2 * len(divided - {None}) >= sum(bool(panel.slabs) for panel in run)
+    for panel in run:
+        own = [
+            p for line, row in zip(lines, pieces, strict=True) if line.panel is panel for p in row
+        ]
+        if panel in divided or (is_grid and all(_keeps_to_a_column(p, panel) for p in own)):
+            panel.xs[1:1] = cuts
+            panel.pieces = [_Piece(line, p.cols) for p in own for line in text_lines(p.tokens)]
+
+
+def _keeps_to_a_column(piece: _Piece, panel: _Panel) -> bool:
+    is_centred = abs(piece.box.centre[0] - panel.box.centre[0]) < CENTRED_EM * piece.main.size_pt
+    return len(piece.cols) == 1 and (piece.is_value or not is_centred)
+
+
+def _lines_beside(run: Sequence[_Panel], panels: Sequence[_Panel]) -> Iterator[_Line]:
+    """Yield the nearest line above the run and below it, with a gap wherever a rule parts it."""
+    left, right = run[0].box[::2]
+    above = [each.slabs[-1] for each in panels if each.slabs and each.box.y1 == run[0].box.y0]
+    below = [each.slabs[0] for each in panels if each.slabs and each.box.y0 == run[-1].box.y1]
+    for slabs in (above, below):
+        tokens: list[Token] = []
+        gaps: list[_Gap] = []
+        for slab in sorted(slabs, key=lambda each: each[0].box_pt.x0):
+            inside = [t for t in slab if left <= t.box_pt.x0 and t.box_pt.x1 <= right]
+            if not inside:
+                continue
+            if tokens:
+                end_pt = max(token.box_pt.x1 for token in tokens)
+                gaps.append(_Gap(end_pt, inside[0].box_pt.x0, _Parting.WIDE, len(tokens)))
+            gaps += [gap._replace(at=gap.at + len(tokens)) for gap in _gaps(inside)]
+            tokens += inside
+        if gaps:
+            yield _Line(tokens, gaps, None)
+
+
+def _with_aligned_gaps(lines: Sequence[_Line]) -> list[_Line]:
+    """Keep the gaps that lie in a gutter: more lines part there than run across it."""
+    pieces = [_split(line.slab, line.gaps) for line in lines]
+    gaps = [(at, gap) for at, line in enumerate(lines) for gap in line.gaps]
+    edges = np.unique([side for row in pieces for piece in row for side in piece.box[::2]])
+    xs = (edges[:-1] + edges[1:]) / 2
+    inside = np.array([(gap.start_pt < xs) & (xs < gap.end_pt) for _, gap in gaps])
+    crossing = np.zeros(len(xs))
+    for line, row in zip(lines, pieces, strict=True):
+        for piece in row if line.panel else ():
+            weight = 1 if line.gaps else GAPLESS_LINE_WEIGHT
+            crossing += weight * ((piece.box.x0 < xs) & (xs < piece.box.x1))
+    # Text on two baselines cannot be one line, so such a gap needs no second.
+    pairs = [pair for row in pieces for pair in pairwise(row)]
+    staggered = np.array(
+        [
+            bool(lines[at].panel) and _are_staggered(*pair)
+            for (at, _), pair in zip(gaps, pairs, strict=True)
+        ]
+    )
+    is_wide = np.array([gap.parting >= _Parting.WIDE for _, gap in gaps])
+    support = (1 + staggered) @ inside
+    in_gutter = inside & (support >= 2) & (support > crossing) & inside[is_wide].any(axis=0)
+    shares_gutter = in_gutter.astype(np.float32) @ in_gutter.T.astype(np.float32) > 0
+    # What follows a gutter is an amount, or lines up with what follows it elsewhere.
+    marks = np.array([(p.box.x0, p.box.centre[0], p.box.x1) for _, p in pairs])
+    reach = ALIGNED_EM * np.array([piece.main.size_pt for _, piece in pairs])
+    aligned = np.zeros_like(shares_gutter)
+    for mark in marks.T:
+        aligned |= np.abs(mark[:, None] - mark) <= reach
+    np.fill_diagonal(aligned, False)
+    is_own_amount = [
+        bool(lines[at].panel) and is_amount(piece.text)
+        for (at, _), (_, piece) in zip(gaps, pairs, strict=True)
+    ]
+    convinces = (aligned & shares_gutter).any(axis=1) | staggered | np.array(is_own_amount)
+    is_kept = (shares_gutter & convinces).any(axis=1)
+    kept: list[list[_Gap]] = [[] for _ in lines]
+    for (at, gap), keeps in zip(gaps, is_kept.tolist(), strict=True):
+        is_rule = lines[at].panel is None and gap.parting >= _Parting.WIDE
+        if keeps or is_rule or gap.parting == _Parting.CERTAIN:
+            kept[at].append(gap)
+    return [line._replace(gaps=own) for line, own in zip(lines, kept, strict=True)]
+
+
+def _are_staggered(left: _Piece, right: _Piece) -> bool:
+    return len(text_lines(left.tokens)) > 1 or len(text_lines(right.tokens)) > 1
+
+
+# --- 2. Rows
+
+
+class _Strip(NamedTuple):
+    """Lines that follow each other down one column of a panel."""
+
+    panel: _Panel
+    lines: list[_Piece]
+
+    @property
+    def values(self) -> list[_Piece]:
+        """These are its values, if it is a column of them."""
+        values = [line for line in self.lines if line.is_value]
+        has_amount = any(is_amount(line.text) for line in values)
+        return values if has_amount and 2 * len(values) >= len(self.lines) else []
+
+    @property
+    def starts(self) -> list[_Piece]:
+        return [line for line in self.lines if not line.is_wrapped]
+
+    @property
+    def is_list(self) -> bool:
+        """It is a bulleted list in a box of its own."""
+        bullets = (wording.has_bullet(line.text) and not line.is_value for line in self.starts)
+        return not self.panel.has_columns and all(bullets)
+
+
+def _strips(panel: _Panel) -> list[_Strip]:
+    if not panel.has_columns:
+        lines = [_Piece(line) for line in text_lines(panel.region.tokens)]
+        return [_Strip(panel, lines)] if lines else []
+    strips: list[_Strip] = []
+    latest: dict[int, _Strip] = {}
+    for line in sorted(panel.pieces, key=lambda each: each.main.baseline_pt):
+        strip = latest.get(line.cols[0])
+        goes_on = strip and all(latest.get(col) is strip for col in line.cols)
+        if not (strip and goes_on and strip.lines[-1].cols == line.cols):
+            strips.append(strip := _Strip(panel, []))
+        strip.lines.append(line)
+        latest |= dict.fromkeys(line.cols, strip)
+    return strips
+
+
+def _find_rows(band: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
+    if all(len(panel.slabs) < 2 and not panel.has_columns for panel in band):
+        return
+    strips = [strip for panel in band for strip in _strips(panel)]
+    beside = _rows_beside(band, panels)
+    anchors = _rows_of_amounts(strips) or _rows_of_text(strips)
+    if not anchors and (anchors := _rows_from_beside(strips, beside)):
+        strips = [s for s in strips if s.panel.has_columns or _follows(s, beside)]
+    else:
+        beside = []
+    blocks: dict[_Panel, list[_Piece]] = {panel: [] for panel in band}
+    for strip in strips:
+        blocks[strip.panel] += _blocks(strip, anchors)
+    values = [line for strip in strips for line in strip.values]
+    divided = [p for p in band if p.has_columns or _has_rows(p, blocks[p], anchors, values)]
+    extents = [_Extent(*piece.box[1::2], [-1]) for piece in beside]
+    first_lane = 0
+    for panel in divided:
+        panel.pieces = blocks[panel]
+        for block in panel.pieces:
+            extents.append(_Extent(*block.box[1::2], [first_lane + col for col in block.cols]))
+        first_lane += len(panel.xs)
+    if not extents:
+        return
+    tracks = _tracks(extents)
+    pieces = [piece for panel in divided for piece in panel.pieces]
+    for piece in pieces:
+        piece.rows = _covered(*piece.box[1::2], tracks)
+    cuts = _cuts(tracks, ((*piece.box[1::2], piece.rows) for piece in pieces))
+    for panel in divided:
+        panel.ys[1:1] = cuts
+
+
+def _baselines(lines: Iterable[_Piece]) -> list[float]:
+    found: list[float] = []
+    for line in sorted(lines, key=lambda each: each.main.baseline_pt):
+        if not line.is_on(found[-1:], SAME_LINE_EM):
+            found.append(line.main.baseline_pt)
+    return found
+
+
+def _rows_of_amounts(strips: Sequence[_Strip]) -> list[float]:
+    """Return the baselines of stacked amounts, if lines in another column share two of them."""
+    baselines = _baselines(line for strip in strips for line in strip.values)
+    if len(baselines) < 2:
+        return []
+    numeric = [strip for strip in strips if strip.values]
+    for strip in strips:
+        others = [line for each in numeric if each is not strip for line in each.values]
+        if strip.is_list or _is_one_label(strip, others):
+            continue
+        theirs = _baselines(others)
+        if sum(line.is_on(theirs) for line in strip.starts) >= 2:
+            return baselines
+    return baselines if any(len(s.values) > 1 and s.panel.has_columns for s in numeric) else []
+
+
+def _is_one_label(strip: _Strip, values: Sequence[_Piece]) -> bool:
+    """Two lines beside an amount and its bracketed share are one label, unless bracketed alike."""
+    if len(strip.lines) != 2 or strip.values or is_bracketed(strip.lines[1].text):
+        return False
+    level = [value for value in values if strip.lines[1].is_on([value.main.baseline_pt])]
+    return bool(level) and all(is_bracketed(value.text) for value in level)
+
+
+def _pitches_em(lines: Sequence[_Piece]) -> list[float]:
+    return [
+        (b.main.baseline_pt - a.main.baseline_pt) / max(a.main.size_pt, b.main.size_pt)
+        for a, b in pairwise(lines)
+    ]
+
+
+def _rows_of_text(strips: Sequence[_Strip]) -> list[float]:
+    """Return the baselines of a column of short entries, if the other columns keep step with it."""
+    for key in strips:
+        lines = key.lines
+        if len(lines) < 2 or len(key.starts) < len(lines) or key.is_list or _is_upright(lines):
+            continue
+        baselines = _baselines(lines)
+        others = [s for s in strips if s is not key and len(s.lines) > 1 and not s.is_list]
+        blocks = [(strip, _blocks(strip, baselines)) for strip in others]
+        in_step = [
+            strip
+            for strip, own in blocks
+            if sum(_is_level(block, lines) for block in own) >= max(2, len(lines) - 1)
+            and not all(is_bracketed(line.text) for line in strip.lines[1:])
+        ]
+        if not in_step or all(is_bracketed(line.text) for line in lines[1:]):
+            continue
+        is_loose = min(_pitches_em(lines)) > MAX_LEADING_EM
+        own_panel = [strip for strip in strips if strip.panel is key.panel and strip is not key]
+        if key.panel.has_columns:
+            if len(lines) > 2 or is_loose or all(strip in in_step for strip in own_panel):
+                return baselines
+        elif is_loose and (len(lines) > 2 or len(in_step) == len(strips) - 1):
+            return baselines
+    return []
+
+
+def _is_level(block: _Piece, lines: Sequence[_Piece]) -> bool:
+    """The block starts on one of the lines, or is centred on one."""
+    reach_pt = ON_BASELINE_EM * block.main.size_pt
+    return any(
+        min(abs(block.box.y0 - line.box.y0), abs(block.box.centre[1] - line.box.centre[1]))
+        <= reach_pt
+        for line in lines
+    )
+
+
+def _is_upright(lines: Sequence[_Piece]) -> bool:
+    """It is a word written downwards, a syllable to a line."""
+    return all(len(line.text) == 1 and "가" <= line.text <= "힣" for line in lines)
+
+
+def _rows_beside(band: Sequence[_Panel], panels: Sequence[_Panel]) -> list[_Piece]:
+    """Return a piece for each of the lower panels that stand along one side of the band."""
+    top, bottom = band[0].box[1::2]
+    level = [each for each in panels if each.slabs and top <= each.box.y0 and each.box.y1 <= bottom]
+    sides = (
+        [each for each in level if each.box.x0 == band[-1].box.x1],
+        [each for each in level if each.box.x1 == band[0].box.x0],
+    )
+    side = max(sides, key=lambda found: sum(len(each.slabs) for each in found))
+    pieces = []
+    for panel in side:
+        for strip in _strips(panel)[-1:]:
+            pieces += strip.values or [_Piece([*panel.region.tokens])]
+    return pieces if len(side) > 1 else []
+
+
+def _rows_from_beside(strips: Sequence[_Strip], beside: Sequence[_Piece]) -> list[float]:
+    return _baselines(beside) if any(_follows(strip, beside) for strip in strips) else []
+
+
+def _follows(strip: _Strip, beside: Sequence[_Piece]) -> bool:
+    """Its lines stand in the ruled rows beside it, and they or those rows hold amounts."""
+    if len(strip.lines) < 2:
+        return False
+    if strip.values:
+        return all(_is_level(line, beside) for line in strip.values)
+    if len(strip.starts) < len(strip.lines) or strip.is_list or _is_upright(strip.lines):
+        return False
+    has_amounts = any(is_amount(piece.text) for piece in beside)
+    rows = _baselines(beside)
+    is_table = has_amounts or strip.panel.has_columns or len(strip.lines) > 3
+    return is_table and all(line.is_on(rows, EXACTLY_EM) for line in strip.lines)
+
+
+def _blocks(strip: _Strip, anchors: Sequence[float]) -> list[_Piece]:
+    """Return the strip's lines, joined into the texts of cells. `anchors` are rows' baselines."""
+    lines = strip.lines
+    groups = [[*lines[0].tokens]]
+    row_pitch_pt = min((b - a for a, b in pairwise(anchors)), default=np.inf)
+    pitches_em = _pitches_em(lines)
+    is_whole = not anchors or _is_upright(lines) and not strip.panel.has_columns
+    for (upper, lower), pitch_em in zip(pairwise(lines), pitches_em, strict=True):
+        row_pitch_em = row_pitch_pt / lower.main.size_pt
+        if is_whole or lower.is_wrapped:
+            joins = True
+        elif upper.is_value or lower.is_value or (upper.is_on(anchors) and lower.is_on(anchors)):
+            joins = False
+        else:
+            among_rows = all(
+                not line.is_on(anchors) and line.is_on(anchors, 0.75 * row_pitch_em)
+                for line in (upper, lower)
+            )
+            is_tightest = pitch_em <= min(min(pitches_em) + EXACTLY_EM, MAX_LEADING_EM)
+            joins = is_tightest and (among_rows or pitch_em < 0.9 * row_pitch_em)
+        if not joins:
+            groups.append([])
+        groups[-1] += lower.tokens
+    return [_Piece(group, lines[0].cols) for group in groups]
+
+
+def _has_rows(
+    panel: _Panel, blocks: Sequence[_Piece], anchors: Sequence[float], values: Sequence[_Piece]
+) -> bool:
+    """Return whether a panel with one column is divided along its band's rows."""
+    if not (anchors and blocks):
+        return False
+    if len(blocks) == 1:
+        # An amount stays in its row, unless it is set in the middle of them all.
+        off_centre_pt = abs(blocks[0].box.centre[1] - panel.box.centre[1])
+        is_centred = off_centre_pt < SAME_LINE_EM * blocks[0].main.size_pt
+        return blocks[0].is_value and blocks[0].is_on(anchors) and not is_centred
+    strip = _strips(panel)[0]
+    if _is_one_label(strip, values):
+        return False
+    is_prose = strip.is_list or 2 * len(strip.starts) <= len(strip.lines)
+    return not is_prose or len(blocks) == len(anchors)
+
+
+# --- 3. Cells
+
+
+def _cells(panel: _Panel) -> list[Region]:
+    n_rows, n_cols = len(panel.ys) - 1, len(panel.xs) - 1
+    if n_rows * n_cols == 1:
+        return [panel.region]
+    pieces = _without_collisions(panel.pieces)
+    taken = np.zeros((n_rows, n_cols), np.bool_)
+    for piece in pieces:
+        taken[piece.rows.start : piece.rows.stop, piece.cols.start : piece.cols.stop] = True
+
+    def grow(piece: _Piece, rows: range, cols: range) -> bool:
+        place = taken[rows.start : rows.stop, cols.start : cols.stop]
+        if is_free := place.sum() == len(piece.rows) * len(piece.cols):
+            place[:] = True
+            piece.rows, piece.cols = rows, cols
+        return bool(is_free)
+
+    values = [piece for piece in pieces if piece.is_value and not wording.is_period(piece.text)]
+    first_row = min((piece.rows.start for piece in values), default=n_rows)
+    first_col = min((piece.cols.start for piece in values), default=n_cols)
+    labels = [piece for piece in pieces if piece not in values]
+    for piece in labels:
+        if piece.rows.stop <= first_row or piece.cols.stop <= first_col:
+            stop = n_cols if piece.rows.stop <= first_row else first_col
+            for cols in _centred_ranges(piece, panel.xs[: stop + 1]):
+                if grow(piece, piece.rows, cols):
+                    break
+    for cols, same in groupby(sorted(labels, key=_by_column), lambda piece: piece.cols):
+        column = list(same)
+        if cols.stop <= first_col:
+            for piece, rows in zip(column, _label_rows(column, panel.ys), strict=False):
+                grow(piece, rows, cols)
+        for piece in column:
+            if piece.rows.stop <= first_row and (values or n_rows <= 3):
+                grow(piece, range(piece.rows.start, first_row), cols)
+                grow(piece, range(piece.rows.stop), cols)
+
+    def box(rows: range, cols: range) -> Box:
+        xs, ys = panel.xs, panel.ys
+        return Box(xs[cols.start], ys[rows.start], xs[cols.stop], ys[rows.stop])
+
+    blanks = [box(range(r, r + 1), range(c, c + 1)) for r, c in np.argwhere(~taken).tolist()]
+    return [*(Region(box(p.rows, p.cols), p.tokens) for p in pieces), *map(Region, blanks)]
+
+
+def _by_column(piece: _Piece) -> tuple[int, int, int]:
+    return piece.cols.start, piece.cols.stop, piece.rows.start
+
+
+def _without_collisions(pieces: Sequence[_Piece]) -> list[_Piece]:
+    """Join the pieces that claim one place."""
+    owners: dict[tuple[int, int], _Piece] = {}
+    for piece in pieces:
+        while True:
+            slots = [(row, col) for row in piece.rows for col in piece.cols]
+            other = next((owners[slot] for slot in slots if slot in owners), None)
+            if other is None:
+                break
+            owners = {slot: owner for slot, owner in owners.items() if owner is not other}
+            cols, rows = _hull(piece.cols, other.cols), _hull(piece.rows, other.rows)
+            piece = _Piece([*other.tokens, *piece.tokens], cols, rows)
+        owners |= dict.fromkeys(slots, piece)
+    return list(dict.fromkeys(owners.values()))
+
+
+def _hull(one: range, other: range) -> range:
+    return range(min(one.start, other.start), max(one.stop, other.stop))
+
+
+def _centred_ranges(piece: _Piece, xs: Sequence[float]) -> list[range]:
+    """Return the runs of columns over which a heading is centred, the widest first."""
+    found = []
+    for start in range(piece.cols.start + 1):
+        for stop in range(piece.cols.stop, len(xs)):
+            # The lines are only guessed from gaps, so the slack grows with the columns.
+            reach_pt = (xs[stop] - xs[start]) / (stop - start) / 4
+            if abs((xs[start] + xs[stop]) / 2 - piece.box.centre[0]) <= reach_pt:
+                found.append(range(start, stop))
+    return sorted(found, key=len, reverse=True)
+
+
+def _label_rows(labels: Sequence[_Piece], ys: Sequence[float]) -> list[range]:
+    """Return the rows of each label in a column, if each is centred beside its own group."""
+    n_rows = len(ys) - 1
+    if len(labels) == 1:
+        return [range(n_rows)]
+    groups: list[range] = []
+    limits = [*(label.rows.start for label in labels[1:]), n_rows]
+    for label, limit in zip(labels, limits, strict=True):
+        start = groups[-1].stop if groups else 0
+        misses = {
+            stop: abs((ys[start] + ys[stop]) / 2 - label.box.centre[1])
+            for stop in range(label.rows.stop, limit + 1)
+        }
+        stop = min(misses, key=misses.__getitem__, default=None)
+        if stop is None or misses[stop] > SAME_LINE_EM * label.main.size_pt:
+            return []
+        groups.append(range(start, stop))
+    # Labels at the top of equal groups would pass for centred ones of growing size.
+    on_top = len(groups[0]) == 1 and len(groups) == 2 and len(groups[1]) % 2
+    return groups if groups[-1].stop == n_rows and not on_top else []
