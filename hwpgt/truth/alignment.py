@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -39,13 +39,19 @@ GAPLESS_LINE_WEIGHT = 0.34
 ON_BASELINE_EM = 0.25
 EXACTLY_EM = 0.1
 MAX_LEADING_EM = 1.7
+MAX_HEADING_ROWS = 3
 
 _MARKER = re.compile(
     r"[-–·•∙ㆍ‧▪▫■□☐☑○ㅇo◦●◎◇◆▶▷▸►❍※☞✓∘￭⦁①-⒛㉠-㉻❶-➓\ue000-\uf8ff\U000f0000-\U000fffff]|\*+"
     r"|(\d{1,2}|[가나다라마바사아자차카타파하a-zⅠ-Ⅻ])[.)]|\((\d{1,2}|[가나다라마바사a-z])\)|주\d?[):]"
 )
-_JOINS_NEXT = tuple(":：~∼～([<△▲▼▽₩$")
-_JOINS_LAST = tuple(":：~∼～)]>")
+_CHOICE = re.compile(r"[□■☐☑①-⑳].*|\[[√✓]?\]?")
+_TICKS = frozenset("○◯●◎〇ㅇ√✓✔∨×OXV")
+_JOINS_NEXT = tuple(":：~∼～△▲▼▽")
+_JOINS_LAST = tuple(":：~∼～")
+# A form leaves room to write before or after these.
+_BEFORE_BLANK = re.compile(r".*[(\[<₩￦$]|\d*[년월]|\d*\.")
+_AFTER_BLANK = re.compile(r"[)\]>.,].*|\((인|印|서명).*|[년월일시분원명]\W*|년도|부터|까지")
 _BRACKETS = tuple("([<〈")
 
 
@@ -99,7 +105,7 @@ class _Piece:
 
     @property
     def is_value(self) -> bool:
-        return is_amount(self.text) or wording.is_no_value(self.text)
+        return is_entry(self.text) or wording.is_no_value(self.text)
 
     @property
     def is_wrapped(self) -> bool:
@@ -165,6 +171,11 @@ def is_amount(text: str) -> bool:
     return value_of(Cell(0, 0, text=text)).is_numeric
 
 
+def is_entry(text: str) -> bool:
+    """Return whether it is an amount or a tick, which mean nothing outside their row."""
+    return text in _TICKS or is_amount(text)
+
+
 def is_bracketed(text: str) -> bool:
     return text.startswith(_BRACKETS)
 
@@ -202,14 +213,31 @@ def _slabs(tokens: Tokens) -> list[list[Token]]:
     return [sorted(slab, key=lambda each: each.box_pt.x0) for slab in slabs]
 
 
+def in_reading_order(tokens: Tokens) -> list[Token]:
+    by_source = sorted(tokens, key=lambda token: (token.source, token.start))
+    # A marker may stand beside the middle of its item.
+    if len({token.source for token in tokens if not is_marker(token.text)}) <= 1:
+        return by_source
+    ordered = []
+    for slab in _slabs(tokens):
+        # A label between the baselines of the text beside it is read before all of that.
+        first = next(line for line in text_lines(slab) if slab[0] in line)
+        others = [token for token in slab if token not in first]
+        if others and first[-1].box_pt.x1 <= others[0].box_pt.x0:
+            ordered, slab = [*ordered, *first], others
+        ordered += [token for line in text_lines(slab) for token in line]
+    return ordered
+
+
 class _Parting(IntEnum):
     """How strongly a gap says that it lies between two columns."""
 
     NONE = 0
     SPACED = 1
     """It is between single syllables, as in a label that is spaced out."""
-    WIDE = 2
-    CERTAIN = 3
+    RULE = 2
+    WIDE = 3
+    CERTAIN = 4
 
 
 def _parting(left: Token, right: Token, opens_phrase: bool) -> _Parting:
@@ -225,10 +253,12 @@ def _parting(left: Token, right: Token, opens_phrase: bool) -> _Parting:
             return _Parting.WIDE
     if gap_em < MIN_GUTTER_EM:
         return _Parting.NONE
+    if _is_room_to_write(left.text, right.text):
+        return _Parting.NONE
     if left.text.endswith(_JOINS_NEXT) or right.text.startswith(_JOINS_LAST):
         return _Parting.NONE if gap_em < MAX_MARKER_GAP_EM else _Parting.SPACED
     if gap_em < MAX_MARKER_GAP_EM:
-        is_value = is_amount(right.text) or right.text == left.text or wording.is_no_value(right.text)
+        is_value = is_entry(right.text) or wording.is_no_value(right.text)
         if opens_phrase and is_marker(left.text) and not is_value:
             return _Parting.NONE
         if is_amount(left.text) and right.text in UNITS:
@@ -238,6 +268,12 @@ def _parting(left: Token, right: Token, opens_phrase: bool) -> _Parting:
         known = (wording.is_corner_word, wording.is_column_name, wording.is_field_name)
         return _Parting.NONE if any(is_known(word) for is_known in known) else _Parting.SPACED
     return _Parting.WIDE
+
+
+def _is_room_to_write(left: str, right: str) -> bool:
+    if _AFTER_BLANK.fullmatch(right) and not (wording.is_no_value(right) and len(right) > 1):
+        return not is_amount(right)
+    return bool(_BEFORE_BLANK.fullmatch(left)) and not left[0].isdigit() and left != "."
 
 
 class _Gap(NamedTuple):
@@ -251,8 +287,15 @@ class _Gap(NamedTuple):
 def _gaps(slab: Tokens) -> list[_Gap]:
     gaps: list[_Gap] = []
     left, left_at = slab[0], 0
-    for at, right in enumerate(slab[1:], 1):
-        if parting := _parting(left, right, left_at == (gaps[-1].at if gaps else 0)):
+    choices = [at for at, token in enumerate(slab) if _CHOICE.fullmatch(token.text)]
+    is_one_line = len(choices) > 1 and len(text_lines(slab)) == 1
+    # Choices side by side are one list.
+    for at, right in enumerate(slab[1 : choices[0] + 1 if is_one_line else None], 1):
+        parting = _parting(left, right, left_at == (gaps[-1].at if gaps else 0))
+        # In a row of contacts, a telephone number follows a name closely.
+        if gaps and right.box_pt.x0 > left.box_pt.x1 and wording.is_datum(right.text):
+            parting = _Parting.WIDE if left.text.isalpha() else parting
+        if parting:
             gaps.append(_Gap(left.box_pt.x1, right.box_pt.x0, parting, at))
         if right.box_pt.x1 > left.box_pt.x1:
             left, left_at = right, at
@@ -357,6 +400,8 @@ def _find_columns(run: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
     for row in pieces:
         for piece in row:
             piece.cols = _covered(*piece.box[::2], tracks)
+    numeric = {col for row in pieces for piece in row if piece.is_value for col in piece.cols}
+    pieces = [_with_tight_pieces_parted(row, tracks, numeric) for row in pieces]
     divided = {line.panel for line in lines if line.gaps}
     placed = [(*piece.box[::2], piece.cols) for row in pieces if len(row) > 1 for piece in row]
     cuts = _cuts(tracks, placed)
@@ -369,6 +414,36 @@ def _find_columns(run: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
         if panel in divided or (is_grid and all(_keeps_to_a_column(p, panel) for p in own)):
             panel.xs[1:1] = cuts
             panel.pieces = [_Piece(line, p.cols) for p in own for line in text_lines(p.tokens)]
+
+
+def _with_tight_pieces_parted(
+    row: Sequence[_Piece], tracks: Sequence[tuple[float, float]], numeric: set[int]
+) -> list[_Piece]:
+    """Part the words that nearly touch, if each keeps to its own column of amounts."""
+    parted = []
+    is_rare = 3 * sum(len(piece.cols) > 1 for piece in row) < len(row)
+    for piece in row:
+        tokens = piece.tokens
+        tail: list[_Piece] = []
+        for col in reversed(piece.cols[1:] if len(row) > 1 else ()):
+            if len(tokens) < 2 or col not in numeric:
+                break
+            last = _Piece(tokens[-1:], range(col, col + 1))
+            if _covered(*last.box[::2], tracks) != last.cols:
+                break
+            if tokens[-2].box_pt.x1 >= last.box.x0:
+                break
+            is_heading = col - 1 in numeric and (is_rare or _is_aligned(last, *tracks[col]))
+            if not (is_heading or last.is_value):
+                break
+            tokens, tail = tokens[:-1], [last, *tail]
+        parted += [_Piece(tokens, piece.cols[: len(piece.cols) - len(tail)]), *tail]
+    return parted
+
+
+def _is_aligned(piece: _Piece, start_pt: float, end_pt: float) -> bool:
+    left, right = piece.box.x0 - start_pt, piece.box.x1 - end_pt
+    return min(abs(left), abs(right), abs(left + right) / 2) <= 2 * ALIGNED_EM * piece.main.size_pt
 
 
 def _keeps_to_a_column(piece: _Piece, panel: _Panel) -> bool:
@@ -390,7 +465,7 @@ def _lines_beside(run: Sequence[_Panel], panels: Sequence[_Panel]) -> Iterator[_
                 continue
             if tokens:
                 end_pt = max(token.box_pt.x1 for token in tokens)
-                gaps.append(_Gap(end_pt, inside[0].box_pt.x0, _Parting.WIDE, len(tokens)))
+                gaps.append(_Gap(end_pt, inside[0].box_pt.x0, _Parting.RULE, len(tokens)))
             gaps += [gap._replace(at=gap.at + len(tokens)) for gap in _gaps(inside)]
             tokens += inside
         if gaps:
@@ -420,6 +495,10 @@ def _with_aligned_gaps(lines: Sequence[_Line]) -> list[_Line]:
     is_wide = np.array([gap.parting >= _Parting.WIDE for _, gap in gaps])
     support = (1 + staggered) @ inside
     in_gutter = inside & (support >= 2) & (support > crossing) & inside[is_wide].any(axis=0)
+    is_own = np.array([bool(lines[at].panel) for at, _ in gaps])
+    # One gap in a form's line often falls under a rule by chance.
+    is_lone = np.array([len(lines[at].gaps) == 1 for at, _ in gaps])
+    is_rule = np.array([gap.parting == _Parting.RULE for _, gap in gaps])
     shares_gutter = in_gutter.astype(np.float32) @ in_gutter.T.astype(np.float32) > 0
     # What follows a gutter is an amount, or lines up with what follows it elsewhere.
     marks = np.array([(p.box.x0, p.box.centre[0], p.box.x1) for _, p in pairs])
@@ -428,16 +507,15 @@ def _with_aligned_gaps(lines: Sequence[_Line]) -> list[_Line]:
     for mark in marks.T:
         aligned |= np.abs(mark[:, None] - mark) <= reach
     np.fill_diagonal(aligned, False)
-    is_own_amount = [
-        bool(lines[at].panel) and is_amount(piece.text)
-        for (at, _), (_, piece) in zip(gaps, pairs, strict=True)
-    ]
-    convinces = (aligned & shares_gutter).any(axis=1) | staggered | np.array(is_own_amount)
+    aligned &= is_own[:, None] & ~(is_lone[:, None] & is_rule)
+    has_entry = np.array([is_entry(piece.text) for _, piece in pairs])
+    convinces = (aligned & shares_gutter).any(axis=1) | staggered
+    convinces |= has_entry & (is_own | ~is_rule)
     is_kept = (shares_gutter & convinces).any(axis=1)
     kept: list[list[_Gap]] = [[] for _ in lines]
     for (at, gap), keeps in zip(gaps, is_kept.tolist(), strict=True):
-        is_rule = lines[at].panel is None and gap.parting >= _Parting.WIDE
-        if keeps or is_rule or gap.parting == _Parting.CERTAIN:
+        is_given = lines[at].panel is None and gap.parting >= _Parting.RULE
+        if keeps or is_given or gap.parting == _Parting.CERTAIN:
             kept[at].append(gap)
     return [line._replace(gaps=own) for line, own in zip(lines, kept, strict=True)]
 
@@ -459,8 +537,11 @@ class _Strip(NamedTuple):
     def values(self) -> list[_Piece]:
         """These are its values, if it is a column of them."""
         values = [line for line in self.lines if line.is_value]
-        has_amount = any(is_amount(line.text) for line in values)
-        return values if has_amount and 2 * len(values) >= len(self.lines) else []
+        entries = [line.text for line in values if is_entry(line.text)]
+        # A label may have its points in brackets below it.
+        if len(values) == 1 < len(self.lines) and all(map(is_bracketed, entries)):
+            return []
+        return values if entries and 2 * len(values) >= len(self.lines) else []
 
     @property
     def starts(self) -> list[_Piece]:
@@ -532,18 +613,26 @@ def _baselines(lines: Iterable[_Piece]) -> list[float]:
 
 def _rows_of_amounts(strips: Sequence[_Strip]) -> list[float]:
     """Return the baselines of stacked amounts, if lines in another column share two of them."""
-    baselines = _baselines(line for strip in strips for line in strip.values)
+    columns = [strip.values for strip in strips]
+    values = [line for column in columns for line in column]
+    if len(values) < 2:
+        return []
+    ys = np.array([line.main.baseline_pt for line in values])
+    apart_em = np.abs(ys[:, None] - ys) / np.array([line.main.size_pt for line in values])
+    level = (apart_em <= SAME_LINE_EM).sum(axis=1)
+    # A stack in one cell straddles the baseline of the rest of its row.
+    straddles = ((apart_em < 1) & (level > 2 * level[:, None])).any(axis=1)
+    baselines = _baselines(compress(values, ~straddles))
     if len(baselines) < 2:
         return []
-    numeric = [strip for strip in strips if strip.values]
-    for strip in strips:
-        others = [line for each in numeric if each is not strip for line in each.values]
+    for strip, own in zip(strips, columns, strict=True):
+        others = [line for column in columns if column is not own for line in column]
         if strip.is_list or _is_one_label(strip, others):
             continue
         theirs = _baselines(others)
         if sum(line.is_on(theirs) for line in strip.starts) >= 2:
             return baselines
-    return baselines if any(len(s.values) > 1 and s.panel.has_columns for s in numeric) else []
+    return baselines if any(len(s.values) > 1 and s.panel.has_columns for s in strips) else []
 
 
 def _is_one_label(strip: _Strip, values: Sequence[_Piece]) -> bool:
@@ -583,7 +672,7 @@ def _rows_of_text(strips: Sequence[_Strip]) -> list[float]:
         if key.panel.has_columns:
             if len(lines) > 2 or is_loose or all(strip in in_step for strip in own_panel):
                 return baselines
-        elif is_loose and (len(lines) > 2 or len(in_step) == len(strips) - 1):
+        elif is_loose and (len(lines) > 2 or len(in_step) == len(strips) - 1 > 1):
             return baselines
     return []
 
@@ -628,7 +717,7 @@ def _follows(strip: _Strip, beside: Sequence[_Piece]) -> bool:
     if len(strip.lines) < 2:
         return False
     if strip.values:
-        return all(_is_level(line, beside) for line in strip.values)
+        return len(strip.values) > 1 and all(_is_level(line, beside) for line in strip.values)
     if len(strip.starts) < len(strip.lines) or strip.is_list or _is_upright(strip.lines):
         return False
     has_amounts = any(is_amount(piece.text) for piece in beside)
@@ -643,12 +732,16 @@ def _blocks(strip: _Strip, anchors: Sequence[float]) -> list[_Piece]:
     groups = [[*lines[0].tokens]]
     row_pitch_pt = min((b - a for a, b in pairwise(anchors)), default=np.inf)
     pitches_em = _pitches_em(lines)
-    is_whole = not anchors or _is_upright(lines) and not strip.panel.has_columns
+    is_whole = not anchors or (_is_upright(lines) and not strip.panel.has_columns)
     for (upper, lower), pitch_em in zip(pairwise(lines), pitches_em, strict=True):
         row_pitch_em = row_pitch_pt / lower.main.size_pt
         if is_whole or lower.is_wrapped:
             joins = True
-        elif upper.is_value or lower.is_value or (upper.is_on(anchors) and lower.is_on(anchors)):
+        elif upper.is_value or lower.is_value:
+            middle_pt = (upper.main.baseline_pt + lower.main.baseline_pt) / 2
+            joins = not (upper.is_on(anchors, SAME_LINE_EM) or lower.is_on(anchors, SAME_LINE_EM))
+            joins &= any(abs(y - middle_pt) < SAME_LINE_EM * lower.main.size_pt for y in anchors)
+        elif upper.is_on(anchors) and lower.is_on(anchors):
             joins = False
         else:
             among_rows = all(
@@ -677,6 +770,12 @@ def _has_rows(
     strip = _strips(panel)[0]
     if _is_one_label(strip, values):
         return False
+    # One text in the middle of the box may fall on baselines by chance.
+    whole = _Piece([*panel.region.tokens])
+    is_compact = max(_pitches_em(strip.lines)) <= MAX_LEADING_EM
+    is_centred = abs(whole.box.centre[1] - panel.box.centre[1]) < whole.main.size_pt
+    if is_compact and is_centred and not strip.values and len(strip.lines) + 1 < len(anchors):
+        return False
     is_prose = strip.is_list or 2 * len(strip.starts) <= len(strip.lines)
     return not is_prose or len(blocks) == len(anchors)
 
@@ -685,47 +784,51 @@ def _has_rows(
 
 
 def _cells(panel: _Panel) -> list[Region]:
-    n_rows, n_cols = len(panel.ys) - 1, len(panel.xs) - 1
-    if n_rows * n_cols == 1:
+    xs, ys = panel.xs, panel.ys
+    if len(xs) == len(ys) == 2:
         return [panel.region]
     pieces = _without_collisions(panel.pieces)
-    taken = np.zeros((n_rows, n_cols), np.bool_)
+    taken = np.zeros((len(ys) - 1, len(xs) - 1), np.bool_)
     for piece in pieces:
         taken[piece.rows.start : piece.rows.stop, piece.cols.start : piece.cols.stop] = True
-
-    def grow(piece: _Piece, rows: range, cols: range) -> bool:
+    for piece, rows, cols in _wishes(pieces, xs, ys):
+        rows, cols = _hull(rows, piece.rows), _hull(cols, piece.cols)
         place = taken[rows.start : rows.stop, cols.start : cols.stop]
-        if is_free := place.sum() == len(piece.rows) * len(piece.cols):
+        if place.sum() == len(piece.rows) * len(piece.cols):
             place[:] = True
             piece.rows, piece.cols = rows, cols
-        return bool(is_free)
-
-    values = [piece for piece in pieces if piece.is_value and not wording.is_period(piece.text)]
-    first_row = min((piece.rows.start for piece in values), default=n_rows)
-    first_col = min((piece.cols.start for piece in values), default=n_cols)
-    labels = [piece for piece in pieces if piece not in values]
-    for piece in labels:
-        if piece.rows.stop <= first_row or piece.cols.stop <= first_col:
-            stop = n_cols if piece.rows.stop <= first_row else first_col
-            for cols in _centred_ranges(piece, panel.xs[: stop + 1]):
-                if grow(piece, piece.rows, cols):
-                    break
-    for cols, same in groupby(sorted(labels, key=_by_column), lambda piece: piece.cols):
-        column = list(same)
-        if cols.stop <= first_col:
-            for piece, rows in zip(column, _label_rows(column, panel.ys), strict=False):
-                grow(piece, rows, cols)
-        for piece in column:
-            if piece.rows.stop <= first_row and (values or n_rows <= 3):
-                grow(piece, range(piece.rows.start, first_row), cols)
-                grow(piece, range(piece.rows.stop), cols)
 
     def box(rows: range, cols: range) -> Box:
-        xs, ys = panel.xs, panel.ys
         return Box(xs[cols.start], ys[rows.start], xs[cols.stop], ys[rows.stop])
 
     blanks = [box(range(r, r + 1), range(c, c + 1)) for r, c in np.argwhere(~taken).tolist()]
     return [*(Region(box(p.rows, p.cols), p.tokens) for p in pieces), *map(Region, blanks)]
+
+
+def _wishes(
+    pieces: Sequence[_Piece], xs: Sequence[float], ys: Sequence[float]
+) -> Iterator[tuple[_Piece, range, range]]:
+    """Yield in turn the rows and columns over which a label should grow, if they are blank."""
+    n_rows, n_cols = len(ys) - 1, len(xs) - 1
+    values = {piece for piece in pieces if piece.is_value and not wording.is_period(piece.text)}
+    first_row = min((piece.rows.start for piece in values), default=n_rows)
+    first_col = min((piece.cols.start for piece in values), default=n_cols)
+    labels = sorted((piece for piece in pieces if piece not in values), key=_by_column)
+    for piece in labels:
+        stop = n_cols if piece.rows.stop <= first_row else first_col
+        yield from ((piece, piece.rows, cols) for cols in _centred_ranges(piece, xs[: stop + 1]))
+    for cols, same in groupby(labels, lambda piece: piece.cols):
+        column = list(same)
+        if cols.stop <= first_col:
+            for piece, rows in zip(column, _label_rows(column, ys), strict=False):
+                yield piece, rows, cols
+        for piece in column:
+            if piece.rows.stop <= first_row and (values or n_rows <= MAX_HEADING_ROWS):
+                yield piece, range(piece.rows.start, first_row), cols
+                yield piece, range(piece.rows.stop), cols
+    for piece in labels if values else ():
+        if piece.cols.stop < first_col:
+            yield piece, piece.rows, range(piece.cols.start, first_col)
 
 
 def _by_column(piece: _Piece) -> tuple[int, int, int]:

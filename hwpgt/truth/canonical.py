@@ -14,7 +14,6 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ from numpy.typing import NDArray
 
 from hwpgt.hwp.styles import BorderFill
 from hwpgt.korean import wording
-from hwpgt.korean.units import unit_line
+from hwpgt.korean.units import UNITS, unit_line
 from hwpgt.pdf.colors import Rgb
 from hwpgt.pdf.glyphs import Glyph
 from hwpgt.table import Box, Cell, Role, Table, Word
@@ -32,8 +31,10 @@ from hwpgt.truth.alignment import (
     Token,
     Tokens,
     divide_panels,
+    in_reading_order,
     is_amount,
     is_bracketed,
+    is_entry,
     is_marker,
     phrases,
     text_lines,
@@ -49,6 +50,8 @@ ASCENT_EM, DESCENT_EM = 0.8, 0.15
 RULE_JOG_PT = 3.0
 # No text fits in a narrower band, so its two rules read as a double one.
 MIN_BLANK_BAND_PT = 6.0
+# A wider gap between two ruled blocks stays, or boxes would end far from their rules.
+MAX_GAP_BAND_PT = 24.0
 MIN_FRAME_SHARE = 0.5
 # Words or lines nearer than this read as one text.
 MAX_TIGHT_GAP_EM = 0.7
@@ -169,14 +172,6 @@ def source_cell(
     return SourceCell(ShownCell(cell, box_pt, look, words_pt), tokens, is_opaque)
 
 
-def _in_reading_order(tokens: Tokens) -> list[Token]:
-    by_source = sorted(tokens, key=lambda token: (token.source, token.start))
-    # A marker may stand beside the middle of its item.
-    if len({token.source for token in tokens if not is_marker(token.text)}) <= 1:
-        return by_source
-    return [token for line in text_lines(tokens) for token in line]
-
-
 def _cell_of(tokens: Tokens, cells: Sequence[SourceCell]) -> Cell:
     """Return the text of these tokens, which are in reading order, with its marks."""
     first = cells[tokens[0].source]
@@ -186,7 +181,11 @@ def _cell_of(tokens: Tokens, cells: Sequence[SourceCell]) -> Cell:
     superscripts: list[tuple[int, int]] = []
     for last, token in zip([None, *tokens], tokens, strict=False):
         source = cells[token.source].shown.cell
-        if last and last.source == token.source and last.end + len(token.before or "") == token.start:
+        if (
+            last
+            and last.source == token.source
+            and last.end + len(token.before or "") == token.start
+        ):
             text += token.before or ""
         elif last:
             text += " " if len(text_lines([last, token])) == 1 else "\n"
@@ -220,16 +219,19 @@ def _frame(cells: Sequence[SourceCell], lattice: Lattice, outline: Box) -> _Fram
         return _Frame(outline, outline)
     top, bottom = max(float(min(drawn)), outline.y0), min(float(max(drawn)), outline.y1)
     tokens = [token for cell in cells for token in cell.tokens]
-    objects = [cell.shown.box_pt.centre[1] for cell in cells if cell.is_opaque]
+    objects = [cell.shown.box_pt.grown(-RULE_JOG_PT) for cell in cells if cell.is_opaque]
     inside = [token for token in tokens if top < token.ink_pt.centre[1] < bottom]
-    if not (inside or any(top < y < bottom for y in objects) or down.any()):
+    if not (inside or any(top < box.y0 < bottom for box in objects) or down.any()):
         return _Frame(outline, outline)
     over = text_lines([token for token in tokens if token.ink_pt.centre[1] <= top])
     under = text_lines([token for token in tokens if token.ink_pt.centre[1] >= bottom])
     lines = text_lines(inside) if over or under else []
-    if any(y < top for y in objects):
+    # A heading may be set into the rule itself.
+    if any(box.y0 < top for box in objects) or (over and _ink(over[-1]).y1 > top + SPILL_SLACK_PT):
         over = []
-    if any(y > bottom for y in objects):
+    if any(box.y1 > bottom for box in objects) or (
+        under and _ink(under[0]).y0 < bottom - SPILL_SLACK_PT
+    ):
         under = []
     # A table may lack its top or bottom rule. Its rows out there are still rows.
     if rows := [at for at, line in enumerate(over) if _is_row(line, lines[:1])]:
@@ -384,7 +386,9 @@ class _Side(NamedTuple):
         )
 
 
-def _close_panels(level: _Side, upright: _Side, by_slot: dict[tuple[int, int], list[Token]]) -> None:
+def _close_panels(
+    level: _Side, upright: _Side, by_slot: dict[tuple[int, int], list[Token]]
+) -> None:
     """Add unseen walls where a rule ends or turns in the open, so that all panels are oblong."""
     across, down = level.walls, upright.walls
     n_level = across[1:-1, :-1].astype(int) + across[1:-1, 1:]
@@ -420,7 +424,9 @@ def _close_panels(level: _Side, upright: _Side, by_slot: dict[tuple[int, int], l
             )
         ):
             options.reverse()
-        harms = [max(side.harm(line, each, tokens) for each in cuts) for side, line, cuts in options]
+        harms = [
+            max(side.harm(line, each, tokens) for each in cuts) for side, line, cuts in options
+        ]
         if min(harms) == 2:
             raise _UnreadableError("a rule ends among words")
         side, line, cuts = options[harms.index(min(harms))]
@@ -487,7 +493,7 @@ def _assemble(
     is_opaque = np.array([cell.is_opaque for cell in cells])
     made, sources, words, held = [], [], [], []
     for index, ((top, bottom), (left, right), region, role) in enumerate(placed):
-        tokens = _in_reading_order(region.tokens)
+        tokens = in_reading_order(region.tokens)
         if tokens:
             source, cell = tokens[0].source, _cell_of(tokens, cells)
         else:
@@ -552,7 +558,9 @@ def _joined_lines(
         (lattice.rows, lattice.across, lattice.down),
     )[coordinate]
     shown = {at for at, line in zip(axis.lines_pt, own.shown, strict=True) if line.any()}
-    lines_pt, line_of = join_lines(lines_pt, [at in shown for at in lines_pt], occupants, RULE_JOG_PT)
+    lines_pt, line_of = join_lines(
+        lines_pt, [at in shown for at in lines_pt], occupants, RULE_JOG_PT
+    )
     occupants = [Occupant((line_of[a], line_of[b]), content) for (a, b), content in occupants]
     flanks = crossing.shown.any(axis=0)
     flanked = [bool(flanks[_track_at(axis.lines_pt, (a + b) / 2)]) for a, b in pairwise(lines_pt)]
@@ -577,7 +585,7 @@ def _without_blank_bands(
         highest_pt = min([end_pt, *(at for n in range(first, track + 1) for at, _ in starting[n])])
         at_pt = kept[-1] if is_first else end_pt if is_last else (lowest_pt + highest_pt) / 2
         if (
-            (is_gap or end_pt - start_pt < MIN_BLANK_BAND_PT)
+            end_pt - start_pt < (MAX_GAP_BAND_PT if is_gap else MIN_BLANK_BAND_PT)
             and not (is_first and is_last)
             and lowest_pt <= at_pt <= highest_pt
             and all(start < first for _, start in ending[track + 1])
@@ -648,20 +656,28 @@ def _check_amounts_keep_their_places(
     if all((old.rows, old.cols) == (new.rows, new.cols) for old, new, _ in whole):
         return
     texts = [" ".join(token.text for token in tokens) for _, _, tokens in whole]
-    amounts = np.array([is_amount(text) and not is_marker(text) for text in texts], np.bool_)
+    amounts = np.array([is_entry(text) for text in texts], np.bool_)
     if not amounts.any():
         return
     olds, news = (_Places.of([each[n] for each in whole], amounts) for n in (0, 1))
     is_bare = amounts & np.array([not is_bracketed(text) for text in texts])
     both_bare = is_bare[amounts][:, None] & is_bare
-    if (news.level & news.plumb & amounts & olds.level & ~olds.plumb).any():
-        raise _UnreadableError("two amounts are fused")
+    fused = news.level & news.plumb & olds.level & ~olds.plumb
+    is_in_column = (olds.plumb & amounts).sum(axis=1, keepdims=True) > 1
+    is_label = ~amounts & np.array([not (is_marker(text) or text in UNITS) for text in texts])
+    if (fused & (amounts | is_in_column & is_label & olds.before)).any():
+        raise _UnreadableError("an amount is fused with its neighbour")
     if (both_bare & news.level & ~olds.level & (olds.plumb | news.is_as_tall)).any():
         raise _UnreadableError("two rows of amounts are fused")
-    if (both_bare & olds.level & ~news.level).any():
+    tops = np.array([_ink(tokens).y0 for _, _, tokens in whole])
+    sizes = np.array([tokens[0].size_pt for _, _, tokens in whole])
+    is_far_below = tops[amounts, None] - tops > sizes
+    is_beside = np.abs(tops[amounts, None] - tops) <= sizes
+    if (both_bare & is_beside & olds.level & ~news.level).any():
         raise _UnreadableError("a row of amounts is torn")
-    is_label = ~amounts & np.array([not is_marker(text) for text in texts])
-    if (is_label & olds.before & olds.level & ~news.level).any():
+    # A label at the top of its cell looks the same as one with blank cells below it.
+    is_at_top = tops - np.array([old.box.y0 if old.box else 0 for old, _, _ in whole]) < sizes
+    if (is_label & olds.before & olds.level & ~news.level & ~(is_at_top & is_far_below)).any():
         raise _UnreadableError("an amount has lost its label")
     first_row = min(old.row for (old, _, _), found in zip(whole, amounts, strict=True) if found)
     is_heading = np.array(

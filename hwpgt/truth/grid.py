@@ -278,7 +278,7 @@ def _drop_spacers(
         if not cell.is_blank:
             last_filled[end] = max(last_filled[end], start)
             starts_filled[start] = True
-        if cell.words_pt:
+        if cell.cell.text and cell.words_pt:
             words_start[start] = min(words_start[start], cell.words_pt[coordinate])
             words_end[end] = max(words_end[end], cell.words_pt[coordinate + 2])
     shown = axis.shown_lines(own)

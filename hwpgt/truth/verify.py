@@ -18,9 +18,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from hwpgt.hwp.document import NativeCell
-from hwpgt.hwp.text import printed_runs
-from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, PAPER, Rgb, look_alike
+from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, PAPER, look_alike
 from hwpgt.pdf.document import Pixels
 from hwpgt.pdf.glyphs import Glyph
 from hwpgt.pdf.page import PdfPage
@@ -30,7 +28,7 @@ from hwpgt.truth.cell_checks import CheckedCell, InkedGlyph, check_cell
 from hwpgt.truth.claims import Claim, VerificationError, name_of
 from hwpgt.truth.grid import VisibleGrid, visible_grid
 from hwpgt.truth.ink import glyph_ink, shows_ink
-from hwpgt.truth.kind import Kind, Look, Ruling, table_kind, table_ruling
+from hwpgt.truth.kind import Kind, Look, Ruling, cell_look, grid_kind, table_ruling
 from hwpgt.truth.letters import BLANKS, fill_rgb
 from hwpgt.truth.table_checks import (
     check_no_foreign_figure,
@@ -97,14 +95,14 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     check_rules(claim, grid, page, background)
     canonical, words = canonical_grid(cells, grid, background)
     sources = [claim.cells[index].cell for index in canonical.sources]
-    fills = [fill_rgb(cell.border_fill.fill, background) for cell in sources]
+    looks = tuple(cell_look(cell, fill_rgb(cell.border_fill.fill, background)) for cell in sources)
     return Fragment(
         canonical.table,
         words,
         grid.box_pt,
-        table_kind(canonical.table, fills),
+        grid_kind(canonical, looks),
         table_ruling(canonical),
-        tuple(map(_look, sources, fills)),
+        looks,
         _native_table(claim, checked) or grid.table,
     )
 
@@ -127,12 +125,6 @@ def _native_table(claim: Claim, checked: Sequence[CheckedCell]) -> Table | None:
         return Table(rows_before[-1], claim.table.n_cols, tuple(cells))
     except ValueError:
         return None
-
-
-def _look(cell: NativeCell, fill: Rgb) -> Look:
-    runs = printed_runs(cell.paragraphs)
-    is_bold = sum(len(run.text.strip()) * (1 if run.style.bold else -1) for run in runs) > 0
-    return Look(fill, is_bold, bool(cell.field_name))
 
 
 def _glyphs_by_cell(
