@@ -249,7 +249,8 @@ def _parting(left: Token, right: Token, opens_phrase: bool) -> _Parting:
     if is_amount(left.text) and is_amount(right.text) and not is_marker(left.text):
         if left.before is None and right.before is None:
             return _Parting.CERTAIN
-        if gap_em >= MIN_GUTTER_EM or not is_bracketed(right.text):
+        is_level = abs(left.baseline_pt - right.baseline_pt) < ON_BASELINE_EM * left.size_pt
+        if gap_em >= MIN_GUTTER_EM or not (is_level and is_bracketed(right.text)):
             return _Parting.WIDE
     if gap_em < MIN_GUTTER_EM:
         return _Parting.NONE

@@ -25,6 +25,7 @@ from hwpgt.korean import wording
 from hwpgt.korean.units import UNITS, unit_line
 from hwpgt.pdf.colors import Rgb
 from hwpgt.pdf.glyphs import Glyph
+from hwpgt.pdf.rules import Rule
 from hwpgt.table import Box, Cell, Role, Table, Word
 from hwpgt.truth.alignment import (
     Region,
@@ -41,7 +42,15 @@ from hwpgt.truth.alignment import (
 )
 from hwpgt.truth.cell_checks import CheckedCell
 from hwpgt.truth.claims import VerificationError
-from hwpgt.truth.grid import Lattice, Occupant, ShownCell, VisibleGrid, join_lines, lattice_of
+from hwpgt.truth.grid import (
+    MIN_TRACK_PT,
+    Lattice,
+    Occupant,
+    ShownCell,
+    VisibleGrid,
+    join_lines,
+    lattice_of,
+)
 
 # Ink may pass an edge by this much, as a comma's tail or a bracket's tip does.
 SPILL_SLACK_PT = 1.0
@@ -78,9 +87,15 @@ class _UnreadableError(Exception):
     """The page alone does not give a grid that can be trusted."""
 
 
-def canonical_grid(cells: Sequence[SourceCell], visible: VisibleGrid, background: Rgb) -> Canonical:
-    """Return the label, or raise VerificationError. `visible` is the same cells' visible grid."""
+def canonical_grid(
+    cells: Sequence[SourceCell], visible: VisibleGrid, background: Rgb, rules: Sequence[Rule] = ()
+) -> Canonical:
+    """Return the label, or raise VerificationError.
+
+    `visible` is the visible grid of the same cells, and `rules` are all those on the page.
+    """
     lattice = lattice_of([cell.shown for cell in cells], background)
+    _add_drawn_lines(lattice, rules)
     cells = [
         cell._replace(tokens=[token._replace(source=index) for token in cell.tokens])
         for index, cell in enumerate(cells)
@@ -91,6 +106,25 @@ def canonical_grid(cells: Sequence[SourceCell], visible: VisibleGrid, background
         label = _read_from_cells(cells, lattice, visible)
     check_label(label.grid.table, label.words, visible.box_pt)
     return label
+
+
+def _add_drawn_lines(lattice: Lattice, rules: Sequence[Rule]) -> None:
+    """A line that is drawn along the whole of a cell's side parts it as a border would."""
+    for horizontal, own, along, edges in (
+        (True, lattice.rows, lattice.cols, lattice.across),
+        (False, lattice.cols, lattice.rows, lattice.down),
+    ):
+        measures = [
+            (rule.at_pt, rule.start_pt - SPILL_SLACK_PT, rule.end_pt + SPILL_SLACK_PT)
+            for rule in rules
+            if rule.horizontal == horizontal and not rule.is_white and rule.width_pt < MIN_TRACK_PT
+        ]
+        at, start, end = np.array(measures).reshape(-1, 3).T[:, :, None]
+        ends = np.array(along.lines_pt)
+        is_on = np.abs(at - own.lines_pt) <= SPILL_SLACK_PT
+        covers = (start <= ends[:-1]) & (ends[1:] <= end) & (np.diff(ends) > MIN_BLANK_BAND_PT)
+        # A border that the document has, and that does not show against its fill, stays unseen.
+        edges.shown[...] |= is_on.T @ covers & ~edges.stroked
 
 
 def _read_from_page(

@@ -72,6 +72,8 @@ class Edges(NamedTuple):
 
     ruled: NDArray[np.bool_]
     shown: NDArray[np.bool_]
+    stroked: NDArray[np.bool_]
+    """The document has a border there, whether or not it shows."""
 
 
 class Axis(NamedTuple):
@@ -245,10 +247,11 @@ def _edges(
         # A filled cell too thin to be a row or a column prints as a rule.
         if span[0] == span[1] and fill != background:
             stroke(fill, span[0], length)
-    ruled = np.zeros(before.shape[:2], np.bool_)
+    ruled, stroked = np.zeros((2, *before.shape[:2]), np.bool_)
     for color, drawn in strokes.items():
+        stroked |= drawn
         ruled |= drawn & _differ(before, np.array(color)) & _differ(after, np.array(color))
-    return Edges(ruled, ruled | _differ(before, after))
+    return Edges(ruled, ruled | _differ(before, after), stroked)
 
 
 def _differ(one: NDArray[np.int16], other: NDArray[np.int16]) -> NDArray[np.bool_]:

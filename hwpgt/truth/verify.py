@@ -93,7 +93,7 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     check_no_foreign_picture(claim, [cell.cell for cell in checked], page)
     check_no_foreign_figure(claim, [cell.cell for cell in checked], page)
     check_rules(claim, grid, page, background)
-    canonical, words = canonical_grid(cells, grid, background)
+    canonical, words = canonical_grid(cells, grid, background, page.rules)
     sources = [claim.cells[index].cell for index in canonical.sources]
     looks = tuple(cell_look(cell, fill_rgb(cell.border_fill.fill, background)) for cell in sources)
     return Fragment(
