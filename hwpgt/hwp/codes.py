@@ -21,6 +21,7 @@ from hwpgt.hwp.styles import (
     LineKind,
     Margins,
     PageSetup,
+    PictureEffect,
     ScriptStyle,
     VerticalAlignment,
 )
@@ -103,6 +104,9 @@ X_ORIGINS = Choices[Literal["paper", "page", "column", "paragraph"]](
 )
 Y_ORIGINS = Choices[Literal["paper", "page", "paragraph"]](
     {"PAPER": "paper", "PAGE": "page", "PARA": "paragraph"}, "paragraph"
+)
+PICTURE_EFFECTS = Choices[PictureEffect | None](
+    {"REAL_PIC": None, "GRAY_SCALE": "grey", "BLACK_WHITE": "black_and_white"}, None
 )
 WRAPS = Choices[Literal["around", "top_and_bottom", "behind", "in_front"]](
     {
@@ -222,6 +226,12 @@ class Matrix(NamedTuple):
             self.yx * inner.xy + self.yy * inner.yy,
             self.yx * inner.dx + self.yy * inner.dy + self.dy,
         )
+
+
+def adjusted(image: Image, effect: int | str, brightness: int, contrast: int) -> Image:
+    """Returns an embedded picture with the settings of one place that shows it."""
+    levels = (min(max(level, -100), 100) for level in (brightness, contrast))
+    return Image(image.data, PICTURE_EFFECTS[effect], *levels)
 
 
 def crop_shares(clip: Box, size: tuple[int, int], image: Image) -> Box | None:

@@ -110,7 +110,7 @@ _CHOICES = frozenset(
         *("Align", "ApplyPageType", "CircleType", "GutterType", "HatchStyle", "HeadingType"),
         *("HorzAlign", "HorzRelTo", "Leader", "LineSpacingType", "LineWrap", "NumFormat"),
         *("NumberType", "PageBreak", "Shape", "Side", "Style", "TextWrap", "Type", "Value"),
-        *("VertAlign", "VertRelTo"),
+        *("VertAlign", "VertRelTo", "Effect"),
     )
 )
 """HWPX writes these attributes' values in capitals: DashDot becomes DASH_DOT."""

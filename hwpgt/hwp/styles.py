@@ -10,6 +10,7 @@ WHITE = "#ffffff"
 LineKind = Literal["solid", "dash", "dot", "dash_dot", "double", "triple", "wave"]
 Alignment = Literal["justify", "left", "right", "center", "distribute", "divide"]
 VerticalAlignment = Literal["top", "center", "bottom"]
+PictureEffect = Literal["grey", "black_and_white"]
 
 SHARE_BEFORE = {"left": 0.0, "top": 0.0, "center": 0.5, "right": 1.0, "bottom": 1.0}
 """Each alignment leaves this share of the spare room before its content."""
@@ -77,6 +78,10 @@ class Border:
 class Image:
     data: bytes
     """The file may be in any format. It is empty if the document only links to it."""
+    effect: PictureEffect | None = None
+    brightness: int = 0
+    contrast: int = 0
+    """Both are percentages from -100 to 100. Hancom's watermark setting is 70 and -50."""
 
 
 @dataclass(frozen=True, slots=True)

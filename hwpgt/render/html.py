@@ -47,6 +47,7 @@ _PIXELS_PER_PT = 200 / 72
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "PCX", "WEBP")
 _PLACEHOLDER = "#f2f2f2"
 _JPEG_QUALITY = 90
+_MID_LEVEL = 128
 
 
 # Pages as HTML
@@ -205,7 +206,7 @@ def _encode_picture(picture: Picture) -> bytes:
     """Encodes as PNG if it has transparency, else JPEG. An unreadable picture becomes grey."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            image = _decode(picture)
+            image = _adjusted(_decode(picture), picture)
     except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
         image = Image.new("RGB", (1, 1), _PLACEHOLDER)
     encoded = io.BytesIO()
@@ -235,3 +236,24 @@ def _decode(picture: Picture) -> Image.Image:
     if image.mode == "RGBA" and image.getchannel("A").getextrema()[0] == 255:
         return image.convert("RGB")
     return image
+
+
+def _adjusted(image: Image.Image, picture: Picture) -> Image.Image:
+    """Applies the picture's grey scale, brightness and contrast. Transparency is kept."""
+    settings = picture.image
+    if not (settings.effect or settings.brightness or settings.contrast):
+        return image
+    levels = [_level(level, settings.brightness, settings.contrast) for level in range(256)]
+    if settings.effect == "black_and_white":
+        levels = [255 if level >= _MID_LEVEL else 0 for level in levels]
+    colours = image.convert("L" if settings.effect else "RGB").convert("RGB").point(levels * 3)
+    if image.mode == "RGBA":
+        colours.putalpha(image.getchannel("A"))
+    return colours
+
+
+def _level(level: int, brightness: int, contrast: int) -> int:
+    """Contrast turns about mid grey, with half of the brightness added before it and half after."""
+    half = 255 * brightness / 200
+    slope = 1 + contrast / 100 if contrast <= 0 else 100 / max(100 - contrast, 0.1)
+    return min(max(round((level + half - _MID_LEVEL) * slope + _MID_LEVEL + half), 0), 255)

@@ -643,9 +643,9 @@ def _points(component: Record) -> list[Point]:
 def _picture(shape: Shape, data: bytes, body: _BodyReader) -> Shape:
     cursor = Cursor(data)
     outline = _outline(*cursor.take("IiI"))
-    clip = Box(*cursor.take("32x4i"))
-    number, effects, width, height = cursor.take("11xH5xIii")
-    image = body.pictures.image(number)
+    clip = Box(*cursor.take("32x4i8x"))
+    image = body.pictures.read(cursor)
+    effects, width, height = cursor.take("5xIii")
     # Effects, of any length, come before the size.
     crop = crop_shares(clip, (0, 0) if effects else (width, height), image)
     return replace(shape, kind="picture", outline=outline, image=image, image_crop=crop)

@@ -59,10 +59,13 @@ class Pictures:
         self._bin_data = bin_data
         self._images: dict[int, Image] = {}
 
-    def image(self, number: int) -> Image:
+    def read(self, cursor: Cursor) -> Image:
+        """Reads the settings and the number that a picture, or a fill, gives its file."""
+        # The specification puts brightness first, but Hancom writes it second.
+        contrast, brightness, effect, number = cursor.take("bbBH")
         if number not in self._images:
             self._images[number] = Image(self._data(number))
-        return self._images[number]
+        return codes.adjusted(self._images[number], effect, brightness, contrast)
 
     def _data(self, number: int) -> bytes:
         if not 0 < number <= len(self._bin_data):
@@ -99,7 +102,8 @@ def read_fill(cursor: Cursor, pictures: Pictures) -> Fill | None:
     if kinds & _GRADIENT_FILL:
         gradient = _gradient(cursor)
     if kinds & _IMAGE_FILL:
-        image = pictures.image(cursor.number("4xH"))
+        cursor.take("x")
+        image = pictures.read(cursor)
     fill = Fill(color, hatch_color, gradient, image)
     return None if fill == Fill() else fill
 

@@ -43,6 +43,7 @@ from hwpgt.hwp.hwpx.head import (
     colour,
     read_fill,
     read_head,
+    read_image,
 )
 from hwpgt.hwp.numbering import NumberFormat
 from hwpgt.hwp.paragraphs import (
@@ -578,7 +579,7 @@ def _shapes(node: Node, whole_pt: Box | None, body: BodyReader) -> Iterator[Shap
         return
     matrix = Matrix.product(map(_matrix, node.child("renderingInfo").children))
     size, text, picture = node.child("orgSz"), node.child("drawText"), node.child("img")
-    image = body.pictures(picture.get("binaryItemIDRef")) if picture else None
+    image = read_image(picture, body.pictures)
     points = (child for child in node.children if child.tag in _POINTS)
     yield Shape(
         _SHAPES[node.tag],

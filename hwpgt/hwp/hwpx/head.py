@@ -109,9 +109,16 @@ def read_fill(node: Node, pictures: Pictures) -> Fill | None:
         _optional_colour(brush.get("faceColor")),
         colour(brush.get("hatchColor")) if hatched else None,
         _gradient(node.child("gradation")),
-        pictures(picture.get("binaryItemIDRef")) if picture else None,
+        read_image(picture, pictures),
     )
     return None if fill == Fill() else fill
+
+
+def read_image(node: Node, pictures: Pictures) -> Image | None:
+    if not node:
+        return None
+    image = pictures(node.get("binaryItemIDRef"))
+    return codes.adjusted(image, node.get("effect"), *node.numbers("bright", "contrast"))
 
 
 def _border(node: Node) -> Border | None:
