@@ -20,6 +20,7 @@ from hwpgt.table import Box, Word
 # A hairline is spread over two pixels, and reaches only part of its colour.
 MIN_INK_CONTRAST = 16
 RING_GAP_PX = 2
+GROUND_REACH_PX = 6
 MAX_STRAY_INK_SHARE = 0.02
 # Sixteen points round the unit square.
 _STEPS = np.linspace(0, 1, 5)[:-1]
@@ -87,15 +88,53 @@ def glyph_ink(
 
 def shows_ink(pixels: Pixels, box_px: Box, background: Rgb, others_px: Iterable[Box]) -> bool:
     """Return whether the box holds ink that does not belong to the other things near it."""
+    ink = _contrasts_between(pixels, box_px, background, others_px) >= MIN_LEGIBLE_CONTRAST
+    return bool(ink.mean() > MAX_STRAY_INK_SHARE)
+
+
+def strongest_contrast(
+    pixels: Pixels, box_px: Box, background: Rgb, others_px: Iterable[Box]
+) -> int:
+    """Return how far from the background the box goes, apart from the other things near it."""
+    return int(_contrasts_between(pixels, box_px, background, others_px).max())
+
+
+def drowned_shares(
+    pixels: Pixels, boxes_px: Sequence[Box], colors: Sequence[Rgb], others_px: Iterable[Box]
+) -> list[float]:
+    """Return for each glyph how much of the ground round it has the glyph's own colour.
+
+    The ground is what lies outside `others_px`, which are all the glyphs and rules.
+    """
+    height, width, _ = pixels.shape
+    is_ground = np.ones((height, width), np.bool_)
+    _clear(is_ground, others_px, 0, 0)
+    around = np.array([box.grown(GROUND_REACH_PX) for box in boxes_px]).reshape(-1, 4)
+    shares = []
+    for (x0, y0, x1, y1), color in zip(_whole_pixels(around, width, height), colors, strict=True):
+        ground = pixels[y0:y1, x0:x1][is_ground[y0:y1, x0:x1]]
+        alike = np.abs(ground - np.array(color)).max(axis=1) < MIN_LEGIBLE_CONTRAST
+        shares.append(float(alike.sum() / max(len(alike), 1)))
+    return shares
+
+
+def _contrasts_between(
+    pixels: Pixels, box_px: Box, background: Rgb, others_px: Iterable[Box]
+) -> NDArray[np.int64]:
+    """Return the contrast of each pixel of the box, and 0 on and round the other things."""
     height, width, _ = pixels.shape
     x0, y0, x1, y1 = _whole_pixels(np.array([box_px]), width, height)[0]
-    ink = np.abs(pixels[y0:y1, x0:x1] - np.array(background)).max(axis=2) >= MIN_LEGIBLE_CONTRAST
-    if not ink.any():
-        return False
+    found: NDArray[np.int64] = np.abs(pixels[y0:y1, x0:x1] - np.array(background)).max(axis=2)
+    if found.any():
+        _clear(found, others_px, x0, y0)
+    return found
+
+
+def _clear(patch: NDArray[Any], others_px: Iterable[Box], x0: int, y0: int) -> None:
+    """Zero the boxes, and a rim round each, in a patch whose corner is at x0, y0."""
     others = np.array([other.grown(RING_GAP_PX) for other in others_px]).reshape(-1, 4)
     for left, top, right, bottom in np.rint(others - [x0, y0, x0, y0]).clip(0).astype(int):
-        ink[top:bottom, left:right] = False
-    return bool(ink.mean() > MAX_STRAY_INK_SHARE)
+        patch[top:bottom, left:right] = 0
 
 
 def _whole_pixels(boxes_px: NDArray[np.float64], width: int, height: int) -> list[list[int]]:

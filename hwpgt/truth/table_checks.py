@@ -6,6 +6,7 @@ And nothing else on the page may lie over it. Each `check_` function raises Veri
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +14,16 @@ from numpy.typing import NDArray
 from hwpgt.hwp.document import NativeCell
 from hwpgt.hwp.styles import Border, Fill
 from hwpgt.hwp.text import printed_runs
-from hwpgt.pdf.colors import Rgb, look_alike, rgb
+from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, Rgb, contrast, look_alike, rgb
+from hwpgt.pdf.document import Pixels
 from hwpgt.pdf.glyphs import Glyph
 from hwpgt.pdf.page import PdfPage
 from hwpgt.pdf.rules import Rule
 from hwpgt.table import Box, Cell
 from hwpgt.truth.claims import Claim, VerificationError, name_of
 from hwpgt.truth.grid import MIN_TRACK_PT, VisibleGrid
+from hwpgt.truth.ink import drowned_shares, strongest_contrast
+from hwpgt.truth.letters import fill_rgb
 
 # Rules:
 RULE_SLACK_PT = 1.5
@@ -33,6 +37,14 @@ MAX_SHARE_ON_RULE = 0.25
 MIN_HIDING_RULE_PT = 1.5
 # How far a picture may reach into a cell that is not its own.
 PICTURE_SLACK_PT = 4.0
+# A smaller picture is the size of a word or a seal, and is read as part of its cell.
+MIN_WATERMARK_PT = 36.0
+# Hancom's watermark setting turns black into a grey of contrast 57.
+MAX_WATERMARK_CONTRAST = 80
+# Text has this many times the contrast of the watermark behind it.
+MIN_INK_OVER_WATERMARK = 2.0
+# The shares of the ground round a glyph that have its colour, when it is legible or hidden.
+MAX_DROWNED_SHARE, MIN_HIDDEN_SHARE = 0.3, 0.9
 # A figure that comes this near a cell's edge may be part of its border.
 BORDER_ZONE_PT = 1.0
 
@@ -164,9 +176,20 @@ def check_not_overprinted(own: Sequence[Glyph], others: Sequence[Glyph], table_b
             taken[rows, max(0, round(x - reach)) : round(x + reach)] = True
 
 
-def check_no_foreign_picture(claim: Claim, cells: Sequence[Cell], page: PdfPage) -> None:
-    """A picture may show text, so none may lie in a cell whose label does not own up to one."""
+def check_no_foreign_picture(
+    claim: Claim,
+    cells: Sequence[Cell],
+    page: PdfPage,
+    pixels: Pixels | None = None,
+    scale: float = 1.0,
+) -> None:
+    """A picture may show text, so none may lie in a cell whose label does not own up to one.
+
+    A watermark may: it is large, and so pale that the cell's own text is not mistaken for it.
+    """
     table_box = claim.box_pt
+    if pixels is not None:
+        _check_not_drowned(table_box, page, pixels, scale)
     pictures = [
         paint.box
         for paint in page.paints
@@ -178,11 +201,60 @@ def check_no_foreign_picture(claim: Claim, cells: Sequence[Cell], page: PdfPage)
     if not pictures:
         return
     boxes = np.array(pictures)
+    background = fill_rgb(claim.table.border_fill.fill)
     for placed, cell in zip(claim.cells, cells, strict=True):
-        if cell.flags or _is_patterned(placed.cell.border_fill.fill):
+        fill = placed.cell.border_fill.fill
+        if cell.flags or _is_patterned(fill):
             continue
-        if (overlaps_pt(boxes, placed.box_pt).min(axis=1) > PICTURE_SLACK_PT).any():
-            raise VerificationError("foreign_content", f"a picture lies in {name_of(placed.cell)}")
+        for index in np.flatnonzero(
+            overlaps_pt(boxes, placed.box_pt).min(axis=1) > PICTURE_SLACK_PT
+        ):
+            picture, behind = pictures[index], fill_rgb(fill, background)
+            if pixels is None or not _is_watermark(
+                picture, placed.box_pt, behind, page, pixels, scale
+            ):
+                raise VerificationError(
+                    "foreign_content", f"a picture lies in {name_of(placed.cell)}"
+                )
+
+
+def _check_not_drowned(table_box: Box, page: PdfPage, pixels: Pixels, scale: float) -> None:
+    """Whoever owns a picture, its darker parts must not swallow the text that is set over it."""
+    is_over = np.zeros(len(page.glyphs), np.bool_)
+    for paint in page.paints:
+        if paint.kind == "image" and (part := paint.box.clipped(table_box)).area:
+            is_over |= overlaps_pt(page.glyph_boxes_pt, part).min(axis=1) > BORDER_ZONE_PT
+    if not (glyphs := list(compress(page.glyphs, is_over))):
+        return
+    drawn = [glyph.box for glyph in page.glyphs] + [rule.box for rule in page.rules]
+    shares = drowned_shares(
+        pixels,
+        [glyph.box.scaled(scale) for glyph in glyphs],
+        [glyph.color for glyph in glyphs],
+        (box.scaled(scale) for box in drawn),
+    )
+    for glyph, share in zip(glyphs, shares, strict=True):
+        if MAX_DROWNED_SHARE < share < MIN_HIDDEN_SHARE:
+            raise VerificationError("covered", f"{glyph.char!r} is lost in the picture behind it")
+
+
+def _is_watermark(
+    picture: Box, cell_box: Box, behind: Rgb, page: PdfPage, pixels: Pixels, scale: float
+) -> bool:
+    """Judge the part of a picture that is in one cell, by the pixels between the cell's glyphs."""
+    if min(picture.width, picture.height) < MIN_WATERMARK_PT:
+        return False
+    part = picture.clipped(cell_box.grown(-BORDER_ZONE_PT))
+    near = np.flatnonzero(overlaps_pt(page.glyph_boxes_pt, part).min(axis=1) >= -BORDER_ZONE_PT)
+    glyphs = [page.glyphs[index] for index in near]
+    drawn = [glyph.box for glyph in glyphs] + [rule.box for rule in page.rules]
+    strength = strongest_contrast(
+        pixels, part.scaled(scale), behind, (b.scaled(scale) for b in drawn)
+    )
+    inks = {contrast(glyph.color, behind) for glyph in glyphs}
+    return strength <= MAX_WATERMARK_CONTRAST and all(
+        ink <= MAX_HIDDEN_CONTRAST or ink >= MIN_INK_OVER_WATERMARK * strength for ink in inks
+    )
 
 
 def check_no_foreign_figure(claim: Claim, cells: Sequence[Cell], page: PdfPage) -> None:
