@@ -1,10 +1,12 @@
 """The glyphs that a page draws, each with the box of its own outline.
 
 `SpanReader` turns MuPDF's spans of text into glyphs, and `named_as_shown` renames those of symbol
-fonts for what they show. A glyph's `Shape` gives its ink, for the few checks that need more than
-a box. `font_glyphs` lists a page's glyphs without their places, for the glyph bank.
+fonts for what they show. `in_line_order` puts each line's glyphs from left to right. A glyph's
+`Shape` gives its ink, for the few checks that need more than a box. `font_glyphs` lists a page's
+glyphs without their places, for the glyph bank.
 """
 
+import heapq
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -34,6 +36,14 @@ UNKNOWN_CHARACTER = "\ufffd"
 _BAND_PT = 8
 _IDENTITY = mupdf.FzMatrix()
 _NO_OUTLINE = Box(0.0, 0.0, 0.0, 0.0)
+
+# Lines:
+BASELINE_SLACK_EM = 0.15
+# A glyph under this share of its line's size may be a superscript or a subscript.
+MAX_SCRIPT_SCALE = 0.9
+MAX_RISE_EM, MAX_DROP_EM = 0.55, 0.25
+# Squeezed letters may start this far before the last.
+STEP_BACK_SLACK_EM = 0.1
 
 # Symbol fonts:
 _WINGDINGS_BASE = 0xF000
@@ -241,6 +251,40 @@ def _placed(outline: Box, a: float, b: float, c: float, d: float, x: float, y: f
         x + max(a * x0, a * x1) + max(c * y0, c * y1),
         y + max(b * x0, b * x1) + max(d * y0, d * y1),
     )
+
+
+# --- Lines
+
+
+def in_line_order(glyphs: Iterable[Glyph]) -> Iterator[Glyph]:
+    """Interleave the passes of each line, and leave the lines in the order drawn.
+
+    Through a printer driver, Hancom draws all of a line's Hangul, and then goes back for the rest.
+    """
+    passes: list[list[Glyph]] = []
+    for glyph in glyphs:
+        if passes and not _is_on_line_of(passes[0][0], glyph):
+            yield from _interleaved(passes)
+            passes = []
+        start_pt = glyph.origin[0] + STEP_BACK_SLACK_EM * glyph.size_pt
+        if not passes or start_pt < passes[-1][-1].origin[0]:
+            passes.append([])
+        passes[-1].append(glyph)
+    yield from _interleaved(passes)
+
+
+def _is_on_line_of(first: Glyph, glyph: Glyph) -> bool:
+    if glyph.em_pt[0] <= abs(glyph.em_pt[1]):
+        # Text that is turned does not run to the right.
+        return False
+    drop_pt, em_pt = glyph.origin[1] - first.origin[1], first.size_pt
+    if glyph.size_pt < MAX_SCRIPT_SCALE * em_pt:
+        return -MAX_RISE_EM * em_pt <= drop_pt <= MAX_DROP_EM * em_pt
+    return abs(drop_pt) <= BASELINE_SLACK_EM * em_pt
+
+
+def _interleaved(passes: list[list[Glyph]]) -> Iterable[Glyph]:
+    return heapq.merge(*passes, key=lambda glyph: glyph.origin[0])
 
 
 # --- Symbol fonts

@@ -25,6 +25,7 @@ from hwpgt.pdf.glyphs import (
     Glyph,
     SpanReader,
     box_of,
+    in_line_order,
     lies_in,
     named_as_shown,
     run_device,
@@ -52,8 +53,7 @@ class Paint(NamedTuple):
 class PdfPage:
     box_pt: Box
     glyphs: tuple[Glyph, ...]
-    """They are in content order, without spaces, overprinted copies and text that is never drawn.
-    """
+    """Lines are in the order drawn. Spaces, overprinted copies and undrawn text are left out."""
     rules: tuple[Rule, ...]
     paints: tuple[Paint, ...]
     clips: tuple[Box, ...]
@@ -70,7 +70,7 @@ class PdfPage:
 def read_page(page: Page) -> PdfPage:
     recorder = _Recorder(Box(*page.rect))
     run_device(page, recorder)
-    glyphs = tuple(named_as_shown(recorder.glyphs))
+    glyphs = tuple(in_line_order(named_as_shown(recorder.glyphs)))
     paints, clips = tuple(recorder.paints), tuple(recorder.clips)
     drawings, turn = page.get_cdrawings(), _turn(page)
     # A bold Type 3 glyph draws its own outline, which is neither rules nor a figure.

@@ -8,6 +8,7 @@
 4. It groups the letters into words.
 """
 
+import unicodedata
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -24,7 +25,7 @@ from hwpgt.pdf.colors import (
     look_alike,
     rgb,
 )
-from hwpgt.pdf.glyphs import Glyph
+from hwpgt.pdf.glyphs import UNKNOWN_CHARACTER, Glyph
 from hwpgt.table import Box, Cell
 from hwpgt.truth.claims import PlacedCell, VerificationError
 from hwpgt.truth.ink import MIN_INK_CONTRAST, GlyphInk
@@ -53,6 +54,8 @@ MIN_SYLLABLE_WIDTH_PT = 2.0
 SMALL_PUNCTUATION = frozenset(".,·-'‘’․．，−–")
 # What is left of a 10 pt point is then two pixels at 200 dpi.
 MAX_BURIED_SHARE = 0.8
+_DOT_VOWEL = "\u119e"
+_ONSETS = frozenset(map(chr, range(0x1100, 0x115F)))
 _SAMPLES = (np.arange(12) + 0.5) / 12
 
 # Order and words:
@@ -101,6 +104,7 @@ def check_cell(placed: PlacedCell, inked: Sequence[InkedGlyph], background: Rgb)
     all_letters = cell_letters(native, whole.text)
     here = all_letters[slice(*placed.letters)] if placed.letters else all_letters
     letters = [letter for letter in here if letter.char not in BLANKS]
+    letters, inked = _without_blank_bullets(letters, inked, whole.text)
     hideable = _hideable(letters, _backgrounds(native, inked, background))
     shown = _without_leaders([each for each in inked if not each.is_hidden], native, whole.text)
     glyphs = [each.glyph for each in shown]
@@ -140,6 +144,29 @@ def check_cell(placed: PlacedCell, inked: Sequence[InkedGlyph], background: Rgb)
 
 
 # --- Pairing letters with glyphs
+
+
+def _without_blank_bullets(
+    letters: list[Letter], inked: Sequence[InkedGlyph], text: str
+) -> tuple[list[Letter], Sequence[InkedGlyph]]:
+    """Polaris Office sets an empty glyph for a bullet that its font lacks, so the label has none.
+
+    Each such glyph must stand exactly where the text has a bullet.
+    """
+    blank = {
+        index
+        for index, (glyph, _) in enumerate(inked)
+        if glyph.char == UNKNOWN_CHARACTER and not glyph.box.area
+    }
+    if len(letters) != len(inked) or not all(_is_bullet(letters[i], text) for i in blank):
+        return letters, inked
+    kept = [index for index in range(len(letters)) if index not in blank]
+    return [letters[index] for index in kept], [inked[index] for index in kept]
+
+
+def _is_bullet(letter: Letter, text: str) -> bool:
+    before = text[: letter.offset].rpartition("\n")[2]
+    return not before.strip() and unicodedata.category(letter.char) in ("Sm", "So", "Po")
 
 
 def _without_leaders(inked: list[InkedGlyph], cell: NativeCell, text: str) -> list[InkedGlyph]:
@@ -279,7 +306,9 @@ def check_punctuation_shows(glyphs: Sequence[Glyph]) -> None:
     Squeezed text can push a decimal point under the digits beside it, so that 37.3 shows as 373.
     """
     for index, sign in enumerate(glyphs):
-        if fold_printed(sign.char) in SMALL_PUNCTUATION:
+        # In an old syllable such as ᄒᆞᆫ, the dot is a vowel, and shares its neighbours' glyph.
+        is_vowel = index > 0 and sign.char == _DOT_VOWEL and glyphs[index - 1].char in _ONSETS
+        if fold_printed(sign.char) in SMALL_PUNCTUATION and not is_vowel:
             beside = [*glyphs[max(index - 1, 0) : index], *glyphs[index + 1 : index + 2]]
             if _buried_share(sign, beside) > MAX_BURIED_SHARE:
                 raise VerificationError("overprinted", f"{sign.char!r} is lost in its neighbours")

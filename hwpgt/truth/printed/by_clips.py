@@ -103,6 +103,7 @@ class _Walk:
                 and (
                     abs(box.x1 - x1) <= COLUMN_SLACK_PT
                     or _may_be(self._opening, slot, window, self._scale)
+                    or (box.x1 < x1 and self._is_cut_by_parent(slot, box))
                 )
             ):
                 self._position = position + 1
@@ -113,6 +114,15 @@ class _Walk:
                 loose = self._opening.target.loose[slot.cell_index]
                 return window if loose else _with_inner_letters(windows, position)
         return None
+
+    def _is_cut_by_parent(self, slot: Slot, box: Box) -> bool:
+        """A nested table that is too wide loses the end of its last column."""
+        target, cell = self._opening.target, self._cells[slot.cell_index]
+        if not target.parent or cell.col + cell.col_span < target.table.n_cols:
+            return False
+        row = Box(self._xs[0], box.y0, box.x1, box.y1)
+        earlier = (window.box_pt for window in self._sheet.windows[: self._position])
+        return any(outer.x1 == box.x1 and row.clipped(outer) == row for outer in earlier)
 
     def _tiled(self, found: list[tuple[Slot, Window | None]]) -> Part | None:
         """Return the part, if its cells meet edge to edge."""

@@ -22,7 +22,7 @@ from hwpgt.hwp.styles import SHARE_BEFORE
 from hwpgt.korean.folding import unsigned
 from hwpgt.pdf.rules import Rule
 from hwpgt.table import Box
-from hwpgt.truth.printed.pages import Pens, PrintedSheet, count_shared
+from hwpgt.truth.printed.pages import SAME_LINE_PT, Pens, PrintedSheet, count_shared
 from hwpgt.truth.printed.parts import (
     Opening,
     Part,
@@ -47,8 +47,6 @@ MIN_SIDE_PT = 3.0
 MIN_ROW_SHARE = 0.5
 # A rule that passes a table's corner by more than this belongs to something larger.
 MAX_OVERSHOOT_PT = 4.0
-# Less than a cell's usual margin, which is all that parts a nested table from its parent's rule.
-SAME_LINE_PT = 0.8
 
 # 3. Support:
 # A table goes on no further down a page than this, and with this share of its letters in place.
@@ -114,9 +112,9 @@ def _corners_by_rules(opening: Opening, sheet: PrintedSheet, scale: float) -> It
     end = start
     while (edge, end) in bordered:
         end += 1
-    for rule in sheet.rules:
-        length_pt = (edges[end] - edges[start]) * scale
-        if rule.horizontal and abs(rule.end_pt - rule.start_pt - length_pt) <= RULE_LENGTH_SLACK_PT:
+    length_pt = (edges[end] - edges[start]) * scale
+    for rule in sheet.lines[0]:
+        if abs(rule.end_pt - rule.start_pt - length_pt) <= RULE_LENGTH_SLACK_PT:
             x_pt = (rule.start_pt + rule.end_pt - (edges[start] + edges[end]) * scale) / 2
             yield _Corner(x_pt, rule.at_pt - ys[edge])
 
@@ -163,9 +161,8 @@ def _layout(opening: Opening, sheet: PrintedSheet, scale: float) -> _Layout:
 class _RuleMap:
     """Finds a sheet's rules by place. A rule within `slack_pt` of a place is taken to be there."""
 
-    def __init__(self, rules: Sequence[Rule], slack_pt: float) -> None:
-        self._level = [rule for rule in rules if rule.horizontal]
-        self._upright = [rule for rule in rules if not rule.horizontal]
+    def __init__(self, sheet: PrintedSheet, slack_pt: float) -> None:
+        self._level, self._upright = sheet.lines
         self._slack_pt = slack_pt
         self._levels_pt: dict[tuple[float, float], list[float]] = {}
 
@@ -218,7 +215,7 @@ class _RowWalk:
         self._target = opening.target
         self._xs = [corner.x_pt + edge * scale for edge in self._target.column_edges_pt]
         self._slack_pt = SLACK_PT + self._target.table.cell_spacing_pt * scale
-        self._rules = _RuleMap(sheet.rules, self._slack_pt)
+        self._rules = _RuleMap(sheet, self._slack_pt)
         self.ys_pt = {0: corner.y_pt}
         # For each row edge that is at a rule, how far that is from where it was due.
         self.misses_pt: dict[int, float] = {}
@@ -291,13 +288,17 @@ class _RowWalk:
     ) -> tuple[float | None, float | None, bool]:
         """Return the edge under a row, how far it is from where due, and whether the page ends."""
         due_pt = max(top_pt, *(self.ys_pt[slot.top] + self._height_pt(slot) for slot in ending))
+        clipped_pt = self._clipped_bottom_pt(ending)
+        if clipped_pt is not None and abs(clipped_pt - due_pt) > SLACK_PT:
+            due_pt = clipped_pt
         own = [slot for slot in ending if self._cell(slot).border_fill.bottom]
         shared = own + [slot for slot in next_row if self._cell(slot).border_fill.top]
         if not shared:
             return due_pt, None, False
         stored = [slot for slot in ending if not slot.resumed]
         floors_pt = [self.ys_pt[s.top] + self._cell(s).height_pt * self._scale for s in stored]
-        floor_pt = max(floors_pt, default=top_pt)
+        # Polaris Office draws a thick border to one side of its edge.
+        floor_pt = max(floors_pt, default=top_pt) - self._target.widest_border_pt * self._scale / 2
         # The second stroke of the rule above is not the rule below, unless the row is that thin.
         clear_pt = top_pt + min(COMPOUND_LINE_PT, (due_pt - top_pt) / 2 if stored else inf)
         for slots, is_last in ((shared, False), (own, True)):
@@ -309,6 +310,15 @@ class _RowWalk:
                 y_pt = self._edge_pt(y_pt, found, own, slots[len(own) :])
                 return y_pt, y_pt - due_pt, is_last or y_pt < floor_pt - self._slack_pt
         return (None if own else due_pt), None, True
+
+    def _clipped_bottom_pt(self, ending: Sequence[Slot]) -> float | None:
+        """Return where the cells end, if one has a window. It outranks any stored height."""
+        for slot in ending:
+            x0, x1 = self._stretch(slot)
+            for position in self._sheet.windows_from(x0, self.ys_pt[slot.top], x1):
+                if (window := self._sheet.windows[position]).letters:
+                    return window.box_pt.y1
+        return None
 
     def _is_open_below(self, ending: Sequence[Slot], due_pt: float, rule_pt: float) -> bool:
         """Return whether no other text comes between the cells' own and the rule."""
@@ -342,7 +352,9 @@ class _RowWalk:
             return False
         sides = [x for slot in row for x in self._sides(slot)]
         if sides and bottom_pt - top_pt >= MIN_SIDE_PT:
-            return self._rules.has_uprights(sides, top_pt, bottom_pt)
+            # A side may stop at the face of a thick border, and not run on under it.
+            inset_pt = min(self._target.widest_border_pt * self._scale, bottom_pt - top_pt) / 2
+            return self._rules.has_uprights(sides, top_pt + inset_pt, bottom_pt - inset_pt)
         shared = total = 0
         for slot in (slot for slot in ending if not self._target.loose[slot.cell_index]):
             typed = unsigned(self._target.letters[slot.cell_index][slot.offset :])

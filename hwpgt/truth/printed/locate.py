@@ -12,6 +12,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from statistics import median
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.hwp.document import Document, Paragraph, TextRun, paragraphs_of
+from hwpgt.hwp.document import Document, Equation, Paragraph, TextRun, paragraphs_of
 from hwpgt.hwp.styles import PageSetup, Script
 from hwpgt.hwp.text import cell_text, printed_runs
 from hwpgt.korean.folding import letters_of, unsigned
@@ -30,9 +31,10 @@ from hwpgt.truth.claims import Claim, PlacedCell, Rejection
 from hwpgt.truth.printed.by_clips import clipped_parts
 from hwpgt.truth.printed.by_rules import ruled_parts
 from hwpgt.truth.printed.pages import PrintedSheet, read_sheets
-from hwpgt.truth.printed.parts import Part, Target, targets_of
+from hwpgt.truth.printed.parts import Opening, Part, Target, targets_of
 from hwpgt.truth.printed.search import (
     Continuation,
+    Finder,
     Region,
     Search,
     unmatched_neighbours,
@@ -45,6 +47,8 @@ PHRASE_LETTERS = 6
 MIN_SHARED_TEXT = 0.7
 # A document with no text of its own still prints page numbers and equations.
 MAX_UNTYPED_PHRASES = 200
+# An equation prints letters that the text lacks, so no phrase runs across one.
+_EQUATION = "\n"
 _HASH_FACTOR = 0x10FFFF + 2
 # A text layer that names glyphs at random gives a few of them Hangul's codes.
 MAX_STRAY_HANGUL = 0.2
@@ -62,6 +66,8 @@ MAX_TYPE_WITNESSES = 50
 TYPE_SIZE_TOLERANCE = 0.02
 
 # 3. Claims and rejections:
+# Clips that account for fewer of the cells found are round strings, and match cells by chance.
+MIN_CLIPPED_SHARE = 0.1
 _NO_HANGUL = (
     "the PDF's text lacks its Hangul, which is set in outlines or in a font that does not name "
     "its characters: save it again with Hancom Office's Save as PDF"
@@ -97,7 +103,7 @@ def locate_tables(document: Document, pdf: Pdf, cache: PageCache | None = None) 
 def _refusal(
     typed: str, printed: str, *, has_pages: bool, is_lacking: bool
 ) -> tuple[str, str] | None:
-    if not has_pages or (unsigned(typed) and not unsigned(printed)):
+    if not has_pages or (unsigned(typed).strip(_EQUATION) and not unsigned(printed)):
         return "no_text_layer", "the PDF has no readable text: it is a scan, or set in outlines"
     share = _shared_text_share(typed, printed)
     if share >= MIN_SHARED_TEXT:
@@ -108,7 +114,9 @@ def _refusal(
 
 
 def _typed_letters(document: Document) -> str:
-    return letters_of("".join(text for s in document.sections for text in _texts(s.paragraphs)))
+    """Return the document's letters, with a mark where each equation stands."""
+    texts = (text for section in document.sections for text in _texts(section.paragraphs))
+    return "".join(_EQUATION if text is None else letters_of(text) for text in texts)
 
 
 def _shared_text_share(typed: str, printed: str) -> float:
@@ -141,13 +149,15 @@ def _share(letter: re.Pattern[str], letters: str) -> float:
     return len(letter.findall(letters)) / max(len(letters), 1)
 
 
-def _texts(paragraphs: Iterable[Paragraph]) -> Iterator[str]:
+def _texts(paragraphs: Iterable[Paragraph]) -> Iterator[str | None]:
     for paragraph in paragraphs:
         if paragraph.marker:
             yield paragraph.marker.text
         for item in paragraph.items:
             if isinstance(item, TextRun):
                 yield item.text
+            elif isinstance(item, Equation):
+                yield None
             else:
                 yield from _texts(paragraphs_of(item))
 
@@ -156,10 +166,11 @@ def _phrases(letters: str) -> NDArray[np.uint64]:
     """Return a hash of each distinct run of PHRASE_LETTERS letters."""
     codes = np.frombuffer(unsigned(letters).encode("utf-32-le"), np.uint32)
     count = max(len(codes) - PHRASE_LETTERS + 1, 0)
-    hashes = np.zeros(count, np.uint64)
+    hashes, is_unbroken = np.zeros(count, np.uint64), np.ones(count, np.bool_)
     for shift in range(PHRASE_LETTERS):
         hashes = hashes * np.uint64(_HASH_FACTOR) + codes[shift : shift + count]
-    return np.unique(hashes)
+        is_unbroken &= codes[shift : shift + count] != ord(_EQUATION)
+    return np.unique(hashes[is_unbroken])
 
 
 # --- 2. Scale
@@ -195,10 +206,17 @@ def scales_by_type(
         by_size[_size(document.sections[target.section].page)].append(target)
     scales = {}
     for size in {_size(section.page) for section in document.sections}:
-        rough = median([*islice(_type_ratios(by_size[size], sheets), MAX_TYPE_WITNESSES)] or [1.0])
-        nearest = min(_usual_scales(size, sheets), key=lambda usual: abs(usual - rough))
-        scales[size] = nearest if abs(nearest - rough) <= TYPE_SIZE_TOLERANCE * rough else rough
+        ratios = [*islice(_type_ratios(by_size[size], sheets), MAX_TYPE_WITNESSES)]
+        # Words that are printed twice may be those of the prose, which has another size.
+        sure = [ratio for ratio, is_unique in ratios if is_unique]
+        rough = median(sure or [ratio for ratio, _ in ratios] or [1.0])
+        scales[size] = _made_exact(rough, size, sheets)
     return [scales[_size(section.page)] for section in document.sections]
+
+
+def _made_exact(rough: float, size: tuple[float, float], sheets: Sequence[PrintedSheet]) -> float:
+    nearest = min(_usual_scales(size, sheets), key=lambda usual: abs(usual - rough))
+    return nearest if abs(nearest - rough) <= TYPE_SIZE_TOLERANCE * rough else rough
 
 
 def _size(page: PageSetup) -> tuple[float, float]:
@@ -206,7 +224,10 @@ def _size(page: PageSetup) -> tuple[float, float]:
     return page.width_pt, page.height_pt
 
 
-def _type_ratios(targets: Iterable[Target], sheets: Sequence[PrintedSheet]) -> Iterator[float]:
+def _type_ratios(
+    targets: Iterable[Target], sheets: Sequence[PrintedSheet]
+) -> Iterator[tuple[float, bool]]:
+    """Yield each run's printed size over its stored size, and whether it is printed only once."""
     cells = (cell for target in targets for cell in target.table.cells)
     for run in (run for cell in cells for run in printed_runs(cell.paragraphs)):
         letters, style = letters_of(run.text), run.style
@@ -215,7 +236,8 @@ def _type_ratios(targets: Iterable[Target], sheets: Sequence[PrintedSheet]) -> I
             continue
         for sheet in sheets:
             if (start := sheet.letters.find(letters)) >= 0:
-                yield float(sheet.pens.size[start]) / size_pt
+                count = sum(each.letters.count(letters) for each in sheets)
+                yield float(sheet.pens.size[start]) / size_pt, count == 1
                 break
 
 
@@ -285,14 +307,41 @@ def _without_hangul(located: Located, targets: Sequence[Target]) -> Located:
 def _searched(
     document: Document, targets: Sequence[Target], sheets: Sequence[PrintedSheet]
 ) -> Search:
-    """Search by the cells' windows, unless the print turns out not to have them."""
-    by_clips = Search(targets, sheets, scales_by_windows(document, targets, sheets), clipped_parts)
-    by_clips.run()
-    if 2 * _cells_found(by_clips) > sum(len(target.letters) for target in targets):
-        return by_clips
-    by_rules = Search(targets, sheets, scales_by_type(document, targets, sheets), ruled_parts)
-    by_rules.run()
-    return max(by_clips, by_rules, key=_cells_found)
+    """Search by the cells' windows, by rules, or by both, as the print turns out to need."""
+
+    def searched(scales: Sequence[float], *finders: Finder) -> Search:
+        search = Search(targets, sheets, scales, partial(_parts_by_any, finders))
+        search.run()
+        return search
+
+    scales = scales_by_windows(document, targets, sheets)
+    best = searched(scales, clipped_parts)
+    n_cells, n_clipped = sum(len(target.letters) for target in targets), _cells_found(best)
+    finders: tuple[Finder, ...] = clipped_parts, ruled_parts
+    if 2 * n_clipped <= n_cells:
+        type_scales = scales_by_type(document, targets, sheets)
+        by_rules = searched(type_scales, ruled_parts)
+        if _cells_found(by_rules) > _cells_found(best):
+            best, scales, finders = by_rules, type_scales, finders[::-1]
+    if n_clipped < MIN_CLIPPED_SHARE * _cells_found(best) or best.has_found_all():
+        return best
+    # Polaris Office gives a blank cell no window, so only some of its tables have them all.
+    sizes = (_size(section.page) for section in document.sections)
+    exact = [_made_exact(scale, size, sheets) for scale, size in zip(scales, sizes, strict=True)]
+    return max(best, searched(exact, *finders), key=_cells_found)
+
+
+def _parts_by_any(
+    finders: Sequence[Finder], opening: Opening, sheet: PrintedSheet, scale: float
+) -> Iterator[Part]:
+    """Yield what each finder sees, but for the parts that an earlier one has already given."""
+    given: list[Part] = []
+    for find in finders:
+        earlier = tuple(given)
+        for part in find(opening, sheet, scale):
+            if not any(map(part.is_same_as, earlier)):
+                given.append(part)
+                yield part
 
 
 def _cells_found(search: Search) -> int:

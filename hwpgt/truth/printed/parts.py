@@ -23,7 +23,7 @@ from hwpgt.hwp.grid import column_edges_pt
 from hwpgt.hwp.text import cell_text
 from hwpgt.korean.folding import letters_of, unsigned
 from hwpgt.table import Box
-from hwpgt.truth.printed.pages import count_shared, piece_length
+from hwpgt.truth.printed.pages import count_shared, is_same_place, piece_length
 
 # Targets:
 _ON_EVERY_PAGE = ("header", "footer", "master_page")
@@ -67,6 +67,13 @@ class Target:
             if cell.header:
                 rows = max(rows, cell.row + cell.row_span)
         return rows
+
+    @cached_property
+    def widest_border_pt(self) -> float:
+        """This is the width of its thickest horizontal border."""
+        looks = (cell.border_fill for cell in self.table.cells)
+        borders = (border for look in looks for border in (look.top, look.bottom) if border)
+        return max((border.width_pt for border in borders), default=0.0)
 
     @cached_property
     def signature(self) -> int:
@@ -234,6 +241,9 @@ class Part:
     @cached_property
     def box_pt(self) -> Box:
         return Box.around(cell.box_pt for cell in self.cells)
+
+    def is_same_as(self, other: "Part") -> bool:
+        return self.next_index == other.next_index and is_same_place(self.box_pt, other.box_pt)
 
     @cached_property
     def lowest(self) -> Mapping[int, int]:

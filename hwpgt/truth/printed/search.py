@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from hwpgt.korean.folding import unsigned
 from hwpgt.table import Box
-from hwpgt.truth.printed.pages import PrintedSheet, Window
+from hwpgt.truth.printed.pages import PLACE_SLACK_PT, PrintedSheet, Window, is_same_place
 from hwpgt.truth.printed.parts import Agreement, Opening, Part, Target, ancestors, least_height_pt
 
 # 1. Page hints:
@@ -52,6 +52,7 @@ MAX_NEAR_MISS_PAGES = 4
 
 # 4. Unmatched regions:
 TOUCH_SLACK_PT = 0.5
+MAX_ROW_OVERHANG_PT = 10.0
 # Fewer windows than this, with no table's text in them, are pictures and their captions.
 MIN_GRID_WINDOWS = 3
 MAX_CELL_SHARE = 0.4
@@ -157,6 +158,7 @@ def _owes_height(part: Part, sheet: PrintedSheet, heights_pt: Counter[int], scal
     table = part.target.table
     return (
         table.page_break == "inside_cells"
+        and not part.target.recurring
         and part.box_pt.y1 > PAGE_FOOT_SHARE * sheet.box_pt.height
         and any(
             least_height_pt(table.cells[index]) * scale > heights_pt[index] + OWED_HEIGHT_PT
@@ -209,7 +211,7 @@ class Search:
     ) -> None:
         self._targets, self._sheets, self._scales, self._finder = targets, sheets, scales, finder
         self.continuations: dict[Target, Continuation] = {}
-        self._taken: set[tuple[int, ...]] = set()
+        self._taken: dict[tuple[int, int], list[Box]] = defaultdict(list)
         self._inside: dict[Target, Part] = {}
         self._twins = Counter(target.signature for target in targets)
         self._barren: dict[tuple[int, int], set[int]] = defaultdict(set)
@@ -227,14 +229,21 @@ class Search:
                         self._accept(target, continuation)
             self._fit_between(set(targets))
 
+    def has_found_all(self) -> bool:
+        found = self.continuations.values()
+        return len(found) == len(self._targets) and all(each.complete for each in found)
+
     def scale_of(self, target: Target) -> float:
         return self._scales[target.section]
 
     def is_taken(self, page: int, box_pt: Box) -> bool:
-        return _place(page, box_pt) in self._taken
+        band = round(box_pt.y0)
+        near = (box for y in range(band - 2, band + 3) for box in self._taken.get((page, y), ()))
+        return any(is_same_place(box_pt, box) for box in near)
 
     def take(self, part: Part) -> None:
-        self._taken.update(_place(part.page, cell.box_pt) for cell in part.cells)
+        for cell in part.cells:
+            self._taken[part.page, round(cell.box_pt.y0)].append(cell.box_pt)
 
     def continuations_on(self, target: Target, page: int) -> Iterator[Continuation]:
         """Yield every way to read the table from that page on, through places not yet taken."""
@@ -318,8 +327,15 @@ class Search:
                 yield part
 
     def _is_in_parent(self, part: Part) -> bool:
-        around = self.continuations.get(part.target.parent) if part.target.parent else None
-        return not around or not around.complete or _holds(around, part)
+        if not (parent := part.target.parent):
+            return True
+        if around := self.continuations.get(parent):
+            return not around.complete or _holds(around, part)
+        # If its parent is not in the print, it must not take the place of its twin in another.
+        own = set(ancestors(part.target))
+        return self._twins[part.target.signature] == 1 or not any(
+            _holds(other, part) for target, other in self.continuations.items() if target not in own
+        )
 
     def _accept(self, target: Target, continuation: Continuation) -> None:
         self.continuations[target] = continuation
@@ -329,14 +345,12 @@ class Search:
             self._inside.setdefault(ancestor, continuation.parts[0])
 
 
-def _place(page: int, box_pt: Box) -> tuple[int, ...]:
-    return page, *map(round, box_pt)
-
-
 def _uppermost(first: Continuation, others: Iterable[Continuation]) -> Continuation:
     """Columns are painted in order, but floating tables in the order of their layers."""
     box = first.parts[0].box_pt
-    in_column = (t for t in others if box.x0 < t.parts[0].box_pt.centre[0] < box.x1)
+    # One that goes on overleaf has no twin below it.
+    whole = (other for other in others if len(other.parts) <= len(first.parts))
+    in_column = (t for t in whole if box.x0 < t.parts[0].box_pt.centre[0] < box.x1)
     return min([first, *in_column], key=lambda continuation: continuation.parts[0].box_pt.y0)
 
 
@@ -373,14 +387,16 @@ class Region(NamedTuple):
 
 def unmatched_neighbours(part: Part, sheet: PrintedSheet, is_taken: IsTaken) -> list[Box]:
     """Return printed cells that belong with the part, such as a row that the document has lost."""
-    own = {cell.box_pt for cell in part.cells}
+    own = {position for cell in part.cells for position in sheet.windows_at(cell.box_pt)}
     room = part.box_pt.grown(TOUCH_SLACK_PT)
     return [
         box
         for grid in sheet.grids
-        if not own.isdisjoint(boxes := [sheet.windows[position].box_pt for position in grid])
-        for box in boxes
+        if not own.isdisjoint(grid)
+        for box in (sheet.windows[position].box_pt for position in grid)
         if not is_taken(sheet.number, box) and not room.holds(*box.centre)
+        # A title's box may share a corner with the table, but a row of it is no wider than it.
+        if not box.x0 + PLACE_SLACK_PT < part.box_pt.x1 < box.x1 - MAX_ROW_OVERHANG_PT
     ]
 
 
