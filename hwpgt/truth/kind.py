@@ -1,5 +1,6 @@
-"""What sort of table a visible grid is: its `kind`, its `ruling` and how its cells look.
+"""What sort of table a grid is: its `kind`, its `ruling` and how its cells look.
 
+The rules that tell diagrams and layout from tables are in `figures`.
 `native_kind` gives the kind of a table that is on no page, going by its stored sizes and colours.
 """
 
@@ -14,11 +15,10 @@ from hwpgt.hwp.text import cell_text, printed_runs
 from hwpgt.korean import wording
 from hwpgt.pdf.colors import PAPER, Rgb, look_alike
 from hwpgt.table import Box, Cell, Table
+from hwpgt.truth.figures import Figure, is_diagram, is_layout, is_single_file, merely_frames
 from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
 from hwpgt.truth.letters import cell_letters, fill_rgb, is_hidden, shown_text
 
-FRAMED = frozenset({"picture", "drawing", "table"})
-MIN_FRAMED_AREA_SHARE = 0.5
 MIN_NUMBER_SHARE_OF_DATA = 0.3
 MIN_BLANK_SHARE_OF_FORM = 0.5
 MIN_FIELD_NAMES_OF_FORM = 2
@@ -55,39 +55,39 @@ def cell_look(cell: NativeCell, fill: Rgb) -> Look:
     return Look(fill, boldness > 0, bool(cell.field_name), size_pt)
 
 
-def grid_kind(grid: VisibleGrid, looks: Sequence[Look]) -> Kind:
-    """Return the kind of a table whose rules are known. There is a look for each of its cells."""
-    return table_kind(grid.table, [look.fill for look in looks])
+def cell_looks(grid: VisibleGrid, cells: Sequence[NativeCell], background: Rgb) -> tuple[Look, ...]:
+    """Return the look of each of the grid's cells. `cells` are those that it was made from."""
+    sources = (cells[index] for index in grid.sources)
+    return tuple(cell_look(cell, fill_rgb(cell.border_fill.fill, background)) for cell in sources)
 
 
-def table_kind(table: Table, fills: Sequence[Rgb]) -> Kind:
-    """Return the table's kind. `fills` has the colour behind each of its cells."""
-    if min(table.n_rows, table.n_cols) < 2 or _merely_frames(table):
+def grid_kind(
+    label: Table, looks: Sequence[Look], visible: VisibleGrid, visible_looks: Sequence[Look]
+) -> Kind:
+    """Return the kind of a table whose rules are known. Each cell of both grids has a look.
+
+    `label` is the canonical grid. It has lost the gaps between boxes, which `visible` still has.
+    """
+    fills, sizes_pt = zip(*((look.fill, look.size_pt) for look in visible_looks), strict=True)
+    figure = Figure(visible, fills, sizes_pt)
+    if is_diagram(figure):
+        return "diagram"
+    # The page may show rows and columns inside what the author made as one cell.
+    is_divided = sum(bool(cell.text or cell.flags) for cell in label.cells) > len(figure.filled)
+    if is_layout(figure) or (is_single_file(figure) and not is_divided):
+        return "layout"
+    return _plain_kind(label, [look.fill for look in looks])
+
+
+def table_kind(table: Table) -> Kind:
+    """Return the kind of a table of which only the cells are known, such as an imported one."""
+    return "layout" if merely_frames(table) else _plain_kind(table, [PAPER] * len(table.cells))
+
+
+def _plain_kind(table: Table, fills: Sequence[Rgb]) -> Kind:
+    if min(table.n_rows, table.n_cols) < 2:
         return "layout"
     return "form" if _is_form(table, fills) else "data"
-
-
-def _merely_frames(table: Table) -> bool:
-    """Pictures or tables fill most of it, and any other text is a title or a caption of one."""
-    frames = [cell for cell in table.cells if FRAMED.intersection(cell.flags)]
-    areas = [sum(cell.box.area for cell in cells if cell.box) for cells in (frames, table.cells)]
-    if areas[0] < MIN_FRAMED_AREA_SHARE * areas[1]:
-        return False
-    framed_columns = {cell.cols for cell in frames}
-    texts_in_row = Counter(cell.row for cell in table.cells if cell.text)
-    rows_with_frames = {row for cell in frames for row in cell.rows}
-
-    def is_caption(cell: Cell) -> bool:
-        if cell.row in rows_with_frames:
-            # Beside the frames, an arrow or a plus sign is decoration; words are a column.
-            return not any(char.isalnum() for char in cell.text)
-        is_title = texts_in_row[cell.row] == 1
-        return not cell.text or is_title or cell.cols in framed_columns or cell.col_span > 1
-
-    others = [cell for cell in table.cells if not FRAMED.intersection(cell.flags)]
-    # A title, a unit and a source go with a picture; more rows than that are a table of their own.
-    text_rows = {cell.row for cell in others if cell.text} - rows_with_frames
-    return all(map(is_caption, others)) and len(text_rows) <= 3 * len({c.row for c in frames})
 
 
 def _is_form(table: Table, fills: Sequence[Rgb]) -> bool:
@@ -136,13 +136,13 @@ def table_ruling(grid: VisibleGrid) -> Ruling:
 
 
 def native_kind(table: NativeTable) -> Kind:
-    grid = _stored_grid(table)
-    background = fill_rgb(table.border_fill.fill)
-    cells = [table.cells[index] for index in grid.sources]
-    return grid_kind(grid, [cell_look(c, fill_rgb(c.border_fill.fill, background)) for c in cells])
+    grid = stored_grid(table)
+    looks = cell_looks(grid, table.cells, fill_rgb(table.border_fill.fill))
+    return grid_kind(grid.table, looks, grid, looks)
 
 
-def _stored_grid(table: NativeTable) -> VisibleGrid:
+def stored_grid(table: NativeTable) -> VisibleGrid:
+    """Return the visible grid that the table would have at its stored sizes."""
     background = fill_rgb(table.border_fill.fill)
     gap = table.cell_spacing_pt
     xs = _apart(column_edges_pt(table))

@@ -1,9 +1,11 @@
 import pytest
 
 from hwpgt.hwp.document import Drawing, Placement, Shape, TextRun
+from hwpgt.hwp.styles import Border, BorderFill
 from hwpgt.synth.build import UNRULED, cell, font, table
-from hwpgt.table import Box
-from hwpgt.truth.kind import native_kind
+from hwpgt.table import Box, Cell, Table
+from hwpgt.truth.kind import native_kind, table_kind
+from tests.truth.pages import claim_of, page_of, verified
 
 PICTURE = Drawing(Placement(70, 70), (Shape("picture", Box(0, 0, 70, 70)),))
 INNER = table([["가", "나"], ["1", "2"]])
@@ -38,3 +40,162 @@ def label(text):
 )
 def test_kind(kind, rows, options):
     assert native_kind(table(rows, **options)) == kind
+
+
+# --- Figures, each beside the tables that come nearest to it
+
+
+def bare(content="", sides="", **options):
+    """A cell that has rules only on these sides."""
+    return cell(content, borders=BorderFill(**dict.fromkeys(sides.split(), Border())), **options)
+
+
+def large(text, **options):
+    return bare(text, style=font(size_pt=20), **options)
+
+
+def wide(content, span):
+    return cell(content, col_span=span)
+
+
+def between(joint, steps):
+    return [each for step in steps for each in (joint, step)][1:]
+
+
+def flow(arrow):
+    joint = bare(arrow, row_span=2)
+    return table([between(joint, ["공고", "접수", "선정"]), ["시청", "구청", "위원회"]], **NARROW)
+
+
+NARROW = {"widths_pt": [50, 25, 50, 25, 50]}
+GAP = bare()
+DOWN = [bare("▼"), GAP]
+STEPS = [["공고", "누리집에 게시"], ["접수", "전자우편"], ["선정", "위원회 심의"]]
+CHART = [
+    [wide("위원장", 2), GAP, GAP],
+    [bare("", "right"), GAP, GAP, GAP],
+    [wide("사무국", 2), GAP, "자문단"],
+]
+TIERS = [["비전", "살기 좋은 도시"], ["목표", "안전한 거리"], ["추진과제", "보도 정비"]]
+FIELDS = [["성명", "홍길동"], ["주소", "세종시"]]
+CONTACTS = [["담당 부서", "통계과"], ["책임자", "홍길동"]]
+TAB = [
+    [bare("", "bottom"), cell("유의 사항", row_span=2), bare("", "bottom")],
+    [bare("", "left"), bare("", "right")],
+    [bare("기한을 지킬 것", "left right bottom", col_span=3)],
+]
+
+DIAGRAMS = {
+    "typed arrows": flow("⇒"),
+    "pointers": flow("▶"),
+    "drawn arrows": flow(PICTURE),
+    "one line of steps": table([between("→", ["공고", "접수", "선정"])]),
+    "steps that run on": table(
+        [[*between("→", ["공고", "접수", "심사"]), "→"], ["선정", "→", "협약", "", "", ""]]
+    ),
+    "steps down": table(between(DOWN, STEPS)),
+    "a connector": table(CHART, widths_pt=[40] * 4),
+    "branches with no lines": table(
+        [[GAP, "본부", GAP], [GAP] * 3, ["기획팀", GAP, "운영팀"]], widths_pt=[60] * 3
+    ),
+    "tiers": table(between([GAP, GAP], TIERS)),
+}
+LAYOUTS = {
+    "a box with a tab": table(TAB, heights_pt=[12, 12, 40]),
+    "a tab on top": table([[GAP, "유의 사항", GAP], [wide("기한을 지킬 것", 3)]]),
+    "a banner with ornaments": table(
+        [[cell("Ⅰ", row_span=2), cell("개요", row_span=2), ""], [""]], widths_pt=[30, 200, 10]
+    ),
+    "a title block": table([[large("결과 보고", col_span=2)], ["2026. 6. 25.", "산업과"]]),
+    "a logo": table(
+        [[bare(PICTURE), bare("배포 즉시 보도")], [bare("제목: 통화정책", "top", col_span=2)]],
+        heights_pt=[20, 40],
+    ),
+    "a press release's name": table([[large("보도자료", col_span=2)], *CONTACTS]),
+    "a logo and an embargo": table([[wide(PICTURE, 2)], ["보도 일시", "3. 2. 조간"], *CONTACTS] * 2),
+    "an embargo": table([["보도시점", "3. 2. 조간"], ["배포", "3. 1."]]),
+    "numbered pictures": table(
+        [["①", PICTURE, "②", PICTURE], ["③", PICTURE, "④", PICTURE]],
+        widths_pt=[20, 80] * 2,
+        heights_pt=80,
+    ),
+    "charts under units": table(
+        [["(%)", "(조원)", "(%)", "(명)"], [wide(PICTURE, 2), wide(PICTURE, 2)]], heights_pt=[20, 80]
+    ),
+    "a fraction": table([[bare("보유율 =", row_span=2), bare("보유 인원", "bottom")], [bare("총원")]]),
+}
+TABLES = {
+    "old and new values": table([["구분", "현행", "", "개선"], ["기간", "한 달", "→", "두 달"]]),
+    "labelled steps": table([["구분", *between("→", ["공고", "접수", "선정"])], ["일정", *"가나다라마"]]),
+    "signs of change": table([["품목", wide("전월비", 2), wide("전년비", 2)], ["쌀", "▲", "3", "▼", "1"]]),
+    "marks under headings": table([["가", "평가", "나", "평가", "다"], between("△", "라마바")]),
+    "a picture after each name": table([["본관", PICTURE, "별관", PICTURE, "정문", PICTURE]] * 2, widths_pt=[70, 20] * 3),
+    "steps under headings": table([["단계", "내용"], *between(DOWN, STEPS)]),
+    "a form that ends in steps": table(
+        [[wide("신청인", 2), wide("법에 따라 위와 같이 허가를 신청합니다", 3)], between("→", ["접수", "검토", "통보"])]
+    ),
+    "labels beside pairs of fields": table(
+        [[cell("신청인", row_span=2), ""], [""], [GAP, GAP], [cell("대리인", row_span=2), ""], [""]]
+    ),
+    "two tables side by side": table([["가", "나", GAP, "다", "라"], ["마", "바", GAP, "사", "아"]]),
+    "cards in rows and columns": table(between([GAP] * 3, [between(GAP, row) for row in STEPS])),
+    "tiers as rows": table(TIERS),
+    "labels and blank fields": table([["성명", ""], ["주소", ""]]),
+    "underlined fields": table([[bare(name), bare("", "bottom")] for name in ("성명", "주소")]),
+    "fields with open sides": table([[bare(n, "top bottom right"), bare("", "top bottom")] for n in "가나"]),
+    "headings over blanks": table([["담당", "과장"], ["", ""]]),
+    "a large title over fields": table([[large("신청서", col_span=2)], *FIELDS]),
+    "a large title over one deep field": table(
+        [[large("진술서", col_span=2)], ["내용", ""]], heights_pt=[30, 200]
+    ),
+    "all in large type": table([[large("구분"), large("금액")], [large("식비"), large("만원")]]),
+    "press releases as an item": table([["수단", "횟수"], ["보도자료", "매주"]]),
+    "when articles appeared": table([["보도일시", "매체"], ["3. 2.", "신문"]]),
+    "pictures with labels": table(
+        [["구분", "사진"], ["공사 전", PICTURE], ["공사 후", PICTURE]], heights_pt=[20, 80, 80]
+    ),
+    "prose round nested tables": table(
+        [["현행", "개정안"], [["조문 " * 50, INNER], ["조문 " * 50, INNER]]], heights_pt=[20, 200]
+    ),
+    "a formula in a ruled table": table([[cell("점수 =", row_span=2), "가점"], ["감점"]]),
+    "no rules": table([["구분", "금액"], ["식비", "만원"]], borders=UNRULED),
+}
+
+
+@pytest.mark.parametrize("name", DIAGRAMS)
+def test_a_diagram_is_no_table(name):
+    assert native_kind(DIAGRAMS[name]) == "diagram"
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_layout_is_no_table(name):
+    assert native_kind(LAYOUTS[name]) == "layout"
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_that_resembles_a_figure_is_still_scored(name):
+    assert native_kind(TABLES[name]) in ("data", "form")
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        DIAGRAMS["typed arrows"],
+        DIAGRAMS["a connector"],
+        DIAGRAMS["tiers"],
+        LAYOUTS["a box with a tab"],
+        TABLES["underlined fields"],
+        TABLES["headings over blanks"],
+        TABLES["no rules"],
+    ],
+)
+def test_the_page_gives_the_kind_that_the_file_does(drawn):
+    assert verified(claim_of(drawn), page_of(drawn)).kind == native_kind(drawn)
+
+
+def test_an_imported_table_has_a_kind_without_rules_or_boxes():
+    pictures = (Cell(0, 0, flags=("picture",)), Cell(0, 1, flags=("picture",)))
+    headings = (Cell(0, 0, text="가"), Cell(0, 1, text="나"))
+    below = (Cell(1, 0, text="전경"), Cell(1, 1, text="내부"))
+    kinds = [table_kind(Table(2, 2, (*above, *below))) for above in (pictures, headings)]
+    assert kinds == ["layout", "data"]

@@ -38,7 +38,6 @@ from hwpgt.execution.progress import progress
 from hwpgt.formats import ENTITY_FORMATS, IMPORT_FORMATS
 from hwpgt.formats.images import is_pdf, read_pages
 from hwpgt.paths import Paths, path_list
-from hwpgt.pdf.colors import PAPER
 from hwpgt.stages.import_labels.find import SPLITS, Labelled, find_labelled
 from hwpgt.stages.import_labels.validate import Label, Validated, failed, read_label, validate
 from hwpgt.table import Box
@@ -308,7 +307,7 @@ def _table_row(record: DocumentRecord, image: _StoredImage, label: Label) -> Row
         | {
             "table_id": stable_id(record.sha256, 0, 0, IMPORTED, ORIGINAL),
             "n_fragments": 1,
-            "kind": "form" if label.extraction else table_kind(table, [PAPER] * len(table.cells)),
+            "kind": "form" if label.extraction else table_kind(table),
             "split": record.split,
             "has_nested": any("table" in cell.flags for cell in table.cells),
             "words": [{"text": w.text, "box": w.box, "cell": w.cell} for w in label.words],
