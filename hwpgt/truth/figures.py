@@ -378,9 +378,7 @@ def _is_masthead(figure: Figure) -> bool:
         for row in figure.by_row(figure.worded)
         for label, value in pairwise(row)
     )
-    return has_embargo and (
-        _has_logo(figure) or len(figure.worded) <= MAX_TEXTS_OF_EMBARGO
-    )
+    return has_embargo and (_has_logo(figure) or len(figure.worded) <= MAX_TEXTS_OF_EMBARGO)
 
 
 def _has_logo(figure: Figure) -> bool:

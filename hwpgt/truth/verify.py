@@ -28,7 +28,7 @@ from hwpgt.truth.cell_checks import CheckedCell, InkedGlyph, check_cell
 from hwpgt.truth.claims import Claim, VerificationError, name_of
 from hwpgt.truth.grid import VisibleGrid, visible_grid
 from hwpgt.truth.ink import glyph_ink, shows_ink
-from hwpgt.truth.kind import Kind, Look, Ruling, cell_look, grid_kind, table_ruling
+from hwpgt.truth.kind import Kind, Look, Ruling, cell_looks, grid_kind, table_ruling
 from hwpgt.truth.letters import BLANKS, fill_rgb
 from hwpgt.truth.table_checks import (
     check_no_foreign_figure,
@@ -94,13 +94,13 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     check_no_foreign_figure(claim, [cell.cell for cell in checked], page)
     check_rules(claim, grid, page, background)
     canonical, words = canonical_grid(cells, grid, background, page.rules)
-    sources = [claim.cells[index].cell for index in canonical.sources]
-    looks = tuple(cell_look(cell, fill_rgb(cell.border_fill.fill, background)) for cell in sources)
+    natives = [placed.cell for placed in claim.cells]
+    looks = cell_looks(canonical, natives, background)
     return Fragment(
         canonical.table,
         words,
         grid.box_pt,
-        grid_kind(canonical, looks),
+        grid_kind(canonical.table, looks, grid, cell_looks(grid, natives, background)),
         table_ruling(canonical),
         looks,
         _native_table(claim, checked) or grid.table,

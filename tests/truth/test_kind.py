@@ -112,7 +112,9 @@ LAYOUTS = {
         heights_pt=[20, 40],
     ),
     "a press release's name": table([[large("보도자료", col_span=2)], *CONTACTS]),
-    "a logo and an embargo": table([[wide(PICTURE, 2)], ["보도 일시", "3. 2. 조간"], *CONTACTS] * 2),
+    "a logo and an embargo": table(
+        [[wide(PICTURE, 2)], ["보도 일시", "3. 2. 조간"], *CONTACTS] * 2
+    ),
     "an embargo": table([["보도시점", "3. 2. 조간"], ["배포", "3. 1."]]),
     "numbered pictures": table(
         [["①", PICTURE, "②", PICTURE], ["③", PICTURE, "④", PICTURE]],
@@ -120,29 +122,45 @@ LAYOUTS = {
         heights_pt=80,
     ),
     "charts under units": table(
-        [["(%)", "(조원)", "(%)", "(명)"], [wide(PICTURE, 2), wide(PICTURE, 2)]], heights_pt=[20, 80]
+        [["(%)", "(조원)", "(%)", "(명)"], [wide(PICTURE, 2), wide(PICTURE, 2)]],
+        heights_pt=[20, 80],
     ),
-    "a fraction": table([[bare("보유율 =", row_span=2), bare("보유 인원", "bottom")], [bare("총원")]]),
+    "a fraction": table(
+        [[bare("보유율 =", row_span=2), bare("보유 인원", "bottom")], [bare("총원")]]
+    ),
 }
 TABLES = {
     "old and new values": table([["구분", "현행", "", "개선"], ["기간", "한 달", "→", "두 달"]]),
-    "labelled steps": table([["구분", *between("→", ["공고", "접수", "선정"])], ["일정", *"가나다라마"]]),
-    "signs of change": table([["품목", wide("전월비", 2), wide("전년비", 2)], ["쌀", "▲", "3", "▼", "1"]]),
+    "labelled steps": table(
+        [["구분", *between("→", ["공고", "접수", "선정"])], ["일정", *"가나다라마"]]
+    ),
+    "signs of change": table(
+        [["품목", wide("전월비", 2), wide("전년비", 2)], ["쌀", "▲", "3", "▼", "1"]]
+    ),
     "marks under headings": table([["가", "평가", "나", "평가", "다"], between("△", "라마바")]),
-    "a picture after each name": table([["본관", PICTURE, "별관", PICTURE, "정문", PICTURE]] * 2, widths_pt=[70, 20] * 3),
+    "a picture after each name": table(
+        [["본관", PICTURE, "별관", PICTURE, "정문", PICTURE]] * 2, widths_pt=[70, 20] * 3
+    ),
     "steps under headings": table([["단계", "내용"], *between(DOWN, STEPS)]),
     "a form that ends in steps": table(
-        [[wide("신청인", 2), wide("법에 따라 위와 같이 허가를 신청합니다", 3)], between("→", ["접수", "검토", "통보"])]
+        [
+            [wide("신청인", 2), wide("법에 따라 위와 같이 허가를 신청합니다", 3)],
+            between("→", ["접수", "검토", "통보"]),
+        ]
     ),
     "labels beside pairs of fields": table(
         [[cell("신청인", row_span=2), ""], [""], [GAP, GAP], [cell("대리인", row_span=2), ""], [""]]
     ),
-    "two tables side by side": table([["가", "나", GAP, "다", "라"], ["마", "바", GAP, "사", "아"]]),
+    "two tables side by side": table(
+        [["가", "나", GAP, "다", "라"], ["마", "바", GAP, "사", "아"]]
+    ),
     "cards in rows and columns": table(between([GAP] * 3, [between(GAP, row) for row in STEPS])),
     "tiers as rows": table(TIERS),
     "labels and blank fields": table([["성명", ""], ["주소", ""]]),
-    "underlined fields": table([[bare(name), bare("", "bottom")] for name in ("성명", "주소")]),
-    "fields with open sides": table([[bare(n, "top bottom right"), bare("", "top bottom")] for n in "가나"]),
+    "an underlined field": table([[bare("성명"), bare("", "bottom")], [GAP, bare("(인)")]]),
+    "fields with open sides": table(
+        [[bare(n, "top bottom right"), bare("", "top bottom")] for n in "가나"]
+    ),
     "headings over blanks": table([["담당", "과장"], ["", ""]]),
     "a large title over fields": table([[large("신청서", col_span=2)], *FIELDS]),
     "a large title over one deep field": table(
@@ -184,7 +202,6 @@ def test_a_table_that_resembles_a_figure_is_still_scored(name):
         DIAGRAMS["a connector"],
         DIAGRAMS["tiers"],
         LAYOUTS["a box with a tab"],
-        TABLES["underlined fields"],
         TABLES["headings over blanks"],
         TABLES["no rules"],
     ],
