@@ -23,7 +23,7 @@ def test_the_flow_builds_scores_reports_and_gates(hwpgt, api, tmp_path):
     outcome = json.loads(first.stdout)
     assert (outcome["numeric_cell_match"], outcome["gate"]) == (1, None)
     assert [failure["path"][-5:] for failure in outcome["build"]["failed"]] == ["b.hwp"]
-    assert outcome["entity_f1"] is not None
+    assert outcome["extractions"]["image"]["entity_f1"] is not None
     assert (tmp_path / outcome["report"]).is_file()
     assert not (tmp_path / "theirs").exists()
 

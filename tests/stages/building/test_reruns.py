@@ -3,8 +3,7 @@ import zipfile
 
 import pytest
 
-from hwpgt.dataset import index as ledger
-from hwpgt.dataset import parts, splits
+from hwpgt.dataset import index, parts, splits
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.render.pdf import render_document
 from hwpgt.stages.build.plan import Planner, find
@@ -136,7 +135,7 @@ def test_a_newer_or_foreign_format_is_refused_and_left_alone(space, version, cau
 def test_small_builds_share_a_shard_until_it_is_full(space, monkeypatch):
     for name, word in (("a.hwpx", "인건비"), ("b.hwpx", "운영비")):
         space.build(space.write(name, word))
-    monkeypatch.setattr(ledger, "PART_BYTES", 1)
+    monkeypatch.setattr(index, "PART_BYTES", 1)
     space.build(space.write("c.hwpx", "사업비"))
     shards = sorted(path.stem for path in (space.dataset / "tables").glob("part-*"))
     assert (shards, len(space.words())) == (["part-00000", "part-00001"], 3)
@@ -216,7 +215,7 @@ def test_rows_left_by_an_interrupted_build_take_the_split_of_the_rerun(space, mo
     space.write("a.hwpx", "인건비")
     with monkeypatch.context() as patch:
         patch.setattr(splits, "_SPLIT_BY_TENTH", ("train",))
-        patch.setattr(ledger.Ledger, "commit", lambda _: 1 / 0)
+        patch.setattr(index.DocumentIndex, "commit", lambda _: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             space.build()
     monkeypatch.setattr(splits, "_SPLIT_BY_TENTH", ("test",))
