@@ -96,7 +96,10 @@ class Tally:
 
 
 class Samples:
-    """A format loops over `crops()` or `pages()`, and calls `take` or `leave_out` for each."""
+    """A format loops over `readable_crops()`, `crops()` or `pages()`, and writes its own files.
+
+    It calls `take` or `leave_out` for each, which only count.
+    """
 
     def __init__(self, source: Source, kinds: Sequence[str], keep_flagged: bool) -> None:
         self.source, self.kinds, self.keep_flagged = source, kinds, keep_flagged

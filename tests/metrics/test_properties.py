@@ -10,12 +10,13 @@ from hwpgt.formats.tiling import rows_to_table
 from hwpgt.korean.values import equal, value_of
 from hwpgt.metrics.grits import overlap_ratios
 from hwpgt.metrics.matching import match_values
+from hwpgt.metrics.rules import MEASURES
 from hwpgt.metrics.scores import METRICS
 from hwpgt.metrics.suite import score_table
 from hwpgt.metrics.teds import table_tree, teds
 from hwpgt.table import Cell
 
-COUNTED = ("row_shifts", "row_shift_rate", "vertical_shifts", "spurious_numbers")
+COUNTED = [name for name in METRICS if MEASURES[name].lower_is_better]
 RATES = [name for name in METRICS if name not in COUNTED]
 
 texts = st.text("0012,. \n△-+()[]%만천원m²*₩가", max_size=7)

@@ -21,6 +21,7 @@ from hwpgt.dataset.runs.info import RunInfo, Track
 from hwpgt.dataset.runs.inputs import (
     FOLDERS,
     ID_COLUMNS,
+    LAYOUT,
     Scope,
     SourceImage,
     TruthSource,
@@ -282,14 +283,14 @@ def _with_label_digests(
     largest: dict[str, tuple[int, str]] = {}
     seen = set()
     try:
-        for pair in run.pairs():
-            if pair.status != "unpredicted":
-                seen.add(image_id := getattr(pair, ID_COLUMNS[info.track]))
-                if not pair.is_layout:
-                    table = (
-                        len(pair.truth.cells),
-                        label_digest(pair.truth, pair.origin, pair.variant),
-                    )
+        # Only the labels are read, since the scores may have other columns by now.
+        columns = (ID_COLUMNS[info.track], "status", "kind", "origin", "variant", "truth")
+        for pair in read_shard(run.pairs_file, columns):
+            if pair["status"] != "unpredicted":
+                seen.add(image_id := pair[columns[0]])
+                if pair["kind"] != LAYOUT:
+                    truth = Table.from_dict(pair["truth"])
+                    table = len(truth.cells), label_digest(truth, pair["origin"], pair["variant"])
                     largest[image_id] = max(table, largest.get(image_id, table))
         pages = read_shard(run.pages_file) if info.track == "pages" else ()
         seen.update(page["page_id"] for page in pages)

@@ -12,7 +12,7 @@ from hwpgt.dataset.runs.extractions import ExtractionSummary, slices_to_dict
 from hwpgt.dataset.runs.info import RunInfo, WordSource
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.metrics.entities import ENTITY_LABELS
-from hwpgt.metrics.scores import Tally, TedsMode, Totals, rate, signature
+from hwpgt.metrics.scores import COUNTS, MEANS, Tally, TedsMode, Totals, rate, signature
 
 SIZES = {"up to 20 cells": 20, "21–100 cells": 100, "101–500 cells": 500}
 LARGEST_SIZE = "over 500 cells"
@@ -92,7 +92,14 @@ class Summary:
 def nest_summary(data: Mapping[str, Any]) -> dict[str, Any]:
     """Undo the flattening of `Summary.to_dict`, so that pydantic can read the result."""
     extractions = {w: each | {"scores": each} for w, each in data.get("extractions", {}).items()}
-    return {**data, "info": data, "totals": data, "extractions": extractions}
+    # A summary from before a metric was added is still read, for its settings, and scored again.
+    unmeasured = dict.fromkeys((*COUNTS, *MEANS), 0)
+    slices = {
+        axis: {value: unmeasured | totals for value, totals in values.items()}
+        for axis, values in data["slices"].items()
+    }
+    nested = {"info": data, "totals": {**unmeasured, **data}, "slices": slices}
+    return {**data, **nested, "extractions": extractions}
 
 
 def slice_values(pair: Scored) -> dict[str, str]:

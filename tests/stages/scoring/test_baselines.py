@@ -4,6 +4,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 import hwpgt
@@ -388,3 +389,14 @@ def test_a_baseline_outlives_documents_that_are_really_re_saved_and_pruned(tmp_p
         predict(root, parser, "nightly")
         verdict = gate(root, "nightly", promote=True)
         assert (verdict.accepted, verdict.tables) == (accepted, n_tables)
+
+
+def test_runs_from_before_a_metric_was_added_carry_on(bench):
+    runs = shutil.copytree(RUNS_OF_0_3_0, bench.root / "runs")
+    pairs, summary = runs / "baseline/pairs/pairs.parquet", runs / "baseline/summary.json"
+    pq.write_table(pq.read_table(pairs).drop_columns("extra_cells"), pairs)
+    text = summary.read_text().replace('"extra_cells"', '"other"')
+    summary.write_text(text.replace('"teds_mode": "default"', '"teds_mode": "pubtabnet"'))
+    resave(bench)
+    verdict = judge(bench)
+    assert (verdict.accepted, "teds:pubtabnet" in verdict.signature) == (True, True)
