@@ -4,7 +4,8 @@ import pytest
 
 from hwpgt.formats.records import read_tables
 from hwpgt.metrics.pages import match_page
-from hwpgt.metrics.scores import Shift, TableScores, total
+from hwpgt.metrics.rules import MEASURES
+from hwpgt.metrics.scores import LABELS, METRICS, Shift, TableScores, total
 from hwpgt.metrics.suite import NO_TABLE, TooLargeError, score_table
 from hwpgt.table import Box, Cell, Table
 
@@ -106,3 +107,7 @@ def test_a_frame_does_not_take_the_prediction_of_the_table_inside_it():
 def test_an_ignore_region_excuses_only_what_lies_in_it():
     region = Box(0, 0, 10, 10)
     assert match_page([], [], [region, Box(0, 0, 99, 99), None], [region]).extra == [1, 2]
+
+
+def test_the_gate_and_the_report_know_every_metric():
+    assert {*METRICS, *LABELS} <= MEASURES.keys()
