@@ -31,7 +31,7 @@ from hwpgt.dataset.runs.kept_truth import KeptTruth
 from hwpgt.dataset.shards import Row, atomic_file, read_shard, shard_paths
 from hwpgt.dataset.store import Dataset, stable_id
 from hwpgt.errors import DamagedError, HwpgtError
-from hwpgt.table import Table
+from hwpgt.table import UNSCORED_KINDS, Table
 
 # Finding twins
 
@@ -282,14 +282,14 @@ def _with_label_digests(
     largest: dict[str, tuple[int, str]] = {}
     seen = set()
     try:
-        for pair in run.pairs():
-            if pair.status != "unpredicted":
-                seen.add(image_id := getattr(pair, ID_COLUMNS[info.track]))
-                if not pair.is_unscored:
-                    table = (
-                        len(pair.truth.cells),
-                        label_digest(pair.truth, pair.origin, pair.variant),
-                    )
+        # Only the labels are read, since the scores may have other columns by now.
+        columns = (ID_COLUMNS[info.track], "status", "kind", "origin", "variant", "truth")
+        for pair in read_shard(run.pairs_file, columns):
+            if pair["status"] != "unpredicted":
+                seen.add(image_id := pair[columns[0]])
+                if pair["kind"] not in UNSCORED_KINDS:
+                    truth = Table.from_dict(pair["truth"])
+                    table = len(truth.cells), label_digest(truth, pair["origin"], pair["variant"])
                     largest[image_id] = max(table, largest.get(image_id, table))
         pages = read_shard(run.pages_file) if info.track == "pages" else ()
         seen.update(page["page_id"] for page in pages)
