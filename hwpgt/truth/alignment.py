@@ -51,7 +51,7 @@ _JOINS_NEXT = tuple(":：~∼～△▲▼▽")
 _JOINS_LAST = tuple(":：~∼～")
 # A form leaves room to write before or after these.
 _BEFORE_BLANK = re.compile(r".*[(\[<₩￦$]|\d*[년월]|\d*\.")
-_AFTER_BLANK = re.compile(r"[)\]>.,].*|\((인|印|서명).*|[년월일시분원명]\W*|년도|부터|까지")
+_AFTER_BLANK = re.compile(r"[(\[]|[)\]>.,].*|\((인|印|서명).*|[년월일시분원명]\W*|년도|부터|까지")
 _BRACKETS = tuple("([<〈")
 
 
@@ -73,6 +73,8 @@ class Token(NamedTuple):
     before: str | None
     """This is the whitespace before it in that text, or None if it comes first."""
     is_symbol: bool = False
+    is_wrapped: bool = False
+    """It starts a line, but not a paragraph."""
 
 
 Tokens = Sequence[Token]
@@ -110,8 +112,7 @@ class _Piece:
     @property
     def is_wrapped(self) -> bool:
         """It goes on from the line above."""
-        before = self.tokens[0].before
-        return before is not None and "\n" not in before and not is_amount(self.text)
+        return self.tokens[0].is_wrapped and not is_amount(self.text)
 
     def is_on(self, baselines_pt: Iterable[float], within_em: float = ON_BASELINE_EM) -> bool:
         reach_pt = within_em * self.main.size_pt
@@ -214,10 +215,8 @@ def _slabs(tokens: Tokens) -> list[list[Token]]:
 
 
 def in_reading_order(tokens: Tokens) -> list[Token]:
-    by_source = sorted(tokens, key=lambda token: (token.source, token.start))
-    # A marker may stand beside the middle of its item.
-    if len({token.source for token in tokens if not is_marker(token.text)}) <= 1:
-        return by_source
+    if len({token.source for token in tokens}) <= 1:
+        return sorted(tokens, key=lambda token: token.start)
     ordered = []
     for slab in _slabs(tokens):
         # A label between the baselines of the text beside it is read before all of that.
@@ -246,13 +245,13 @@ def _parting(left: Token, right: Token, opens_phrase: bool) -> _Parting:
     if gap_em <= 0 or (follows and (not right.before or right.start == left.end + 1)):
         # One space stays one space, however far justification has stretched it.
         return _Parting.NONE
+    is_level = len(text_lines([left, right])) == 1
     if is_amount(left.text) and is_amount(right.text) and not is_marker(left.text):
         if left.before is None and right.before is None:
             return _Parting.CERTAIN
-        is_level = abs(left.baseline_pt - right.baseline_pt) < ON_BASELINE_EM * left.size_pt
         if gap_em >= MIN_GUTTER_EM or not (is_level and is_bracketed(right.text)):
             return _Parting.WIDE
-    if gap_em < MIN_GUTTER_EM:
+    if gap_em < (MIN_GUTTER_EM if is_level else ALIGNED_EM):
         return _Parting.NONE
     if _is_room_to_write(left.text, right.text):
         return _Parting.NONE
@@ -288,9 +287,15 @@ class _Gap(NamedTuple):
 def _gaps(slab: Tokens) -> list[_Gap]:
     gaps: list[_Gap] = []
     left, left_at = slab[0], 0
-    choices = [at for at, token in enumerate(slab) if _CHOICE.fullmatch(token.text)]
+    has_entry = any(is_entry(token.text) for token in slab)
+    choices = [
+        at
+        for at, token in enumerate(slab)
+        if _CHOICE.fullmatch(token.text)
+        or (not has_entry and is_marker(token.text) and not wording.is_no_value(token.text))
+    ]
     is_one_line = len(choices) > 1 and len(text_lines(slab)) == 1
-    # Choices side by side are one list.
+    # Choices or items side by side are one list.
     for at, right in enumerate(slab[1 : choices[0] + 1 if is_one_line else None], 1):
         parting = _parting(left, right, left_at == (gaps[-1].at if gaps else 0))
         # In a row of contacts, a telephone number follows a name closely.
@@ -600,8 +605,15 @@ def _find_rows(band: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
     for piece in pieces:
         piece.rows = _covered(*piece.box[1::2], tracks)
     cuts = _cuts(tracks, ((*piece.box[1::2], piece.rows) for piece in pieces))
+    ys = [band[0].box.y0, *cuts, band[0].box.y1]
+    inks = [(Box.around(token.ink_pt for token in piece.tokens), piece.rows) for piece in pieces]
+    fits = all(ys[rows.start] - 1 <= ink.y0 and ink.y1 <= ys[rows.stop] + 1 for ink, rows in inks)
     for panel in divided:
-        panel.ys[1:1] = cuts
+        if fits:
+            panel.ys[1:1] = cuts
+        else:
+            # Lists that stand side by side out of step form no grid.
+            del panel.xs[1:-1]
 
 
 def _baselines(lines: Iterable[_Piece]) -> list[float]:

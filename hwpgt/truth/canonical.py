@@ -12,7 +12,7 @@
 """
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -96,10 +96,7 @@ def canonical_grid(
     """
     lattice = lattice_of([cell.shown for cell in cells], background)
     _add_drawn_lines(lattice, rules)
-    cells = [
-        cell._replace(tokens=[token._replace(source=index) for token in cell.tokens])
-        for index, cell in enumerate(cells)
-    ]
+    cells = [cell._replace(tokens=_numbered(cell.tokens, n)) for n, cell in enumerate(cells)]
     try:
         return _read_from_page(cells, lattice, visible)
     except _UnreadableError:
@@ -204,6 +201,18 @@ def source_cell(
     add_symbols(done, len(cell.text))
     words_pt = Box.around(box for _, box in checked.words) if checked.words else None
     return SourceCell(ShownCell(cell, box_pt, look, words_pt), tokens, is_opaque)
+
+
+def _numbered(tokens: Tokens, source: int) -> list[Token]:
+    """Return a cell's tokens with its number, and with those marked that follow a wrap."""
+    return [
+        token._replace(
+            source=source,
+            is_wrapped=token.baseline_pt - last.baseline_pt > ASCENT_EM * last.size_pt
+            and "\n" not in (token.before or ""),
+        )
+        for last, token in pairwise([*tokens[:1], *tokens])
+    ]
 
 
 def _cell_of(tokens: Tokens, cells: Sequence[SourceCell]) -> Cell:
@@ -676,7 +685,8 @@ def _check_amounts_keep_their_places(
     homes: dict[int, set[int]] = defaultdict(set)
     for index, tokens in enumerate(held):
         order = [source for source, _ in groupby(token.source for token in tokens)]
-        if len(order) > len(set(order)):
+        mixed = {source for source, count in Counter(order).items() if count > 1}
+        if any(token.is_wrapped and token.source in mixed for token in tokens):
             raise _UnreadableError("the lines of two texts are mixed")
         for source in order:
             homes[source].add(index)
@@ -703,15 +713,18 @@ def _check_amounts_keep_their_places(
         raise _UnreadableError("an amount is fused with its neighbour")
     if (both_bare & news.level & ~olds.level & (olds.plumb | news.is_as_tall)).any():
         raise _UnreadableError("two rows of amounts are fused")
-    tops = np.array([_ink(tokens).y0 for _, _, tokens in whole])
+    middles = np.array([_ink(tokens).centre[1] for _, _, tokens in whole])
     sizes = np.array([tokens[0].size_pt for _, _, tokens in whole])
-    is_far_below = tops[amounts, None] - tops > sizes
-    is_beside = np.abs(tops[amounts, None] - tops) <= sizes
+    is_beside = np.abs(middles[amounts, None] - middles) <= sizes / 2
     if (both_bare & is_beside & olds.level & ~news.level).any():
         raise _UnreadableError("a row of amounts is torn")
-    # A label at the top of its cell looks the same as one with blank cells below it.
-    is_at_top = tops - np.array([old.box.y0 if old.box else 0 for old, _, _ in whole]) < sizes
-    if (is_label & olds.before & olds.level & ~news.level & ~(is_at_top & is_far_below)).any():
+    # Only a label in the middle of its rows shows that it is the label of them all.
+    old_middles = np.array([old.box.centre[1] if old.box else 0 for old, _, _ in whole])
+    spans = np.array([old.row_span for old, _, _ in whole])
+    n_rows = olds.level.sum(axis=0)
+    is_central = (np.abs(middles - old_middles) < sizes / 4) & (n_rows > 1)
+    is_own = is_beside | is_central & (spans[amounts, None] < spans)
+    if (is_label & is_own & olds.before & olds.level & ~news.level).any():
         raise _UnreadableError("an amount has lost its label")
     first_row = min(old.row for (old, _, _), found in zip(whole, amounts, strict=True) if found)
     is_heading = np.array(
