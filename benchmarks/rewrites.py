@@ -16,7 +16,7 @@ from hwpgt.truth.grid import MIN_TRACK_PT, ShownCell
 
 Cells = list[SourceCell]
 SPACE_EM = 0.5
-TITLE_PT = 10.0
+TITLE, TITLE_PT = "제목", 10.0
 
 
 def typed(tokens: Sequence[Token], box_pt: Box, look: BorderFill) -> SourceCell:
@@ -64,10 +64,9 @@ def _merged(one: SourceCell, other: SourceCell, upright: bool) -> SourceCell | N
     if (look.left, look.right, look.fill) != (next_look.left, next_look.right, next_look.fill):
         return None
     tokens = [*one.tokens, *other.tokens]
-    if upright and one.tokens and other.tokens:
-        # Spaces can only stand in for an edge between two texts on one line.
-        if len(text_lines(tokens)) > 1:
-            return None
+    # Spaces can only stand in for an edge between two texts on one line.
+    if upright and one.tokens and other.tokens and len(text_lines(tokens)) > 1:
+        return None
     look = replace(look, bottom=next_look.bottom)
     return _made(tokens, Box.around([box, next_box]), look, upright)
 
@@ -156,7 +155,7 @@ def add_title(cells: Cells, rng: Random) -> Cells:
     ink = Box(x0 + 2, y0 - 1.5 * TITLE_PT, x0 + 2 + 2 * TITLE_PT, y0 - TITLE_PT / 2)
     if not has_rule or ink.x1 >= x1:
         return cells
-    title = Token("제목", ink, ink, ink.y1, TITLE_PT, 0, 0, 0, None)
+    title = Token(TITLE, ink, ink, ink.y1, TITLE_PT, 0, 0, 0, None)
     row = typed([title], Box(x0, y0 - 2 * TITLE_PT, x1, y0), BorderFill())
     return [*_cut(row, rng.uniform(ink.x1, x1), True), *cells]
 
@@ -179,7 +178,10 @@ def retyped(cells: Cells) -> Cells:
 
 def shape(table: Table, without: str = "") -> list[tuple[int, int, int, int, str, str | None]]:
     """Return what must agree. A first row that says only `without` is left out."""
-    skip = int(bool(without) and (table.cells[0].text, table.cells[0].role) == (without, "title"))
+    skip = int(
+        bool(without and table.cells)
+        and (table.cells[0].text, table.cells[0].role) == (without, "title")
+    )
     return [
         (c.row - skip, c.col, c.row_span, c.col_span, "".join(c.text.split()), c.role)
         for c in table.cells[skip:]

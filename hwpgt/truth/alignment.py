@@ -126,6 +126,8 @@ class _Panel:
     pieces: list[_Piece]
     xs: list[float]
     ys: list[float]
+    first_numeric: int | None = None
+    """This is the first column that has values, in this panel or those read with it."""
 
     @property
     def box(self) -> Box:
@@ -419,6 +421,7 @@ def _find_columns(run: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
         ]
         if panel in divided or (is_grid and all(_keeps_to_a_column(p, panel) for p in own)):
             panel.xs[1:1] = cuts
+            panel.first_numeric = min(numeric, default=None)
             panel.pieces = [_Piece(line, p.cols) for p in own for line in text_lines(p.tokens)]
 
 
@@ -779,7 +782,8 @@ def _has_rows(
         # An amount stays in its row, unless it is set in the middle of them all.
         off_centre_pt = abs(blocks[0].box.centre[1] - panel.box.centre[1])
         is_centred = off_centre_pt < SAME_LINE_EM * blocks[0].main.size_pt
-        return blocks[0].is_value and blocks[0].is_on(anchors) and not is_centred
+        is_span = is_centred and blocks[0].text not in _TICKS
+        return blocks[0].is_value and blocks[0].is_on(anchors) and not is_span
     strip = _strips(panel)[0]
     if _is_one_label(strip, values):
         return False
@@ -804,7 +808,7 @@ def _cells(panel: _Panel) -> list[Region]:
     taken = np.zeros((len(ys) - 1, len(xs) - 1), np.bool_)
     for piece in pieces:
         taken[piece.rows.start : piece.rows.stop, piece.cols.start : piece.cols.stop] = True
-    for piece, rows, cols in _wishes(pieces, xs, ys):
+    for piece, rows, cols in _wishes(pieces, panel):
         rows, cols = _hull(rows, piece.rows), _hull(cols, piece.cols)
         place = taken[rows.start : rows.stop, cols.start : cols.stop]
         if place.sum() == len(piece.rows) * len(piece.cols):
@@ -818,14 +822,15 @@ def _cells(panel: _Panel) -> list[Region]:
     return [*(Region(box(p.rows, p.cols), p.tokens) for p in pieces), *map(Region, blanks)]
 
 
-def _wishes(
-    pieces: Sequence[_Piece], xs: Sequence[float], ys: Sequence[float]
-) -> Iterator[tuple[_Piece, range, range]]:
+def _wishes(pieces: Sequence[_Piece], panel: _Panel) -> Iterator[tuple[_Piece, range, range]]:
     """Yield in turn the rows and columns over which a label should grow, if they are blank."""
+    xs, ys = panel.xs, panel.ys
     n_rows, n_cols = len(ys) - 1, len(xs) - 1
     values = {piece for piece in pieces if piece.is_value and not wording.is_period(piece.text)}
     first_row = min((piece.rows.start for piece in values), default=n_rows)
     first_col = min((piece.cols.start for piece in values), default=n_cols)
+    if values and panel.first_numeric is not None:
+        first_col = min(first_col, panel.first_numeric)
     labels = sorted((piece for piece in pieces if piece not in values), key=_by_column)
     for piece in labels:
         stop = n_cols if piece.rows.stop <= first_row else first_col

@@ -23,7 +23,7 @@ from hwpgt.pdf.document import Pixels
 from hwpgt.pdf.glyphs import Glyph
 from hwpgt.pdf.page import PdfPage
 from hwpgt.table import PT_PER_INCH, Box, Table, Word
-from hwpgt.truth.canonical import SPILL_SLACK_PT, canonical_grid, source_cell
+from hwpgt.truth.canonical import SPILL_SLACK_PT, SourceCell, canonical_grid, source_cell
 from hwpgt.truth.cell_checks import CheckedCell, InkedGlyph, check_cell
 from hwpgt.truth.claims import Claim, VerificationError, name_of
 from hwpgt.truth.grid import VisibleGrid, visible_grid
@@ -68,19 +68,8 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     scale = dpi / PT_PER_INCH
     background = fill_rgb(claim.table.border_fill.fill)
     inked, outsiders = _glyphs_by_cell(claim, page, pixels, scale)
-    checked = []
-    for placed, in_cell in zip(claim.cells, inked, strict=True):
-        try:
-            checked.append(check_cell(placed, in_cell, background))
-            _check_hidden_shows_nothing(in_cell, page, pixels, scale)
-        except VerificationError as error:
-            raise VerificationError(
-                error.reason, f"{name_of(placed.cell)}: {error.detail}"
-            ) from None
-    cells = [
-        source_cell(cell, placed.box_pt, placed.cell.border_fill, placed.cell.vertical_text)
-        for cell, placed in zip(checked, claim.cells, strict=True)
-    ]
+    checked = _checked_cells(claim, inked, page, pixels, scale)
+    cells = _sources(claim, checked)
     grid = visible_grid([cell.shown for cell in cells], background)
     if not grid.shows_anything:
         raise VerificationError("nothing_visible", "the table has no text, rule or fill")
@@ -90,7 +79,7 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     _check_resolved(glyphs, scale)
     check_uncovered([*glyphs, *_lost_in_colour(inked)], page, table_box)
     check_not_overprinted(glyphs, [g for cell in checked for g in cell.other_glyphs], table_box)
-    check_no_foreign_picture(claim, [cell.cell for cell in checked], page)
+    check_no_foreign_picture(claim, [cell.cell for cell in checked], page, pixels, scale)
     check_no_foreign_figure(claim, [cell.cell for cell in checked], page)
     check_rules(claim, grid, page, background)
     canonical, words = canonical_grid(cells, grid, background, page.rules)
@@ -105,6 +94,36 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
         looks,
         _native_table(claim, checked) or grid.table,
     )
+
+
+def source_cells(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> list[SourceCell]:
+    """Return the cells from which `verify` derives the canonical grid, to study that step alone."""
+    scale = dpi / PT_PER_INCH
+    inked, _ = _glyphs_by_cell(claim, page, pixels, scale)
+    return _sources(claim, _checked_cells(claim, inked, page, pixels, scale))
+
+
+def _checked_cells(
+    claim: Claim, inked: Sequence[Sequence[InkedGlyph]], page: PdfPage, pixels: Pixels, scale: float
+) -> list[CheckedCell]:
+    background = fill_rgb(claim.table.border_fill.fill)
+    checked = []
+    for placed, in_cell in zip(claim.cells, inked, strict=True):
+        try:
+            checked.append(check_cell(placed, in_cell, background))
+            _check_hidden_shows_nothing(in_cell, page, pixels, scale)
+        except VerificationError as error:
+            raise VerificationError(
+                error.reason, f"{name_of(placed.cell)}: {error.detail}"
+            ) from None
+    return checked
+
+
+def _sources(claim: Claim, checked: Sequence[CheckedCell]) -> list[SourceCell]:
+    return [
+        source_cell(cell, placed.box_pt, placed.cell.border_fill, placed.cell.vertical_text)
+        for cell, placed in zip(checked, claim.cells, strict=True)
+    ]
 
 
 def _native_table(claim: Claim, checked: Sequence[CheckedCell]) -> Table | None:

@@ -27,8 +27,8 @@ def claim_of(table, left_pt=LEFT_PT, top_pt=TOP_PT):
     return Claim(table, 0, 0, tuple(cells))
 
 
-def new_page():
-    return pymupdf.open().new_page(width=300, height=160)
+def new_page(width=300, height=160):
+    return pymupdf.open().new_page(width=width, height=height)
 
 
 def shade(color):

@@ -190,3 +190,12 @@ def test_any_grid_keeps_its_texts_in_order_and_its_cells_edge_to_edge(data):
 
     assert [c.text for c in grid.table.cells if c.text] == written
     assert sum(c.box.area for c in grid.table.cells) == pytest.approx(grid.box_pt.area)
+
+
+def test_a_spacer_stays_if_words_of_other_rows_reach_into_it_from_both_sides():
+    rows = [["1", cell("label", col_span=2)], ["2", "", "x"], [cell("long", col_span=2), "y"]]
+    words_pt = {"label": (22, 90), "long": (2, 48)}
+    grid = grid_of(rows, words_pt, widths_pt=[20, 30, 60], borders=LEVEL)
+    for shown in grid.table.cells:
+        start_pt, end_pt = words_pt.get(shown.text, shown.box[::2])
+        assert shown.box.x0 <= start_pt < end_pt <= shown.box.x1

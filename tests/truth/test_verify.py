@@ -106,8 +106,8 @@ def test_text_that_spills_into_a_neighbour_is_refused():
 
 def test_text_drawn_in_order_but_placed_out_of_order_is_refused():
     page = page_of(budget(""))
-    write(page, 130, 54, "1")
-    write(page, 110, 54, "2")
+    write(page, 110, 58, "1", 6)
+    write(page, 130, 48, "2", 6)
     assert refusal(claim_of(budget("12")), page) == "out_of_order"
 
 
