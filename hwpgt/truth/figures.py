@@ -357,6 +357,15 @@ def is_single_file(figure: Figure) -> bool:
     return any(all(len(track) < 2 for track in tracks) for tracks in lines)
 
 
+def has_columns_of_prose(figure: Figure) -> bool:
+    """Return whether a rule parts two long texts, as on a page that compares two wordings."""
+    return any(
+        _has_prose(figure.cells[one]) and _has_prose(figure.cells[other])
+        for one, other, is_level, is_ruled, _ in figure.edges
+        if is_ruled and not is_level and _OUTSIDE not in (one, other)
+    )
+
+
 def is_layout(figure: Figure) -> bool:
     """Return whether it is a masthead, a title block, a panel of pictures or a fraction."""
     rules = _is_masthead, _is_title_block, _is_picture_panel, _is_fraction

@@ -15,7 +15,14 @@ from hwpgt.hwp.text import cell_text, printed_runs
 from hwpgt.korean import wording
 from hwpgt.pdf.colors import PAPER, Rgb, look_alike
 from hwpgt.table import Box, Cell, Table
-from hwpgt.truth.figures import Figure, is_diagram, is_layout, is_single_file, merely_frames
+from hwpgt.truth.figures import (
+    Figure,
+    has_columns_of_prose,
+    is_diagram,
+    is_layout,
+    is_single_file,
+    merely_frames,
+)
 from hwpgt.truth.grid import ShownCell, VisibleGrid, visible_grid
 from hwpgt.truth.letters import cell_letters, fill_rgb, is_hidden, shown_text
 
@@ -72,21 +79,38 @@ def grid_kind(
     figure = Figure(visible, fills, sizes_pt)
     if is_diagram(figure):
         return "diagram"
-    # The page may show rows and columns inside what the author made as one cell.
-    is_divided = sum(bool(cell.text or cell.flags) for cell in label.cells) > len(figure.filled)
-    if is_layout(figure) or (is_single_file(figure) and not is_divided):
+    if is_layout(figure):
         return "layout"
-    return _plain_kind(label, [look.fill for look in looks])
+    if is_single_file(figure):
+        # The page may show rows and columns inside what the author made as one cell.
+        is_table = has_columns_of_prose(figure) or _is_mostly_in_rows(label)
+    else:
+        # A table whose rows no rule parts may have become a single row, but is still a table.
+        has_columns = visible.ruled_down[1:-1].any() or figure.has_lattice(figure.filled)
+        is_table = _is_grid(label) or bool(has_columns)
+    return _scored_kind(label, [look.fill for look in looks]) if is_table else "layout"
 
 
 def table_kind(table: Table) -> Kind:
     """Return the kind of a table of which only the cells are known, such as an imported one."""
-    return "layout" if merely_frames(table) else _plain_kind(table, [PAPER] * len(table.cells))
-
-
-def _plain_kind(table: Table, fills: Sequence[Rgb]) -> Kind:
-    if min(table.n_rows, table.n_cols) < 2:
+    if not _is_grid(table) or merely_frames(table):
         return "layout"
+    return _scored_kind(table, [PAPER] * len(table.cells))
+
+
+def _is_grid(table: Table) -> bool:
+    return min(table.n_rows, table.n_cols) >= 2
+
+
+def _is_mostly_in_rows(table: Table) -> bool:
+    """Return whether it has several divided rows, and more text in them than elsewhere."""
+    rows = [[cell.text for cell in row if cell.text] for row in table.cells_by_row()]
+    divided = ["".join(row) for row in rows if len(row) > 1]
+    others = [row[0] for row in rows if len(row) == 1 and not wording.is_note(row[0])]
+    return len(divided) > 1 and sum(map(len, divided)) > sum(map(len, others))
+
+
+def _scored_kind(table: Table, fills: Sequence[Rgb]) -> Kind:
     return "form" if _is_form(table, fills) else "data"
 
 

@@ -175,6 +175,7 @@ TABLES = {
     "prose round nested tables": table(
         [["현행", "개정안"], [["조문 " * 50, INNER], ["조문 " * 50, INNER]]], heights_pt=[20, 200]
     ),
+    "a page of two wordings": table([["조문 " * 50, "개정 " * 50]]),
     "a formula in a ruled table": table([[cell("점수 =", row_span=2), "가점"], ["감점"]]),
     "no rules": table([["구분", "금액"], ["식비", "만원"]], borders=UNRULED),
 }
@@ -216,3 +217,26 @@ def test_an_imported_table_has_a_kind_without_rules_or_boxes():
     below = (Cell(1, 0, text="전경"), Cell(1, 1, text="내부"))
     kinds = [table_kind(Table(2, 2, (*above, *below))) for above in (pictures, headings)]
     assert kinds == ["layout", "data"]
+
+
+def on_page(drawn):
+    shown = verified(claim_of(drawn), page_of(drawn))
+    return shown.kind, shown.table.n_rows, shown.table.n_cols
+
+
+def test_a_table_whose_rows_join_into_one_is_still_scored():
+    rows = [["가. 신청을 받은", "가. 신청을 받는"], ["날부터 센다.", "때부터 센다."]]
+    drawn = table([[bare(text, "left right") for text in row] for row in rows], heights_pt=16)
+    assert on_page(drawn) == ("data", 1, 2)
+
+
+def test_rows_typed_into_one_cell_each_are_scored():
+    drawn = table([["쌀\n보리\n콩", "1,200\n350\n47"]], heights_pt=50)
+    assert on_page(drawn) == ("data", 3, 2)
+
+
+def test_prose_over_a_few_aligned_words_stays_layout():
+    prose = "위 사람은 맡은 일에서 알게 된 비밀을\n어디에도 알리지 않을 것을 서약합니다"
+    lines = "소속" + " " * 30 + "직위\n성명" + " " * 30 + "서명"
+    drawn = table([[prose], [lines]], widths_pt=[220], heights_pt=40)
+    assert on_page(drawn) == ("layout", 3, 2)
