@@ -27,6 +27,7 @@ FRAMED = OBJECTS | {"table"}
 MIN_STEPS = 3
 MAX_ARROW_PT = 45.0
 """A picture or drawing in a cell that is narrower or lower than this may be an arrow."""
+MAX_ARROW_LETTERS = 12
 MAX_CELLS_OF_NODE = 12
 MIN_DIAGRAM_SHARE_OF_LETTERS = 0.6
 """With more text than this allows round it, a diagram is only a part of a form."""
@@ -234,7 +235,11 @@ def _is_arrow(cell: Cell, box_pt: Box) -> bool:
         return is_small and bool(OBJECTS.intersection(cell.flags))
     if _POINTER.fullmatch(text) or ("symbol" in cell.flags and len(text) == 1):
         return True
-    return all("ARROW" in unicodedata.name(char, "") for char in text)
+    return all(map(_points, text))
+
+
+def _points(char: str) -> bool:
+    return "ARROW" in unicodedata.name(char, "")
 
 
 # --- Diagrams
@@ -244,7 +249,7 @@ def is_diagram(figure: Figure) -> bool:
     """Return whether it is an organisation chart, a flow chart or a strategy diagram."""
     if sum(map(figure.is_number, figure.worded)) > MAX_NUMBER_SHARE_OF_DIAGRAM * len(figure.worded):
         return False
-    rules = _steps_go_across, _steps_go_down, _has_linked_nodes, _branches, _has_tiers
+    rules = _steps_go_across, _steps_go_down, _has_linked_nodes, _has_arrows, _branches, _has_tiers
     return any(rule(figure) for rule in rules)
 
 
@@ -321,6 +326,28 @@ def _has_linked_nodes(figure: Figure) -> bool:
                 if len(met) == 1 and None not in met:
                     return True
     return False
+
+
+def _has_arrows(figure: Figure) -> bool:
+    """Stacks of boxes have arrows between them, perhaps with labels, in more than one column."""
+    cells = figure.cells
+    arrows = {
+        index
+        for index in figure.filled.difference(*figure.boxes)
+        if index in figure.arrows
+        or (len(text := figure.texts[index]) <= MAX_ARROW_LETTERS and any(map(_points, text)))
+    }
+    if len({cells[index].cols for index in arrows}) < 2 or len(figure.blocks) < MIN_STEPS:
+        return False
+    stacks = [block for block in figure.blocks if _is_stack(figure, block)]
+    above = {index for index in figure.worded if cells[index].row <= cells[min(arrows)].row}
+    return not figure.has_lattice(above | {min(arrows)}) and (
+        figure.has_most_text(index for block in (*stacks, arrows) for index in block)
+    )
+
+
+def _is_stack(figure: Figure, block: Sequence[int]) -> bool:
+    return len({figure.cells[index].cols for index in block}) == 1
 
 
 def _branches(figure: Figure) -> bool:

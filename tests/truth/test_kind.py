@@ -93,6 +93,9 @@ DIAGRAMS = {
     "steps that run on": table(
         [[*between("→", ["공고", "접수", "심사"]), "→"], ["선정", "→", "협약", "", "", ""]]
     ),
+    "labelled arrows": table(
+        [["기업", bare("신청 →"), "전담기관"], [GAP, GAP, bare("↓ 추천")], [GAP, GAP, "심의위원회"]]
+    ),
     "steps down": table(between(DOWN, STEPS)),
     "a connector": table(CHART, widths_pt=[40] * 4),
     "branches with no lines": table(
@@ -155,6 +158,9 @@ TABLES = {
         [["가", "나", GAP, "다", "라"], ["마", "바", GAP, "사", "아"]]
     ),
     "cards in rows and columns": table(between([GAP] * 3, [between(GAP, row) for row in STEPS])),
+    "cards of old and new": table(
+        between([GAP] * 3, [["현행", GAP, "개선"], *[["한 달", bare("→"), "두 달"]] * 2])
+    ),
     "tiers as rows": table(TIERS),
     "labels and blank fields": table([["성명", ""], ["주소", ""]]),
     "an underlined field": table([[bare("성명"), bare("", "bottom")], [GAP, bare("(인)")]]),
@@ -231,12 +237,12 @@ def test_a_table_whose_rows_join_into_one_is_still_scored():
 
 
 def test_rows_typed_into_one_cell_each_are_scored():
-    drawn = table([["쌀\n보리\n콩", "1,200\n350\n47"]], heights_pt=50)
+    drawn = table([[["쌀", "보리", "콩"], ["1,200", "350", "47"]]], heights_pt=50)
     assert on_page(drawn) == ("data", 3, 2)
 
 
 def test_prose_over_a_few_aligned_words_stays_layout():
-    prose = "위 사람은 맡은 일에서 알게 된 비밀을\n어디에도 알리지 않을 것을 서약합니다"
-    lines = "소속" + " " * 30 + "직위\n성명" + " " * 30 + "서명"
+    prose = ["위 사람은 맡은 일에서 알게 된 비밀을", "어디에도 알리지 않을 것을 서약합니다"]
+    lines = [(" " * 30).join(words) for words in (("소속", "직위"), ("성명", "서명"))]
     drawn = table([[prose], [lines]], widths_pt=[220], heights_pt=40)
     assert on_page(drawn) == ("layout", 3, 2)
