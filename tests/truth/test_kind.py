@@ -2,7 +2,7 @@ import pytest
 
 from hwpgt.hwp.document import Drawing, Placement, Shape, TextRun
 from hwpgt.hwp.styles import Border, BorderFill
-from hwpgt.synth.build import UNRULED, cell, font, table
+from hwpgt.synth.build import UNRULED, cell, font, paragraph, table
 from hwpgt.table import Box, Cell, Table
 from hwpgt.truth.kind import native_kind, table_kind
 from tests.truth.pages import claim_of, page_of, verified
@@ -225,6 +225,10 @@ def test_an_imported_table_has_a_kind_without_rules_or_boxes():
     assert kinds == ["layout", "data"]
 
 
+def lines(*texts):
+    return [paragraph(text) for text in texts]
+
+
 def on_page(drawn):
     shown = verified(claim_of(drawn), page_of(drawn))
     return shown.kind, shown.table.n_rows, shown.table.n_cols
@@ -237,12 +241,12 @@ def test_a_table_whose_rows_join_into_one_is_still_scored():
 
 
 def test_rows_typed_into_one_cell_each_are_scored():
-    drawn = table([[["쌀", "보리", "콩"], ["1,200", "350", "47"]]], heights_pt=50)
+    drawn = table([[lines("쌀", "보리", "콩"), lines("1,200", "350", "47")]], heights_pt=50)
     assert on_page(drawn) == ("data", 3, 2)
 
 
 def test_prose_over_a_few_aligned_words_stays_layout():
-    prose = ["위 사람은 맡은 일에서 알게 된 비밀을", "어디에도 알리지 않을 것을 서약합니다"]
-    lines = [(" " * 30).join(words) for words in (("소속", "직위"), ("성명", "서명"))]
-    drawn = table([[prose], [lines]], widths_pt=[220], heights_pt=40)
+    prose = lines("위 사람은 맡은 일에서 알게 된 비밀을", "어디에도 알리지 않을 것을 서약합니다")
+    signed = lines(f"소속{' ' * 30}직위", f"성명{' ' * 30}서명")
+    drawn = table([[prose], [signed]], widths_pt=[220], heights_pt=40)
     assert on_page(drawn) == ("layout", 3, 2)
