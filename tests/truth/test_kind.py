@@ -247,6 +247,6 @@ def test_rows_typed_into_one_cell_each_are_scored():
 
 def test_prose_over_a_few_aligned_words_stays_layout():
     prose = lines("위 사람은 맡은 일에서 알게 된 비밀을", "어디에도 알리지 않을 것을 서약합니다")
-    signed = lines(f"소속{' ' * 30}직위", f"성명{' ' * 30}서명")
-    drawn = table([[prose], [signed]], widths_pt=[220], heights_pt=40)
-    assert on_page(drawn) == ("layout", 3, 2)
+    amounts = lines(*(f"{name}{' ' * 30}1,000" for name in ("착수", "중도", "잔금")))
+    drawn = table([[prose], [amounts]], widths_pt=[220], heights_pt=50)
+    assert on_page(drawn) == ("layout", 4, 2)
