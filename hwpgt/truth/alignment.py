@@ -112,7 +112,8 @@ class _Piece:
     @property
     def is_wrapped(self) -> bool:
         """It goes on from the line above."""
-        return self.tokens[0].is_wrapped and not is_amount(self.text)
+        first = self.tokens[0]
+        return first.is_wrapped and not (first.before and is_amount(self.text))
 
     def is_on(self, baselines_pt: Iterable[float], within_em: float = ON_BASELINE_EM) -> bool:
         reach_pt = within_em * self.main.size_pt
@@ -748,7 +749,10 @@ def _blocks(strip: _Strip, anchors: Sequence[float]) -> list[_Piece]:
     groups = [[*lines[0].tokens]]
     row_pitch_pt = min((b - a for a, b in pairwise(anchors)), default=np.inf)
     pitches_em = _pitches_em(lines)
-    is_whole = not anchors or (_is_upright(lines) and not strip.panel.has_columns)
+    is_in_step = len(lines) == len(anchors) and all(line.is_on(anchors) for line in lines)
+    is_whole = not anchors or (_is_upright(lines) and not (strip.panel.has_columns or is_in_step))
+    is_numbered = 2 * sum(bool(_MARKER.match(line.text)) for line in lines) > len(lines)
+    is_sparse = 2 * len(lines) <= len(anchors)
     for (upper, lower), pitch_em in zip(pairwise(lines), pitches_em, strict=True):
         row_pitch_em = row_pitch_pt / lower.main.size_pt
         if is_whole or lower.is_wrapped:
@@ -757,6 +761,14 @@ def _blocks(strip: _Strip, anchors: Sequence[float]) -> list[_Piece]:
             middle_pt = (upper.main.baseline_pt + lower.main.baseline_pt) / 2
             joins = not (upper.is_on(anchors, SAME_LINE_EM) or lower.is_on(anchors, SAME_LINE_EM))
             joins &= any(abs(y - middle_pt) < SAME_LINE_EM * lower.main.size_pt for y in anchors)
+        elif (
+            pitch_em <= MAX_LEADING_EM
+            and (is_sparse or not lower.is_on(anchors))
+            and not _MARKER.match(lower.text)
+            and (is_bracketed(lower.text) or (is_numbered and _MARKER.match(groups[-1][0].text)))
+        ):
+            # The author broke an item by hand.
+            joins = True
         elif upper.is_on(anchors) and lower.is_on(anchors):
             joins = False
         else:
@@ -818,7 +830,13 @@ def _cells(panel: _Panel) -> list[Region]:
     def box(rows: range, cols: range) -> Box:
         return Box(xs[cols.start], ys[rows.start], xs[cols.stop], ys[rows.stop])
 
-    blanks = [box(range(r, r + 1), range(c, c + 1)) for r, c in np.argwhere(~taken).tolist()]
+    # The blank corner over the labels is one cell.
+    corner = range(panel.first_numeric or 0)
+    blanks = []
+    if corner and not taken[0, corner].any():
+        taken[0, corner] = True
+        blanks.append(box(range(1), corner))
+    blanks += [box(range(r, r + 1), range(c, c + 1)) for r, c in np.argwhere(~taken).tolist()]
     return [*(Region(box(p.rows, p.cols), p.tokens) for p in pieces), *map(Region, blanks)]
 
 

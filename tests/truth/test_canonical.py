@@ -214,6 +214,13 @@ def test_each_rewrite_of_the_benchmark_changes_the_cells_and_not_the_label():
             id="ticks keep their rows",
         ),
         pytest.param(
+            [["등급", "일비"], ["가", "60"], ["나", "45"], ["다", "40"]],
+            [0, 1, 4],
+            [0, 1, 2],
+            None,
+            id="single syllables in step with amounts",
+        ),
+        pytest.param(
             [["구분", "금액"], ["서울", "10"], ["부산", "20"]], [1], [], None, id="one rule"
         ),
         pytest.param(
