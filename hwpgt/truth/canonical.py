@@ -332,7 +332,8 @@ def _aside_rows(lines: Sequence[Tokens], usual: Role) -> list[_AsideRow]:
         row: _AsideRow = []
         for is_unit, parts in groupby(phrases(line), _is_unit):
             tokens = [token for part in parts for token in part]
-            role = "unit" if is_unit else "note" if wording.is_note(_bare(tokens)) else usual
+            is_note = wording.is_note(_bare(tokens)) or wording.is_form_imprint(_bare(tokens))
+            role = "unit" if is_unit else "note" if is_note else usual
             row.append((role, tokens))
         last = rows[-1] if rows else []
         if last and _ink([t for _, part in last for t in part]).y1 > _ink(line).y0:

@@ -133,7 +133,7 @@ def _native_table(claim: Claim, checked: Sequence[CheckedCell]) -> Table | None:
         for row in range(placed.cell.row, placed.cell.row + placed.cell.row_span):
             widths[row] += placed.cell.col_span
     # A merged cell that a page break cuts also covers rows on other pages.
-    rows_before = [0, *accumulate(width == claim.table.n_cols for width in widths)]
+    rows_before = list(accumulate((width == claim.table.n_cols for width in widths), initial=0))
     cells = []
     for placed, shown in zip(claim.cells, checked, strict=True):
         native = placed.cell

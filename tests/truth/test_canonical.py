@@ -313,6 +313,7 @@ def test_the_authors_grid_has_only_the_rows_on_this_page():
     cells = tuple(replace(place, cell=each) for place, each in zip(places, kept, strict=True))
     fragment = verified(replace(claim_of(native), cells=cells), page_of(printed))
     assert texts(fragment.native) == [["구분", "금액"], ["시", "20"]]
+    assert {type(cell.row) for cell in fragment.native.cells} == {int}
 
 
 @pytest.mark.parametrize(("jog_pt", "n_cols"), [(5, 2), (12, 3)])
