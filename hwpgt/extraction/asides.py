@@ -15,6 +15,7 @@ MIN_BANNER_WIDTH_SHARE = 0.8
 MIN_TITLE_SIZE = 1.25
 """A title's letters are often this many times the size of the table's usual ones."""
 MAX_TITLE_LINES = 3
+MAX_TITLE_LETTERS = 50
 
 
 def usual_size_pt(lines: Sequence[Line]) -> float:
@@ -31,7 +32,8 @@ def is_banner(line: Line, has_begun: bool, size_pt: float) -> bool:
     marked = [marked_role(cell) for cell in texts]
     # A column may start with a starred entry, and a corner may hold the unit.
     is_alone = len(texts) == 1 and texts[0].row_span == 1
-    if all(marked) and (is_alone or not has_begun or "unit" in marked):
+    remarks = [cell for cell in texts if wording.is_note(cell.text)]
+    if all(marked) and len(remarks) < 2 and (is_alone or not has_begun or "unit" in marked):
         is_entry = has_begun and texts[0] is not line[0] and marked == ["note"] and len(line) > 2
         return not is_entry or _is_nearly_as_wide(texts[0], line)
     if len(texts) == 1 and _is_nearly_as_wide(texts[0], line):
@@ -62,7 +64,8 @@ def marked_role(cell: StyledCell) -> Role | None:
         return None
     if is_unit_line(cell.cell.text):
         return "unit"
-    is_note = wording.is_note(cell.text) and not wording.has_blanks(cell.cell.text)
+    is_text = any(map(str.isalpha, cell.text)) and not wording.has_blanks(cell.cell.text)
+    is_note = is_text and wording.is_note(cell.text)
     return "note" if is_note or wording.is_form_imprint(cell.text) else None
 
 
@@ -71,27 +74,42 @@ def could_title(cell: StyledCell) -> bool:
     text = cell.text
     if marked_role(cell) or "table" in cell.cell.flags or not any(map(str.isalpha, text)):
         return False
-    is_entry = wording.is_field_text(text) and not (cell.look.bold or text[0] in "□■")
+    stands_out = cell.look.bold or cell.is_shaded
+    is_entry = wording.is_field_text(text) and not stands_out
     unfit = wording.is_statement(text) or wording.is_addressee(text) or wording.is_entry(text)
-    return wording.is_short(text) and not (unfit or is_entry)
+    letters = MAX_TITLE_LETTERS if stands_out else wording.MAX_LABEL_LETTERS
+    return wording.is_short(text, letters) and not (unfit or is_entry)
 
 
 def sections_of(lines: Sequence[Line], banners: Sequence[Line], first_row: int) -> set[StyledCell]:
     """Return the banners that head a part of the table, whose divided rows start at `first_row`."""
+    size_pt = usual_size_pt(lines)
     candidates = [
         texts[0]
         for line in banners
         if (texts := written(line)) and could_title(texts[0]) and texts[0] not in lines[-1]
+        if not names_a_document(texts[0], size_pt)
     ]
+    over_rows = {line[0].top for line in lines if len(line) > 1}
     inner = {
         cell
         for cell in candidates
         if cell.top > first_row
-        if cell.is_shaded or cell.look.bold or _is_numbered(cell) or wording.is_heading(cell.text)
+        if cell.is_shaded
+        or cell.look.bold
+        or _is_numbered(cell)
+        or wording.is_heading(cell.text)
+        or (cell.bottom in over_rows and not wording.has_bullet(cell.text))
     }
     # One above the first row is the table's title, unless later ones look the same.
     looks = {(cell.look, _is_numbered(cell)) for cell in inner}
     return inner | {cell for cell in candidates if (cell.look, _is_numbered(cell)) in looks}
+
+
+def names_a_document(cell: StyledCell, size_pt: float) -> bool:
+    """Such a title may stand anywhere: under a form's number, or beside its approval box."""
+    is_name = wording.is_document_name(cell.text) and could_title(cell)
+    return is_name and is_large(cell, size_pt)
 
 
 def _is_numbered(cell: StyledCell) -> bool:
@@ -135,6 +153,8 @@ def label_asides(lines: Sequence[Line], roles: Roles, is_continued: bool) -> Non
 def _role_apart(cell: StyledCell, is_on_top: bool, size_pt: float) -> Role:
     if role := marked_role(cell):
         return role
+    if names_a_document(cell, size_pt):
+        return "title"
     if not is_on_top or "table" in cell.cell.flags:
         return "value"
     if wording.list_marker(cell.cell.text) == wording.IN_BRACKETS and not is_large(cell, size_pt):

@@ -8,6 +8,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from hwpgt.extraction.asides import could_title, is_large, usual_size_pt
 from hwpgt.extraction.cells import Line, Roles, StyledCell, cells_of, mostly, row_of, written
 from hwpgt.extraction.headers import label_matrix, reads_in_pairs
 from hwpgt.korean import wording
@@ -20,6 +21,8 @@ MAX_SPACER_WIDTH = 0.35
 
 def label_form(lines: Sequence[Line], section: Sequence[StyledCell], roles: Roles) -> None:
     """Add the form's roles and links to `roles`. The keys in `section` name all its values."""
+    size_pt = usual_size_pt(lines)
+    roles.give((cell for cell in written(lines[0]) if _is_title(cell, lines[0], size_pt)), "title")
     for index in range(len(lines) - 1):
         for run in _runs_of_labels(lines[index], roles):
             _label_inner_tables(run, lines[index:], roles)
@@ -31,11 +34,18 @@ def label_form(lines: Sequence[Line], section: Sequence[StyledCell], roles: Role
     _label_pairs(rest, keys_of(rest), section, roles)
 
 
+def _is_title(cell: StyledCell, line: Line, size_pt: float) -> bool:
+    """A title may share its row with an approval box."""
+    is_widest = cell is max(line, key=lambda other: other.box.width)
+    is_named = wording.is_document_name(cell.text) or cell is line[0]
+    return is_widest and is_named and is_large(cell, size_pt) and could_title(cell)
+
+
 def awaits(cell: StyledCell) -> bool:
     """Return whether it is a field that is to be filled in."""
     if not cell.text:
         return not cell.cell.flags
-    return cell.look.is_field or wording.is_field_text(cell.text)
+    return wording.is_field_text(cell.text)
 
 
 def could_be_key(cell: StyledCell) -> bool:
@@ -60,10 +70,10 @@ def _runs_of_labels(line: Line, roles: Roles) -> Iterator[list[StyledCell]]:
 
     runs = [(labels, list(run)) for labels, run in groupby(line, is_label)]
     for (labels, run), (_, after) in zip(runs, [*runs[1:], (False, [])], strict=True):
-        if labels and (not after or after[0].top < row):
+        if labels and (not after or after[0].top < row or _is_spacer(after[0], run[-1])):
             # A shaded run may follow the plain value of a key.
             plain = [n for n, cell in enumerate(run, 1) if not cell.is_shaded]
-            is_split = run[-1].is_shaded and plain and plain[-1] > 1
+            is_split = run[0].is_shaded and run[-1].is_shaded and plain
             yield run[plain[-1] :] if is_split else run
 
 
@@ -77,13 +87,15 @@ def _label_inner_tables(run: Line, lines: Sequence[Line], roles: Roles) -> None:
         if is_tall:
             beside = cells
             continue
+        beside = beside or [cell for cell in run[-1:] if cell.bottom > bottom]
         part = [_within(line, cells) for line in lines]
         if beside:
             part = part[: beside[-1].bottom - run[0].top]
         heading, body = part[:depth], _inner_body(part[depth - 1], part[depth:])
         if not body or not _is_inner_heading(heading, body[0], bool(beside)):
             continue
-        label_matrix(heading, body, roles)
+        if not label_matrix(heading, body, roles):
+            continue
         named = [cell for cell in written(cells_of(body)) if roles.of.get(cell) == "value"]
         for value in named:
             roles.name(value, beside, "row_header")
@@ -115,6 +127,7 @@ def _inner_body(last: Line, lines: Sequence[Line]) -> list[Line]:
         fits = mostly(cell.left in edges for cell in last[1:])
         is_total = bool(body) and wording.is_total(line[0].text)
         is_new = all(cell.text and cell.is_shaded and cell.could_head for cell in line)
+        is_new = is_new or [cell.text for cell in line] == [cell.text for cell in last]
         is_pair = len(last) == 2 and line[0].is_shaded and not line[-1].is_shaded and bool(body)
         if not (fits or is_total) or is_new or is_pair:
             break
@@ -159,13 +172,16 @@ def keys_of(lines: Sequence[Line]) -> set[StyledCell]:
     cells = cells_of(lines)
     is_blank = sum(map(awaits, cells)) >= MIN_FIELD_SHARE_OF_BLANK_FORM * len(cells)
     keys = set(shaded)
+    # Where one row has its field, the text of another row is a value.
+    fields = {line[1].cols for line in lines if len(line) > 1 and not line[1].text and line[0].text}
     seen: set[StyledCell] = set()
     for line, below in zip(lines, [*lines[1:], ()], strict=False):
         if any(wording.is_addressee(cell.text) for cell in line):
             continue
         is_marked = not shaded.isdisjoint(line)
         for index, cell in enumerate(line):
-            if cell in seen:
+            is_value = index == 1 and cell.cols in fields and not wording.is_field_name(cell.text)
+            if cell in seen or is_value:
                 continue
             if is_marked:
                 is_key = _is_key_among_shaded(line, index, below, keys)
@@ -186,7 +202,7 @@ def shaded_keys(lines: Sequence[Line]) -> set[StyledCell]:
         cell
         for line in lines
         for cell in written(line)
-        if cell.is_shaded and wording.is_short(cell.text) and not cell.look.is_field
+        if cell.is_shaded and wording.is_short(cell.text)
         if any(not other.has_fill_of(cell) and other.left > cell.left for other in line)
     }
 
@@ -194,7 +210,7 @@ def shaded_keys(lines: Sequence[Line]) -> set[StyledCell]:
 def _is_key_among_shaded(line: Line, index: int, below: Line, keys: set[StyledCell]) -> bool:
     """Under a shaded group the keys themselves may be plain, and a last one may head its field."""
     cell = line[index]
-    if not could_be_key(cell):
+    if not could_be_key(cell) or (_is_choice(line[index - 1]) and index):
         return False
     if index == 0:
         return True
@@ -218,20 +234,26 @@ def _is_key(line: Line, index: int, keys: set[StyledCell], is_blank: bool) -> bo
     if index == 0 and len(line) > 1 and cell.text:
         is_group = cell.row_span > line[1].row_span and wording.is_short(cell.text)
         return is_group or could_be_key(cell)
-    if not could_be_key(cell) or index == 0:
+    if not could_be_key(cell):
         return False
+    if cell.is_printed_in_its_field:
+        return True
     before = line[index - 1]
+    if index == 0 or _is_choice(before):
+        return False
     in_group = before in keys and before.row_span > cell.row_span
     is_last = cell is line[-1]
     if not is_last and _is_field_of(cell, line[index + 1]) and not wording.has_bullet(cell.text):
-        is_inside = index + 2 < len(line)
-        if is_blank or in_group or before not in keys or is_inside:
-            return not _is_choice(before)
+        # A value may be followed by a blank too, in a row that has no further labels.
+        has_sibling = any(map(could_be_key, line[index + 2 :]))
+        is_next = in_group or awaits(before) or (is_blank and before is line[0])
+        follows_a_pair = before not in keys and (index < 2 or line[index - 2] in keys)
+        if is_next or follows_a_pair or (is_blank and has_sibling):
+            return True
     if wording.is_field_name(cell.text):
-        # Official forms print a label in the corner of the very cell that is to be written in.
         return before not in keys or in_group or is_blank or wording.is_field_name(before.text)
     if is_last:
-        return is_blank and awaits(before) and not _is_choice(before)
+        return is_blank and awaits(before)
     return not wording.has_bullet(cell.text) and _is_placed_as_key(line, index, keys, is_blank)
 
 
@@ -256,8 +278,12 @@ def _is_placed_as_key(line: Line, index: int, keys: set[StyledCell], is_blank: b
 
 
 def _is_field_of(key: StyledCell, cell: StyledCell) -> bool:
-    is_spacer = cell.box.width < MAX_SPACER_WIDTH * min(key.box.height, cell.box.height)
-    return awaits(cell) and not is_spacer
+    return awaits(cell) and cell.top >= key.top and not _is_spacer(cell, key)
+
+
+def _is_spacer(cell: StyledCell, before: StyledCell) -> bool:
+    height = min(before.box.height, cell.box.height)
+    return not cell.text and cell.box.width < MAX_SPACER_WIDTH * height
 
 
 def _is_choice(cell: StyledCell) -> bool:
@@ -283,7 +309,8 @@ def _label_pairs(
     for line in lines:
         # A key is often left unmerged with the blank cells under it.
         above = [line[0]] if line[0] in keys else [] if line[0].text else above
-        runs_on = not line[0].text and bool(written(line)) and line[0].left == 0
+        has_values = any(cell not in keys and cell.top >= line[0].top for cell in written(line))
+        runs_on = not line[0].text and line[0].left == 0 and has_values
         chain = [key for key in above if runs_on and key.right >= line[0].right]
         if chain:
             roles.of[line[0]] = "key"

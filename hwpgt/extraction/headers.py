@@ -16,7 +16,6 @@ from hwpgt.extraction.cells import (
     Line,
     Roles,
     StyledCell,
-    UndecidableError,
     cells_of,
     mostly,
     written,
@@ -82,7 +81,11 @@ def worded_heading(lines: Sequence[Line]) -> int:
     over_lists = len(lines) > depth + 1 and all(
         wording.has_bullet(line[-1].text) for line in lines[depth:]
     )
-    is_unlike_rest = (over_numbered or over_lists) and not wording.is_field_name(first[0].text)
+    over_prose = mostly(not wording.is_short(line[0].text) for line in lines[depth:])
+    over_labels = not first[0].text and all(line[0].text for line in lines[depth:])
+    is_unlike_rest = (
+        over_numbered or over_lists or over_prose or over_labels
+    ) and not wording.is_field_name(first[0].text)
     return depth if is_named or over_numbers or is_unlike_rest else 0
 
 
@@ -132,6 +135,8 @@ def reads_in_pairs(lines: Sequence[Line]) -> bool:
 def is_card(lines: Sequence[Line]) -> bool:
     """Return whether the first row is one of a run of fields, though it is styled as a heading."""
     first = lines[0]
+    if mostly(cell.is_printed_in_its_field for cell in written(first)) and len(written(first)) > 1:
+        return True
     is_field = wording.is_requirement_field
     if len(first) > MAX_CARD_COLUMNS or not (is_field(first[0].text) or _is_code(first[-1])):
         return False
@@ -171,10 +176,26 @@ def _depth(lines: Sequence[Line]) -> int:
     while depth < len(lines):
         last, following = lines[depth - 1], lines[depth]
         is_crossed = any(cell.bottom > top + depth and cell.text for cell in last)
+        if is_crossed and _stands_beside(last, following):
+            return 0
         if not (is_crossed or _continues(first, last, following)):
             break
         depth += 1
     return depth if depth < len(lines) and depth <= MAX_HEADING_ROWS else 0
+
+
+def _stands_beside(last: Line, following: Line) -> bool:
+    """Return whether the corner runs on beside rows of values, as a label of a form does."""
+    new = [cell for cell in following if cell not in last]
+    if len(new) != len(following) - 1 or following[0] in new or not new:
+        return False
+    if wording.is_corner_word(following[0].text) or (
+        _is_filled_alike(last, new[-1:]) and new[-1].text
+    ):
+        return False
+    return not any(cell.text for cell in new) or (
+        len(new) == len(last) - 1 and not mostly(c.could_head or not c.text for c in new)
+    )
 
 
 def _continues(first: Line, last: Line, following: Line) -> bool:
@@ -190,12 +211,18 @@ def _continues(first: Line, last: Line, following: Line) -> bool:
     )
     if _is_filled_alike(first, new):
         return divides or not has_row_header
+    # The corner is divided too, and nothing in the row is data.
+    is_corner_divided = sum(map(last[0].shares_column, names)) > 1
+    is_all_names = is_corner_divided and all(cell.could_head for cell in names)
+    is_marked = wording.is_corner_word(names[0].text) or (
+        divides and all(c.look.bold for c in names)
+    )
+    if has_row_header and is_all_names and is_marked:
+        return True
     if any(cell.is_shaded for cell in written(first)):
         return False
     if has_row_header:
-        # The corner is divided too, and nothing in the row is data.
-        is_corner_divided = sum(map(last[0].shares_column, names)) > 1
-        return divides and is_corner_divided and all(cell.could_head for cell in names)
+        return divides and is_all_names
     return divides or len(new) < len(following) or all(wording.is_unit(c.text) for c in names)
 
 
@@ -236,9 +263,11 @@ def _has_stub(heading: Sequence[Line], body: Sequence[Line], end: int) -> bool:
     if not names:
         # The group's name is on an earlier page, or the first column only indents the second.
         return len(body[0]) > 2 if not heading else corner[-1].right > end
-    if _are_two_sides(body, names) or mostly(wording.has_blanks(c.cell.text) for c in names):
+    if _are_two_sides(body, names) or mostly(map(_is_field, names)):
         return False
-    if not mostly(wording.is_short(cell.text) for cell in names) or _are_amounts(names):
+    if not mostly(
+        wording.is_short(cell.text) or cell.row_span > 1 for cell in names
+    ) or _are_amounts(names):
         return False
     rows = [texts for line in body if (texts := written(line))]
     if len(rows) > 1 or names[0].is_shaded:
@@ -246,7 +275,13 @@ def _has_stub(heading: Sequence[Line], body: Sequence[Line], end: int) -> bool:
     # One row is a record with no name, unless a word leads its numbers.
     first, *others = rows[0]
     is_word = not (first.is_quantity or wording.is_no_value(first.text))
-    return is_word and all(cell.is_number for cell in others[:1])
+    return is_word and (others[0].is_number if others else len(body[0]) > 2)
+
+
+def _is_field(cell: StyledCell) -> bool:
+    text = cell.cell.text
+    is_open = cell.text.endswith(":") or cell.text == "/" or cell.text.count("□") > 1
+    return is_open or wording.has_blanks(text)
 
 
 def _are_two_sides(body: Sequence[Line], names: Sequence[StyledCell]) -> bool:
@@ -274,7 +309,7 @@ def _names_rows_too(
     if heading and (2 * len(names) < len(column) or "단위" in own_heads):
         # It is there to be filled in, or says nothing of which row this is.
         return not written(cell for cell in cells if cell.left < end) and len(names) > 1
-    is_numbering = mostly(wording.is_serial(cell.text) for cell in names) and any(
+    is_numbering = _are_serials(names) and any(
         wording.is_corner_word(head.text) for head in heads if head.shares_column(narrowest)
     )
     if not (is_numbering or mostly(cell.could_head for cell in names)):
@@ -297,27 +332,42 @@ def _names_rows_too(
 
 
 def _are_amounts(cells: Sequence[StyledCell]) -> bool:
-    return mostly(cell.is_quantity and not wording.is_serial(cell.text) for cell in cells)
+    return mostly(cell.is_quantity for cell in cells) and not _are_serials(cells)
+
+
+def _are_serials(cells: Sequence[StyledCell]) -> bool:
+    """Small numbers name rows if they rise, as counts seldom do."""
+    if not mostly(wording.is_serial(cell.text) for cell in cells):
+        return False
+    numbers = [int(text) for cell in cells if (text := cell.text.rstrip(".")).isdecimal()]
+    return len(numbers) < 2 or mostly(one < other for one, other in pairwise(numbers))
 
 
 # --- 3. Values and their links
 
 
-def label_matrix(heading: Sequence[Line], body: Sequence[Line], roles: Roles) -> None:
-    """Add the matrix's classes and links to `roles`. `heading` is empty if it is on an earlier
-    page.
+def label_matrix(heading: Sequence[Line], body: Sequence[Line], roles: Roles) -> bool:
+    """Add the matrix's roles and links to `roles`, or return False if it turns out to be none.
+
+    `heading` is empty if it is on an earlier page.
     """
-    roles.give(cells_of(heading), "column_header")
+    own = Roles()
+    own.give(cells_of(heading), "column_header")
     corner = heading[0][0] if heading else None
     if corner and is_unit_line(corner.cell.text) and corner not in cells_of(body):
-        roles.of[corner] = "unit"
+        own.of[corner] = "unit"
     for left, right in pairwise(_panel_edges(heading, body)):
-        panel = [
+        top, rows = (
             [part for line in lines if (part := [c for c in line if left <= c.left < right])]
             for lines in (heading, body)
-        ]
-        if panel[1]:
-            _label_panel(panel[0], panel[1], roles)
+        )
+        if rows:
+            _label_panel(top, rows, own)
+    if heading and _is_false_matrix(written(cells_of(heading)), own):
+        return False
+    roles.of |= own.of
+    roles.links += own.links
+    return True
 
 
 def _panel_edges(heading: Sequence[Line], body: Sequence[Line]) -> list[int]:
@@ -325,8 +375,9 @@ def _panel_edges(heading: Sequence[Line], body: Sequence[Line]) -> list[int]:
     first = heading[0] if heading else ()
     texts = [cell.text for cell in first]
     starts = [0]
-    for period in range(2, len(first) // 2 + 1):
-        if texts[0] and texts == (texts[:period] * len(first))[: len(first)]:
+    for period in range(1 if len(heading) > 1 else 2, len(first) // 2 + 1):
+        is_wide = first[period].left - first[0].left > 1
+        if is_wide and texts[0] and texts == (texts[:period] * len(first))[: len(first)]:
             starts = [cell.left for cell in first[::period]]
             break
     return [*starts, body[0][-1].right]
@@ -341,11 +392,16 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
             if could_title(line[0]):
                 roles.of[line[0]] = "row_header"
             continue
-        roles.give((cell for cell in line if cell.left < end), "row_header")
         values = [cell for cell in line if cell.left >= end]
+        # The word for a total may stand in a column of values.
+        totals = [cell for cell in written(values)[:1] if wording.is_total(cell.text)]
+        values = [cell for cell in values if cell not in totals]
+        roles.give((cell for cell in line if cell not in values), "row_header")
         roles.give(values, "value")
         for value in written(values):
-            beside = [name for name in names if name not in line or name.shares_row(value)]
+            beside = [
+                name for name in (*names, *totals) if name not in line or name.shares_row(value)
+            ]
             names_of.setdefault(value, []).extend(beside)
     columns = [cell for cell in written(cells_of(heading)) if roles.of[cell] != "unit"]
     reach = {cell: [cell] for cell in columns} | _run_on(heading, end)
@@ -356,21 +412,17 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
     for value, names in names_of.items():
         roles.name(value, names, "row_header")
         roles.name(value, over[value.cols], "column_header")
-    if columns:
-        _refuse_false_matrix(list(names_of), columns, roles)
 
 
-def _refuse_false_matrix(
-    values: Sequence[StyledCell], columns: Sequence[StyledCell], roles: Roles
-) -> None:
+def _is_false_matrix(columns: Sequence[StyledCell], roles: Roles) -> bool:
     """Charts and forms pass for a matrix until one sees what they make of the values."""
+    values = [cell for cell in written(roles.of) if roles.of[cell] == "value"]
     named = {value for value, _, kind in roles.links if kind == "column_header"}
     if sum(value not in named for value in values) > MAX_UNHEADED_SHARE * len(values):
-        raise UndecidableError("unnamed_values")
+        return True
     headed = {name.cols for name in columns}
     stray_fields = [v for v in values if v.cols not in headed and wording.is_field_name(v.text)]
-    if len(stray_fields) > MAX_STRAY_FIELD_NAMES:
-        raise UndecidableError("mixed")
+    return len(stray_fields) > MAX_STRAY_FIELD_NAMES
 
 
 # --- 4. Headers that reach past their cells

@@ -19,8 +19,8 @@ MAX_MISALIGNMENT = 0.2
 
 class _Item(NamedTuple):
     label: StyledCell
-    start: float | None
-    """This is where its text starts, or None if that only follows from its being centred."""
+    is_flush: bool
+    """Where its text starts does not just follow from its being centred."""
     marker: str
     is_section: bool
     is_indented: bool = False
@@ -36,8 +36,9 @@ def parents_of(
     height = median([word.height for label in labels for word in label.words] or [0])
     parents = {}
     open_items: list[_Item] = []
-    for label, start in zip(labels, _starts(labels, height), strict=True):
-        item = _Item(label, start, wording.list_marker(label.cell.text), label in sections)
+    flush = _flush_labels(labels, height)
+    for label in labels:
+        item = _Item(label, label in flush, wording.list_marker(label.cell.text), label in sections)
         open_items = open_items[: _level(item, open_items, MIN_INDENT * height)]
         parents[label] = [above.label for above in open_items]
         is_indented = bool(open_items) and _indent(item, open_items[-1]) >= MIN_INDENT * height > 0
@@ -45,7 +46,7 @@ def parents_of(
     return parents
 
 
-def _starts(labels: Sequence[StyledCell], height: float) -> list[float | None]:
+def _flush_labels(labels: Sequence[StyledCell], height: float) -> set[StyledCell]:
     """A label may be in the middle of its cell by chance, and then others start where it does."""
 
     def is_centred(label: StyledCell) -> bool:
@@ -56,14 +57,9 @@ def _starts(labels: Sequence[StyledCell], height: float) -> list[float | None]:
     placed = [label for label in labels if label.words]
     flush = [_left(label) for label in placed if not is_centred(label)]
     if 3 * len(flush) < len(placed):
-        return [None] * len(labels)
-
-    def start_of(label: StyledCell) -> float | None:
-        start = _left(label)
-        is_flush = any(start <= other + MAX_MISALIGNMENT * height for other in flush)
-        return start if is_flush else None
-
-    return [start_of(label) if label.words else None for label in labels]
+        return set()
+    furthest = max(flush, default=0) + MAX_MISALIGNMENT * height
+    return {label for label in placed if _left(label) <= furthest}
 
 
 def _left(label: StyledCell) -> float:
@@ -71,7 +67,12 @@ def _left(label: StyledCell) -> float:
 
 
 def _indent(item: _Item, above: _Item) -> float:
-    return 0 if item.start is None or above.start is None else item.start - above.start
+    """A wrapped line may start further left than the first, so only a clear step counts."""
+    if not (item.is_flush and above.is_flush) or above.label.right < item.label.right:
+        return 0
+    inwards = _left(item.label) - above.label.words[0].x0
+    outwards = item.label.words[0].x0 - _left(above.label)
+    return inwards if inwards > 0 else min(outwards, 0)
 
 
 def _level(item: _Item, open_items: Sequence[_Item], min_indent: float) -> int:

@@ -44,6 +44,7 @@ MIN_FIELD_NAMES = 2
 MIN_COLUMNS_WITHOUT_HEADING = 3
 MAX_UNKEYED_SHARE = 0.25
 MAX_STRAY_TEXTS = 2
+MAX_PAIR_CELLS = 4
 _NAMING_ROLES = {"key": ("key",)} | dict.fromkeys(
     ("row_header", "column_header"), ("row_header", "column_header")
 )
@@ -154,14 +155,8 @@ def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ru
             roles.give(section, "title" if depth else "row_header")
             matrices.append(_Matrix(block[:depth], list(block[depth:])))
     for matrix in matrices:
-        own = Roles()
-        try:
-            label_matrix(matrix.heading, matrix.body, own)
-        except UndecidableError:
-            label_form([*matrix.heading, *(r for r in matrix.body if len(r) > 1)], (), roles)
-        else:
-            roles.of |= own.of
-            roles.links += own.links
+        if not label_matrix(matrix.heading, matrix.body, roles):
+            label_form([*matrix.heading, *(row for row in matrix.body if len(row) > 1)], (), roles)
 
 
 def _refuse_unnamed(roles: Roles) -> None:
@@ -180,7 +175,10 @@ def _heading_depth(block: Sequence[Line], is_continued: bool, is_ruled: bool) ->
         return None
     if keys := shaded_keys(block):
         is_form = any(wording.is_field_name(key.text) for key in keys)
-        return 0 if _is_block_of_numbers(block) and not is_form else None
+        is_listed = all(len(written(line)) > MAX_PAIR_CELLS for line in block) and len(keys) == len(
+            block
+        )
+        return 0 if (is_listed or _is_block_of_numbers(block)) and not is_form else None
     keys = keys_of(block)
     fields = [key for key in keys if wording.is_field_name(key.text)]
     # In the first row they may as well be column headers.
@@ -282,6 +280,8 @@ def _repeats_heading(block: Sequence[Line], matrix: _Matrix) -> bool:
     if not names or not mostly(cell.could_head for cell in names[1:]):
         return False
     if wording.is_corner_word(names[0].text) and matrix.heading:
+        return True
+    if _awaits_entries(block) and not written(cells_of(matrix.body)):
         return True
     return bool(marked_heading(block)) and all(cell.is_shaded for cell in names)
 

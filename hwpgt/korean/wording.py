@@ -32,24 +32,26 @@ _BULLET = re.compile(r"[-–·•∙ㆍ‧▪▫■□○ㅇ◦●◎◇◆▶�
 _ARROW = re.compile(r"[→⇒⇨➡➔➜➩⟹▶►▷↓⇓⇩⬇←⇐⇦↔⇔⇄]+")
 _TO_FILL_IN = re.compile(
     r".*([☐☑□]|\[\]|\(\)|[:：]|_{2}|○○|OO|(?<![\d,.])00[가-힣]).*|\(?(인|서명|서명또는인)\)"
-    r"|[\d.~년월일시분부터까지원명개]+"
+    r"|(?!(일시|지[분원]|일[부지]|부지|개시일?|\d*부)$)[\d.~년월일시분부터까지원명개]+"
 )
 _DATUM = re.compile(r".*(\d{2,4}[-)]\d{3,4}-\d{4}|@|https?:|www\.|\d{1,2}:\d\d).*")
 _PERIOD = re.compile(r"(19|20)\d\d(\.\d{1,2})?\.?(\D.*|\d\))?|\d{1,2}[일세]")
 _SERIAL = re.compile(r"\d{1,3}\.?|[①-⑳]")
 _NO_VALUE = re.compile(r"[-–—.·‥…]+")
 _FIELD_TEXT = re.compile(
-    r"[\W_]*(?:[십백천만억]*원|[명개건회분세급년월일시층]|(?i:km|m|kg|cm)|㎡|년도|시간|개월)?[\W_]*"
-    r"|.*\((인|직인|서명|날인|서명또는(날)?인?|인또는서명)\)|.*(○○|ㅇㅇ|OO).*|\(?(예시?|(?i:ex\.?))[):].*"
+    r"[\W_]*(?:[십백천만억]*원|[명개건회분세급년월일시층]|(?i:km|m|kg|cm)|㎡|개월)?[\W_]*"
+    r"|\([^()]*\)|.*(○○|ㅇㅇ|OO).*|\(?(예시?|(?i:ex\.?))[):].*"
     r"|(19|20)\d{0,2}\W*|①.*②.*"
 )
-_BLANKS = re.compile(r"[☐☑]|\[\s+\]|_{3}|년\s{2,}월")
+_GLOSS = re.compile(r"(?<=\w)\([^()□]*[^():：]\)$")
+_BLANKS = re.compile(r"[☐☑]|\[\s+\](?!\s*[내안속는에])|_{3}|년\s{2,}월")
 _STATEMENT = re.compile(r".{4,}(니다|시오|세요|니까|[한된있없는이]다)[.?]?(\(.*\))?|.*니다\..*")
 _ADDRESSEE = re.compile(r".*(귀하|귀중)")
 _ENTRY = re.compile(r"[^(\[<]*[:：].*")
 _HEADING = re.compile(r".*(사항|요령|방법|절차|정보|현황|내용|내역|개요|사유|의견|서류|안내|계획)")
+_DOCUMENT_NAME = re.compile(r".*(서|표|대장|일지|기록부|현황)(\(.*\))?[\]>】]?")
 _FORM_IMPRINT = re.compile(
-    r"(■?.{0,50}[\[(<【〔]별[지표첨][^\]]{0,16}[\])>】〕]([<(].{0,20}[>)])?)?"
+    r"(■?.{0,50}[\[(<【〔](별[지표첨][^\]]{0,16}|서식.{1,5}|제.{1,5}서식)[\])>】〕]([<(].{0,20}[>)])?)?"
     r"(\((\d+쪽중)?(제?\d+[쪽면])?([앞뒤뒷][쪽면])?\))?|\d{3}(mm|㎜)[×xX*]\d{3}(mm|㎜).*"
 )
 _REQUIREMENT_FIELD = re.compile(
@@ -59,7 +61,7 @@ _REQUIREMENT_FIELD = re.compile(
 _OLD_TEXT = re.compile(r"현행|기존|당초|종전|(변경|개정|개선)?전|(?i:as-?is|before)")
 _CLASS_WORD = re.compile(r".{0,4}(구분|항목|분류)")
 _MEASURE = re.compile(r".*(%|대비|[기년월]비|=100|[천만억]원|달러).*")
-_PERIOD_NAME = re.compile(r"['‘’]?\d{1,4}(년도?|월|일|분기)(\d{1,2}월)?")
+_PERIOD_NAME = re.compile(r"['‘’]?\d{1,4}(년도?|월|일|분기)(\d{1,2}월)?|[년연]?월일")
 _PART_OF_YEAR = re.compile(
     r"(?P<number>\d{1,2})(/4(분기)?|분기|[Qq]|월중?|월말|\.)?|[Qq](?P<quarter>[1-4])|(?P<half>[상하])반기?"
 )
@@ -93,8 +95,8 @@ _FORM_LABEL = re.compile(
 )
 
 
-def is_short(text: str) -> bool:
-    return sum(1 if char.isascii() else 2 for char in text) <= 2 * MAX_LABEL_LETTERS
+def is_short(text: str, letters: int = MAX_LABEL_LETTERS) -> bool:
+    return sum(1 if char.isascii() else 2 for char in text) <= 2 * letters
 
 
 def is_corner_word(text: str) -> bool:
@@ -158,6 +160,7 @@ def is_to_fill_in(text: str) -> bool:
 
 def is_field_text(text: str) -> bool:
     """Return whether it is what a form prints in a field: a blank, a bare unit or an example."""
+    text = _GLOSS.sub("", text)
     return is_to_fill_in(text) or bool(_FIELD_TEXT.fullmatch(text))
 
 
@@ -182,6 +185,10 @@ def is_entry(text: str) -> bool:
 def is_heading(text: str) -> bool:
     """Such words head a part of a form."""
     return bool(_HEADING.fullmatch(text))
+
+
+def is_document_name(text: str) -> bool:
+    return bool(_DOCUMENT_NAME.fullmatch(text))
 
 
 def is_form_imprint(text: str) -> bool:
