@@ -27,13 +27,12 @@ def is_banner(line: Line, has_begun: bool, size_pt: float) -> bool:
     texts = written(line)
     if len(line) == 1 or not (texts or has_begun):
         return True
-    if not texts:
+    if not texts or sum(wording.is_note(cell.text) for cell in texts) > 1:
         return False
     marked = [marked_role(cell) for cell in texts]
     # A column may start with a starred entry, and a corner may hold the unit.
     is_alone = len(texts) == 1 and texts[0].row_span == 1
-    remarks = [cell for cell in texts if wording.is_note(cell.text)]
-    if all(marked) and len(remarks) < 2 and (is_alone or not has_begun or "unit" in marked):
+    if all(marked) and (is_alone or not has_begun or "unit" in marked):
         is_entry = has_begun and texts[0] is not line[0] and marked == ["note"] and len(line) > 2
         return not is_entry or _is_nearly_as_wide(texts[0], line)
     if len(texts) == 1 and _is_nearly_as_wide(texts[0], line):

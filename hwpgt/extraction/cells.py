@@ -16,8 +16,8 @@ from hwpgt.truth.kind import Look
 MIN_SHARED_EXTENT = 0.5
 """Cells are in line if they share this much of the smaller one. Less is a ragged edge."""
 
-MIN_ROOM_TO_WRITE = 3.0
-"""This is in heights of a word."""
+MIN_ROOM_BESIDE, MIN_ROOM_BELOW = 3.0, 0.3
+"""A label in its cell's corner leaves this much more room after it, in heights of a word."""
 # What these flags stand for is written, though it has no words.
 _UNSPELT, _UNSPELT_TEXT = frozenset({"equation", "symbol"}), "x"
 _CLASSES: dict[Role, str] = {
@@ -95,12 +95,13 @@ class StyledCell:
 
     @property
     def is_printed_in_its_field(self) -> bool:
-        """Official forms print a label at the left of the very cell that is to be written in."""
+        """Official forms print a label in the corner of the very cell that is to be written in."""
         if not self.words or not wording.is_field_name(self.text):
             return False
-        left = self.words[0].x0 - self.box.x0
-        right = self.box.x1 - max(word.x1 for word in self.words)
-        return right - left >= MIN_ROOM_TO_WRITE * self.words[0].height
+        ink, height = Box.around(self.words), self.words[0].height
+        spare_x = self.box.x0 + self.box.x1 - ink.x0 - ink.x1
+        spare_y = self.box.y0 + self.box.y1 - ink.y0 - ink.y1
+        return spare_x >= MIN_ROOM_BESIDE * height and spare_y >= MIN_ROOM_BELOW * height
 
     def has_fill_of(self, other: StyledCell) -> bool:
         return look_alike(self.look.fill, other.look.fill)

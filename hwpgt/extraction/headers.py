@@ -107,7 +107,10 @@ def _reads_as_heading(lines: Sequence[Line], depth: int) -> bool:
     enough = all if first[0].text else mostly
     if _alternates(first, lines[depth]) or not enough(c.could_head for c in written(first)):
         return False
-    if any(wording.is_to_fill_in(c.text) and not _is_period_or_unit(c) for c in written(first)):
+    has_blanks = any(
+        wording.is_field_text(c.text) and not _is_period_or_unit(c) for c in written(first)
+    )
+    if has_blanks and not wording.is_corner_word(first[0].text):
         return False
     names = written(cells_of(lines[:depth]))
     if reads_in_pairs(lines) or any(wording.is_datum(cell.text) for cell in names):
@@ -151,7 +154,12 @@ def _is_code(cell: StyledCell) -> bool:
 
 def _is_period_or_unit(cell: StyledCell) -> bool:
     """`2024년` and `(단위: 원)` have the marks of a blank to fill in, but are none."""
-    return cell.text[0].isdigit() or "단위" in cell.text
+    return (
+        cell.text[0].isdigit()
+        or "단위" in cell.text
+        or wording.is_unit(cell.text)
+        or cell.text == "%"
+    )
 
 
 def _alternates(first: Line, below: Line) -> bool:

@@ -128,6 +128,7 @@ def decide_roles(lines: Sequence[Line], *, is_continued: bool, is_ruled: bool) -
 
 def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ruled: bool) -> None:
     blocks = list(_blocks(lines))
+    size_pt = usual_size_pt(lines)
     first_row = min((block[0][0].top for _, block in blocks if block), default=-1)
     apart = [line for banners, _ in blocks for line in banners]
     sections = sections_of(lines, apart, first_row)
@@ -145,7 +146,7 @@ def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ru
         section = [cell for cell in written(cells_of(banners))[-1:] if cell in heads]
         following = [rows for _, rows in blocks[number + 1 :][:1] if rows]
         is_heading = any(_heads(block, rows) for rows in following)
-        has_title = any(is_large(c, usual_size_pt(lines)) for c in written(cells_of(banners)))
+        has_title = any(is_large(c, size_pt) for c in written(cells_of(banners)))
         lacks_top = is_continued and not number and not has_title
         depth = len(block) if is_heading else _heading_depth(block, lacks_top, is_ruled)
         is_open = depth is not None
@@ -175,9 +176,8 @@ def _heading_depth(block: Sequence[Line], is_continued: bool, is_ruled: bool) ->
         return None
     if keys := shaded_keys(block):
         is_form = any(wording.is_field_name(key.text) for key in keys)
-        is_listed = all(len(written(line)) > MAX_PAIR_CELLS for line in block) and len(keys) == len(
-            block
-        )
+        is_long = all(len(written(line)) > MAX_PAIR_CELLS for line in block)
+        is_listed = is_long and len(keys) == len(block)
         return 0 if (is_listed or _is_block_of_numbers(block)) and not is_form else None
     keys = keys_of(block)
     fields = [key for key in keys if wording.is_field_name(key.text)]

@@ -19,7 +19,7 @@ _COLUMN_NAME = re.compile(
 _FIELD_NAME = re.compile(
     r"성명|이름|성별|연령|.{0,4}주소|소재지|생년월일|.{1,7}번호|.{0,3}연락처|전화|휴대(전화|폰)|팩스|이메일"
     r"|전자우편|담당(자|부서|과|기관)?|책임자|신청(인|자|일자?)|대표자?|소속|직[위급책]|부서|상호|관계"
-    r"|.{0,4}(기관|업체|회사|기업|단체|법인|부서|사업|과제|대표자|제품|모델|국가)명|접수일[자시]?|.{0,4}기간|일시|장소"
+    r"|.{0,4}(기관|업체|회사|기업|단체|법인|부서|사업|과제|대표자|제품|모델|국가)명|(접수|처리|발급)일[자시]?|.{0,4}기간|일시|장소"
     r"|제목|수신자?|참조|작성(자|일자?)|보도(시점|일시)|배포(일시)?|홈페이지|업[종태]|목적|대상"
     r"|(?i:e-?mail|fax|tel|name|address|date|phone)"
 )
@@ -40,7 +40,7 @@ _SERIAL = re.compile(r"\d{1,3}\.?|[①-⑳]")
 _NO_VALUE = re.compile(r"[-–—.·‥…]+")
 _FIELD_TEXT = re.compile(
     r"[\W_]*(?:[십백천만억]*원|[명개건회분세급년월일시층]|(?i:km|m|kg|cm)|㎡|개월)?[\W_]*"
-    r"|\([^()]*\)|.*(○○|ㅇㅇ|OO).*|\(?(예시?|(?i:ex\.?))[):].*"
+    r"|\([^()\d]*\)|.*(○○|ㅇㅇ|OO).*|\(?(예시?|(?i:ex\.?))[):].*"
     r"|(19|20)\d{0,2}\W*|①.*②.*"
 )
 _GLOSS = re.compile(r"(?<=\w)\([^()□]*[^():：]\)$")
@@ -216,7 +216,7 @@ def states_a_measure(text: str) -> bool:
 
 
 def is_period_name(text: str) -> bool:
-    return bool(_PERIOD_NAME.fullmatch(text))
+    return bool(_PERIOD_NAME.fullmatch(_GLOSS.sub("", text)))
 
 
 def is_datum(text: str) -> bool:

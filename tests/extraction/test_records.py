@@ -136,3 +136,16 @@ def test_a_power_in_a_unit_stays_out_of_its_number():
     links = (Link(3, 1, "column_header"), Link(4, 2, "column_header"))
     records = records_of(Extraction(entities, links), "", 0, 0)
     assert [record.unit for record in records] == ["10³톤", "m²"]
+
+
+@pytest.mark.parametrize(
+    ("corner", "unit"), [("(단위 : 억원)", "억원"), ("구분\n(단위: 명)", "명"), ("면적(㎡)", None)]
+)
+def test_a_unit_in_the_corner_is_the_table_s(corner, unit):
+    entities = (
+        Entity("header", (), corner, Box(0, 0, 90, 10)),
+        Entity("header", (), "1월", Box(100, 0, 190, 10)),
+        Entity("value", (), "120", Box(100, 20, 190, 30)),
+    )
+    [found] = records_of(Extraction(entities, (Link(2, 1, "column_header"),)), "", 0, 0)
+    assert found.unit == unit

@@ -1,13 +1,18 @@
-"""Tables are drawn as text: `<` and `^` merge left and up, `#` shades and `!` is bold."""
+"""Tables are drawn as text, in which `<` and `^` merge left and up.
+
+Before a cell's text, `#` shades, `!` is bold, `+` is large, `_` indents, `~` centres, `'` sets it in
+the top corner, and `@` hands it over as a note.
+"""
 
 import random
+from dataclasses import replace
 
 import pytest
 
 from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, facts_of
 from hwpgt.extraction.rules import entities_of, read_table
 from hwpgt.pdf.colors import PAPER
-from hwpgt.table import Box, Cell, Table, Word
+from hwpgt.table import ASIDE_ROLES, Box, Cell, Table, Word
 from hwpgt.truth.kind import Look
 
 
@@ -22,12 +27,17 @@ def read(drawing, kind="data", is_continued=False, flags=()):
             under = [*(line[col] for line in rows[row + 1 :]), ""]
             tall = next(n for n, t in enumerate(under, 1) if t != "^")
             box = Box(100 * col, 30 * row, 100 * (col + wide), 30 * (row + tall))
-            text = marked.lstrip("#!$")
+            text = marked.lstrip("#!+_~'@")
+            marks = marked[: len(marked) - len(text)]
             if text:
-                words.append(Word(text, box.grown(-5), len(cells)))
-            cells.append(Cell(row, col, tall, wide, text, flags=flags, box=box))
-            fill = (220, 220, 220) if marked.startswith("#") else PAPER
-            looks.append(Look(fill, marked.startswith("!"), marked.startswith("$")))
+                width = min(6 * len(text), 70)
+                x = box.centre[0] - width / 2 if "~" in marks else box.x0 + 5 + 8 * marks.count("_")
+                y = box.y0 + 2 if "'" in marks else box.centre[1] - 5
+                words.append(Word(text, Box(x, y, x + width, y + 10), len(cells)))
+            role = "note" if "@" in marks else None
+            cells.append(Cell(row, col, tall, wide, text, flags=flags, box=box, role=role))
+            fill = (220, 220, 220) if "#" in marks else PAPER
+            looks.append(Look(fill, "!" in marks, size_pt=16 if "+" in marks else 10))
     table = Table(len(rows), len(rows[0]), tuple(cells))
     reading = read_table(table, words, looks, kind=kind, ruling="ruled", is_continued=is_continued)
     return reading, words
@@ -87,6 +97,57 @@ CASES = {
         "사업명=텃밭 사업비/씨앗/국비=10 사업비/씨앗/시비=20",
     ),
     "framed prose": ("|알림|; 내일은 쉽니다|<|<", ""),
+    "indented rows": (
+        "구분|호; 수도권|412; _공공|120; __임대|70; _민간|292; 지방|305; _공공|140",
+        "수도권/호=412 수도권/공공/호=120 수도권/공공/임대/호=70 수도권/민간/호=292 "
+        "지방/호=305 지방/공공/호=140",
+    ),
+    "centred rows are not indented": (
+        "구분|호; ~서울특별시|412; ~경기|120",
+        "서울특별시/호=412 경기/호=120",
+    ),
+    "a centred total is not indented": (
+        "구분|호; 서울|4; 경기|1; ~전국|5",
+        "서울/호=4 경기/호=1 전국/호=5",
+    ),
+    "numbers set flush right": ("구분|호; 10. 가평|4; _9. 양평|1", "10. 가평/호=4 9. 양평/호=1"),
+    "bullets": (
+        "구분|원; 물가|3; ○ 상품|2; - 석유|1; ㅇ 집세|4; 임금|5",
+        "물가/원=3 물가/○ 상품/원=2 물가/○ 상품/- 석유/원=1 물가/ㅇ 집세/원=4 임금/원=5",
+    ),
+    "a bold row is under no plain one": ("구분|원; · 쌀|3; !② 과일|2", "· 쌀/원=3 ② 과일/원=2"),
+    "a label in brackets": ("구분|원; 수출|30; (증감)|2", "수출/원=30 수출/(증감)/원=2"),
+    "section rows that were not merged": (
+        "구분|호; !수도권|; 공공|1; !지방|; 공공|2; 합계|3",
+        "수도권/공공/호=1 지방/공공/호=2 합계/호=3",
+    ),
+    "a row without values is no section": ("구분|호; 서울|1; 세종|; 대전|2", "서울/호=1 대전/호=2"),
+    "a section ends with its indented rows": (
+        "구분|호; 총지수|3; !근원|; _식료품|1; 기대|2",
+        "총지수/호=3 근원/식료품/호=1 기대/호=2",
+    ),
+    "a wide label over its parts": (
+        "구분|<|원; 수입|<|9; |국세|7; 지출|<|5",
+        "수입/원=9 수입/국세/원=7 지출/원=5",
+    ),
+    "a label runs on down": ("구분|원; 쌀|10; |20", "쌀/원=10 쌀/원=20"),
+    "a total does not run on": ("구분|원; 계|30; |20", "계/원=30 원=20"),
+    "a header runs on to the right": (
+        "#구분|#수출|#|#수입|#; ^|#금액|#비중|#금액|#비중; 쌀|1|2|3|4",
+        "쌀/수출/금액=1 쌀/수출/비중=2 쌀/수입/금액=3 쌀/수입/비중=4",
+    ),
+    "a year over one of its quarters": (
+        "구분||2023||2024|; ^|3/4|4/4|1/4|2/4|3/4p; 쌀|1|2|3|4|5",
+        "쌀/2023/3/4=1 쌀/2023/4/4=2 쌀/2024/1/4=3 쌀/2024/2/4=4 쌀/2024/3/4p=5",
+    ),
+    "counts under the corner are values": (
+        "구분|<|비고; 국문|40|가; 영문|30|나; 중문|20|다",
+        "국문/구분=40 국문/비고=가 영문/구분=30 영문/비고=나 중문/구분=20 중문/비고=다",
+    ),
+    "sections of a form": (
+        "#1. 개요|<; #사업명|텃밭; #2. 효과|<; 이웃이 가까워진다.|<",
+        "1. 개요/사업명=텃밭 2. 효과=이웃이 가까워진다.",
+    ),
 }
 
 
@@ -95,6 +156,96 @@ def test_each_value_is_linked_to_all_that_names_it(drawing, expected):
     extraction, undecided = label(drawing)
     assert undecided is None
     assert " ".join(said(extraction)) == expected
+
+
+LONG = "가" * 40
+ROLES = {
+    "every part": (
+        "쌀값|<|<; ||(단위: 원); |봄|가을; 쌀|1|; 주: [ ]내는 잠정|<|<",
+        "T UUU CCC RVV N",
+    ),
+    "a unit in the corner": ("(단위 : 억원)|1월|2월; 수입|120|135", "UCC RVV"),
+    "a unit beside the title": ("쌀값|<|(단위: 원); 구분|봄|가을; 쌀|1|2", "TU CCC RVV"),
+    "a given role is kept": ("@잠정치|@전국; 구분|봄; 쌀|1; @합계 제외|", "NN CC RV NN"),
+    "a labelled fact on top is data": ("사업명: 텃밭|<; 구분|봄; 쌀|1", "V CC RV"),
+    "a sentence at the foot is data": ("구분|봄; 쌀|1; 모두 완료하였습니다.|<", "CC RV V"),
+    "starred headers are no notes": ("#*품목|#*수량; 쌀|1", "CC RV"),
+    "a starred line to tick is no note": ("#성명|; ※ 동의 [ ]예 [ ]아니요|<", "KV V"),
+    "a footnote": ("구분|봄; 쌀|1; 1) 잠정치|<", "CC RV N"),
+    "an official form": (
+        "[별지 제3호서식]|<|<; +휴학 신청서|<|<; #'접수번호|#'접수일|#'처리기간; 신청인|성명|; ^|학과|;"
+        "위와 같이 신청합니다.|<|<; 가상대학교 총장|귀하|; 210mm×297mm[백상지]|<|<",
+        "N T KKK KKV KV V VVV N",
+    ),
+    "a title beside an approval box": (
+        "+출장 복명서|<|결재|담당|과장; ^|^|^||; 성명||소속||<",
+        "TRCC VV KVKV",
+    ),
+    "a card whose first row is shaded": (
+        "#요구사항 번호|#SFR-001; #요구사항 명칭|검색; #산출정보|",
+        "KV KV KV",
+    ),
+    "groups of plain keys": ("수급자|명칭||기호|; 일시||<|시간|분", "KKVKV KVKV"),
+    "a value before a gap": ("등록|산학과||부서|; 공개|||장소|", "KVVKV KVVKV"),
+    "texts beside boxes to tick": ("#형태|□|본사|□|지사; #주소||<|<|<", "KVVVV KV"),
+    "a list inside a form": (
+        "성명||주소|<; 가족|관계|이름|나이; ^|||; ^|||; 특기||<|<",
+        "KVK RCCC VVV VVV KV",
+    ),
+    "a label beside a blank list": ("공간|명칭|면적|비고; ^|||; ^|||", "RCCC VVV VVV"),
+    "fields after a table in a form": (
+        "#업체|가상|<; #사유|#품목|<; 확장|쌀|<; #서류|신청서|<",
+        "KV CC VV KV",
+    ),
+    "old and new text": (f"현행|개정안; 제1조 (생략)|제1조 (같음); <신설>|{LONG}", "CC VV VV"),
+    "a column to fill in after a number": (
+        "연번|사업명|금액; 1|예시|; 2||; 3||",
+        "CCC RVV RVV RVV",
+    ),
+    "a column of units": ("품명|단위|수량; 의자|개|4; ^|조|2", "CCC RVV VV"),
+    "items after a class": ("구분|항목|적용; 보안|- 암호화|○; 망|- 분리|", "CCC RRV RRV"),
+    "a total among values": ("번호|도서|가격; 1||; 2||; |계|9", "CCC RVV RVV RRV"),
+    "a title of a second table": (
+        "#성명||<; 1. 실적|<|<; #구분|#봄|#가을; 쌀|1|2",
+        "KV T CCC RVV",
+    ),
+}
+LETTERS = {"column_header": "C", "row_header": "R", None: "?"}
+
+
+def roles(reading):
+    rows = reading.table.cells_by_row()
+    return " ".join("".join(LETTERS.get(c.role) or c.role[0].upper() for c in row) for row in rows)
+
+
+@pytest.mark.parametrize(("drawing", "expected"), ROLES.values(), ids=ROLES)
+def test_every_cell_has_its_role(drawing, expected):
+    assert roles(read(drawing)[0]) == expected
+
+
+def test_a_continued_table_starts_with_no_title():
+    assert roles(read("수도권|<|<; 공공|1|2; 민간|3|4", is_continued=True)[0])[0] != "T"
+    assert roles(read(f"|{LONG}; {LONG}|{LONG}", is_continued=True)[0]) == "VV VV"
+
+
+@pytest.mark.parametrize("kind", ["layout", "diagram"])
+def test_what_is_no_table_has_no_roles(kind):
+    assert roles(read("@그림|<; 구분|봄; 쌀|1", kind=kind)[0]) == "? ?? ??"
+
+
+def test_a_table_that_holds_another_has_roles():
+    assert roles(read("구분|봄; 쌀|1", flags=("table",))[0]) == "CC RV"
+
+
+def test_an_equation_is_written_though_it_has_no_words():
+    reading, words = read("원자|||; 가|2|3|4; 나|1|3|7")
+    cells = [
+        replace(c, role=None, flags=() if c.text else ("equation",)) for c in reading.table.cells
+    ]
+    table, looks = Table(3, 4, tuple(cells)), [Look()] * len(cells)
+    again = read_table(table, words, looks, kind="data", ruling="ruled", is_continued=False)
+    assert roles(again) == "CCCC RVVV RVVV"
+    assert said(entities_of(again, words))[:1] == ["가=2"]
 
 
 def test_classes():
@@ -145,6 +296,7 @@ def test_neighbours_pass_over_blanks_and_fan_out_from_merged_cells():
 
 def random_drawing(rng):
     texts = ["", "", "구분", "성명", "주소", "비고", "1", "2,500", "(원)", "※ 주", "배", "가" * 40]
+    texts += ["- 쌀", "계", "1/4", "(단위: 원)", "신청서", "□"]
     n_rows, n_cols = rng.randint(1, 7), rng.randint(1, 6)
     grid = [[None] * n_cols for _ in range(n_rows)]
     for row in range(n_rows):
@@ -155,7 +307,7 @@ def random_drawing(rng):
             wide = min(room, rng.choice([1, 1, 1, 2, 6]))
             for below in range(row, min(n_rows, row + rng.choice([1, 1, 1, 2, 3]))):
                 grid[below][col : col + wide] = ["<" if below == row else "^"] * wide
-            grid[row][col] = rng.choice(["", "", "#", "!"]) + rng.choice(texts)
+            grid[row][col] = rng.choice(["", "", "#", "#", "!", "_", "+", "'"]) + rng.choice(texts)
     return ";".join("|".join(row) for row in grid)
 
 
@@ -163,7 +315,12 @@ def test_any_grid_gets_consistent_labels_or_a_reason():
     rng = random.Random(7)
     for _ in range(3000):
         drawing = random_drawing(rng)
-        extraction, undecided = label(drawing, is_continued=rng.random() < 0.3)
+        reading, words = read(drawing, is_continued=rng.random() < 0.3)
+        extraction, undecided = entities_of(reading, words), reading.undecided
+        assert {cell.role is None for cell in reading.table.cells} == {bool(undecided)}, drawing
+        for row in reading.table.slots():
+            if sum(cell.text == "2,500" for cell in set(row)) > 1:
+                assert not all(cell.role in ASIDE_ROLES for cell in row), drawing
         assert extraction.has_classes == (undecided is None), drawing
         assert len(set(extraction.links)) == len(extraction.links), drawing
         for source, target, kind in extraction.links:

@@ -21,6 +21,12 @@ def test_the_unit_comes_from_the_caption_the_first_row_or_just_before():
     assert units([UNIT, table(ROWS)]) == [UNIT]
 
 
+def test_the_unit_may_be_in_the_corner():
+    for corner in (UNIT, f"구분\n{UNIT}"):
+        assert units(table([[corner, "1월", "2월"], ["수입", "1", "2"]])) == [UNIT]
+    assert units(table([["금액 (원)", "1월", "2월"], ["10", "1", "2"]])) == [""]
+
+
 def test_a_unit_that_belongs_to_something_else_is_not_taken():
     assert units(UNIT, table(ROWS), table(ROWS)) == [UNIT, ""]
     assert units(UNIT, "다른 이야기", table(ROWS)) == [""]

@@ -8,6 +8,7 @@ import pymupdf
 import pytest
 from PIL import Image
 
+from hwpgt.entities import Extraction, facts_of
 from hwpgt.errors import HwpgtError
 from hwpgt.render.pdf import render_document
 from hwpgt.synth import write_hwp, write_hwpx
@@ -186,3 +187,17 @@ def test_no_page_is_labelled_where_a_tables_later_rows_may_be(space, monkeypatch
     monkeypatch.setattr("hwpgt.stages.build.rows.locate_tables", without_later_rows)
     space.build(origins=["printed"], empty_page_share=1)
     assert (len(space.rows("tables")), space.rows("pages")) == (1, [])
+
+
+def test_a_row_holds_the_roles_and_the_parents_that_the_page_shows(space):
+    rows = [["(단위 : 억원)", "1월", "2월"], ["수도권", "4", "5"], ["  공공", "1", ""]]
+    (space.sources / "a.hwpx").write_bytes(write_hwpx(document(table(rows))))
+    space.build()
+    [row] = space.rows("tables")
+    assert [cell["role"] for cell in row["cells"]] == [
+        *("unit", "column_header", "column_header"),
+        *("row_header", "value", "value") * 2,
+    ]
+    assert row["unit"] == "(단위 : 억원)"
+    *_, fact = facts_of(Extraction.from_dict(row))
+    assert [name.text for name in fact.row_headers] == ["수도권", "공공"]
