@@ -15,6 +15,8 @@ MIN_BANNER_WIDTH_SHARE = 0.8
 MIN_TITLE_SIZE = 1.25
 """A title's letters are often this many times the size of the table's usual ones."""
 MAX_TITLE_LINES = 3
+MAX_ROOM_UNDER_A_SECTION = 2.0
+"""With more room than this, in heights of a word, a label's field is its own cell."""
 MAX_TITLE_LETTERS = 50
 
 
@@ -141,6 +143,8 @@ def label_asides(lines: Sequence[Line], roles: Roles, is_continued: bool) -> Non
         # A key that is alone in its row has its field in the next.
         texts = written(line)
         before = texts[0] if len(texts) == 1 and len(line) <= 2 and line[-1] in texts else None
+        if before and before.room[1] > MAX_ROOM_UNDER_A_SECTION:
+            before = None
     for line in lines:
         shown = [roles.of[cell] for cell in line if cell.cell.text and cell in roles.of]
         is_aside = bool(shown) and set(shown) <= set(ASIDE_ROLES)

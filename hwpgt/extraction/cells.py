@@ -17,7 +17,6 @@ MIN_SHARED_EXTENT = 0.5
 """Cells are in line if they share this much of the smaller one. Less is a ragged edge."""
 
 MIN_ROOM_BESIDE, MIN_ROOM_BELOW = 3.0, 0.3
-"""A label in its cell's corner leaves this much more room after it, in heights of a word."""
 # What these flags stand for is written, though it has no words.
 _UNSPELT, _UNSPELT_TEXT = frozenset({"equation", "symbol"}), "x"
 _CLASSES: dict[Role, str] = {
@@ -96,12 +95,23 @@ class StyledCell:
     @property
     def is_printed_in_its_field(self) -> bool:
         """Official forms print a label in the corner of the very cell that is to be written in."""
-        if not self.words or not wording.is_field_name(self.text):
-            return False
-        ink, height = Box.around(self.words), self.words[0].height
-        spare_x = self.box.x0 + self.box.x1 - ink.x0 - ink.x1
-        spare_y = self.box.y0 + self.box.y1 - ink.y0 - ink.y1
-        return spare_x >= MIN_ROOM_BESIDE * height and spare_y >= MIN_ROOM_BELOW * height
+        is_in_corner = self.has_room_beside and self.room[1] >= MIN_ROOM_BELOW
+        return is_in_corner and wording.is_field_name(self.text)
+
+    @property
+    def has_room_beside(self) -> bool:
+        return self.room[0] >= MIN_ROOM_BESIDE
+
+    @property
+    def room(self) -> tuple[float, float]:
+        """How much more room there is after its text than before it, across and down.
+
+        It is in heights of a word.
+        """
+        if not self.words or not (height := self.words[0].height):
+            return 0, 0
+        (x, y), (ink_x, ink_y) = self.box.centre, Box.around(self.words).centre
+        return 2 * (x - ink_x) / height, 2 * (y - ink_y) / height
 
     def has_fill_of(self, other: StyledCell) -> bool:
         return look_alike(self.look.fill, other.look.fill)

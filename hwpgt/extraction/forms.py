@@ -170,7 +170,15 @@ def _is_inner_heading(heading: Sequence[Line], below: Line, has_label_beside: bo
 def keys_of(lines: Sequence[Line]) -> set[StyledCell]:
     shaded = shaded_keys(lines)
     cells = cells_of(lines)
-    is_blank = sum(map(awaits, cells)) >= MIN_FIELD_SHARE_OF_BLANK_FORM * len(cells)
+    # A label and its field are one cell where no rule parts them.
+    has_open_fields = any(
+        cell.has_room_beside and wording.is_field_name(cell.text)
+        for line in lines
+        for cell in line[1:]
+    )
+    is_blank = has_open_fields or sum(map(awaits, cells)) >= MIN_FIELD_SHARE_OF_BLANK_FORM * len(
+        cells
+    )
     keys = set(shaded)
     # Where one row has its field, the text of another row is a value.
     fields = {line[1].cols for line in lines if len(line) > 1 and not line[1].text and line[0].text}
@@ -183,7 +191,9 @@ def keys_of(lines: Sequence[Line]) -> set[StyledCell]:
             is_value = index == 1 and cell.cols in fields and not wording.is_field_name(cell.text)
             if cell in seen or is_value:
                 continue
-            if is_marked:
+            if has_open_fields and not is_marked and could_be_key(cell) and _is_open(line, index):
+                is_key = True
+            elif is_marked:
                 is_key = _is_key_among_shaded(line, index, below, keys)
             else:
                 is_key = _is_key(line, index, keys, is_blank)
@@ -205,6 +215,13 @@ def shaded_keys(lines: Sequence[Line]) -> set[StyledCell]:
         if cell.is_shaded and wording.is_short(cell.text)
         if any(not other.has_fill_of(cell) and other.left > cell.left for other in line)
     }
+
+
+def _is_open(line: Line, index: int) -> bool:
+    """Return whether there is room to write after the label, in its own cell or in the next."""
+    cell = line[index]
+    has_room = cell.has_room_beside or any(map(awaits, line[index + 1 : index + 2]))
+    return has_room and not wording.has_bullet(cell.text) and not _is_choice(line[index - 1])
 
 
 def _is_key_among_shaded(line: Line, index: int, below: Line, keys: set[StyledCell]) -> bool:

@@ -225,14 +225,30 @@ def _blocks(lines: Sequence[Line]) -> Iterator[tuple[list[Line], list[Line]]]:
         is_crossed = any(cell.top < row_of(line) and cell.text for cell in line)
         is_apart = is_banner(line, has_begun, size_pt) and not (block and is_crossed)
         if block and not is_crossed and (is_apart or _starts_anew(block, lines[index:])):
-            yield banners, block
+            yield banners, _without_gaps(block)
             banners, block = [], []
         if is_apart:
             banners.append(line)
         else:
             block.append(line)
             has_begun = True
-    yield banners, block
+    yield banners, _without_gaps(block)
+
+
+def _without_gaps(block: list[Line]) -> list[Line]:
+    """Leave out margins, and gaps between tables: blank cells that run down beside all the rows."""
+    if len(block) < 2:
+        return block
+    first = block[0]
+    narrowest = min((cell.box.width for cell in written(first)), default=0)
+    gaps = [
+        cell
+        for cell in first
+        if not (cell.text or cell.cell.flags) and cell in block[-1]
+        if cell is not first[0] or cell.box.width < narrowest / 2
+    ]
+    lines: list[Line] = [[cell for cell in line if cell not in gaps] for line in block]
+    return lines if all(len(line) > 1 for line in lines) else block
 
 
 def _starts_anew(block: Sequence[Line], rest: Sequence[Line]) -> bool:
