@@ -72,11 +72,15 @@ def marked_role(cell: StyledCell) -> Role | None:
 
 def could_title(cell: StyledCell) -> bool:
     """Return whether its wording would do for the title of a table or of a section."""
-    text = cell.text
+    # A remark may follow it in the same cell.
+    text = cell.text.partition("※")[0]
     if marked_role(cell) or "table" in cell.cell.flags or not any(map(str.isalpha, text)):
         return False
     stands_out = cell.look.bold or cell.is_shaded
     is_entry = wording.is_field_text(text) and not stands_out
+    is_entry = is_entry or (
+        wording.has_blanks(cell.cell.text) and not wording.is_document_name(text)
+    )
     unfit = wording.is_statement(text) or wording.is_addressee(text) or wording.is_entry(text)
     letters = MAX_TITLE_LETTERS if stands_out else wording.MAX_LABEL_LETTERS
     return wording.is_short(text, letters) and not (unfit or is_entry)
@@ -91,6 +95,8 @@ def sections_of(lines: Sequence[Line], banners: Sequence[Line], first_row: int) 
         if (texts := written(line)) and could_title(texts[0]) and texts[0] not in lines[-1]
         if not names_a_document(texts[0], size_pt)
     ]
+    prose = [c.top for c in written(cells_of(banners)) if not (could_title(c) or marked_role(c))]
+    first_row = min([first_row, *prose])
     over_rows = {line[0].top for line in lines if len(line) > 1}
     inner = {
         cell
@@ -122,6 +128,7 @@ def label_asides(lines: Sequence[Line], roles: Roles, is_continued: bool) -> Non
     size_pt = usual_size_pt(lines)
     roles.of |= {cell: role for cell in cells_of(lines) if (role := cell.given_role)}
     read = [n for n, line in enumerate(lines) if any(c in roles.of for c in written(line))]
+    section_rows = {(c.look, c.cols) for c, role in roles.of.items() if role == "row_header"}
     is_on_top = True
     before: StyledCell | None = None
     for index, line in enumerate(lines):
@@ -134,6 +141,10 @@ def label_asides(lines: Sequence[Line], roles: Roles, is_continued: bool) -> Non
             role = "value" if is_field else _role_apart(cell, may_title, size_pt)
             if role == "value" and index > max(read, default=index) and _is_footnote(cell, size_pt):
                 role = "note"
+            if role == "value" and (cell.look, cell.cols) in section_rows and could_title(cell):
+                # Its rows are on the next page.
+                roles.of[cell] = "row_header"
+                continue
             roles.of[cell] = role
             if is_field and before:
                 roles.name(cell, [before], "key")

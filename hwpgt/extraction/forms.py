@@ -6,10 +6,19 @@
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 
 from hwpgt.extraction.asides import could_title, is_large, usual_size_pt
-from hwpgt.extraction.cells import Line, Roles, StyledCell, cells_of, mostly, row_of, written
+from hwpgt.extraction.cells import (
+    MIN_ROOM_BESIDE,
+    Line,
+    Roles,
+    StyledCell,
+    cells_of,
+    mostly,
+    row_of,
+    written,
+)
 from hwpgt.extraction.headers import label_matrix, reads_in_pairs
 from hwpgt.korean import wording
 
@@ -53,7 +62,7 @@ def could_be_key(cell: StyledCell) -> bool:
     if not any(char.isalpha() for char in text) or awaits(cell) or cell.is_number:
         return False
     unfit = wording.is_datum(text) or wording.is_note(text) or wording.is_statement(text)
-    return wording.is_short(text) and not unfit
+    return wording.is_short(text) and not (unfit or "table" in cell.cell.flags)
 
 
 # --- 1. Tables inside a form
@@ -170,12 +179,7 @@ def _is_inner_heading(heading: Sequence[Line], below: Line, has_label_beside: bo
 def keys_of(lines: Sequence[Line]) -> set[StyledCell]:
     shaded = shaded_keys(lines)
     cells = cells_of(lines)
-    # A label and its field are one cell where no rule parts them.
-    has_open_fields = any(
-        cell.has_room_beside and wording.is_field_name(cell.text)
-        for line in lines
-        for cell in line[1:]
-    )
+    has_open_fields = any(map(_has_open_field, lines))
     is_blank = has_open_fields or sum(map(awaits, cells)) >= MIN_FIELD_SHARE_OF_BLANK_FORM * len(
         cells
     )
@@ -184,14 +188,19 @@ def keys_of(lines: Sequence[Line]) -> set[StyledCell]:
     fields = {line[1].cols for line in lines if len(line) > 1 and not line[1].text and line[0].text}
     seen: set[StyledCell] = set()
     for line, below in zip(lines, [*lines[1:], ()], strict=False):
-        if any(wording.is_addressee(cell.text) for cell in line):
+        arrows = sum(wording.is_arrow(cell.text) for cell in line)
+        if arrows > 1 or any(wording.is_addressee(cell.text) for cell in line):
             continue
         is_marked = not shaded.isdisjoint(line)
         for index, cell in enumerate(line):
-            is_value = index == 1 and cell.cols in fields and not wording.is_field_name(cell.text)
+            is_open = has_open_fields and not is_marked and could_be_key(cell)
+            # Text at the right end of a cell closes what is to be written there: `   대학교`.
+            is_suffix = index > 0 and cell.room[0] <= -MIN_ROOM_BESIDE
+            is_entry = index == 1 and cell.cols in fields and not (is_open and cell.has_room_beside)
+            is_value = (is_suffix or is_entry) and not wording.is_field_name(cell.text)
             if cell in seen or is_value:
                 continue
-            if has_open_fields and not is_marked and could_be_key(cell) and _is_open(line, index):
+            if is_open and _is_open(line, index):
                 is_key = True
             elif is_marked:
                 is_key = _is_key_among_shaded(line, index, below, keys)
@@ -215,6 +224,15 @@ def shaded_keys(lines: Sequence[Line]) -> set[StyledCell]:
         if cell.is_shaded and wording.is_short(cell.text)
         if any(not other.has_fill_of(cell) and other.left > cell.left for other in line)
     }
+
+
+def _has_open_field(line: Line) -> bool:
+    """A label and its field are one cell where no rule parts them, so no value follows it."""
+    return any(
+        cell.has_room_beside and wording.is_field_name(cell.text)
+        for cell, following in zip(line[1:], [*line[2:], None], strict=False)
+        if following is None or wording.is_field_name(following.text)
+    )
 
 
 def _is_open(line: Line, index: int) -> bool:
@@ -242,7 +260,8 @@ def _is_key_among_shaded(line: Line, index: int, below: Line, keys: set[StyledCe
         is_group = cell.row_span > following.row_span and could_be_key(following)
         is_unfilled = _is_field_of(cell, following)
         return (in_group and (is_named or is_unfilled or is_group)) or (is_named and is_unfilled)
-    return _is_field_of(cell, following) and (is_named or awaits(before))
+    is_bolder = cell.look.bold and not (before.look.bold or following.look.bold)
+    return is_bolder or (_is_field_of(cell, following) and (is_named or awaits(before)))
 
 
 def _is_key(line: Line, index: int, keys: set[StyledCell], is_blank: bool) -> bool:
@@ -322,6 +341,7 @@ def _label_pairs(
     roles.give(cells_of(lines), "value")
     roles.give(keys, "key")
     named: dict[StyledCell, list[StyledCell]] = {}
+    fills = {key.look.fill for key in keys if key.is_shaded}
     above: list[StyledCell] = []
     for line in lines:
         # A key is often left unmerged with the blank cells under it.
@@ -331,6 +351,11 @@ def _label_pairs(
         chain = [key for key in above if runs_on and key.right >= line[0].right]
         if chain:
             roles.of[line[0]] = "key"
+        if line[-1].look.fill not in fills:
+            # The text of these keys is on the page before.
+            roles.give(
+                takewhile(lambda cell: not cell.text and cell.look.fill in fills, line), "key"
+            )
         groups: list[StyledCell] = []
         for before, cell in zip((None, *line), line, strict=False):
             if cell in keys:

@@ -29,6 +29,8 @@ MAX_HEADING_ROWS = 6
 MIN_ROWS_OF_A_LIST = 4
 MIN_COLUMNS_BY_POSITION = 3
 MAX_CARD_COLUMNS = 4
+MAX_CORNER_ROWS = 3
+MIN_FIELD_WIDTH_SHARE = 0.4
 
 # 2. The stub:
 MAX_WIDTH_RATIO_OF_SIDES = 1.25
@@ -104,7 +106,7 @@ def placed_heading(lines: Sequence[Line]) -> int:
 def _reads_as_heading(lines: Sequence[Line], depth: int) -> bool:
     first = lines[0]
     # Age groups and size classes read as quantities, but a blank corner shows what they are.
-    enough = all if first[0].text else mostly
+    enough = all if first[0].text and not wording.is_corner_word(first[0].text) else mostly
     if _alternates(first, lines[depth]) or not enough(c.could_head for c in written(first)):
         return False
     has_blanks = any(
@@ -154,12 +156,9 @@ def _is_code(cell: StyledCell) -> bool:
 
 def _is_period_or_unit(cell: StyledCell) -> bool:
     """`2024년` and `(단위: 원)` have the marks of a blank to fill in, but are none."""
-    return (
-        cell.text[0].isdigit()
-        or "단위" in cell.text
-        or wording.is_unit(cell.text)
-        or cell.text == "%"
-    )
+    text = cell.text
+    is_period = text[0].isdigit() and not wording.has_blanks(cell.cell.text)
+    return is_period or "단위" in text or wording.is_unit(text) or text == "%"
 
 
 def _alternates(first: Line, below: Line) -> bool:
@@ -201,8 +200,12 @@ def _stands_beside(last: Line, following: Line) -> bool:
         _is_filled_alike(last, new[-1:]) and new[-1].text
     ):
         return False
-    return not any(cell.text for cell in new) or (
-        len(new) == len(last) - 1 and not mostly(c.could_head or not c.text for c in new)
+    width = following[-1].box.x1 - following[0].box.x0
+    is_field = not new[-1].text and new[-1].box.width > MIN_FIELD_WIDTH_SHARE * width
+    return (
+        is_field
+        or not any(cell.text for cell in new)
+        or (len(new) == len(last) - 1 and not mostly(c.could_head or not c.text for c in new))
     )
 
 
@@ -231,7 +234,9 @@ def _continues(first: Line, last: Line, following: Line) -> bool:
         return False
     if has_row_header:
         return divides and is_all_names
-    return divides or len(new) < len(following) or all(wording.is_unit(c.text) for c in names)
+    # A blank corner ends with the heading, unlike a margin.
+    is_crossed = any(cell in last and cell.row_span <= MAX_CORNER_ROWS for cell in following)
+    return divides or is_crossed or all(wording.is_unit(c.text) for c in names)
 
 
 def _is_filled_alike(first: Line, new: Sequence[StyledCell]) -> bool:
@@ -268,6 +273,8 @@ def _has_stub(heading: Sequence[Line], body: Sequence[Line], end: int) -> bool:
         return False
     if heading and (not corner or wording.is_corner_word(corner[0].text)):
         return True
+    if corner and wording.is_class_word(corner[0].text) and len(names) > 1:
+        return not _are_amounts(names)
     if not names:
         # The group's name is on an earlier page, or the first column only indents the second.
         return len(body[0]) > 2 if not heading else corner[-1].right > end
@@ -278,7 +285,7 @@ def _has_stub(heading: Sequence[Line], body: Sequence[Line], end: int) -> bool:
     ) or _are_amounts(names):
         return False
     rows = [texts for line in body if (texts := written(line))]
-    if len(rows) > 1 or names[0].is_shaded:
+    if len(rows) > 1 or names[0].is_shaded or (not heading and len(body[0]) > 2):
         return True
     # One row is a record with no name, unless a word leads its numbers.
     first, *others = rows[0]
@@ -312,11 +319,13 @@ def _names_rows_too(
     own_heads = [head.text for head in heads if head.shares_column(narrowest)]
     outer_heads = [cell.text for cell in written(cells_of(heading)) if cell.right == end]
     is_class = any(map(wording.is_class_word, own_heads))
-    if is_class and any(map(wording.is_corner_word, outer_heads)) and are_labels:
+    follows_a_class = any(wording.is_corner_word(t) or t.endswith("번호") for t in outer_heads)
+    earlier = written(cell for cell in cells if cell.left < end)
+    if are_labels and ((is_class and follows_a_class) or not (earlier or heading)):
         return True
     if heading and (2 * len(names) < len(column) or "단위" in own_heads):
         # It is there to be filled in, or says nothing of which row this is.
-        return not written(cell for cell in cells if cell.left < end) and len(names) > 1
+        return not earlier and len(names) > 1
     is_numbering = _are_serials(names) and any(
         wording.is_corner_word(head.text) for head in heads if head.shares_column(narrowest)
     )
@@ -325,7 +334,6 @@ def _names_rows_too(
     beyond = [cell for cell in cells if cell.left >= narrowest.right]
     if mostly(c.is_shaded for c in names) and not mostly(c.is_shaded for c in beyond):
         return True
-    earlier = written(cell for cell in cells if cell.left < end)
     if not earlier:
         return True
     before = [cell for cell in cells if cell.right == end]

@@ -241,11 +241,13 @@ def _without_gaps(block: list[Line]) -> list[Line]:
         return block
     first = block[0]
     narrowest = min((cell.box.width for cell in written(first)), default=0)
+    # Beside other rows, a narrow blank only indents them.
+    is_headed = len(written(first)) > 2 and all(cell.could_head for cell in written(first))
     gaps = [
         cell
         for cell in first
         if not (cell.text or cell.cell.flags) and cell in block[-1]
-        if cell is not first[0] or cell.box.width < narrowest / 2
+        if cell is not first[0] or (is_headed and cell.box.width < narrowest / 2)
     ]
     lines: list[Line] = [[cell for cell in line if cell not in gaps] for line in block]
     return lines if all(len(line) > 1 for line in lines) else block

@@ -1,7 +1,7 @@
 """Tables are drawn as text, in which `<` and `^` merge left and up.
 
-Before a cell's text, `#` shades, `!` is bold, `+` is large, `_` indents, `~` centres, `'` sets it in
-the top corner, and `@` hands it over as a note.
+Before a cell's text, `#` shades, `!` is bold, `+` is large, `_` indents, `~` centres, `'` sets it
+in the top corner, and `@` hands it over as a note.
 """
 
 import random
@@ -198,13 +198,25 @@ ROLES = {
         "KV CC VV KV",
     ),
     "old and new text": (f"현행|개정안; 제1조 (생략)|제1조 (같음); <신설>|{LONG}", "CC VV VV"),
-    "a column to fill in after a number": (
+    "a column to fill in": (
         "연번|사업명|금액; 1|예시|; 2||; 3||",
         "CCC RVV RVV RVV",
     ),
     "a column of units": ("품명|단위|수량; 의자|개|4; ^|조|2", "CCC RVV VV"),
     "items after a class": ("구분|항목|적용; 보안|- 암호화|○; 망|- 분리|", "CCC RRV RRV"),
     "a total among values": ("번호|도서|가격; 1||; 2||; |계|9", "CCC RVV RVV RRV"),
+    "labels in their fields": ("신고인|성명|직업; ^|주소|<", "KKK K"),
+    "a tall label over pairs is no heading": (
+        "입찰|!공고|!제1호|<|<; ^|!건명||<|<; 입찰자|!상호||<|<",
+        "KKV KV KKV",
+    ),
+    "margins": ("|과목|학점|비고; ^|||; ^|||", "VCCC VVV VVV"),
+    "keys whose text is on the page before": (f"#|{LONG}; #산출정보|", "KV KV"),
+    "a section whose rows are on the next page": (
+        "구분|금액; #세입|<; 지방세|7; #세출|<",
+        "CC R RV R",
+    ),
+    "a signature is no section": ("#성명|; !년 월 일 (서명)|<; #비고|", "KV V KV"),
     "a title of a second table": (
         "#성명||<; 1. 실적|<|<; #구분|#봄|#가을; 쌀|1|2",
         "KV T CCC RVV",
