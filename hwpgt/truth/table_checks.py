@@ -177,19 +177,15 @@ def check_not_overprinted(own: Sequence[Glyph], others: Sequence[Glyph], table_b
 
 
 def check_no_foreign_picture(
-    claim: Claim,
-    cells: Sequence[Cell],
-    page: PdfPage,
-    pixels: Pixels | None = None,
-    scale: float = 1.0,
+    claim: Claim, cells: Sequence[Cell], page: PdfPage, pixels: Pixels, scale: float
 ) -> None:
     """A picture may show text, so none may lie in a cell whose label does not own up to one.
 
     A watermark may: it is large, and so pale that the cell's own text is not mistaken for it.
+    And no picture, wherever it belongs, may swallow the text that is set over it.
     """
     table_box = claim.box_pt
-    if pixels is not None:
-        _check_not_drowned(table_box, page, pixels, scale)
+    _check_not_drowned(table_box, page, pixels, scale)
     pictures = [
         paint.box
         for paint in page.paints
@@ -210,16 +206,13 @@ def check_no_foreign_picture(
             overlaps_pt(boxes, placed.box_pt).min(axis=1) > PICTURE_SLACK_PT
         ):
             picture, behind = pictures[index], fill_rgb(fill, background)
-            if pixels is None or not _is_watermark(
-                picture, placed.box_pt, behind, page, pixels, scale
-            ):
+            if not _is_watermark(picture, placed.box_pt, behind, page, pixels, scale):
                 raise VerificationError(
                     "foreign_content", f"a picture lies in {name_of(placed.cell)}"
                 )
 
 
 def _check_not_drowned(table_box: Box, page: PdfPage, pixels: Pixels, scale: float) -> None:
-    """Whoever owns a picture, its darker parts must not swallow the text that is set over it."""
     is_over = np.zeros(len(page.glyphs), np.bool_)
     for paint in page.paints:
         if paint.kind == "image" and (part := paint.box.clipped(table_box)).area:

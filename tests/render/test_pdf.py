@@ -112,3 +112,28 @@ def test_every_table_is_claimed_once_or_rejected():
     assert [claim.page for claim in rendering.claims] == [0]
     assert [claim.page for claim in rendering.repeats] == [1]
     assert [(r.table_index, r.reason) for r in rendering.rejections] == [(1, "not_rendered")]
+
+
+@pytest.mark.parametrize(
+    ("color", "settings", "expected"),
+    [
+        ("black", ("grey", 70, -50), (198,) * 3),
+        ("red", ("grey", 70, -50), (236,) * 3),
+        ("white", ("grey", 70, -50), (255,) * 3),
+        ("red", ("grey", 0, 0), (76,) * 3),
+        ("#406080", (None, 20, 0), (115, 147, 179)),
+        ("#6080a0", (None, 0, 50), (64, 128, 192)),
+        ("#909090", ("black_and_white", 0, 0), (255,) * 3),
+        ("#707070", ("black_and_white", 0, 0), (0,) * 3),
+    ],
+)
+def test_a_picture_is_drawn_with_its_grey_scale_brightness_and_contrast(color, settings, expected):
+    pixels = cell_pixels(BorderFill(fill=Fill(image=Image(png(color), *settings))))
+    assert tuple(pixels[40, 40]) == pytest.approx(expected, abs=2)
+
+
+def test_an_adjusted_picture_stays_transparent():
+    data = io.BytesIO()
+    PilImage.new("RGBA", (20, 20), (0, 0, 0, 0)).save(data, "PNG")
+    fill = Fill("#336699", image=Image(data.getvalue(), "grey", 70, -50))
+    assert tuple(cell_pixels(BorderFill(fill=fill))[40, 40]) == (0x33, 0x66, 0x99)
