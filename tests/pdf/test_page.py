@@ -152,3 +152,11 @@ def test_a_cache_keeps_only_the_pages_that_fit():
     again = [cache.take(page) for page in pdf]
     assert again == first
     assert [a is b for a, b in zip(first, again, strict=True)] == [True, True, False]
+
+
+def test_a_line_that_is_drawn_one_script_at_a_time_is_read_from_left_to_right():
+    page = new_page()
+    for x, y, text in (20, 30, "길이"), (46, 30, "바이트"), (41, 30, "("), (77, 30, ")"):
+        write(page, x, y, text)
+    write(page, 20, 41, "다음")
+    assert chars(page) == "길이(바이트)다음"

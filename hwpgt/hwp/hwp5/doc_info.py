@@ -36,6 +36,7 @@ from hwpgt.hwp.styles import (
 
 # Pictures, borders and fills
 _SOLID_FILL, _IMAGE_FILL, _GRADIENT_FILL = 1, 2, 4
+_UNSET_LINE_KIND = 0xFF
 _LINEAR = 1
 _LINKED = 0
 _COMPRESSION = {1: True, 2: False}
@@ -111,7 +112,8 @@ def read_fill(cursor: Cursor, pictures: Pictures) -> Fill | None:
 def _border(kind_code: int, width_code: int, bgr: int) -> Border | None:
     kind = LINE_KINDS[kind_code]
     width_mm = BORDER_WIDTHS_MM[width_code if width_code < len(BORDER_WIDTHS_MM) else 0]
-    return Border(kind, border_width_pt(width_mm), colour(bgr)) if kind else None
+    in_prints = kind_code != _UNSET_LINE_KIND
+    return Border(kind, border_width_pt(width_mm), colour(bgr), in_prints) if kind else None
 
 
 def _gradient(cursor: Cursor) -> Gradient | None:

@@ -134,6 +134,9 @@ class Continuation:
 def _follow(
     first: Part, sheets: Sequence[PrintedSheet], scale: float, find: Finder
 ) -> Continuation:
+    if first.target.recurring:
+        # What is in its place on the next page is the same header or footer again.
+        return Continuation((first,), first.owed_letters())
     parts, lost_letters = [first], 0
     heights_pt: Counter[int] = Counter()
     while True:
@@ -158,7 +161,6 @@ def _owes_height(part: Part, sheet: PrintedSheet, heights_pt: Counter[int], scal
     table = part.target.table
     return (
         table.page_break == "inside_cells"
-        and not part.target.recurring
         and part.box_pt.y1 > PAGE_FOOT_SHARE * sheet.box_pt.height
         and any(
             least_height_pt(table.cells[index]) * scale > heights_pt[index] + OWED_HEIGHT_PT
@@ -329,8 +331,8 @@ class Search:
     def _is_in_parent(self, part: Part) -> bool:
         if not (parent := part.target.parent):
             return True
-        if around := self.continuations.get(parent):
-            return not around.complete or _holds(around, part)
+        if (around := self.continuations.get(parent)) and around.complete:
+            return _holds(around, part)
         # If its parent is not in the print, it must not take the place of its twin in another.
         own = set(ancestors(part.target))
         return self._twins[part.target.signature] == 1 or not any(
@@ -348,9 +350,7 @@ class Search:
 def _uppermost(first: Continuation, others: Iterable[Continuation]) -> Continuation:
     """Columns are painted in order, but floating tables in the order of their layers."""
     box = first.parts[0].box_pt
-    # One that goes on overleaf has no twin below it.
-    whole = (other for other in others if len(other.parts) <= len(first.parts))
-    in_column = (t for t in whole if box.x0 < t.parts[0].box_pt.centre[0] < box.x1)
+    in_column = (t for t in others if box.x0 < t.parts[0].box_pt.centre[0] < box.x1)
     return min([first, *in_column], key=lambda continuation: continuation.parts[0].box_pt.y0)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pymupdf
 import pytest
 
-from hwpgt.hwp.document import Aside, Drawing, Placement, Shape, all_tables
+from hwpgt.hwp.document import Aside, Drawing, Equation, Placement, Shape, all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.styles import BorderFill, Margins, PageSetup
 from hwpgt.pdf.document import rasterise
@@ -162,6 +162,7 @@ OLDER = {
 }
 
 
+@pytest.mark.parametrize("route", ["clips", "rules", "polaris"])
 @pytest.mark.parametrize("rows", OLDER.values(), ids=OLDER)
 def test_a_table_that_has_changed_since_the_print_gets_no_label(print_of, rows):
     pdf, _ = print_of(document(PROSE, table(rows), "문의", table(CONTACTS)))
@@ -291,6 +292,56 @@ def test_an_empty_table_is_not_put_where_its_borders_are_not(print_of, borders):
 def test_unruled_rows_that_are_not_where_they_are_stored_are_refused(print_of):
     pdf, _ = print_of(document(PROSE, table(BUDGET, borders=UNRULED, heights_pt=24)))
     assert locate_tables(document(PROSE, table(BUDGET, borders=UNRULED)), pdf).claims == []
+
+
+FULL = [[f"항목{row}", f"{row * 7919:,}"] for row in range(1, 9)]
+
+
+@pytest.mark.parametrize("route", ["polaris"])
+@pytest.mark.parametrize("name", ["ruled", "empty row", "empty table", "identical tables"])
+def test_a_table_whose_blank_cells_have_no_clip_is_found_beside_a_full_one(print_of, name):
+    source = document(PROSE, table(FULL * 2), "다음", *ONE_PAGE[name]())
+    pdf, expected = print_of(source)
+    assert_found(source, pdf, expected)
+    assert locate_tables(source, pdf).unlabelled == []
+
+
+@pytest.mark.parametrize("route", ["polaris"])
+def test_a_clip_places_an_unruled_row_that_is_not_as_tall_as_stored(print_of):
+    sides = BorderFill(left=THIN, right=THIN)
+    rows = [[cell(text, borders=BorderFill(THIN, THIN, THIN)) for text in BUDGET[0]], *BUDGET[1:]]
+    pdf, expected = print_of(
+        document(PROSE, table(FULL), "다음", table(rows, borders=sides, heights_pt=26))
+    )
+    source = document(PROSE, table(FULL), "다음", table(rows, borders=sides, heights_pt=20))
+    assert verified(source, pdf) == [0, 1]
+    assert locate_tables(source, pdf).claims[1].box_pt == pytest.approx(expected[1].box_pt, abs=1)
+
+
+@pytest.mark.parametrize("route", ["clips"])
+def test_a_nested_table_is_not_taken_for_its_twin_whose_parent_is_not_printed(print_of):
+    lost, kept = (
+        table([[title, cell(table(CONTACTS))], [note, "끝"]], widths_pt=[width_pt, 200])
+        for title, note, width_pt in (("지난해", "없어진 표", 120), ("올해 내역", "비고", 60))
+    )
+    pdf, _ = print_of(document(PROSE, kept))
+    assert verified(document(PROSE, lost, kept), pdf) == [2, 3]
+
+
+def test_the_letters_that_equations_print_do_not_make_it_another_document(print_of):
+    words = PROSE.split()
+    pairs = [" ".join(words[start : start + 2]) for start in range(0, len(words), 2)]
+    pdf, _ = print_of(document(" NaCl ".join(pairs), table(BUDGET)))
+    items = [item for pair in pairs for item in (pair, Equation(Placement(20, 10), "rm NaCl"))]
+    assert verified(document(paragraph(*items), table(BUDGET)), pdf) == [0]
+
+
+@pytest.mark.parametrize("route", ["clips"])
+def test_a_border_that_hancom_does_not_print_is_not_claimed(print_of):
+    pdf, _ = print_of(document(PROSE, table(BUDGET, borders=BorderFill(top=THIN, bottom=THIN))))
+    for side, expected in (replace(THIN, in_prints=False), [0]), (THIN, []):
+        source = document(PROSE, table(BUDGET, borders=BorderFill(side, side, THIN, THIN)))
+        assert verified(source, pdf) == expected
 
 
 @pytest.mark.parametrize(
