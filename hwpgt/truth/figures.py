@@ -339,11 +339,13 @@ def _has_arrows(figure: Figure) -> bool:
     }
     if len({cells[index].cols for index in arrows}) < 2 or len(figure.blocks) < MIN_STEPS:
         return False
+    # Headings or labels would make a lattice, before the first arrow or within a block.
+    first = min(arrows)
+    start = {first} | {index for index in figure.worded if cells[index].row <= cells[first].row}
+    if any(figure.has_lattice(set(part)) for part in (start, *figure.blocks)):
+        return False
     stacks = [block for block in figure.blocks if _is_stack(figure, block)]
-    above = {index for index in figure.worded if cells[index].row <= cells[min(arrows)].row}
-    return not figure.has_lattice(above | {min(arrows)}) and (
-        figure.has_most_text(index for block in (*stacks, arrows) for index in block)
-    )
+    return figure.has_most_text(index for part in (*stacks, arrows) for index in part)
 
 
 def _is_stack(figure: Figure, block: Sequence[int]) -> bool:
@@ -352,7 +354,7 @@ def _is_stack(figure: Figure, block: Sequence[int]) -> bool:
 
 def _branches(figure: Figure) -> bool:
     """One box stands over the middle of several. The lines between them may be drawn on top."""
-    if any(figure.has_lattice(set(block)) for block in figure.blocks):
+    if not all(_is_stack(figure, block) for block in figure.blocks):
         return False
     levels = defaultdict(list)
     for outline in map(figure.around, figure.blocks):

@@ -161,6 +161,18 @@ TABLES = {
     "cards of old and new": table(
         between([GAP] * 3, [["현행", GAP, "개선"], *[["한 달", bare("→"), "두 달"]] * 2])
     ),
+    "steps with labels at their left": table(
+        [
+            [
+                "단계",
+                *between(bare("▶", row_span=2), ["공고하기", "접수하기", "심사하기", "선정하기"]),
+            ],
+            ["담당", *["시청 총무과"] * 4],
+        ]
+    ),
+    "a matrix with open corners": table(
+        [[GAP, "첫해", "끝해", GAP], ["학계", wide(PICTURE, 2), "비중"]], heights_pt=[20, 40]
+    ),
     "tiers as rows": table(TIERS),
     "labels and blank fields": table([["성명", ""], ["주소", ""]]),
     "an underlined field": table([[bare("성명"), bare("", "bottom")], [GAP, bare("(인)")]]),
