@@ -103,11 +103,12 @@ def _is_grid(table: Table) -> bool:
 
 
 def _is_mostly_in_rows(table: Table) -> bool:
-    """Return whether it has several divided rows, and more text in them than elsewhere."""
+    """Return whether its divided rows outnumber the others, and have more of its text."""
     rows = [[cell.text for cell in row if cell.text] for row in table.cells_by_row()]
     divided = ["".join(row) for row in rows if len(row) > 1]
     others = [row[0] for row in rows if len(row) == 1 and not wording.is_note(row[0])]
-    return len(divided) > 1 and sum(map(len, divided)) > sum(map(len, others))
+    has_more_text = sum(map(len, divided)) > sum(map(len, others))
+    return len(divided) > max(1, len(others)) and has_more_text
 
 
 def _scored_kind(table: Table, fills: Sequence[Rgb]) -> Kind:

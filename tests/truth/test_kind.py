@@ -262,3 +262,13 @@ def test_prose_over_a_few_aligned_words_stays_layout():
     amounts = lines(*(f"{name}{' ' * 30}1,000" for name in ("착수", "중도", "잔금")))
     drawn = table([[prose], [amounts]], widths_pt=[220], heights_pt=50)
     assert on_page(drawn) == ("layout", 4, 2)
+
+
+def test_a_listing_with_a_few_aligned_lines_stays_layout():
+    amounts = (f"{name}{' ' * 30}1,000" for name in ("착수", "중도", "잔금"))
+    drawn = table(
+        [[lines("시작", "준비")], [lines(*amounts)], ["끝"], ["닫기"]],
+        widths_pt=[220],
+        heights_pt=[32, 48, 20, 20],
+    )
+    assert on_page(drawn) == ("layout", 6, 2)
