@@ -145,6 +145,9 @@ def label_asides(lines: Sequence[Line], roles: Roles, is_continued: bool) -> Non
                 # Its rows are on the next page.
                 roles.of[cell] = "row_header"
                 continue
+            if role == "value" and not is_field and _labels_its_own_cell(cell):
+                roles.of[cell] = "key"
+                continue
             roles.of[cell] = role
             if is_field and before:
                 roles.name(cell, [before], "key")
@@ -176,6 +179,11 @@ def _role_apart(cell: StyledCell, is_on_top: bool, size_pt: float) -> Role:
     is_brief = cell.cell.text.count("\n") < MAX_TITLE_LINES and not wording.is_statement(cell.text)
     stands_out = is_large(cell, size_pt) or (cell.look.bold and not wording.is_entry(cell.text))
     return "title" if could_title(cell) or (is_brief and stands_out) else "value"
+
+
+def _labels_its_own_cell(cell: StyledCell) -> bool:
+    has_room = cell.has_room_beside and cell.room[1] > MAX_ROOM_UNDER_A_SECTION
+    return has_room and wording.is_short(cell.text) and wording.is_heading(cell.text.strip("()[]:"))
 
 
 def _is_footnote(cell: StyledCell, size_pt: float) -> bool:

@@ -23,6 +23,8 @@ from hwpgt.extraction.headers import label_matrix, reads_in_pairs
 from hwpgt.korean import wording
 
 MIN_PLAIN_INNER_COLUMNS = 3
+MAX_KEY_LETTERS = 60
+"""Only a blank field beside it makes a key of a text that is longer than a label."""
 MIN_FIELD_SHARE_OF_BLANK_FORM = 0.25
 MAX_SPACER_WIDTH = 0.35
 """This is in heights of the cell, or of the key before it if that is lower."""
@@ -221,7 +223,7 @@ def shaded_keys(lines: Sequence[Line]) -> set[StyledCell]:
         cell
         for line in lines
         for cell in written(line)
-        if cell.is_shaded and wording.is_short(cell.text)
+        if cell.is_shaded and wording.is_short(cell.text) and "□" not in cell.text[1:]
         if any(not other.has_fill_of(cell) and other.left > cell.left for other in line)
     }
 
@@ -269,7 +271,10 @@ def _is_key(line: Line, index: int, keys: set[StyledCell], is_blank: bool) -> bo
     cell = line[index]
     if index == 0 and len(line) > 1 and cell.text:
         is_group = cell.row_span > line[1].row_span and wording.is_short(cell.text)
-        return is_group or could_be_key(cell)
+        is_long = (
+            len(line) == 2 and not line[1].text and wording.is_short(cell.text, MAX_KEY_LETTERS)
+        )
+        return is_group or could_be_key(cell) or (is_long and not wording.is_short(cell.text))
     if not could_be_key(cell):
         return False
     if cell.is_printed_in_its_field:

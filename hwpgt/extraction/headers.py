@@ -54,6 +54,8 @@ def marked_heading(lines: Sequence[Line]) -> int:
     under = [cell for cell in cells_of(lines[depth:]) if cell.left > 0]
     if not mostly(wording.is_short(cell.text) for cell in names):
         return 0
+    if depth == 1 and _has_fields(lines[0]):
+        return 0
     stands_out = any(not any(map(cell.has_fill_of, heads)) for cell in under)
     if all(c.is_shaded for c in heads) and stands_out and not _alternates(lines[0], lines[depth]):
         return depth
@@ -84,9 +86,11 @@ def worded_heading(lines: Sequence[Line]) -> int:
         wording.has_bullet(line[-1].text) for line in lines[depth:]
     )
     over_prose = mostly(not wording.is_short(line[0].text) for line in lines[depth:])
+    over_ranges = len(lines) > depth + 1 and not any(map(str.isdigit, first[-1].text))
+    over_ranges = over_ranges and all(line[-1].text[:1].isdigit() for line in lines[depth:])
     over_labels = not first[0].text and all(line[0].text for line in lines[depth:])
     is_unlike_rest = (
-        over_numbered or over_lists or over_prose or over_labels
+        over_numbered or over_lists or over_prose or over_labels or over_ranges
     ) and not wording.is_field_name(first[0].text)
     return depth if is_named or over_numbers or is_unlike_rest else 0
 
@@ -112,7 +116,10 @@ def _reads_as_heading(lines: Sequence[Line], depth: int) -> bool:
     has_blanks = any(
         wording.is_field_text(c.text) and not _is_period_or_unit(c) for c in written(first)
     )
-    if has_blanks and not wording.is_corner_word(first[0].text):
+    if has_blanks and first[0].text and not wording.is_corner_word(first[0].text):
+        return False
+    upper, lower = ([cell.cell.text for cell in line[1:]] for line in (first, lines[depth]))
+    if any(upper) and upper == lower:
         return False
     names = written(cells_of(lines[:depth]))
     if reads_in_pairs(lines) or any(wording.is_datum(cell.text) for cell in names):
@@ -148,6 +155,13 @@ def is_card(lines: Sequence[Line]) -> bool:
     return any(is_field(cell.text) for line in lines[1:] for cell in line[:2]) and not (
         is_field(first[1].text) or wording.is_column_name(first[1].text)
     )
+
+
+def _has_fields(line: Line) -> bool:
+    """Return whether labels and blanks take turns, as in a form's row for office use."""
+    fields = line[1::2]
+    is_paired = len(fields) > 1 and all(cell.text for cell in line[::2])
+    return is_paired and all(not c.text and c.box.width > c.box.height for c in fields)
 
 
 def _is_code(cell: StyledCell) -> bool:
@@ -273,6 +287,8 @@ def _has_stub(heading: Sequence[Line], body: Sequence[Line], end: int) -> bool:
         return False
     if heading and (not corner or wording.is_corner_word(corner[0].text)):
         return True
+    if corner and wording.is_rank(corner[-1].text) and len(names) > 1:
+        return True
     if corner and wording.is_class_word(corner[0].text) and len(names) > 1:
         return not _are_amounts(names)
     if not names:
@@ -327,7 +343,7 @@ def _names_rows_too(
         # It is there to be filled in, or says nothing of which row this is.
         return not earlier and len(names) > 1
     is_numbering = _are_serials(names) and any(
-        wording.is_corner_word(head.text) for head in heads if head.shares_column(narrowest)
+        wording.is_corner_word(text) or wording.is_rank(text) for text in own_heads
     )
     if not (is_numbering or mostly(cell.could_head for cell in names)):
         return False

@@ -183,9 +183,11 @@ def _heading_depth(block: Sequence[Line], is_continued: bool, is_ruled: bool) ->
     fields = [key for key in keys if wording.is_field_name(key.text)]
     # In the first row they may as well be column headers.
     is_form = sum(key.top > block[0][0].top or not key.left for key in fields) >= MIN_FIELD_NAMES
-    if not is_continued and (
-        depth := worded_heading(block) or (not is_form and placed_heading(block))
-    ):
+    depth = placed_heading(block)
+    if depth and len(block) > depth + 1 and not written(cells_of(block[depth:])):
+        return depth
+    may_be_headed = not is_continued or wording.is_corner_word(block[0][0].text)
+    if may_be_headed and (depth := worded_heading(block) or (0 if is_form else depth)):
         return depth
     if is_form or sum(wording.has_blanks(c.cell.text) for c in cells_of(block)) > 1:
         return None
@@ -197,7 +199,9 @@ def _heading_depth(block: Sequence[Line], is_continued: bool, is_ruled: bool) ->
 
 
 def _is_block_of_numbers(block: Sequence[Line]) -> bool:
-    return mostly(sum(cell.is_number for cell in line[-2:]) == 2 for line in block)
+    return mostly(
+        sum(cell.is_number or cell.text[:1].isdigit() for cell in line[-2:]) == 2 for line in block
+    )
 
 
 def _refuse_diagram(lines: Sequence[Line]) -> None:

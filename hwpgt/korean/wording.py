@@ -49,10 +49,10 @@ _STATEMENT = re.compile(r".{4,}(니다|시오|세요|니까|[한된있없는이]
 _ADDRESSEE = re.compile(r".*(귀하|귀중)")
 _ENTRY = re.compile(r"[^(\[<]*[:：].*")
 _HEADING = re.compile(r".*(사항|요령|방법|절차|정보|현황|내용|내역|개요|사유|의견|서류|안내|계획)")
-_DOCUMENT_NAME = re.compile(r".*(서|표|대장|일지|기록부|현황)(\(.*\))?[\]>】]?")
+_DOCUMENT_NAME = re.compile(r".*(서|표|증|안문|대장|일지|기록부|현황)(\(.*\))?[\]>】]?")
 _FORM_IMPRINT = re.compile(
     r"(■?.{0,50}[\[(<【〔](별[지표첨][^\]]{0,16}|서식.{1,5}|제.{1,5}서식)[\])>】〕]([<(].{0,20}[>)])?)?"
-    r"(\((\d+쪽중)?(제?\d+[쪽면])?([앞뒤뒷][쪽면])?\))?|\d{3}(mm|㎜)[×xX*]\d{3}(mm|㎜).*"
+    r"(\((\d+쪽중)?(제?\d+[쪽면])?([앞뒤뒷][쪽면])?\))?|[앞뒤뒷][쪽면]|\d{3}(mm|㎜)[×xX*]\d{3}(mm|㎜).*"
 )
 _REQUIREMENT_FIELD = re.compile(
     r"요구(사항)?(분류|구분|유형|(고유)?번호|고유ID|ID|명칭?|이름|정의|(상세|세부)?(설명|내용)|출처)"
@@ -60,6 +60,8 @@ _REQUIREMENT_FIELD = re.compile(
 )
 _OLD_TEXT = re.compile(r"현행|기존|당초|종전|(변경|개정|개선)?전|(?i:as-?is|before)")
 _CLASS_WORD = re.compile(r".{0,4}(구분|항목|분류)")
+_RANK = re.compile(r"등급|월|주차?|학[년기]|차[수시]|회차|구간|연령|호봉|년차|연차")
+_IN_ENGLISH = re.compile(r"(?<=[가-힣)])[A-Za-z][A-Za-z()]{3,}$")
 _MEASURE = re.compile(r".*(%|대비|[기년월]비|=100|[천만억]원|달러).*")
 _PERIOD_NAME = re.compile(r"['‘’]?\d{1,4}(년도?|월|일|분기)(\d{1,2}월)?|[년연]?월일")
 _PART_OF_YEAR = re.compile(
@@ -109,7 +111,7 @@ def is_column_name(text: str) -> bool:
 
 
 def is_field_name(text: str) -> bool:
-    return bool(_FIELD_NAME.fullmatch(_ASIDE.sub("", text)))
+    return bool(_FIELD_NAME.fullmatch(_ASIDE.sub("", _IN_ENGLISH.sub("", text))))
 
 
 def is_total(text: str) -> bool:
@@ -209,6 +211,11 @@ def is_old_text(text: str) -> bool:
 def is_class_word(text: str) -> bool:
     """These corner words head row headers in any column."""
     return bool(_CLASS_WORD.fullmatch(text))
+
+
+def is_rank(text: str) -> bool:
+    """The numbers under such a word name their rows."""
+    return bool(_RANK.fullmatch(text))
 
 
 def states_a_measure(text: str) -> bool:

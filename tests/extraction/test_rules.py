@@ -173,7 +173,8 @@ ROLES = {
     "a starred line to tick is no note": ("#성명|; ※ 동의 [ ]예 [ ]아니요|<", "KV V"),
     "a footnote": ("구분|봄; 쌀|1; 1) 잠정치|<", "CC RV N"),
     "an official form": (
-        "[별지 제3호서식]|<|<; +휴학 신청서|<|<; #'접수번호|#'접수일|#'처리기간; 신청인|성명|; ^|학과|;"
+        "[별지 제3호서식]|<|<; +휴학 신청서|<|<; #'접수번호|#'접수일|#'처리기간;"
+        "신청인|성명|; ^|학과|;"
         "위와 같이 신청합니다.|<|<; 가상대학교 총장|귀하|; 210mm×297mm[백상지]|<|<",
         "N T KKK KKV KV V VVV N",
     ),
@@ -217,6 +218,16 @@ ROLES = {
         "CC R RV R",
     ),
     "a signature is no section": ("#성명|; !년 월 일 (서명)|<; #비고|", "KV V KV"),
+    "numbers that are ranks": ("등급|조정률; -1|-4; 0|0; 1|4", "CC RV RV RV"),
+    "a heading to fill in": ("|( )요일|( )요일; 시업|시 분|시 분", "CCC RVV"),
+    "field names over blank rows": (
+        "전|<|후|<; 소속|번호|소속|관리번호; |||; |||",
+        "CC CCCC VVVV VVVV",
+    ),
+    "a shaded row of fields": ("#문서|#|#직원|#; 성명||주소|", "KVKV KVKV"),
+    "a heading over ranges": ("학점|분포; 수|0~40%; 우|0~100%", "CC RV RV"),
+    "a long key": (f"성명|; {LONG}|; 주소|", "KV KV KV"),
+    "a shaded choice": ("#주거|자택 □|#기숙사 □|자취 □; #주소||<|<", "KVVV KV"),
     "a title of a second table": (
         "#성명||<; 1. 실적|<|<; #구분|#봄|#가을; 쌀|1|2",
         "KV T CCC RVV",
