@@ -15,6 +15,7 @@ MIN_BANNER_WIDTH_SHARE = 0.8
 MIN_TITLE_SIZE = 1.25
 """A title's letters are often this many times the size of the table's usual ones."""
 MAX_TITLE_LINES = 3
+MAX_BARE_LABEL_LETTERS = 6
 MAX_ROOM_UNDER_A_SECTION = 2.0
 """With more room than this, in heights of a word, a label's field is its own cell."""
 MAX_TITLE_LETTERS = 50
@@ -30,6 +31,9 @@ def is_banner(line: Line, has_begun: bool, size_pt: float) -> bool:
     if len(line) == 1 or not (texts or has_begun):
         return True
     if not texts or sum(wording.is_note(cell.text) for cell in texts) > 1:
+        return False
+    if line[0].is_shaded and not (line[0].text or texts[0].is_shaded):
+        # The key of this field is on the page before.
         return False
     marked = [marked_role(cell) for cell in texts]
     # A column may start with a starred entry, and a corner may hold the unit.
@@ -79,7 +83,7 @@ def could_title(cell: StyledCell) -> bool:
     stands_out = cell.look.bold or cell.is_shaded
     is_entry = wording.is_field_text(text) and not stands_out
     is_entry = is_entry or (
-        wording.has_blanks(cell.cell.text) and not wording.is_document_name(text)
+        wording.has_blanks(cell.cell.text[1:]) and not wording.is_document_name(text)
     )
     unfit = wording.is_statement(text) or wording.is_addressee(text) or wording.is_entry(text)
     letters = MAX_TITLE_LETTERS if stands_out else wording.MAX_LABEL_LETTERS
@@ -183,7 +187,10 @@ def _role_apart(cell: StyledCell, is_on_top: bool, size_pt: float) -> Role:
 
 def _labels_its_own_cell(cell: StyledCell) -> bool:
     has_room = cell.has_room_beside and cell.room[1] > MAX_ROOM_UNDER_A_SECTION
-    return has_room and wording.is_short(cell.text) and wording.is_heading(cell.text.strip("()[]:"))
+    has_room = has_room and not cell.cell.flags
+    name = cell.text.strip("()[]<>:")
+    is_word = name.isalpha() and wording.is_short(name, MAX_BARE_LABEL_LETTERS)
+    return has_room and (is_word or (wording.is_short(name) and wording.is_heading(name)))
 
 
 def _is_footnote(cell: StyledCell, size_pt: float) -> bool:

@@ -107,11 +107,23 @@ def _label_inner_tables(run: Line, lines: Sequence[Line], roles: Roles) -> None:
             continue
         if not label_matrix(heading, body, roles):
             continue
+        for line in lines[depth + len(body) :][:1]:
+            _label_total(line, heading, roles)
         named = [cell for cell in written(cells_of(body)) if roles.of.get(cell) == "value"]
         for value in named:
             roles.name(value, beside, "row_header")
         # One that goes on beside other fields is their key instead.
         roles.give((cell for cell in beside if cell.bottom <= bottom + len(body)), "row_header")
+
+
+def _label_total(line: Line, heading: Sequence[Line], roles: Roles) -> None:
+    """A total may lie under both the table and the label beside it."""
+    if wording.is_total(line[0].text):
+        roles.give(line, "value")
+        roles.of[line[0]] = "row_header"
+        for value in written(line[1:]):
+            roles.name(value, line[:1], "row_header")
+            roles.name(value, filter(value.shares_column, cells_of(heading)), "column_header")
 
 
 def _within(line: Line, run: Line) -> list[StyledCell]:
@@ -230,10 +242,14 @@ def shaded_keys(lines: Sequence[Line]) -> set[StyledCell]:
 
 def _has_open_field(line: Line) -> bool:
     """A label and its field are one cell where no rule parts them, so no value follows it."""
+
+    def is_label(cell: StyledCell) -> bool:
+        return wording.is_field_name(cell.text) or (cell.text.endswith(":") and could_be_key(cell))
+
     return any(
-        cell.has_room_beside and wording.is_field_name(cell.text)
+        cell.has_room_beside and is_label(cell)
         for cell, following in zip(line[1:], [*line[2:], None], strict=False)
-        if following is None or wording.is_field_name(following.text)
+        if following is None or is_label(following)
     )
 
 
@@ -303,6 +319,8 @@ def _is_placed_as_key(line: Line, index: int, keys: set[StyledCell], is_blank: b
     in_group = before in keys and before.row_span > cell.row_span
     if before in keys and could_be_key(following):
         is_group = cell.row_span > following.row_span and following is not line[-1]
+        if is_group and in_group and not wording.is_field_name(following.text):
+            return True
         if is_group and (in_group or is_blank) and _is_field_of(following, line[index + 2]):
             return True
     if before in keys and not in_group:

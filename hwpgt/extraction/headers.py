@@ -54,7 +54,7 @@ def marked_heading(lines: Sequence[Line]) -> int:
     under = [cell for cell in cells_of(lines[depth:]) if cell.left > 0]
     if not mostly(wording.is_short(cell.text) for cell in names):
         return 0
-    if depth == 1 and _has_fields(lines[0]):
+    if depth == 1 and (_has_fields(lines[0]) or lines[0][0].text.startswith("※")):
         return 0
     stands_out = any(not any(map(cell.has_fill_of, heads)) for cell in under)
     if all(c.is_shaded for c in heads) and stands_out and not _alternates(lines[0], lines[depth]):
@@ -85,14 +85,28 @@ def worded_heading(lines: Sequence[Line]) -> int:
     over_lists = len(lines) > depth + 1 and all(
         wording.has_bullet(line[-1].text) for line in lines[depth:]
     )
-    over_prose = mostly(not wording.is_short(line[0].text) for line in lines[depth:])
-    over_ranges = len(lines) > depth + 1 and not any(map(str.isdigit, first[-1].text))
-    over_ranges = over_ranges and all(line[-1].text[:1].isdigit() for line in lines[depth:])
     over_labels = not first[0].text and all(line[0].text for line in lines[depth:])
-    is_unlike_rest = (
-        over_numbered or over_lists or over_prose or over_labels or over_ranges
-    ) and not wording.is_field_name(first[0].text)
+    is_unlike = over_numbered or over_lists or over_labels or _is_unlike(first, lines[depth:])
+    is_unlike_rest = is_unlike and not wording.is_field_name(first[0].text)
     return depth if is_named or over_numbers or is_unlike_rest else 0
+
+
+def _is_unlike(first: Line, body: Sequence[Line]) -> bool:
+    """Return whether a plain row differs from all the rest in length, digits or alignment."""
+    if mostly(not wording.is_short(line[0].text) for line in body):
+        return True
+
+    def has_digit(cell: StyledCell) -> bool:
+        return any(map(str.isdigit, cell.text))
+
+    if len(body) < 2 or any(map(has_digit, first)):
+        return False
+    if all(line[-1].text[:1].isdigit() for line in body) or all(
+        has_digit(line[0]) for line in body
+    ):
+        return True
+    is_centred = bool(first[-1].words) and abs(first[-1].room[0]) < 1
+    return is_centred and len(body) > 2 and all(line[-1].has_room_beside for line in body)
 
 
 def placed_heading(lines: Sequence[Line]) -> int:
@@ -332,12 +346,16 @@ def _names_rows_too(
     if heading and not any(map(narrowest.shares_column, heads)):
         # It lies under the corner, as the first column does.
         return not names or are_labels
+    last = max(cell.right for cell in cells)
+    if mostly(cell.right == last for cell in column):
+        return False
     own_heads = [head.text for head in heads if head.shares_column(narrowest)]
     outer_heads = [cell.text for cell in written(cells_of(heading)) if cell.right == end]
     is_class = any(map(wording.is_class_word, own_heads))
     follows_a_class = any(wording.is_corner_word(t) or t.endswith("번호") for t in outer_heads)
     earlier = written(cell for cell in cells if cell.left < end)
-    if are_labels and ((is_class and follows_a_class) or not (earlier or heading)):
+    is_under_wider = not heading and (not earlier or mostly(cell.right > end for cell in earlier))
+    if are_labels and ((is_class and follows_a_class) or is_under_wider):
         return True
     if heading and (2 * len(names) < len(column) or "단위" in own_heads):
         # It is there to be filled in, or says nothing of which row this is.
@@ -360,7 +378,8 @@ def _names_rows_too(
         return True
     # Before a block of numbers, words that tell apart rows whose headers so far are the same.
     repeats = len({cell.text for cell in written(before)}) < len(names)
-    return repeats and mostly(cell.is_number for cell in written(beyond))
+    is_name = any(text.endswith(("명", "명칭")) for text in own_heads)
+    return repeats and (is_name or mostly(cell.is_number for cell in written(beyond)))
 
 
 def _are_amounts(cells: Sequence[StyledCell]) -> bool:

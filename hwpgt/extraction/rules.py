@@ -313,7 +313,9 @@ def _fits(block: Sequence[Line], matrix: _Matrix) -> bool:
     known = {cell.left for cell in cells_of([*matrix.heading, *matrix.body[-RECENT_ROWS:]])}
     last = {cell.left for cell in (matrix.heading or matrix.body)[-1]}
     own = {cell.left for cell in cells_of(block)}
-    return mostly(edge in known for edge in own - {0}) and mostly(edge in own for edge in last)
+    return not mostly(edge not in known for edge in own - {0}) and mostly(
+        edge in own for edge in last
+    )
 
 
 # --- Entities and their neighbours
