@@ -308,6 +308,9 @@ def _gaps(slab: Tokens) -> list[_Gap]:
             gaps.append(_Gap(left.box_pt.x1, right.box_pt.x0, parting, at))
         if right.box_pt.x1 > left.box_pt.x1:
             left, left_at = right, at
+    # In a list of contents, a leader ties each entry to its page.
+    if len(gaps) == 1 and "\t" in (slab[-1].before or "") and slab[-1].text.isdigit():
+        return []
     return gaps
 
 
@@ -402,10 +405,10 @@ def _find_columns(run: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
     lines = _with_aligned_gaps([*lines, *_lines_beside(run, panels)])
     if not any(line.gaps for line in lines if line.panel):
         return
+    if any(gap.parting == _Parting.SPACED for line in lines for gap in line.gaps):
+        lines = _with_spaced_labels_whole(lines)
     pieces = [_split(line.slab, line.gaps) for line in lines]
-    tracks = _tracks(
-        [_Extent(*piece.box[::2], [lane]) for lane, row in enumerate(pieces) for piece in row]
-    )
+    tracks = _columns(pieces)
     for row in pieces:
         for piece in row:
             piece.cols = _covered(*piece.box[::2], tracks)
@@ -424,6 +427,22 @@ def _find_columns(run: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
             panel.xs[1:1] = cuts
             panel.first_numeric = min(numeric, default=None)
             panel.pieces = [_Piece(line, p.cols) for p in own for line in text_lines(p.tokens)]
+
+
+def _columns(rows: Iterable[Sequence[_Piece]]) -> list[tuple[float, float]]:
+    return _tracks([_Extent(*p.box[::2], [lane]) for lane, row in enumerate(rows) for p in row])
+
+
+def _with_spaced_labels_whole(lines: Sequence[_Line]) -> list[_Line]:
+    """Part two syllables only if they stand in two of the columns that the other gaps make."""
+    firm = [[gap for gap in line.gaps if gap.parting != _Parting.SPACED] for line in lines]
+    tracks = _columns(_split(line.slab, gaps) for line, gaps in zip(lines, firm, strict=True))
+
+    def parts(slab: Tokens, gap: _Gap) -> bool:
+        left, right = (_covered(*slab[at].box_pt[::2], tracks) for at in (gap.at - 1, gap.at))
+        return gap.parting != _Parting.SPACED or left[-1] < right[0]
+
+    return [line._replace(gaps=[g for g in line.gaps if parts(line.slab, g)]) for line in lines]
 
 
 def _with_tight_pieces_parted(
@@ -686,6 +705,9 @@ def _rows_of_text(strips: Sequence[_Strip]) -> list[float]:
             continue
         is_loose = min(_pitches_em(lines)) > MAX_LEADING_EM
         own_panel = [strip for strip in strips if strip.panel is key.panel and strip is not key]
+        if key.panel.first_numeric is not None and not is_loose:
+            # These are headings of several lines, over columns of amounts.
+            continue
         if key.panel.has_columns:
             if len(lines) > 2 or is_loose or all(strip in in_step for strip in own_panel):
                 return baselines

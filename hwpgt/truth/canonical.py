@@ -609,7 +609,25 @@ def _joined_lines(
     flanks = crossing.shown.any(axis=0)
     flanked = [bool(flanks[_track_at(axis.lines_pt, (a + b) / 2)]) for a, b in pairwise(lines_pt)]
     lines_pt, line_of = _without_blank_bands(lines_pt, occupants, flanked)
-    return lines_pt, [(line_of[start], line_of[end]) for (start, end), _ in occupants]
+    occupants = [Occupant((line_of[a], line_of[b]), content) for (a, b), content in occupants]
+    return _clear_of_words(lines_pt, occupants), [span for span, _ in occupants]
+
+
+def _clear_of_words(lines_pt: Sequence[float], occupants: Sequence[Occupant]) -> list[float]:
+    """Near edges merge half way, which may be in a word. Move such a line off it."""
+    lowest, highest = [-np.inf] * len(lines_pt), [np.inf] * len(lines_pt)
+    for (start, end), content_pt in occupants:
+        if content_pt:
+            highest[start] = min(highest[start], content_pt[0])
+            lowest[end] = max(lowest[end], content_pt[1])
+    moved = [*lines_pt]
+    for line, at_pt in enumerate(lines_pt[1:-1], 1):
+        low, high = lowest[line], highest[line]
+        clear_pt = min(max(at_pt, low), high) if low <= high else (low + high) / 2
+        crosses = max(low - at_pt, at_pt - high) > SPILL_SLACK_PT
+        if crosses and abs(clear_pt - at_pt) <= RULE_JOG_PT:
+            moved[line] = clear_pt
+    return moved
 
 
 def _without_blank_bands(

@@ -265,6 +265,17 @@ def test_an_indented_label_does_not_pull_an_edge_through_its_neighbours():
     assert [row[-1] for row in texts(fragment.table)] == ["10", "20", "30"]
 
 
+def test_a_spaced_heading_adds_no_column():
+    native = table([["지역", "건    수"], ["서울", "    10"], ["부산", "    20"]], borders=LEVEL)
+    assert verified(claim_of(native), page_of(native)).table.n_cols == 2
+
+
+def test_headings_of_several_lines_are_one_row():
+    rows = [["지역\n이름", "수출\n증감률"], ["서울", "10"], ["부산", "20"]]
+    native = table(rows, borders=LEVEL, heights_pt=[34, 20, 20])
+    assert texts(verified(claim_of(native), page_of(native)).table) == rows
+
+
 def test_amounts_in_cells_of_their_own_are_never_fused():
     rows = [[cell("합계", row_span=2), cell("10", borders=UNRULED)], [cell("20", borders=UNRULED)]]
     native = table(rows)
