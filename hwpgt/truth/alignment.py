@@ -30,6 +30,8 @@ SAME_LINE_EM = 0.45
 MIN_OVERLAP_EM = 0.1
 # Columns. A space is half an em wide.
 MIN_GUTTER_EM = 0.9
+MIN_BROAD_GUTTER_EM = 1.5
+MIN_TYPED_LINES, MIN_TYPED_SHARE = 3, 0.6
 MAX_MARKER_GAP_EM = 4.0
 ALIGNED_EM = 0.3
 CENTRED_EM = 0.8
@@ -51,7 +53,7 @@ _JOINS_NEXT = tuple(":：~∼～△▲▼▽")
 _JOINS_LAST = tuple(":：~∼～")
 # A form leaves room to write before or after these.
 _BEFORE_BLANK = re.compile(r".*[(\[<₩￦$]|\d*[년월]|\d*\.")
-_AFTER_BLANK = re.compile(r"[(\[]|[)\]>.,].*|\((인|印|서명).*|[년월일시분원명]\W*|년도|부터|까지")
+_AFTER_BLANK = re.compile(r"[(\[]|[)\]>.,].*|\((인|印|서명).*|[년월일시분원명인]\W*|년도|부터|까지")
 _BRACKETS = tuple("([<〈")
 
 
@@ -541,6 +543,20 @@ def _with_aligned_gaps(lines: Sequence[_Line]) -> list[_Line]:
     convinces = (aligned & shares_gutter).any(axis=1) | staggered
     convinces |= has_entry & (is_own | ~is_rule)
     is_kept = (shares_gutter & convinces).any(axis=1)
+    # Typed spaces line up by chance in addresses and forms. So a gutter that only they make needs
+    # amounts after it, or must be broad and run through most lines.
+    is_typed = np.array([a.tokens[-1].source == b.tokens[0].source for a, b in pairs])
+    is_broad = is_own & np.array(
+        [b.box.x0 - a.box.x1 >= MIN_BROAD_GUTTER_EM * b.main.size_pt for a, b in pairs]
+    )
+    n_entries = (shares_gutter & has_entry).sum(axis=1)
+    n_broad = (shares_gutter & is_broad).sum(axis=1)
+    n_own = sum(bool(line.panel) for line in lines)
+    is_kept &= (
+        (shares_gutter & ~is_typed & ~is_rule).any(axis=1)
+        | (n_entries >= 2)
+        | (n_broad + n_entries >= max(MIN_TYPED_LINES, MIN_TYPED_SHARE * n_own))
+    )
     kept: list[list[_Gap]] = [[] for _ in lines]
     for (at, gap), keeps in zip(gaps, is_kept.tolist(), strict=True):
         is_given = lines[at].panel is None and gap.parting >= _Parting.RULE
@@ -565,7 +581,14 @@ class _Strip(NamedTuple):
     @property
     def values(self) -> list[_Piece]:
         """These are its values, if it is a column of them."""
-        values = [line for line in self.lines if line.is_value]
+        # A line that wraps in the middle of a word is only part of a text.
+        parts = {
+            line
+            for pair in pairwise(self.lines)
+            if pair[1].is_wrapped and not pair[1].tokens[0].before
+            for line in pair
+        }
+        values = [line for line in self.lines if line.is_value and line not in parts]
         entries = [line.text for line in values if is_entry(line.text)]
         # A label may have its points in brackets below it.
         if len(values) == 1 < len(self.lines) and all(map(is_bracketed, entries)):
@@ -703,6 +726,9 @@ def _rows_of_text(strips: Sequence[_Strip]) -> list[float]:
         ]
         if not in_step or all(is_bracketed(line.text) for line in lines[1:]):
             continue
+        # In a list of contacts, each telephone number has a row.
+        if len(in_step) > 1 and all(wording.is_datum(t.text) and len(t.tokens) == 1 for t in lines):
+            return baselines
         is_loose = min(_pitches_em(lines)) > MAX_LEADING_EM
         own_panel = [strip for strip in strips if strip.panel is key.panel and strip is not key]
         if key.panel.first_numeric is not None and not is_loose:

@@ -117,11 +117,15 @@ def _add_drawn_lines(lattice: Lattice, rules: Sequence[Rule]) -> None:
             if rule.horizontal == horizontal and not rule.is_white and rule.width_pt < MIN_TRACK_PT
         ]
         at, start, end = np.array(measures).reshape(-1, 3).T[:, :, None]
-        ends = np.array(along.lines_pt)
+        firsts, lasts = np.array(along.lines_pt)[np.array(along.spans).T]
         is_on = np.abs(at - own.lines_pt) <= SPILL_SLACK_PT
-        covers = (start <= ends[:-1]) & (ends[1:] <= end) & (np.diff(ends) > MIN_BLANK_BAND_PT)
-        # A border that the document has, and that does not show against its fill, stays unseen.
-        edges.shown[...] |= is_on.T @ covers & ~edges.stroked
+        covers = (start <= firsts) & (lasts <= end) & (lasts - firsts > MIN_BLANK_BAND_PT)
+        lines = np.array(own.spans)
+        drawn = (is_on[:, lines] & covers[:, :, None]).any(axis=0)
+        for index, side in np.argwhere(drawn).tolist():
+            place = lines[index, side], slice(*along.spans[index])
+            # A border that the document has, and that does not show against its fill, stays unseen.
+            edges.shown[place] |= ~edges.stroked[place]
 
 
 def _read_from_page(

@@ -270,6 +270,12 @@ def test_a_spaced_heading_adds_no_column():
     assert verified(claim_of(native), page_of(native)).table.n_cols == 2
 
 
+def test_double_spaces_that_line_up_in_ruled_cells_add_no_column():
+    rows = [["1", "의성군    의성읍"], ["2", "의성군    금성면"], ["3", "군위군    군위읍"]]
+    native = table(rows)
+    assert texts(verified(claim_of(native), page_of(native)).table) == rows
+
+
 def test_headings_of_several_lines_are_one_row():
     rows = [["지역\n이름", "수출\n증감률"], ["서울", "10"], ["부산", "20"]]
     native = table(rows, borders=LEVEL, heights_pt=[34, 20, 20])
@@ -345,6 +351,14 @@ def test_a_line_drawn_over_the_table_parts_cells_as_a_border_does():
     assert len(verified(claim_of(native), page).table.cells) == 1
     page.draw_line((20, 40), (100, 40), width=0.5)
     assert texts(verified(claim_of(native), page).table) == [["가나"], ["다라"]]
+
+
+def test_an_underline_inside_a_cell_does_not_part_it():
+    native = table([[cell("가나\n다라", row_span=2, col_span=2), "a"], ["b"], ["c", "d", "e"]])
+    page = page_of(native)
+    before = verified(claim_of(native), page).table
+    page.draw_line((100, 40), (180, 40), width=0.5)
+    assert verified(claim_of(native), page).table == before
 
 
 @pytest.mark.parametrize(
