@@ -80,6 +80,9 @@ def could_title(cell: StyledCell) -> bool:
     text = cell.text.partition("※")[0]
     if marked_role(cell) or "table" in cell.cell.flags or not any(map(str.isalpha, text)):
         return False
+    if text.count("□") > 1 and not text.endswith(")"):
+        # These are choices to tick, while one box is a bullet.
+        return False
     stands_out = cell.look.bold or cell.is_shaded
     is_entry = wording.is_field_text(text) and not stands_out
     is_entry = is_entry or (

@@ -307,7 +307,9 @@ def _has_stub(heading: Sequence[Line], body: Sequence[Line], end: int) -> bool:
         return not _are_amounts(names)
     if not names:
         # The group's name is on an earlier page, or the first column only indents the second.
-        return len(body[0]) > 2 if not heading else corner[-1].right > end
+        if not heading:
+            return len(body[0]) > 2
+        return corner[-1].right > end or (body[0][0].row_span > 2 and len(written(body[0])) > 1)
     if _are_two_sides(body, names) or mostly(map(_is_field, names)):
         return False
     if not mostly(
@@ -360,8 +362,10 @@ def _names_rows_too(
     if heading and (2 * len(names) < len(column) or "단위" in own_heads):
         # It is there to be filled in, or says nothing of which row this is.
         return not earlier and len(names) > 1
-    is_numbering = _are_serials(names) and any(
-        wording.is_corner_word(text) or wording.is_rank(text) for text in own_heads
+    is_narrow = narrowest.box.width < narrowest.box.height
+    is_numbering = _are_serials(names) and (
+        (is_narrow and len(names) > 2 and names[0].text == "1")
+        or any(wording.is_corner_word(text) or wording.is_rank(text) for text in own_heads)
     )
     if not (is_numbering or mostly(cell.could_head for cell in names)):
         return False

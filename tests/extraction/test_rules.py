@@ -235,6 +235,11 @@ ROLES = {
         "반장|과장|<|<; 실무|총괄|상황|· 2명; ^|^|수습|· 4명; ^|인원|9명|<",
         "KV KKKV KV KV",
     ),
+    "a group whose name is on the page before": (
+        "#시도|#군|#섬; |완도|넙도; ^|진도|모도; ^|영광|송이도",
+        "CCC RRV RV RV",
+    ),
+    "bold choices are no section": ("#성명|; !동의 □ 거부 □|<; #비고|", "KV V KV"),
     "a title of a second table": (
         "#성명||<; 1. 실적|<|<; #구분|#봄|#가을; 쌀|1|2",
         "KV T CCC RVV",
