@@ -121,7 +121,7 @@ def facts_of(extraction: Extraction) -> list[Fact]:
     return [
         Fact(
             entity,
-            _outermost_first(names[index]["row_header"]),
+            _sections_first(_outermost_first(names[index]["row_header"]), entity),
             tuple(sorted(names[index]["column_header"], key=lambda header: header.box.y0)),
             _outermost_first(names[index]["key"]),
         )
@@ -130,6 +130,17 @@ def facts_of(extraction: Extraction) -> list[Fact]:
         or index in names
         or (entity.label not in (None, *CLASSES) and index not in naming)
     ]
+
+
+def _sections_first(headers: tuple[Entity, ...], value: Entity) -> tuple[Entity, ...]:
+    """A centred section row lies to the right of the row's own header, yet stands over it."""
+    level = [h.box.x0 for h in headers if h.box.y1 > value.box.y0 and h.box.y0 < value.box.y1]
+
+    def is_section(header: Entity) -> bool:
+        return bool(level) and header.box.y1 <= value.box.y0 and header.box.x0 > max(level)
+
+    sections = sorted(filter(is_section, headers), key=lambda header: header.box.y0)
+    return (*sections, *(header for header in headers if not is_section(header)))
 
 
 def _outermost_first(names: list[Entity]) -> tuple[Entity, ...]:

@@ -8,7 +8,7 @@ LABELS = 2
 """The rows that `build` makes of a document: their labels and their pixels."""
 METRICS = 3
 """The scores of a pair of tables."""
-ENTITY_METRICS = 1
+ENTITY_METRICS = 2
 """The scores of a pair of extractions."""
 
 # These are in the signatures of parsers and extractors, beside a digest of their weights.

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from hwpgt.entities import Entity, Extraction, Link
+from hwpgt.entities import Entity, Extraction, Link, facts_of
 from hwpgt.metrics.entities import score_extraction, total_entity_scores
 from hwpgt.table import Box
 
@@ -83,3 +83,15 @@ def test_only_a_grid_can_say_that_neighbours_are_wrong():
     form = replace(TRUTH, links=TRUTH.links[:2])
     assert score_extraction(form, TRUTH).neighbour_link_f1 == 0
     assert score_extraction(form, TRUTH, has_grid=False).neighbour_link_f1 is None
+
+
+def test_a_centred_section_row_comes_before_the_row_s_own_header():
+    def entity(label, text, x, y):
+        return Entity(label, (), text, Box(x, y, x + 20, y + 10))
+
+    headers = [
+        entity("header", *each) for each in (("공공", 30, 40), ("수도권", 90, 0), ("분양", 0, 20))
+    ]
+    links = tuple(Link(3, index, "row_header") for index in range(3))
+    [fact] = facts_of(Extraction((*headers, entity("value", "1", 150, 40)), links))
+    assert [header.text for header in fact.row_headers] == ["수도권", "분양", "공공"]
