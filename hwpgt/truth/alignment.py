@@ -549,7 +549,8 @@ def _with_aligned_gaps(lines: Sequence[_Line]) -> list[_Line]:
     is_broad = is_own & np.array(
         [b.box.x0 - a.box.x1 >= MIN_BROAD_GUTTER_EM * b.main.size_pt for a, b in pairs]
     )
-    n_entries = (shares_gutter & has_entry).sum(axis=1)
+    has_datum = np.array([wording.is_datum(piece.text) for _, piece in pairs]) & ~is_lone
+    n_entries = (shares_gutter & (has_entry | has_datum)).sum(axis=1)
     n_broad = (shares_gutter & is_broad).sum(axis=1)
     n_own = sum(bool(line.panel) for line in lines)
     is_kept &= (
@@ -722,9 +723,9 @@ def _rows_of_text(strips: Sequence[_Strip]) -> list[float]:
             strip
             for strip, own in blocks
             if sum(_is_level(block, lines) for block in own) >= max(2, len(lines) - 1)
-            and not all(is_bracketed(line.text) for line in strip.lines[1:])
+            and not _is_glossed(strip.lines)
         ]
-        if not in_step or all(is_bracketed(line.text) for line in lines[1:]):
+        if not in_step or _is_glossed(lines):
             continue
         # In a list of contacts, each telephone number has a row.
         if len(in_step) > 1 and all(wording.is_datum(t.text) and len(t.tokens) == 1 for t in lines):
@@ -740,6 +741,11 @@ def _rows_of_text(strips: Sequence[_Strip]) -> list[float]:
         elif is_loose and (len(lines) > 2 or len(in_step) == len(strips) - 1 > 1):
             return baselines
     return []
+
+
+def _is_glossed(lines: Sequence[_Piece]) -> bool:
+    """The lines after the first only add to it, in brackets."""
+    return not is_bracketed(lines[0].text) and all(is_bracketed(line.text) for line in lines[1:])
 
 
 def _is_level(block: _Piece, lines: Sequence[_Piece]) -> bool:

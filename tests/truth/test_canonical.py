@@ -221,6 +221,13 @@ def test_each_rewrite_of_the_benchmark_changes_the_cells_and_not_the_label():
             id="single syllables in step with amounts",
         ),
         pytest.param(
+            [[rank, "김하나", "(02-201-3804)"] for rank in ("과장", "사무관", "주무관")],
+            [0, 3],
+            [0, 3],
+            None,
+            id="contacts",
+        ),
+        pytest.param(
             [["구분", "금액"], ["서울", "10"], ["부산", "20"]], [1], [], None, id="one rule"
         ),
         pytest.param(
