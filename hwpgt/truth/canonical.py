@@ -62,6 +62,7 @@ MIN_BLANK_BAND_PT = 6.0
 # A wider gap between two ruled blocks stays, or boxes would end far from their rules.
 MAX_GAP_BAND_PT = 24.0
 MIN_FRAME_SHARE = 0.5
+MAX_TITLE_LINES = 3
 # Words or lines nearer than this read as one text.
 MAX_TIGHT_GAP_EM = 0.7
 
@@ -347,7 +348,10 @@ def _aside_rows(lines: Sequence[Tokens], usual: Role) -> list[_AsideRow]:
             last[0][1].extend(row[0][1])
         else:
             rows.append(row)
-    return rows
+    return [
+        [("note" if len(text_lines(part)) > MAX_TITLE_LINES else role, part) for role, part in row]
+        for row in rows
+    ]
 
 
 # --- 2. Panels

@@ -307,6 +307,11 @@ def test_a_title_and_a_unit_share_a_row_and_add_no_column():
     ]
 
 
+def test_prose_above_the_rules_is_a_note():
+    rows = [*[["이어지는 글", ""]] * 4, ["구분", "금액"], ["서울", "10"]]
+    assert Picture(rows, [4, 5, 6]).label(plainly).table.cells[0].role == "note"
+
+
 def test_marks_and_words_follow_their_text_and_the_authors_grid_is_kept():
     upper, lower = BorderFill(THIN, THIN, top=THIN), BorderFill(THIN, THIN, bottom=THIN)
     marked = paragraph("예산실", superscript("1)"))
