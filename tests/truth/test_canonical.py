@@ -221,6 +221,13 @@ def test_each_rewrite_of_the_benchmark_changes_the_cells_and_not_the_label():
             id="single syllables in step with amounts",
         ),
         pytest.param(
+            [[rank, "김하나", "(02-201-3804)"] for rank in ("과장", "사무관", "주무관")],
+            [0, 3],
+            [0, 3],
+            None,
+            id="contacts",
+        ),
+        pytest.param(
             [["구분", "금액"], ["서울", "10"], ["부산", "20"]], [1], [], None, id="one rule"
         ),
         pytest.param(
@@ -298,6 +305,11 @@ def test_a_title_and_a_unit_share_a_row_and_add_no_column():
         (0, 2, "title"),
         (2, 1, "unit"),
     ]
+
+
+def test_prose_above_the_rules_is_a_note():
+    rows = [*[["이어지는 글", ""]] * 4, ["구분", "금액"], ["서울", "10"]]
+    assert Picture(rows, [4, 5, 6]).label(plainly).table.cells[0].role == "note"
 
 
 def test_marks_and_words_follow_their_text_and_the_authors_grid_is_kept():
