@@ -91,7 +91,8 @@ def _cut(cell: SourceCell, at_pt: float, upright: bool) -> Cells:
     box, look = _turned(cell, upright)
     if not (_can_change(cell) and box.y0 + MIN_TRACK_PT <= at_pt <= box.y1 - MIN_TRACK_PT):
         return [cell]
-    first, second = [], []
+    first: list[Token] = []
+    second: list[Token] = []
     for token in cell.tokens:
         extent = Box.around([token.box_pt, token.ink_pt])
         start, end = extent[::2] if upright else extent[1::2]

@@ -222,7 +222,7 @@ def _slabs(tokens: Tokens) -> list[list[Token]]:
 def in_reading_order(tokens: Tokens) -> list[Token]:
     if len({token.source for token in tokens}) <= 1:
         return sorted(tokens, key=lambda token: token.start)
-    ordered = []
+    ordered: list[Token] = []
     for slab in _slabs(tokens):
         # A label between the baselines of the text beside it is read before all of that.
         first = next(line for line in text_lines(slab) if slab[0] in line)

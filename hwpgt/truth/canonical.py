@@ -44,12 +44,12 @@ from hwpgt.truth.cell_checks import CheckedCell
 from hwpgt.truth.claims import VerificationError
 from hwpgt.truth.grid import (
     MIN_TRACK_PT,
-    Lattice,
+    DrawnLines,
     Occupant,
     ShownCell,
     VisibleGrid,
+    drawn_lines_of,
     join_lines,
-    lattice_of,
 )
 
 # Ink may pass an edge by this much, as a comma's tail or a bracket's tip does.
@@ -95,22 +95,22 @@ def canonical_grid(
 
     `visible` is the visible grid of the same cells, and `rules` are all those on the page.
     """
-    lattice = lattice_of([cell.shown for cell in cells], background)
-    _add_drawn_lines(lattice, rules)
+    drawn_lines = drawn_lines_of([cell.shown for cell in cells], background)
+    _add_drawn_lines(drawn_lines, rules)
     cells = [cell._replace(tokens=_numbered(cell.tokens, n)) for n, cell in enumerate(cells)]
     try:
-        return _read_from_page(cells, lattice, visible)
+        return _read_from_page(cells, drawn_lines, visible)
     except _UnreadableError:
-        label = _read_from_cells(cells, lattice, visible)
+        label = _read_from_cells(cells, drawn_lines, visible)
     check_label(label.grid.table, label.words, visible.box_pt)
     return label
 
 
-def _add_drawn_lines(lattice: Lattice, rules: Sequence[Rule]) -> None:
+def _add_drawn_lines(drawn_lines: DrawnLines, rules: Sequence[Rule]) -> None:
     """A line that is drawn along the whole of a cell's side parts it as a border would."""
     for horizontal, own, along, edges in (
-        (True, lattice.rows, lattice.cols, lattice.across),
-        (False, lattice.cols, lattice.rows, lattice.down),
+        (True, drawn_lines.rows, drawn_lines.cols, drawn_lines.across),
+        (False, drawn_lines.cols, drawn_lines.rows, drawn_lines.down),
     ):
         measures = [
             (rule.at_pt, rule.start_pt - SPILL_SLACK_PT, rule.end_pt + SPILL_SLACK_PT)
@@ -130,12 +130,12 @@ def _add_drawn_lines(lattice: Lattice, rules: Sequence[Rule]) -> None:
 
 
 def _read_from_page(
-    cells: Sequence[SourceCell], lattice: Lattice, visible: VisibleGrid
+    cells: Sequence[SourceCell], drawn_lines: DrawnLines, visible: VisibleGrid
 ) -> Canonical:
-    frame = _frame(cells, lattice, visible.box_pt)
-    regions = divide_panels(_panels(cells, lattice, frame))
+    frame = _frame(cells, drawn_lines, visible.box_pt)
+    regions = divide_panels(_panels(cells, drawn_lines, frame))
     try:
-        label, held = _assemble(regions, frame, cells, lattice)
+        label, held = _assemble(regions, frame, cells, drawn_lines)
         check_label(label.grid.table, label.words, visible.box_pt)
     except VerificationError as error:
         raise _UnreadableError(error.detail) from error
@@ -144,7 +144,7 @@ def _read_from_page(
 
 
 def _read_from_cells(
-    cells: Sequence[SourceCell], lattice: Lattice, visible: VisibleGrid
+    cells: Sequence[SourceCell], drawn_lines: DrawnLines, visible: VisibleGrid
 ) -> Canonical:
     """Keep the author's cells, but for titles and notes that are rows of their own."""
     regions = [
@@ -152,7 +152,7 @@ def _read_from_cells(
         for cell, source in zip(visible.table.cells, visible.sources, strict=True)
         if cell.box
     ]
-    frame = _frame(cells, lattice, visible.box_pt)
+    frame = _frame(cells, drawn_lines, visible.box_pt)
     aside = {token for row in (*frame.above, *frame.below) for _, part in row for token in part}
     body = [each for each in regions if each.is_opaque or not aside.issuperset(each.tokens)]
     if aside and body:
@@ -162,8 +162,8 @@ def _read_from_cells(
         body = [each._replace(box_pt=each.box_pt.clipped(body_pt)) for each in regions]
         body = [each for each in body if each.box_pt.area]
         if not any(token in aside for each in body for token in each.tokens):
-            return _assemble(body, frame._replace(body_pt=body_pt), cells, lattice)[0]
-    return _assemble(regions, _Frame(visible.box_pt, visible.box_pt), cells, lattice)[0]
+            return _assemble(body, frame._replace(body_pt=body_pt), cells, drawn_lines)[0]
+    return _assemble(regions, _Frame(visible.box_pt, visible.box_pt), cells, drawn_lines)[0]
 
 
 # --- Words
@@ -259,9 +259,9 @@ class _Frame(NamedTuple):
     below: Sequence[_AsideRow] = ()
 
 
-def _frame(cells: Sequence[SourceCell], lattice: Lattice, outline: Box) -> _Frame:
-    ys, xs = np.array(lattice.rows.lines_pt), np.array(lattice.cols.lines_pt)
-    across, down = lattice.across.shown, lattice.down.shown.any(axis=0)
+def _frame(cells: Sequence[SourceCell], drawn_lines: DrawnLines, outline: Box) -> _Frame:
+    ys, xs = np.array(drawn_lines.rows.lines_pt), np.array(drawn_lines.cols.lines_pt)
+    across, down = drawn_lines.across.shown, drawn_lines.down.shown.any(axis=0)
     drawn = [*ys[across.any(axis=1)], *ys[:-1][down], *ys[1:][down]]
     if not drawn or np.diff(xs)[across.any(axis=0)].sum() < MIN_FRAME_SHARE * outline.width:
         return _Frame(outline, outline)
@@ -357,14 +357,14 @@ def _aside_rows(lines: Sequence[Tokens], usual: Role) -> list[_AsideRow]:
 # --- 2. Panels
 
 
-def _panels(cells: Sequence[SourceCell], lattice: Lattice, frame: _Frame) -> list[Region]:
+def _panels(cells: Sequence[SourceCell], drawn_lines: DrawnLines, frame: _Frame) -> list[Region]:
     body = frame.body_pt
-    ys, rows = _lines_within(lattice.rows.lines_pt, body.y0, body.y1)
-    xs, cols = _lines_within(lattice.cols.lines_pt, body.x0, body.x1)
-    across, down = lattice.across.shown.copy(), lattice.down.shown.copy()
+    ys, rows = _lines_within(drawn_lines.rows.lines_pt, body.y0, body.y1)
+    xs, cols = _lines_within(drawn_lines.cols.lines_pt, body.x0, body.x1)
+    across, down = drawn_lines.across.shown.copy(), drawn_lines.down.shown.copy()
     opaque = {}
     for cell, (top, bottom), (left, right) in zip(
-        cells, lattice.rows.spans, lattice.cols.spans, strict=True
+        cells, drawn_lines.rows.spans, drawn_lines.cols.spans, strict=True
     ):
         if cell.is_opaque and top < bottom and left < right:
             across[[top, bottom], left:right] = down[[left, right], top:bottom] = True
@@ -384,13 +384,13 @@ def _panels(cells: Sequence[SourceCell], lattice: Lattice, frame: _Frame) -> lis
         right = left + 1 + int(down[left + 1 :, top].argmax())
         box = Box(xs[left], ys[top], xs[right], ys[bottom])
         slots = ((row, col) for row in range(top, bottom) for col in range(left, right))
-        tokens = []
+        tokens: list[Token] = []
         held = None
         for slot in slots:
             tokens += by_slot.get(slot, ())
             held = held or opaque.get(slot)
         panels.append(Region(box, held.tokens, True) if held else Region(box, tokens))
-    return _with_blanks_joined(panels, lattice)
+    return _with_blanks_joined(panels, drawn_lines)
 
 
 def _lines_within(lines_pt: Sequence[float], start: float, end: float) -> tuple[list[float], range]:
@@ -423,7 +423,8 @@ class _Side(NamedTuple):
     def harm(self, line: int, tracks: range, tokens: Tokens) -> int:
         """Return 2 if a wall there would cross a word, 1 if it would part a text, or else 0."""
         at, start, end = self.lines_pt[line], *(self.along_pt[i] for i in (tracks[0], tracks.stop))
-        before, after = [], []
+        before: list[Token] = []
+        after: list[Token] = []
         for token in tokens:
             box = token.ink_pt.transposed() if self.is_upright else token.ink_pt
             reach_pt = MAX_TIGHT_GAP_EM * token.size_pt
@@ -486,22 +487,26 @@ def _close_panels(
             side.walls[line, tracks.start : tracks.stop] = True
 
 
-def _shows(lattice: Lattice, edge: Box) -> bool:
+def _shows(drawn_lines: DrawnLines, edge: Box) -> bool:
     """Return whether any part of a level or upright edge is a rule or a change of fill."""
-    lines, along, mask = lattice.rows.lines_pt, lattice.cols.lines_pt, lattice.across.shown
+    lines, along, mask = (
+        drawn_lines.rows.lines_pt,
+        drawn_lines.cols.lines_pt,
+        drawn_lines.across.shown,
+    )
     if edge.x0 == edge.x1:
-        lines, along, mask, edge = along, lines, lattice.down.shown, edge.transposed()
+        lines, along, mask, edge = along, lines, drawn_lines.down.shown, edge.transposed()
     near = slice(bisect_left(lines, edge.y0 - 0.01), bisect_right(lines, edge.y0 + 0.01))
     tracks = slice(_track_at(along, edge.x0 + 0.01), _track_at(along, edge.x1 - 0.01) + 1)
     return bool(mask[near, tracks].any())
 
 
-def _with_blanks_joined(panels: list[Region], lattice: Lattice) -> list[Region]:
+def _with_blanks_joined(panels: list[Region], drawn_lines: DrawnLines) -> list[Region]:
     """Join each blank panel to a neighbour with which it makes an oblong with nothing across it."""
     for blank in [each for each in panels if not (each.tokens or each.is_opaque)]:
         x0, y0, x1, y1 = blank.box_pt
         sides = Box(x0, y0, x1, y0), Box(x0, y0, x0, y1), Box(x0, y1, x1, y1), Box(x1, y0, x1, y1)
-        for side in (side for side in sides if not _shows(lattice, side)):
+        for side in (side for side in sides if not _shows(drawn_lines, side)):
             turn = Box.transposed if side.x0 == side.x1 else Box._make
             fits = (
                 each
@@ -521,11 +526,11 @@ def _with_blanks_joined(panels: list[Region], lattice: Lattice) -> list[Region]:
 
 
 def _assemble(
-    regions: Sequence[Region], frame: _Frame, cells: Sequence[SourceCell], lattice: Lattice
+    regions: Sequence[Region], frame: _Frame, cells: Sequence[SourceCell], drawn_lines: DrawnLines
 ) -> tuple[Canonical, list[list[Token]]]:
     """Return the label, and the tokens of each of its cells."""
-    xs, col_spans = _joined_lines(regions, lattice, 0)
-    ys, row_spans = _joined_lines(regions, lattice, 1)
+    xs, col_spans = _joined_lines(regions, drawn_lines, 0)
+    ys, row_spans = _joined_lines(regions, drawn_lines, 1)
     n_above = len(frame.above)
     placed: list[tuple[tuple[int, int], tuple[int, int], Region, Role | None]] = [
         ((top + n_above, bottom + n_above), cols, region, None)
@@ -534,8 +539,8 @@ def _assemble(
     ]
     for first_row, rows in ((0, frame.above), (n_above + len(ys) - 1, frame.below)):
         for row, parts in enumerate(rows, first_row):
-            for cols, role, tokens in _across_columns(parts, xs):
-                placed.append(((row, row + 1), cols, Region(frame.outline_pt, tokens), role))
+            for cols, aside, text in _across_columns(parts, xs):
+                placed.append(((row, row + 1), cols, Region(frame.outline_pt, text), aside))
     if frame.above:
         ys = [frame.outline_pt.y0, *_lines_between(frame.above), *ys]
     if frame.below:
@@ -579,8 +584,12 @@ def _assemble(
         tuple(sources),
         frame.outline_pt,
         True,
-        _resampled(lattice.across.ruled, lattice.rows.lines_pt, lattice.cols.lines_pt, ys, xs),
-        _resampled(lattice.down.ruled, lattice.cols.lines_pt, lattice.rows.lines_pt, xs, ys),
+        _resampled(
+            drawn_lines.across.ruled, drawn_lines.rows.lines_pt, drawn_lines.cols.lines_pt, ys, xs
+        ),
+        _resampled(
+            drawn_lines.down.ruled, drawn_lines.cols.lines_pt, drawn_lines.rows.lines_pt, xs, ys
+        ),
     )
     return Canonical(grid, tuple(words)), held
 
@@ -591,7 +600,7 @@ def _letters(cells: Sequence[Cell]) -> list[str]:
 
 
 def _joined_lines(
-    regions: Sequence[Region], lattice: Lattice, coordinate: int
+    regions: Sequence[Region], drawn_lines: DrawnLines, coordinate: int
 ) -> tuple[list[float], list[tuple[int, int]]]:
     """Return the lines of one direction and each region's span. `coordinate` is 0 for x."""
     extents = [region.box_pt[coordinate::2] for region in regions]
@@ -606,15 +615,15 @@ def _joined_lines(
         content_pt = (content[coordinate], content[coordinate + 2]) if content else None
         occupants.append(Occupant((number[start], number[end]), content_pt))
     axis, own, crossing = (
-        (lattice.cols, lattice.down, lattice.across),
-        (lattice.rows, lattice.across, lattice.down),
+        (drawn_lines.cols, drawn_lines.down, drawn_lines.across),
+        (drawn_lines.rows, drawn_lines.across, drawn_lines.down),
     )[coordinate]
     shown = {at for at, line in zip(axis.lines_pt, own.shown, strict=True) if line.any()}
     lines_pt, line_of = join_lines(
         lines_pt, [at in shown for at in lines_pt], occupants, RULE_JOG_PT
     )
     occupants = [Occupant((line_of[a], line_of[b]), content) for (a, b), content in occupants]
-    flanks = crossing.shown.any(axis=0)
+    flanks = np.asarray(crossing.shown.any(axis=0))
     flanked = [bool(flanks[_track_at(axis.lines_pt, (a + b) / 2)]) for a, b in pairwise(lines_pt)]
     lines_pt, line_of = _without_blank_bands(lines_pt, occupants, flanked)
     occupants = [Occupant((line_of[a], line_of[b]), content) for (a, b), content in occupants]
@@ -730,7 +739,8 @@ def _check_amounts_keep_their_places(
     amounts = np.array([is_entry(text) for text in texts], np.bool_)
     if not amounts.any():
         return
-    olds, news = (_Places.of([each[n] for each in whole], amounts) for n in (0, 1))
+    olds = _Places.of([old for old, _, _ in whole], amounts)
+    news = _Places.of([new for _, new, _ in whole], amounts)
     is_bare = amounts & np.array([not is_bracketed(text) for text in texts])
     both_bare = is_bare[amounts][:, None] & is_bare
     fused = news.level & news.plumb & olds.level & ~olds.plumb

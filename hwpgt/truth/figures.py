@@ -206,7 +206,7 @@ class Figure:
                 columns[column].append(index)
         return columns
 
-    def has_lattice(self, indices: set[int]) -> bool:
+    def forms_a_grid(self, indices: set[int]) -> bool:
         """Return whether four of these cells make two rows of two columns, as in any table."""
         seen: dict[tuple[range, range], tuple[int, int]] = {}
         for row in self.by_row(indices):
@@ -291,8 +291,8 @@ def _steps_go_down(figure: Figure) -> bool:
     ]
     return (
         len(steps) >= MIN_STEPS
-        # Headings would make a lattice with the first step.
-        and not figure.has_lattice(steps[0])
+        # Headings would make a grid with the first step.
+        and not figure.forms_a_grid(steps[0])
         and figure.has_most_text(
             index for step in steps if _is_node(figure, step) for index in step
         )
@@ -302,7 +302,7 @@ def _steps_go_down(figure: Figure) -> bool:
 def _is_node(figure: Figure, block: Iterable[int]) -> bool:
     """A node is too small to be a table of its own, or is only a stack of boxes."""
     items = {index for index in block if index in figure.worded or index in figure.fields}
-    return len(items) <= MAX_CELLS_OF_NODE or not figure.has_lattice(items)
+    return len(items) <= MAX_CELLS_OF_NODE or not figure.forms_a_grid(items)
 
 
 def _has_linked_nodes(figure: Figure) -> bool:
@@ -339,10 +339,10 @@ def _has_arrows(figure: Figure) -> bool:
     }
     if len({cells[index].cols for index in arrows}) < 2 or len(figure.blocks) < MIN_STEPS:
         return False
-    # Headings or labels would make a lattice, before the first arrow or within a block.
+    # Headings or labels would make a grid, before the first arrow or within a block.
     first = min(arrows)
     start = {first} | {index for index in figure.worded if cells[index].row <= cells[first].row}
-    if any(figure.has_lattice(set(part)) for part in (start, *figure.blocks)):
+    if any(figure.forms_a_grid(set(part)) for part in (start, *figure.blocks)):
         return False
     stacks = [block for block in figure.blocks if _is_stack(figure, block)]
     return figure.has_most_text(index for part in (*stacks, arrows) for index in part)
@@ -373,7 +373,7 @@ def _has_tiers(figure: Figure) -> bool:
         return False
     top = next((block for block in figure.blocks if tiers[0] in block), [tiers[0]])
     below = [index for index in tiers if figure.boxes_pt[index].y0 > figure.around(top).y1]
-    return bool(below) and not figure.has_lattice(set(top))
+    return bool(below) and not figure.forms_a_grid(set(top))
 
 
 # --- Title blocks, banners and panels of pictures
@@ -424,13 +424,13 @@ def _has_logo(figure: Figure) -> bool:
 
 
 def _is_title_block(figure: Figure) -> bool:
-    """A few short texts, in no lattice, go with display type or with a logo that has no box."""
+    """A few short texts, in no grid, go with display type or with a logo that has no box."""
     worded = figure.worded
     if (
         not 0 < len(worded) <= MAX_TEXTS_OF_TITLE_BLOCK
         or figure.letters(worded) > MAX_LETTERS_OF_TITLE_BLOCK
         or figure.share_of_area(figure.fields) > MAX_FIELD_SHARE_OF_TITLE_BLOCK
-        or figure.has_lattice(figure.filled | figure.fields)
+        or figure.forms_a_grid(figure.filled | figure.fields)
         or len({tuple(row) for row in figure.by_row(worded | figure.fields) if len(row) > 1}) > 1
     ):
         return False
@@ -479,7 +479,7 @@ def _is_picture_panel(figure: Figure) -> bool:
         return False
     asides = _ENUMERATOR.fullmatch, _BRACKETED.fullmatch, wording.is_note
     texts = {i for i in figure.worded - pictures if not any(f(figure.texts[i]) for f in asides)}
-    return not texts or not figure.has_lattice(texts | pictures | figure.fields)
+    return not texts or not figure.forms_a_grid(texts | pictures | figure.fields)
 
 
 def _is_fraction(figure: Figure) -> bool:

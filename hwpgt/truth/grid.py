@@ -98,7 +98,7 @@ class Axis(NamedTuple):
         return [bool(line.any()) for line in _merge_lines(own.shown, self.line_of)]
 
 
-class Lattice(NamedTuple):
+class DrawnLines(NamedTuple):
     """The author's lines, once near ones are merged, and what the page shows of them."""
 
     rows: Axis
@@ -107,17 +107,17 @@ class Lattice(NamedTuple):
     down: Edges
 
 
-def lattice_of(cells: Sequence[ShownCell], background: Rgb) -> Lattice:
+def drawn_lines_of(cells: Sequence[ShownCell], background: Rgb) -> DrawnLines:
     filled = [not cell.is_blank for cell in cells]
     rows = _merge_near_edges([(cell.box_pt.y0, cell.box_pt.y1) for cell in cells], filled)
     cols = _merge_near_edges([(cell.box_pt.x0, cell.box_pt.x1) for cell in cells], filled)
     looks = [cell.border_fill for cell in cells]
-    return Lattice(rows, cols, *_drawn_edges(looks, rows.spans, cols.spans, background))
+    return DrawnLines(rows, cols, *_drawn_edges(looks, rows.spans, cols.spans, background))
 
 
 def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
     filled = [not cell.is_blank for cell in cells]
-    rows, cols, across, down = lattice_of(cells, background)
+    rows, cols, across, down = drawn_lines_of(cells, background)
     shows_anything = bool(any(filled) or across.shown.any() or down.shown.any())
     # A spacer that an undrawn line runs through is seen to be one only when that line has gone.
     while True:

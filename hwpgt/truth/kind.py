@@ -86,7 +86,7 @@ def grid_kind(
         is_table = has_columns_of_prose(figure) or _is_mostly_in_rows(label)
     else:
         # A table whose rows no rule parts may have become a single row, but is still a table.
-        has_columns = visible.ruled_down[1:-1].any() or figure.has_lattice(figure.filled)
+        has_columns = visible.ruled_down[1:-1].any() or figure.forms_a_grid(figure.filled)
         is_table = _is_grid(label) or bool(has_columns)
     return _scored_kind(label, [look.fill for look in looks]) if is_table else "layout"
 

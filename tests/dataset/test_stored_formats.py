@@ -33,9 +33,9 @@ def test_a_released_dataset_opens_whole_and_can_grow(version, tmp_path, samples)
 
     hwpgt.build(samples / "application.hwp", root, workers=1)
     assert row in dataset.rows("tables")
-    assert hwpgt.score(root, "baseline").totals.cells_matched == 3
+    assert hwpgt.score(root, "baseline").totals.cells_matched == 3 + (version > 2)
     totals = hwpgt.score(root, "first").totals
-    assert (totals.cells_matched, totals.numeric_matched) == (3, 0)
+    assert (totals.cells_matched, totals.numeric_matched) == ((4, 1) if version > 2 else (3, 0))
     assert dataset.manifest()["format_version"] == FORMAT_VERSION
     rows = list(dataset.rows("tables"))
     assert pq.read_table(root / "tables").to_pylist() == rows
