@@ -5,7 +5,6 @@ output_digests.json has a digest of each kind's outputs on fixed inputs, under i
 
 import json
 import random
-from dataclasses import replace
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -18,7 +17,7 @@ from benchmarks.teds import misparsed
 from hwpgt import versions
 from hwpgt.dataset.runs.inputs import SourceImage, pixel_digest
 from hwpgt.dataset.store import stable_id
-from hwpgt.entities import Extraction
+from hwpgt.entities import Entity, Extraction, Link
 from hwpgt.formats.html import to_html
 from hwpgt.metrics.entities import score_extraction
 from hwpgt.metrics.suite import score_table
@@ -107,9 +106,29 @@ class Outputs:
             yield score_table(grid([above, "", "", "", *VALUES]), grid(VALUES)).to_dict()
 
     def entity_metrics(self):
-        for truth in (Extraction.from_dict(row) for row in self.rows):
-            moved = (replace(e, box=e.box.moved(n % 40, 0)) for n, e in enumerate(truth.entities))
-            yield score_extraction(truth, Extraction(tuple(moved), truth.links[::2])).to_dict()
+        rng = random.Random(0)
+        boxes = [
+            Box(80 * (n % 4), 30 * (n // 4), 80 * (n % 4) + 60, 30 * (n // 4) + 20)
+            for n in range(len(VALUES))
+        ]
+
+        def extraction(jitter):
+            entities = (
+                Entity(
+                    "value" if n > 3 and n % 4 else "header",
+                    (n,),
+                    text,
+                    box.moved(rng.randint(0, jitter), 0),
+                )
+                for n, (text, box) in enumerate(zip(VALUES, boxes, strict=True))
+            )
+            values = [n for n in range(4, len(VALUES)) if n % 4]
+            links = [Link(n, n % 4, "column_header") for n in values]
+            links += [Link(n, n - n % 4, "row_header") for n in values]
+            links += [Link(n - 1, n, "right") for n in values]
+            return Extraction(tuple(entities), tuple(rng.sample(links, len(links) - jitter // 10)))
+
+        return [score_extraction(extraction(0), extraction(n)).to_dict() for n in range(0, 60, 10)]
 
     def parser(self):
         parser, crops = load_parser("hwpgt"), self.images()

@@ -423,8 +423,8 @@ class _Side(NamedTuple):
     def harm(self, line: int, tracks: range, tokens: Tokens) -> int:
         """Return 2 if a wall there would cross a word, 1 if it would part a text, or else 0."""
         at, start, end = self.lines_pt[line], *(self.along_pt[i] for i in (tracks[0], tracks.stop))
-        before: list[Token] = []
-        after: list[Token] = []
+        before: list[tuple[Box, float]] = []
+        after: list[tuple[Box, float]] = []
         for token in tokens:
             box = token.ink_pt.transposed() if self.is_upright else token.ink_pt
             reach_pt = MAX_TIGHT_GAP_EM * token.size_pt
@@ -539,8 +539,8 @@ def _assemble(
     ]
     for first_row, rows in ((0, frame.above), (n_above + len(ys) - 1, frame.below)):
         for row, parts in enumerate(rows, first_row):
-            for cols, aside, text in _across_columns(parts, xs):
-                placed.append(((row, row + 1), cols, Region(frame.outline_pt, text), aside))
+            for cols, aside, part in _across_columns(parts, xs):
+                placed.append(((row, row + 1), cols, Region(frame.outline_pt, part), aside))
     if frame.above:
         ys = [frame.outline_pt.y0, *_lines_between(frame.above), *ys]
     if frame.below:
