@@ -5,7 +5,8 @@ asides. A blank row holds no value. The truth always loses both sorts, so that i
 not depend on the parser. The prediction loses those that put most values in their place.
 """
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
@@ -24,6 +25,7 @@ MAX_TITLE_LETTERS = 80
 """A longer text across the top of a table is its content."""
 MIN_ASIDE_LIKENESS = 0.6
 """A predicted row is one of the truth's asides, misread or cut up, if its text is so alike."""
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 class Skipped(NamedTuple):
@@ -43,9 +45,8 @@ def skipped_rows(truth: Table, prediction: Table) -> tuple[Skipped, Skipped]:
     if len(in_truth.rows) == truth.n_rows:
         # There would be nothing left to score.
         return Skipped(), Skipped()
-    aside_texts = [_text(true_rows[row]) for row in in_truth.asides]
-    alike = (n for n, cells in enumerate(rows) if any(_is_like(cells, t) for t in aside_texts))
-    asides, blanks = _asides_by_form(rows).union(alike), _blanks(rows)
+    asides = _asides_by_form(rows) | _like_true_asides(rows, true_rows, in_truth)
+    blanks = _blanks(rows)
     chosen = _best_to_skip(without_rows(truth, in_truth.rows), prediction, asides | blanks)
     return in_truth, Skipped(asides & chosen, blanks & chosen)
 
@@ -122,15 +123,37 @@ def _is_note(cells: Sequence[Cell]) -> bool:
     return wording.is_note(_text(cells)) or unit_line(cells[0].text) == cells[0].text.strip()
 
 
-def _is_like(cells: Sequence[Cell], aside_text: str) -> bool:
+def _like_true_asides(
+    rows: Sequence[Sequence[Cell]], true_rows: Sequence[Sequence[Cell]], in_truth: Skipped
+) -> set[int]:
+    """The predicted rows that resemble an aside of the truth, in the same part of the table."""
+    data = [number for number in range(len(true_rows)) if number not in in_truth.rows]
+
+    def like(numbers: Iterable[int], *, in_part: bool) -> Callable[[int], bool]:
+        asides = [true_rows[number] for number in numbers if number in in_truth.asides]
+        return lambda n: not rows[n] or any(_is_like(rows[n], a, in_part) for a in asides)
+
+    numbers, by_form = range(len(rows)), _asides_by_form(rows)
+    is_above = like(range(data[0]), in_part=True)
+    is_below = like(range(data[-1], len(true_rows)), in_part=True)
+    found = (
+        *takewhile(lambda n: n in by_form or is_above(n), numbers),
+        *filter(like(range(data[0], data[-1]), in_part=False), numbers),
+        *takewhile(lambda n: n in by_form or is_below(n), reversed(numbers)),
+    )
+    return {number for number in found if rows[number]}
+
+
+def _is_like(cells: Sequence[Cell], aside: Sequence[Cell], in_part: bool) -> bool:
     """A row with a number that the aside lacks holds data, or an invention."""
-    values = [value_of(cell) for cell in cells]
-    if not cells or any(v.is_numeric and v.folded not in aside_text for v in values):
+    values, text, aside_text = [value_of(cell) for cell in cells], _text(cells), _text(aside)
+    known = {number for cell in aside for number in _NUMBER.findall(cell.text)}
+    if any(v.is_numeric and not known.issuperset(_NUMBER.findall(v.folded)) for v in values):
         return False
-    text = _text(cells)
-    is_a_line_of_it = len(cells) == 1 and not values[0].is_numeric and text in aside_text
+    is_a_line_of_it = in_part and len(cells) == 1 and not values[0].is_numeric
     is_alike = Indel.normalized_similarity(text, aside_text) >= MIN_ASIDE_LIKENESS
-    return all(cell.row_span == 1 for cell in cells) and (is_alike or is_a_line_of_it)
+    is_flat = all(cell.row_span == 1 for cell in cells)
+    return is_flat and (is_alike or (is_a_line_of_it and text in aside_text))
 
 
 def _best_to_skip(truth: Table, prediction: Table, optional: frozenset[int]) -> frozenset[int]:

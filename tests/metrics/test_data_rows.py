@@ -133,3 +133,12 @@ def test_the_mean_over_documents_weighs_each_alike():
         tally.add(score_table(table(*BODY), table(*answer)), document)
     totals = tally.totals()
     assert (totals.numeric_cell_match, totals.document_means["numeric_cell_match"]) == (0.75, 0.5)
+
+
+def test_a_row_of_the_body_is_not_excused_for_resembling_an_aside():
+    truth = table("A 및 B 현황", *BODY, "주: 2023년 12월 31일 기준 15개 기관 합계임")
+    split = table(BODY[0], "A||", "|10|500", "B||", "|20|800")
+    assert score_table(truth, split).numeric_matched == 0
+    invented = "2023년 12월 기준 기관 합계|202|5"
+    assert score_table(truth, table(*BODY, invented)).spurious_numbers == 2
+    assert score_table(truth, table(*BODY[:2], invented, BODY[2])).numeric_matched == 2

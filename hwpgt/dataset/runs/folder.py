@@ -90,7 +90,7 @@ class Run:
 
     def exists(self) -> bool:
         """A run that has lost some of its files still exists, as a damaged one."""
-        parts = (INFO, SUMMARY, KEPT_TRUTH, self.answers_folder.name)
+        parts = (INFO, SUMMARY, SPARE, KEPT_TRUTH, self.answers_folder.name)
         return any((self.root / name).exists() for name in parts)
 
     def is_scored(self) -> bool:

@@ -27,7 +27,7 @@ from hwpgt.dataset.runs.inputs import (
     pixel_digest,
     size_name,
 )
-from hwpgt.dataset.runs.kept_truth import KeptTruth
+from hwpgt.dataset.runs.kept_truth import DEPARTED_ID, KeptTruth
 from hwpgt.dataset.shards import Row, atomic_file, read_shard, shard_paths
 from hwpgt.dataset.store import Dataset, stable_id
 from hwpgt.errors import DamagedError, HwpgtError
@@ -265,11 +265,30 @@ def _renew_copy(
         strays = [key for key in keys if key.id not in twins]
         taken = {twin.id for twin in twins.values()}
         found = find_twins(strays, Scope(source), kept.track, places, taken)
+        if source is dataset and kept.track == "pages":
+            found = _with_all_their_tables(found, strays, dataset, copies)
         choice.append((source, {twin.id for twin in found.values()}))
         twins |= found
     documents = chain(*(copy.documents() for copy in also), dataset.rows("documents"))
     kept.renew(choice, documents, digest)
     return twins, frozenset(image_id for _, ids in choice[1:] for image_id in ids)
+
+
+def _with_all_their_tables(
+    twins: Mapping[str, ImageKey],
+    keys: Sequence[ImageKey],
+    dataset: Dataset,
+    copies: Sequence[KeptTruth],
+) -> dict[str, ImageKey]:
+    """A page that has lost a table's label is no twin: the baseline's copy still has that."""
+    pages = (page for copy in copies for page in copy.rows("pages", (DEPARTED_ID, "tables")))
+    had = {page[DEPARTED_ID]: len(page["tables"]) for page in pages}
+    has = {p["page_id"]: len(p["tables"]) for p in dataset.rows("pages", ("page_id", "tables"))}
+    return {
+        key.id: twin
+        for key in keys
+        if (twin := twins.get(key.id)) and has[twin.id] >= had.get(key.departed_id, 0)
+    }
 
 
 def _with_label_digests(

@@ -154,8 +154,13 @@ class _Judge:
         track = self.candidate.info().track
         more: list[Inheritance] = []
         given_up = []
+        # While none is stored, a plain run of the usual name serves as the default.
+        usual = Run.named(self.dataset, baselines.FIRST_BASELINE_NAMES[track])
+        defaults = baselines.possible_defaults(self.dataset, track)
+        if not defaults and usual.exists() and usual != self.candidate:
+            defaults = [usual]
         with ExitStack() as locks:
-            for default in baselines.possible_defaults(self.dataset, track):
+            for default in defaults:
                 if default == base:
                     continue
                 why: str | None = "it is the run itself"

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from pathlib import PurePath
 
 from hwpgt.dataset.runs.answers import Answer, Answers, ImageKey
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.following import Standing, counterparts, follow
-from hwpgt.dataset.runs.inputs import ID_COLUMNS, Labels, Scope, Truth, entity_truths
+from hwpgt.dataset.runs.info import Track
+from hwpgt.dataset.runs.inputs import FOLDERS, ID_COLUMNS, Labels, Scope, Truth, entity_truths
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.dataset.runs.summary import Summary, slice_values
 from hwpgt.dataset.shards import read_shard
@@ -104,10 +105,13 @@ def compare(
     for table, each in zip(before, compared, strict=True):
         if image_id(table) in standing.departed:
             on_departed[image_id(table)].append(each.candidate)
+    n_departed = sum(map(len, on_departed.values()))
+    for page_id, extras in _page_extras(scope, base, pairing, fair) if track == "pages" else ():
+        compared.append(extras)
+        if page_id in standing.departed:
+            on_departed[page_id].append(extras.candidate)
     superseded = _superseded(candidate, on_departed, ID_COLUMNS[track])
-    if track == "pages":
-        compared += _page_extras(scope, base, pairing, fair)
-    else:
+    if track == "crops":
         # Layout tables set no standard.
         superseded |= standing.departed.intersection(fair).difference(on_departed)
 
@@ -117,7 +121,7 @@ def compare(
         failed_rules=failed_rules(compared, rules),
         rules=tuple(map(str, rules)),
         tables=len(before),
-        departed_tables=sum(map(len, on_departed.values())),
+        departed_tables=n_departed,
         excluded_tables=n_pruned + n_lost_pruned,
         trained_tables=len(judged) - n_pruned - len(before),
         lacking_tables=n_lacking,
@@ -239,11 +243,22 @@ def _after_pruning(
     """
     if not prune:
         return standing.images, 0
-    present = set(Scope(dataset).image_ids(base.info().track))
-    left = standing.departed - present
+    track = base.info().track
+    present = _positions(Scope(dataset), track)
+    # A re-saved document has new ids, but its tables are where they were.
+    filled = set(present.values())
+    kept = _positions(standing.scope, track)
+    left = {i for i in standing.departed if i not in present and kept.get(i) not in filled}
     # A plain run can be predicted again, but a stored baseline has no other way on.
-    lost = standing.lost if base.info().promoted_from else standing.lost - present
+    lost = standing.lost if base.info().promoted_from else standing.lost.difference(present)
     return {i: key for i, key in standing.images.items() if i not in left}, len(lost)
+
+
+def _positions(scope: Scope, track: Track) -> dict[str, tuple[object, ...]]:
+    """By each image's id, its place in its document."""
+    columns = ("source", "origin", "variant", "table_index" if track == "crops" else "page")
+    rows = scope.rows(FOLDERS[track], ID_COLUMNS[track], *columns)
+    return {row[ID_COLUMNS[track]]: itemgetter(*columns)(row) for row in rows}
 
 
 def _superseded(candidate: Run, on_old: Mapping[str, Sequence[Result]], column: str) -> set[str]:
@@ -252,6 +267,9 @@ def _superseded(candidate: Run, on_old: Mapping[str, Sequence[Result]], column: 
     for table in candidate.scored() if on_old else ():
         if not table.is_unscored and (image_id := getattr(table, column)) in on_old:
             on_new[image_id].append(Result(table.scores))
+    for page_id, extras in _stored_extras(candidate).items() if column == "page_id" else ():
+        if page_id in on_old:
+            on_new[page_id].append(extras)
     return {i for i, results in on_new.items() if is_no_worse(results, on_old[i])}
 
 
@@ -298,14 +316,18 @@ def _entity_scores(
     return found
 
 
+def _stored_extras(run: Run) -> dict[str, Result]:
+    return {
+        page["page_id"]: page_result(page["extra_tables"], page["spurious_numbers"])
+        for page in read_shard(run.pages_file)
+    }
+
+
 def _page_extras(
     scope: Scope, base: Run, pairing: Pairing, images: Mapping[str, ImageKey]
-) -> Iterator[Compared]:
+) -> Iterator[tuple[str, Compared]]:
     """A page that the candidate lacks clears none of the baseline's inventions."""
-    before = {
-        page["page_id"]: page_result(page["extra_tables"], page["spurious_numbers"])
-        for page in read_shard(base.pages_file)
-    }
+    before = _stored_extras(base)
     after = {
         p.page_id: page_result(p.extra_tables, p.spurious_numbers) for p in pairing.page_extras()
     }
@@ -314,7 +336,8 @@ def _page_extras(
             source = page["source"] or ""
             slices = {axis: page[axis] or "unknown" for axis in ("origin", "variant", "split")}
             slices["source_folder"] = str(PurePath(source).parent)
-            yield Compared(source, slices, before[page_id], after.get(page_id, before[page_id]))
+            results = before[page_id], after.get(page_id, before[page_id])
+            yield page_id, Compared(source, slices, *results)
 
 
 def _evidence(table: Compared, truth: Truth, prediction: Table) -> Iterator[WorseTable]:

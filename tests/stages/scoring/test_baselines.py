@@ -400,3 +400,44 @@ def test_runs_from_before_a_metric_was_added_carry_on(bench):
     resave(bench)
     verdict = judge(bench)
     assert (verdict.accepted, "teds:pubtabnet" in verdict.signature) == (True, True)
+
+
+def test_a_page_that_loses_a_label_is_still_judged_on_it(bench):
+    store(bench, "pages")
+    bench.set_truth({i: TRUTH[i] for i in ("budget", "staff")})
+    bench.set_page({i: BOXES[i] for i in ("budget", "staff")}, ignore=[BOXES["hard"]])
+    check_judges(bench, "pages")
+
+
+def test_a_redrawn_page_with_invented_tables_does_not_replace_the_old_one(bench):
+    class InventsOnBlack(Reader):
+        def parse_pages(self, images):
+            inventing = Reader(bench, {"invented": "5|6"})
+            readers = (Reader(bench) if any(image.tobytes()) else inventing for image in images)
+            return [reader.parse_pages([None])[0] for reader in readers]
+
+    store(bench, "pages")
+    redraw(bench)
+    predict(bench.root, InventsOnBlack(bench), "r", track="pages")
+    assert gate(bench.root, "r", promote=True).promoted
+    assert not judge(bench, {"invented": "5|6"}, "pages").accepted
+
+
+def test_a_re_saved_and_redrawn_table_is_not_pruned(bench):
+    store(bench)
+    saved_again = {"table_id": "other", "image": bench.image(3, shade=0)}
+    bench.set_truth(TRUTH, hard=saved_again)
+    assert not judge(bench, WRONG, prune=True).accepted
+
+
+def test_a_plain_run_that_serves_as_the_default_is_not_displaced_by_a_weak_one(bench):
+    bench.predict("baseline", TRUTH)
+    bench.predict("weak", TRUTH | WRONG)
+    assert "stays baseline" in judge(bench, WRONG, baseline="weak", promote=True).not_promoted
+    assert not judge(bench, WRONG).accepted
+
+
+def test_its_spare_alone_brings_it_back(bench):
+    store(bench)
+    Run.open(bench.dataset, "baseline").remove("run.json", "summary.json", "truth", "answers")
+    assert not judge(bench, WRONG, promote=True).accepted
