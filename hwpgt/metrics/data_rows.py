@@ -45,7 +45,7 @@ def skipped_rows(truth: Table, prediction: Table) -> tuple[Skipped, Skipped]:
     if len(in_truth.rows) == truth.n_rows:
         # There would be nothing left to score.
         return Skipped(), Skipped()
-    asides = _asides_by_form(rows) | _like_true_asides(rows, true_rows, in_truth)
+    asides = _predicted_asides(rows, true_rows, in_truth)
     blanks = _blanks(rows)
     chosen = _best_to_skip(without_rows(truth, in_truth.rows), prediction, asides | blanks)
     return in_truth, Skipped(asides & chosen, blanks & chosen)
@@ -123,10 +123,10 @@ def _is_note(cells: Sequence[Cell]) -> bool:
     return wording.is_note(_text(cells)) or unit_line(cells[0].text) == cells[0].text.strip()
 
 
-def _like_true_asides(
+def _predicted_asides(
     rows: Sequence[Sequence[Cell]], true_rows: Sequence[Sequence[Cell]], in_truth: Skipped
-) -> set[int]:
-    """The predicted rows that resemble an aside of the truth, in the same part of the table."""
+) -> frozenset[int]:
+    """The rows that have an aside's form, or resemble a true one in the same part of the table."""
     data = [number for number in range(len(true_rows)) if number not in in_truth.rows]
 
     def like(numbers: Iterable[int], *, in_part: bool) -> Callable[[int], bool]:
@@ -141,7 +141,7 @@ def _like_true_asides(
         *filter(like(range(data[0], data[-1]), in_part=False), numbers),
         *takewhile(lambda n: n in by_form or is_below(n), reversed(numbers)),
     )
-    return {number for number in found if rows[number]}
+    return by_form.union(number for number in found if rows[number])
 
 
 def _is_like(cells: Sequence[Cell], aside: Sequence[Cell], in_part: bool) -> bool:

@@ -17,10 +17,6 @@ from hwpgt.metrics.scores import COUNTS, MEANS, TableScores, WrongCell
 BOOTSTRAP_DRAWS = 1000
 BOOTSTRAP_SEED = 0
 MIN_DOCUMENTS_TO_RESAMPLE = 10
-DEPARTED_ADVICE = (
-    "A file of predictions must also answer, by `departed_id`, for the images in runs/{}/truth "
-    "that the dataset no longer has."
-)
 ALWAYS_SHOWN = (
     "numeric_cell_match",
     "row_shifts",

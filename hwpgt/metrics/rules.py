@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hwpgt.errors import HwpgtError, check_choice
 from hwpgt.metrics.entities import ENTITY_LABELS, EntityScores
-from hwpgt.metrics.scores import LABELS, MEANS, TableScores
+from hwpgt.metrics.scores import LABELS, MEANS, RATES, TableScores
 
 SLICE_AXES = (
     "origin",
@@ -46,7 +46,8 @@ def _count(name: str) -> Measure:
     return Measure(lambda r: getattr(r.scores, name), lower_is_better=True)
 
 
-def _share(part: str, whole: str) -> Measure:
+def _share(name: str) -> Measure:
+    part, whole = RATES[name]
     return Measure(lambda r: getattr(r.scores, part), lambda r: getattr(r.scores, whole))
 
 
@@ -72,19 +73,19 @@ def _found(result: Result) -> int:
 
 
 MEASURES: dict[str, Measure] = {
-    "numeric_cell_match": _share("numeric_matched", "numeric_cells"),
+    "numeric_cell_match": _share("numeric_cell_match"),
     "row_shifts": _count("row_shifts"),
     "inventions": Measure(_inventions, lower_is_better=True),
     "spurious_numbers": _count("spurious_numbers"),
-    "triangle_cell_match": _share("triangle_matched", "triangle_cells"),
+    "triangle_cell_match": _share("triangle_cell_match"),
     "vertical_shifts": _count("vertical_shifts"),
     "missed_tables": _count("missed_tables"),
     "extra_tables": _count("extra_tables"),
-    "cell_match": _share("cells_matched", "cells"),
+    "cell_match": _share("cell_match"),
     **{name: _mean(name) for name in MEANS},
-    "row_shift_rate": _share("row_shifts", "rows")._replace(lower_is_better=True),
+    "row_shift_rate": _share("row_shift_rate")._replace(lower_is_better=True),
     "extra_cells": _count("extra_cells"),
-    "filled_cell_match": _share("filled_matched", "filled_cells"),
+    "filled_cell_match": _share("filled_cell_match"),
     "grits_location": Measure(
         lambda r: r.scores.grits_location or 0.0, lambda r: r.scores.truth_has_boxes
     ),

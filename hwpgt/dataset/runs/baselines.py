@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
@@ -13,9 +13,16 @@ from hwpgt.dataset.runs.answers import Answers, ImageKey
 from hwpgt.dataset.runs.folder import REPORT, SPARE, VERDICT, Run, all_runs
 from hwpgt.dataset.runs.following import counterparts, find_twins, follow, intact_answers
 from hwpgt.dataset.runs.info import TRAINING_RECORD, Track, now
-from hwpgt.dataset.runs.inputs import FOLDERS, ID_COLUMNS, SCOPE_COLUMNS, Scope
+from hwpgt.dataset.runs.inputs import (
+    FOLDERS,
+    ID_COLUMNS,
+    SCOPE_COLUMNS,
+    ImageBatch,
+    Scope,
+    batches_of,
+)
 from hwpgt.dataset.runs.kept_truth import DEPARTED_ID, KEPT_TRUTH
-from hwpgt.dataset.shards import sync
+from hwpgt.dataset.shards import Row, shard_paths, sync
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
 
@@ -221,3 +228,23 @@ def departed_images(dataset: Dataset, scope: Scope, track: Track) -> Departed:
                 shards.append(kept.file(FOLDERS[track]))
                 ids |= gone
     return Departed(tuple(shards), frozenset(ids))
+
+
+def due_batches(
+    dataset: Dataset,
+    scope: Scope,
+    departed: Departed,
+    track: Track,
+    columns: Sequence[str],
+    is_due: Callable[[Row, str], bool],
+) -> list[ImageBatch]:
+    """The scope's images and then the departed ones, if `is_due` says so of a row and id column."""
+
+    def due(
+        shards: Sequence[Path], id_column: str, is_wanted: Callable[[Row], bool]
+    ) -> list[ImageBatch]:
+        read = (*SCOPE_COLUMNS, *columns)
+        return batches_of(shards, id_column, read, lambda r: is_wanted(r) and is_due(r, id_column))
+
+    live = due(shard_paths(dataset.root / FOLDERS[track]), ID_COLUMNS[track], scope.holds)
+    return live + due(departed.shards, DEPARTED_ID, lambda row: row[DEPARTED_ID] in departed.ids)

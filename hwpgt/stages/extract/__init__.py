@@ -4,28 +4,25 @@
 """
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from hwpgt.dataset.runs.answers import Answers
-from hwpgt.dataset.runs.baselines import NONE_DEPARTED, Departed, departed_images
+from hwpgt.dataset.runs.baselines import NONE_DEPARTED, Departed, departed_images, due_batches
 from hwpgt.dataset.runs.extractions import Extracted, ExtractionFolder, ExtractionSettings
 from hwpgt.dataset.runs.folder import Run, write_training_record
 from hwpgt.dataset.runs.info import WordSource
 from hwpgt.dataset.runs.inputs import (
     INPUT_COLUMNS,
-    SCOPE_COLUMNS,
     ImageBatch,
     Scope,
-    batches_of,
     input_digest,
 )
-from hwpgt.dataset.runs.kept_truth import DEPARTED_ID
 from hwpgt.dataset.runs.summary import Summary
-from hwpgt.dataset.shards import Row, shard_paths
+from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import Dataset
 from hwpgt.entities import Extraction
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
@@ -130,18 +127,12 @@ def _due_batches(
 ) -> list[ImageBatch]:
     answers = folder.answers()
 
-    def due(
-        shards: Sequence[Path], id_column: str, is_wanted: Callable[[Row], bool]
-    ) -> list[ImageBatch]:
-        def is_due(row: Row) -> bool:
-            if row["kind"] in UNSCORED_KINDS or not is_wanted(row):
-                return False
-            return not answers.has_answered(row[id_column], input_digest(row, words))
+    def is_due(row: Row, id_column: str) -> bool:
+        if row["kind"] in UNSCORED_KINDS:
+            return False
+        return not answers.has_answered(row[id_column], input_digest(row, words))
 
-        return batches_of(shards, id_column, (*SCOPE_COLUMNS, "kind", INPUT_COLUMNS[words]), is_due)
-
-    live = due(shard_paths(dataset.root / "tables"), "table_id", scope.holds)
-    return live + due(departed.shards, DEPARTED_ID, lambda row: row[DEPARTED_ID] in departed.ids)
+    return due_batches(dataset, scope, departed, "crops", ("kind", INPUT_COLUMNS[words]), is_due)
 
 
 def _crashed(words: WordSource, single: ImageBatch, reason: str) -> Extracted:

@@ -19,7 +19,6 @@ from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.execution.progress import progress
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.metrics.gate import (
-    DEPARTED_ADVICE,
     BrokenCell,
     Compared,
     Verdict,
@@ -36,6 +35,10 @@ from hwpgt.stages.score.entities import pair_extraction
 from hwpgt.stages.score.tables import Pairing, to_pair
 from hwpgt.table import Table
 
+_DEPARTED_ADVICE = (
+    "A file of predictions must also answer, by `departed_id`, for the images in runs/{}/truth "
+    "that the dataset no longer has."
+)
 _UNSEEN = ("unpredicted", "stale")
 
 
@@ -86,7 +89,7 @@ def compare(
         raise HwpgtError(
             f"Runs {candidate.name} and {base.name} have no table in common. Predict "
             f"{candidate.name} again, without a filter that leaves out the baseline's tables. "
-            + (DEPARTED_ADVICE.format(base.name) if standing.departed else "")
+            + (_DEPARTED_ADVICE.format(base.name) if standing.departed else "")
         )
 
     # Scores that the candidate already has are good wherever its image and labels are the same.

@@ -9,18 +9,15 @@ from pathlib import Path
 from typing import get_args
 
 from hwpgt.dataset.runs.answers import Answer, Answers
-from hwpgt.dataset.runs.baselines import Departed, departed_images
+from hwpgt.dataset.runs.baselines import Departed, departed_images, due_batches
 from hwpgt.dataset.runs.folder import Run, write_training_record
 from hwpgt.dataset.runs.following import follow
 from hwpgt.dataset.runs.info import EVERYTHING, TRAINING_RECORD, RunInfo, Selection, Track, now
 from hwpgt.dataset.runs.inputs import (
-    FOLDERS,
     ID_COLUMNS,
-    SCOPE_COLUMNS,
     ImageBatch,
     Scope,
     SourceImage,
-    batches_of,
     count_images,
     images,
     pixel_digest,
@@ -188,20 +185,10 @@ def _due_batches(
     track: Track,
     is_done: Callable[[SourceImage], bool] | None,
 ) -> list[ImageBatch]:
-    def due(
-        shards: Sequence[Path], id_column: str, is_wanted: Callable[[Row], bool]
-    ) -> list[ImageBatch]:
-        return batches_of(
-            shards,
-            id_column,
-            (*SCOPE_COLUMNS, "image") if is_done else SCOPE_COLUMNS,
-            lambda row: (
-                is_wanted(row) and not (is_done and is_done(SourceImage.of(row, id_column)))
-            ),
-        )
+    def is_due(row: Row, id_column: str) -> bool:
+        return not (is_done and is_done(SourceImage.of(row, id_column)))
 
-    live = due(shard_paths(dataset.root / FOLDERS[track]), ID_COLUMNS[track], scope.holds)
-    return live + due(departed.shards, DEPARTED_ID, lambda row: row[DEPARTED_ID] in departed.ids)
+    return due_batches(dataset, scope, departed, track, ["image"] if is_done else [], is_due)
 
 
 def _is_scored_as(summary: Summary, info: RunInfo, n_images: int, teds: TedsMode) -> bool:
