@@ -97,6 +97,14 @@ class Cell:
     """It is in the pixels of the table's image, once the table has one."""
     role: Role | None = None
     """Its part in the table. Only truth has roles, and not where they could not be decided."""
+    confidence: float | None = field(default=None, compare=False)
+    """The probability that both its place and its text are right, if its parser says."""
+    doubts: tuple[str, ...] = field(default=(), compare=False)
+    """The reasons to check it by eye, each a short code."""
+
+    @property
+    def doubtful(self) -> bool:
+        return bool(self.doubts)
 
     @property
     def rows(self) -> range:
@@ -107,6 +115,12 @@ class Cell:
         return range(self.col, self.col + self.col_span)
 
     def to_dict(self) -> dict[str, Any]:
+        is_judged = self.confidence is not None or self.doubtful
+        judgement = {
+            "confidence": self.confidence,
+            "doubtful": self.doubtful,
+            "doubts": list(self.doubts),
+        }
         return {
             "row": self.row,
             "col": self.col,
@@ -118,6 +132,7 @@ class Cell:
             "flags": list(self.flags),
             "box": list(self.box) if self.box else None,
             "role": self.role,
+            **(judgement if is_judged else {}),
         }
 
     @classmethod
@@ -133,6 +148,8 @@ class Cell:
             tuple(data.get("flags") or ()),
             Box(*data["box"]) if data.get("box") else None,
             data.get("role"),
+            data.get("confidence"),
+            tuple(data.get("doubts") or ()),
         )
 
 
@@ -153,6 +170,8 @@ class Table:
     cells: tuple[Cell, ...]
     box: Box | None = field(default=None, compare=False)
     """Where a parser found the table on a page, in pixels."""
+    rotation: int = field(default=0, compare=False)
+    """How many degrees clockwise the table is turned in its image: 0, 90, 180 or 270."""
 
     def __post_init__(self) -> None:
         cells = tuple(sorted(self.cells, key=lambda cell: (cell.row, cell.col)))
@@ -225,6 +244,8 @@ class Parsed:
     """Why there is no answer: a crash, a timeout, or output that could not be understood."""
     words: tuple[ReadWord, ...] = ()
     """Only a parser that locates words gives them."""
+    warnings: tuple[str, ...] = ()
+    """What a user should know about this image, each a sentence."""
 
 
 def is_padding(cell: Cell) -> bool:

@@ -110,9 +110,12 @@ class Primitives:
     horizontal: Rules
     vertical: Rules
     text_px: float
+    texts: tuple[str, ...] = ()
+    """What is written in each word box. A page's words are not read, so it has none."""
 
     def transposed(self) -> Primitives:
-        return Primitives(self.words[:, [1, 0, 3, 2]], self.vertical, self.horizontal, self.text_px)
+        words = self.words[:, [1, 0, 3, 2]]
+        return Primitives(words, self.vertical, self.horizontal, self.text_px, self.texts)
 
     def row_extent(self) -> tuple[float, float] | None:
         """Return the top of the highest primitive and the bottom of the lowest, if any."""
