@@ -25,9 +25,11 @@ from hwpgt.parsers.neural.parser import WEIGHTS_NAME, Model, create, load_model
 from hwpgt.paths import Paths, path_list
 from hwpgt.provenance import TrainingRecord
 from hwpgt.table import Table
+from hwpgt.training.detection import find_phase
 from hwpgt.training.examples import Examples, examples_digest, load_examples, row_image
 from hwpgt.training.glyph_bank import GlyphBank, glyph_file_pdfs
 from hwpgt.training.loop import Phase, Progress, fit, training_into
+from hwpgt.training.page_examples import Pages, load_pages
 from hwpgt.training.recogniser import glyph_phase, reading_phase
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 from hwpgt.training.structure import structure_phases
@@ -43,6 +45,7 @@ _STRUCTURE_RATE = 4e-3
 # This is gentle enough that a few documents do not wipe out what the weights know.
 _FINE_TUNING_RATE_SHARE = 0.15
 
+_MAX_PAGES = 1200
 _MAX_VALIDATION_TABLES = 300
 _VALIDATION_BATCH = 32
 
@@ -94,8 +97,16 @@ def train_parser(
     record = _record(opened, settings, digest, bank)
     with training_into(folder, record):
         examples = load_examples(opened, settings.splits, folder / EXAMPLES_NAME, progress)
-        model.trained_on |= record_documents(opened, examples.documents) | pdfs
-        for phase in _phases(model.placed_on(on_device), bank, examples, settings):
+        pages = load_pages(
+            opened,
+            lambda row: row["split"] in settings.splits,
+            _MAX_PAGES,
+            folder / EXAMPLES_NAME,
+            progress,
+        )
+        documents = examples.documents | {document for document, _ in pages}
+        model.trained_on |= record_documents(opened, documents) | pdfs
+        for phase in _phases(model.placed_on(on_device), bank, examples, pages, settings):
             fit(phase, folder, settings.seed, progress)
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(model.to_bytes())
@@ -109,7 +120,7 @@ def train_parser(
         str(folder / WEIGHTS_NAME),
         len(examples.tables),
         sum(len(table.lines) for _, table in examples.tables),
-        len(examples.pages),
+        len(pages),
         None if settings.from_scratch else score(settings.start),
         score(str(folder)),
     )
@@ -150,13 +161,20 @@ def _record(
 
 
 def _phases(
-    model: Model, bank: GlyphBank, examples: Examples, settings: TrainingSettings
+    model: Model, bank: GlyphBank, examples: Examples, pages: Pages, settings: TrainingSettings
 ) -> list[Phase[Any]]:
     share = settings.rate_factor * (1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE)
     phases: list[Phase[Any] | None] = [
         glyph_phase(model.reader, bank, settings),
         reading_phase(model.reader, bank, examples, settings, share * _RECOGNISER_RATE),
         *structure_phases(model, examples, settings, share * _STRUCTURE_RATE),
+        find_phase(
+            model.find,
+            pages,
+            round(0.4 * settings.structure_steps),
+            share * _STRUCTURE_RATE,
+            settings.batch_factor,
+        ),
     ]
     if not (chosen := [phase for phase in phases if phase and phase.n_steps]):
         raise HwpgtError("There is nothing to train: no steps, or no tables with cell boxes.")

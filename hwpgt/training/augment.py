@@ -1,16 +1,15 @@
 """Make new examples for the structure networks from old ones.
 
-Only primitives are changed, and no pixels, so it costs little. There are four augmentations:
+Only primitives are changed, and no pixels, so it costs little. There are three augmentations:
 
 - A new layout: a table is taken apart, changed, and put together again.
 - Distractors: straight edges that part no cells.
 - A new style: rules are dropped, dotted and broken, and everything is stretched.
-- Page synthesis: strips of pages and whole tables are stacked into a page.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -22,7 +21,7 @@ from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT, Kind, Rules
 from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines
 from hwpgt.parsers.neural.structure_net import Floats
 from hwpgt.table import Box
-from hwpgt.training.examples import GridExample, PageExample
+from hwpgt.training.examples import GridExample
 
 # Taking apart. Every table is scaled to one text height, so that tables can swap contents.
 TEXT_PX = USUAL_TEXT_PX
@@ -48,13 +47,6 @@ _CLEARANCE_PX = 2
 # Styles.
 _AT_EDGE_PX = 8
 _USUAL_BREAK_PX = 20
-
-# Pages.
-_PAGE_TEXT_PX = 25.0
-_PAGE_HEIGHT_PX = 2000
-_PAGE_MIDDLE_PX = 827
-_MAX_STRIPS = 7
-_TABLE_SHARE = 0.3
 
 
 # Taking a table apart
@@ -444,36 +436,19 @@ def restyle_grid(example: GridExample, rng: Random) -> GridExample:
     primitives, ys, xs = example.primitives, example.ys, example.xs
     horizontal, vertical = primitives.horizontal, primitives.vertical
     if rng.random() < 0.2:
-        vertical = vertical[~_is_at(vertical, xs[[0, -1]])]
+        vertical = vertical[~is_at(vertical, xs[[0, -1]])]
     if _words_show(primitives, xs, axis=0) and rng.random() < 0.15:
-        vertical = vertical[~_is_at(vertical, _some(xs[1:-1], rng))]
+        vertical = vertical[~is_at(vertical, _some(xs[1:-1], rng))]
     if _words_show(primitives, ys, axis=1) and _is_terse(example) and rng.random() < 0.2:
-        horizontal = horizontal[~_is_at(horizontal, _some(ys[2:-1], rng))]
-    scale = _stretch(rng)
-    primitives = _roughened(
+        horizontal = horizontal[~is_at(horizontal, _some(ys[2:-1], rng))]
+    scale = stretch(rng)
+    primitives = roughened(
         replace(primitives, horizontal=horizontal, vertical=vertical), scale, rng
     )
     return replace(example, primitives=primitives, xs=xs * scale[0], ys=ys * scale[1])
 
 
-def restyle_page(example: PageExample, rng: Random) -> PageExample:
-    """Drop upright rules from some tables, and stretch and roughen the page."""
-    primitives = example.primitives
-    vertical = primitives.vertical
-    for x0, y0, x1, y1 in example.tables:
-        middles = (vertical[:, START] + vertical[:, END]) / 2
-        is_own = (middles > y0) & (middles < y1)
-        is_own &= (vertical[:, AT] > x0 - _AT_EDGE_PX) & (vertical[:, AT] < x1 + _AT_EDGE_PX)
-        if rng.random() < 0.2:
-            is_inner_kept = rng.random() < 0.7
-            is_dropped = is_own & (_is_at(vertical, np.array([x0, x1])) | (not is_inner_kept))
-            vertical = vertical[~is_dropped]
-    scale = _stretch(rng)
-    boxes = (_scaled(boxes, scale) for boxes in (example.tables, example.layouts, example.ignored))
-    return PageExample(_roughened(replace(primitives, vertical=vertical), scale, rng), *boxes)
-
-
-def _is_at(rules: Rules, lines: NDArray[np.float32]) -> NDArray[np.bool_]:
+def is_at(rules: Rules, lines: NDArray[np.float32]) -> NDArray[np.bool_]:
     return np.asarray((np.abs(rules[:, AT, None] - lines) < _AT_EDGE_PX).any(axis=1))
 
 
@@ -493,7 +468,7 @@ def _is_terse(example: GridExample) -> bool:
     return bool(np.percentile(np.diff(example.ys), 70) < 2.8 * example.primitives.text_px)
 
 
-def _stretch(rng: Random) -> NDArray[np.float32]:
+def stretch(rng: Random) -> NDArray[np.float32]:
     return np.array([rng.uniform(0.85, 1.2), rng.uniform(0.88, 1.14)], np.float32)
 
 
@@ -501,7 +476,7 @@ def _scaled(boxes: Boxes, scale: NDArray[np.float32]) -> Boxes:
     return boxes * np.tile(scale, 2)
 
 
-def _roughened(primitives: Primitives, scale: NDArray[np.float32], rng: Random) -> Primitives:
+def roughened(primitives: Primitives, scale: NDArray[np.float32], rng: Random) -> Primitives:
     noise = np.random.default_rng(rng.getrandbits(32))
     words = primitives.words
     if rng.random() < 0.3:
@@ -521,7 +496,7 @@ def _roughened(primitives: Primitives, scale: NDArray[np.float32], rng: Random) 
         is_shade = rules[:, KIND] == Kind.SHADE
         if is_unshaded:
             # Only the edges that are ruled too: any other may be all that shows a line.
-            rules = rules[~(is_shade & _is_at(rules, rules[~is_shade, AT]))]
+            rules = rules[~(is_shade & is_at(rules, rules[~is_shade, AT]))]
         rules = rules * np.array([across, along, along, rng.uniform(0.5, 1.7), 1], np.float32)
         if rng.random() < 0.15:
             is_dotted = (rules[:, KIND] == Kind.SOLID) & (noise.random(len(rules)) < rng.random())
@@ -548,91 +523,3 @@ def _broken(rules: Rules, noise: np.random.Generator) -> Rules:
     after[:, START] = before[:, END] + gaps
     pieces = np.vstack([before, after])
     return np.vstack([rules[~is_hit], pieces[pieces[:, END] - pieces[:, START] > _AT_EDGE_PX]])
-
-
-# Pages
-
-
-def synthesise_page(
-    page: Callable[[Random], PageExample], table: Callable[[Random], GridExample], rng: Random
-) -> PageExample:
-    """Stack strips of real pages, with tables from elsewhere between them."""
-    strips: list[PageExample] = []
-    bottom_px = 0.0
-    for _ in range(_MAX_STRIPS):
-        is_table = rng.random() < _TABLE_SHARE
-        strip = _table_strip(table(rng)) if is_table else _strip(page(rng), rng)
-        if not (extent := strip.primitives.row_extent()):
-            continue
-        scale = _PAGE_TEXT_PX / strip.primitives.text_px * rng.triangular(0.75, 1.15, 1)
-        height_px = scale * (extent[1] - extent[0])
-        if strips and bottom_px + height_px > _PAGE_HEIGHT_PX:
-            continue
-        top_px = bottom_px + _PAGE_TEXT_PX * rng.triangular(0.3, 3, 0.6)
-        middle_px = strip.tables[0, ::2].mean() if is_table else _PAGE_MIDDLE_PX
-        move = _PAGE_MIDDLE_PX - scale * middle_px, top_px - scale * extent[0]
-        strips.append(_moved(strip, scale, *move))
-        bottom_px = top_px + height_px
-    return _joined(strips) if strips else page(rng)
-
-
-def _table_strip(table: GridExample) -> PageExample:
-    box = np.array([[table.xs[0], table.ys[0], table.xs[-1], table.ys[-1]]], np.float32)
-    return PageExample(table.primitives, box, box[:0], box[:0])
-
-
-def _strip(page: PageExample, rng: Random) -> PageExample:
-    """Cut a strip from the page, between two heights at which nothing is cut through."""
-    primitives, boxes = page.primitives, (page.tables, page.layouts, page.ignored)
-    extents = np.vstack(
-        [
-            *(one[:, 1::2] for one in (primitives.words, *boxes)),
-            primitives.horizontal[:, [AT, AT]],
-            primitives.vertical[:, [START, END]],
-        ]
-    )
-    if not len(extents):
-        return page
-    extents = extents[np.argsort(extents[:, 0])]
-    is_free = extents[1:, 0] > np.maximum.accumulate(extents[:-1, 1]) + 4
-    cuts = [-np.inf, *(extents[1:, 0][is_free] - 2), np.inf]
-    first = rng.randrange(len(cuts) - 1)
-    top, bottom = cuts[first], cuts[min(first + rng.choice([1, 2, 4, 8, 16]), len(cuts) - 1)]
-
-    def within(things: Boxes, column: int) -> Boxes:
-        return things[(things[:, column] > top) & (things[:, column] < bottom)]
-
-    rules = within(primitives.horizontal, AT), within(primitives.vertical, START)
-    return PageExample(
-        Primitives(within(primitives.words, 1), *rules, primitives.text_px),
-        *(within(one, 1) for one in boxes),
-    )
-
-
-def _moved(page: PageExample, scale: float, x_px: float, y_px: float) -> PageExample:
-    def boxes(old: Boxes) -> Boxes:
-        return np.asarray(old * scale + [x_px, y_px, x_px, y_px], np.float32)
-
-    def rules(old: Rules, at_px: float, along_px: float) -> Rules:
-        return (old * [scale, scale, scale, 1, 1] + [at_px, along_px, along_px, 0, 0]).astype("f4")
-
-    primitives = page.primitives
-    ruled = rules(primitives.horizontal, y_px, x_px), rules(primitives.vertical, x_px, y_px)
-    moved = Primitives(boxes(primitives.words), *ruled, _PAGE_TEXT_PX)
-    return PageExample(moved, boxes(page.tables), boxes(page.layouts), boxes(page.ignored))
-
-
-def _joined(strips: Sequence[PageExample]) -> PageExample:
-    parts = (
-        (
-            one.primitives.words,
-            one.primitives.horizontal,
-            one.primitives.vertical,
-            one.tables,
-            one.layouts,
-            one.ignored,
-        )
-        for one in strips
-    )
-    words, horizontal, vertical, *boxes = map(np.vstack, zip(*parts, strict=True))
-    return PageExample(Primitives(words, horizontal, vertical, _PAGE_TEXT_PX), *boxes)

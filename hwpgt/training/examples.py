@@ -1,7 +1,6 @@
 """Reduce the rows of datasets, once, to the little that training needs of them.
 
-A page becomes its primitives and the boxes of its tables. A table becomes its primitives, its true
-grid, and its lines of text, cut as the parser cuts them.
+A table becomes its primitives, its true grid, and its lines of text, cut as the parser cuts them.
 """
 
 from __future__ import annotations
@@ -32,7 +31,7 @@ from hwpgt.training.loop import Progress
 from hwpgt.training.synthetic_lines import TrainingLine
 
 # A document gives at most these many rows in each origin and variant.
-_MAX_PER_VARIANT = {"table_id": 120, "page_id": 24}
+_MAX_PER_VARIANT = 120
 _MAX_LAYOUTS = 3
 # A table gives at most these many lines. Synthetic lines already cover our renderer's fonts.
 _MAX_LINES = {"rendered": 10}
@@ -41,7 +40,7 @@ _MAX_WIDTH_PX = 320
 # A line is not used if its ink and the truth's words disagree by more than this.
 _MAX_DISAGREEMENT_TH = 0.4
 
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 """Raise this when the examples change, or the names of the classes that are pickled with them."""
 
 
@@ -60,16 +59,6 @@ class GridExample:
 
 
 @dataclass(frozen=True, slots=True)
-class PageExample:
-    """A page's primitives and the boxes on it, for the find network."""
-
-    primitives: Primitives
-    tables: Boxes
-    layouts: Boxes
-    ignored: Boxes
-
-
-@dataclass(frozen=True, slots=True)
 class TableExample:
     grid: GridExample | None
     """This is None if the table's cells have no boxes."""
@@ -81,14 +70,13 @@ class TableExample:
 
 @dataclass
 class Examples:
-    """The examples of tables and of pages, each with the SHA-256 of its document."""
+    """The examples of tables, each with the SHA-256 of its document."""
 
     tables: list[tuple[str, TableExample]] = field(default_factory=list)
-    pages: list[tuple[str, PageExample]] = field(default_factory=list)
 
     @property
     def documents(self) -> set[str]:
-        return {document for document, _ in (*self.tables, *self.pages)}
+        return {document for document, _ in self.tables}
 
 
 def document_weights(documents: Sequence[str]) -> list[float]:
@@ -104,12 +92,7 @@ def load_examples(
     datasets: Sequence[Dataset], splits: Collection[str], cache: Path, progress: Progress
 ) -> Examples:
     """Return the examples of those splits. Each shard's are kept in `cache` for next time."""
-    shards = [
-        path
-        for dataset in datasets
-        for folder in ("tables", "pages")
-        for path in shard_paths(dataset.root / folder)
-    ]
+    shards = [path for dataset in datasets for path in shard_paths(dataset.root / "tables")]
     jobs = list(product(shards, sorted(splits)))
     examples = Examples()
     for index in progress(range(len(jobs)), "Preprocessing images"):
@@ -121,7 +104,6 @@ def load_examples(
                 scratch.write_bytes(pickle.dumps(_shard_examples(shard, split)))
         own: Examples = pickle.loads(cached.read_bytes())
         examples.tables += own.tables
-        examples.pages += own.pages
     return examples
 
 
@@ -135,10 +117,10 @@ def examples_digest(datasets: Sequence[Dataset], folder: str, splits: Collection
     )
 
 
-def _chosen_ids(shard: Path, id_column: str, split: str) -> set[str]:
+def _chosen_ids(shard: Path, split: str) -> set[str]:
     """Ids are hashes, so the first few of a long document are a fair sample of it."""
     variants = defaultdict(list)
-    for row in read_shard(shard, [id_column, "split", "sha256", "origin", "variant", "kind"]):
+    for row in read_shard(shard, ["table_id", "split", "sha256", "origin", "variant", "kind"]):
         if row["split"] == split:
             variant = (
                 row["sha256"],
@@ -146,29 +128,25 @@ def _chosen_ids(shard: Path, id_column: str, split: str) -> set[str]:
                 row["variant"],
                 row.get("kind") in UNSCORED_KINDS,
             )
-            variants[variant].append(row[id_column])
+            variants[variant].append(row["table_id"])
     return {
         id_
         for (*_, is_unscored), ids in variants.items()
-        for id_ in sorted(ids)[: _MAX_LAYOUTS if is_unscored else _MAX_PER_VARIANT[id_column]]
+        for id_ in sorted(ids)[: _MAX_LAYOUTS if is_unscored else _MAX_PER_VARIANT]
     }
 
 
 def _shard_examples(shard: Path, split: str) -> Examples:
-    id_column = "table_id" if shard.parent.name == "tables" else "page_id"
-    chosen = _chosen_ids(shard, id_column, split)
+    chosen = _chosen_ids(shard, split)
     examples = Examples()
     for row in read_shard(shard) if chosen else ():
-        if row[id_column] not in chosen:
+        if row["table_id"] not in chosen:
             continue
         try:
             preprocessed = preprocess(np.asarray(row_image(row).convert("L")))
         except TooIntricateError:
             continue
-        if "cells" in row:
-            examples.tables.append((row["sha256"], _table_example(row, preprocessed)))
-        else:
-            examples.pages.append((row["sha256"], _page_example(row, preprocessed)))
+        examples.tables.append((row["sha256"], _table_example(row, preprocessed)))
     return examples
 
 
@@ -177,15 +155,6 @@ def row_image(row: Row) -> Image.Image:
 
 
 # Rows
-
-
-def _page_example(row: Row, preprocessed: Preprocessed) -> PageExample:
-    tables = [table["box"] for table in row["tables"] if table["kind"] not in UNSCORED_KINDS]
-    layouts = [table["box"] for table in row["tables"] if table["kind"] in UNSCORED_KINDS]
-    boxes = (
-        _upright_boxes(preprocessed, boxes) for boxes in (tables, layouts, row["ignore"] or [])
-    )
-    return PageExample(preprocessed.primitives, *boxes)
 
 
 def _table_example(row: Row, preprocessed: Preprocessed) -> TableExample:

@@ -1,6 +1,6 @@
-"""Train the three structure networks: split, merge and find.
+"""Train the split and merge networks.
 
-1. Sample a table or a page, which is real, augmented or synthetic.
+1. Sample a table, which is real, augmented or synthetic.
 2. Propose its separator candidates, and match them to the true lines.
 3. Turn the matches into targets for each node.
 4. Batch the targets, and score the network on them.
@@ -27,7 +27,7 @@ from torch.nn import functional
 from hwpgt.errors import TooIntricateError
 from hwpgt.parsers.neural.grid import clear_stretches
 from hwpgt.parsers.neural.parser import Model
-from hwpgt.parsers.neural.preprocess import Boxes, Primitives
+from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import AT
 from hwpgt.parsers.neural.separators import (
     SAME_LINE_TH,
@@ -53,10 +53,8 @@ from hwpgt.training.augment import (
     decompose,
     pool_contents,
     restyle_grid,
-    restyle_page,
-    synthesise_page,
 )
-from hwpgt.training.examples import Examples, GridExample, PageExample, document_weights
+from hwpgt.training.examples import Examples, GridExample, document_weights
 from hwpgt.training.loop import Phase
 from hwpgt.training.settings import TrainingSettings
 from hwpgt.training.synthetic_tables import sample_grid
@@ -64,7 +62,6 @@ from hwpgt.training.synthetic_tables import sample_grid
 # Sampling. Of the grids that are not synthetic, the second share get a new layout.
 _SYNTHETIC_GRID_SHARE = 0.4
 _NEW_LAYOUT_SHARE = 0.7
-_SYNTHETIC_PAGE_SHARE = 0.6
 # Fully ruled tables are soon learnt, and the cells of a layout table are often unknowable.
 _RULING_WEIGHTS = {"partial": 2.0, "unruled": 1.5}
 _KIND_WEIGHTS = dict.fromkeys(UNSCORED_KINDS, 0.1)
@@ -76,8 +73,6 @@ NO_LINE = -1
 # Targets. Merge is given needless lines in this share of its examples.
 _NEEDLESS_LINE_SHARE = 0.15
 _HEADER_WEIGHT = 0.15
-# A layout table is better left alone, but a look does not always tell it from any other.
-_LAYOUT_WEIGHT = 0.3
 _NO_LOGIT = -1
 
 
@@ -87,29 +82,16 @@ _NO_LOGIT = -1
 def structure_phases(
     model: Model, examples: Examples, settings: TrainingSettings, rate: float
 ) -> list[Phase[TargetBatch | None]]:
-    """Return the phases of split, merge and find, leaving out any that has no examples."""
+    """Return the phases of split and merge, or none if there are no examples."""
     if not settings.structure_steps:
         return []
     grids = _GridSampler(examples)
-    page_weights = list(accumulate(document_weights([document for document, _ in examples.pages])))
-
-    def real_page(rng: Random) -> PageExample:
-        return rng.choices(examples.pages, cum_weights=page_weights)[0][1]
-
-    def page(rng: Random) -> PageExample:
-        is_synthetic = rng.random() < _SYNTHETIC_PAGE_SHARE
-        return restyle_page(
-            synthesise_page(real_page, grids.sample_page_table, rng)
-            if is_synthetic
-            else real_page(rng),
-            rng,
-        )
 
     def phase(
         name: str, targets: Callable[[Random], NodeTargets | None], size: int, share: float
     ) -> Phase[TargetBatch | None]:
         network, n_steps = getattr(model, name), round(settings.structure_steps * share)
-        sample = partial(_batch, targets, size * settings.batch_factor)
+        sample = partial(sample_batch, targets, size * settings.batch_factor)
         return Phase(name, network, sample, partial(structure_loss, network), n_steps, rate, 0.6)
 
     phases = []
@@ -118,8 +100,6 @@ def structure_phases(
         phases.append(
             phase("merge", lambda rng: merge_targets(grids.sample(rng), rng), 12, share=0.5)
         )
-    if examples.pages:
-        phases.append(phase("find", lambda rng: find_targets(page(rng), rng), 2, share=0.4))
     return phases
 
 
@@ -147,14 +127,8 @@ class _GridSampler:
         )
         return restyle_grid(augmented or grid, rng)
 
-    def sample_page_table(self, rng: Random) -> GridExample:
-        """Sample one with at least two rows and two columns, as a page's tables have."""
-        while min((grid := self.sample(rng)).owners.shape) < 2:
-            pass
-        return grid
 
-
-def _batch(
+def sample_batch(
     sample: Callable[[Random], NodeTargets | None], size: int, rng: Random
 ) -> TargetBatch | None:
     samples = []
@@ -255,7 +229,7 @@ def split_targets(example: GridExample, rng: Random) -> NodeTargets | None:
         return None
     rows, cols = _label_lines(example, separators)
     owners = _owners(example, rows, cols, rows.choose(rng), cols.choose(rng), separators)
-    targets, weights = _cuts(owners)
+    targets, weights = cut_targets(owners)
     # Scoring single sides as well gives far more to learn from than whole lines alone.
     weights[1:, :, CUT_ABOVE] = 3 / owners.size * _is_settled(rows)[1:-1, None]
     weights[:, 1:, CUT_LEFT] = 3 / owners.size * _is_settled(cols)[1:-1]
@@ -277,29 +251,11 @@ def merge_targets(example: GridExample, rng: Random) -> NodeTargets | None:
     chosen_rows, chosen_cols = rows.choose(rng), cols.choose(rng)
     separators = Separators(_as_split(rows, chosen_rows, rng), _as_split(cols, chosen_cols, rng))
     owners = _owners(example, rows, cols, chosen_rows, chosen_cols, separators)
-    targets, weights = _cuts(owners)
+    targets, weights = cut_targets(owners)
     targets[..., LABEL] = example.is_header[owners]
     weights[1:, :, CUT_ABOVE] = weights[:, 1:, CUT_LEFT] = 1
     weights[..., LABEL] = _HEADER_WEIGHT
     weights /= math.sqrt(owners.size)
-    return NodeTargets(describe_nodes(example.primitives, separators), targets, weights)
-
-
-def find_targets(example: PageExample, _rng: Random) -> NodeTargets | None:
-    """Say which nodes of a page are in a table, and which sides are a table's edge."""
-    if not (separators := propose_separators(example.primitives)):
-        return None
-    owners = _holders(example.tables, separators)
-    inside = owners > 0
-    shares = np.where(_holders(example.layouts, separators) > 0, _LAYOUT_WEIGHT, 1.0)
-    shares = np.where(inside, 1.0, shares * (_holders(example.ignored, separators) == 0))
-    # Slivers between close lines are many, and matter little.
-    sizes = np.sqrt(np.outer(np.diff(separators.ys), np.diff(separators.xs)))
-    shares *= 3 * sizes / sizes.sum()
-    targets, weights = _cuts(owners)
-    targets[..., LABEL], weights[..., LABEL] = inside, shares
-    weights[1:, :, CUT_ABOVE] = (shares * (1 + 8 * targets[..., CUT_ABOVE]))[1:]
-    weights[:, 1:, CUT_LEFT] = (shares * (1 + 8 * targets[..., CUT_LEFT]))[:, 1:]
     return NodeTargets(describe_nodes(example.primitives, separators), targets, weights)
 
 
@@ -329,17 +285,7 @@ def _as_split(labels: LineLabels, chosen: NDArray[np.intp], rng: Random) -> Line
     return np.asarray(labels.lines[np.unique([0, *chosen, *extra, last])])
 
 
-def _holders(boxes: Boxes, separators: Separators) -> NDArray[np.intp]:
-    """Return for each node 1 + the index of the largest box that holds its middle, or 0."""
-    ys, xs = ((lines[:-1] + lines[1:]) / 2 for lines in (separators.ys, separators.xs))
-    holders = np.zeros(separators.shape, np.intp)
-    for index in np.argsort(np.prod(boxes[:, 2:] - boxes[:, :2], axis=1)):
-        x0, y0, x1, y1 = boxes[index]
-        holders[np.outer((ys > y0) & (ys < y1), (xs > x0) & (xs < x1))] = index + 1
-    return holders
-
-
-def _cuts(owners: NDArray[np.intp]) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+def cut_targets(owners: NDArray[np.intp]) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
     """Return targets that say which sides part two owners, and weights that are all 0 as yet."""
     targets = np.zeros((*owners.shape, N_LOGITS), bool)
     targets[1:, :, CUT_ABOVE] = owners[1:] != owners[:-1]

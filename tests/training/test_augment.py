@@ -1,7 +1,6 @@
 from random import Random
 
 import numpy as np
-import pytest
 
 from hwpgt.training.augment import (
     TEXT_PX,
@@ -10,10 +9,8 @@ from hwpgt.training.augment import (
     decompose,
     pool_contents,
     spans,
-    synthesise_page,
     with_distractors,
 )
-from hwpgt.training.examples import PageExample
 from hwpgt.training.synthetic_tables import sample_grid
 
 GRIDS = [sample_grid(Random(seed)) for seed in range(30)]
@@ -55,18 +52,3 @@ def test_a_distractor_stays_inside_one_cell():
             first, last = np.searchsorted(plain.xs, [x0, x1]) - 1
             assert len(set(plain.owners[np.searchsorted(plain.ys, y) - 1, first : last + 1])) == 1
     assert n_added > 40
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_synthetic_page_keeps_every_table_whole_and_apart(seed):
-    def page(rng):
-        grid = rng.choice(GRIDS)
-        box = np.array([[grid.xs[0], grid.ys[0], grid.xs[-1], grid.ys[-1]]], np.float32)
-        return PageExample(grid.primitives, box, box[:0], box[:0])
-
-    made = synthesise_page(page, lambda rng: rng.choice(GRIDS), Random(seed))
-    assert len(made.tables) > 1
-    assert (made.tables[1:, 1] > made.tables[:-1, 3] - TEXT_PX).all()
-    middles = made.primitives.words[:, 1::2].mean(axis=1)
-    counts = [np.count_nonzero((middles > y0) & (middles < y1)) for _, y0, _, y1 in made.tables]
-    assert set(counts) <= {len(grid.primitives.words) for grid in GRIDS}

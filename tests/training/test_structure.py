@@ -17,7 +17,7 @@ from hwpgt.parsers.neural.structure_net import (
     StructureNet,
 )
 from hwpgt.training.augment import restyle_grid
-from hwpgt.training.examples import Examples, PageExample, TableExample
+from hwpgt.training.examples import Examples, TableExample
 from hwpgt.training.loop import fit
 from hwpgt.training.settings import TrainingSettings
 from hwpgt.training.structure import (
@@ -106,14 +106,11 @@ def test_the_loss_of_a_blank_batch_is_on_the_device_of_the_others():
     assert structure_loss(StructureNet().to("meta"), None).device.type == "meta"
 
 
-@pytest.mark.parametrize("name", ["split", "merge", "find"])
+@pytest.mark.parametrize("name", ["split", "merge"])
 def test_each_phase_teaches_its_own_network(name, tmp_path):
     grid = sample_grid(Random(1))
-    box = np.array([[grid.xs[0], grid.ys[0], grid.xs[-1], grid.ys[-1]]], np.float32)
     table = TableExample(grid, [], [], "data", "ruled")
-    examples = Examples(
-        [("a", table)], [("a", PageExample(grid.primitives, box, box[:0], box[:0]))]
-    )
+    examples = Examples([("a", table)])
     torch.manual_seed(0)
     model = Model()
     phases = structure_phases(model, examples, TrainingSettings(), rate=0.1)

@@ -24,8 +24,8 @@ from hwpgt.errors import HwpgtError
 from hwpgt.execution.devices import choose_device
 from hwpgt.execution.isolation import describe, isolate
 from hwpgt.parsers.base import ParserOptions
-from hwpgt.parsers.neural.detection import table_regions
 from hwpgt.parsers.neural.grid import choose_separators, clear_of_words, merge_nodes
+from hwpgt.parsers.neural.pages import confirmed, find_tables
 from hwpgt.parsers.neural.preprocess import Preprocessed, Upright, preprocess
 from hwpgt.parsers.neural.recogniser import LineWord, Recogniser, RecognitionNet, spell
 from hwpgt.parsers.neural.separators import Separators, propose_separators
@@ -36,7 +36,7 @@ from hwpgt.parsers.neural.structure_net import (
     describe_nodes,
 )
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
-from hwpgt.parsers.pages import is_grid, miss, parse_detected
+from hwpgt.parsers.pages import miss, parse_detected
 from hwpgt.provenance import TrainingRecord
 from hwpgt.table import Box, Parsed, ReadWord, Table
 from hwpgt.weights import read_weights, weights_bytes
@@ -46,10 +46,6 @@ SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
 
 _MIN_SIDE_PX = 5
 _IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}
-# A detected table is a picture if it has this many words, and under this share of them are sure.
-_MIN_PICTURE_WORDS = 8
-_MIN_SURE_SHARE = 0.15
-_SURE_CONFIDENCE = 0.8
 
 _RecognisedLine = tuple[TextLine, list[LineWord]]
 
@@ -128,18 +124,13 @@ class NeuralParser:
         return answers
 
     def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
-        return parse_detected(images, self.find_tables, self._parse_found)
+        return parse_detected(images, self.find_tables, self.parse_found)
 
-    def _parse_found(self, crops: Sequence[Image]) -> list[Parsed]:
-        return [answer if _is_table(answer) else Parsed() for answer in self.parse_crops(crops)]
+    def parse_found(self, crops: Sequence[Image]) -> list[Parsed]:
+        return list(map(confirmed, self.parse_crops(crops)))
 
     def find_tables(self, page: Image) -> list[Box]:
-        prepared = _prepare(page)
-        if not prepared:
-            return []
-        (logits,) = self._find.predict([prepared.nodes])
-        regions = table_regions(prepared.preprocessed.primitives, prepared.separators, logits)
-        return prepared.preprocessed.upright.source_boxes(regions)
+        return find_tables(page, self._find)
 
     def _parse(self, crops: Sequence[_Prepared]) -> list[Parsed]:
         grids = self._grids(crops)
@@ -209,13 +200,6 @@ def _answer(upright: Upright, grid: Table, cell_lines: list[list[_RecognisedLine
         (replace(grid, cells=tuple(cells)),),
         words=tuple(replace(word, box=box) for word, box in zip(words, word_boxes, strict=True)),
     )
-
-
-def _is_table(found: Parsed) -> bool:
-    """Tell a table from a picture that was detected as one, whose words are mostly unsure."""
-    is_sure = [word.confidence > _SURE_CONFIDENCE for word in found.words]
-    is_picture = len(is_sure) >= _MIN_PICTURE_WORDS and np.mean(is_sure) < _MIN_SURE_SHARE
-    return not is_picture and all(map(is_grid, found.tables))
 
 
 # The steps before the networks
