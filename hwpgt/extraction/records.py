@@ -1,26 +1,31 @@
-"""Records: each value of a table as plain text, with its headers, keys and unit."""
+"""Records: each value of a table as plain text and as a number, with its headers, keys and unit."""
 
 import csv
 import io
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hwpgt.entities import HEADER, NAMING_KINDS, OTHER, Entity, Extraction, Fact, facts_of
-from hwpgt.formats.csv import inert
-from hwpgt.korean.note_marks import with_raised_characters
-from hwpgt.korean.units import (
-    choose_unit,
-    corner_unit,
-    has_own_unit,
-    is_amount_unit,
-    names_a_rate,
-    unit_of_header,
-    unit_of_line,
+from hwpgt.extraction.quantities import (
+    Signs,
+    is_a_rate,
+    is_bracketed,
+    quantity_of,
+    unit_of,
+    unwrapped,
+    value_in,
 )
-from hwpgt.korean.values import value_of
+from hwpgt.formats.csv import inert
+from hwpgt.korean import wording
+from hwpgt.korean.note_marks import with_raised_characters
+from hwpgt.korean.units import corner_unit, unit_line, unit_of_line
+from hwpgt.korean.values import Value
 from hwpgt.table import Box, Cell
 
+UNCLEAR_SIGN = "sign_unclear"
+"""This is the doubt of a number whose brackets or `▲` may or may not mean a minus."""
+MAX_TITLE_LETTERS = 50
 CSV_COLUMNS = (
     "path",
     "page",
@@ -31,6 +36,10 @@ CSV_COLUMNS = (
     "keys",
     "unit",
     "label",
+    "number",
+    "title",
+    "confidence",
+    "doubtful",
 )
 CSV_SEPARATOR = " > "
 
@@ -43,17 +52,39 @@ class Record:
     keys: tuple[str, ...]
     """All three run from the outermost to the nearest."""
     unit: str | None
-    """The unit is as printed. Only a numeric value that does not spell its own has one."""
+    """The unit is as printed, in the value itself, a header or a unit line. Text has none."""
     label: str | None
     """This is the value's class, which says more if the model has the user's own classes."""
     page: int
     table: int
     """Both count from 0, the tables within their page."""
     box: Box
+    number: int | float | None = None
+    """This is the value with its sign, counted in `unit`."""
+    title: str | None = None
+    confidence: float | None = None
+    """This is the probability that the value and all its headers were read rightly."""
+    doubtful: bool = False
+    doubts: tuple[str, ...] = ()
+    """These are the reasons to check it by eye, each a short code."""
+    cell: tuple[int, int] | None = None
+    """This is the row and the column of the value's cell, if it is known."""
 
 
-def records_of(extraction: Extraction, text_above: str, page: int, table: int) -> list[Record]:
-    """Return a record for each value. `text_above`, just over the table, may give a unit."""
+def records_of(
+    extraction: Extraction,
+    text_above: str,
+    page: int,
+    table: int,
+    *,
+    cells: Sequence[Cell] = (),
+    doubts: Sequence[str] = (),
+) -> list[Record]:
+    """Return a record for each value. `text_above`, just over the table, may give title and unit.
+
+    `cells` has the cell of each entity, if they are known, and `doubts` apply to every record.
+    """
+    cell_of = dict(zip(extraction.entities, cells, strict=bool(cells)))
     naming = {link.target for link in extraction.links if link.kind in NAMING_KINDS}
     # A header that names no value is the corner, where the table's unit is often written.
     asides = [
@@ -65,21 +96,38 @@ def records_of(extraction: Extraction, text_above: str, page: int, table: int) -
     lines = [(-math.inf, text_above), *sorted(asides)]
     units = [(top, unit) for top, text in lines if (unit := unit_of_line(text))]
     facts = _in_reading_order(facts_of(extraction))
-    has_rates = any(map(_is_rate, facts))
-    return [
-        Record(
-            _text(fact.value),
+    titles = _titles(extraction.entities, cell_of, text_above)
+    values = {fact.value: value_in(fact.value.text, fact.value.superscripts) for fact in facts}
+    has_rates = any(is_a_rate(values[fact.value], _nearest_first(fact)) for fact in facts)
+    signs, plain = Signs.of(values.values()), _lines_with_plain_numbers(facts, values)
+    records = []
+    for fact in facts:
+        value = values[fact.value]
+        quantity = quantity_of(value, signs, {fact.row_headers, fact.column_headers} <= plain)
+        named = (fact.value, *fact.row_headers, *fact.column_headers, *fact.keys)
+        read = [cell_of[entity] for entity in named if entity in cell_of]
+        judged = [cell.confidence for cell in read if cell.confidence is not None]
+        reasons = [*doubts, *(doubt for cell in read for doubt in cell.doubts)]
+        reasons += [UNCLEAR_SIGN] if quantity.is_sign_unclear else []
+        record = Record(
+            unwrapped(_text(fact.value)),
             tuple(map(_name, fact.row_headers)),
             tuple(map(_name, fact.column_headers)),
             tuple(map(_name, fact.keys)),
-            _unit(fact, _unit_over(fact, units), has_rates),
+            quantity.unit or unit_of(value, _nearest_first(fact), _over(fact, units), has_rates),
             fact.value.label,
             page,
             table,
             Box(*(round(side, 1) for side in fact.value.box)),
+            quantity.number,
+            _over(fact, titles),
+            round(math.prod(judged), 3) if judged else None,
+            bool(reasons),
+            tuple(dict.fromkeys(reasons)),
+            (read[0].row, read[0].col) if read else None,
         )
-        for fact in facts
-    ]
+        records.append(record)
+    return records
 
 
 def csv_lines(rows: Iterable[Sequence[object]]) -> str:
@@ -92,7 +140,9 @@ def csv_row(path: str, record: Record) -> Sequence[object]:
     """Return the record's fields in the order of CSV_COLUMNS."""
     names = map(CSV_SEPARATOR.join, (record.row_headers, record.column_headers, record.keys))
     where = (path, record.page, record.table)
-    return (*where, record.value, *names, record.unit or "", record.label or "")
+    rest = (record.unit, record.label, record.number, record.title, record.confidence)
+    filled = ("" if field is None else field for field in rest)
+    return (*where, record.value, *names, *filled, str(record.doubtful).lower())
 
 
 def _in_reading_order(facts: Iterable[Fact]) -> list[Fact]:
@@ -114,30 +164,52 @@ def _name(entity: Entity) -> str:
     return " ".join(_text(entity).split())
 
 
-def _unit_over(fact: Fact, units: Sequence[tuple[float, str]]) -> str | None:
-    """Each part of a table may have its own unit line. A lone one may also be at the foot."""
-    above = [unit for top, unit in units if top < fact.value.box.y1]
-    return above[-1] if above else units[0][1] if len(units) == 1 else None
+def _nearest_first(fact: Fact) -> list[str]:
+    names = (*fact.column_headers[::-1], *fact.row_headers[::-1], *fact.keys[::-1])
+    return list(map(_text, names))
 
 
-def _unit(fact: Fact, table_unit: str | None, has_rates: bool) -> str | None:
-    """Return the unit of the nearest header that states one, or else the table's."""
-    value = value_of(Cell(0, 0, text=fact.value.text, superscripts=fact.value.superscripts))
-    if not value.is_numeric or has_own_unit(value.bare):
-        return None
-    is_rate = _is_rate(fact)
-    for name in (*fact.column_headers[::-1], *fact.row_headers[::-1], *fact.keys[::-1]):
-        unit = unit_of_header(_text(name))
-        # The growth rate of `매출액(억원)` is not in 억원.
-        if unit and (not is_rate or names_a_rate(name.text) or not is_amount_unit(unit)):
-            return unit
-    if not table_unit or (is_rate and is_amount_unit(table_unit)):
-        return None
-    # Only where headers say which values are rates can one of two units be chosen.
-    return choose_unit(table_unit, fact.value.text, is_rate) if has_rates else table_unit
+def _lines_with_plain_numbers(
+    facts: Iterable[Fact], values: Mapping[Entity, Value]
+) -> set[tuple[Entity, ...]]:
+    """Return the headers of each row and each column that has a number without brackets."""
+    return {
+        line
+        for fact in facts
+        if (value := values[fact.value]).is_numeric and not is_bracketed(value)
+        for line in (fact.row_headers, fact.column_headers)
+    }
 
 
-def _is_rate(fact: Fact) -> bool:
-    """A rate's header may also stand over the amounts that it is worked out from."""
-    names = (*fact.column_headers, *fact.row_headers, *fact.keys)
-    return "," not in fact.value.text and any(names_a_rate(name.text) for name in names)
+def _titles(
+    entities: Sequence[Entity], cell_of: Mapping[Entity, Cell], text_above: str
+) -> list[tuple[float, str]]:
+    """Return each title with its top. Where roles are not known, one must be over all the data."""
+    top = min((each.box.y0 for each in entities if each.label != OTHER), default=0)
+    lines = [(-math.inf, line) for line in text_above.splitlines()]
+    for each in entities:
+        role = cell_of[each].role if each in cell_of else None
+        if role == "title" or (not role and each.label == OTHER and each.box.y0 < top):
+            lines.append((each.box.y0, _name(each)))
+    titles = []
+    for y, line in sorted(lines, key=lambda each: each[0]):
+        line = " ".join(line.split())
+        text = "".join((title := line.replace(unit_line(line), "").strip()).split())
+        is_prose = (
+            wording.is_note(text)
+            or wording.is_statement(text)
+            or wording.list_marker(title) == wording.IN_BRACKETS
+        )
+        if (
+            any(map(str.isalpha, text))
+            and wording.is_short(text, MAX_TITLE_LETTERS)
+            and not is_prose
+        ):
+            titles.append((y, title))
+    return titles
+
+
+def _over(fact: Fact, lines: Sequence[tuple[float, str]]) -> str | None:
+    """Each part of a table may have its own title and unit. A lone one may be at the foot."""
+    above = [text for top, text in lines if top < fact.value.box.y1]
+    return above[-1] if above else lines[0][1] if len(lines) == 1 else None

@@ -55,7 +55,7 @@ class Reading:
     table: Table
     """This is the table that was read, with the roles of its cells."""
     undecided: str | None = None
-    """This says why the entities have no classes, if they have none."""
+    """This says why no reading fits. Any classes and links are then only a guess."""
     classes: Mapping[int, str] = field(default_factory=dict)
     links: Sequence[Link] = ()
     """Both go by indices into the table's cells."""
@@ -78,23 +78,39 @@ def read_table(
     if not words or kind in UNSCORED_KINDS:
         bare = replace(table, cells=tuple(replace(cell, role=None) for cell in table.cells))
         return Reading(bare, kind if words else "no_words")
-    lines = table_lines(table, looks, (table.cells[word.cell] for word in words), words)
     lacks_top = is_continued and not any(cell.header for cell in table.cells)
-    try:
-        roles = decide_roles(lines, is_continued=lacks_top, is_ruled=ruling == "ruled")
-    except UndecidableError as error:
-        return Reading(table, str(error))
-    role_of = {styled.cell: role for styled, role in roles.of.items()}
-    read = replace(table, cells=tuple(replace(cell, role=role_of[cell]) for cell in table.cells))
+    reading = guess_reading(table, words, looks, is_ruled=ruling == "ruled", is_continued=lacks_top)
+    if reading.undecided:
+        return Reading(table, reading.undecided)
     if any("table" in cell.flags for cell in table.cells):
         # The image shows the inner table's headers and values, and this row has no words for them.
-        return Reading(read, "nested_table")
+        return Reading(reading.table, "nested_table")
+    return reading
+
+
+def guess_reading(
+    table: Table,
+    words: Sequence[Word],
+    looks: Sequence[Look],
+    *,
+    is_ruled: bool,
+    is_continued: bool,
+) -> Reading:
+    """Return the reading that fits best. It has roles and links even if it is undecided."""
+    if not words:
+        return Reading(table, "no_words")
+    lines = table_lines(table, looks, (table.cells[word.cell] for word in words), words)
+    roles, undecided = _best_roles(lines, is_continued, is_ruled)
+    if undecided:
+        roles.loose.clear()
+    role_of = {styled.cell: role for styled, role in roles.of.items()}
+    read = replace(table, cells=tuple(replace(cell, role=role_of[cell]) for cell in table.cells))
     index_of = {cell: index for index, cell in enumerate(table.cells)}
     classes = {index_of[styled.cell]: label for styled, label in roles.classes.items()}
     links = [Link(index_of[one.cell], index_of[other.cell], by) for one, other, by in roles.links]
     worded = {word.cell for word in words}
     links = [link for link in links if {link.source, link.target} <= worded]
-    return Reading(read, None, classes, links)
+    return Reading(read, undecided, classes, links)
 
 
 # --- Blocks of rows
@@ -111,11 +127,20 @@ def decide_roles(lines: Sequence[Line], *, is_continued: bool, is_ruled: bool) -
 
     `is_continued` says that the table's first row is on an earlier page.
     """
+    roles, undecided = _best_roles(lines, is_continued, is_ruled)
+    if undecided:
+        raise UndecidableError(undecided)
+    return roles
+
+
+def _best_roles(
+    lines: Sequence[Line], is_continued: bool, is_ruled: bool
+) -> tuple[Roles, str | None]:
+    """Return the roles, and the reason why they are only a guess, if they are."""
     roles = Roles()
     inner = [line for line in lines if written(line) or not any(c.given_role for c in line)]
-    _refuse_diagram(inner)
     _label_blocks(inner, roles, is_continued, is_ruled)
-    _refuse_unnamed(roles)
+    undecided = "diagram" if _is_diagram(inner) else _misfit(roles)
     label_asides(lines, roles, is_continued)
     # A tall cell may have been read in two blocks, and then its last role stands.
     roles.links = [
@@ -123,7 +148,7 @@ def decide_roles(lines: Sequence[Line], *, is_continued: bool, is_ruled: bool) -
         for value, name, kind in dict.fromkeys(roles.links)
         if roles.of[value] == "value" and roles.of[name] in _NAMING_ROLES[kind]
     ]
-    return roles
+    return roles, undecided
 
 
 def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ruled: bool) -> None:
@@ -160,12 +185,13 @@ def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ru
             label_form([*matrix.heading, *(row for row in matrix.body if len(row) > 1)], (), roles)
 
 
-def _refuse_unnamed(roles: Roles) -> None:
+def _misfit(roles: Roles) -> str | None:
     """Brief texts that nothing names show that the table fits neither reading."""
     stray = [cell for cell in roles.loose if wording.is_short(cell.text) and not awaits(cell)]
     if len(stray) > max(MAX_STRAY_TEXTS, MAX_UNKEYED_SHARE * len(written(roles.of))):
         has_names = set(roles.of.values()) != {"value"}
-        raise UndecidableError("unnamed_values" if has_names else "no_structure")
+        return "unnamed_values" if has_names else "no_structure"
+    return None
 
 
 def _heading_depth(block: Sequence[Line], is_continued: bool, is_ruled: bool) -> int | None:
@@ -204,16 +230,15 @@ def _is_block_of_numbers(block: Sequence[Line]) -> bool:
     )
 
 
-def _refuse_diagram(lines: Sequence[Line]) -> None:
-    """Refuse steps joined by arrows. An arrow between an old value and a new one is a value."""
+def _is_diagram(lines: Sequence[Line]) -> bool:
+    """Steps joined by arrows are no table. One between an old value and a new is a value."""
     worded = [texts for line in lines if (texts := written(line))]
     first = next((texts for texts in worded if len(texts) > 1), [])
     alone = [
         cell for texts in worded if all(wording.is_arrow(c.text) for c in texts) for cell in texts
     ]
     is_headed = any(wording.is_corner_word(c.text) or wording.is_column_name(c.text) for c in first)
-    if (alone and not is_headed) or any(wording.is_arrow(cell.text) for cell in first):
-        raise UndecidableError("diagram")
+    return bool(alone and not is_headed) or any(wording.is_arrow(cell.text) for cell in first)
 
 
 def _blocks(lines: Sequence[Line]) -> Iterator[tuple[list[Line], list[Line]]]:
@@ -324,7 +349,7 @@ def _fits(block: Sequence[Line], matrix: _Matrix) -> bool:
 def entities_of(reading: Reading, words: Sequence[Word]) -> Extraction:
     """Return an entity for each cell with words, linked to its neighbours and to what names it."""
     exact = _grid_labels(reading.table, words)
-    if reading.undecided:
+    if not reading.classes:
         return exact
     number_of = {words[entity.words[0]].cell: n for n, entity in enumerate(exact.entities)}
     entities = (

@@ -55,8 +55,8 @@ def test_headers_run_from_the_outermost():
         ({"row": "합계출산율(명)", "value": "0.72"}, "명"),
         ({"aside": "(단위: 원, %)", "row": "환율", "value": "912"}, "원, %"),
         ({"aside": "(단위: 천원)", "row": "생활 속 법률", "value": "500"}, "천원"),
-        ({"aside": "(단위: 백만원)", "value": "3명"}, None),
-        ({"aside": "(단위: 백만원)", "value": "€(3)"}, None),
+        ({"aside": "(단위: 백만원)", "value": "3명"}, "명"),
+        ({"aside": "(단위: 백만원)", "value": "€(3)"}, "유로"),
         ({"aside": "(단위: 백만원)", "value": "신규"}, None),
     ],
 )

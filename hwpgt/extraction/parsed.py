@@ -1,0 +1,131 @@
+"""The rules on a parser's grid: from a table and the looks of its cells to roles and records.
+
+Nothing here needs the image, so the table may have been joined from the parts on several pages.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from io import BytesIO
+from itertools import accumulate
+from statistics import median
+from typing import Any
+
+from PIL import Image
+
+from hwpgt.entities import Extraction
+from hwpgt.extraction.looks import MeasuredLook, measure_looks
+from hwpgt.extraction.records import Record, records_of
+from hwpgt.extraction.rules import Reading, entities_of, guess_reading, read_table
+from hwpgt.table import Box, Table, Word
+from hwpgt.truth.kind import Look
+
+UNDECIDED = "layout_unclear"
+"""This is the doubt of every record of a table that fits no reading well."""
+MIN_RULED_SHARE = 0.9
+
+
+def read_parsed(
+    table: Table, looks: Sequence[MeasuredLook], *, is_continued: bool = False
+) -> Reading:
+    """Read a table as the truth is read, but give the best guess where that would give up.
+
+    `is_continued` says that its first row is on an earlier page. For the entities and links, pass
+    the reading and the table's words to `rules.entities_of`.
+    """
+    laid_out, words = _laid_out(table, looks)
+    inner = [look.ruled.top for cell, look in zip(table.cells, looks, strict=True) if cell.row]
+    is_ruled = sum(inner) >= MIN_RULED_SHARE * len(inner)
+    reading = guess_reading(
+        laid_out, words, _as_in_truth(looks), is_ruled=is_ruled, is_continued=is_continued
+    )
+    pairs = zip(table.cells, reading.table.cells, strict=True)
+    cells = tuple(replace(cell, role=read.role) for cell, read in pairs)
+    return replace(reading, table=replace(table, cells=cells))
+
+
+def table_records(
+    table: Table,
+    looks: Sequence[MeasuredLook],
+    text_above: str = "",
+    page: int = 0,
+    number: int = 0,
+    *,
+    is_continued: bool = False,
+) -> list[Record]:
+    """Return a record for each value. `text_above`, just over the table, may give title and unit.
+
+    `page` and `number` only say where the table is.
+    """
+    reading = read_parsed(table, looks, is_continued=is_continued)
+    _, words = _laid_out(table, looks)
+    extraction = entities_of(reading, words)
+    indices = [words[entity.words[0]].cell for entity in extraction.entities]
+    cells = [reading.table.cells[index] for index in indices]
+    shown = {}
+    for cell, index in zip(cells, indices, strict=True):
+        if cell.box:
+            ink = Box.around(looks[index].words or [cell.box.moved(-cell.box.x0, -cell.box.y0)])
+            shown[cell.row, cell.col] = Box(*(round(s, 1) for s in ink.moved(*cell.box[:2])))
+    doubts = (UNDECIDED,) if reading.undecided else ()
+    records = records_of(extraction, text_above, page, number, cells=cells, doubts=doubts)
+    return [replace(r, box=shown[r.cell]) if r.cell in shown else r for r in records]
+
+
+def relabelled(row: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a row of `tables/` with the roles, entities and links that today's rules give it.
+
+    The row does not keep the document's styles, so the looks are measured from its image. They may
+    differ slightly from those that a new build would use.
+    """
+    table = Table.from_dict(row)
+    words = [Word(word["text"], Box(*word["box"]), word["cell"]) for word in row["words"] or ()]
+    if not words:
+        return dict(row)
+    looks = _as_in_truth(measure_looks(Image.open(BytesIO(row["image"]["bytes"])), table, words))
+    reading = read_table(
+        table,
+        words,
+        looks,
+        kind=row["kind"],
+        ruling=row["ruling"],
+        is_continued=row["fragment"] > 0,
+    )
+    extraction: Extraction = entities_of(reading, words)
+    return {
+        **row,
+        **reading.table.to_dict(),
+        **extraction.to_dict(),
+        "undecided": reading.undecided,
+    }
+
+
+def _as_in_truth(looks: Iterable[MeasuredLook]) -> list[Look]:
+    return [Look(look.fill, look.bold, size_pt=look.size * Look().size_pt) for look in looks]
+
+
+def _laid_out(table: Table, looks: Sequence[MeasuredLook]) -> tuple[Table, list[Word]]:
+    """Set the cells on one straight grid, with a box for each word of theirs that has text."""
+    xs = _edges(table.n_cols, ((c.cols, c.box.width) for c in table.cells if c.box))
+    ys = _edges(table.n_rows, ((c.rows, c.box.height) for c in table.cells if c.box))
+    cells, words = [], []
+    for index, (cell, look) in enumerate(zip(table.cells, looks, strict=True)):
+        box = Box(xs[cell.col], ys[cell.row], xs[cell.cols.stop], ys[cell.rows.stop])
+        cells.append(replace(cell, box=box, role=None))
+        if cell.text.strip():
+            placed = [word.moved(box.x0, box.y0) for word in look.words] or [box]
+            words += [Word("", word, index) for word in placed]
+    return replace(table, cells=tuple(cells)), words
+
+
+def _edges(count: int, extents: Iterable[tuple[range, float]]) -> list[float]:
+    """Give each row or column its size from the cells that span the fewest others with it."""
+    found: dict[range, list[float]] = defaultdict(list)
+    for tracks, extent_px in extents:
+        found[tracks].append(extent_px)
+    sizes: dict[int, float] = {}
+    for tracks in sorted(found, key=len):
+        unknown = [track for track in tracks if track not in sizes]
+        left = median(found[tracks]) - sum(sizes.get(track, 0) for track in tracks)
+        sizes |= {track: max(left / len(unknown), 1) for track in unknown}
+    return list(accumulate((sizes.get(track, 1) for track in range(count)), initial=0))

@@ -1,0 +1,132 @@
+"""The number that a value stands for, and the unit that it is in.
+
+Both depend on the rest of the table: `△` is a minus unless there is a `▽` too, and a unit line such
+as `(단위: 억원, %)` leaves it to the headers to say which unit is whose.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from hwpgt.korean.numbers import OPENING, Number
+from hwpgt.korean.units import (
+    SCALE_WORDS,
+    choose_unit,
+    has_own_unit,
+    is_amount_unit,
+    names_a_rate,
+    unit_of_header,
+)
+from hwpgt.korean.values import Value, value_of
+from hwpgt.table import Cell
+
+_GROUPED = r"[1-9]\d{0,2}(?:,\d{3})*(?:\.\d+)?|0(?:\.\d+)?"
+_AMOUNT = re.compile(rf"[(\[]?[-+−△▲▼▽]?[₩\\$]?(?:{_GROUPED})[{SCALE_WORDS}]*[원%]?[)\]]?")
+_PLAIN_DIGITS = re.compile(r"\d+")
+_ONE_TERM = re.compile(rf"[^\d]*(?P<digits>[\d,.]+) ?(?P<unit>[{SCALE_WORDS} ]*[^\d\s()\[\]↑↓]*)")
+_FALLS = "▼▽↓"
+
+
+class Quantity(NamedTuple):
+    number: int | float | None
+    unit: str | None
+    """This is the unit that the value spells itself."""
+    is_sign_unclear: bool = False
+
+
+class Signs(NamedTuple):
+    """How a table writes its negative numbers."""
+
+    has_falls: bool
+    """Some value has `▽` or `▼`, so a triangle that points up is a rise."""
+    has_minus: bool
+
+    @classmethod
+    def of(cls, values: Iterable[Value]) -> "Signs":
+        signs = {n.sign for value in values for n in value.stack or () if isinstance(n, Number)}
+        return cls(not signs.isdisjoint("▼▽"), "-" in signs)
+
+
+def unwrapped(text: str) -> str:
+    """Join an amount that its cell was too narrow for. Numbers that are each whole stay apart."""
+    lines = [line.strip() for line in text.splitlines()]
+    joined = "".join(lines)
+    if len(lines) < 2 or lines[0] == "-" or not _AMOUNT.fullmatch(joined):
+        return text
+    is_stack = all(_AMOUNT.fullmatch(line) or _PLAIN_DIGITS.fullmatch(line) for line in lines)
+    return text if is_stack else joined
+
+
+def value_in(text: str, superscripts: tuple[tuple[int, int], ...]) -> Value:
+    return value_of(
+        Cell(0, 0, text=text if superscripts else unwrapped(text), superscripts=superscripts)
+    )
+
+
+def is_bracketed(value: Value) -> bool:
+    return bool(value.stack and value.stack[0] in tuple(OPENING))
+
+
+def quantity_of(value: Value, signs: Signs, is_among_plain: bool) -> Quantity:
+    """Return the value's one number, or the first if the others are in brackets after it.
+
+    `is_among_plain` says that both its row and its column have numbers without brackets. Only then
+    can brackets be the minus of accounts, and not mark a row or a column of shares.
+    """
+    stack = value.stack or ()
+    numbers = [item for item in stack if isinstance(item, Number)]
+    if not numbers or (
+        len(numbers) > 1 and (is_bracketed(value) or stack[1] not in tuple(OPENING))
+    ):
+        return Quantity(None, None)
+    first = numbers[0]
+    before = stack[: stack.index(first)]
+    after = stack[len(before) + 1 :][:1]
+    if len(before) > 1 and before[0] == "-" and "\n" in value.bare:
+        # A dash for no value, over a number in brackets.
+        return Quantity(None, None)
+    amount, unit = _as_printed(first, value.bare)
+    is_minus = (first.sign == "-" or "-" in before) and not (signs.has_falls and "△" in value.bare)
+    is_fall = any(mark in tuple(_FALLS) for mark in (first.sign, *before, *after))
+    is_loss = before == ("(",) and not first.sign and is_among_plain and not signs.has_minus
+    is_loss = is_loss and "." not in value.bare and first.unit != "%"
+    amount = -amount if is_minus or is_fall or is_loss else amount
+    number = int(amount) if amount == int(amount) and "." not in value.bare else float(amount)
+    return Quantity(number, unit, is_loss or (first.sign == "▲" and not signs.has_falls))
+
+
+def _as_printed(number: Number, text: str) -> tuple[Decimal, str | None]:
+    """`1,200천원` is 1200 in 천원, while `1억 2천만원` can only be given in 원."""
+    found = _ONE_TERM.match(text)
+    if found and number.unit and not text[found.end() :].lstrip()[:1].isdigit():
+        printed = found["unit"].replace(" ", "")
+        if printed.lstrip(SCALE_WORDS):
+            return Decimal(found["digits"].replace(",", "")), printed
+    return number.amount, number.unit or None
+
+
+def unit_of(
+    value: Value, headers: Sequence[str], table_unit: str | None, has_rates: bool
+) -> str | None:
+    """Return the unit of the nearest header that states one, or else the table's.
+
+    `headers` start with the nearest. `has_rates` says that some header of the table names a rate.
+    """
+    if not value.is_numeric or has_own_unit(value.bare.partition("\n")[0].partition("(")[0]):
+        return None
+    is_rate = is_a_rate(value, headers)
+    for name in headers:
+        unit = unit_of_header(name)
+        # The growth rate of `매출액(억원)` is not in 억원.
+        if unit and (not is_rate or names_a_rate(name) or not is_amount_unit(unit)):
+            return unit
+    if not table_unit or (is_rate and is_amount_unit(table_unit)):
+        return None
+    # Only where headers say which values are rates can one of two units be chosen.
+    return choose_unit(table_unit, value.bare, is_rate) if has_rates else table_unit
+
+
+def is_a_rate(value: Value, headers: Sequence[str]) -> bool:
+    """A rate's header may also stand over the amounts that it is worked out from."""
+    return "," not in value.bare and any(map(names_a_rate, headers))
