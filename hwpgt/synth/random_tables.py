@@ -61,7 +61,7 @@ _QUARTERS, _MONTHS = ("{}/4", 4), ("{}월", 12)
 # Forms, whose labels and fields do not line up
 _FORM_UNITS = 30
 _NARROWEST_FIELD_UNITS = 8
-_BLANKS = ("년    월    일", "(서명 또는 인)", "(전화:          )", "원", "㎡", "명")
+_DATE_BLANK, _SIGN_HERE = "년    월    일", "(서명 또는 인)"
 
 # Tables of words: registers, outlines, comparisons and schedules
 _COMPARISONS = ("현행|개정안", "현 행|개 선", "변경 전|변경 후|사유", "As-Is|To-Be", "내용|비고")
@@ -503,13 +503,10 @@ def _cuts(rng: Rng, units: int, count: int) -> list[int]:
 
 def _answer(rng: Rng, value: Entry, units: int, filled_share: float) -> Entry:
     if units > _NARROWEST_FIELD_UNITS and rng.happens(0.25):
-        empty, ticked = rng.choice([("□", "■"), ("[  ]", "[√]"), ("○", "●")])
-        options = rng.words(rng.choice(["statuses", "subjects"]), units // 5)
-        boxes = (f"{ticked if rng.happens(filled_share / 3) else empty} {o}" for o in options)
-        return Entry("  ".join(boxes), "prose", 1, units)
+        return Entry(rng.check_boxes(units // 5, filled_share / 3), "prose", 1, units)
     if rng.happens(filled_share):
         return replace(value, col_span=units, role="prose" if value.role == "prose" else "word")
-    return Entry(rng.choice(_BLANKS) if rng.happens(0.15) else "", "number", 1, units)
+    return Entry(rng.word("blanks") if rng.happens(0.15) else "", "number", 1, units)
 
 
 def _fields(rng: Rng, units: int, label_units: int, filled_share: float) -> list[Entry]:
@@ -562,8 +559,8 @@ def random_form(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
             band.insert(0, [Entry(rng.word("parties"), "section", 1, _FORM_UNITS)])
         rows += band
     if rng.happens(0.5):
-        closing = f"위와 같이 {rng.project()} 신청서를 제출합니다.\n\n{_BLANKS[0]}\n"
-        rows.append([Entry(f"{closing}신청인          {_BLANKS[1]}", "word", 1, _FORM_UNITS)])
+        closing = f"위와 같이 {rng.project()} 신청서를 제출합니다.\n\n{_DATE_BLANK}\n"
+        rows.append([Entry(f"{closing}신청인          {_SIGN_HERE}", "word", 1, _FORM_UNITS)])
     if rng.happens(0.7):
         return form_spec(rows)
     hint = "※ [  ]에는 해당되는 곳에 √표를 합니다." * rng.happens(0.5)
@@ -598,7 +595,7 @@ def signature_form(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
     party = Entry(rng.spaced(rng.word("parties"), 0.3), "word", len(labels))
     rows = [[Entry(f"{rng.spaced(label, 0.7)} :", "word"), Entry("", "number")] for label in labels]
     rows[0].insert(0, party)
-    rows[-1][-1] = Entry(rng.choice(["(인)", "(서명)", _BLANKS[1]]), "number")
+    rows[-1][-1] = Entry(rng.choice(["(인)", "(서명)", _SIGN_HERE]), "number")
     return TableSpec(rows, shares=[2, 3, 5])
 
 

@@ -1,4 +1,7 @@
-"""Samples the text of random documents: words, phrases, numbers, dates and named fields."""
+"""The one source of synthetic text: words, phrases, numbers, dates and named fields.
+
+Random documents, the tables that both models train on, and the recogniser's lines all use it.
+"""
 
 import tomllib
 from collections.abc import Callable, Mapping
@@ -10,11 +13,10 @@ from typing import TypeVar
 
 from hwpgt.synth.table_spec import Entry, Role, figure
 
-# Words and phrases
 T = TypeVar("T")
 
-# A column's values, which are all written alike
 Source = Callable[[], str]
+"""A source gives the values of one column, which are all written alike."""
 
 SIGNS = {
     ("△", ""): 10,
@@ -42,7 +44,24 @@ _DATE_PATTERNS = (
     "{y}/{m:02}/{d:02}",
     "{y}~{later}",
     "{hour:02}:00~{hour:02}:{minute}",
+    "{m:02}:{d:02}~{hour:02}:00",
+    "'{yy:02}.{m}월",
+    "'{yy:02}년",
+    "'{yy:02}.{m}.{d}.({weekday})",
+    "'{yy:02}~'{later_yy:02}",
+    "{y}.{quarter}/4",
 )
+_PERIOD_PATTERNS = (
+    ((1990, 2025), 9999, ["{}", "{}년", "{}년도", "FY{}"]),
+    ((10, 25), 99, ["’{}", "’{}년", "’{}년말", "'{}", "'{}년"]),
+    ((1, 12), 12, ["{}월", "25.{}월", "{}월말", "2024.{:02}", "2025년\n{}월"]),
+    ((2015, 2028), 9999, ["{}", "{}년", "{}.12", "{}년 말"]),
+    ((1, 1), 4, ["{}/4", "{}분기", "Q{}", "{}차"]),
+)
+_NUMBER_PATTERNS = {
+    "({})": 3, "{}%": 3, "{}UNIT": 5, "{} UNIT": 1.2, "({}UNIT)": 0.6, "<{}>": 0.4, "[{}]": 0.4,
+    "₩{}": 0.4, "${}": 0.3, "±{}": 0.3,
+}  # fmt: skip
 
 
 # Words and phrases
@@ -92,6 +111,19 @@ class Rng(Random):
     def phone(self) -> str:
         """No real number has the exchange 000, or any other that starts with 0."""
         return f"{self.word('area_codes')}-0{self.digits(2)}-{self.digits(4)}"
+
+    def code(self) -> str:
+        return f"{self.choice('ABCDEFGHKMPRSTX')}{self.randint(1, 99):02}-{self.digits(4)}"
+
+    def unit_line(self) -> str:
+        pattern = self.weighted({"(단위: {})": 4, "(단위 : {})": 4, "({})": 2, "[단위: {}]": 0.5})
+        return pattern.format(self.word("units"))
+
+    def check_boxes(self, count: int, ticked_share: float) -> str:
+        empty, ticked = self.choice([("□", "■"), ("□", "☑"), ("[  ]", "[√]"), ("○", "●")])
+        options = self.words(self.choice(["statuses", "subjects"]), count)
+        boxes = (f"{ticked if self.happens(ticked_share) else empty} {o}" for o in options)
+        return (" " * self.randint(2, 5)).join(boxes)
 
     def english(self, most: int) -> str:
         return " ".join(self.words("english", self.randint(1, most)))
@@ -159,24 +191,42 @@ class Rng(Random):
 # A column's values, which are all written alike
 
 
-def numbers(rng: Rng, signs: tuple[str, str]) -> Source:
-    decimals = rng.weighted({0: 10, 1: 8, 2: 2, 3: 0.3})
-    digits = rng.uniform(0.3, 3) if decimals else rng.triangular(0.8, 9, 3)
+def numbers(rng: Rng, signs: tuple[str, str], dressed_share: float = 0.17) -> Source:
+    """In `dressed_share` of columns, the numbers have brackets, a unit or a currency."""
+    decimals = rng.weighted({0: 10, 1: 7, 2: 2, 3: 0.5})
+    is_small = rng.happens(0.75 if decimals else 0.25)
+    digits = rng.uniform(0.3, 3) if is_small else rng.triangular(0.8, 10, 3.5)
     negative_share = rng.weighted({0.0: 5, 0.15: 2, 0.5: 3})
     minus, plus = signs[0], signs[1] if negative_share else ""
-    pattern = rng.weighted(
-        {"{}": 30, "({})": 1.5, "{}%": 2, "{}" + rng.word("counters"): 2, "<{}>": 0.3}
-    )
+    pattern = "{}"
+    if rng.happens(dressed_share):
+        pattern = rng.weighted(_NUMBER_PATTERNS).replace("UNIT", rng.word("counters"))
     gap_share = rng.weighted({0.0: 6, 0.08: 3, 0.4: 1})
     gap = rng.weighted({"-": 6, "": 3, "0": 1, "…": 0.3, "..": 0.5, "순증": 0.3})
-    separator = "," if rng.happens(0.93) else ""
+    separator = "," if rng.happens(0.9) else ""
+    kept_digits = rng.randint(1, 3) if rng.happens(0.2) else 12
 
     def value() -> str:
         if rng.happens(gap_share):
             return gap
-        size = 10 ** (digits + rng.uniform(-1.3, 0.3))
+        size = float(f"{10 ** (digits + rng.uniform(-1.3, 0.3)):.{kept_digits}g}")
         signed = -size if rng.happens(negative_share) else size
         return pattern.format(figure(signed, decimals, minus, plus).replace(",", separator))
+
+    return value
+
+
+def rates(rng: Rng, signs: tuple[str, str], bracketed_share: float = 1.0) -> Source:
+    """Samples shares or growth rates."""
+    decimals, negative_share = rng.weighted({1: 8, 2: 1, 0: 1}), rng.choice([0, 0.3, 0.5, 0.7])
+    pattern = "{}"
+    if rng.happens(bracketed_share):
+        pattern = rng.weighted({"({})": 9, "({}%)": 2, "[{}]": 0.6, "<{}>": 0.6})
+
+    def value() -> str:
+        size = 10 ** rng.triangular(-1, 2.7, 1.1)
+        signed = -size if rng.happens(negative_share) else size
+        return pattern.format(figure(signed, decimals, *signs))
 
     return value
 
@@ -185,13 +235,15 @@ def _dates(rng: Rng) -> Source:
     pattern = rng.choice(_DATE_PATTERNS)
 
     def value() -> str:
-        year = rng.randint(1995, 2030)
+        year = rng.randint(1985, 2035)
         return pattern.format(
             y=year,
             yy=year % 100,
             later=year + rng.randint(1, 5),
+            later_yy=(year + rng.randint(1, 9)) % 100,
+            quarter=rng.randint(1, 4),
             m=rng.randint(1, 12),
-            d=rng.randint(1, 28),
+            d=rng.randint(1, 31),
             weekday=rng.choice("월화수목금토일"),
             hour=rng.randint(8, 18),
             minute=rng.randrange(10, 60, 10),
@@ -209,22 +261,61 @@ def serials(rng: Rng) -> Source:
 
 
 def periods(rng: Rng, n: int) -> list[str]:
-    first, cycle, patterns = rng.choice(
-        [
-            (rng.randint(1990, 2025), 9999, ["{}", "{}년", "{}년도", "FY{}"]),
-            (rng.randint(10, 25), 99, ["’{}", "’{}년", "’{}년말"]),
-            (rng.randint(1, 12), 12, ["{}월", "25.{}월", "{}월말"]),
-            (rng.randint(2015, 2028), 9999, ["{}", "{}년", "{}.12", "{}년 말"]),
-            (1, 4, ["{}/4", "{}분기", "Q{}", "{}차"]),
-        ]
-    )
-    pattern = rng.choice(patterns)
+    firsts, cycle, patterns = rng.choice(_PERIOD_PATTERNS)
+    first, pattern = rng.randint(*firsts), rng.choice(patterns)
     return [pattern.format((first + step - 1) % cycle + 1) for step in range(n)]
 
 
 def note_mark(rng: Rng, probability: float) -> str:
-    marks = {"1)": 5, "2)": 4, "3)": 2, "4)": 1, "6)": 0.5, "*": 2, "**": 0.5, "p": 2, "e)": 0.5}
-    return rng.weighted(marks) if rng.happens(probability) else ""
+    if not rng.happens(probability):
+        return ""
+    number = round(rng.triangular(0.6, 9.4, 0.6))
+    marks = {"{})": 12, "*": 2, "**": 0.7, "p": 2, "e)": 0.5, "주{})": 1, "{}){})": 0.7, "{}": 0.7}
+    return rng.weighted(marks).format(number, number % 9 + 1)
+
+
+# Single texts, which belong to no column
+
+
+def amount(rng: Rng) -> str:
+    """Samples a number. Signs, units and brackets are commoner here than in tables."""
+    source, text = numbers(rng, rng.weighted(SIGNS), 0.35), ""
+    while not any(map(str.isdigit, text)):
+        text = source()
+    if text[0].isdigit() and rng.happens(0.2):
+        return rng.choice(["△", "△", "△", *rng.weighted(SIGNS)]) + text
+    return text + (rng.choice(["", " "]) + rate(rng, 1)) * rng.happens(0.05)
+
+
+def rate(rng: Rng, bracketed_share: float = 0.45) -> str:
+    return rates(rng, rng.weighted(SIGNS) if rng.happens(0.6) else ("△", ""), bracketed_share)()
+
+
+def date_or_code(rng: Rng) -> str:
+    low, high = sorted(rng.sample(range(1, 32), 2))
+    others = [
+        f"{low}~{high}{rng.word('counters')}",
+        f"{rng.word('area_codes')}-{rng.digits(rng.randint(3, 4))}-{rng.digits(4)}",
+        f"({rng.choice('ABCD')}{rng.choice('-/+=×')}{rng.choice('ABCD')})",
+        rng.choice(periods(rng, 4)).replace("\n", " "),
+        rng.code(),
+    ]
+    return _dates(rng)() if rng.happens(0.65) else rng.choice(others)
+
+
+def lone_symbol(rng: Rng) -> str:
+    return rng.word("marks", "placeholders", "placeholders")
+
+
+def wording(rng: Rng) -> str:
+    """Samples one line of what a cell may say."""
+    makers: list[Source] = [
+        lambda: field(rng)[1]().text,
+        lambda: rng.word("labels", "measures", "accounts", "indicators", "goods", "totals"),
+        lambda: rng.choice([rng.unit_line(), rng.word("blanks"), rng.check_boxes(2, 0.3)]),
+        lambda: rng.bullets(1),
+    ]
+    return " ".join(rng.choices(makers, [4, 3, 1, 2])[0]().split()) or rng.phrase()
 
 
 # The columns of lists and the fields of forms
@@ -252,9 +343,6 @@ def field(rng: Rng) -> tuple[str, Callable[[], Entry]]:
 def _kinds(rng: Rng) -> list[tuple[str, Role, Source]]:
     def sometimes(source: Source) -> Source:
         return lambda: source() if rng.happens(0.3) else ""
-
-    def code() -> str:
-        return f"{rng.choice('ABCDEFGHKMPRSTX')}{rng.randint(1, 99):02}-{rng.digits(4)}"
 
     def address() -> str:
         road = "".join(rng.words("syllables", 2))
@@ -298,7 +386,7 @@ def _kinds(rng: Rng) -> list[tuple[str, Role, Source]]:
         ("담당자|위원", "word", lambda: f"{rng.word('surnames')}○○ {rng.word('ranks')}"),
         ("연락처|전화|전화번호", "word", rng.phone),
         ("전자우편|이메일|E-mail", "word", mailbox),
-        ("코드|관리번호|ID", "word", code),
+        ("코드|관리번호|ID", "word", rng.code),
         ("영문명|Name|Description", text_role, lambda: rng.english(5).capitalize()),
         ("분야|Type|규격", "word", lambda: rng.word("latin", "subjects", "loanwords", "hanja")),
         ("비고|비 고|참고", "word", sometimes(lambda: rng.word("statuses", "latin"))),
