@@ -9,7 +9,7 @@ from pathlib import Path
 from hwpgt.dataset.splits import fingerprint
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.progress import progress
-from hwpgt.parsers.neural.recogniser import class_of
+from hwpgt.parsers.neural.alphabet import NEW_ALPHABET
 from hwpgt.pdf.document import READ_ERRORS, open_pdf, page_text
 from hwpgt.pdf.glyphs import FontGlyph, font_glyphs
 from hwpgt.provenance import TrainedDocument
@@ -76,7 +76,7 @@ def _add_glyphs(
             face = f"{pdf_number} {face}"
         if (face, glyph.char) not in found:
             # Neither a space nor a character outside the alphabet is of use.
-            found[face, glyph.char] = _drawn(glyph) if class_of(glyph.char) else None
+            found[face, glyph.char] = _drawn(glyph) if NEW_ALPHABET.class_of(glyph.char) else None
 
 
 def _drawn(glyph: FontGlyph) -> Glyph | None:

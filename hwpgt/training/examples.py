@@ -24,7 +24,6 @@ from hwpgt.dataset.store import Dataset, stable_id, stable_id_of
 from hwpgt.errors import TooIntricateError
 from hwpgt.parsers.neural.grid import grid_lines
 from hwpgt.parsers.neural.preprocess import Boxes, Preprocessed, Primitives, preprocess
-from hwpgt.parsers.neural.recogniser import SPACE, class_of
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
 from hwpgt.table import UNSCORED_KINDS, Box, Cell, Table, Word
 from hwpgt.training.loop import Progress
@@ -174,7 +173,7 @@ def _table_example(row: Row, preprocessed: Preprocessed) -> TableExample:
         for index, (cell, box) in enumerate(zip(table.cells, boxes.tolist(), strict=True))
         for line in _training_lines(preprocessed, replace(cell, box=Box(*box)), words[index])
     ]
-    lines = list({tuple(line.classes): line for line in lines}.values())
+    lines = list({line.text: line for line in lines}.values())
     if len(lines) > (limit := _MAX_LINES.get(row["origin"], _MAX_LINES_OTHERWISE)):
         lines = Random(row["table_id"]).sample(lines, limit)
     return replace(example, grid=_grid_example(table, boxes, preprocessed.primitives), lines=lines)
@@ -198,7 +197,8 @@ def _upright_boxes(preprocessed: Preprocessed, boxes: Sequence[Sequence[float]])
 
 @dataclass(frozen=True, slots=True)
 class _Labelled:
-    classes: list[int | None]
+    text: str
+    is_raised: list[bool]
     box: Box
 
 
@@ -223,8 +223,8 @@ def _labelled(cell: Cell, words: Sequence[Word]) -> list[_Labelled]:
     labelled, offset = [], 0
     for word in words:
         offset = max(cell.text.find(word.text, offset), offset)
-        classes = [class_of(char, offset + at in raised) for at, char in enumerate(word.text)]
-        labelled.append(_Labelled(classes, word.box))
+        is_raised = [offset + at in raised for at in range(len(word.text))]
+        labelled.append(_Labelled(word.text, is_raised, word.box))
         offset += len(word.text)
     return labelled
 
@@ -244,8 +244,13 @@ def _short_pieces(line: TextLine, words: list[_Labelled]) -> Iterator[TrainingLi
     for last in range(len(words)):
         if last + 1 < len(words) and ends[last + 1] - starts[first] <= _MAX_WIDTH_PX:
             continue
-        classes = [index for word in words[first : last + 1] for index in (SPACE, *word.classes)]
-        known = [index for index in classes[1:] if index is not None]
-        if len(known) == len(classes) - 1 and 0 < ends[last] - starts[first] <= 1.5 * _MAX_WIDTH_PX:
-            yield TrainingLine(line.image.pixels[:, starts[first] : ends[last]].copy(), known)
+        if 0 < ends[last] - starts[first] <= 1.5 * _MAX_WIDTH_PX:
+            piece = words[first : last + 1]
+            is_raised = [one for word in piece for one in (False, *word.is_raised)][1:]
+            edges = np.flatnonzero(np.diff(is_raised, prepend=False, append=False)).tolist()
+            yield TrainingLine(
+                line.image.pixels[:, starts[first] : ends[last]].copy(),
+                " ".join(word.text for word in piece),
+                tuple(zip(edges[::2], edges[1::2], strict=True)),
+            )
         first = last + 1

@@ -21,7 +21,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hwpgt.parsers.neural.recogniser import FRAME_PX, SPACE, RecognitionNet
+from hwpgt.parsers.neural.alphabet import SPACE, Alphabet
+from hwpgt.parsers.neural.recogniser import FRAME_PX, RecognitionNet
 from hwpgt.parsers.neural.rules import Gray
 from hwpgt.parsers.neural.text_lines import LINE_HEIGHT_PX
 from hwpgt.training.examples import Examples, document_weights
@@ -55,12 +56,14 @@ def glyph_phase(
     network: RecognitionNet, bank: GlyphBank, settings: TrainingSettings
 ) -> Phase[_AlignedBatch]:
     """Start a new recogniser on synthetic lines, in which each character's place is known."""
-    phrases = Phrases(bank.texts)
-
+    alphabet = network.config.alphabet
+    phrases = Phrases(bank.texts, alphabet)
     n_strips = _STRIPS_PER_STEP * settings.batch_factor
 
     def sample(rng: Random) -> _AlignedBatch:
-        return _AlignedBatch.of(pack_strips(_synthetic_lines(phrases, bank, rng), n_strips, rng))
+        return _AlignedBatch.of(
+            pack_strips(_synthetic_lines(phrases, alphabet, bank, rng), alphabet, n_strips, rng)
+        )
 
     loss = partial(_aligned_loss, network)
     return Phase(
@@ -76,20 +79,26 @@ def reading_phase(
     rate: float,
 ) -> Phase[TextBatch] | None:
     """Train on real and synthetic lines. Return None if there are no lines and no fonts."""
-    real = [(document, line) for document, table in examples.tables for line in table.lines]
-    repeats = Counter(tuple(line.classes) for _, line in real)
+    alphabet = network.config.alphabet
+    real = [
+        (document, line)
+        for document, table in examples.tables
+        for line in table.lines
+        if alphabet.encode(line.text, line.superscripts)
+    ]
+    repeats = Counter(line.text for _, line in real)
     weights = list(
         accumulate(
-            weight * repeats[tuple(line.classes)] ** -0.6
+            weight * repeats[line.text] ** -0.6
             for weight, (_, line) in zip(document_weights([d for d, _ in real]), real, strict=True)
         )
     )
     texts = dict.fromkeys(text for _, table in examples.tables for text in table.texts)
-    phrases = Phrases([*bank.texts, *texts])
+    phrases = Phrases([*bank.texts, *texts], alphabet)
     real_share = (_REAL_SHARE if bank.korean else 1) if real else 0
 
     def lines(rng: Random) -> Iterator[TrainingLine]:
-        synthetic = _synthetic_lines(phrases, bank, rng)
+        synthetic = _synthetic_lines(phrases, alphabet, bank, rng)
         while True:
             if rng.random() < real_share:
                 yield _jittered(rng.choices(real, cum_weights=weights)[0][1], rng)
@@ -97,7 +106,9 @@ def reading_phase(
                 yield next(synthetic)
 
     def sample(rng: Random) -> TextBatch:
-        return TextBatch.of(pack_strips(lines(rng), _STRIPS_PER_STEP * settings.batch_factor, rng))
+        return TextBatch.of(
+            pack_strips(lines(rng), alphabet, _STRIPS_PER_STEP * settings.batch_factor, rng)
+        )
 
     if not real and not bank.korean:
         return None
@@ -114,12 +125,14 @@ def _jittered(line: TrainingLine, rng: Random) -> TrainingLine:
         line.pixels, move, (round(width * across) + 1, height), flags=cv2.INTER_CUBIC
     )
     tones = (np.linspace(0, 1, 256) ** rng.uniform(0.7, 1.4) * 255).astype(np.uint8)
-    return TrainingLine(tones[np.asarray(pixels, np.uint8)], line.classes)
+    return TrainingLine(tones[np.asarray(pixels, np.uint8)], line.text, line.superscripts)
 
 
-def _synthetic_lines(phrases: Phrases, bank: GlyphBank, rng: Random) -> Iterator[TrainingLine]:
+def _synthetic_lines(
+    phrases: Phrases, alphabet: Alphabet, bank: GlyphBank, rng: Random
+) -> Iterator[TrainingLine]:
     while True:
-        if line := render_line(phrases.sample(rng), bank, rng):
+        if line := render_line(phrases.sample(rng), alphabet, bank, rng):
             yield line
 
 
@@ -135,7 +148,7 @@ class Strip:
     classes: list[int] = field(default_factory=list)
     spans_px: list[tuple[float, float]] = field(default_factory=list)
 
-    def add(self, line: TrainingLine, gap_px: int) -> bool:
+    def add(self, line: TrainingLine, alphabet: Alphabet, gap_px: int) -> bool:
         """Append the line if it fits, and tell whether it did."""
         start_px = self.end_px + gap_px * bool(self.classes)
         end_px = start_px + line.pixels.shape[1]
@@ -145,18 +158,20 @@ class Strip:
             self.classes.append(SPACE)
             self.spans_px.append((self.end_px, start_px))
         self.pixels[:, start_px:end_px] = line.pixels
-        self.classes += line.classes
+        self.classes += alphabet.encode(line.text, line.superscripts) or ()
         self.spans_px += [(start_px + x0, start_px + x1) for x0, x1 in line.spans_px or ()]
         self.end_px = end_px
         return True
 
 
-def pack_strips(lines: Iterator[TrainingLine], n_strips: int, rng: Random) -> list[Strip]:
+def pack_strips(
+    lines: Iterator[TrainingLine], alphabet: Alphabet, n_strips: int, rng: Random
+) -> list[Strip]:
     strips = [Strip(rng.randint(4, 12)) for _ in range(n_strips)]
     misfits = 0
     while misfits < _MISFITS_UNTIL_FULL:
         line, gap_px = next(lines), rng.randint(11, 20)
-        misfits += not any(strip.add(line, gap_px) for strip in strips)
+        misfits += not any(strip.add(line, alphabet, gap_px) for strip in strips)
     return strips
 
 
@@ -223,7 +238,9 @@ def _aligned_loss(network: RecognitionNet, batch: _AlignedBatch) -> Tensor:
     frames = network(pixels / 255)
     inside = targets != _NO_CHARACTER
     gate = functional.binary_cross_entropy_with_logits(network.gate(frames)[..., 0], inside.float())
-    return 2 * gate + functional.cross_entropy(network.classify(frames[inside]), targets[inside])
+    # A character's frames are much alike, and classifying is costly.
+    logits = network.classify(frames[inside][::2])
+    return 2 * gate + functional.cross_entropy(logits, targets[inside][::2])
 
 
 def ctc_loss(network: RecognitionNet, batch: TextBatch) -> Tensor:

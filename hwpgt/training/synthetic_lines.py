@@ -21,16 +21,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hwpgt.parsers.neural.recogniser import (
-    ASCII,
-    CLASSES,
-    HANGUL,
-    HANJA,
-    RAISABLE,
-    SPACE,
-    SYMBOLS,
-    class_of,
-)
+from hwpgt.parsers.neural.alphabet import ASCII, SPACE, Alphabet, Ranges, is_syllable
 from hwpgt.parsers.neural.rules import Gray
 from hwpgt.parsers.neural.text_lines import INKED_LEVEL, normalise_line
 from hwpgt.training.glyph_bank import EM_PX, Face, Glyph, GlyphBank
@@ -95,13 +86,19 @@ class Phrase(NamedTuple):
 class Phrases:
     """Samples cell texts: real wording, numbers as fiscal tables write them, and rare symbols."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], alphabet: Alphabet) -> None:
         """`texts` is real wording. Without any, syllables are sampled evenly."""
         self._texts = [text for text in texts if len(text) > 1]
         self._text_weights = list(accumulate(min(len(text), 24) for text in self._texts))
+        self._raisable = alphabet.raised
+        self._hangul = [char for char in alphabet.plain if is_syllable(char)]
+        self._hanja = [char for char in alphabet.plain if "一" <= char <= "鿿"]
+        self._symbols = sorted({*alphabet.plain} - {" ", *ASCII, *self._hangul, *self._hanja})
         counts = Counter("".join(texts))
         # Flatter than real use, so that the syllables of names and loan words get their turn.
-        self._syllable_weights = list(accumulate((counts[char] + 0.3) ** 0.4 for char in HANGUL))
+        self._syllable_weights = list(
+            accumulate((counts[char] + 0.3) ** 0.4 for char in self._hangul)
+        )
         self._latin_words = sorted({*_LATIN_WORDS, *_LATIN_WORD.findall(" ".join(texts))})
         self._makers: dict[Callable[[Random], str], float] = {
             self._wording: 34,
@@ -131,7 +128,7 @@ class Phrases:
                     "p",
                     "2",
                     "3",
-                    rng.choice(RAISABLE),
+                    rng.choice(self._raisable),
                 ]
             )
             return Phrase(text + mark, range(len(text), len(text + mark)), is_amount)
@@ -147,7 +144,9 @@ class Phrases:
         return " ".join(text.replace(" ", "")) if length < 5 and rng.random() < 0.3 else text
 
     def _word(self, rng: Random) -> str:
-        return "".join(rng.choices(HANGUL, cum_weights=self._syllable_weights, k=rng.randint(1, 4)))
+        return "".join(
+            rng.choices(self._hangul, cum_weights=self._syllable_weights, k=rng.randint(1, 4))
+        )
 
     def _syllables(self, rng: Random) -> str:
         joint = rng.choice(["", "", " ", " ", " ", "·", ", ", "/"])
@@ -158,7 +157,9 @@ class Phrases:
 
     def _with_symbols(self, rng: Random) -> str:
         def symbol() -> str:
-            return rng.choice(rng.choice([SYMBOLS, SYMBOLS, _BULLETS, _BULLETS, ASCII[62:]]))
+            return rng.choice(
+                rng.choice([self._symbols, self._symbols, _BULLETS, _BULLETS, ASCII[62:]])
+            )
 
         def rest() -> str:
             return rng.choice([self._word(rng)[:2], str(rng.randint(0, 99)), ""])
@@ -182,7 +183,7 @@ class Phrases:
         return form.format(text, self._word(rng))
 
     def _with_hanja(self, rng: Random) -> str:
-        hanja = "".join(rng.choices(HANJA, k=rng.randint(2, 7)))
+        hanja = "".join(rng.choices(self._hanja, k=rng.randint(2, 7)))
         return rng.choice([hanja, f"{self._word(rng)}({hanja})", hanja + self._word(rng)])
 
 
@@ -284,7 +285,7 @@ class _StyledSpan:
     spacing: Spacing
 
 
-def _typeset(phrase: Phrase, bank: GlyphBank, rng: Random) -> list[_Placed]:
+def _typeset(phrase: Phrase, alphabet: Alphabet, bank: GlyphBank, rng: Random) -> list[_Placed]:
     """Place the glyphs of a phrase as HWP does, with the liberties that its authors take."""
     faces, latin = _choose_faces(bank, rng)
     spacing = _spacing(phrase, rng)
@@ -298,11 +299,13 @@ def _typeset(phrase: Phrase, bank: GlyphBank, rng: Random) -> list[_Placed]:
     placed: list[_Placed] = []
     pen_px, after_space = EM_PX / 4, False
     for at, char in enumerate(phrase.text):
-        index = class_of(char, at in phrase.raised)
+        index = alphabet.class_of(char, at in phrase.raised)
         if index == SPACE:
             after_space = bool(placed)
         if not index or not (
-            glyph := _glyph(char, index, latin if char < "\x7f" else faces, bank, rng)
+            glyph := _glyph(
+                char, alphabet.chars[index], latin if char < "\x7f" else faces, bank, rng
+            )
         ):
             continue
         baseline_px, own_spacing = float(_BASELINE_PX), spacing
@@ -360,12 +363,12 @@ def _restyled_spans(phrase: Phrase, spacing: Spacing, rng: Random) -> list[_Styl
     return styles
 
 
-def _glyph(char: str, index: int, faces: list[Face], bank: GlyphBank, rng: Random) -> Glyph | None:
+def _glyph(char: str, usual: str, faces: list[Face], bank: GlyphBank, rng: Random) -> Glyph | None:
     if char in _TRIANGLES and rng.random() < _SYNTHETIC_TRIANGLE_SHARE:
         return _synthetic_triangle(char, rng)
     if char == "△" and rng.random() < 0.15:
         char = rng.choice("Δ∆")
-    for form in (char, CLASSES[index]):
+    for form in (char, usual):
         for face in faces:
             if glyph := face.glyph(form):
                 return glyph
@@ -408,17 +411,20 @@ def _shrunk(pixels: Gray, size: tuple[int, int]) -> Gray:
 
 @dataclass(frozen=True, slots=True)
 class TrainingLine:
-    """The image of a line as the recogniser gets it, and the classes of its text."""
+    """The image of a line as the recogniser gets it, and its text."""
 
     pixels: Gray
-    classes: list[int]
+    text: str
+    superscripts: Ranges = ()
     spans_px: list[tuple[float, float]] | None = None
-    """The columns that each class covers, where they are known."""
+    """The columns that each character covers, where they are known."""
 
 
-def render_line(phrase: Phrase, bank: GlyphBank, rng: Random) -> TrainingLine | None:
+def render_line(
+    phrase: Phrase, alphabet: Alphabet, bank: GlyphBank, rng: Random
+) -> TrainingLine | None:
     """Render a phrase as a training line. Return None if nothing legible came of it."""
-    placed = _typeset(phrase, bank, rng)
+    placed = _typeset(phrase, alphabet, bank, rng)
     if not placed:
         return None
     canvas = _restyle(_print(placed), rng)
@@ -438,7 +444,8 @@ def render_line(phrase: Phrase, bank: GlyphBank, rng: Random) -> TrainingLine | 
     spans = np.array([(glyph.x_px, glyph.x_px + glyph.pixels.shape[1]) for glyph in placed], float)
     spans = spans * size[0] / canvas.shape[1] - left
     spans = np.interp(spans, line.source_x, np.arange(len(line.source_x)) + 0.5)
-    return TrainingLine(line.pixels, [glyph.index for glyph in placed], spans.tolist())
+    text, superscripts = alphabet.spell([glyph.index for glyph in placed])
+    return TrainingLine(line.pixels, text, superscripts, spans.tolist())
 
 
 def _print(placed: list[_Placed]) -> Gray:

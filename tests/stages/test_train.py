@@ -22,7 +22,6 @@ from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.parsers.neural.parser import load_model
-from hwpgt.parsers.neural.recogniser import spell
 from hwpgt.stages.train import train_parser
 from hwpgt.stages.train_glyphs import collect_glyphs
 from hwpgt.table import Box
@@ -117,7 +116,7 @@ def tuned(dataset, tmp_path_factory):
 def test_examples_come_from_the_chosen_split_with_their_words(dataset, tmp_path):
     examples = load_examples([Dataset.open(dataset)], ["train"], tmp_path, lambda items, _: items)
     ((_, table),) = examples.tables
-    assert [spell(line.classes)[0] for line in table.lines] == [w.text for w in draw_table().words]
+    assert [line.text for line in table.lines] == [w.text for w in draw_table().words]
     assert table.grid.owners.shape == (6, 4)
 
 

@@ -15,7 +15,9 @@ def test_ctc_over_the_batchs_classes_has_the_gradient_of_ctc_over_all():
     torch.manual_seed(0)
     reader = RecognitionNet().eval()
     pixels = np.random.default_rng(0).integers(0, 255, (24, 150), np.uint8)
-    (strip,) = pack_strips(cycle([TrainingLine(pixels, [5, 9, 9, 700])]), 1, Random(0))
+    (strip,) = pack_strips(
+        cycle([TrainingLine(pixels, "488韓")]), reader.config.alphabet, 1, Random(0)
+    )
 
     frames = reader(torch.from_numpy(strip.pixels)[None, None] / 255)[0]
     gate = reader.gate(frames)

@@ -3,7 +3,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from hwpgt.parsers.neural.recogniser import SPACE, spell
+from hwpgt.parsers.neural.alphabet import NEW_ALPHABET
 from hwpgt.training.glyph_bank import Glyph, GlyphBank
 from hwpgt.training.synthetic_lines import Phrase, Phrases, Spacing, render_line
 from tests.parsers.neural.drawing import needs_font
@@ -13,16 +13,16 @@ from tests.parsers.neural.drawing import needs_font
 def test_a_rendered_line_says_where_its_characters_are():
     bank = GlyphBank.gather()
     for seed in range(20):
-        line = render_line(Phrase("합계 △1,205", range(8, 9)), bank, Random(seed))
-        assert spell(line.classes) == ("합계 △1,205", ((8, 9),))
-        middles = np.mean(line.spans_px, axis=1)[np.array(line.classes) != SPACE]
+        line = render_line(Phrase("합계 △1,205", range(8, 9)), NEW_ALPHABET, bank, Random(seed))
+        assert (line.text, line.superscripts) == ("합계 △1,205", ((8, 9),))
+        middles = np.mean(line.spans_px, axis=1)[np.array(list(line.text)) != " "]
         assert np.all(np.diff(middles) > 0)
-        for index, (x0, x1) in zip(line.classes, line.spans_px, strict=True):
-            assert index == SPACE or line.pixels[:, int(x0) : int(x1) + 1].any()
+        for char, (x0, x1) in zip(line.text, line.spans_px, strict=True):
+            assert char == " " or line.pixels[:, int(x0) : int(x1) + 1].any()
 
 
 def test_phrases_are_seeded_and_rich_in_the_minus_sign():
-    phrases = Phrases(["보도자료 배포"])
+    phrases = Phrases(["보도자료 배포"], NEW_ALPHABET)
     texts = [phrases.sample(Random(seed)).text for seed in range(500)]
     assert texts == [phrases.sample(Random(seed)).text for seed in range(500)]
     assert sum("△" in text for text in texts) > 10

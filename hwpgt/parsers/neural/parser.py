@@ -27,7 +27,7 @@ from hwpgt.parsers.base import ParserOptions
 from hwpgt.parsers.neural.grid import choose_separators, clear_of_words, merge_nodes
 from hwpgt.parsers.neural.pages import confirmed, find_tables
 from hwpgt.parsers.neural.preprocess import Preprocessed, Upright, preprocess
-from hwpgt.parsers.neural.recogniser import LineWord, Recogniser, RecognitionNet, spell
+from hwpgt.parsers.neural.recogniser import LineWord, Recogniser, RecognitionNet
 from hwpgt.parsers.neural.separators import Separators, propose_separators
 from hwpgt.parsers.neural.structure_net import (
     Nodes,
@@ -188,7 +188,7 @@ def _answer(upright: Upright, grid: Table, cell_lines: list[list[_RecognisedLine
             for at, word in enumerate(line_words):
                 if text:
                     text += " " if at else "\n"
-                spelt, raised = spell(word.classes)
+                spelt, raised = word.text, word.superscripts
                 superscripts += [(len(text) + start, len(text) + end) for start, end in raised]
                 text += spelt
                 left, top, _, bottom = line.box

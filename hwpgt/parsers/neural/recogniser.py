@@ -2,19 +2,16 @@
 
 1. A small convolutional network gives a class, or none, to each narrow frame of the line.
 2. The frames are decoded as in CTC, and each word gets the ends of its ink.
-
-The alphabet of classes comes first. Changing it needs new weights.
 """
 
 from __future__ import annotations
 
 import copy
-import string
-import unicodedata
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import groupby, pairwise
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -22,15 +19,24 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from hwpgt.execution.devices import Batcher, to_host
+from hwpgt.parsers.neural.alphabet import (
+    NEW_ALPHABET,
+    RELEASED_ALPHABET,
+    SPACE,
+    Alphabet,
+    Ranges,
+    is_syllable,
+)
 from hwpgt.parsers.neural.text_lines import INKED_LEVEL, LINE_HEIGHT_PX, MAX_GAP_PX, LineImage
 
 # The network. Squeezed digits are some 7 pixels apart, and CTC needs a blank between two alike.
 FRAME_PX = 2
 _FRAMES_PER_STRIDE = 2
-_CHANNELS = 192
-_FRAME_CHANNELS = 192
-_EMBEDDING = 128
 _PARTS_PER_CLASS = 5
+_FIRST_SYLLABLE = 0xAC00
+_N_VOWELS, _N_FINALS = 21, 28
+# Where a vowel stands (0 beside the initial, 1 below it, 2 both) decides the initial's shape.
+_VOWEL_PLACE = (0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 2, 2, 1, 1, 2, 2, 2, 1, 1, 2, 0)
 
 # Batches. A line gets a margin, and is padded to a whole number of buckets.
 _MARGIN_PX = 8
@@ -43,108 +49,35 @@ _NO_CHARACTER = -1
 _LEADERS = {2: "‥", 3: "…"}
 
 
-# The alphabet
-
-
-HANGUL = bytes(
-    byte for lead in range(0xB0, 0xC9) for trail in range(0xA1, 0xFF) for byte in (lead, trail)
-).decode("euc-kr")
-"""These are the 2,350 syllables of KS X 1001."""
-ASCII = string.digits + string.ascii_letters + string.punctuation.replace("`", "")
-SYMBOLS = (
-    "△▲▽▼○●◎□■▣◇◆☆★▷▶◁◀▴▸▪▫•◦❍ㅇ☑✓※·…‥→←↑↓↔⇒⇨☞☎↳"
-    "►√◈⊙◐◑♣♠♥↕↗↘↙↖⇔⇦⇧⇩➔➡➢¼½¾∑∴Ω㉳㉴㉵㉤㉥㉦ⓔⓕ⑴⑵⑶⑷⑸㎠㎤㏄㎉㎐"
-    "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳➊➋➌➍➎➏➐➑➒㉮㉯㉰㉱㉲㉠㉡㉢㉣ⓐⓑⓒⓓ"
-    "ⅡⅢⅣⅤⅥⅦⅧⅨⅩⅠⅰⅱⅲⅳ「」『』【】《》〈〉〔〕㈜"
-    "㎡㎥㎢㎞㎝㎜㎛㎏㎎㎍㎖㎘ℓ㏊㎾㎿㎒㎓℃°‰₩€¥£§±×÷≤≥≒≠∞αβγμㄱㄴㄷㄹ"
-)
-# The Hanja taught in Korean schools that Unicode's Unihan database ranks as most frequent, and
-# those that headlines and forms use.
-HANJA = (
-    "一丁三上下不且世丙中主久之乎乙也了事二五亞交人今他代令以件任企似但位低住何佛作使來例便保信修"
-    "個候借假備傳像價億元兄兆先光兒入內全兩八公六共其円再冬出分別利到制則前副力功加動務勞化北區十"
-    "千半南印原去參又及友反取受口叫可右各合同名向否告命和品員問喜單器四回因國圓圖土在地型城基報場"
-    "增士夏外多夢大天太央失奇女好如始姓姜子字學安完官定客室家容實寫將專對小少就尹局山崔州工左差己"
-    "已市希師帶常平年幾府度廳建式引弗弟弱張強强形影後得從心必快念思性怪情想意愛感應成我或戰所手才"
-    "打把投持指接提換支收改放政故整數文料新方於日明星春是時更書曾最會月有朋服望期木未本朴李東板林"
-    "果校株格案條業樂標樣機檢權次歌歐歡正此死母每比氏民氣水求決沒法洞洲活流海減港滿漁濫火無然爲父"
-    "片版物特獨率王班現球理生産用由甲男界留番畫當發白百的目直相看眼知破硏確社神私秋科秒稅程種究空"
-    "立章竹笑第等算管節系級組結給統經線總美義老考者而耶聯聲聽能脫腦自至臺與興舊般色花若英華萬著處"
-    "號行表被裝複西要見視親覺觀解言計討記設許訴註試話該認語誤說誰課請論講謝識警議讀變讓象財買貸費"
-    "資走起超趙路身車軍較轉農近迷通速造連週進運過道遠選還邊邑那郡部都鄭里重野量金銀錄錢錯長門開間"
-    "關院除陳隊雖難電需露靑非面韓音項頭題額類風飛馬驗體高鳳黃點黨龍"
-)
-RAISABLE = string.digits + "()*,+-주abp"
-"""Each of these has a second class, for when it is set as a superscript."""
-
-PLAIN = " " + ASCII + SYMBOLS + HANJA + HANGUL
-CLASSES = PLAIN + RAISABLE
-SPACE = 0
-_FIRST_RAISED = len(PLAIN)
-
-# Pixels cannot tell these apart, so each group is one class: its first character.
-_LOOK_ALIKES = (
-    "·․ㆍ⋅‧･・∙ᆞ",
-    "'‘’`´′",
-    '"“”″',
-    "~∼〜",
-    "-‐‑‒–—―−─",
-    "△Δ∆▵",
-    "○◯〇",
-    "□☐◻",
-    "■◼",
-    "▪￭◾",
-    "•⦁",
-    "◦∘",
-    ":∶",
-    "▸‣",
-    "✓✔",
-    "「｢",
-    "」｣",
-    "₩￦",
-    "μµ",
-    "*∗",
-    "×✕",
-    "〈\u2329",
-    "〉\u232a",
-    *map("".join, zip("①②③④⑤⑥⑦⑧⑨", "➀➁➂➃➄➅➆➇➈", strict=True)),
-    *map("".join, zip("➊➋➌➍➎➏➐➑➒", "❶❷❸❹❺❻❼❽❾", strict=True)),
-)
-_FULL_WIDTH_OFFSET = 0xFEE0
-_FOLDED = {chr(ord(char) + _FULL_WIDTH_OFFSET): char for char in ASCII} | {
-    char: group[0] for group in _LOOK_ALIKES for char in group[1:]
-}
-_PLAIN_CLASS = {char: index for index, char in enumerate(PLAIN)}
-_RAISED_CLASS = {char: _FIRST_RAISED + index for index, char in enumerate(RAISABLE)}
-_RAISED_FORMS = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾", "0123456789()", strict=True))
-
-_FIRST_SYLLABLE = 0xAC00
-_N_VOWELS, _N_FINALS = 21, 28
-# Where a vowel stands (0 beside the initial, 1 below it, 2 both) decides the initial's shape.
-_VOWEL_PLACE = (0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 2, 2, 1, 1, 2, 2, 2, 1, 1, 2, 0)
-
-
-def class_of(char: str, raised: bool = False) -> int | None:
-    """Return the class that stands for a character, if any does."""
-    if char.isspace():
-        return SPACE
-    if char in _RAISED_FORMS:
-        return _RAISED_CLASS[_RAISED_FORMS[char]]
-    char = _FOLDED.get(char) or unicodedata.normalize("NFC", char)
-    return (_RAISED_CLASS if raised else _PLAIN_CLASS).get(char)
-
-
-def spell(classes: Sequence[int]) -> tuple[str, tuple[tuple[int, int], ...]]:
-    """Return the text of some classes, and the ranges of it that are superscripts."""
-    ranges: list[tuple[int, int]] = []
-    for at, index in enumerate(classes):
-        if index >= _FIRST_RAISED:
-            start = ranges.pop()[0] if ranges and ranges[-1][1] == at else at
-            ranges.append((start, at + 1))
-    return "".join(CLASSES[index] for index in classes), tuple(ranges)
-
-
 # 1. The network
+
+
+@dataclass(frozen=True)
+class RecognitionConfig:
+    """The alphabet and the sizes of a recogniser, which its weights file carries."""
+
+    alphabet: Alphabet = RELEASED_ALPHABET
+    channels: tuple[int, ...] = (24, 32, 64, 96, 192)
+    """The widths of the five stages, from the pixels to the frames."""
+    embedding: int = 128
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> RecognitionConfig:
+        try:
+            return cls(
+                Alphabet(**stored["alphabet"]), tuple(stored["channels"]), stored["embedding"]
+            )
+        except (KeyError, TypeError) as error:
+            raise ValueError("This is not the config of a recogniser.") from error
+
+
+RELEASED_CONFIG = RecognitionConfig()
+"""The config of weights that carry none."""
+NEW_CONFIG = RecognitionConfig(NEW_ALPHABET)
+"""The config of a recogniser that is trained from nothing."""
 
 
 class RecognitionNet(nn.Module):
@@ -156,39 +89,39 @@ class RecognitionNet(nn.Module):
 
     parts: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, config: RecognitionConfig = RELEASED_CONFIG) -> None:
         super().__init__()
+        self.config = config
+        edges, strokes, jamo, letters, width = config.channels
         self.shapes = nn.Sequential(
-            _conv(1, 24, (4, 4), (2, 2), (1, 1)),
-            _conv(24, 32, (3, 3), (1, 1), (1, 1)),
-            _conv(32, 64, (3, 3), (2, 2), (1, 1)),
-            _Residual(_conv(64, 64, (3, 3), (1, 1), (1, 1))),
-            _conv(64, 96, (3, 3), (2, 1), (1, 1)),
-            _conv(96, _CHANNELS, (3, 3), (1, 1), (0, 1)),
+            _conv(1, edges, (4, 4), (2, 2), (1, 1)),
+            _conv(edges, strokes, (3, 3), (1, 1), (1, 1)),
+            _conv(strokes, jamo, (3, 3), (2, 2), (1, 1)),
+            _Residual(_conv(jamo, jamo, (3, 3), (1, 1), (1, 1))),
+            _conv(jamo, letters, (3, 3), (2, 1), (1, 1)),
+            _conv(letters, width, (3, 3), (1, 1), (0, 1)),
             *(
-                _Residual(_conv(_CHANNELS, _CHANNELS, (1, 3), (1, 1), (0, reach), reach))
+                _Residual(_conv(width, width, (1, 3), (1, 1), (0, reach), reach))
                 for reach in (1, 2, 3)
             ),
-            _conv(_CHANNELS, _FRAMES_PER_STRIDE * _FRAME_CHANNELS, (1, 1), (1, 1), (0, 0)),
+            _conv(width, _FRAMES_PER_STRIDE * width, (1, 1), (1, 1), (0, 0)),
         )
-        self.gate = nn.Linear(_FRAME_CHANNELS, 1)
+        self.gate = nn.Linear(width, 1)
         self.hidden = nn.Sequential(
-            nn.Linear(_FRAME_CHANNELS, 2 * _CHANNELS),
-            nn.ReLU(),
-            nn.Linear(2 * _CHANNELS, _EMBEDDING),
+            nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, config.embedding)
         )
-        parts = _class_parts()
+        parts = _class_parts(config.alphabet)
         self.register_buffer("parts", parts, persistent=False)
         self.embedding = nn.EmbeddingBag(
-            int(parts.max()) + 1, _EMBEDDING, mode="sum", padding_idx=0
+            int(parts.max()) + 1, config.embedding, mode="sum", padding_idx=0
         )
         nn.init.normal_(self.embedding.weight, std=0.02)
-        self.prior = nn.Parameter(torch.zeros(len(CLASSES)))
+        self.prior = nn.Parameter(torch.zeros(len(parts)))
         self._summed: Tensor | None = None
 
     def forward(self, lines: Tensor) -> Tensor:
         features: Tensor = self.shapes(lines.contiguous(memory_format=torch.channels_last))
-        return features.squeeze(2).transpose(1, 2).reshape(len(lines), -1, _FRAME_CHANNELS)
+        return features.squeeze(2).transpose(1, 2).reshape(len(lines), -1, self.gate.in_features)
 
     def classify(self, frames: Tensor) -> Tensor:
         weight = self.embedding(self.parts) if self._summed is None else self._summed
@@ -231,14 +164,13 @@ def _conv(
     )
 
 
-def _class_parts() -> Tensor:
+def _class_parts(alphabet: Alphabet) -> Tensor:
     """List the embeddings that each class sums. Syllables share jamo, so rare ones learn too."""
     numbers: dict[object, int] = {None: 0}
-    syllables = set(HANGUL)
     rows = []
-    for index, char in enumerate(CLASSES):
+    for index, char in enumerate(alphabet.chars):
         parts: list[object] = [index]
-        if char in syllables:
+        if is_syllable(char):
             initial, rest = divmod(ord(char) - _FIRST_SYLLABLE, _N_VOWELS * _N_FINALS)
             vowel, final = divmod(rest, _N_FINALS)
             parts += [
@@ -282,7 +214,8 @@ class Recogniser:
 
         def finish() -> list[list[LineWord]]:
             frame_classes, frame_confidences = (tensor.tolist() for tensor in wait())
-            return list(map(decode_line, lines, frame_classes, frame_confidences))
+            decode = partial(decode_line, self._network.config.alphabet)
+            return list(map(decode, lines, frame_classes, frame_confidences))
 
         return finish
 
@@ -299,7 +232,8 @@ def _padded_width_px(line: LineImage) -> int:
 class LineWord:
     """A recognised word. Its ends are in the ink that the line image was made from."""
 
-    classes: list[int]
+    text: str
+    superscripts: Ranges
     x0_px: float
     x1_px: float
     confidence: float
@@ -313,9 +247,11 @@ class _Character:
     confidence: float
 
 
-def decode_line(line: LineImage, classes: list[int], confidences: list[float]) -> list[LineWord]:
+def decode_line(
+    alphabet: Alphabet, line: LineImage, classes: list[int], confidences: list[float]
+) -> list[LineWord]:
     """Turn the class and the confidence of each frame into words."""
-    characters = _counted_dots(_characters(classes, confidences), line)
+    characters = _counted_dots(_characters(classes, confidences), line, alphabet)
     words = [
         list(word)
         for is_space, word in groupby(characters, lambda character: character.index == SPACE)
@@ -336,7 +272,7 @@ def decode_line(line: LineImage, classes: list[int], confidences: list[float]) -
     ends.append(inked[-1])
     return [
         LineWord(
-            [character.index for character in word],
+            *alphabet.spell([character.index for character in word]),
             float(line.source_x[start]) - 0.5,
             float(line.source_x[end]) + 0.5,
             min(character.confidence for character in word),
@@ -357,9 +293,11 @@ def _characters(classes: list[int], confidences: list[float]) -> list[_Character
     return characters
 
 
-def _counted_dots(characters: list[_Character], line: LineImage) -> list[_Character]:
+def _counted_dots(
+    characters: list[_Character], line: LineImage, alphabet: Alphabet
+) -> list[_Character]:
     """Count lone dots in the ink. With no baseline to go by, the network miscounts them."""
-    read = {CLASSES[character.index] for character in characters} - {" "}
+    read = {alphabet.chars[character.index] for character in characters} - {" "}
     if not read or not read <= set(".·‥…"):
         return characters
     is_inked = line.pixels.max(axis=0) > INKED_LEVEL
@@ -367,4 +305,4 @@ def _counted_dots(characters: list[_Character], line: LineImage) -> list[_Charac
     if n_dots not in _LEADERS:
         return characters
     text = "." * n_dots if read == {"."} else _LEADERS[n_dots]
-    return [replace(characters[0], index=PLAIN.index(char)) for char in text]
+    return [replace(characters[0], index=alphabet.plain.index(char)) for char in text]

@@ -1,16 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 
-from hwpgt.korean.folding import fold
-from hwpgt.parsers.neural.recogniser import (
-    CLASSES,
-    FRAME_PX,
-    HANGUL,
-    PLAIN,
-    class_of,
-    decode_line,
-    spell,
-)
+from hwpgt.parsers.neural.alphabet import NEW_ALPHABET
+from hwpgt.parsers.neural.recogniser import FRAME_PX, NEW_CONFIG, RecognitionConfig, decode_line
 from hwpgt.parsers.neural.text_lines import LineImage
 
 
@@ -20,35 +14,14 @@ def decode(frames, inked):
     for start, end in inked:
         pixels[10:14, start:end] = 255
     line = LineImage(pixels, np.arange(pixels.shape[1], dtype=np.float32) + 0.5)
-    classes = [-1 if char == "_" else class_of(char) for char in "__" + frames]
+    classes = [-1 if char == "_" else NEW_ALPHABET.class_of(char) for char in "__" + frames]
     classes = np.repeat(classes, 4 // FRAME_PX).tolist()
-    words = decode_line(line, classes, [0.9] * len(classes))
-    return [(spell(word.classes)[0], word.x0_px, word.x1_px) for word in words]
+    words = decode_line(NEW_ALPHABET, line, classes, [0.9] * len(classes))
+    return [(word.text, word.x0_px, word.x1_px) for word in words]
 
 
-def test_each_character_has_one_class():
-    assert len(set(PLAIN)) == len(PLAIN)
-    assert [class_of(char) for char in PLAIN] == list(range(len(PLAIN)))
-
-
-def test_it_covers_common_hangul_and_the_symbols_of_tables():
-    assert len(HANGUL) == 2350
-    assert all(class_of(char) for char in "가힝△▲▽▼○●□■①㎡·※韓計%₩")
-
-
-@pytest.mark.parametrize("char", "Δ∆−–‘’“ㆍ～（１｢￦")
-def test_a_look_alike_is_answered_with_what_the_metrics_take_for_it(char):
-    assert fold(CLASSES[class_of(char)]) == fold(char)
-
-
-def test_a_character_outside_it_has_no_class():
-    assert class_of("あ") is None
-    assert class_of("한", raised=True) is None
-
-
-def test_raised_classes_become_ranges():
-    classes = [*map(class_of, "304.0"), class_of("6", raised=True), class_of("⁾"), class_of("원")]
-    assert spell(classes) == ("304.06)원", ((5, 7),))
+def test_a_config_comes_back_from_json():
+    assert RecognitionConfig.from_dict(json.loads(json.dumps(NEW_CONFIG.to_dict()))) == NEW_CONFIG
 
 
 def test_repeats_collapse_unless_parted_and_words_end_where_their_ink_does():
