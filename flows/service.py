@@ -164,7 +164,7 @@ def manual_flow(config: Config) -> AnyFlow:
             weights: Other weights for a built-in parser.
             run: The name to keep the predictions under.
             baseline: The run to beat. By default the stored baseline, if there is one.
-            variants: Seeded copies to add: fonts, resolution, scan, fax or photocopy.
+            variants: Seeded copies to add, such as fonts, scan, photo or screen.
             pdf_dir: Where else to look for Hancom's PDFs.
             extract: Extract entities and links too.
             retry_failed: Try again the documents that failed before.

@@ -168,7 +168,7 @@ _BUILD_OPTIONS = (
         "variants",
         multiple=True,
         metavar="NAME",
-        help="Add a seeded copy: fonts, resolution, scan, fax or photocopy; "
+        help="Add a seeded copy: fonts, resolution, scan, fax, photocopy, photo or screen; "
         "scan-2 is a second scan. May be repeated.",
     ),
     click.option("--pdf-dir", metavar="FOLDER", help="Where else to look for Hancom's PDFs."),

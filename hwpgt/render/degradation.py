@@ -1,11 +1,12 @@
-"""Makes a clean page look as it does after a scanner, a fax machine or a photocopier.
+"""Makes a clean page look as it does after a scanner, a fax machine, a photocopier or a phone.
 
-The page is skewed, and then passes through one machine's blur, noise and tone curve. The result
-keeps the skew's matrix, so that the labels' boxes can follow the ink.
+The page is skewed or seen at a slant, and then passes through one machine's blur, noise and tone
+curve. The result keeps the matrix of that move, so that the labels' boxes can follow the ink.
+Training imports this module, so it uses nothing else of the renderer.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -16,12 +17,18 @@ from numpy.typing import NDArray
 
 from hwpgt.table import Box
 
-DegradationKind = Literal["scan", "fax", "photocopy"]
+DegradationKind = Literal["scan", "fax", "photocopy", "photo"]
 Pixels = NDArray[np.uint8]
 
 # Past this, the upright box round a wide cell takes in much of the next row.
 _MAX_SKEW_DEG = 0.8
 _MIN_SKEW_DEG = 0.1
+# A phone is turned, tipped forwards and tipped sideways by up to these angles.
+_MAX_ROLL_DEG, _MAX_PITCH_DEG, _MAX_YAW_DEG = 5.0, 15.0, 8.0
+_CAMERA_DISTANCES_IN = (12.0, 18.0)
+_LIGHT_GRID = 48
+"""Light is worked out on a grid of this many points each way, and then enlarged."""
+SCREEN_DPIS = range(72, 97)
 _REFERENCE_DPI = 200
 """The sizes below are in pixels at this resolution."""
 _FINE_FAX_DPI = (204, 196)
@@ -34,29 +41,71 @@ _WHITE = (255, 255, 255)
 @dataclass(frozen=True)
 class DegradedPage:
     pixels: Pixels
-    """The pixels are RGB, and as many as the page had."""
+    """The pixels are RGB."""
     clean: Pixels
-    """This is the page in grey and only skewed, which shows where the ink should be."""
+    """This is the page in grey and only moved, which shows where the ink should be."""
     matrix: NDArray[np.float64]
+    """The 3 × 3 homography from the page to `pixels`."""
 
     def carry(self, box_px: Box) -> Box:
         """Returns the upright box round where `box_px` has gone."""
-        x0, y0, x1, y1 = box_px
-        xs, ys = (self.matrix @ [[x0, x1, x1, x0], [y0, y0, y1, y1], [1, 1, 1, 1]]).tolist()
-        return Box(min(xs), min(ys), max(xs), max(ys))
+        return _carried(box_px, self.matrix)
 
 
 def degrade(pixels: Pixels, kind: DegradationKind, seed: int, dpi: float) -> DegradedPage:
-    """The same page, kind and seed give the same pixels."""
+    """Degrade a page, which keeps its size. The same page, kind and seed give the same pixels."""
     rng = np.random.default_rng(seed)
     height, width, _ = pixels.shape
-    matrix = _skew(rng, width, height)
-    if kind == "scan":
-        skewed = _warped(pixels, matrix)
-        clean = _gray(skewed)
+    if kind != "photo":
+        return _through(kind, pixels, _skew(rng, width, height), (width, height), rng, dpi)
+    slant = _slant(rng, width, height, dpi)
+    seen = _carried(Box(0, 0, width, height), slant)
+    scale = rng.uniform(0.95, 0.99) * min(width / seen.width, height / seen.height)
+    matrix = _placing(scale, seen.centre, (width / 2, height / 2)) @ slant
+    desk = rng.uniform(40, 190) * np.array([1, rng.uniform(0.75, 1), rng.uniform(0.55, 1)])
+    return _through(kind, pixels, matrix, (width, height), rng, dpi, tuple(desk.tolist()))
+
+
+def coarsened(page: Pixels, scale: float) -> DegradedPage:
+    """Shrink a page and enlarge it again, which leaves what a screen of that scale can show."""
+    enlarged = cv2.resize(_shrunk(page, scale), page.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    return DegradedPage(cast(Pixels, enlarged), _gray(page), np.eye(3))
+
+
+def degrade_crop(
+    pixels: Pixels, kind: DegradationKind | Literal["screen"], seed: int, dpi: float
+) -> DegradedPage:
+    """Degrade a table's crop as if it were cut from a degraded page. Its size changes."""
+    rng = np.random.default_rng(seed)
+    height, width, _ = pixels.shape
+    if kind == "screen":
+        small = _shrunk(pixels, min(1.0, rng.choice(SCREEN_DPIS) / dpi))
+        matrix = np.diag([small.shape[1] / width, small.shape[0] / height, 1])
+        return DegradedPage(small, _gray(small), matrix)
+    if kind == "photo":
+        move, scale = _slant(rng, width, height, dpi), rng.uniform(0.8, 0.95)
     else:
-        skewed = clean = _warped(_gray(pixels), matrix)
-    degraded = _MACHINES[kind](skewed, rng, dpi / _REFERENCE_DPI)
+        move, scale = _skew(rng, 1, 1), 1.0
+    seen = _carried(Box(0, 0, width, height), move)
+    size = math.ceil(scale * seen.width), math.ceil(scale * seen.height)
+    return _through(kind, pixels, _placing(scale, seen[:2], (0, 0)) @ move, size, rng, dpi)
+
+
+def _through(
+    kind: DegradationKind,
+    page: Pixels,
+    matrix: NDArray[np.float64],
+    size: tuple[int, int],
+    rng: Generator,
+    dpi: float,
+    ground: tuple[float, ...] = _WHITE,
+) -> DegradedPage:
+    if kind in ("scan", "photo"):
+        moved = _warped(page, matrix, size, ground)
+        clean = _gray(moved)
+    else:
+        moved = clean = _warped(_gray(page), matrix, size, ground)
+    degraded = _MACHINES[kind](moved, rng, dpi / _REFERENCE_DPI)
     if degraded.ndim == 2:
         degraded = cast(Pixels, cv2.cvtColor(degraded, cv2.COLOR_GRAY2RGB))
     return DegradedPage(degraded, clean, matrix)
@@ -73,8 +122,7 @@ def _scan(page: Pixels, rng: Generator, scale: float) -> Pixels:
     tones = (black + (paper - black) * levels ** rng.uniform(1.0, 1.5)).astype(np.uint8)
     page = cast(Pixels, cv2.LUT(page, tones[None] if page.ndim == 3 else tones[:, 0].copy()))
     page = _with_noise(page, rng, grain=rng.uniform(2, 6), drift=rng.uniform(1, 4))
-    _, encoded = cv2.imencode(".jpg", page, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 80))])
-    return cast(Pixels, cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED))
+    return _as_jpeg(page, quality=int(rng.integers(35, 80)))
 
 
 def _fax(page: Pixels, rng: Generator, scale: float) -> Pixels:
@@ -112,10 +160,35 @@ def _photocopy(page: Pixels, rng: Generator, scale: float) -> Pixels:
     return _blurred(page, 0.45 * scale)
 
 
+def _photo(page: Pixels, rng: Generator, scale: float) -> Pixels:
+    """Adds soft focus, tinted and uneven light with a shadow, sensor noise and JPEG."""
+    page = _blurred(page, rng.uniform(0.5, 1.0) * scale)
+    tint = 1 - rng.uniform(0, 0.14) * np.array([[0, 0.4, 1], [0.6, 0.3, 0]])[rng.integers(2)]
+    veil = rng.uniform(10, 35)
+    light = ((rng.uniform(205, 250) - veil) * _light(rng)[..., None] * tint).astype(np.uint8)
+    lit = cv2.multiply(page, cv2.resize(light, page.shape[1::-1]), scale=1 / 255)
+    page = cast(Pixels, cv2.convertScaleAbs(lit, beta=veil))
+    page = _with_noise(page, rng, grain=rng.uniform(1.5, 4.5), drift=1)
+    return _as_jpeg(page, quality=int(rng.integers(60, 92)))
+
+
+def _light(rng: Generator) -> NDArray[np.float64]:
+    """Samples light that falls off from a lamp, often with the soft shadow of a hand or phone."""
+    ys, xs = np.mgrid[: 1 : _LIGHT_GRID * 1j, : 1 : _LIGHT_GRID * 1j]
+    distance = np.hypot(xs - rng.random(), ys - rng.random())
+    light = 1 - rng.uniform(0.1, 0.35) * (distance / distance.max()) ** 2
+    if rng.random() < 0.6:
+        x, y = rng.permutation([rng.random(), rng.integers(2)])
+        beyond = np.hypot(xs - x, (ys - y) * rng.uniform(0.6, 1.6)) - rng.uniform(0.2, 0.6)
+        light *= 1 - rng.uniform(0.15, 0.45) / (1 + np.exp(beyond / rng.uniform(0.008, 0.05)))
+    return np.asarray(light)
+
+
 _MACHINES: dict[DegradationKind, Callable[[Pixels, Generator, float], Pixels]] = {
     "scan": _scan,
     "fax": _fax,
     "photocopy": _photocopy,
+    "photo": _photo,
 }
 
 
@@ -125,14 +198,50 @@ def _skew(rng: Generator, width: int, height: int) -> NDArray[np.float64]:
     sine, cosine = math.sin(math.radians(angle_deg)), math.cos(math.radians(angle_deg))
     shrink = 1 / (cosine + sine * max(width / height, height / width))
     turn = cv2.getRotationMatrix2D((width / 2, height / 2), angle_deg * rng.choice([-1, 1]), shrink)
-    return np.asarray(turn, np.float64)
+    return np.vstack([turn, [0, 0, 1]])
 
 
-def _warped(page: Pixels, matrix: NDArray[np.float64]) -> Pixels:
+def _slant(rng: Generator, width: int, height: int, dpi: float) -> NDArray[np.float64]:
+    """Samples the view of a camera that points at the middle, which it puts at the origin."""
+    angles = np.radians([_MAX_PITCH_DEG, _MAX_YAW_DEG, _MAX_ROLL_DEG]) * rng.uniform(-1, 1, 3)
+    turn, _ = cv2.Rodrigues(angles)
+    # From nearer than its own length, a poster's edge could come to lie behind the camera.
+    distance_px = max(rng.uniform(*_CAMERA_DISTANCES_IN) * dpi, width, height)
+    view = np.column_stack([turn[:, :2], [0, 0, distance_px]]) / [[1], [1], [distance_px]]
+    return np.asarray(view @ _placing(1, (width / 2, height / 2), (0, 0)))
+
+
+def _placing(scale: float, point: Sequence[float], target: Sequence[float]) -> NDArray[np.float64]:
+    """Returns the matrix that scales, and brings `point` to `target`."""
+    x, y = np.subtract(target, np.multiply(scale, point))
+    return np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]])
+
+
+def _carried(box_px: Box, matrix: NDArray[np.float64]) -> Box:
+    x0, y0, x1, y1 = box_px
+    corners = matrix @ [[x0, x1, x1, x0], [y0, y0, y1, y1], [1, 1, 1, 1]]
+    xs, ys = (corners[:2] / corners[2]).tolist()
+    return Box(min(xs), min(ys), max(xs), max(ys))
+
+
+def _warped(
+    page: Pixels, matrix: NDArray[np.float64], size: tuple[int, int], ground: tuple[float, ...]
+) -> Pixels:
     # Boxes count from a pixel's corner, and OpenCV from its middle.
-    centred = matrix.copy()
-    centred[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
-    return cast(Pixels, cv2.warpAffine(page, centred, page.shape[1::-1], borderValue=_WHITE))
+    centred = _placing(1, (0.5, 0.5), (0, 0)) @ matrix @ _placing(1, (0, 0), (0.5, 0.5))
+    if matrix[2, :2].any():
+        return cast(Pixels, cv2.warpPerspective(page, centred, size, borderValue=ground))
+    return cast(Pixels, cv2.warpAffine(page, centred[:2], size, borderValue=ground))
+
+
+def _shrunk(page: Pixels, scale: float) -> Pixels:
+    size = [max(1, round(side * scale)) for side in page.shape[1::-1]]
+    return cast(Pixels, cv2.resize(page, size, interpolation=cv2.INTER_AREA))
+
+
+def _as_jpeg(page: Pixels, quality: int) -> Pixels:
+    _, encoded = cv2.imencode(".jpg", page, [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return cast(Pixels, cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED))
 
 
 def _gray(page: Pixels) -> Pixels:

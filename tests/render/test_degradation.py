@@ -1,15 +1,16 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
-from hwpgt.render.degradation import degrade
+from hwpgt.render.degradation import coarsened, degrade, degrade_crop
 from hwpgt.synth.build import cell, font, table
 from hwpgt.table import Box
 from hwpgt.truth.ink import words_without_ink
 from tests.truth.pages import DPI, claim_of, page_of, pixels_of, verified
 
-KINDS = ["scan", "fax", "photocopy"]
+KINDS = ["scan", "fax", "photocopy", "photo"]
 TABLE = table(
     [
         [cell("구분", fill="#dddddd"), cell("금액", fill="#223355", style=font(color="#ffffff"))],
@@ -49,7 +50,7 @@ def test_a_fax_is_black_and_white(pixels):
     assert set(np.unique(degrade(pixels, "fax", 0, DPI).pixels)) == {0, 255}
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KINDS[:3])
 @pytest.mark.parametrize("seed", range(4))
 def test_boxes_follow_the_ink_even_in_a_corner(kind, seed):
     page = np.full((700, 1000, 3), 255, np.uint8)
@@ -59,6 +60,22 @@ def test_boxes_follow_the_ink_even_in_a_corner(kind, seed):
     rows, cols = np.flatnonzero(dark.sum(axis=1) > 20), np.flatnonzero(dark.sum(axis=0) > 12)
     ink = cols[0], rows[0], cols[-1] + 1, rows[-1] + 1
     assert degraded.carry(Box(950, 670, 998, 698)) == pytest.approx(ink, abs=1.6)
+
+
+@pytest.mark.parametrize(
+    ("wear", "kind"), [(degrade, "photo"), *((degrade_crop, kind) for kind in [*KINDS, "screen"])]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_boxes_follow_the_ink_of_photos_and_crops(wear, kind, seed):
+    page = np.full((300, 900, 3), 255, np.uint8)
+    page[230:270, 760:860] = 0
+    degraded = wear(page, kind, seed, DPI)
+    box = degraded.carry(Box(760, 230, 860, 270))
+    x0, y0, x1, y1 = map(round, box.grown(5))
+    near = degraded.pixels[y0:y1, x0:x1, 1].astype(float)
+    dark = cv2.medianBlur((near < (near.min() + near.max()) / 2).view(np.uint8), 3)
+    x, y, width, height = cv2.boundingRect(dark)
+    assert box == pytest.approx(Box(x, y, x + width, y + height).moved(x0, y0), abs=2)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -84,6 +101,13 @@ def test_noise_and_blots_are_not_ink(pixels, words, fill):
     level = {"noise": 0.5, "black": 0, "white": 1}[fill]
     dots = (np.random.default_rng(0).random(degraded.clean.shape) < level).astype(np.uint8) * 255
     assert lost(degraded, words, np.dstack([dots] * 3)) == [word.text for word in words]
+
+
+def test_type_too_small_for_a_screen_fails():
+    tiny = table([["합계", cell("특별활동", style=font(size_pt=4))]])
+    page = page_of(tiny)
+    words = [replace(w, box=w.box.scaled(DPI / 72)) for w in verified(claim_of(tiny), page).words]
+    assert lost(coarsened(pixels_of(page), 96 / DPI), words) == ["특별활동"]
 
 
 def test_pale_text_that_a_fax_drops_fails():

@@ -40,7 +40,7 @@ from hwpgt.pdf.document import (
     rasterise,
 )
 from hwpgt.pdf.page import PageCache, PdfPage
-from hwpgt.render.degradation import DegradationKind, DegradedPage, degrade
+from hwpgt.render.degradation import SCREEN_DPIS, DegradationKind, DegradedPage, coarsened, degrade
 from hwpgt.render.pdf import render_document
 from hwpgt.stages.build.settings import LabelJob, unchanged_bytes, variant_kind
 from hwpgt.table import PT_PER_INCH, Box, Table, Word
@@ -53,6 +53,7 @@ from hwpgt.truth.verify import Fragment, VerificationError, verify
 
 # 2. Views of a page:
 _OTHER_RESOLUTIONS = (100, 120, 150, 240, 300)
+_SHARP_DPI = 200
 MAX_PAGE_PIXELS = 150_000_000
 
 # 3. Rows:
@@ -228,6 +229,9 @@ class _PageViews:
         if kind == "resolution":
             others = [dpi for dpi in _OTHER_RESOLUTIONS if dpi != settings.dpi]
             return self._at(others[seed % len(others)])
+        if kind == "screen":
+            is_first = variant.variant == kind
+            return self._screenshot(SCREEN_DPIS[-1 if is_first else seed % len(SCREEN_DPIS)])
         clean = self._at(settings.dpi)
         if clean.pixels is None or kind not in get_args(DegradationKind):
             return clean
@@ -238,6 +242,15 @@ class _PageViews:
 
         outcomes = [_still_legible(each, degraded, to_px) for each in clean.outcomes]
         return _View(clean.page, clean.dpi, degraded.pixels, to_px, outcomes)
+
+    def _screenshot(self, dpi: int) -> _View:
+        """Small type has ink even where it cannot be read, so it must also outlast coarsening."""
+        small, sharp = self._at(dpi), self._at(_SHARP_DPI)
+        if small.pixels is None or sharp.pixels is None:
+            return replace(small, pixels=None, outcomes=sharp.outcomes)
+        shown = coarsened(sharp.pixels, dpi / sharp.dpi)
+        outcomes = [_still_legible(each, shown, sharp.to_px) for each in small.outcomes]
+        return replace(small, outcomes=outcomes)
 
     @cached_property
     def _content(self) -> PdfPage:

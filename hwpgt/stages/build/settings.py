@@ -18,7 +18,7 @@ from hwpgt.render.fonts import font_digests
 
 ORIGINS = ("rendered", "printed")
 MIN_DPI, MAX_DPI = 72, 600
-_VARIANT = re.compile(r"(fonts|resolution|scan|fax|photocopy)(-[1-9][0-9]{0,3})?")
+_VARIANT = re.compile(r"(fonts|resolution|scan|fax|photocopy|photo|screen)(-[1-9][0-9]{0,3})?")
 # A new release of either can change a row.
 _LIBRARIES = ("weasyprint", "pymupdf-lite")
 
@@ -80,8 +80,8 @@ class Settings:
 def check_variant(variant: str) -> None:
     if not _VARIANT.fullmatch(variant):
         raise HwpgtError(
-            f"unknown variant {variant!r}: use fonts, resolution, scan, fax or photocopy, "
-            "with -2, -3 and so on for further copies"
+            f"unknown variant {variant!r}: use fonts, resolution, scan, fax, photocopy, photo or "
+            "screen, with -2, -3 and so on for further copies"
         )
 
 

@@ -62,10 +62,11 @@ def test_all_the_ink_inside_the_cells_is_in_word_boxes(space, rasteriser):
 
 def test_variants_carry_the_label_and_the_split_to_other_pixels(space):
     space.write("a.hwpx", "인건비")
-    space.build(variants=["fonts", "resolution", "scan", "scan-2"], dpi=200)
+    space.build(variants=["fonts", "resolution", "scan", "scan-2", "photo", "screen"], dpi=200)
     rows = space.rows("tables")
+    assert [row["dpi"] for row in rows if row["variant"] == "screen"] == [96]
     assert (
-        len({row["variant"] for row in rows}) == len({row["image"]["bytes"] for row in rows}) == 5
+        len({row["variant"] for row in rows}) == len({row["image"]["bytes"] for row in rows}) == 7
     )
     assert len({(row["html"], row["split"]) for row in rows}) == 1
     for row in rows:
