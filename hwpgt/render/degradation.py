@@ -6,6 +6,7 @@ Training imports this module, so it uses nothing else of the renderer.
 """
 
 import math
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, cast
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from hwpgt.table import Box
+from hwpgt.table import Box, Word
 
 DegradationKind = Literal["scan", "fax", "photocopy", "photo"]
 Pixels = NDArray[np.uint8]
@@ -29,6 +30,8 @@ _CAMERA_DISTANCES_IN = (12.0, 18.0)
 _LIGHT_GRID = 48
 """Light is worked out on a grid of this many points each way, and then enlarged."""
 SCREEN_DPIS = range(72, 97)
+# With fewer dots to a side, a syllable or a digit is a blot, however dark it is.
+_MIN_SYLLABLE_DOTS, _MIN_LETTER_DOTS = 6.5, 3.5
 _REFERENCE_DPI = 200
 """The sizes below are in pixels at this resolution."""
 _FINE_FAX_DPI = (204, 196)
@@ -46,6 +49,17 @@ class DegradedPage:
     """This is the page in grey and only moved, which shows where the ink should be."""
     matrix: NDArray[np.float64]
     """The 3 × 3 homography from the page to `pixels`."""
+    dots_per_px: float | None = None
+    """This is set if the pixels were enlarged from a screen's dots."""
+
+    def is_too_small(self, word_px: Word) -> bool:
+        """Tells whether a screen has too few dots for the word's letters."""
+        letters = list(filter(str.isalnum, word_px.text))
+        if not letters or not self.dots_per_px:
+            return False
+        is_wide = any(unicodedata.east_asian_width(letter) == "W" for letter in letters)
+        side_px = max(word_px.box.height, word_px.box.width / len(word_px.text))
+        return side_px * self.dots_per_px < (_MIN_SYLLABLE_DOTS if is_wide else _MIN_LETTER_DOTS)
 
     def carry(self, box_px: Box) -> Box:
         """Returns the upright box round where `box_px` has gone."""
@@ -69,7 +83,7 @@ def degrade(pixels: Pixels, kind: DegradationKind, seed: int, dpi: float) -> Deg
 def coarsened(page: Pixels, scale: float) -> DegradedPage:
     """Shrink a page and enlarge it again, which leaves what a screen of that scale can show."""
     enlarged = cv2.resize(_shrunk(page, scale), page.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-    return DegradedPage(cast(Pixels, enlarged), _gray(page), np.eye(3))
+    return DegradedPage(cast(Pixels, enlarged), _gray(page), np.eye(3), scale)
 
 
 def degrade_crop(

@@ -33,7 +33,8 @@ def words():
 def lost(degraded, words, pixels=None):
     carried = [replace(word, box=degraded.carry(word.box)) for word in words]
     pixels = degraded.pixels if pixels is None else pixels
-    return [word.text for word in words_without_ink(pixels, carried, degraded.clean)]
+    erased = words_without_ink(pixels, carried, degraded.clean)
+    return [word.text for word in carried if word in erased or degraded.is_too_small(word)]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -103,11 +104,15 @@ def test_noise_and_blots_are_not_ink(pixels, words, fill):
     assert lost(degraded, words, np.dstack([dots] * 3)) == [word.text for word in words]
 
 
-def test_type_too_small_for_a_screen_fails():
-    tiny = table([["합계", cell("특별활동", style=font(size_pt=4))]])
+@pytest.mark.parametrize(
+    ("text", "size_pt", "is_lost"),
+    [("특별활동", 4, True), ("특별활동", 7, False), ("1,250", 3, True), ("1,250", 7, False)],
+)
+def test_type_too_small_for_a_screen_fails(text, size_pt, is_lost):
+    tiny = table([["합계", cell(text, style=font(size_pt=size_pt))]])
     page = page_of(tiny)
     words = [replace(w, box=w.box.scaled(DPI / 72)) for w in verified(claim_of(tiny), page).words]
-    assert lost(coarsened(pixels_of(page), 96 / DPI), words) == ["특별활동"]
+    assert lost(coarsened(pixels_of(page), 96 / DPI), words) == [text] * is_lost
 
 
 def test_pale_text_that_a_fax_drops_fails():

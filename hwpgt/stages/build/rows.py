@@ -292,7 +292,8 @@ def _still_legible(
     if box.clipped(Box(0, 0, width, height).grown(1)) != box:
         return claim, VerificationError("off_page", "the skew moved the table off the paper")
     words = [replace(word, box=to_px(word.box)) for word in fragment.words]
-    if erased := words_without_ink(degraded.pixels, words, degraded.clean):
+    tiny = list(filter(degraded.is_too_small, words))
+    if erased := tiny or words_without_ink(degraded.pixels, words, degraded.clean):
         return claim, VerificationError("worn_away", repr(erased[0].text))
     return outcome
 
