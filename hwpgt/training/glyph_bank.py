@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from hwpgt.provenance import TrainedDocument, TrainingRecord
 
 EM_PX = 48
 
-_FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts")
+_SYSTEM_DATA_FOLDERS = ("/usr/share", "/usr/local/share")
 # These are file name patterns, with how often to use each match. Handwriting is left out.
 _KOREAN_FONTS = {
     "NotoS*CJK-[RB]*.ttc": 3.0,
@@ -33,6 +34,7 @@ _KOREAN_FONTS = {
     "NanumMyeongjo*Bold.ttf": 1.5,
     "NanumSquare[RB].ttf": 0.5,
     "NanumSquareRound[RB].ttf": 0.7,
+    "NanumSquare*EB.ttf": 0.2,
     "UnBatang*.ttf": 2.5,
     "UnDotum*.ttf": 2.5,
     "UnDinaru*.ttf": 0.4,
@@ -46,6 +48,8 @@ _KOREAN_FONTS = {
     "hline.ttf": 1.0,
 }
 _LATIN_FONTS = {"LiberationS*.ttf": 1.0, "DejaVuS*[sfd].ttf": 0.5, "LiberationMono-R*.ttf": 1.0}
+# These have the signs that Korean fonts lack.
+_SIGN_FONTS = {"Symbola*.ttf": 1.0, "DejaVuSans.ttf": 1.0, "NotoSansCJK-Regular.ttc": 1.0}
 _KOREAN_FACE_IN_NOTO_COLLECTION = 1
 # Korean fonts draw the first as a hyphen and the second as ₩.
 _MISDRAWN = "\u2027\\"
@@ -110,6 +114,7 @@ class GlyphBank:
 
     korean: Faces
     latin: Faces
+    signs: Faces
     printed: Faces
     """These come from a glyph file. Each has only the characters that its prints used."""
     texts: list[str]
@@ -127,7 +132,8 @@ class GlyphBank:
         printed, lines = _read_glyph_file(glyph_file) if glyph_file else (Faces(), [])
         wanted = {None, *(pdf.sha256 for pdf in pdfs.documents)} if pdfs is not None else None
         texts = list(dict.fromkeys(text for pdf, text in lines if not wanted or pdf in wanted))
-        return cls(_installed(_KOREAN_FONTS), _installed(_LATIN_FONTS), printed, texts)
+        korean, latin, signs = map(_installed, (_KOREAN_FONTS, _LATIN_FONTS, _SIGN_FONTS))
+        return cls(korean, latin, signs, printed, texts)
 
 
 def write_glyph_file(
@@ -183,11 +189,12 @@ def _read_glyph_file(path: Path) -> tuple[Faces, list[tuple[str | None, str]]]:
 
 
 def _installed(patterns: dict[str, float]) -> Faces:
+    own_folder = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
     weights = {
         path: weight
         for pattern, weight in patterns.items()
-        for folder in _FONT_FOLDERS
-        for path in sorted(Path(folder).expanduser().rglob(pattern))
+        for folder in (*_SYSTEM_DATA_FOLDERS, own_folder)
+        for path in sorted(Path(folder, "fonts").expanduser().rglob(pattern))
     }
     return Faces(Face(weight, font=_open_font(path)) for path, weight in weights.items())
 

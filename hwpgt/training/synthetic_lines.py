@@ -372,7 +372,7 @@ def _glyph(char: str, usual: str, faces: list[Face], bank: GlyphBank, rng: Rando
         for face in faces:
             if glyph := face.glyph(form):
                 return glyph
-        for face in bank.korean.pick(rng, _FALLBACK_TRIES):
+        for face in (*bank.korean.pick(rng, _FALLBACK_TRIES), *bank.signs.pick(rng, 3)):
             if glyph := face.glyph(form):
                 return glyph
     return None
