@@ -18,7 +18,6 @@ MAX_TITLE_LINES = 3
 MAX_BARE_LABEL_LETTERS = 6
 MAX_ROOM_UNDER_A_SECTION = 2.0
 """With more room than this, in heights of a word, a label's field is its own cell."""
-MAX_TITLE_LETTERS = 50
 
 
 def usual_size_pt(lines: Sequence[Line]) -> float:
@@ -89,7 +88,7 @@ def could_title(cell: StyledCell) -> bool:
         wording.has_blanks(cell.cell.text[1:]) and not wording.is_document_name(text)
     )
     unfit = wording.is_statement(text) or wording.is_addressee(text) or wording.is_entry(text)
-    letters = MAX_TITLE_LETTERS if stands_out else wording.MAX_LABEL_LETTERS
+    letters = wording.MAX_TITLE_LETTERS if stands_out else wording.MAX_LABEL_LETTERS
     return wording.is_short(text, letters) and not (unfit or is_entry)
 
 

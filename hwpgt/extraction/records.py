@@ -7,7 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hwpgt.entities import HEADER, NAMING_KINDS, OTHER, Entity, Extraction, Fact, facts_of
-from hwpgt.extraction.quantities import (
+from hwpgt.formats.csv import inert
+from hwpgt.korean import wording
+from hwpgt.korean.note_marks import with_raised_characters
+from hwpgt.korean.quantities import (
     Signs,
     is_a_rate,
     is_bracketed,
@@ -16,16 +19,12 @@ from hwpgt.extraction.quantities import (
     unwrapped,
     value_in,
 )
-from hwpgt.formats.csv import inert
-from hwpgt.korean import wording
-from hwpgt.korean.note_marks import with_raised_characters
-from hwpgt.korean.units import corner_unit, unit_line, unit_of_line
+from hwpgt.korean.units import corner_unit, unit_of_line
 from hwpgt.korean.values import Value
 from hwpgt.table import Box, Cell
 
 UNCLEAR_SIGN = "sign_unclear"
 """This is the doubt of a number whose brackets or `▲` may or may not mean a minus."""
-MAX_TITLE_LETTERS = 50
 CSV_COLUMNS = (
     "path",
     "page",
@@ -191,22 +190,8 @@ def _titles(
         role = cell_of[each].role if each in cell_of else None
         if role == "title" or (not role and each.label == OTHER and each.box.y0 < top):
             lines.append((each.box.y0, _name(each)))
-    titles = []
-    for y, line in sorted(lines, key=lambda each: each[0]):
-        line = " ".join(line.split())
-        text = "".join((title := line.replace(unit_line(line), "").strip()).split())
-        is_prose = (
-            wording.is_note(text)
-            or wording.is_statement(text)
-            or wording.list_marker(title) == wording.IN_BRACKETS
-        )
-        if (
-            any(map(str.isalpha, text))
-            and wording.is_short(text, MAX_TITLE_LETTERS)
-            and not is_prose
-        ):
-            titles.append((y, title))
-    return titles
+    in_order = sorted(lines, key=lambda each: each[0])
+    return [(y, title) for y, line in in_order if (title := wording.title_in(line))]
 
 
 def _over(fact: Fact, lines: Sequence[tuple[float, str]]) -> str | None:

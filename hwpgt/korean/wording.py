@@ -5,6 +5,9 @@ Texts here have no whitespace, except where a function says so.
 
 import re
 
+from hwpgt.korean.units import unit_line
+
+MAX_TITLE_LETTERS = 50
 MAX_LABEL_LETTERS = 30
 """The limit counts Hangul. Two Latin letters count as one, since they take the room of one."""
 
@@ -139,6 +142,16 @@ def list_marker(text: str) -> str:
     text = " ".join(text.split())
     styles = (name for name, style in _NUMBERINGS.items() if re.match(style, text))
     return next(styles, text[0] if has_bullet(text) else "") if any(map(str.isalpha, text)) else ""
+
+
+def title_in(line: str) -> str:
+    """Return a line, with its whitespace but not its unit, or "" if it reads as no title."""
+    line = " ".join(line.split())
+    title = line.replace(unit_line(line), "").strip()
+    text = "".join(title.split())
+    is_prose = is_note(text) or is_statement(text) or list_marker(title) == IN_BRACKETS
+    is_name = any(map(str.isalpha, text)) and is_short(text, MAX_TITLE_LETTERS)
+    return title if is_name and not is_prose else ""
 
 
 def part_of_year(text: str) -> int | None:
