@@ -44,7 +44,6 @@ PARSER_SCORES = ("numeric_cell_match", "cell_match", "exact_structure", "teds", 
 WORD_SOURCES: tuple[WordSource, ...] = ("truth", "image")
 ORDERS: tuple[WordOrder, ...] = ("yx", "xy", "shuffled")
 
-ALL_SPLITS = ("train", "validation", "test")
 COLUMNS = ("Entity F1, SPADE", "Entity F1, BIO", "Link F1", "Neighbour link F1")
 PRETRAINING_SHARE = 0.25
 DEFAULT_STEPS = 800
@@ -170,7 +169,9 @@ def variants(budget: Budget) -> dict[str, BrosSettings]:
 
 
 def sampled_tables(dataset: Path, size: int) -> list[Source]:
-    tables = [s for s in read_sources([Dataset.open(dataset)], ALL_SPLITS) if not s.is_unscored]
+    opened = Dataset.open(dataset)
+    documents = {row["sha256"] for row in opened.rows("tables", ["sha256"])}
+    tables = [source for source in read_sources([opened], documents) if not source.is_unscored]
     tables.sort(key=lambda table: table.table_id)
     return random.Random(0).sample(tables, min(size, len(tables)))
 

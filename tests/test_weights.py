@@ -7,9 +7,9 @@ import pytest
 import safetensors.torch
 
 from hwpgt.extraction.bros.network import load_checkpoint
-from hwpgt.parsers.neural.parser import SHIPPED_WEIGHTS, WEIGHTS_NAME, load_model
+from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS, WEIGHTS_NAME, load_model
 from hwpgt.provenance import TrainingRecord
-from hwpgt.weights import read_weights
+from hwpgt.weights import read_weights, weights_bytes
 
 DOCUMENT = "ab" * 32
 TRAIN = TrainingRecord(suspect_splits=frozenset({"train"}))
@@ -37,7 +37,8 @@ def record_in(folder, **run):
 def test_a_record_changes_no_digest(old_weights):
     model, digest = load_model(old_weights)
     assert digest == hashlib.sha256((old_weights / WEIGHTS_NAME).read_bytes()).hexdigest()[:12]
-    (old_weights / WEIGHTS_NAME).write_bytes(model.to_bytes())
+    tensors = safetensors.torch.load_file(old_weights / WEIGHTS_NAME)
+    (old_weights / WEIGHTS_NAME).write_bytes(weights_bytes(tensors, model.trained_on))
     assert load_model(old_weights)[1] == digest
 
 

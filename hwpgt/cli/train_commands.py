@@ -1,5 +1,6 @@
 """The `train` commands: parser, bros and glyphs."""
 
+import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -23,14 +24,51 @@ _PARSER_SCORES = ("numeric_cell_match", "cell_match", "exact_structure", "teds")
 _split_option = click.option(
     "--split",
     "splits",
-    type=click.Choice(["train", "test"]),
+    type=click.Choice(["train", "test", "validation"]),
     multiple=True,
     default=DEFAULT_SETTINGS.splits,
     show_default=True,
     help="What to train on. May be repeated.",
 )
+_hold_out_option = click.option(
+    "--hold-out",
+    type=click.Path(exists=True, dir_okay=False),
+    help="Validate on the documents that this lists, one name or pattern a line, and not on the "
+    "validation split.",
+)
 _device_option = click.option(
     "--device", type=click.Choice(DEVICES), default="auto", show_default=True
+)
+
+
+def _follow_recipe(context: click.Context, option: click.Parameter, path: Path | None) -> None:
+    """Make a recipe's values the defaults of the options that it names."""
+    if not path:
+        return
+    try:
+        recipe = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise click.BadParameter(f"{path} is not TOML in UTF-8: {error}") from error
+    options = {
+        flag: one for one in context.command.params for flag in one.opts if one is not option
+    }
+    context.default_map = {}
+    for key, value in recipe.items():
+        if not (named := options.get(f"--{key}")):
+            raise click.BadParameter(f"{path} sets `{key}`, but there is no option --{key}.")
+        is_path = isinstance(named.type, click.Path)
+        value = str(path.parent / str(value)) if is_path else value
+        is_alone = named.multiple and not isinstance(value, list)
+        context.default_map[str(named.name)] = [value] if is_alone else value
+
+
+_recipe_option = click.option(
+    "--recipe",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    is_eager=True,
+    expose_value=False,
+    callback=_follow_recipe,
+    help="A TOML file of values for these options. Those that you give here win.",
 )
 
 
@@ -105,6 +143,8 @@ def train_command() -> None:
 @_setting("--max-tables", click.IntRange(1), "Fine-tune on so many tables only.", metavar="N")
 @_setting("--decoder", click.Choice(get_args(Decoder)), "How the weights will find entities.")
 @_split_option
+@_hold_out_option
+@_recipe_option
 @_setting("--seed", click.IntRange(0, 2**32), "Of the weights and the batches.", metavar="N")
 @_device_option
 @click.option(
@@ -192,6 +232,8 @@ def bros_command(
     help="Use each batch in this many steps, where a GPU would wait for new ones.",
 )
 @_split_option
+@_hold_out_option
+@_recipe_option
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="[default: 0]")
 @_device_option
 @json_option

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -21,21 +21,22 @@ from hwpgt.execution.progress import progress
 from hwpgt.metrics.scores import total
 from hwpgt.metrics.suite import TooLargeError, main_table, score_table
 from hwpgt.parsers.base import Parser, ParserOptions
-from hwpgt.parsers.neural.parser import WEIGHTS_NAME, Model, create, load_model
+from hwpgt.parsers.neural.model import WEIGHTS_NAME, Model, load_model
+from hwpgt.parsers.neural.parser import create
 from hwpgt.paths import Paths, path_list
 from hwpgt.provenance import TrainingRecord
-from hwpgt.table import Table
+from hwpgt.table import UNSCORED_KINDS, Table
 from hwpgt.training.detection import find_phase
 from hwpgt.training.examples import Examples, examples_digest, load_examples, row_image
 from hwpgt.training.glyph_bank import GlyphBank, glyph_file_pdfs
-from hwpgt.training.loop import Phase, Progress, fit, training_into
+from hwpgt.training.loop import Phase, fit, training_into
 from hwpgt.training.page_examples import Pages, load_pages
 from hwpgt.training.recogniser import glyph_phase, reading_phase
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 from hwpgt.training.structure import structure_phases
 from hwpgt.training.validation import (
-    VALIDATION,
-    held_out_ids,
+    Partition,
+    partition,
     without_held_out,
 )
 from hwpgt.weights import EXAMPLES_NAME, RUN_NAME
@@ -72,6 +73,27 @@ class Trained:
     after: ValidationScore
 
 
+class _Data(NamedTuple):
+    """The tables and pages of the documents that are trained on, or of those held out."""
+
+    examples: Examples
+    pages: Pages
+
+    @classmethod
+    def load(cls, datasets: Sequence[Dataset], documents: frozenset[str], folder: Path) -> _Data:
+        cache = folder / EXAMPLES_NAME
+        return cls(
+            load_examples(datasets, documents, cache, progress),
+            load_pages(
+                datasets, lambda row: row["sha256"] in documents, _MAX_PAGES, cache, progress
+            ),
+        )
+
+    @property
+    def documents(self) -> set[str]:
+        return self.examples.documents | {document for document, _ in self.pages}
+
+
 def train_parser(
     datasets: Paths,
     output: str | Path,
@@ -87,40 +109,35 @@ def train_parser(
         torch.manual_seed(settings.seed)
         model, digest = (Model(), None) if settings.from_scratch else load_model(settings.start)
     glyph_file = Path(settings.glyphs) if settings.glyphs else None
+    documents = partition(opened, settings.splits, settings.hold_out, model.trained_on)
     pdfs = glyph_file_pdfs(glyph_file) if glyph_file else TrainingRecord()
-    pdfs = without_held_out(pdfs, opened, settings.splits)
+    pdfs = without_held_out(pdfs, opened, documents.training)
     bank = GlyphBank.gather(glyph_file, pdfs)
     if not bank.korean and (settings.glyph_steps or settings.glyphs):
         raise HwpgtError(
             "Synthetic lines need a Korean font. Install fonts-nanum or fonts-noto-cjk."
         )
-    record = _record(opened, settings, digest, bank)
+    record = _record(opened, settings, documents, digest, bank)
     with training_into(folder, record):
-        examples = load_examples(opened, settings.splits, folder / EXAMPLES_NAME, progress)
-        pages = load_pages(
-            opened,
-            lambda row: row["split"] in settings.splits,
-            _MAX_PAGES,
-            folder / EXAMPLES_NAME,
-            progress,
-        )
-        documents = examples.documents | {document for document, _ in pages}
-        model.trained_on |= record_documents(opened, documents) | pdfs
-        for phase in _phases(model.placed_on(on_device), bank, examples, pages, settings):
+        training, held_out = (_Data.load(opened, part, folder) for part in documents)
+        model.trained_on |= record_documents(opened, training.documents) | pdfs
+        phases = _phases(model.placed_on(on_device), bank, training, held_out, settings)
+        for phase in phases:
+            if phase.network is model.merge and settings.from_scratch:
+                # What split knows of rules and words saves merge from learning it again.
+                model.merge.load_state_dict(model.split.state_dict())
             fit(phase, folder, settings.seed, progress)
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(model.to_bytes())
 
-    held_out = held_out_ids(opened, model.trained_on)
-
     def score(weights: str | None) -> ValidationScore:
-        return _validate(create(ParserOptions(device, weights)), opened, held_out, progress)
+        return _validate(create(ParserOptions(device, weights)), opened, documents.held_out)
 
     trained = Trained(
         str(folder / WEIGHTS_NAME),
-        len(examples.tables),
-        sum(len(table.lines) for _, table in examples.tables),
-        len(pages),
+        len(training.examples.tables),
+        sum(len(table.lines) for _, table in training.examples.tables),
+        len(training.pages),
         None if settings.from_scratch else score(settings.start),
         score(str(folder)),
     )
@@ -129,8 +146,6 @@ def train_parser(
 
 
 def _check(settings: TrainingSettings) -> None:
-    if VALIDATION in settings.splits:
-        raise HwpgtError("The validation split scores the result, so it cannot be trained on.")
     if settings.from_scratch and settings.start:
         raise HwpgtError("--from-scratch and --weights name two starting points. Give one.")
     if settings.from_scratch != bool(settings.glyph_steps):
@@ -140,14 +155,13 @@ def _check(settings: TrainingSettings) -> None:
 
 
 def _record(
-    datasets: Sequence[Dataset], settings: TrainingSettings, digest: str | None, bank: GlyphBank
+    datasets: Sequence[Dataset],
+    settings: TrainingSettings,
+    documents: Partition,
+    digest: str | None,
+    bank: GlyphBank,
 ) -> dict[str, object]:
     """Return all that decides the weights, by which a run knows its own folder."""
-    splits = {row["split"] for dataset in datasets for row in dataset.rows("tables", ["split"])}
-    if splits.isdisjoint(settings.splits):
-        raise HwpgtError(
-            f"No table is in the split {' or '.join(settings.splits)}. Build more documents."
-        )
     glyphs = settings.glyphs and hashlib.sha256(Path(settings.glyphs).read_bytes()).hexdigest()[:12]
     # Files count by their content, so that a run can be resumed from another folder or host.
     return asdict(settings) | {
@@ -155,19 +169,21 @@ def _record(
         "glyphs": glyphs,
         "splits": sorted(settings.splits),
         "wording": stable_id_of(bank.texts),
-        "tables": examples_digest(datasets, "tables", settings.splits),
-        "pages": examples_digest(datasets, "pages", settings.splits),
+        "hold_out": stable_id_of(sorted(documents.held_out)),
+        "tables": examples_digest(datasets, "tables", documents.training | documents.held_out),
+        "pages": examples_digest(datasets, "pages", documents.training | documents.held_out),
     }
 
 
 def _phases(
-    model: Model, bank: GlyphBank, examples: Examples, pages: Pages, settings: TrainingSettings
+    model: Model, bank: GlyphBank, training: _Data, held_out: _Data, settings: TrainingSettings
 ) -> list[Phase[Any]]:
+    examples, pages = training
     share = settings.rate_factor * (1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE)
     phases: list[Phase[Any] | None] = [
         glyph_phase(model.reader, bank, settings),
         reading_phase(model.reader, bank, examples, settings, share * _RECOGNISER_RATE),
-        *structure_phases(model, examples, settings, share * _STRUCTURE_RATE),
+        *structure_phases(model, examples, held_out.examples, settings, share * _STRUCTURE_RATE),
         find_phase(
             model.find,
             pages,
@@ -182,9 +198,15 @@ def _phases(
 
 
 def _validate(
-    parser: Parser, datasets: Sequence[Dataset], held_out: set[str], progress: Progress
+    parser: Parser, datasets: Sequence[Dataset], documents: frozenset[str]
 ) -> ValidationScore:
     """Score the parser on the held-out tables or, if they are many, on a sample of them."""
+    held_out = {
+        row["table_id"]
+        for dataset in datasets
+        for row in dataset.rows("tables", ["table_id", "sha256", "kind"])
+        if row["sha256"] in documents and row["kind"] not in UNSCORED_KINDS
+    }
     ids = sorted(held_out)[:_MAX_VALIDATION_TABLES]
     rows = _rows_with(set(ids), datasets)
     scores = []

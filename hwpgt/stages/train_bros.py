@@ -23,7 +23,7 @@ from hwpgt.training.bros.phases import FineTuning, Pretraining, TableSampler
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
 from hwpgt.training.bros.start import fitted_to, load_start, pretrained_optimisers
 from hwpgt.training.loop import Phase, fit, optimisers_for, training_into
-from hwpgt.training.validation import VALIDATION, held_out_ids
+from hwpgt.training.validation import partition
 from hwpgt.weights import RUN_NAME
 
 _DECAY_SHARE = 0.7
@@ -63,7 +63,8 @@ def train_bros(
         torch.manual_seed(settings.seed)
         # A mistake in the starting point shows before the tables are read.
         start = load_start(settings)
-        sources = list(read_sources(opened, settings.splits))
+        parts = partition(opened, settings.splits, settings.hold_out, start.network.trained_on)
+        sources = list(read_sources(opened, parts.training))
         labelled = _labelled(sources, settings)
         network = fitted_to(start.network, sources, settings).to(on_device)
     documents = record_documents(opened, {source.document for source in sources})
@@ -72,6 +73,7 @@ def train_bros(
     record = asdict(settings) | {
         "init": start.digest,
         "splits": sorted(settings.splits),
+        "hold_out": stable_id_of(sorted(parts.held_out)),
         "tables": stable_id_of(sources),
     }
     with training_into(folder, record):
@@ -81,9 +83,8 @@ def train_bros(
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(to_bytes(network))
 
-    ids = held_out_ids(opened, network.trained_on)
-    by_id = {source.table_id: source for source in read_sources(opened, [VALIDATION])}
-    held_out = [source for id_, source in by_id.items() if id_ in ids]
+    by_id = {source.table_id: source for source in read_sources(opened, parts.held_out)}
+    held_out = [source for source in by_id.values() if not source.is_unscored]
     is_comparable = start.is_trained and start.network.config.classes == network.config.classes
     trained = TrainedBros(
         str(folder / WEIGHTS_NAME),
@@ -97,8 +98,6 @@ def train_bros(
 
 
 def _check(settings: BrosSettings) -> None:
-    if VALIDATION in settings.splits:
-        raise HwpgtError("The validation split scores the result, so it cannot be trained on.")
     if settings.from_scratch and settings.init:
         raise HwpgtError("--from-scratch and --init name two starting points. Give one.")
     if not settings.steps and not settings.pretraining_steps:

@@ -10,28 +10,37 @@ import io
 import pickle
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import chain
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from hwpgt.dataset.documents import ORIGINAL
 from hwpgt.dataset.shards import Row, atomic_file, read_shard, shard_paths
 from hwpgt.dataset.store import Dataset, stable_id, stable_id_of
 from hwpgt.errors import TooIntricateError
 from hwpgt.parsers.neural.grid import grid_lines
+from hwpgt.parsers.neural.phrases import find_phrases, phrase_boxes, word_texts
 from hwpgt.parsers.neural.preprocess import Boxes, Preprocessed, Primitives, preprocess
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
-from hwpgt.table import UNSCORED_KINDS, Box, Cell, Table, Word
+from hwpgt.render.degradation import Pixels, degrade_crop
+from hwpgt.table import UNSCORED_KINDS, Box, Cell, Role, Table, Word
 from hwpgt.training.loop import Progress
 from hwpgt.training.synthetic_lines import TrainingLine
 
-# A document gives at most these many rows in each origin and variant.
-_MAX_PER_VARIANT = 120
+# A document gives at most these many rows in each origin and variant. Ruled tables teach least.
+_MAX_RULED = 32
+_MAX_NOT_RULED = 48
 _MAX_LAYOUTS = 3
+# This share of the tables are also taken degraded, in one of these ways.
+_DEGRADED_SHARE = {"printed": 0.6, "rendered": 0.15}
+_DEGRADATIONS = ("scan", "photo", "screen", "scan", "photo", "screen", "fax", "photocopy")
 # A table gives at most these many lines. Synthetic lines already cover our renderer's fonts.
 _MAX_LINES = {"rendered": 10}
 _MAX_LINES_OTHERWISE = 100
@@ -39,7 +48,7 @@ _MAX_WIDTH_PX = 320
 # A line is not used if its ink and the truth's words disagree by more than this.
 _MAX_DISAGREEMENT_TH = 0.4
 
-_CACHE_VERSION = 4
+_CACHE_VERSION = 5
 """Raise this when the examples change, or the names of the classes that are pickled with them."""
 
 
@@ -55,6 +64,7 @@ class GridExample:
     """The index of the cell that covers each slot."""
     is_header: NDArray[np.bool_]
     """Whether each cell is a header."""
+    roles: tuple[Role | None, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +75,8 @@ class TableExample:
     texts: list[str]
     kind: str
     ruling: str
+    origin: str = "printed"
+    variant: str = ORIGINAL
 
 
 @dataclass
@@ -88,65 +100,81 @@ def document_weights(documents: Sequence[str]) -> list[float]:
 
 
 def load_examples(
-    datasets: Sequence[Dataset], splits: Collection[str], cache: Path, progress: Progress
+    datasets: Sequence[Dataset],
+    documents: Collection[str],
+    cache: Path,
+    progress: Progress,
+    degraded: Sequence[bool] = (False, True),
 ) -> Examples:
-    """Return the examples of those splits. Each shard's are kept in `cache` for next time."""
+    """Return the examples of those documents. Each shard's are kept in `cache` for next time."""
     shards = [path for dataset in datasets for path in shard_paths(dataset.root / "tables")]
-    jobs = list(product(shards, sorted(splits)))
     examples = Examples()
-    for index in progress(range(len(jobs)), "Preprocessing images"):
-        shard, split = jobs[index]
-        with shard.open("rb") as file:
-            key = stable_id(_CACHE_VERSION, hashlib.file_digest(file, "sha256").hexdigest(), split)
-        if not (cached := cache / f"{key}.pickle").exists():
-            with atomic_file(cached) as scratch:
-                scratch.write_bytes(pickle.dumps(_shard_examples(shard, split)))
-        own: Examples = pickle.loads(cached.read_bytes())
-        examples.tables += own.tables
+    for index in progress(range(len(shards)), "Preprocessing images"):
+        if not (ids := _chosen_ids(shards[index], documents)):
+            continue
+        with shards[index].open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        for is_degraded in degraded:
+            key = stable_id(_CACHE_VERSION, digest, is_degraded, *sorted(ids))
+            if not (cached := cache / f"{key}.pickle").exists():
+                with atomic_file(cached) as scratch:
+                    scratch.write_bytes(pickle.dumps(_examples(shards[index], ids, is_degraded)))
+            examples.tables += pickle.loads(cached.read_bytes()).tables
     return examples
 
 
-def examples_digest(datasets: Sequence[Dataset], folder: str, splits: Collection[str]) -> str:
+def examples_digest(datasets: Sequence[Dataset], folder: str, documents: Collection[str]) -> str:
     """Hash the labels and images in `tables` or `pages`, wherever their documents now lie."""
     return stable_id_of(
         row | {"source": None, "image": hashlib.sha256(row["image"]["bytes"]).digest()}
         for dataset in datasets
         for row in dataset.rows(folder)
-        if row["split"] in splits
+        if row["sha256"] in documents
     )
 
 
-def _chosen_ids(shard: Path, split: str) -> set[str]:
+def _chosen_ids(shard: Path, documents: Collection[str]) -> set[str]:
     """Ids are hashes, so the first few of a long document are a fair sample of it."""
-    variants = defaultdict(list)
-    for row in read_shard(shard, ["table_id", "split", "sha256", "origin", "variant", "kind"]):
-        if row["split"] == split:
-            variant = (
-                row["sha256"],
-                row["origin"],
-                row["variant"],
-                row.get("kind") in UNSCORED_KINDS,
-            )
-            variants[variant].append(row["table_id"])
-    return {
-        id_
-        for (*_, is_unscored), ids in variants.items()
-        for id_ in sorted(ids)[: _MAX_LAYOUTS if is_unscored else _MAX_PER_VARIANT]
-    }
+    groups = defaultdict(list)
+    for row in read_shard(shard, ["table_id", "sha256", "origin", "variant", "kind", "ruling"]):
+        if row["sha256"] in documents:
+            limit = _MAX_RULED if row["ruling"] == "ruled" else _MAX_NOT_RULED
+            limit = _MAX_LAYOUTS if row["kind"] in UNSCORED_KINDS else limit
+            groups[limit, row["sha256"], row["origin"], row["variant"]].append(row["table_id"])
+    return {id_ for (limit, *_), ids in groups.items() for id_ in sorted(ids)[:limit]}
 
 
-def _shard_examples(shard: Path, split: str) -> Examples:
-    chosen = _chosen_ids(shard, split)
+def _examples(shard: Path, ids: set[str], is_degraded: bool) -> Examples:
     examples = Examples()
-    for row in read_shard(shard) if chosen else ():
-        if row["table_id"] not in chosen:
+    for row in read_shard(shard):
+        if row["table_id"] not in ids:
             continue
-        try:
-            preprocessed = preprocess(np.asarray(row_image(row).convert("L")))
-        except TooIntricateError:
-            continue
-        examples.tables.append((row["sha256"], _table_example(row, preprocessed)))
+        rng = Random(row["table_id"])
+        if is_degraded:
+            if row["variant"] != ORIGINAL or rng.random() >= _DEGRADED_SHARE.get(row["origin"], 0):
+                continue
+            row, pixels = degraded_row(row, rng.choice(_DEGRADATIONS))
+        else:
+            pixels = np.asarray(row_image(row).convert("RGB"))
+        with suppress(TooIntricateError):
+            examples.tables.append((row["sha256"], _table_example(row, preprocess(_grey(pixels)))))
     return examples
+
+
+def _grey(pixels):
+    return np.asarray(Image.fromarray(pixels).convert("L"))
+
+
+def degraded_row(row: Row, kind: Any) -> tuple[Row, Pixels]:
+    """Return a degraded copy of the row's image, and the row with its boxes moved to match."""
+    pixels = np.asarray(row_image(row).convert("RGB"))
+    copy = degrade_crop(pixels, kind, Random(row["table_id"]).getrandbits(32), row["dpi"])
+
+    def carried(items: list[Row] | None) -> list[Row]:
+        return [one | {"box": one["box"] and copy.carry(Box(*one["box"]))} for one in items or ()]
+
+    moved = {"cells": carried(row["cells"]), "words": carried(row["words"]), "variant": kind}
+    return row | moved, copy.pixels
 
 
 def row_image(row: Row) -> Image.Image:
@@ -159,7 +187,9 @@ def row_image(row: Row) -> Image.Image:
 def _table_example(row: Row, preprocessed: Preprocessed) -> TableExample:
     table = Table.from_dict(row)
     texts = [line for cell in table.cells for line in cell.text.splitlines()]
-    example = TableExample(None, [], texts, row["kind"], row["ruling"])
+    example = TableExample(
+        None, [], texts, row["kind"], row["ruling"], row["origin"], row["variant"]
+    )
     cell_boxes = [cell.box for cell in table.cells if cell.box]
     if not cell_boxes or len(cell_boxes) < len(table.cells):
         return example
@@ -176,16 +206,40 @@ def _table_example(row: Row, preprocessed: Preprocessed) -> TableExample:
     lines = list({line.text: line for line in lines}.values())
     if len(lines) > (limit := _MAX_LINES.get(row["origin"], _MAX_LINES_OTHERWISE)):
         lines = Random(row["table_id"]).sample(lines, limit)
-    return replace(example, grid=_grid_example(table, boxes, preprocessed.primitives), lines=lines)
+    primitives = _with_true_texts(preprocessed.primitives, list(chain(*words.values())), row)
+    return replace(example, grid=_grid_example(table, boxes, primitives), lines=lines)
+
+
+def _with_true_texts(primitives: Primitives, words: Sequence[Word], row: Row) -> Primitives:
+    """The truth's words stand in for the recogniser, so the networks can train in any order."""
+    phrases = find_phrases(primitives)
+    x0, y0, x1, y1 = phrase_boxes(primitives, phrases).T
+    read: list[list[tuple[str, Box]]] = [[] for _ in phrases]
+    for word in words:
+        y = word.box.centre[1]
+        for at in np.flatnonzero((x0 < word.box.x1) & (x1 > word.box.x0) & (y0 <= y) & (y1 >= y)):
+            if letters := _letters_between(word, x0[at], x1[at]):
+                read[at].append((letters, word.box.clipped(Box(x0[at], y0[at], x1[at], y1[at]))))
+    # The recogniser will also read what the truth has no words for, such as a nested table.
+    rng, spare = Random(row["table_id"]), [word.text for word in words] or [""]
+    texts = tuple(text or rng.choice(spare) for text in word_texts(primitives, phrases, read))
+    return replace(primitives, texts=texts)
+
+
+def _letters_between(word: Word, x0: float, x1: float) -> str:
+    """A spaced-out word may lie in several phrases."""
+    ends = (np.array([x0, x1]) - word.box.x0) / max(word.box.width, 1) * len(word.text)
+    start, end = ends.clip(0, len(word.text))
+    return word.text[round(start) : max(round(end), round(start) + 1)]
 
 
 def _grid_example(table: Table, boxes: Boxes, primitives: Primitives) -> GridExample | None:
     ys, xs = grid_lines(table, boxes)
     if not ((np.diff(ys) > 0).all() and (np.diff(xs) > 0).all()):
         return None
-    return GridExample(
-        primitives, ys, xs, table.owners(), np.array([cell.header for cell in table.cells])
-    )
+    roles = tuple(cell.role for cell in table.cells)
+    is_header = [cell.role == "column_header" if cell.role else cell.header for cell in table.cells]
+    return GridExample(primitives, ys, xs, table.owners(), np.array(is_header), roles)
 
 
 def _upright_boxes(preprocessed: Preprocessed, boxes: Sequence[Sequence[float]]) -> Boxes:

@@ -2,10 +2,12 @@
 
 A run holds a folder with `training_into`, and calls `fit` for each `Phase`. It can stop at any
 time, and resumes from the last checkpoint to the weights that an unbroken run would have given.
+A phase is validated as it goes, and ends with its best weights.
 """
 
 from __future__ import annotations
 
+import copy
 import json
 import time
 from collections import defaultdict, deque
@@ -31,6 +33,8 @@ from hwpgt.weights import RUN_NAME
 # The loop.
 _WARM_UP_STEPS = 40
 _CHECKPOINT_EVERY_S = 60
+_N_VALIDATIONS = 6
+_MIN_STEPS_BETWEEN_VALIDATIONS = 100
 _MAX_GRADIENT_NORM = 2.0
 _MAX_WORKERS = 15
 _BATCHES_BETWEEN_REPEATS = 100
@@ -46,6 +50,8 @@ _UPDATE_RMS = 0.2
 
 Progress = Callable[[Iterable[int], str], Iterable[int]]
 Batch = TypeVar("Batch")
+_Best = tuple[float, dict[str, Any]] | None
+"""The highest validation score so far, and the weights that had it."""
 
 
 # The folder of a run
@@ -167,6 +173,12 @@ class Phase(Generic[Batch]):
     optimisers: Callable[[nn.Module], list[torch.optim.Optimizer]] = optimisers_for
     repeats: int = 1
     """How many steps use each batch. A GPU learns from one sooner than the cores can make it."""
+    validate: Callable[[], float] | None = None
+    """Scores the network as it stands on held-out examples. Higher is better."""
+
+    def is_validated_after(self, n_steps: int) -> bool:
+        every = max(self.n_steps // _N_VALIDATIONS, _MIN_STEPS_BETWEEN_VALIDATIONS)
+        return self.validate is not None and (self.n_steps - n_steps) % every == 0
 
     def rate_at(self, step: int) -> float:
         left = (self.n_steps - step) / max(self.decay_share * self.n_steps, 1)
@@ -176,19 +188,18 @@ class Phase(Generic[Batch]):
 def fit(
     phase: Phase[Any], folder: Path, seed: int, progress: Progress, n_workers: int | None = None
 ) -> None:
-    """Train in place. `folder` gets NAME.checkpoint, and NAME.log with the loss at each.
+    """Train in place. `folder` gets NAME.checkpoint, and NAME.log with losses and scores.
 
     By default, a GPU is fed by a process on each spare core. Their number changes no batch.
     """
     network, optimisers = phase.network, phase.optimisers(phase.network)
     checkpoint = folder / f"{phase.name}.checkpoint"
-    first_step = _restore(checkpoint, network, optimisers) if checkpoint.exists() else 0
+    first_step, best = _restore(checkpoint, network, optimisers)
     device_type = next(network.parameters()).device.type
     on_gpu = device_type == "cuda"
     if n_workers is None:
         n_workers = min(usable_cores() - 1, _MAX_WORKERS) if on_gpu else 0
-    # Older cards, such as the T4, only emulate bfloat16.
-    mixed = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+    mixed = _has_bfloat16(device_type)
     steps = range(first_step, phase.n_steps)
     sample = partial(_batches, _Sampler(phase, seed), n_workers=n_workers, pinned=on_gpu)
     batches = _repeated(sample, steps, phase.repeats)
@@ -206,18 +217,48 @@ def fit(
             optimiser.param_groups[0]["lr"] = phase.rate_at(step)
             optimiser.step()
         losses.append(loss.detach())
-        if step + 1 == phase.n_steps or time.monotonic() - saved_at > _CHECKPOINT_EVERY_S:
-            if not all(weight.isfinite().all() for weight in network.state_dict().values()):
-                raise HwpgtError(
-                    f"Training of {phase.name} diverged by step {step + 1}. "
-                    "Train into a new folder with a lower learning rate."
-                )
-            _save(checkpoint, network, optimisers, step + 1)
+        is_validated = phase.is_validated_after(step + 1)
+        is_due = step + 1 == phase.n_steps or time.monotonic() - saved_at > _CHECKPOINT_EVERY_S
+        if is_validated or is_due:
+            _check_finite(phase, step + 1)
+            line = f"step {step + 1}\tloss {torch.stack(losses).mean():.4f}"
+            if is_validated:
+                score = _score(phase)
+                line += f"\tvalidation {score:.4f}"
+                if not best or score >= best[0]:
+                    best = score, copy.deepcopy(network.state_dict())
+            _save(checkpoint, network, optimisers, step + 1, best)
             with (folder / f"{phase.name}.log").open("a", encoding="utf-8") as log:
-                log.write(f"step {step + 1}\tloss {torch.stack(losses).mean():.4f}\n")
+                log.write(f"{line}\n")
             saved_at, losses = time.monotonic(), []
     torch.set_flush_denormal(False)
+    if best:
+        network.load_state_dict(best[1])
     network.eval()
+
+
+def _has_bfloat16(device_type: str) -> bool:
+    """Older cards, such as the T4, and most CPUs only emulate it, which is slower than float32."""
+    if device_type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def _check_finite(phase: Phase[Any], n_steps: int) -> None:
+    if not all(weight.isfinite().all() for weight in phase.network.state_dict().values()):
+        raise HwpgtError(
+            f"Training of {phase.name} diverged by step {n_steps}. "
+            "Train into a new folder with a lower learning rate."
+        )
+
+
+@torch.no_grad()
+def _score(phase: Phase[Any]) -> float:
+    assert phase.validate
+    phase.network.eval()
+    score = float(phase.validate())
+    phase.network.train()
+    return score
 
 
 @dataclass(frozen=True)
@@ -264,16 +305,21 @@ def _batches(sampler: _Sampler, numbers: range, n_workers: int, pinned: bool) ->
 
 
 def _save(
-    path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer], step: int
+    path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer], step: int, best: _Best
 ) -> None:
     states = [optimiser.state_dict() for optimiser in optimisers]
+    saved = {"step": step, "network": network.state_dict(), "optimisers": states, "best": best}
     with atomic_file(path) as scratch, scratch.open("wb") as file:
-        torch.save({"step": step, "network": network.state_dict(), "optimisers": states}, file)
+        torch.save(saved, file)
 
 
-def _restore(path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer]) -> int:
+def _restore(
+    path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer]
+) -> tuple[int, _Best]:
+    if not path.exists():
+        return 0, None
     saved = torch.load(path, map_location="cpu", weights_only=True)
     network.load_state_dict(saved["network"])
     for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
         optimiser.load_state_dict(state)
-    return int(saved["step"])
+    return int(saved["step"]), saved.get("best")

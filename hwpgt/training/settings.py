@@ -21,6 +21,8 @@ class TrainingSettings:
     repeats: int = 1
     """How many steps use each batch."""
     splits: tuple[str, ...] = ("train",)
+    hold_out: str | None = None
+    """The path of a list of documents to validate on, in place of the validation split."""
 
 
 DEFAULT_SETTINGS = TrainingSettings()

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -26,9 +26,9 @@ from torch.nn import functional
 
 from hwpgt.errors import TooIntricateError
 from hwpgt.parsers.neural.grid import clear_stretches
-from hwpgt.parsers.neural.parser import Model
+from hwpgt.parsers.neural.model import Model
 from hwpgt.parsers.neural.preprocess import Primitives
-from hwpgt.parsers.neural.rules import AT
+from hwpgt.parsers.neural.rules import AT, END, START
 from hwpgt.parsers.neural.separators import (
     SAME_LINE_TH,
     Lines,
@@ -40,10 +40,13 @@ from hwpgt.parsers.neural.structure_net import (
     CUT_ABOVE,
     CUT_LEFT,
     LABEL,
+    LACKS_COLUMN,
+    LACKS_ROW,
     N_LOGITS,
     ROW_LINE,
     NodeBatch,
     Nodes,
+    StructureInference,
     StructureNet,
     describe_nodes,
 )
@@ -65,13 +68,17 @@ _NEW_LAYOUT_SHARE = 0.7
 # Fully ruled tables are soon learnt, and the cells of a layout table are often unknowable.
 _RULING_WEIGHTS = {"partial": 2.0, "unruled": 1.5}
 _KIND_WEIGHTS = dict.fromkeys(UNSCORED_KINDS, 0.1)
+_MAX_VALIDATION_TABLES = 400
 
 # Matching. A line may graze the words that it parts by this much.
 _SLACK_TH = 0.15
 NO_LINE = -1
 
-# Targets. Merge is given needless lines in this share of its examples.
-_NEEDLESS_LINE_SHARE = 0.15
+# Targets. Along each axis, merge is given needless lines, or too few, in these shares of its
+# examples. Like lines go wrong together, so in the third share it is all that are alike.
+_NEEDLESS_LINE_SHARE = 0.25
+_MISSING_LINE_SHARE = 0.15
+_ALL_ALIKE_SHARE = 0.25
 _HEADER_WEIGHT = 0.15
 _NO_LOGIT = -1
 
@@ -80,27 +87,62 @@ _NO_LOGIT = -1
 
 
 def structure_phases(
-    model: Model, examples: Examples, settings: TrainingSettings, rate: float
+    model: Model, examples: Examples, held_out: Examples, settings: TrainingSettings, rate: float
 ) -> list[Phase[TargetBatch | None]]:
     """Return the phases of split and merge, or none if there are no examples."""
     if not settings.structure_steps:
         return []
     grids = _GridSampler(examples)
 
-    def phase(
-        name: str, targets: Callable[[Random], NodeTargets | None], size: int, share: float
-    ) -> Phase[TargetBatch | None]:
-        network, n_steps = getattr(model, name), round(settings.structure_steps * share)
-        sample = partial(sample_batch, targets, size * settings.batch_factor)
-        return Phase(name, network, sample, partial(structure_loss, network), n_steps, rate, 0.6)
+    unseen = [t.grid for _, t in held_out.tables if t.grid and t.kind not in UNSCORED_KINDS]
+    unseen = Random(0).sample(unseen, min(len(unseen), _MAX_VALIDATION_TABLES))
 
-    phases = []
-    if grids.real:
-        phases.append(phase("split", lambda rng: split_targets(grids.sample(rng), rng), 8, share=1))
-        phases.append(
-            phase("merge", lambda rng: merge_targets(grids.sample(rng), rng), 12, share=0.5)
+    def phase(name: str, task: _Task) -> Phase[TargetBatch | None]:
+        network = getattr(model, name)
+        return Phase(
+            name,
+            network,
+            partial(
+                sample_batch,
+                lambda rng: task.targets(grids.sample(rng), rng),
+                task.batch_tables * settings.batch_factor,
+            ),
+            partial(structure_loss, network),
+            round(settings.structure_steps * task.share_of_steps),
+            rate,
+            decay_share=0.6,
+            validate=partial(_share_right, network, task, unseen) if unseen else None,
         )
-    return phases
+
+    split = _Task(split_targets, 8, 1.0, [ROW_LINE, COLUMN_LINE])
+    merge = _Task(merge_targets, 12, 0.6, [CUT_ABOVE, CUT_LEFT, *range(ROW_LINE, N_LOGITS)])
+    return [phase("split", split), phase("merge", merge)] if grids.real else []
+
+
+class _Task(NamedTuple):
+    targets: Callable[[GridExample, Random], NodeTargets | None]
+    batch_tables: int
+    share_of_steps: float
+    decisive: list[int]
+    """The logits that inference goes by."""
+
+
+def _share_right(network: StructureNet, task: _Task, examples: Sequence[GridExample]) -> float:
+    """Return the share of the examples in which the network gets every decision right."""
+    rng, samples = Random(0), []
+    for example in examples:
+        with suppress(TooIntricateError):
+            samples += filter(None, [task.targets(example, rng)])
+    n_right = 0
+    answers = StructureInference(network).predict([one.nodes for one in samples])
+    for one, answer in zip(samples, answers, strict=True):
+        planes = (*answer[:3], answer.row_lines[:, None], answer.column_lines, *answer[5:])
+        shares = torch.tensor(np.stack(np.broadcast_arrays(*planes), -1)).sigmoid().numpy()
+        is_wrong = ((shares > 0.5) != one.targets) & (one.weights > 0)
+        for choice in one.choices:
+            is_wrong.flat[choice] = round(shares.flat[choice].sum()) != 1
+        n_right += not is_wrong[..., task.decisive].any()
+    return n_right / len(examples)
 
 
 class _GridSampler:
@@ -244,19 +286,43 @@ def split_targets(example: GridExample, rng: Random) -> NodeTargets | None:
 
 
 def merge_targets(example: GridExample, rng: Random) -> NodeTargets | None:
-    """Say which sides part two cells, and which nodes are in headers."""
+    """Say which sides part two cells, where lines are needless or missing, and what is a header."""
     if not (proposed := propose_separators(example.primitives)):
         return None
     rows, cols = _label_lines(example, proposed)
-    chosen_rows, chosen_cols = rows.choose(rng), cols.choose(rng)
-    separators = Separators(_as_split(rows, chosen_rows, rng), _as_split(cols, chosen_cols, rng))
-    owners = _owners(example, rows, cols, chosen_rows, chosen_cols, separators)
+    down, across = (
+        _SplitLines.sample(labels, primitives, rng)
+        for labels, primitives in (
+            (rows, example.primitives),
+            (cols, example.primitives.transposed()),
+        )
+    )
+    every = Separators(rows.lines[down.every], cols.lines[across.every])
+    fine = _owners(example, rows, cols, down.chosen, across.chosen, every)
+    first_rows, first_cols = (np.flatnonzero(axis.is_shown[:-1]) for axis in (down, across))
+    owners = fine[np.ix_(first_rows, first_cols)]
     targets, weights = cut_targets(owners)
+
+    fine_cuts = cut_targets(fine)[0]
+    for lacks, cut, is_shown in (
+        (LACKS_ROW, CUT_ABOVE, down.is_shown[:-1, None]),
+        (LACKS_COLUMN, CUT_LEFT, across.is_shown[:-1]),
+    ):
+        by_row = np.logical_or.reduceat(fine_cuts[..., cut] & ~is_shown, first_rows)
+        targets[..., lacks] = np.logical_or.reduceat(by_row, first_cols, axis=1)
+    # A node that holds two cells has no one cell to compare with its neighbour's.
+    is_one = ~targets[..., LACKS_ROW:].any(axis=-1)
+    weights[1:, :, CUT_ABOVE] = is_one[1:] & is_one[:-1]
+    weights[:, 1:, CUT_LEFT] = is_one[:, 1:] & is_one[:, :-1]
     targets[..., LABEL] = example.is_header[owners]
-    weights[1:, :, CUT_ABOVE] = weights[:, 1:, CUT_LEFT] = 1
     weights[..., LABEL] = _HEADER_WEIGHT
+    weights[..., LACKS_ROW:] = 0.5
     weights /= math.sqrt(owners.size)
-    return NodeTargets(describe_nodes(example.primitives, separators), targets, weights)
+    targets[..., ROW_LINE] = np.isin(down.every[first_rows], down.chosen)[:, None]
+    targets[..., COLUMN_LINE] = np.isin(across.every[first_cols], across.chosen)
+    weights[1:, 0, ROW_LINE] = weights[0, 1:, COLUMN_LINE] = 2 / math.sqrt(sum(owners.shape))
+    shown = Separators(every.ys[down.is_shown], every.xs[across.is_shown])
+    return NodeTargets(describe_nodes(example.primitives, shown), targets, weights)
 
 
 def _owners(
@@ -275,14 +341,44 @@ def _owners(
     return example.owners[np.ix_(*tracks)]
 
 
-def _as_split(labels: LineLabels, chosen: NDArray[np.intp], rng: Random) -> Lines:
-    """Return the lines as the split network might leave them, now and then with too many."""
-    last = len(labels.lines) - 1
-    needless = np.flatnonzero(labels.stands_for == NO_LINE).tolist()
-    extra = (
-        rng.choices(needless, k=rng.randint(1, 3)) if rng.random() < _NEEDLESS_LINE_SHARE else []
-    )
-    return np.asarray(labels.lines[np.unique([0, *chosen, *extra, last])])
+class _SplitLines(NamedTuple):
+    """The candidates along one axis as the split network might leave them, mistakes and all."""
+
+    chosen: NDArray[np.intp]
+    """One for each true line."""
+    every: NDArray[np.intp]
+    """Those, the needless ones and the outer ones."""
+    is_shown: NDArray[np.bool_]
+    """Which of `every` the merge network sees."""
+
+    @classmethod
+    def sample(cls, labels: LineLabels, primitives: Primitives, rng: Random) -> _SplitLines:
+        lines, last = labels.lines[:, None], len(labels.lines) - 1
+        chosen = labels.choose(rng)
+        extra: list[int] = []
+        dropped: list[int] = []
+        if rng.random() < _NEEDLESS_LINE_SHARE:
+            # The split network is not tempted by a line through words.
+            words = primitives.words
+            n_crossed = ((lines > words[:, 1]) & (lines < words[:, 3])).sum(axis=1)
+            extra = _mistaken(np.flatnonzero(labels.stands_for == NO_LINE)[1:-1], n_crossed, rng)
+        if rng.random() < _MISSING_LINE_SHARE:
+            rules = primitives.horizontal
+            is_on = np.abs(lines - rules[:, AT]) <= SAME_LINE_TH * primitives.text_px
+            ruled_th = is_on @ (rules[:, END] - rules[:, START]) / primitives.text_px
+            dropped = _mistaken(chosen, np.sqrt(ruled_th), rng)
+        every = np.unique([0, *chosen, *extra, last])
+        return cls(chosen, every, ~np.isin(every, dropped))
+
+
+def _mistaken(lines: NDArray[np.intp], plainness: NDArray[Any], rng: Random) -> list[int]:
+    """Choose a few of the lines, mostly the least plain, or else all of those."""
+    if not len(lines):
+        return []
+    own = plainness[lines]
+    if rng.random() < _ALL_ALIKE_SHARE and own.min() == 0:
+        return list(lines[own == 0].tolist())
+    return rng.choices(lines.tolist(), ((1 + own) ** -2.0).tolist(), k=rng.choice((1, 1, 2, 3)))
 
 
 def cut_targets(owners: NDArray[np.intp]) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:

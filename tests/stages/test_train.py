@@ -21,7 +21,7 @@ from hwpgt.dataset.splits import fingerprint
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.parsers.load import ParserOptions, load_parser
-from hwpgt.parsers.neural.parser import load_model
+from hwpgt.parsers.neural.model import load_model
 from hwpgt.stages.train import train_parser
 from hwpgt.stages.train_glyphs import collect_glyphs
 from hwpgt.table import Box
@@ -38,6 +38,10 @@ BRIEFEST = replace(BRIEF, structure_steps=0)
 TEXTS = {"train": "일반회계 세출예산 사업별 명세서", "validation": "지역별 인구와 가구의 변화 추이"}
 
 
+def no_progress(items, _):
+    return items
+
+
 def rows_of(split, drawn):
     png = io.BytesIO()
     drawn.image.save(png, "PNG")
@@ -45,6 +49,7 @@ def rows_of(split, drawn):
         "sha256": split,
         "split": split,
         "origin": "printed",
+        "dpi": 200,
         "image": {"bytes": png.getvalue()},
     }
     words = [{"text": word.text, "box": word.box, "cell": word.cell} for word in drawn.words]
@@ -114,10 +119,12 @@ def tuned(dataset, tmp_path_factory):
 
 
 def test_examples_come_from_the_chosen_split_with_their_words(dataset, tmp_path):
-    examples = load_examples([Dataset.open(dataset)], ["train"], tmp_path, lambda items, _: items)
+    examples = load_examples([Dataset.open(dataset)], ["train"], tmp_path, no_progress, [False])
     ((_, table),) = examples.tables
     assert [line.text for line in table.lines] == [w.text for w in draw_table().words]
     assert table.grid.owners.shape == (6, 4)
+    letters = "".join(word.text for word in draw_table().words)
+    assert sorted("".join(table.grid.primitives.texts).replace(" ", "")) == sorted(letters)
 
 
 def changed_networks(weights):
@@ -232,7 +239,7 @@ def test_shards_of_one_name_size_and_time_are_told_apart(dataset, tmp_path):
         pq.write_table(table.set_column(2, "sha256", [[name]]), shard, compression="none")
         os.utime(shard, (0, 0))
         datasets.append(Dataset.open(root))
-    examples = load_examples(datasets, ["train"], tmp_path / "cache", lambda items, _: items)
+    examples = load_examples(datasets, ["a", "b"], tmp_path / "cache", no_progress, [False])
     assert [document for document, _ in examples.tables] == ["a", "b"]
 
 

@@ -75,3 +75,21 @@ def test_a_repeated_batch_comes_again_after_others(tmp_path):
     run(replace(one, loss=loss), tmp_path)
     assert len(set(seen)) == 27
     assert all(seen[step] != seen[step - 1] for step in range(30, 80))
+
+
+def test_a_phase_ends_with_the_weights_that_validated_best_even_if_resumed(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_MIN_STEPS_BETWEEN_VALIDATIONS", 20)
+    scores, seen = iter([1, 3, 2, 2]), []
+
+    def validated(one):
+        def validate():
+            seen.append(torch.cat([weight.flatten() for weight in one.network.parameters()]))
+            return next(scores)
+
+        return replace(one, validate=validate)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(validated(phase(stop_after=50)[0]), tmp_path)
+    assert torch.equal(run(validated(phase()[0]), tmp_path), seen[1])
+    assert not torch.equal(seen[1], seen[3])
+    assert "validation 3.0000" in (tmp_path / "sum.log").read_text()

@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from hwpgt.parsers.neural.parser import Model
+from hwpgt.parsers.neural.model import Model
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.separators import propose_separators
 from hwpgt.parsers.neural.structure_net import (
@@ -113,7 +113,7 @@ def test_each_phase_teaches_its_own_network(name, tmp_path):
     examples = Examples([("a", table)])
     torch.manual_seed(0)
     model = Model()
-    phases = structure_phases(model, examples, TrainingSettings(), rate=0.1)
+    phases = structure_phases(model, examples, examples, TrainingSettings(), rate=0.1)
     (phase,) = (replace(one, n_steps=4) for one in phases if one.name == name)
     unseen = phase.sample(Random("unseen"))
     before = structure_loss(getattr(model, name), unseen).item()

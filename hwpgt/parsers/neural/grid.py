@@ -1,121 +1,295 @@
-"""Turn the logits of the split and merge networks into cells that tile a grid.
+"""Choose a table's grid among whole grids, by the logits of the split and merge networks.
 
-1. Choose the separators among the candidates.
-2. Merge the nodes between them into cells.
-3. Move the unruled separators clear of the words.
+1. The split network's doubts give a few likely sets of separators.
+2. The merge network looks at each. It merges the nodes into cells, and says how likely it is that
+   a line is needless or missing. The grid that the two networks object to least is chosen.
+3. What they doubted, and the grids that lost, are evidence on the place of each cell.
+4. The unruled separators move clear of the words.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.parsers.neural.merging import Tiling, merge_nodes
+from hwpgt.parsers.neural.parting_rules import PartingRules, parting_rules
+from hwpgt.parsers.neural.phrases import word_traits
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import AT, END, START
 from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines, Separators
+from hwpgt.parsers.neural.structure_net import NodeLogits, StructureInference, describe_nodes
 from hwpgt.table import Box, Cell, Table
 
-# This leans towards keeping a line: merging can undo a needless one, but not supply a missing one.
-_KEEP_PROBABILITY = 0.42
-# Candidates this close together may be in one gap.
-_SAME_ROW_GAP_TH = 0.8
-_SAME_COLUMN_GAP_TH = 4
+# Candidates this close together may be in one gap, if their probabilities sum to about 1.
+_SAME_GAP_TH = (0.8, 4)
+_MAX_GAP_PROBABILITY = 1.15
+_MIN_PROBABILITY = 0.002
+_SURE_LOGIT = 12.0
+# Another set of lines overrules one of so many logits, or all of one sign up to one of the sizes.
+_N_SINGLE_CHANGES = 3
+_CHANGED_LOGITS = (1.2, 3.0)
+# A grid is not tried if its cost, in nats, is above this. A large table gets fewer grids.
+_MAX_SPLIT_COST = 4.5
+_MAX_GRIDS = 8
+_MAX_NODES_TRIED = 4_000
+_MERGE_WEIGHT = 1.0
 # A line with rules along this share of its length stays where it is.
 _MIN_RULED_SHARE = 0.1
 
-_Logits = NDArray[np.float32]
+_Floats = NDArray[np.floating]
+_Mask = NDArray[np.bool_]
+
+N_PLACE_DOUBTS = 7
 
 
-# 1. Choosing
+class Grid(NamedTuple):
+    """A table with boxes and no text."""
+
+    table: Table
+    doubts: NDArray[np.float32]
+    """For each cell, N_PLACE_DOUBTS expected numbers of faults that would put it out of place."""
 
 
-def choose_separators(
-    separators: Separators, row_lines: _Logits, column_lines: _Logits, text_px: float
-) -> Separators:
-    """Keep the outer lines, and the candidates that the split network believes in."""
-    return Separators(
-        _chosen(separators.ys, row_lines, _SAME_ROW_GAP_TH * text_px),
-        _chosen(separators.xs, column_lines, _SAME_COLUMN_GAP_TH * text_px),
+def infer_grids(
+    tables: Sequence[tuple[Primitives, Separators]],
+    split: StructureInference,
+    merge: StructureInference,
+) -> list[Grid]:
+    """Return the grid of each table, given its primitives and its separator candidates."""
+    traits = [word_traits(primitives) if primitives.texts else None for primitives, _ in tables]
+    splits = split.predict(
+        [describe_nodes(*table, own) for table, own in zip(tables, traits, strict=True)]
     )
+    proposals = [_Proposal.of(*table, logits) for table, logits in zip(tables, splits, strict=True)]
+    nodes = [
+        describe_nodes(proposal.primitives, proposal.separators(choice), own)
+        for proposal, own in zip(proposals, traits, strict=True)
+        for choice in proposal.choices
+    ]
+    merges = iter(merge.predict(nodes))
+    return [
+        _best(proposal, [_Rival.of(proposal, choice, next(merges)) for choice in proposal.choices])
+        for proposal in proposals
+    ]
 
 
-def _chosen(lines: Lines, logits: _Logits, reach_px: float) -> Lines:
-    """Lines in one gap share its probability, so the likeliest is kept if their sum is enough."""
-    probabilities = np.concatenate([[1], (1 + np.tanh(logits[1:] / 2)) / 2, [1]])
-    is_kept = probabilities > _KEEP_PROBABILITY
-    for index in np.argsort(-probabilities)[
-        is_kept.sum() : np.count_nonzero(probabilities > _KEEP_PROBABILITY / 4)
-    ]:
-        stretch = np.cumsum(is_kept)
-        is_near = np.abs(lines - lines[index]) <= reach_px
-        # What a doubtful line nearby lacks may be all that these have.
-        lacking = (1 - probabilities[is_near & is_kept]).sum()
-        shared = probabilities[is_near & ~is_kept & (stretch == stretch[index])].sum()
-        is_kept[index] = shared - lacking > _KEEP_PROBABILITY
-    return lines.compress(is_kept)
+# 1. Sets of separators
 
 
-# 2. Merging
+class _Axis(NamedTuple):
+    """The lines that could be kept along one axis, at most one in each gap."""
+
+    lines: Lines
+    logits: _Floats
+    parting: PartingRules
+
+    def cost(self, is_kept: _Mask) -> float:
+        return _joint(self.logits[is_kept != (self.logits > 0)])
+
+    def likely_sets(self) -> list[tuple[float, _Mask]]:
+        sizes, likeliest = np.abs(self.logits), self.logits > 0
+        changes = [np.zeros_like(likeliest)]
+        changes += [np.arange(len(sizes)) == at for at in np.argsort(sizes)[:_N_SINGLE_CHANGES]]
+        changes += [(sizes < up_to) & (likeliest == s) for up_to in _CHANGED_LOGITS for s in (0, 1)]
+        sets = {}
+        for change in changes:
+            is_kept = likeliest ^ change
+            is_kept |= self.parting.lacking(self.lines, is_kept)
+            sets[is_kept.tobytes()] = self.cost(is_kept), is_kept
+        return list(sets.values())
 
 
-def merge_nodes(
-    separators: Separators, cut_above: _Logits, cut_left: _Logits, header: _Logits
-) -> Table:
-    """Return a table with boxes and no text. Whatever the logits, its cells tile the grid."""
-    is_free = np.ones(separators.shape, bool)
-    cells = []
-    for row, col in np.ndindex(*separators.shape):
-        if not is_free[row, col]:
-            continue
-        row_end, col_end = _best_corner(row, col, is_free, cut_above, cut_left)
-        is_free[row:row_end, col:col_end] = False
-        box = separators.box(row, col, row_end, col_end)
-        is_header = bool(header[row:row_end, col:col_end].mean() > 0)
-        cells.append(Cell(row, col, row_end - row, col_end - col, header=is_header, box=box))
-    return _without_unused_lines(cells, *separators.shape)
+class _Choice(NamedTuple):
+    cost: float
+    kept_rows: _Mask
+    kept_columns: _Mask
 
 
-def _best_corner(
-    row: int, col: int, is_free: NDArray[np.bool_], cut_above: _Logits, cut_left: _Logits
-) -> tuple[int, int]:
-    """Grow a cell for as long as the sides that it would swallow are, on the whole, uncut."""
-    n_rows, n_cols = is_free.shape
-    row_end, col_end = row + 1, col + 1
-    while True:
-        wider = taller = np.inf
-        if col_end < n_cols and is_free[row:row_end, col_end].all():
-            wider = cut_left[row:row_end, col_end].sum()
-            wider += cut_above[row + 1 : row_end, col_end].clip(min=0).sum()
-        if row_end < n_rows:
-            taller = cut_above[row_end, col:col_end].sum()
-            taller += cut_left[row_end, col + 1 : col_end].clip(min=0).sum()
-        if wider < 0:
-            col_end += 1
-        elif taller < 0:
-            row_end += 1
-        else:
-            return row_end, col_end
+@dataclass(frozen=True, slots=True)
+class _Proposal:
+    """The sets of separators that are worth showing to the merge network, the likeliest first."""
 
+    primitives: Primitives
+    rows: _Axis
+    columns: _Axis
+    choices: list[_Choice]
 
-def _without_unused_lines(cells: list[Cell], n_rows: int, n_cols: int) -> Table:
-    rows = {line: new for new, line in enumerate(sorted({cell.row for cell in cells} | {n_rows}))}
-    cols = {line: new for new, line in enumerate(sorted({cell.col for cell in cells} | {n_cols}))}
-    renumbered = (
-        replace(
-            cell,
-            row=rows[cell.row],
-            col=cols[cell.col],
-            row_span=rows[cell.rows.stop] - rows[cell.row],
-            col_span=cols[cell.cols.stop] - cols[cell.col],
+    @classmethod
+    def of(cls, primitives: Primitives, candidates: Separators, split: NodeLogits) -> _Proposal:
+        axes = zip(
+            (candidates.ys, candidates.xs),
+            (split.row_lines, split.column_lines),
+            _SAME_GAP_TH,
+            parting_rules(primitives),
+            strict=True,
         )
-        for cell in cells
+        rows, columns = (
+            _axis(lines, logits, reach_th * primitives.text_px, parting)
+            for lines, logits, reach_th, parting in axes
+        )
+        pairs = product(rows.likely_sets(), columns.likely_sets())
+        choices = sorted(
+            (_Choice(a + b, kept_rows, kept_cols) for (a, kept_rows), (b, kept_cols) in pairs),
+            key=lambda choice: choice.cost,
+        )
+        least, kept_rows, kept_columns = choices[0]
+        n_grids = min(_MAX_NODES_TRIED // (kept_rows.sum() * kept_columns.sum()) + 1, _MAX_GRIDS)
+        likely = [choice for choice in choices[:n_grids] if choice.cost < least + _MAX_SPLIT_COST]
+        return cls(primitives, rows, columns, likely)
+
+    def separators(self, choice: _Choice) -> Separators:
+        return Separators(
+            self.rows.lines[choice.kept_rows], self.columns.lines[choice.kept_columns]
+        )
+
+
+def _axis(lines: Lines, logits: _Floats, reach_px: float, parting: PartingRules) -> _Axis:
+    """The lines in one gap share its probability, so the likeliest of them takes it all."""
+    logits = np.concatenate([[np.inf], logits[1:].clip(-_SURE_LOGIT, _SURE_LOGIT), [np.inf]])
+    shares = _probability(logits).tolist()
+    is_free = [False, *(share > _MIN_PROBABILITY for share in shares[1:-1]), False]
+    for seed in np.argsort(-logits, kind="stable").tolist():
+        if not is_free[seed]:
+            continue
+        is_free[seed] = False
+        near = np.flatnonzero(np.abs(lines - lines[seed]) <= reach_px).tolist()
+        total = shares[seed]
+        for other in sorted(near, key=lambda other: abs(other - seed)):
+            between = range(min(seed, other) + 1, max(seed, other))
+            is_beyond = any(logits[at] > 0 for at in between)
+            if is_free[other] and not is_beyond and total + shares[other] < _MAX_GAP_PROBABILITY:
+                total += shares[other]
+                is_free[other], logits[other] = False, -_SURE_LOGIT
+        if total > shares[seed]:
+            # A sum above 1 is no sign of certainty.
+            lacking = max(abs(1 - total), (1 - shares[seed]) / 10)
+            logits[seed] = max(np.log(total / lacking), logits[seed])
+    logits[parting.lacking(lines, logits > -_MAX_SPLIT_COST)] = 0
+    return _Axis(lines, logits, parting)
+
+
+def _probability(logits: _Floats) -> _Floats:
+    return np.asarray((1 + np.tanh(logits.astype(float) / 2)) / 2)
+
+
+def _joint(costs: _Floats) -> float:
+    """Add up costs. Like lines tend to be wrong together, so many cost less than their sum."""
+    return float(np.linalg.norm(costs))
+
+
+# 2. Whole grids
+
+
+class _Rival(NamedTuple):
+    """One set of separators, as the merge network saw it."""
+
+    cost: float
+    choice: _Choice
+    separators: Separators
+    tiling: Tiling
+    logits: NodeLogits
+
+    @classmethod
+    def of(cls, proposal: _Proposal, choice: _Choice, logits: NodeLogits) -> _Rival:
+        ys, xs = (separators := proposal.separators(choice)).ys, separators.xs
+        tiling = merge_nodes(
+            np.where(proposal.rows.parting.sides(ys, xs), np.inf, logits.cut_above).clip(max=1e4),
+            np.where(proposal.columns.parting.sides(xs, ys).T, np.inf, logits.cut_left).clip(
+                max=1e4
+            ),
+        )
+        faults = np.concatenate(_line_faults(logits))
+        cost = choice.cost + _MERGE_WEIGHT * _joint(np.logaddexp(0, faults))
+        return cls(cost, choice, separators, tiling, logits)
+
+    def addresses(self) -> NDArray[np.intp]:
+        """Return the cells' blocks, numbered without the lines that part no cells."""
+        blocks = self.tiling.blocks.copy()
+        for axis in (0, 1):
+            blocks[:, axis::2] = np.searchsorted(np.unique(blocks[:, axis::2]), blocks[:, axis::2])
+        return blocks
+
+    def cells_of(self, primitives: Primitives) -> NDArray[np.intp]:
+        """Return the cell of each word."""
+        x, y = ((primitives.words[:, :2] + primitives.words[:, 2:]) / 2).T
+        ys, xs = self.separators.ys[1:-1], self.separators.xs[1:-1]
+        return self.tiling.owners[np.searchsorted(ys, y), np.searchsorted(xs, x)]
+
+
+def _line_faults(merge: NodeLogits) -> tuple[_Floats, _Floats, _Floats, _Floats]:
+    """Return the logits that a line is needless or missing, for the rows and for the columns."""
+    rows = -merge.row_lines[1:], merge.lacks_row.max(axis=1)
+    return *rows, -merge.column_lines[1:], merge.lacks_column.max(axis=0)
+
+
+def _best(proposal: _Proposal, rivals: list[_Rival]) -> Grid:
+    best = min(rivals, key=lambda rival: rival.cost)
+    is_header = np.bincount(best.tiling.owners.ravel(), best.logits.label.ravel()) > 0
+    cells = tuple(
+        Cell(row, col, end - row, right - col, header=header, box=best.separators.box(*block))
+        for (row, col, end, right), block, header in zip(
+            best.addresses().tolist(), best.tiling.blocks.tolist(), is_header.tolist(), strict=True
+        )
     )
-    return Table(rows[n_rows], cols[n_cols], tuple(renumbered))
+    table = Table(max(c.rows.stop for c in cells), max(c.cols.stop for c in cells), cells)
+    return Grid(clear_of_words(table, proposal.primitives), _place_doubts(proposal, best, rivals))
 
 
-# 3. Clearing the words
+# 3. Doubts
+
+
+def _place_doubts(proposal: _Proposal, best: _Rival, rivals: list[_Rival]) -> NDArray[np.float32]:
+    """A wrong line moves every cell after it, so a cell has the doubts of all the lines before."""
+    doubts = [_rival_share(proposal.primitives, best, rivals)]
+    faults = _line_faults(best.logits)
+    for axis, is_kept, ends, needless, missing in (
+        (proposal.rows, best.choice.kept_rows, best.tiling.blocks[:, 2], *faults[:2]),
+        (proposal.columns, best.choice.kept_columns, best.tiling.blocks[:, 3], *faults[2:]),
+    ):
+        by_split = _probability(np.where(is_kept, -axis.logits, axis.logits)).cumsum()
+        by_merge = (np.append(_probability(needless), 0) + _probability(missing)).cumsum()
+        doubts += [by_split[is_kept][ends], by_merge[ends - 1]]
+    sides = _side_doubts(best)
+    doubts += [sides, np.full(len(sides), sides.max())]
+    return np.stack(doubts, 1, dtype=np.float32)
+
+
+def _rival_share(primitives: Primitives, best: _Rival, rivals: list[_Rival]) -> _Floats:
+    """Return the probability of the grids that give a cell other words, or another address."""
+    own, n_cells = best.cells_of(primitives), len(best.tiling.blocks)
+    addresses, sizes = best.addresses()[own, :2], np.bincount(own, minlength=n_cells)
+    weights = np.exp([best.cost - rival.cost for rival in rivals])
+    share = np.zeros(n_cells)
+    for rival, weight in zip(rivals, weights / weights.sum(), strict=True):
+        if rival is not best:
+            other = rival.cells_of(primitives)
+            differs = (rival.addresses()[other, :2] != addresses).any(axis=1)
+            differs |= np.bincount(other)[other] != sizes[own]
+            is_reshaped = (rival.addresses().max(axis=0) != best.addresses().max(axis=0)).any()
+            share += weight * np.where(sizes, np.bincount(own, differs, n_cells) > 0, is_reshaped)
+    return share
+
+
+def _side_doubts(best: _Rival) -> _Floats:
+    """Return the largest doubt among the sides in and around each cell."""
+    above, left = (
+        _probability(np.where(is_cut, -logits, logits))
+        for is_cut, logits in zip(best.tiling.cuts(), best.logits[:2], strict=True)
+    )
+    above[0] = left[:, 0] = 0
+    by_node = np.max([above, np.roll(above, -1, 0), left, np.roll(left, -1, 1)], axis=0)
+    doubts = np.zeros(len(best.tiling.blocks))
+    np.maximum.at(doubts, best.tiling.owners, by_node)
+    return doubts
+
+
+# 4. Clearing the words
 
 
 def clear_of_words(table: Table, primitives: Primitives) -> Table:

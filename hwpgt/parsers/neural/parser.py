@@ -1,8 +1,8 @@
-"""The `hwpgt` parser, and the weights of its four networks.
+"""The `hwpgt` parser.
 
-A table's image is preprocessed and gets its separator candidates. The split network chooses among
-them, the merge network joins the nodes into cells, and the recogniser reads each cell's lines.
-On a page, the find network first detects the tables, and each is then parsed as a crop.
+A table's image is preprocessed, gets its separator candidates, and has its phrases read. The split
+and merge networks then choose its grid, and each cell's lines are recognised. On a page, the find
+network first detects the tables, and each is then parsed as a crop.
 """
 
 from __future__ import annotations
@@ -10,89 +10,31 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import torch
 from PIL.Image import Image
-from safetensors import SafetensorError
-from torch import nn
 
 from hwpgt import versions
-from hwpgt.errors import HwpgtError
 from hwpgt.execution.devices import choose_device
 from hwpgt.execution.isolation import describe, isolate
 from hwpgt.parsers.base import ParserOptions
-from hwpgt.parsers.neural.grid import choose_separators, clear_of_words, merge_nodes
+from hwpgt.parsers.neural.grid import infer_grids
+from hwpgt.parsers.neural.model import Model, load_model
 from hwpgt.parsers.neural.pages import confirmed, find_tables
-from hwpgt.parsers.neural.preprocess import Preprocessed, Upright, preprocess
-from hwpgt.parsers.neural.recogniser import LineWord, Recogniser, RecognitionNet
+from hwpgt.parsers.neural.phrases import Phrase, find_phrases, phrase_boxes, word_texts
+from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives, Upright, preprocess
+from hwpgt.parsers.neural.recogniser import LineWord, Recogniser
 from hwpgt.parsers.neural.separators import Separators, propose_separators
-from hwpgt.parsers.neural.structure_net import (
-    Nodes,
-    StructureInference,
-    StructureNet,
-    describe_nodes,
-)
+from hwpgt.parsers.neural.structure_net import StructureInference
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
 from hwpgt.parsers.pages import miss, parse_detected
-from hwpgt.provenance import TrainingRecord
 from hwpgt.table import Box, Parsed, ReadWord, Table
-from hwpgt.weights import read_weights, weights_bytes
-
-WEIGHTS_NAME = "parser.safetensors"
-SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
 
 _MIN_SIDE_PX = 5
 _IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}
 
 _RecognisedLine = tuple[TextLine, list[LineWord]]
-
-
-# The weights
-
-
-class Model(nn.Module):
-    """The four networks, by their names in the weights file. `reader` is the recogniser."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.reader = RecognitionNet()
-        self.split = StructureNet()
-        self.merge = StructureNet()
-        self.find = StructureNet()
-        self.trained_on = TrainingRecord()
-
-    def placed_on(self, device: torch.device) -> Model:
-        return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
-
-    def to_bytes(self) -> bytes:
-        """Store the weights in half precision, which halves the file and changes few answers."""
-        tensors = {
-            name: (tensor.half() if tensor.is_floating_point() else tensor).cpu().contiguous()
-            for name, tensor in self.state_dict().items()
-        }
-        return weights_bytes(tensors, self.trained_on)
-
-
-def load_model(weights: str | Path | None = None) -> tuple[Model, str]:
-    """Return the model and a digest of its weights. `weights` is their file, or its folder."""
-    path = Path(weights or SHIPPED_WEIGHTS)
-    if path.is_dir():
-        path /= WEIGHTS_NAME
-    if not path.is_file():
-        raise HwpgtError(f"{path} does not exist. `hwpgt train parser` writes it when it finishes.")
-    model = Model()
-    try:
-        stored = read_weights(path, SHIPPED_WEIGHTS)
-        model.load_state_dict(stored.tensors)
-    except (SafetensorError, RuntimeError, ValueError) as error:
-        raise HwpgtError(
-            f"{path} does not hold weights of this version's hwpgt parser. Train them again."
-        ) from error
-    model.trained_on = stored.trained_on
-    return model.eval(), stored.digest
 
 
 # The parser
@@ -133,46 +75,56 @@ class NeuralParser:
         return find_tables(page, self._find)
 
     def _parse(self, crops: Sequence[_Prepared]) -> list[Parsed]:
-        grids = self._grids(crops)
+        read = _LineReader(self._recogniser)
+        tables = [
+            (_with_texts(crop, phrases), crop.separators)
+            for crop, phrases in zip(crops, read([crop.lines for crop in crops]), strict=True)
+        ]
+        grids = infer_grids(tables, self._split, self._merge)
         lines = [
-            [cut_lines(crop.preprocessed, cell.box) if cell.box else [] for cell in grid.cells]
+            [
+                cut_lines(crop.preprocessed, cell.box) if cell.box else []
+                for cell in grid.table.cells
+            ]
             for crop, grid in zip(crops, grids, strict=True)
         ]
-        images = [line.image for table in lines for cell in table for line in cell]
-        words = iter(self._recogniser.recognise(images))
         return [
-            _answer(
-                crop.preprocessed.upright,
-                grid,
-                [list(zip(cell, islice(words, len(cell)), strict=True)) for cell in cells],
-            )
-            for crop, grid, cells in zip(crops, grids, lines, strict=True)
+            _answer(crop.preprocessed.upright, grid.table, cells)
+            for crop, grid, cells in zip(crops, grids, read(lines), strict=True)
         ]
 
-    def _grids(self, crops: Sequence[_Prepared]) -> list[Table]:
-        splits = self._split.predict([crop.nodes for crop in crops])
-        chosen = [
-            choose_separators(
-                crop.separators,
-                split.row_lines,
-                split.column_lines,
-                crop.preprocessed.primitives.text_px,
-            )
-            for crop, split in zip(crops, splits, strict=True)
-        ]
-        merges = self._merge.predict(
-            [
-                describe_nodes(crop.preprocessed.primitives, separators)
-                for crop, separators in zip(crops, chosen, strict=True)
-            ]
-        )
-        return [
-            clear_of_words(
-                merge_nodes(separators, merge.cut_above, merge.cut_left, merge.label),
-                crop.preprocessed.primitives,
-            )
-            for crop, separators, merge in zip(crops, chosen, merges, strict=True)
-        ]
+
+class _LineReader:
+    """Recognises the lines of several tables at once, and no image twice.
+
+    Most lines of a cell have already been read as phrases.
+    """
+
+    def __init__(self, recogniser: Recogniser) -> None:
+        self._recogniser = recogniser
+        self._known: dict[bytes, list[LineWord]] = {}
+
+    def __call__(self, tables: list[list[list[TextLine]]]) -> list[list[list[_RecognisedLine]]]:
+        lines = [line for table in tables for group in table for line in group]
+        keys = [line.image.pixels.tobytes() + line.image.source_x.tobytes() for line in lines]
+        new = {k: line.image for k, line in zip(keys, lines, strict=True) if k not in self._known}
+        self._known.update(zip(new, self._recogniser.recognise(list(new.values())), strict=True))
+        words = map(self._known.__getitem__, keys)
+        return [[[(line, next(words)) for line in group] for group in table] for table in tables]
+
+
+def _with_texts(crop: _Prepared, phrases: list[list[_RecognisedLine]]) -> Primitives:
+    primitives = crop.preprocessed.primitives
+    read = (
+        [(word.text, _word_box(line, word)) for line, words in lines for word in words]
+        for lines in phrases
+    )
+    return replace(primitives, texts=word_texts(primitives, crop.phrases, read))
+
+
+def _word_box(line: TextLine, word: LineWord) -> Box:
+    left, top, _, bottom = line.box
+    return Box(left + word.x0_px, top, left + word.x1_px, bottom)
 
 
 def _answer(upright: Upright, grid: Table, cell_lines: list[list[_RecognisedLine]]) -> Parsed:
@@ -191,8 +143,7 @@ def _answer(upright: Upright, grid: Table, cell_lines: list[list[_RecognisedLine
                 spelt, raised = word.text, word.superscripts
                 superscripts += [(len(text) + start, len(text) + end) for start, end in raised]
                 text += spelt
-                left, top, _, bottom = line.box
-                word_box = Box(left + word.x0_px, top, left + word.x1_px, bottom)
+                word_box = _word_box(line, word)
                 words.append(ReadWord(spelt, word_box, round(word.confidence, 3), 0, index))
         cells.append(replace(cell, text=text, superscripts=tuple(superscripts), box=box))
     word_boxes = upright.source_boxes([word.box for word in words])
@@ -211,7 +162,9 @@ class _Prepared:
 
     preprocessed: Preprocessed
     separators: Separators
-    nodes: Nodes
+    phrases: list[Phrase]
+    lines: list[list[TextLine]]
+    """The lines of each phrase. There is nearly always just one."""
 
 
 def _prepare(image: Image) -> _Prepared | None:
@@ -219,12 +172,12 @@ def _prepare(image: Image) -> _Prepared | None:
     if min(image.size) < _MIN_SIDE_PX:
         return None
     preprocessed = preprocess(np.asarray(image.convert("L")))
-    separators = propose_separators(preprocessed.primitives)
-    return (
-        _Prepared(preprocessed, separators, describe_nodes(preprocessed.primitives, separators))
-        if separators
-        else None
-    )
+    if not (separators := propose_separators(preprocessed.primitives)):
+        return None
+    phrases = find_phrases(preprocessed.primitives)
+    boxes = phrase_boxes(preprocessed.primitives, phrases).tolist()
+    lines = [cut_lines(preprocessed, Box(*box).grown(1)) for box in boxes]
+    return _Prepared(preprocessed, separators, phrases, lines)
 
 
 def _prepare_or_miss(image: Image) -> _Prepared | Parsed:

@@ -3,14 +3,14 @@
 One design is trained three times. `split` chooses among the separator candidates, `merge` says
 which sides part two cells, and `find` says which nodes of a page are in a table.
 
-1. Describe each node by the rules and words in and around it.
+1. Describe each node by the rules and words in and around it, and by what its words say.
 2. Batch the nodes of several grids, each with its neighbours and the groups that it is in.
 3. Pass messages between them, and give each node its logits.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,29 +20,35 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from hwpgt.execution.devices import Batcher, to_host
+from hwpgt.parsers.neural.phrases import IS_AMOUNT, N_TRAITS, OPENS_PHRASE, word_traits
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT, Kind, are_enclosed
 from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines, Separators
 
-# The features and the sizes of the layers. Changing any of these needs new weights.
-_N_FEATURES = 64
+# The features. Changing any of these needs new weights; new ones go last, where `upgraded` can
+# add them to old weights.
+_N_LAYOUT_FEATURES = 64
+_COUNTED_TRAITS = [OPENS_PHRASE, IS_AMOUNT]
+_N_FEATURES = _N_LAYOUT_FEATURES + N_TRAITS + len(_COUNTED_TRAITS)
+# A word is in each node that it reaches this far into.
+_INSIDE_TH = 0.15
 # Greater distances than this are not told apart.
 _FAR_TH = 12.0
 _NOWHERE_PX = 1e6
 _N_NEIGHBOURS = 8
 _N_GROUPINGS = 5
-_WIDTH = 48
-_MIXING_WIDTH = 96
 _NEIGHBOUR_WIDTH = 16
 _GROUP_WIDTH = 24
 _N_WEIGHTED = 8
-_N_BLOCKS = 5
+_SURE_LOGIT = 8.0
+_WIDENED = ("enter.0.weight", "leave.1.weight", "leave.1.bias")
 
 _BATCH_NODES = {"cpu": 3_000, "cuda": 500_000}
 
-CUT_ABOVE, CUT_LEFT, LABEL, ROW_LINE, COLUMN_LINE = range(N_LOGITS := 5)
+CUT_ABOVE, CUT_LEFT, LABEL, ROW_LINE, COLUMN_LINE, LACKS_ROW, LACKS_COLUMN = range(N_LOGITS := 7)
 """A node's logits say that a cell or table ends at its top, or at its left; that it is a header (to
-`merge`) or in a table (to `find`); and that the whole line above it, or to its left, is real.
+`merge`) or in a table (to `find`); that the whole line above it, or to its left, is real; and (to
+`merge`) that a line is missing across it, or down it.
 """
 
 Floats = NDArray[np.float32]
@@ -62,8 +68,10 @@ class Nodes:
     has_words: NDArray[np.bool_]
 
 
-def describe_nodes(primitives: Primitives, separators: Separators) -> Nodes:
-    """Measure the rules and words in and around each node."""
+def describe_nodes(
+    primitives: Primitives, separators: Separators, traits: Floats | None = None
+) -> Nodes:
+    """Measure the rules and words in and around each node. `traits` saves finding them again."""
     enclosed = are_enclosed(primitives.horizontal, primitives.vertical)
     across, ruled_above, has_words = _describe_rows(
         primitives, separators.ys, separators.xs, enclosed[0]
@@ -71,10 +79,32 @@ def describe_nodes(primitives: Primitives, separators: Separators) -> Nodes:
     down, ruled_left, _ = _describe_rows(
         primitives.transposed(), separators.xs, separators.ys, enclosed[1]
     )
-    features = np.concatenate([across, down.transpose(0, 2, 1)]).transpose(1, 2, 0)
-    return Nodes(
-        torch.from_numpy(features).half().contiguous().numpy(), ruled_above, ruled_left.T, has_words
-    )
+    features = torch.zeros((*separators.shape, _N_FEATURES), dtype=torch.float16)
+    layout = np.concatenate([across, down.transpose(0, 2, 1)])
+    features[..., :_N_LAYOUT_FEATURES] = torch.from_numpy(layout).permute(1, 2, 0)
+    if primitives.texts:
+        traits = word_traits(primitives) if traits is None else traits
+        wording = _describe_wording(primitives, separators, traits)
+        features[..., _N_LAYOUT_FEATURES:] = torch.from_numpy(wording)
+    return Nodes(features.numpy(), ruled_above, ruled_left.T, has_words)
+
+
+def _describe_wording(primitives: Primitives, separators: Separators, traits: Floats) -> Floats:
+    """Return the mean traits of each node's words, and how many phrases and amounts it has."""
+    words = primitives.words
+    inset = np.minimum(_INSIDE_TH * primitives.text_px, (words[:, 2:] - words[:, :2]) / 2)
+    (x0, y0), (x1, y1) = (words[:, :2] + inset).T, (words[:, 2:] - inset).T
+    top, bottom = (np.searchsorted(separators.ys[1:-1], y) for y in (y0, y1))
+    left, right = (np.searchsorted(separators.xs[1:-1], x) for x in (x0, x1))
+    # Each word is added at the corners of its block of nodes, and running sums fill the block.
+    values = torch.from_numpy(np.hstack([traits, np.ones((len(traits), 1), np.float32)]))
+    n_rows, n_cols = np.add(separators.shape, 1).tolist()
+    corners = np.concatenate([r * n_cols + c for r in (top, bottom + 1) for c in (left, right + 1)])
+    sums = values.new_zeros(n_rows * n_cols, values.shape[1])
+    sums.index_add_(0, torch.from_numpy(corners), torch.cat([values, -values, -values, values]))
+    sums = sums.view(n_rows, n_cols, -1).cumsum(0).cumsum(1)[:-1, :-1].clamp(min=0)
+    means = sums[..., :-1] / sums[..., -1:].clamp(min=1)
+    return torch.cat([means, sums[..., _COUNTED_TRAITS].log1p()], -1).numpy()
 
 
 def _describe_rows(
@@ -256,16 +286,26 @@ def _groupings(nodes: Nodes) -> NDArray[np.intp]:
 # 3. The network
 
 
+@dataclass(frozen=True, slots=True)
+class StructureShape:
+    """The sizes of a network, which its weights file carries. Those of 0.3.0 are the defaults."""
+
+    width: int = 48
+    n_blocks: int = 5
+
+
 class StructureNet(nn.Module):
     """A graph network that gives each node its logits."""
 
-    def __init__(self) -> None:
+    def __init__(self, shape: StructureShape | None = None) -> None:
         super().__init__()
+        self.shape = shape = shape or StructureShape()
+        width = shape.width
         self.enter = nn.Sequential(
-            nn.Linear(_N_FEATURES, 2 * _WIDTH), nn.ReLU(), nn.Linear(2 * _WIDTH, _WIDTH)
+            nn.Linear(_N_FEATURES, 2 * width), nn.ReLU(), nn.Linear(2 * width, width)
         )
-        self.blocks = nn.ModuleList(_Block() for _ in range(_N_BLOCKS))
-        self.leave = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, N_LOGITS))
+        self.blocks = nn.ModuleList(_Block(width) for _ in range(shape.n_blocks))
+        self.leave = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, N_LOGITS))
 
     def forward(self, batch: NodeBatch) -> Tensor:
         """Return a tensor of nodes × N_LOGITS."""
@@ -277,23 +317,40 @@ class StructureNet(nn.Module):
             state = state + block(state, senders, groups.view(-1), sizes)
         logits = self.leave(state).float()
         lines = groups[:, :2].reshape(-1)
-        means = _group_means(logits[:, ROW_LINE:].reshape(-1, 1), lines, sizes)
-        return torch.cat([logits[:, :ROW_LINE], means.index_select(0, lines).view(-1, 2)], 1)
+        means = _group_means(logits[:, ROW_LINE:LACKS_ROW].reshape(-1, 1), lines, sizes)
+        shared = means.index_select(0, lines).view(-1, 2)
+        return torch.cat([logits[:, :ROW_LINE], shared, logits[:, LACKS_ROW:]], 1)
+
+
+def upgraded(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Give the structure networks of 0.3.0 the inputs and logits that were added since.
+
+    The new inputs count for nothing. `merge` finds no line needless or missing until it is trained.
+    """
+    new = dict(tensors)
+    for name in ("split", "merge", "find"):
+        first, weight, bias = (f"{name}.{key}" for key in _WIDENED)
+        new[first] = nn.functional.pad(new[first], (0, _N_FEATURES - _N_LAYOUT_FEATURES))
+        new[weight] = nn.functional.pad(new[weight], (0, 0, 0, N_LOGITS - LACKS_ROW))
+        new[bias] = nn.functional.pad(new[bias], (0, N_LOGITS - LACKS_ROW), value=-_SURE_LOGIT)
+        if name == "merge":
+            new[weight][ROW_LINE:LACKS_ROW], new[bias][ROW_LINE:LACKS_ROW] = 0, _SURE_LOGIT
+    return new
 
 
 class _Block(nn.Module):
     """A round of messages to each node, from its neighbours and the mean of each of its groups."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
         n_received = _N_NEIGHBOURS * _NEIGHBOUR_WIDTH + _N_GROUPINGS * _GROUP_WIDTH
-        self.norm = nn.LayerNorm(_WIDTH)
-        self.to_neighbours = nn.Linear(_WIDTH, _N_NEIGHBOURS * _NEIGHBOUR_WIDTH)
-        self.to_groups = nn.Linear(_WIDTH, _N_GROUPINGS * (_GROUP_WIDTH + _N_WEIGHTED))
+        self.norm = nn.LayerNorm(width)
+        self.to_neighbours = nn.Linear(width, _N_NEIGHBOURS * _NEIGHBOUR_WIDTH)
+        self.to_groups = nn.Linear(width, _N_GROUPINGS * (_GROUP_WIDTH + _N_WEIGHTED))
         self.mix = nn.Sequential(
-            nn.Linear(_WIDTH + n_received, _MIXING_WIDTH),
+            nn.Linear(width + n_received, 2 * width),
             nn.ReLU(inplace=True),
-            nn.Linear(_MIXING_WIDTH, _WIDTH),
+            nn.Linear(2 * width, width),
         )
 
     def forward(self, state: Tensor, senders: Tensor, groups: Tensor, sizes: Tensor) -> Tensor:
@@ -321,18 +378,20 @@ def _group_means(values: Tensor, groups: Tensor, sizes: Tensor) -> Tensor:
 
 
 class NodeLogits(NamedTuple):
-    """The logits of one grid. The first three are by node, and the last two by line."""
+    """The logits of one grid. Those of lines are by line, and the others by node."""
 
     cut_above: Floats
     cut_left: Floats
     label: Floats
     row_lines: Floats
     column_lines: Floats
+    lacks_row: Floats
+    lacks_column: Floats
 
     @classmethod
     def of(cls, logits: Floats) -> NodeLogits:
-        above, left, label, rows, columns = logits.transpose(2, 0, 1)
-        return cls(above, left, label, rows[:, 0], columns[0])
+        above, left, label, rows, columns, *lacks = logits.transpose(2, 0, 1)
+        return cls(above, left, label, rows[:, 0], columns[0], *lacks)
 
 
 class StructureInference:

@@ -111,11 +111,11 @@ class Source:
     truth: Extraction
 
 
-def read_sources(datasets: Sequence[Dataset], splits: Collection[str]) -> Iterator[Source]:
+def read_sources(datasets: Sequence[Dataset], documents: Collection[str]) -> Iterator[Source]:
     """Read the tables that have entities. Variants are left out: they have the same words."""
     for dataset in datasets:
         for row in dataset.rows("tables", _COLUMNS):
-            if row["split"] not in splits or row["variant"] != ORIGINAL or not row["entities"]:
+            if row["sha256"] not in documents or row["variant"] != ORIGINAL or not row["entities"]:
                 continue
             words = [Word(word["text"], Box(*word["box"]), word["cell"]) for word in row["words"]]
             has_grid = row["cells"] and all(cell["box"] for cell in row["cells"])

@@ -25,6 +25,8 @@ class BrosSettings:
     made_up_share: float = 0.0
     """This share of a batch's tables is synthetic, with the classes that `hwpgt build` gives."""
     splits: tuple[str, ...] = ("train",)
+    hold_out: str | None = None
+    """The path of a list of documents to validate on, in place of the validation split."""
     max_tables: int | None = None
     """Fine-tune on so many only. Pre-training needs no labels, and still sees all."""
 

@@ -1,57 +1,92 @@
-import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from types import SimpleNamespace
 
-from hwpgt.parsers.neural.grid import choose_separators, clear_of_words, merge_nodes
+import numpy as np
+
+from hwpgt.parsers.neural.grid import clear_of_words, infer_grids
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.separators import Separators
+from hwpgt.parsers.neural.structure_net import NodeLogits
+
+NO_RULES = np.zeros((0, 5), "f4")
+SURE = 11.0
 
 
-def separators(n_rows, n_cols):
-    return Separators(*(10 * np.arange(n + 1, dtype=np.float32) for n in (n_rows, n_cols)))
+def network(answer):
+    """`answer` gives, for a grid's shape, the logits that are not to be sure of a plain grid."""
+
+    def logits(shape):
+        n_rows, n_cols = shape
+        yes, no = np.full(shape, SURE), np.full(shape, -SURE)
+        plain = NodeLogits(yes, yes, no, np.full(n_rows, SURE), np.full(n_cols, SURE), no, no)
+        return plain._replace(**{name: np.array(value) for name, value in answer(shape).items()})
+
+    return SimpleNamespace(predict=lambda grids: [logits(one.has_words.shape) for one in grids])
 
 
-def spans(table):
-    return [(cell.row, cell.col, cell.row_span, cell.col_span) for cell in table.cells]
+def grid_of(shape, split=None, merge=lambda _: {}, rules=NO_RULES, step=40):
+    """Each node of the candidates has a word in its middle."""
+    ys, xs = (step * np.arange(n + 1, dtype="f4") for n in shape)
+    words = np.array([[x + 2, y + 2, x + 8, y + 8] for y in ys[:-1] for x in xs[:-1]], "f4")
+    table = Primitives(words, np.array(rules, "f4"), NO_RULES, 10), Separators(ys, xs)
+    return infer_grids([table], network(lambda _: split or {}), network(merge))[0]
 
 
-@given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 10_000), st.floats(-2, 2))
-def test_any_logits_give_cells_that_tile_the_whole_grid(n_rows, n_cols, seed, bias):
-    logits = np.random.default_rng(seed).normal(bias, 2, (3, n_rows, n_cols))
-    table = merge_nodes(separators(n_rows, n_cols), *logits)
-    assert sum(cell.box.area for cell in table.cells) == 100 * n_rows * n_cols
-    assert {cell.row for cell in table.cells} == set(range(table.n_rows))
-
-
-def test_one_doubtful_side_does_not_break_a_block():
-    above, left = np.full((2, 3, 3), 5.0)
-    above[1, :2] = -5, 1
-    left[:2, 1] = -5
-    table = merge_nodes(separators(3, 3), above, left, np.zeros((3, 3)))
-    assert spans(table)[:3] == [(0, 0, 2, 2), (0, 2, 1, 1), (1, 2, 1, 1)]
+def shape_of(grid):
+    return grid.table.n_rows, grid.table.n_cols
 
 
 def test_a_line_that_parts_no_cells_leaves_the_grid():
-    above, left = np.full((2, 2, 3), 5.0)
-    left[:, 1] = -5
-    table = merge_nodes(separators(2, 3), above, left, np.zeros((2, 3)))
-    assert spans(table) == [(0, 0, 1, 1), (0, 1, 1, 1), (1, 0, 1, 1), (1, 1, 1, 1)]
-    assert table.cells[0].box == (0, 0, 20, 10)
+    grid = grid_of((2, 3), merge=lambda _: {"cut_left": [[5, -5, 5]] * 2})
+    assert shape_of(grid) == (2, 2)
+    assert grid.table.cells[0].box == (0, 0, 80, 40)
 
 
 def test_lines_that_share_one_gap_are_weighed_together_and_one_is_kept():
-    columns = np.array([0, -0.8, -0.6, -0.9, -9])
-    assert choose_separators(separators(1, 5), np.zeros(1), columns, 10).xs.tolist() == [0, 20, 50]
+    grid = grid_of((1, 5), {"column_lines": [0, -0.8, -0.6, -0.9, -9]}, step=10)
+    assert [cell.box.x0 for cell in grid.table.cells] == [0, 20]
 
 
 def test_the_outer_lines_are_always_kept():
-    chosen = choose_separators(separators(3, 2), np.array([-9, 9, -9]), np.array([-9, -9]), 10)
-    assert (chosen.ys.tolist(), chosen.xs.tolist()) == ([0, 10, 30], [0, 20])
+    grid = grid_of((3, 2), {"row_lines": [-9, 9, -9], "column_lines": [-9, -9]})
+    assert [cell.box for cell in grid.table.cells] == [(0, 0, 80, 40), (0, 40, 80, 120)]
+
+
+def test_a_doubtful_line_is_kept_if_the_grid_without_it_lacks_one():
+    def merge(shape):
+        return {"lacks_row": np.full(shape, 4.0)} if shape[0] < 3 else {}
+
+    assert shape_of(grid_of((3, 2), {"row_lines": [0, 9, -1]})) == (2, 2)
+    assert shape_of(grid_of((3, 2), {"row_lines": [0, 9, -1]}, merge)) == (3, 2)
+    assert shape_of(grid_of((3, 2), {"row_lines": [0, 9, -9]}, merge)) == (2, 2)
+
+
+def test_like_lines_that_are_needless_go_together():
+    def merge(shape):
+        return {"row_lines": np.full(shape[0], -2.0)}
+
+    assert shape_of(grid_of((9, 2), {"row_lines": [1.0] * 9}, merge)) == (1, 2)
+
+
+def test_a_drawn_rule_between_two_texts_parts_them_whatever_the_networks_say():
+    def merge(shape):
+        return {"cut_above": np.full(shape, -SURE)}
+
+    unruled = {"row_lines": [0, -SURE]}
+    assert shape_of(grid_of((2, 3), unruled, merge)) == (1, 3)
+    assert shape_of(grid_of((2, 3), unruled, merge, [[40, 0, 120, 1, 0]])) == (2, 3)
+    underline = [[40, 30, 70, 1, 0], [0, 0, 120, 1, 0]]
+    assert shape_of(grid_of((2, 3), unruled, merge, underline)) == (1, 3)
+
+
+def test_a_doubtful_line_puts_the_cells_after_it_in_doubt_and_not_those_before():
+    doubts = grid_of((4, 1), {"row_lines": [0, SURE, SURE, 0.5]}).doubts.max(axis=1)
+    assert (doubts[:2] < 0.01).all()
+    assert (doubts[2:] > 0.3).all()
 
 
 def test_an_unruled_line_is_moved_off_the_words_that_it_grazes():
-    table = merge_nodes(separators(2, 1), *np.full((3, 2, 1), 5.0))
-    words, no_rules = np.array([[1, 2, 9, 12], [1, 14, 9, 19]], "f4"), np.zeros((0, 5), "f4")
-    assert clear_of_words(table, Primitives(words, no_rules, no_rules, 8)).cells[0].box.y1 == 13
+    table = grid_of((2, 1), step=10).table
+    words = np.array([[1, 2, 9, 12], [1, 14, 9, 19]], "f4")
+    assert clear_of_words(table, Primitives(words, NO_RULES, NO_RULES, 8)).cells[0].box.y1 == 13
     rule = np.array([[10, 0, 10, 1, 0]], "f4")
-    assert clear_of_words(table, Primitives(words, rule, no_rules, 8)) == table
+    assert clear_of_words(table, Primitives(words, rule, NO_RULES, 8)) == table

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.neural import parser as parser_module
-from hwpgt.parsers.neural.parser import SHIPPED_WEIGHTS, Model, load_model
+from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS, Model, load_model
 from hwpgt.parsers.neural.recogniser import RecognitionNet
 from hwpgt.render.degradation import degrade
 from hwpgt.table import Box
