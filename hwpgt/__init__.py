@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from hwpgt.stages.tables import read_tables as read_tables
     from hwpgt.stages.train import train_parser as train_parser
     from hwpgt.stages.train_bros import train_bros as train_bros
+    from hwpgt.stages.workbook import write_workbook as write_workbook
     from hwpgt.table import Box as Box
     from hwpgt.table import Cell as Cell
     from hwpgt.table import Table as Table
@@ -59,6 +60,7 @@ _MODULES = {
     "train_bros": "stages.train_bros",
     "train_parser": "stages.train",
     "write_report": "stages.report",
+    "write_workbook": "stages.workbook",
 }
 
 

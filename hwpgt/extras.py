@@ -8,6 +8,7 @@ _EXTRA_OF_MODULE = {
     "transformers": "transformers",
     "tokenizers": "transformers",
     "huggingface_hub": "transformers",
+    "pandas": "pandas",
     "pdf2image": "poppler",
 }
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+    from pandas import DataFrame
 
 GridView = Literal["canonical", "native"]
 """A row has two grids: the one that its picture shows, and the one that its author typed."""
@@ -206,6 +207,32 @@ class Table:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Table:
         return cls(data["n_rows"], data["n_cols"], tuple(map(Cell.from_dict, data["cells"])))
+
+    # The formats are built on this module, so each is imported only when it is asked for.
+
+    def to_pandas(self, header_rows: int | None = None, *, numbers: bool = True) -> DataFrame:
+        """Return a data frame whose columns are named by the heading, or by `header_rows` rows.
+
+        Numbers are signed numbers, unless `numbers` is false. A merged text fills all its slots.
+        """
+        from hwpgt.formats.dataframe import to_pandas
+
+        return to_pandas(self, header_rows, numbers)
+
+    def to_html(self) -> str:
+        from hwpgt.formats.html import to_html
+
+        return to_html(self)
+
+    def to_markdown(self) -> str:
+        from hwpgt.formats.markdown import to_markdown
+
+        return to_markdown(self)
+
+    def _repr_html_(self) -> str:
+        from hwpgt.formats.html import to_display_html
+
+        return to_display_html(self)
 
 
 def _check_tiling(n_rows: int, n_cols: int, cells: tuple[Cell, ...]) -> None:

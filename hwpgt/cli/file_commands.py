@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import click
 
@@ -13,20 +14,26 @@ from hwpgt.cli.options import (
     CSV_OPENING,
     as_is_option,
     cluster_option,
+    join_option,
+    json_line,
     json_option,
+    output_file_option,
     page_option,
     parser_options,
     print_json,
     print_utf8,
     print_warnings,
     teds_option,
+    text_layer_option,
 )
 from hwpgt.errors import HwpgtError
-from hwpgt.execution import DEVICES
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.parsers.base import ParserOptions
+from hwpgt.parsers.load import DEFAULT_PARSER
 
 if TYPE_CHECKING:
+    from hwpgt.stages.extract.results import ExtractedFile
+    from hwpgt.stages.parse.results import ParsedFile
     from hwpgt.stages.tables import DocumentTable, FileTables
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -38,6 +45,10 @@ _OPENINGS = {
     ),
     "csv": CSV_OPENING,
 }
+_PARSE_FORMATS = ("markdown", "html", "otsl", "csv", "json")
+_EXTRACT_FORMATS = ("csv", "json")
+_FORMAT_OF_SUFFIX = {".md": "markdown", ".htm": "html", ".jsonl": "json"}
+_Read = TypeVar("_Read", "ParsedFile", "ExtractedFile")
 
 
 @click.command("tables")
@@ -98,55 +109,60 @@ def _title(file: FileTables, table: DocumentTable) -> str:
 
 @click.command("parse")
 @click.argument("images", nargs=-1, required=True, type=click.Path(path_type=Path))
+@output_file_option
 @page_option
 @as_is_option
+@join_option
+@text_layer_option
 @click.option(
     "--format",
     "text_format",
-    type=click.Choice(["markdown", "html", "otsl", "csv"]),
-    default="markdown",
-    show_default=True,
-    help="How tables are printed without --json.",
+    type=click.Choice(_PARSE_FORMATS),
+    help="How tables are written.  [default: markdown]",
 )
 @parser_options
 @json_option
 def parse_command(
     images: tuple[Path, ...],
-    page: bool,
-    as_is: bool,
-    text_format: str,
-    parser: str,
-    options: ParserOptions,
+    output: Path | None,
+    text_format: str | None,
     as_json: bool,
+    **arguments: Any,
 ) -> None:
     """Read tables from images, PDFs or folders of them.
 
     An image is one table, unless it looks like a page or --page is given. A PDF always holds
     pages. What is skipped or in doubt is said on stderr.
     """
+    from hwpgt.stages.parse import parse
+
+    output, form = _destination(output, text_format, as_json, _PARSE_FORMATS)
+    files = _announced(parse(images, **arguments), as_json and bool(output), "parsed")
+    _deliver(files, output, form, _table_texts(files, form, bool(output)))
+
+
+def _table_texts(files: Iterable[ParsedFile], form: str, is_file: bool) -> Iterator[str]:
     from hwpgt.formats.csv import to_csv
     from hwpgt.formats.html import to_html
     from hwpgt.formats.markdown import to_markdown
     from hwpgt.formats.otsl import to_otsl
-    from hwpgt.stages.parse import parse
+    from hwpgt.postprocess.doubts import in_words
 
-    write = {"markdown": to_markdown, "html": to_html, "otsl": to_otsl, "csv": to_csv}[text_format]
-    opening, line_end = (CSV_OPENING, "\r\n") if text_format == "csv" else ("", "\n")
-    any_read = False
-    for file in parse(images, parser, page=page, as_is=as_is, options=options):
-        any_read |= file.was_read
-        print_warnings(file.path, file.warnings)
-        if as_json:
-            print_json(file.to_dict())
-            continue
-        for number, answer in enumerate(file.pages, 1):
-            place = f"{file.path}, page {number}" if len(file.pages) > 1 else file.path
-            for table in answer.tables:
-                click.echo(f"{place}: {table.n_rows} × {table.n_cols}", err=True)
-                print_utf8(opening + write(table).removesuffix(line_end) + 2 * line_end)
-                opening = ""
-    if not any_read:
-        raise HwpgtError("No file could be parsed.")
+    write = {"markdown": to_markdown, "html": to_html, "otsl": to_otsl, "csv": to_csv}[form]
+    line_end = "\r\n" if form == "csv" else "\n"
+    opening = _OPENINGS.get(form, "") if is_file or form == "csv" else ""
+    for file in files:
+        for table in file.tables:
+            place = f"{file.path}, {table.pages_in_words}" if len(file.pages) > 1 else file.path
+            about = filter(None, (f"{table.n_rows} × {table.n_cols}", table.title, table.unit))
+            checks = (
+                f"check row {cell.row + 1}, column {cell.col + 1}. {in_words(cell.doubts)}"
+                for cell in table.cells
+                if cell.doubtful
+            )
+            print_warnings(place, [" ".join(about), *checks])
+            yield opening + write(table).removesuffix(line_end) + 2 * line_end
+            opening = ""
 
 
 @click.command("extract")
@@ -161,64 +177,76 @@ def parse_command(
     show_default=True,
     help="For a dataset: read the words, or take the true ones. Scores with those are kept apart.",
 )
+@output_file_option
 @page_option
 @as_is_option
+@join_option
+@text_layer_option
 @click.option(
     "--format",
     "text_format",
-    type=click.Choice(["csv", "json"]),
-    help="For images: how records are printed.  [default: csv]",
+    type=click.Choice(_EXTRACT_FORMATS),
+    help="For images: how records are written.  [default: csv]",
+)
+@click.option(
+    "--extractor",
+    type=click.Choice(["rules", "bros"]),
+    help="For images: what links values to their headers.  [default: the better one]",
 )
 @click.option(
     "--weights",
+    "model",
     metavar="FOLDER",
     type=click.Path(path_type=Path),
-    help="A model that `hwpgt train bros` wrote, in place of the shipped one.",
+    help="Extract with this model, which `hwpgt train bros` wrote.",
 )
-@click.option(
-    "--device",
-    type=click.Choice(DEVICES),
-    default="auto",
-    show_default=True,
-    help="Where the models run. auto is CUDA when present.",
-)
+@partial(parser_options, weights_flag="--parser-weights")
 @cluster_option
 @json_option
 def extract_command(
     sources: tuple[Path, ...],
     run: str | None,
     words: Literal["image", "truth"],
-    page: bool,
-    as_is: bool,
+    output: Path | None,
     text_format: str | None,
-    weights: Path | None,
-    device: str,
+    extractor: str | None,
+    model: Path | None,
     cluster: str | None,
     as_json: bool,
+    **reading: Any,
 ) -> None:
     """Extract each value with its headers or key.
 
-    From a dataset, it adds entities and links to a run and scores them. From images, PDFs or
-    folders of them, it prints records.
+    From images, PDFs or folders of them, it gives records. From a dataset, it adds entities and
+    links to a run and scores them.
     """
     from hwpgt.dataset.store import MANIFEST
 
-    if as_json and text_format == "csv":
+    if as_json and text_format == "csv" and not output:
         raise click.UsageError("Give --json or --format csv, not both.")
-    as_json = as_json or text_format == "json"
+    if model and extractor == "rules":
+        raise click.UsageError("The rules have no weights. Give --weights or --extractor rules.")
     if run is None:
+        from hwpgt.stages.extract.images import extract_images
+
         if dataset := next((path for path in sources if (path / MANIFEST).is_file()), None):
             raise click.UsageError(f"{dataset} is a dataset. Name one of its runs with --run.")
         if words == "truth" or cluster:
             raise click.UsageError("--words truth and --cluster need a dataset and --run.")
-        _print_records(sources, page, as_is, weights, device, as_json)
+        output, form = _destination(output, text_format, as_json, _EXTRACT_FORMATS)
+        found = extract_images(sources, extractor=model or extractor, **reading)
+        files = _announced(found, as_json and bool(output), "read")
+        _deliver(files, output, form, _record_texts(files))
         return
-    if len(sources) > 1 or page or as_is or text_format == "csv":
-        raise click.UsageError("--run takes one dataset, and no --page, --as-is or --format csv.")
+    options: ParserOptions = reading.pop("options")
+    plain = {"page": False, "as_is": False, "join": True, "text_layer": True}
+    is_for_images = reading != plain | {"parser": DEFAULT_PARSER} or options.weights
+    if len(sources) > 1 or is_for_images or output or text_format == "csv" or extractor == "rules":
+        raise click.UsageError("--run takes one dataset, and none of the options for images.")
 
     from hwpgt.report.terminal import extraction_text
 
-    arguments: dict[str, Any] = {"words": words, "extractor": weights, "device": device}
+    arguments: dict[str, Any] = {"words": words, "extractor": model, "device": options.device}
     if cluster is None:
         from hwpgt.stages.extract import extract
 
@@ -227,36 +255,70 @@ def extract_command(
         from hwpgt.flows.pipeline import extract_on
 
         summary = extract_on(cluster, sources[0], run, **arguments)
-    if as_json:
+    if as_json or text_format == "json":
         print_json(summary.to_dict())
     else:
         click.echo(extraction_text(summary, words))
 
 
-def _print_records(
-    images: tuple[Path, ...],
-    page: bool,
-    as_is: bool,
-    weights: Path | None,
-    device: str,
-    as_json: bool,
-) -> None:
-    from hwpgt.extraction.records import CSV_COLUMNS, csv_lines, csv_row
-    from hwpgt.stages.extract.images import extract_images
+def _record_texts(files: Iterable[ExtractedFile]) -> Iterator[str]:
+    from hwpgt.stages.extract.results import CSV_COLUMNS, csv_lines
 
-    files = extract_images(images, page=page, as_is=as_is, extractor=weights, device=device)
-    if not as_json:
-        print_utf8(CSV_OPENING + csv_lines([CSV_COLUMNS]))
+    yield CSV_OPENING + csv_lines([CSV_COLUMNS])
+    yield from (file.to_csv() for file in files)
+
+
+def _destination(
+    output: Path | None, text_format: str | None, as_json: bool, formats: tuple[str, ...]
+) -> tuple[Path | None, str]:
+    """Return the file to write, or None for stdout, and its format."""
+    from hwpgt.stages.parse.sources import SUFFIXES
+
+    if output is None or str(output) == "-":
+        return None, "json" if as_json else text_format or formats[0]
+    suffix = output.suffix.lower()
+    if suffix in SUFFIXES or (output.exists() and not output.is_file()):
+        raise click.UsageError(f"{output} is no place for tables. Name a file such as facts.xlsx.")
+    named = _FORMAT_OF_SUFFIX.get(suffix, suffix[1:])
+    if named not in (*formats, "xlsx"):
+        if not text_format or suffix.startswith((".xl", ".ods")):
+            choices = ", ".join(("xlsx", *formats))
+            raise click.UsageError(f"{output} names none of the formats {choices}.")
+        return output, text_format
+    if text_format not in (None, named):
+        raise click.UsageError(f"{output} is no name for --format {text_format}.")
+    return output, named
+
+
+def _announced(files: Iterable[_Read], prints_json: bool, done: str) -> Iterator[_Read]:
+    """Print each file's warnings. Raises HwpgtError at the end if no file was read."""
     any_read = False
     for file in files:
         any_read |= file.was_read
         print_warnings(file.path, file.warnings)
-        if as_json:
+        if prints_json:
             print_json(file.to_dict())
-        else:
-            print_utf8(csv_lines(csv_row(file.path, record) for record in file.records))
+        yield file
     if not any_read:
-        raise HwpgtError("No file could be read.")
+        raise HwpgtError(f"No file could be {done}.")
+
+
+def _deliver(files: Iterable[_Read], output: Path | None, form: str, texts: Iterable[str]) -> None:
+    """Write a workbook or JSON of the files, or else their `texts`. A failure leaves no file."""
+    if form == "json":
+        texts = (json_line(file.to_dict()) + "\n" for file in files)
+    if output is None:
+        for text in texts:
+            print_utf8(text)
+    elif form == "xlsx":
+        from hwpgt.stages.workbook import write_workbook
+
+        write_workbook(files, output)
+    else:
+        from hwpgt.dataset.shards import atomic_file
+
+        with atomic_file(output) as scratch, scratch.open("wb") as file:
+            file.writelines(text.encode() for text in texts)
 
 
 @click.command("compare")

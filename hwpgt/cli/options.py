@@ -79,7 +79,20 @@ page_option = click.option(
 as_is_option = click.option(
     "--as-is",
     is_flag=True,
-    help="Turn nothing, take no image for a page unasked, and keep what looks like junk.",
+    help="Keep the parser's own answer: turn, skip, join and correct nothing.",
+)
+join_option = click.option(
+    "--join/--no-join", default=True, help="Make one table of one that runs over pages."
+)
+text_layer_option = click.option(
+    "--text-layer/--no-text-layer", default=True, help="Let a PDF's own text correct the reading."
+)
+output_file_option = click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Write to this file, in the format of its suffix. .xlsx is a workbook.",
 )
 
 
@@ -99,9 +112,6 @@ _PARSER_OPTIONS = (
         default=DEFAULT_OPTIONS.device,
         show_default=True,
         help="Where built-in models run. auto is CUDA when present.",
-    ),
-    click.option(
-        "--weights", metavar="FOLDER", help="Other weights for a built-in parser's model."
     ),
     click.option(
         "--parser-timeout",
@@ -136,7 +146,9 @@ _PARSER_OPTIONS = (
 )
 
 
-def parser_options(command: Callable[..., None]) -> Callable[..., None]:
+def parser_options(
+    command: Callable[..., None], weights_flag: str = "--weights"
+) -> Callable[..., None]:
     """Give a command the arguments `parser: str` and `options: ParserOptions`."""
 
     @wraps(command)
@@ -144,8 +156,14 @@ def parser_options(command: Callable[..., None]) -> Callable[..., None]:
         settings = {field.name: arguments.pop(field.name) for field in fields(ParserOptions)}
         command(options=ParserOptions(**settings), **arguments)
 
+    weights_option = click.option(
+        weights_flag,
+        "weights",
+        metavar="FOLDER",
+        help="Other weights for a built-in parser's model.",
+    )
     decorated: Callable[..., None] = with_options
-    for option in reversed(_PARSER_OPTIONS):
+    for option in reversed((*_PARSER_OPTIONS[:2], weights_option, *_PARSER_OPTIONS[2:])):
         decorated = option(decorated)
     return decorated
 
@@ -234,8 +252,12 @@ def print_utf8(text: str) -> None:
     click.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
 
 
+def json_line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False, allow_nan=False))
+    click.echo(json_line(value))
 
 
 def print_warnings(path: str, warnings: Iterable[str]) -> None:

@@ -1,13 +1,10 @@
 """Records: each value of a table as plain text and as a number, with its headers, keys and unit."""
 
-import csv
-import io
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hwpgt.entities import HEADER, NAMING_KINDS, OTHER, Entity, Extraction, Fact, facts_of
-from hwpgt.formats.csv import inert
 from hwpgt.korean import wording
 from hwpgt.korean.note_marks import with_raised_characters
 from hwpgt.korean.quantities import (
@@ -25,22 +22,6 @@ from hwpgt.table import Box, Cell
 
 UNCLEAR_SIGN = "sign_unclear"
 """This is the doubt of a number whose brackets or `▲` may or may not mean a minus."""
-CSV_COLUMNS = (
-    "path",
-    "page",
-    "table",
-    "value",
-    "row_headers",
-    "column_headers",
-    "keys",
-    "unit",
-    "label",
-    "number",
-    "title",
-    "confidence",
-    "doubtful",
-)
-CSV_SEPARATOR = " > "
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +49,8 @@ class Record:
     """These are the reasons to check it by eye, each a short code."""
     cell: tuple[int, int] | None = None
     """This is the row and the column of the value's cell, if it is known."""
+    whole_table: int = 0
+    """This counts the file's tables from 0, with one that runs over pages counted once."""
 
 
 def records_of(
@@ -127,21 +110,6 @@ def records_of(
         )
         records.append(record)
     return records
-
-
-def csv_lines(rows: Iterable[Sequence[object]]) -> str:
-    out = io.StringIO()
-    csv.writer(out).writerows([inert(str(field)) for field in row] for row in rows)
-    return out.getvalue()
-
-
-def csv_row(path: str, record: Record) -> Sequence[object]:
-    """Return the record's fields in the order of CSV_COLUMNS."""
-    names = map(CSV_SEPARATOR.join, (record.row_headers, record.column_headers, record.keys))
-    where = (path, record.page, record.table)
-    rest = (record.unit, record.label, record.number, record.title, record.confidence)
-    filled = ("" if field is None else field for field in rest)
-    return (*where, record.value, *names, *filled, str(record.doubtful).lower())
 
 
 def _in_reading_order(facts: Iterable[Fact]) -> list[Fact]:

@@ -4,14 +4,17 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from html import escape
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Literal, NamedTuple
 
 from lxml import etree
 
 from hwpgt.formats.tiling import MAX_SLOTS, check_size, rows_to_table
+from hwpgt.korean import wording
 from hwpgt.korean.note_marks import text_runs
-from hwpgt.table import Cell, Table
+from hwpgt.korean.values import value_of
+from hwpgt.postprocess.doubts import in_words
+from hwpgt.table import ASIDE_ROLES, Cell, Table
 
 _CELL_TAGS = ("td", "th")
 _SECTION_TAGS = ("thead", "tbody", "tfoot")
@@ -45,10 +48,35 @@ def header_row_count(table: Table) -> int:
     return count
 
 
-def _td(cell: Cell) -> str:
+def heading_depth(table: Table) -> int:
+    """Count the rows down to the end of the column headers, by the cells' roles, flags or texts."""
+    top = list(takewhile(lambda c: c.role not in ("value", "key") or not c.text, table.cells))
+    if any(cell.role not in (None, *ASIDE_ROLES) for cell in table.cells):
+        return max((cell.rows.stop for cell in top if cell.role == "column_header"), default=0)
+    if 0 < (n_flagged := header_row_count(table)) < table.n_rows:
+        return n_flagged
+    first = [cell for cell in table.cells if not cell.row]
+    has_data = any(value_of(c).is_numeric and not wording.is_period(c.text) for c in first)
+    depth = max((cell.row_span for cell in first), default=0)
+    return 0 if has_data or depth == table.n_rows else depth
+
+
+def to_display_html(table: Table) -> str:
+    """Write it for a notebook, with its doubtful cells marked and their reasons as tool tips."""
+
+    def td(cell: Cell) -> str:
+        mark = f' style="background:#FFE699;color:#000" title="{escape(in_words(cell.doubts))}"'
+        return _td(cell, mark if cell.doubtful else "")
+
+    rows = "".join(f"<tr>{''.join(map(td, row))}</tr>" for row in table.cells_by_row())
+    # Without these classes, Jupyter typesets the text between two dollar signs.
+    return f'<table border="1" class="tex2jax_ignore mathjax_ignore">{rows}</table>'
+
+
+def _td(cell: Cell, marks: str = "") -> str:
     spans = (("rowspan", cell.row_span), ("colspan", cell.col_span))
     attributes = "".join(f' {name}="{span}"' for name, span in spans if span > 1)
-    return f"<td{attributes}>{cell_html(cell)}</td>"
+    return f"<td{attributes}{marks}>{cell_html(cell)}</td>"
 
 
 def escape_text(text: str) -> str:

@@ -5,7 +5,7 @@ import struct
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,6 +72,37 @@ def read_pages(path: Path) -> Iterator[Image.Image]:
         raise DocumentError("damaged", str(error)) from error
 
 
+def page_of(given: Image.Image | NDArray[Any]) -> Image.Image:
+    """Return an image that is already in memory as a file of it would be read."""
+    image = given if isinstance(given, Image.Image) else _from_array(given)
+    if image.width * image.height > MOST_PIXELS:
+        raise _too_large()
+    try:
+        return _as_rgb(_with_square_pixels(image))
+    except Exception as error:  # Pillow decodes a file that it has opened only now.
+        raise DocumentError("damaged", str(error)) from error
+
+
+def _from_array(array: NDArray[Any]) -> Image.Image:
+    has_channels = array.ndim == 3 and array.shape[2] in (1, 3, 4)
+    if not (array.ndim == 2 or has_channels) or not array.size or array.dtype.kind not in "buif":
+        raise DocumentError(
+            "not_an_image",
+            f"an array of {array.dtype} with the shape {array.shape} is no image. Give numbers of "
+            "height × width, or of height × width × 3 or 4 (RGB or RGBA), and several in a list",
+        )
+    if array.shape[0] * array.shape[1] > MOST_PIXELS:
+        raise _too_large()
+    if array.dtype != np.uint8:
+        array = _stretched(np.nan_to_num(array.astype(np.float32)).clip(0))
+    return Image.fromarray(array[:, :, 0] if array.shape[2:] == (1,) else array)
+
+
+def _stretched(samples: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """Scale samples of any depth so that the brightest is white."""
+    return np.asarray((samples * (255 / (samples.max() or 1))).round(), np.uint8)
+
+
 def _as_rgb(image: Image.Image) -> Image.Image:
     """Return the image upright, on white, and without metadata."""
     # Loading turns a TIFF, and drops its orientation.
@@ -85,7 +116,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         samples = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
         if tags.get(ExifTags.Base.PhotometricInterpretation) == _TIFF_WHITE_IS_ZERO:
             samples = samples.max() - samples
-        image = Image.fromarray((samples * (255 / (samples.max() or 1))).round().astype(np.uint8))
+        image = Image.fromarray(_stretched(samples))
     paper = Image.new("RGB", image.size, "white")
     if image.has_transparency_data:
         image = image.convert("RGBA")

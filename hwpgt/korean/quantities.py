@@ -19,7 +19,8 @@ from hwpgt.korean.units import (
     unit_of_header,
 )
 from hwpgt.korean.values import Value, value_of
-from hwpgt.table import Cell
+from hwpgt.korean.wording import is_period
+from hwpgt.table import Cell, Table
 
 _GROUPED = r"[1-9]\d{0,2}(?:,\d{3})*(?:\.\d+)?|0(?:\.\d+)?"
 _AMOUNT = re.compile(rf"[(\[]?[-+−△▲▼▽]?[₩\\$]?(?:{_GROUPED})[{SCALE_WORDS}]*[원%]?[)\]]?")
@@ -94,6 +95,16 @@ def quantity_of(value: Value, signs: Signs, is_among_plain: bool) -> Quantity:
     amount = -amount if is_minus or is_fall or is_loss else amount
     number = int(amount) if amount == int(amount) and "." not in value.bare else float(amount)
     return Quantity(number, unit, is_loss or (first.sign == "▲" and not signs.has_falls))
+
+
+def cell_quantities(table: Table) -> list[Quantity]:
+    """Return the quantity of each cell, going by the grid's rows and columns and not by headers."""
+    values = [value_in(cell.text, cell.superscripts) for cell in table.cells]
+    pairs = list(zip(table.cells, values, strict=True))
+    plain = [cell for cell, value in pairs if value.is_numeric and not is_bracketed(value)]
+    plain = [cell for cell in plain if not is_period(cell.text)]
+    rows, cols, signs = {c.row for c in plain}, {c.col for c in plain}, Signs.of(values)
+    return [quantity_of(value, signs, c.row in rows and c.col in cols) for c, value in pairs]
 
 
 def _as_printed(number: Number, text: str) -> tuple[Decimal, str | None]:

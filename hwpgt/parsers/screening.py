@@ -104,6 +104,7 @@ class View:
             replace(
                 table,
                 box=table.box and self.source_box(table.box),
+                rotation=self.rotation,
                 cells=tuple(replace(c, box=c.box and self.source_box(c.box)) for c in table.cells),
             )
             for table in self.parsed.tables

@@ -1,7 +1,7 @@
 """A table's crop with its labels drawn on, to check them by eye."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from PIL import Image, ImageDraw
@@ -15,16 +15,27 @@ CELL_INSET_PX = 3
 
 
 def draw_overlay(row: Mapping[str, Any]) -> Image.Image:
-    """Draw a row of `tables/`: cells in blue, words in red, headers and flagged cells tinted."""
-    image = Image.open(io.BytesIO(row["image"]["bytes"])).convert("RGB")
+    """Draw a row of `tables/`: cells in blue, words in red, headers and flagged cells tinted.
+
+    The row may come from `Dataset.rows`, pandas, DuckDB or Hugging Face `datasets`.
+    """
+    stored = row["image"]
+    opened = stored if isinstance(stored, Image.Image) else Image.open(io.BytesIO(stored["bytes"]))
+    image = opened.convert("RGB")
     draw = ImageDraw.Draw(image, "RGBA")
-    for cell in row["cells"]:
-        if cell["box"]:
+    for cell in _listed(row["cells"]):
+        if _listed(cell["box"]):
             x0, y0, x1, y1 = cell["box"]
             inset = min(CELL_INSET_PX, (x1 - x0) / 4, (y1 - y0) / 4)
-            tint = FLAGGED_TINT if cell["flags"] else HEADER_TINT if cell["header"] else None
+            tint = HEADER_TINT if cell["header"] else None
+            tint = FLAGGED_TINT if _listed(cell["flags"]) else tint
             draw.rectangle((x0 + inset, y0 + inset, x1 - inset, y1 - inset), tint, CELL_COLOR, 2)
-    for word in row["words"] or ():
+    for word in _listed(row["words"]):
         x0, y0, x1, y1 = word["box"]
         draw.rectangle((x0 - 1, y0 - 1, x1 + 1, y1 + 1), outline=WORD_COLOR)
     return image
+
+
+def _listed(items: object) -> list[Any]:
+    """pandas gives an array for a list, and None or NaN for a null."""
+    return list(items) if isinstance(items, Iterable) else []

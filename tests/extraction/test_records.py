@@ -1,10 +1,7 @@
-import csv
-import io
-
 import pytest
 
 from hwpgt.entities import Entity, Extraction, Link
-from hwpgt.extraction.records import CSV_COLUMNS, csv_lines, csv_row, records_of
+from hwpgt.extraction.records import records_of
 from hwpgt.extraction.words import LooseWords
 from hwpgt.table import Box, Cell, Parsed, ReadWord, Table
 
@@ -105,13 +102,6 @@ def test_entities_of_the_users_own_classes_are_records_without_any_link():
     )
     [found] = records_of(Extraction(entities), "", 0, 0)
     assert (found.label, found.value) == ("상호", "가상상회")
-
-
-def test_csv_is_inert_in_a_spreadsheet():
-    rows = [CSV_COLUMNS, csv_row("@a.png", record(value="=1+1")), csv_row("a", record(value="-5"))]
-    first, second = csv.DictReader(io.StringIO(csv_lines(rows)))
-    assert (first["path"], first["value"], second["value"]) == ("'@a.png", "'=1+1", "-5")
-    assert first["row_headers"] == "경상 > 인건비"
 
 
 def test_a_raised_note_stays_out_of_its_number():

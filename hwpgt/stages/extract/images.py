@@ -1,124 +1,145 @@
 """`hwpgt extract` on images and PDFs: parse their tables, and give each value as a record."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from statistics import median
-from typing import Any, NamedTuple
 
 from PIL.Image import Image
 
+from hwpgt.errors import HwpgtError
+from hwpgt.execution.isolation import isolate
 from hwpgt.extraction.bros import Extractor
+from hwpgt.extraction.parsed import table_records
 from hwpgt.extraction.records import Record, records_of
 from hwpgt.extraction.words import LooseWords
-from hwpgt.korean.note_marks import with_raised_characters
 from hwpgt.parsers.base import Parser
-from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
-from hwpgt.parsers.screening import Screened
-from hwpgt.paths import Paths, path_list
-from hwpgt.stages.extract import as_extractor, extract_each
-from hwpgt.stages.parse import ParsedFile, by_page, find_files, page_parser, parse_files
-from hwpgt.table import Box
+from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
+from hwpgt.postprocess.joining import Piece
+from hwpgt.stages.extract import as_extractor
+from hwpgt.stages.extract.results import ExtractedFile
+from hwpgt.stages.parse import by_page, parse_with_looks
+from hwpgt.stages.parse.pages import UprightTable
+from hwpgt.stages.parse.results import ParsedFile, WholeTable
+from hwpgt.stages.parse.sources import Sources
+from hwpgt.table import Box, Parsed, ReadWord
 
-UNIT_STRIP_LINES = 2.5
-"""How far above a table on a page its unit line is looked for, in heights of its text."""
-RULE_CLEARANCE_PX = 4
+DEFAULT_EXTRACTOR = "rules"
+"""Users' records come from "rules" or "bros", whichever is better on facts."""
 
-
-@dataclass(frozen=True, slots=True)
-class ExtractedFile:
-    path: str
-    records: tuple[Record, ...]
-    reason: str | None
-    """Why the file, or a part of it, gave no records."""
-    warnings: tuple[str, ...]
-    """Everything that failed, was skipped or is in doubt."""
-    was_read: bool
-    """Whether the models answered for any of it, if only that it holds no values."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "path": self.path,
-            "status": "failed" if self.reason else "ok",
-            "reason": self.reason,
-            "warnings": list(self.warnings),
-            "records": [asdict(record) for record in self.records],
-        }
-
-
-class _TableRecords(NamedTuple):
-    records: list[Record]
-    error: str | None
+_Reader = Callable[[WholeTable, Sequence[UprightTable]], list[Record]]
+"""It takes a table and its fragments. Each record has a `cell`, and a box on its upright page."""
 
 
 def extract_images(
-    paths: Paths,
+    paths: Sources,
     *,
     page: bool = False,
     as_is: bool = False,
+    join: bool = True,
+    text_layer: bool = True,
     extractor: Extractor | str | Path | None = None,
-    device: str = "auto",
+    parser: str | Parser | Callable[[Image], object] = DEFAULT_PARSER,
+    options: ParserOptions = DEFAULT_OPTIONS,
+    device: str | None = None,
 ) -> Iterator[ExtractedFile]:
-    """Answer each file, or each image and PDF in a folder, in order.
+    """Answer each file, PIL image or array, or each image and PDF in a folder, in order.
 
-    The tables are those that `parse` gives, with the same `page` and `as_is`.
-    `extractor` may be a folder that `hwpgt train bros` wrote; None is the shipped model.
+    The tables are those that `parse` gives with the same arguments. `extractor` is "rules", "bros"
+    for the shipped model, or a folder that `hwpgt train bros` wrote.
     """
-    files = find_files(path_list(paths))
-    model, options = as_extractor(extractor, device), ParserOptions(device=device)
-    parser = load_parser(DEFAULT_PARSER, options)
-    read = page_parser(DEFAULT_PARSER, parser, options, as_is)
-    extracted = parse_files(files, read, page, partial(_extract_page, parser, model))
-    return (_extracted_file(file, pages) for file, pages in extracted)
+    options = replace(options, device=device or options.device)
+    files = parse_with_looks(paths, parser, page, as_is, join, text_layer, options)
+    read = _reader(extractor or DEFAULT_EXTRACTOR, options.device)
+    return (_extracted_file(file, upright, read) for file, upright in files)
 
 
-def _extract_page(parser: Parser, model: Extractor, page: Screened) -> list[_TableRecords]:
-    found: list[_TableRecords] = []
-    for view in page.views:
-        words = [LooseWords.read(view.parsed, index) for index in range(len(view.parsed.tables))]
-        results = extract_each(model, words)
-        for table, own, (extraction, error) in zip(view.parsed.tables, words, results, strict=True):
-            above = _text_above(view.image, table.box, own, parser) if table.box else ""
-            records = records_of(extraction, above, 0, len(found))
-            placed = [replace(record, box=view.source_box(record.box)) for record in records]
-            found.append(_TableRecords(placed, error))
-    return found
+def _reader(extractor: Extractor | str | Path, device: str) -> _Reader:
+    if extractor == "rules":
+        return _by_rules
+    return partial(_by_model, as_extractor(None if extractor == "bros" else extractor, device))
 
 
-def _extracted_file(file: ParsedFile, pages: list[list[_TableRecords]]) -> ExtractedFile:
-    records = tuple(
-        replace(record, page=number)
-        for number, tables in enumerate(pages)
-        for table in tables
-        for record in table.records
-    )
-    error = next((table.error for tables in pages for table in tables if table.error), None)
-    empty = [
-        [
-            f"table {number} gave no values" + (f": {table.error}" if table.error else "")
-            for number, table in enumerate(tables, 1)
-            if not table.records
-        ]
-        for tables in pages
-    ]
+def _extracted_file(
+    file: ParsedFile, upright: Sequence[Sequence[UprightTable]], read: _Reader
+) -> ExtractedFile:
+    records: list[Record] = []
+    errors: list[str] = []
+    empty: list[list[str]] = [[] for _ in file.pages]
+    for number, table in enumerate(file.tables):
+        parts = [upright[page][index] for page, index in table.fragments]
+        found, error = _or_error(read, table, parts)
+        index_of = {(cell.row, cell.col): index for index, cell in enumerate(table.cells)}
+        for record in found:
+            page, index = table.place_of(index_of[record.cell or (0, 0)])
+            box = upright[page][index].frame.source_box(record.box)
+            records.append(replace(record, page=page, table=index, whole_table=number, box=box))
+        errors += [error] if error else []
+        if not found:
+            page, index = table.fragments[0]
+            empty[page].append(
+                f"table {index + 1} gave no values" + (f": {error}" if error else "")
+            )
     warnings = (*file.warnings, *by_page(empty))
-    was_read = file.was_read and bool(records or not error)
-    return ExtractedFile(file.path, records, file.reason or error, warnings, was_read)
+    was_read = file.was_read and bool(records or not errors)
+    reason = file.reason or next(iter(errors), None)
+    return ExtractedFile(file.path, tuple(records), reason, warnings, was_read, file.tables)
 
 
-def _text_above(page: Image, table_px: Box, table: LooseWords, parser: Parser) -> str:
-    if not table.words:
-        return ""
-    height = UNIT_STRIP_LINES * median(word.box.height for word in table.words)
-    bottom = table_px.y0 - RULE_CLEARANCE_PX
-    strip = Box(table_px.x0, bottom - height, table_px.x1 + height, bottom)
-    strip = strip.clipped(Box(0, 0, *page.size))
-    if not strip.area:
-        return ""
-    [parsed] = parser.parse_crops([page.crop(strip)])
-    rows = (row for found in parsed.tables for row in found.slots())
-    return "\n".join(
-        " ".join(with_raised_characters(c.text, c.superscripts) for c in dict.fromkeys(row))
-        for row in rows
+def _or_error(
+    read: _Reader, table: WholeTable, parts: Sequence[UprightTable]
+) -> tuple[list[Record], str | None]:
+    """A crash costs only this table."""
+    answers: list[tuple[list[Record], str | None]] = isolate(
+        lambda _: [(read(table, parts), None)], [table], lambda reason: ([], reason)
     )
+    return answers[0]
+
+
+def _text_above(table: WholeTable) -> str:
+    return "\n".join(filter(None, (table.title, table.unit)))
+
+
+def _by_rules(table: WholeTable, parts: Sequence[UprightTable]) -> list[Record]:
+    firsts = [(parts[first.fragment], first.cell) for first, *_ in table.pieces]
+    cells = tuple(
+        replace(cell, box=part.table.cells[index].box)
+        for cell, (part, index) in zip(table.cells, firsts, strict=True)
+    )
+    looks = [part.looks[index] for part, index in firsts]
+    records = table_records(replace(table, cells=cells), looks, _text_above(table))
+    if any(cell.box for cell in cells):
+        return records
+    # The parser gives no boxes, so a value is only known to be in its table.
+    whole = parts[0].table.box or Box(0, 0, *parts[0].frame.size)
+    return [replace(record, box=whole) for record in records]
+
+
+def _by_model(model: Extractor, table: WholeTable, parts: Sequence[UprightTable]) -> list[Record]:
+    """Show the model the table's words with its pages one under another, as if on one page."""
+    if any(cell.text for cell in table.cells) and not any(part.words for part in parts):
+        raise HwpgtError("This extractor needs a parser that gives boxes. Use `--extractor rules`.")
+    cell_of = {piece: index for index, own in enumerate(table.pieces) for piece in own}
+    words: list[ReadWord] = []
+    on_page: dict[Box, tuple[int, int, Box]] = {}
+    bottom_px = 0.0
+    for number, part in enumerate(parts):
+        kept = [c.box for n, c in enumerate(part.table.cells) if c.box and (number, n) in cell_of]
+        extent = Box.around(kept or [Box(0, 0, 0, 0)])
+        for word in part.words:
+            if (cell := cell_of.get(Piece(number, word.cell))) is not None:
+                box = word.box.moved(-extent.x0, bottom_px - extent.y0)
+                words.append(ReadWord(word.text, box, 1, 0, cell))
+                on_page[box] = cell, number, word.box
+        bottom_px += extent.height
+    words.sort(key=lambda word: word.cell)
+    loose = LooseWords.read(Parsed((table,), words=tuple(words)))
+    extraction = loose.with_superscripts(*model.extract([loose.words]))
+    cells, boxes = [], {}
+    for entity in extraction.entities:
+        own = [on_page[loose.words[index].box] for index in entity.words]
+        cells.append(table.cells[own[0][0]])
+        shown = Box.around(box for _, number, box in own if number == own[0][1])
+        boxes[Box(*(round(side, 1) for side in entity.box))] = shown
+    records = records_of(extraction, _text_above(table), 0, 0, cells=cells)
+    return [replace(record, box=boxes[record.box]) for record in records]

@@ -1,0 +1,451 @@
+"""Joining the fragments of a table that runs over pages. It is pure, and reads no pixels.
+
+Each fragment is compared with the one before it:
+
+1. Their columns must line up.
+2. Nothing but running heads, page numbers and `(계속)` may stand between them, and the page must
+   have been too full for the next rows. A caption or serial numbers that go on also prove it.
+3. The second may repeat the table's heading, which is dropped, but may not have another.
+4. Cells that the page break has cut are put together.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from hwpgt.korean import wording
+from hwpgt.korean.folding import fold, letters_of, unsigned
+from hwpgt.korean.quantities import unwrapped
+from hwpgt.korean.units import is_unit_line
+from hwpgt.korean.values import value_of
+from hwpgt.pdf.colors import PAPER, Rgb, look_alike
+from hwpgt.postprocess.surroundings import Line, Surroundings
+from hwpgt.table import Cell, Table
+
+# Shares of the table's width:
+WIDTH_SLACK_SHARE = 0.03
+EDGE_SLACK_SHARE = 0.008
+
+# Shares of the page's height. HWP's default page has its body from 0.12 to 0.9.
+HEAD_ZONE_SHARE = 0.085
+FOOT_ZONE_SHARE = 0.89
+MIN_FULL_PAGE_SHARE = 0.83
+MAX_START_SHARE = 0.25
+SAME_PLACE_SHARE = 0.005
+
+MAX_HEADING_ROWS = 8
+MAX_TITLE_ROWS = 3
+SURE_CONFIDENCE = 0.95
+MIN_MISREAD_LIKENESS = 0.5
+MIN_LINE_LIKENESS = 0.85
+MIN_FILLED_SHARE = 0.7
+MIN_CUT_LETTERS = 12
+
+_CONTINUED = re.compile(r"[(\[<-]계속[)\]>-]|계속$|이어서|\(續\)|(?i:continued|cont'd|\(cont\.?\))")
+_PAGE_NUMBER = re.compile(r"\W*\d{1,4}(\W\d{1,4})?[쪽면]?\W*")
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    """The part of a table on one page. Its boxes are on the upright page."""
+
+    table: Table
+    page: int
+    surroundings: Surroundings | None = None
+    """Without them, only a repeated heading or serial numbers show that a table goes on."""
+    fills: Sequence[Rgb] = ()
+    """These are the colours of its cells, if they are known."""
+
+
+class Piece(NamedTuple):
+    fragment: int
+    """This counts the fragments of its own table."""
+    cell: int
+
+
+@dataclass(frozen=True, slots=True)
+class Joined:
+    table: Table
+    """Each cell has the box of its first piece with text."""
+    fragments: tuple[int, ...]
+    pieces: tuple[tuple[Piece, ...], ...]
+    """For each cell, the cells that it was made of, starting with the one whose box it has."""
+
+    @classmethod
+    def alone(cls, index: int, fragment: Fragment) -> "Joined":
+        pieces = tuple((Piece(0, cell),) for cell in range(len(fragment.table.cells)))
+        return cls(fragment.table, (index,), pieces)
+
+
+def join_fragments(fragments: Sequence[Fragment]) -> list[Joined]:
+    """Return the whole tables in reading order. They name the fragments by their indices."""
+    drafts: list[_Draft] = []
+    for index in sorted(range(len(fragments)), key=lambda index: _place(fragments[index])):
+        fragment = fragments[index]
+        if not (drafts and (seam := _seam(drafts[-1], fragment))):
+            drafts.append(_Draft(fragment, fragment))
+            seam = _Seam(_edges(fragment.table))
+        drafts[-1].add(index, fragment, seam)
+    return [draft.finished() for draft in drafts]
+
+
+def _place(fragment: Fragment) -> tuple[float, ...]:
+    box, around = fragment.table.box, fragment.surroundings
+    return (fragment.page, around.frame.x0, box.y0) if box and around else (fragment.page, 0, 0)
+
+
+# --- The table so far
+
+
+Extent = tuple[float, float]
+"""A cell's left and right edges, as shares of the table's width."""
+
+
+class _Seam(NamedTuple):
+    """How a fragment is added to a table."""
+
+    edges: Sequence[float]
+    """These bound the fragment's columns. One that the table already has is exactly equal."""
+    n_repeated: int = 0
+    cut: frozenset[Extent] = frozenset()
+    """These top cells go on from the cells above them."""
+    is_row_cut: bool = False
+
+
+@dataclass(slots=True)
+class _DraftCell:
+    top: int
+    bottom: int
+    extent: Extent
+    pieces: list[tuple[Piece, Cell]]
+
+    @property
+    def text(self) -> str:
+        """This is the text on the last page that has any."""
+        return next((cell.text for _, cell in reversed(self.pieces) if cell.text), "")
+
+
+@dataclass(slots=True)
+class _Draft:
+    first: Fragment
+    last: Fragment
+    last_edges: Sequence[float] = ()
+    edges: set[float] = field(default_factory=set)
+    indices: list[int] = field(default_factory=list)
+    cells: list[_DraftCell] = field(default_factory=list)
+    lowest: dict[Extent, _DraftCell] = field(default_factory=dict)
+    """These are the cells that reach the last row, from left to right."""
+    n_rows: int = 0
+    repeats_heading: bool = False
+
+    def add(self, index: int, fragment: Fragment, seam: _Seam) -> None:
+        shift = self.n_rows - seam.n_repeated - seam.is_row_cut
+        added = []
+        for number, cell in enumerate(fragment.table.cells):
+            if cell.row < seam.n_repeated:
+                continue
+            extent = seam.edges[cell.col], seam.edges[cell.cols.stop]
+            if cell.row == seam.n_repeated and extent in seam.cut:
+                drafted = self.lowest[extent]
+            else:
+                self.cells.append(drafted := _DraftCell(cell.row + shift, 0, extent, []))
+            drafted.bottom = cell.rows.stop + shift
+            drafted.pieces.append((Piece(len(self.indices), number), cell))
+            added.append(drafted)
+        self.n_rows = fragment.table.n_rows + shift
+        lowest = sorted((c for c in added if c.bottom == self.n_rows), key=lambda c: c.extent)
+        self.lowest = {cell.extent: cell for cell in lowest} or self.lowest
+        self.last, self.last_edges = fragment, seam.edges
+        self.repeats_heading |= seam.n_repeated > 0
+        self.edges.update(seam.edges)
+        self.indices.append(index)
+
+    def finished(self) -> Joined:
+        if len(self.indices) == 1:
+            return Joined.alone(self.indices[0], self.first)
+        column = {edge: number for number, edge in enumerate(sorted(self.edges))}
+        cells, pieces = [], []
+        for drafted in sorted(self.cells, key=lambda cell: (cell.top, cell.extent)):
+            own = sorted(drafted.pieces, key=lambda piece: not piece[1].text)
+            left, right = (column[edge] for edge in drafted.extent)
+            cell = _put_together([cell for _, cell in own])
+            spans = {"row_span": drafted.bottom - drafted.top, "col_span": right - left}
+            cells.append(replace(cell, row=drafted.top, col=left, **spans))  # type: ignore[arg-type]
+            pieces.append(tuple(piece for piece, _ in own))
+        n_cols = len(column) - 1
+        table = replace(self.first.table, n_rows=self.n_rows, n_cols=n_cols, cells=tuple(cells))
+        return Joined(table, tuple(self.indices), tuple(pieces))
+
+
+def _put_together(pieces: Sequence[Cell]) -> Cell:
+    if len(pieces) == 1:
+        return pieces[0]
+    text, raised = "", []
+    for piece in pieces:
+        text += "\n" if text and piece.text else ""
+        raised += [(len(text) + start, len(text) + end) for start, end in piece.superscripts]
+        text += piece.text
+    judged = [piece.confidence for piece in pieces if piece.confidence is not None]
+    return replace(
+        pieces[0],
+        text=text if raised else unwrapped(text),
+        superscripts=tuple(raised),
+        flags=tuple(dict.fromkeys(flag for piece in pieces for flag in piece.flags)),
+        confidence=min(judged, default=None),
+        doubts=tuple(dict.fromkeys(doubt for piece in pieces for doubt in piece.doubts)),
+    )
+
+
+def _seam(draft: _Draft, fragment: Fragment) -> _Seam | None:
+    """Return how the fragment goes on the table, or None if it starts another."""
+    if not _follows(draft.last, fragment) or not (edges := _lined_up(draft, fragment.table)):
+        return None
+    n_repeated = _repeated_rows(draft.first.table, fragment.table)
+    if n_repeated is None or (not n_repeated and _has_heading(draft, fragment)):
+        return None
+    tops = {
+        (edges[cell.col], edges[cell.cols.stop]): cell
+        for cell in fragment.table.cells
+        if cell.row == n_repeated
+    }
+    if not _goes_on(draft, fragment, tops, n_repeated):
+        return None
+    if tops.keys() == draft.lowest.keys() and _is_row_cut(draft, fragment, tops):
+        return _Seam(edges, n_repeated, frozenset(tops), is_row_cut=True)
+    return _Seam(edges, n_repeated, frozenset(_cut_spans(draft, tops)))
+
+
+def _follows(last: Fragment, fragment: Fragment) -> bool:
+    """Return whether it is on the next page, or in the next column."""
+    if not (last.table.cells and fragment.table.cells):
+        return False
+    if last.page == fragment.page and last.surroundings and fragment.surroundings:
+        return last.surroundings.frame.x1 <= fragment.surroundings.frame.x0
+    return fragment.page == last.page + 1
+
+
+# --- 1. Columns
+
+
+def _edges(table: Table) -> list[float]:
+    """Return the lines between the columns. They are even if the cells have no boxes."""
+    seen: list[list[float]] = [[] for _ in range(table.n_cols + 1)]
+    for cell in table.cells:
+        if cell.box:
+            seen[cell.col].append(cell.box.x0)
+            seen[cell.cols.stop].append(cell.box.x1)
+    xs = [median(found) for found in seen if found]
+    if len(xs) < len(seen) or any(left >= right for left, right in pairwise(xs)):
+        xs = list(range(len(seen)))
+    return [(x - xs[0]) / ((xs[-1] - xs[0]) or 1) for x in xs]
+
+
+def _lined_up(draft: _Draft, table: Table) -> Sequence[float] | None:
+    """Return the edges of the fragment's columns among the table's, or None if they do not fit."""
+    above, box = draft.last.table.box, table.box
+    if above and box and abs(above.width - box.width) > WIDTH_SLACK_SHARE * above.width:
+        return None
+    own, last = _edges(table), draft.last_edges
+    snapped = [min(draft.edges, key=lambda known: abs(known - edge)) for edge in own]
+    edges = [k if abs(k - e) <= EDGE_SLACK_SHARE else e for k, e in zip(snapped, own, strict=True)]
+    edges = [
+        *edges[:1],
+        *(
+            e if e > b and e < 1 else o
+            for b, e, o in zip(edges, edges[1:-1], own[1:], strict=False)
+        ),
+        1.0,
+    ]
+    is_ordered = all(left < right for left, right in pairwise(edges))
+    if is_ordered and set(edges) <= draft.edges:
+        return edges
+    # Where no rule is drawn, an edge moves with the texts beside it.
+    if len(own) == len(last) and all(map(_overlap, pairwise(own), pairwise(last))):
+        return last
+    if not is_ordered or not (above and box):
+        return None
+    n_shared = len(draft.edges.intersection(edges[1:-1]))
+    return edges if 2 * n_shared >= min(len(edges), len(last)) - 2 else None
+
+
+def _overlap(one: Extent, other: Extent) -> bool:
+    return other[0] < sum(one) / 2 < other[1] and one[0] < sum(other) / 2 < one[1]
+
+
+# --- 2. Whether the table goes on
+
+
+def _goes_on(draft: _Draft, fragment: Fragment, tops: dict[Extent, Cell], n_repeated: int) -> bool:
+    last, around = draft.last, fragment.surroundings
+    step = _serial_step(draft, tops)
+    if not (last.surroundings and around and last.table.box and fragment.table.box):
+        return step == 1 or (step is None and n_repeated > 0 and not _has_ended(draft))
+    if any(_CONTINUED.search(fold(line.text)) for line in around.above):
+        return True
+    if not all(_is_page_furniture(line, draft, around) for line in around.above):
+        return False
+    if step == 1:
+        return True
+    if step is not None or _starts_over(draft.first.table, fragment.table, n_repeated):
+        return False
+    height = last.surroundings.frame.height
+    if any(line.box.y0 < FOOT_ZONE_SHARE * height for line in last.surroundings.below):
+        return False
+    next_px = max((cell.box.height for cell in tops.values() if cell.box), default=0)
+    return (
+        last.table.box.y1 + next_px >= MIN_FULL_PAGE_SHARE * height
+        and fragment.table.box.y0 <= MAX_START_SHARE * height
+        and not _has_ended(draft)
+    )
+
+
+def _is_page_furniture(line: Line, draft: _Draft, around: Surroundings) -> bool:
+    """Return whether it is a running head, a page number, or the table's title or unit again."""
+    known = [draft.last.surroundings.head] if draft.last.surroundings else []
+    known += draft.first.surroundings.above if draft.first.surroundings else []
+    if any(other and _says_the_same(line.text, other.text) for other in known):
+        return True
+    if is_unit_line(line.text):
+        return not any(other and is_unit_line(other.text) for other in known) and False
+    if _PAGE_NUMBER.fullmatch(fold(line.text)):
+        return True
+    is_high = line.box.y1 < HEAD_ZONE_SHARE * around.frame.height
+    return is_high and line == around.head and not wording.list_marker(line.text)
+
+
+def _says_the_same(one: str, other: str) -> bool:
+    """A letter may be misread, but another number makes another title."""
+    one, other = unsigned(letters_of(one)), unsigned(letters_of(other))
+    is_alike = Indel.normalized_similarity(one, other) >= MIN_LINE_LIKENESS
+    return bool(one) and is_alike and _DIGITS.findall(one) == _DIGITS.findall(other)
+
+
+def _serial_step(draft: _Draft, tops: dict[Extent, Cell]) -> int | None:
+    """Return 1 if the first column counts on over the break, and 0 if it starts again."""
+    above = [cell.text.strip(". ") for cell in draft.last.table.cells if not cell.col][-2:]
+    texts = [*above, next((cell.text.strip(". ") for cell in tops.values()), "")]
+    if len(texts) < 3 or not all(text.isdecimal() and len(text) < 7 for text in texts):
+        return None
+    before, last, first = map(int, texts)
+    if last != before + 1 or (first != last + 1 and first != 1):
+        return None
+    return int(first == last + 1)
+
+
+def _has_ended(draft: _Draft) -> bool:
+    """A grand total across the foot ends a table. The total of a group has the group beside it."""
+    first = next(iter(draft.lowest.values()))
+    labels = [fold(cell.text) for cell in draft.last.table.cells if not cell.col]
+    return wording.is_grand_total(fold(first.text)) and labels.count(fold(first.text)) == 1
+
+
+def _starts_over(first: Table, table: Table, n_repeated: int) -> bool:
+    """Return whether its rows have the names of the table's first rows, as the next card does."""
+    names, known = (
+        [fold(cell.text) for cell in each.cells if cell.row >= n_repeated and not cell.col][:2]
+        for each in (table, first)
+    )
+    shared = min(len(names), len(known))
+    return bool(shared) and all(names) and names[:shared] == known[:shared]
+
+
+# --- 3. Headings
+
+
+def _repeated_rows(first: Table, table: Table) -> int | None:
+    """Count the top rows that repeat the table's heading. None means that they nearly do."""
+    heading, rows = first.cells_by_row(), table.cells_by_row()[:MAX_HEADING_ROWS]
+    best = 0
+    for start in range(MAX_TITLE_ROWS + 1):
+        reach = 0
+        for count, (known, row) in enumerate(zip(heading[start:], rows, strict=False), 1):
+            is_below_heading = count > 1 and reach < count
+            if not _is_same_row(known, row) or (is_below_heading and not _could_head(row)):
+                break
+            reach = max([reach, *(cell.rows.stop for cell in row)])
+            best = max(best, count) if reach == count else best
+    return best
+
+
+def _is_same_row(known: Sequence[Cell], row: Sequence[Cell]) -> bool:
+    known, row = ([cell for cell in cells if cell.text] for cells in (known, row))
+    return bool(row) and len(known) == len(row) and all(map(_is_same_text, known, row))
+
+
+def _is_same_text(one: Cell, other: Cell) -> bool:
+    texts = [unsigned(letters_of(cell.text)) for cell in (one, other)]
+    is_unsure = any(c.doubts or (c.confidence or 1) < SURE_CONFIDENCE for c in (one, other))
+    return texts[0] == texts[1] or (
+        is_unsure and Indel.normalized_similarity(*texts) >= MIN_MISREAD_LIKENESS
+    )
+
+
+def _could_head(row: Iterable[Cell]) -> bool:
+    return not any(map(_is_quantity, row))
+
+
+def _is_quantity(cell: Cell) -> bool:
+    return value_of(cell).is_numeric and not wording.is_period(fold(cell.text))
+
+
+def _has_heading(draft: _Draft, fragment: Fragment) -> bool:
+    """Return whether the first row heads the columns, by its fill or its words."""
+    cells = fragment.table.cells
+    row = [cell for cell in cells if not cell.row]
+    texts = [fold(cell.text) for cell in row if cell.text]
+    if len(texts) < 2 or not _could_head(row) or not all(map(wording.is_short, texts)):
+        return False
+    if fragment.fills and draft.first.fills:
+        is_shaded = not any(look_alike(fill, PAPER) for fill in fragment.fills[: len(row)])
+        if is_shaded and look_alike(fragment.fills[0], draft.first.fills[0]):
+            return True
+    return wording.is_corner_word(texts[0]) and len(texts) > 2 - any(
+        map(wording.is_column_name, texts)
+    )
+
+
+# --- 4. Cut cells
+
+
+def _is_row_cut(draft: _Draft, fragment: Fragment, tops: dict[Extent, Cell]) -> bool:
+    """A row goes on if it leaves blank a column that is seldom blank, and holds no second value."""
+    has_gap = False
+    for extent, top in tops.items():
+        above = draft.lowest[extent]
+        if above.text and top.text:
+            if not _may_be_one_text(above.text, top.text):
+                return False
+        elif (above.text or top.text) and top.row_span == 1 == above.bottom - above.top:
+            has_gap |= _is_seldom_blank(draft, extent)
+    is_blank = not any(top.text for top in tops.values())
+    return has_gap or (len(tops) == 1 and not is_blank)
+
+
+def _may_be_one_text(above: str, below: str) -> bool:
+    whole = f"{above}\n{below}"
+    if unwrapped(whole) != whole:
+        return True
+    are_numbers = all(value_of(Cell(0, 0, text=text)).is_numeric for text in (above, below))
+    return not are_numbers and fold(above) != fold(below)
+
+
+def _is_seldom_blank(draft: _Draft, extent: Extent) -> bool:
+    recent = draft.cells[-2 * len(draft.last.table.cells) - 20 :]
+    column = [cell for cell in recent if cell.extent[1] == extent[1]]
+    column = [cell for cell in column if cell is not draft.lowest[extent]]
+    return sum(bool(cell.text) for cell in column) >= MIN_FILLED_SHARE * len(column)
+
+
+def _cut_spans(draft: _Draft, tops: dict[Extent, Cell]) -> Iterator[Extent]:
+    """Yield the merged cells that the break has parted into one with text and one without."""
+    for extent, top in tops.items():
+        if (above := draft.lowest.get(extent)) and not (above.text and top.text):
+            is_tall = top.row_span > 1 or above.bottom - above.top > 1
+            if (is_tall or not extent[0]) and _is_seldom_blank(draft, extent):
+                yield extent
