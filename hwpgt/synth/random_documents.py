@@ -1,7 +1,7 @@
 """Samples whole documents: a title, and then chapters that each hold one table.
 
 A table gets a genre, a ruling that leaves its cells visible, content and a look. It is sampled
-again until it fits the page.
+again until it fits the page. `random_table` samples a table by itself, for training.
 """
 
 from collections.abc import Callable, Iterator
@@ -113,6 +113,7 @@ class _Genre(NamedTuple):
     can_be_long: bool = True
     framed_share: float = 0.05
     """In this share of tables the title, unit or notes are rows of the table."""
+    is_diagram: bool = False
 
 
 _FIGURES = _Genre(tables.figures_spec, _ANY_RULING, has_unit=True, framed_share=0.15)
@@ -124,6 +125,8 @@ GENRES = {
         tables.series_spec, ("half",) * 5 + ("rows", "ruled"), has_unit=True, framed_share=0.6
     ): 10,
     _Genre(tables.chronicle_spec, ("half", "half", "ruled"), has_unit=True, framed_share=0.2): 2,
+    _Genre(tables.statement_spec, ("half", "rows", "ruled"), has_unit=True, framed_share=0.3): 4,
+    _Genre(tables.price_list_spec, _MOSTLY_RULED, has_unit=True): 2,
     _Genre(tables.strip_spec, _RULED, has_unit=True): 4,
     _Genre(tables.folded_spec, _MOSTLY_RULED, has_unit=True): 2,
     _Genre(tables.register_spec, _MOSTLY_RULED): 13,
@@ -138,8 +141,8 @@ GENRES = {
     _Genre(tables.summary_form, _RULED): 5,
     _Genre(tables.signature_form, ("none", "none", "ruled"), framed_share=0): 0.7,
     _Genre(tables.contacts_spec, _RULED, framed_share=0): 3,
-    _Genre(tables.steps_spec, _RULED, framed_share=0): 1.5,
-    _Genre(tables.banner_spec, _RULED, framed_share=0): 1.5,
+    _Genre(tables.steps_spec, _RULED, framed_share=0, is_diagram=True): 1.5,
+    _Genre(tables.banner_spec, _RULED, framed_share=0, is_diagram=True): 1.5,
     _Genre(tables.notice_spec, _RULED, framed_share=0): 1.5,
 }
 
@@ -177,8 +180,7 @@ def _chapter(rng: Rng, prose: Prose, number: int, width_pt: float) -> Iterator[P
     pattern = rng.choice(["<표 {n}> {name}", "[표 {n}] {name}", "< {name} >", "【{name}】"])
     title = pattern.format(n=number, name=rng.project())
     genre = rng.weighted(GENRES)
-    long = genre.can_be_long and rng.happens(0.05)
-    n_rows = rng.randint(25, 60) if long else round(rng.triangular(1, 18, 3))
+    n_rows = _some_rows(rng, genre)
     if rng.happens(genre.framed_share):
         yield prose.table(_table(rng, _self_contained(genre), n_rows, width_pt))
         return
@@ -195,10 +197,26 @@ def _chapter(rng: Rng, prose: Prose, number: int, width_pt: float) -> Iterator[P
         yield prose.note(f"자료: {rng.office()}")
 
 
+def _some_rows(rng: Rng, genre: _Genre) -> int:
+    is_long = genre.can_be_long and rng.happens(0.05)
+    return rng.randint(25, 60) if is_long else round(rng.triangular(1, 18, 3))
+
+
+def random_table(rng: Rng, most_rows: int) -> tuple[TableSpec, Look, float]:
+    """Samples a table, its look, and the width in points that it should have."""
+    while (genre := rng.weighted(GENRES)).is_diagram:
+        pass
+    n_rows = min(_some_rows(rng, genre), most_rows)
+    ruling = rng.choice(genre.rulings)
+    if ruling != "none" and rng.happens(genre.framed_share):
+        genre = _self_contained(genre)
+    return _draft(rng, genre, ruling, n_rows, table_width_pt(_page(rng)))
+
+
 def _self_contained(genre: _Genre) -> _Genre:
     def spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
         title = rng.choice(["{}", "{}", "< {} >", ""]).format(rng.phrase())
-        unit = rng.choice(["(단위: {})", "(단위 : {})", "({})", ""]).format(rng.word("units"))
+        unit = rng.unit_line() * rng.happens(0.75)
         footnote = rng.footnotes() * rng.happens(0.7)
         return framed(genre.spec(rng, n_rows, most_cols), title, unit * genre.has_unit, footnote)
 
@@ -211,19 +229,25 @@ def _table(
     """Samples again until the table fits its room."""
     ruling = rng.choice(genre.rulings)
     while True:
-        spec = genre.spec(rng, n_rows, round(room_pt / _NARROW_COLUMN_PT))
-        narrowed = not spec.shares and rng.happens(0.2)
-        width_pt = room_pt * (rng.uniform(0.5, 0.95) if narrowed else 1)
+        spec, look, width_pt = _draft(rng, genre, ruling, n_rows, room_pt)
         if genre == _OUTLINE and len(spec.rows[0]) == 2 and rng.happens(0.3):
             spec = _with_inner_table(rng, spec, _INNER_WIDTH_SHARE * room_pt)
-        look = _random_look(rng, ruling)
-        # Without rules, only space parts one column from the next.
-        if look.rules.between_columns is None:
-            look = replace(look, margins=look.margins._replace(left=5.1, right=5.1))
         try:
             return typeset(spec, look, width_pt, caption)
         except TooWideError:
             continue
+
+
+def _draft(
+    rng: Rng, genre: _Genre, ruling: _Ruling, n_rows: int, room_pt: float
+) -> tuple[TableSpec, Look, float]:
+    spec = genre.spec(rng, n_rows, round(room_pt / _NARROW_COLUMN_PT))
+    is_narrowed = not spec.shares and rng.happens(0.2)
+    look = _random_look(rng, ruling)
+    # Without rules, only space parts one column from the next.
+    if look.rules.between_columns is None:
+        look = replace(look, margins=look.margins._replace(left=5.1, right=5.1))
+    return spec, look, room_pt * (rng.uniform(0.5, 0.95) if is_narrowed else 1)
 
 
 def _with_inner_table(rng: Rng, spec: TableSpec, width_pt: float) -> TableSpec:

@@ -3,11 +3,13 @@
 Each takes a random generator, about how many rows to make, and the most columns that fit the page.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate, chain
 from typing import NamedTuple
 
+from hwpgt.synth.build import addressed
 from hwpgt.synth.random_text import (
     CIRCLED,
     SIGNS,
@@ -15,14 +17,17 @@ from hwpgt.synth.random_text import (
     Source,
     field,
     note_mark,
+    numbered,
     numbers,
     periods,
     prose_entry,
+    rates,
     serials,
 )
 from hwpgt.synth.table_spec import (
     Entry,
     Role,
+    Side,
     TableSpec,
     entries,
     figure,
@@ -98,7 +103,7 @@ def _nested_header(rng: Rng, n_cols: int, depth: int, note_share: float) -> list
             ]
         leaves = [rng.spaced(leaf, 0.1) for leaf in leaves]
         return [[Entry(name + unit, "head", note=note_mark(rng, note_share)) for name in leaves]]
-    regular = rng.happens(0.5)
+    regular, has_totals = rng.happens(0.5), rng.happens(0.12)
     sizes = [rng.randint(depth, depth + 2)] if regular else [1, 1, 2, 3, 4, 5]
     widths = _parts(rng, n_cols, sizes)
     groups = [_nested_header(rng, width, depth - 1, note_share) for width in widths]
@@ -111,7 +116,12 @@ def _nested_header(rng: Rng, n_cols: int, depth: int, note_share: float) -> list
         if width == 1:
             rows[0].append(replace(group[0][0], row_span=below + 1))
             continue
-        rows[0].append(Entry(title, "head", 1, width, note_mark(rng, note_share)))
+        head = Entry(title, "head", 1, width, note_mark(rng, note_share))
+        if has_totals and len(group) == 1:
+            # The first column is the total of the others, so its head has the shape of a Γ.
+            head = replace(head, open_sides=("bottom",))
+            group = [[Entry("", "head", open_sides=("top",)), *group[0][1:]]]
+        rows[0].append(head)
         for level, heads in enumerate(group):
             lowest = (head.row_span == len(group) - level for head in heads)
             rows[level + 1] += [
@@ -126,19 +136,37 @@ def _nested_stubs(rng: Rng, n_rows: int, depth: int) -> list[list[Entry]]:
         spacing = rng.weighted({0: 5, 1: 1})
         return [[Entry(rng.spaced(name, spacing), "stub")] for name in _names(rng, n_rows)]
     heights = _parts(rng, n_rows, [1, 2, 2, 3, 4, 6] if depth == 2 else [1, 4, 5, 8])
+    style = rng.weighted({"merged": 6, "bracketed": 2, "first": 1.5})
     subtotals, stacked = rng.happens(0.35), rng.happens(0.15)
+    open_sides: tuple[Side, ...] = ("top", "bottom") if rng.happens(0.7) else ()
     rows: list[list[Entry]] = []
     for name, height in zip(_names(rng, len(heights)), heights, strict=True):
         if height == 1:
             rows.append([Entry(name, "stub", 1, depth)])
             continue
+        if style == "bracketed":
+            rows += _bracketed(name, depth, _nested_stubs(rng, height - 1, depth - 1))
+            continue
         group = _nested_stubs(rng, height - subtotals, depth - 1)
         if subtotals:
             subtotal = [Entry("소계", "stub", 1, depth - 1, total=True)]
             group.insert(rng.choice([0, len(group)]), subtotal)
+        if style == "first":
+            blank = Entry("", "stub", open_sides=open_sides)
+            labels = [Entry(name, "stub", open_sides=open_sides[1:]), *[blank] * (height - 2)]
+            labels.append(replace(blank, open_sides=open_sides[:1]))
+            rows += [[label, *row] for label, row in zip(labels, group, strict=True)]
+            continue
         text = "\n".join(name.replace(" ", "")) if stacked and len(name) <= height else name
         rows += [[Entry(text, "stub", height), *group[0]], *group[1:]]
     return rows
+
+
+def _bracketed(parent: str, n_cols: int, rows: list[list[Entry]]) -> list[list[Entry]]:
+    """The parent's cell seems to reach down beside its items, in the shape of a Γ."""
+    beside = Entry("", "stub", len(rows), open_sides=("top",), total=True)
+    above = Entry(parent, "item", 1, n_cols, total=True, open_sides=("bottom",))
+    return [[above], [beside, *rows[0]], *rows[1:]]
 
 
 def _outline_stubs(rng: Rng, n_rows: int) -> list[list[Entry]]:
@@ -154,7 +182,7 @@ def _outline_stubs(rng: Rng, n_rows: int) -> list[list[Entry]]:
 
 
 def _body_row(
-    rng: Rng, stubs: list[Entry], sources: list[Source], note_share: float, pair: str
+    rng: Rng, stubs: list[Entry], sources: list[Source], note_share: float
 ) -> list[Entry]:
     last = stubs[-1]
     if last.role == "section":
@@ -162,11 +190,45 @@ def _body_row(
     row = [*stubs[:-1], replace(last, note=note_mark(rng, note_share))]
     for source in sources:
         text = source()
-        if pair and text[-1:].isdigit():
-            text += pair.format(rng.uniform(0, 100))
         note = note_mark(rng, note_share / 4) if text[-1:].isdigit() else ""
         row.append(Entry(text, "number", note=note, total=last.total))
+    if len(sources) > 1 and rng.happens(0.015):
+        # One value, or a remark, holds for several columns.
+        span = rng.randint(2, len(sources))
+        row[-span:] = [Entry(rng.choice([row[-1].text, rng.phrase()]), "word", 1, span)]
     return row
+
+
+def _with_rates(rng: Rng, spec: TableSpec, rate: Source, axis: int) -> TableSpec:
+    """Gives amounts their rates in rows (`axis` 0) or columns of their own, often unruled."""
+    placed, share = addressed(spec.rows), rng.choice([1, 1, 0.4])
+    numeric = sorted({(row, col)[axis] for row, col, entry in placed if entry.role == "number"})
+    tracks = [track for track in numeric if rng.happens(share)]
+    name = rng.weighted({None: 4, rng.word("rate_names"): 4, "": 2 - 2 * axis})
+    sides: tuple[Side, ...] = (("bottom", "top"), ("right", "left"))[axis] * rng.happens(0.75)
+    made = []
+    for row, col, entry in placed:
+        corner, spans = [row, col], [entry.row_span, entry.col_span]
+        is_last_name = (
+            corner[1 - axis] + spans[1 - axis] == (spec.stub_cols, spec.header_rows)[axis]
+        )
+        has_rate = corner[axis] in tracks and spans[axis] == 1
+        has_rate &= entry.role == "number" or (is_last_name and name is not None)
+        first, end = (
+            at + bisect_left(tracks, at) for at in (corner[axis], corner[axis] + spans[axis])
+        )
+        corner[axis], spans[axis] = first, end - first - has_rate
+        own = entry.open_sides + sides[:has_rate]
+        made.append((*corner, replace(entry, row_span=spans[0], col_span=spans[1], open_sides=own)))
+        if has_rate:
+            corner[axis] += 1
+            text = name if entry.role != "number" else rate() if entry.text[1:] else entry.text
+            made.append((*corner, replace(entry, text=text or "", note="", open_sides=sides[1:])))
+    rows: list[list[Entry]] = [[] for _ in range(len(spec.rows) + len(tracks) * (1 - axis))]
+    for row, _, entry in sorted(made, key=lambda place: place[:2]):
+        rows[row].append(entry)
+    groups = [col + axis * bisect_left(tracks, col) for col in spec.group_cols]
+    return replace(spec, rows=rows, group_cols=groups)
 
 
 def figures_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
@@ -183,8 +245,13 @@ def figures_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
     signs = rng.weighted(SIGNS)
     kinds = [numbers(rng, signs) for _ in range(rng.choice([1, 2, 3, n_cols]))]
     sources = [kinds[col % len(kinds)] for col in range(n_cols)]
-    pair = rng.weighted({"": 14, "\n({:.1f})": 1, " ({:.1f}%)": 0.5})
-    body = [_body_row(rng, row, sources, note_share, pair) for row in stubs]
+    rate = rates(rng, signs)
+    rates_in = rng.weighted({"": 14, "rows": 3.5, "columns": 1.2, "cells": 0.8, "last cells": 0.6})
+    if rates_in == "cells":
+        sources = [_joined(source, " ", rate) for source in sources]
+    elif rates_in == "last cells" and n_cols > 2:
+        sources[-1] = _joined(sources[-1], "\n", rate)
+    body = [_body_row(rng, row, sources, note_share) for row in stubs]
 
     corner = Entry(rng.word("corners") if rng.happens(0.85) else "", "head")
     if rng.happens(0.12):
@@ -192,7 +259,14 @@ def figures_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
     starts = list(accumulate((head.col_span for head in header[0][:-1]), initial=depth))
     groups = starts if len(header) > 1 and rng.happens(0.4) else []
     header[0] = [replace(corner, row_span=len(header), col_span=depth), *header[0]]
-    return pruned(TableSpec(header + body, len(header), stub_cols=depth, group_cols=groups))
+    spec = TableSpec(header + body, len(header), stub_cols=depth, group_cols=groups)
+    if rates_in == "rows" or (rates_in == "columns" and 2 * n_cols < most_cols):
+        spec = _with_rates(rng, spec, rate, axis=int(rates_in == "columns"))
+    return pruned(spec)
+
+
+def _joined(amount: Source, joint: str, rate: Source) -> Source:
+    return lambda: text + joint + rate() if (text := amount())[-1:].isdigit() else text
 
 
 def strip_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
@@ -297,13 +371,7 @@ def _budget_stubs(style: str, parent: str, children: list[str]) -> list[list[Ent
     if style == "indented":
         rows = [[Entry(f"  ◦ {child}", "item", 1, _BUDGET_STUB_COLS)] for child in children]
         return [[Entry(parent, "item", 1, _BUDGET_STUB_COLS, total=True)], *rows]
-    # The parent's cell seems to reach down beside its items, in the shape of a Γ.
-    rows = [[Entry(child, "item")] for child in children]
-    rows[0].insert(0, Entry("", "stub", len(children), open_sides=("top",), total=True))
-    return [
-        [Entry(parent, "item", 1, _BUDGET_STUB_COLS, total=True, open_sides=("bottom",))],
-        *rows,
-    ]
+    return _bracketed(parent, _BUDGET_STUB_COLS, [entries("item", child) for child in children])
 
 
 def budget_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
@@ -323,6 +391,60 @@ def budget_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
     body.insert(rng.choice([0, 0, len(body)]), [total, *columns.cells(_sum(totals), total=True)])
     header = columns.header()
     return pruned(TableSpec(header + body, len(header), _BUDGET_STUB_COLS))
+
+
+# A company's papers: statements and price lists
+
+
+def statement_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
+    """Samples a balance sheet. A period often has a column for items and another for totals."""
+    term, width = rng.randint(3, 60), rng.choice([1, 2])
+    pattern = rng.choice(["제 {}({}) 기", "제{}기", "제{}({})기말", "{1}기"])
+    header = entries("head", rng.spaced("과목", 0.8), *["주석"] * rng.happens(0.3))
+    has_notes, indent = len(header) > 1, " " * rng.randint(1, 4)
+    header += [Entry(pattern.format(term - n, "당전"[n]), "head", 1, width) for n in range(2)]
+    digits, negative = rng.uniform(4, 11), rng.choice(["({})", "({})", "△{}", "-{}", "(-){}"])
+    outer, inner = rng.choice([("Ⅰ.", "1."), ("Ⅰ.", "①"), ("1.", "가."), ("", "")])
+
+    def row(name: str, amounts: Sequence[float], total: bool) -> list[Entry]:
+        note = str(rng.randint(3, 30)) * (not total and rng.happens(0.4))
+        made = [Entry(name, "item", total=total), *entries("word", note, total=total) * has_notes]
+        for amount in amounts:
+            text = (negative if amount < 0 else "{}").format(figure(abs(amount)))
+            texts = ["", text] if total else [text, ""]
+            made += entries("number", *(texts if width == 2 else [text]), total=total)
+        return made
+
+    rows = []
+    for group, height in enumerate(_parts(rng, n_rows + 2, [1, 2, 3, 4, 6])):
+        sizes = [
+            10 ** (digits - 2 * rng.random()) * rng.choice([1] * 6 + [-0.2]) for _ in range(height)
+        ]
+        amounts = [(round(size), round(size * rng.lognormvariate(0, 0.3))) for size in sizes]
+        name = f"{outer and numbered(outer, group)} {rng.spaced(rng.word('statement_groups'), 0.3)}"
+        rows.append(row(name.strip(), list(map(sum, zip(*amounts, strict=True))), total=True))
+        for index, name in enumerate(rng.words("statement_items", height)):
+            marker = inner and f"{numbered(inner, index)} "
+            rows.append(row(indent + marker + name, amounts[index], total=False))
+    return pruned(TableSpec([header, *rows], header_rows=1, stub_cols=1))
+
+
+def price_list_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
+    """Samples an estimate, with spare rows left blank before its total."""
+    heads = ["품명", "규격", "단위", "수량", "단가", "금액", "비고"][: rng.randint(6, 7)]
+    currency, rows, total = rng.choice(["{:,}", "{:,}", "{:,}원", "₩{:,}"]), [], 0
+    for name in rng.words(rng.choice(["goods", "loanwords"]), n_rows):
+        count, price = rng.randint(1, 120), rng.randint(1, 999) * 10 ** rng.randint(1, 4)
+        total += count * price
+        size = rng.choice([rng.code(), rng.quantity(), f"{rng.digits(3)}×{rng.digits(3)}", ""])
+        row = [Entry(name, "stub"), *entries("word", size, rng.choice(["개", "식", "EA", "대"]))]
+        row += entries("number", str(count), *map(currency.format, (price, count * price)))
+        rows.append([*row, Entry(rng.word("statuses") * rng.happens(0.2), "word")][: len(heads)])
+    rows += [entries("word", *[""] * len(heads))] * rng.choice([0, 0, 1, 4])
+    last = entries("number", currency.format(total), *[""] * (len(heads) - 6), total=True)
+    rows.append([Entry(rng.word("totals"), "stub", 1, 5, total=True), *last])
+    header = entries("head", *(rng.spaced(name, 0.4) for name in heads))
+    return TableSpec([header, *rows], header_rows=1, stub_cols=1)
 
 
 # Indicators over time, as statistical releases print them
@@ -450,11 +572,11 @@ def contacts_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
             row = [rank, *(person if phone_apart else [Entry(f"{name} {number}", "word")])]
             if place < 2 or not merged_role:
                 span = height - 1 if place and merged_role else 1
-                row.insert(0, Entry("담당자" if place else "책임자", "word", span))
+                row.insert(0, Entry("담당자" if place else "책임자", "word", span, part="key"))
             band.append(row)
         label = f"<{rng.word('nouns')}>" if index else "담당 부서"
         office = f"{rng.body()}\n{rng.office()}"
-        band[0][:0] = [Entry(label, "word", height), Entry(office, "word", height)]
+        band[0][:0] = [Entry(label, "word", height, part="key"), Entry(office, "word", height)]
         rows += band
     return TableSpec(rows)
 
@@ -462,12 +584,12 @@ def contacts_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
 def steps_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
     """Samples boxes with arrows between them."""
     n_steps, arrow = rng.randint(3, max(most_cols // 3, 3)), rng.choice("→⇒▶➡⇨")
-    numbered, has_details = rng.happens(0.5), rng.happens(0.4)
+    is_numbered, has_details = rng.happens(0.5), rng.happens(0.4)
     rows: list[list[Entry]] = [[] for _ in range(2 + has_details)]
     for step in range(n_steps):
         if step:
             rows[0].append(Entry(arrow, "stub", len(rows), open_sides=("top", "bottom")))
-        rows[0].append(Entry(f"{CIRCLED[step]} " * numbered + rng.topic(), "head"))
+        rows[0].append(Entry(f"{CIRCLED[step]} " * is_numbered + rng.topic(), "head"))
         rows[1].append(Entry(rng.choice([rng.office, rng.body])(), "word"))
         if has_details:
             rows[2].append(Entry(f"• {rng.phrase()}", "prose"))
@@ -527,7 +649,7 @@ def _columns_to_fill(rng: Rng, units: int, n_rows: int, filled_share: float) -> 
     """Samples columns to fill in, under their names."""
     widths = _cuts(rng, units, rng.randint(2, units // 6))
     columns = [(*field(rng), width) for width in widths]
-    rows = [[Entry(name, "head", 1, width) for name, _, width in columns]]
+    rows = [[Entry(name, "head", 1, width, part="column_header") for name, _, width in columns]]
     for _ in range(n_rows - 1):
         filled = rng.happens(filled_share)
         rows.append(
@@ -592,8 +714,11 @@ def summary_form(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
 
 def signature_form(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
     labels = rng.words("labels", rng.randint(2, 4))
-    party = Entry(rng.spaced(rng.word("parties"), 0.3), "word", len(labels))
-    rows = [[Entry(f"{rng.spaced(label, 0.7)} :", "word"), Entry("", "number")] for label in labels]
+    party = Entry(rng.spaced(rng.word("parties"), 0.3), "word", len(labels), part="key")
+    rows = [
+        [Entry(f"{rng.spaced(label, 0.7)} :", "word", part="key"), Entry("", "number")]
+        for label in labels
+    ]
     rows[0].insert(0, party)
     rows[-1][-1] = Entry(rng.choice(["(인)", "(서명)", _SIGN_HERE]), "number")
     return TableSpec(rows, shares=[2, 3, 5])
@@ -698,10 +823,10 @@ def reference_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
     heads = rng.word("manual_heads").split("|")
     joined = rng.choice(["{}{}", "{}_{}", "{}.{}"])
     case = rng.choice([str.capitalize, str.lower, str.upper])
-    numbered = len(heads) == 2 and rng.happens(0.6)
+    is_numbered = len(heads) == 2 and rng.happens(0.6)
     rows = []
     for index in range(n_rows):
-        name = str(index) if numbered else joined.format(*map(case, rng.words("english", 2)))
+        name = str(index) if is_numbered else joined.format(*map(case, rng.words("english", 2)))
         between = [rng.word("data_types"), str(2 ** rng.randint(0, 6))][: len(heads) - 2]
         meaning = rng.choice([rng.phrase(), rng.phrase(), rng.english(6)])
         if rng.happens(0.15):

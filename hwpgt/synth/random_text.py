@@ -5,7 +5,7 @@ Random documents, the tables that both models train on, and the recogniser's lin
 
 import tomllib
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from itertools import count
 from random import Random
@@ -32,6 +32,7 @@ SIGNS = {
 }
 """Each pair is a way to write minus and plus, with its weight."""
 CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮"
+_SEQUENCES = (CIRCLED, "➊➋➌➍➎➏➐➑➒➓", "가나다라마바사아자차", "ⅠⅡⅢⅣⅤⅥⅦⅧⅨⅩ")
 _DATE_PATTERNS = (
     "{y}. {m}. {d}.",
     "{y}.{m:02}.{d:02}",
@@ -71,6 +72,14 @@ _NUMBER_PATTERNS = {
 def _word_lists() -> dict[str, list[str]]:
     listed = tomllib.loads(files("hwpgt.synth").joinpath("words.toml").read_text("utf-8"))
     return {kind: [w.replace("_", " ") for w in words.split()] for kind, words in listed.items()}
+
+
+def numbered(bullet: str, index: int) -> str:
+    """Returns the marker of a later item in the list that starts with `bullet`."""
+    if bullet[0] == "1":
+        return f"{index + 1}{bullet[1:]}"
+    sequence = next((each for each in _SEQUENCES if each[0] == bullet[0]), bullet[0])
+    return sequence[index % len(sequence)] + bullet[1:]
 
 
 class Rng(Random):
@@ -163,13 +172,11 @@ class Rng(Random):
         return f"{amount:,}{self.word('counters')}{bound}"
 
     def bullets(self, most: int) -> str:
-        bullet = self.word("bullets")
-        count = self.randint(1, most) if bullet[-1] not in "①.)" else 1
-        lines = []
-        for _ in range(count):
+        bullet, lines = self.word("bullets"), []
+        for number in range(self.randint(1, most)):
             lead = f"({self.word('nouns')}) " * self.happens(0.12)
             line = self.choice([self.sentence, self.project, self.phrase])()
-            lines.append(f"{bullet} {lead}{line}")
+            lines.append(f"{numbered(bullet, number)} {lead}{line}")
             if most > 1 and self.happens(0.2):
                 lines.append(f"  {self.choice('-*·→')} {self.phrase()}: {self.quantity()}")
         return "\n".join(lines)
@@ -361,10 +368,11 @@ def _kinds(rng: Rng) -> list[tuple[str, Role, Source]]:
     def listing() -> str:
         return ", ".join(rng.words(rng.choice(["goods", "nouns"]), rng.randint(2, 6)))
 
-    def days() -> Source:
-        day = _dates(rng)
-        return (lambda: f"{day()} ~ {day()}") if rng.happens(0.2) else day
+    def stack() -> str:
+        return "\n".join(rng.words(rng.choice(["goods", "nouns"]), rng.randint(1, 4)))
 
+    day, amounts = _dates(rng), numbers(rng, (rng.choice("△-"), ""))
+    days = (lambda: f"{day()} ~ {day()}") if rng.happens(0.2) else day
     text_role: Role = rng.choice(["prose", "word"])
     return [
         ("사업명|과제명|세부 사업|건명", text_role, rng.project),
@@ -372,13 +380,15 @@ def _kinds(rng: Rng) -> list[tuple[str, Role, Source]]:
         ("주요 내용|추진 계획|사유|설명", "prose", rng.sentence),
         ("세부 내용|지원 내용|역할|조치 사항", "prose", lambda: rng.bullets(2)),
         ("품목|대상|제출 서류|범위", text_role, listing),
+        ("구성|산출물|품명", text_role, stack),
+        ("해당 여부|확인|동의 여부", "word", partial(rng.check_boxes, 2, 0.3)),
         ("담당 부서|부서명|소관", "word", rng.office),
         ("기관명|업체명|상호|주관 기관|소속", "word", rng.choice([rng.body, two_lines])),
         ("지역|위치|대상지", "word", rng.place),
         ("소재지|주소", "prose", address),
-        ("일자|기간|일시|시행일", "word", days()),
-        ("금액|사업비|예산액|단가(원)", "number", numbers(rng, ("△", ""))),
-        ("수량|규모|인원|실적", "number", numbers(rng, ("-", ""))),
+        ("일자|기간|일시|시행일", "word", days),
+        ("금액|사업비|예산액|단가(원)", "number", amounts),
+        ("수량|규모|인원|실적", "number", amounts),
         ("기준|한도|요건|목표", "word", rng.quantity),
         ("과태료|지원액|수수료|매출액", "word", won),
         ("상태|결과|등급", "word", lambda: rng.word("statuses")),

@@ -1,6 +1,6 @@
 """Describes a table to generate: a `TableSpec` is what it says, and a `Look` is how it looks.
 
-typeset.py makes a native table of the two.
+typeset.py makes a native table of the two, and layout.py makes boxes of them.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from typing import Literal
 from hwpgt.hwp.document import NativeTable
 from hwpgt.hwp.styles import BLACK, Alignment, Border, Margins, VerticalAlignment
 from hwpgt.synth.build import CELL_MARGINS, THIN, addressed, rule
+from hwpgt.table import Role as Part
 
 # What a table says
 Role = Literal[
@@ -25,6 +26,7 @@ Role = Literal[
 Side = Literal["left", "right", "top", "bottom"]
 ABOVE_RULES: tuple[Role, ...] = ("title", "unit")
 OUTSIDE_RULES: tuple[Role, ...] = (*ABOVE_RULES, "footnote")
+_ASIDE_PARTS: dict[Role, Part] = {"title": "title", "unit": "unit", "footnote": "note"}
 
 # How it looks
 HEAVY = rule(0.4)
@@ -53,6 +55,8 @@ class Entry:
     """This part of the text stands out."""
     open_sides: tuple[Side, ...] = ()
     """It draws no rule there, though its neighbour may."""
+    part: Part | None = None
+    """This is its part in the table, where its role and its place would suggest another."""
 
 
 Rows = Sequence[Sequence[Entry]]
@@ -73,6 +77,17 @@ class TableSpec:
     def n_cols(self) -> int:
         return sum(entry.col_span for entry in self.rows[0])
 
+    def part_of(self, row: int, col: int, entry: Entry) -> Part:
+        """Returns the role that a dataset would give the entry."""
+        if part := entry.part or _ASIDE_PARTS.get(entry.role):
+            return part
+        if row < self.header_rows:
+            return "column_header"
+        if not self.header_rows:
+            return "key" if entry.role in ("head", "section", "prompt") else "value"
+        is_stub = col < self.stub_cols or entry.role in ("stub", "section")
+        return "row_header" if is_stub else "value"
+
 
 def entries(role: Role, *texts: str, total: bool = False) -> list[Entry]:
     return [Entry(text, role, total=total) for text in texts]
@@ -82,10 +97,12 @@ def pruned(spec: TableSpec) -> TableSpec:
     """Removes the column edges that no entry has, since nobody could see them."""
     placed = addressed(spec.rows)
     edges = sorted({0} | {col + entry.col_span for _, col, entry in placed})
+    if len(edges) > spec.n_cols:
+        return spec
     rows: list[list[Entry]] = [[] for _ in spec.rows]
     for row, col, entry in placed:
         col_span = edges.index(col + entry.col_span) - edges.index(col)
-        rows[row].append(replace(entry, col_span=col_span))
+        rows[row].append(entry if col_span == entry.col_span else replace(entry, col_span=col_span))
     shares = spec.shares and [sum(spec.shares[left:right]) for left, right in pairwise(edges)]
     groups = [edges.index(col) for col in spec.group_cols]
     return TableSpec(rows, spec.header_rows, edges.index(spec.stub_cols), shares, groups)

@@ -4,12 +4,13 @@
 2. Each entry's text becomes styled paragraphs.
 3. Each cell gets its rules, fill and alignment.
 
-`Prose` makes the paragraphs around the tables.
+`Prose` makes the paragraphs around the tables. layout.py makes boxes from the same decisions.
 """
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from math import ceil
 
 from hwpgt.hwp.document import NativeTable, Paragraph, TextRun
@@ -29,6 +30,7 @@ from hwpgt.synth.table_spec import ABOVE_RULES, OUTSIDE_RULES, Entry, Look, Role
 
 # Column widths and row heights
 _Placed = Sequence[tuple[int, int, Entry]]
+_Lines = Sequence[Border | None]
 
 _WIDE_EM, _CAPITAL_EM, _LETTER_EM, _SPACE_EM, _STOP_EM = 1.0, 0.75, 0.62, 0.5, 0.38
 _NOTE_SCALE = 0.7
@@ -62,11 +64,13 @@ class TooWideError(ValueError):
     """The text that must not wrap does not fit."""
 
 
+@lru_cache(maxsize=1 << 12)
 def _text_width_em(text: str) -> float:
-    return sum(map(_glyph_width_em, text))
+    return sum(map(glyph_width_em, text))
 
 
-def _glyph_width_em(character: str) -> float:
+@cache
+def glyph_width_em(character: str) -> float:
     if unicodedata.east_asian_width(character) in "WFA" or character in "%@":
         return _WIDE_EM
     if character in ".,:()":
@@ -81,43 +85,51 @@ def _em_pt(look: Look) -> float:
 def _needs_pt(entry: Entry, look: Look) -> tuple[float, float]:
     """Returns the least and the most width that the entry can use."""
     whole = max(map(_text_width_em, entry.text.split("\n")))
-    longest_word = max(map(_text_width_em, entry.text.split()), default=0.0)
-    if entry.role in ("prose", "prompt", "section", *OUTSIDE_RULES):
+    if entry.role in ("number", "item"):
+        least = most = whole
+    elif entry.role in ("prose", "prompt", "section", *OUTSIDE_RULES):
         least, most = (min(whole, limit) for limit in _PROSE_EM)
     elif entry.role == "corner":
         least = most = 2 * whole + _CORNER_EM
     else:
-        least, most = whole if entry.role in ("number", "item") else longest_word, whole
+        least, most = max(map(_text_width_em, entry.text.split()), default=0.0), whole
     note = _NOTE_SCALE * _text_width_em(entry.note)
     if entry.role != "prose":
         note += _ASIDE_SCALE * _text_width_em(entry.aside)
     margins_pt = look.margins.left + look.margins.right
-    least_pt, most_pt = (max(em + note, _NARROWEST_EM) * _em_pt(look) for em in (least, most))
+    em_pt = _em_pt(look)
+    least_pt = max(least + note, _NARROWEST_EM) * em_pt
+    most_pt = max(most + note, _NARROWEST_EM) * em_pt
     if entry.inner:
         least_pt = max(least_pt, entry.inner.placement.width_pt)
     return least_pt + margins_pt, max(least_pt, most_pt) + margins_pt
 
 
-def _spread(count: int, needs: Sequence[tuple[int, int, float]]) -> list[float]:
+def grown(sizes: Sequence[float], needs: Iterable[tuple[int, int, float]]) -> list[float]:
     """Returns sizes that meet each (start, span, size). What spans lack is shared out equally."""
-    sizes = [0.0] * count
+    sizes = list(sizes)
     for start, span, size in sorted(needs, key=lambda need: need[1]):
-        lack = max(size - sum(sizes[start : start + span]), 0.0)
-        sizes[start : start + span] = [held + lack / span for held in sizes[start : start + span]]
+        if (lack := size - sum(sizes[start : start + span])) > 0:
+            sizes[start : start + span] = [
+                held + lack / span for held in sizes[start : start + span]
+            ]
     return sizes
 
 
-def _column_widths_pt(placed: _Placed, look: Look, width_pt: float) -> list[float]:
-    n_cols = max(col + entry.col_span for _, col, entry in placed)
+def column_widths_pt(spec: TableSpec, placed: _Placed, look: Look, width_pt: float) -> list[float]:
+    """They add up to `width_pt`, or to more if the text that must not wrap needs it."""
+    if spec.shares:
+        return [width_pt * share / sum(spec.shares) for share in spec.shares]
+    n_cols = spec.n_cols
     needs = [(col, entry.col_span, _needs_pt(entry, look)) for _, col, entry in placed]
 
     def widths(choose: Callable[[tuple[float, float]], float]) -> list[float]:
-        return _spread(n_cols, [(col, span, choose(need)) for col, span, need in needs])
+        return grown([0.0] * n_cols, [(col, span, choose(need)) for col, span, need in needs])
 
     least = widths(min)
     most = list(map(max, least, widths(max)))
     if sum(least) > width_pt:
-        raise TooWideError(f"the table needs {sum(least):.0f} pt and has {width_pt:.0f}")
+        return least
     if sum(most) <= width_pt:
         return [width + (width_pt - sum(most)) / n_cols for width in most]
     granted = (width_pt - sum(least)) / (sum(most) - sum(least))
@@ -137,7 +149,7 @@ def _row_heights_pt(placed: _Placed, look: Look, widths_pt: Sequence[float]) -> 
 
     n_rows = max(row + entry.row_span for row, _, entry in placed)
     needs = [(row, entry.row_span, height_pt(col, entry)) for row, col, entry in placed]
-    return _spread(n_rows, needs)
+    return grown([0.0] * n_rows, needs)
 
 
 # An entry's paragraphs
@@ -153,7 +165,10 @@ def _entry_paragraphs(entry: Entry, look: Look) -> list[Paragraph]:
         lines[-1].append(TextRun(entry.aside, smaller))
     made = [
         build.paragraph(
-            *runs, style=style, align=_alignment(entry, look, line), line_spacing=look.line_spacing
+            *runs,
+            style=style,
+            align=alignment_of(entry, look, line),
+            line_spacing=look.line_spacing,
         )
         for line, runs in enumerate(lines)
     ]
@@ -189,11 +204,11 @@ def _char_style(entry: Entry, look: Look) -> CharStyle:
     )
 
 
-def _alignment(entry: Entry, look: Look, line: int) -> Alignment:
+def alignment_of(entry: Entry, look: Look, line: int) -> Alignment:
     # Authors spread only plain Hangul labels across their cell.
-    spreadable = not entry.note and not any(map(str.isascii, entry.text.replace(" ", "")))
-    if entry.role == "stub" and look.stub_align == "distribute" and not spreadable:
-        return "center"
+    if entry.role == "stub" and look.stub_align == "distribute":
+        is_plain = not entry.note and not any(map(str.isascii, entry.text.replace(" ", "")))
+        return "distribute" if is_plain else "center"
     bulleted = entry.text[1:2] == " "
     by_role: dict[Role, Alignment] = {
         "corner": "left" if line else "right",
@@ -218,21 +233,20 @@ def typeset(
 ) -> NativeTable:
     """Raises TooWideError if the text does not fit."""
     placed = build.addressed(spec.rows)
-    if spec.shares:
-        widths_pt = [width_pt * share / sum(spec.shares) for share in spec.shares]
-    else:
-        widths_pt = _column_widths_pt(placed, look, width_pt)
+    widths_pt = column_widths_pt(spec, placed, look, width_pt)
+    if round(sum(widths_pt) - width_pt, 2) > 0:
+        raise TooWideError(f"the table needs {sum(widths_pt):.0f} pt and has {width_pt:.0f}")
     heights_pt = _row_heights_pt(placed, look, widths_pt)
-    borders = _borders(spec, look, placed)
+    across, down = ruled_lines(spec, look, placed)
     rows: list[list[build.DraftCell]] = [[] for _ in spec.rows]
     for row, col, entry in placed:
         draft = build.cell(
             _entry_paragraphs(entry, look),
             row_span=entry.row_span,
             col_span=entry.col_span,
-            valign=_valign(entry, look),
-            borders=borders(row, col, entry),
-            fill=_fill(entry, look, row - spec.header_rows),
+            valign=valign_of(entry, look),
+            borders=_borders(entry, across[row:], down[col:]),
+            fill=fill_of(entry, look, row - spec.header_rows),
         )
         rows[row].append(draft)
     return build.table(
@@ -248,10 +262,8 @@ def typeset(
     )
 
 
-def _borders(
-    spec: TableSpec, look: Look, placed: _Placed
-) -> Callable[[int, int, Entry], BorderFill]:
-    """Rules belong to the grid's edges, so that neighbours agree on the one they share."""
+def ruled_lines(spec: TableSpec, look: Look, placed: _Placed) -> tuple[_Lines, _Lines]:
+    """Returns the rule of each line across and down. Neighbours agree on the one they share."""
     rules = look.rules
     across: dict[int, Border | None] = {}
     for row, col, entry in placed:
@@ -265,32 +277,36 @@ def _borders(
     ruled_off = (spec.stub_cols, *spec.group_cols)
     down: dict[int, Border | None] = dict.fromkeys(ruled_off, rules.after_stub)
     down[0] = down[spec.n_cols] = rules.sides
-
-    def borders(row: int, col: int, entry: Entry) -> BorderFill:
-        if entry.role in OUTSIDE_RULES:
-            return build.UNRULED
-        sides = {
-            "left": down.get(col, rules.between_columns),
-            "right": down.get(col + entry.col_span, rules.between_columns),
-            "top": across.get(row, rules.between_rows),
-            "bottom": across.get(row + entry.row_span, rules.between_rows),
-        }
-        left, right, top, bottom = (
-            None if side in entry.open_sides else border for side, border in sides.items()
-        )
-        backslash = build.THIN if entry.role == "corner" else None
-        return BorderFill(left, right, top, bottom, backslash=backslash)
-
-    return borders
+    return (
+        [across.get(line, rules.between_rows) for line in range(len(spec.rows) + 1)],
+        [down.get(line, rules.between_columns) for line in range(spec.n_cols + 1)],
+    )
 
 
-def _valign(entry: Entry, look: Look) -> VerticalAlignment:
+def _borders(entry: Entry, across: _Lines, down: _Lines) -> BorderFill:
+    """The lines are counted from the entry's own top and left."""
+    if entry.role in OUTSIDE_RULES:
+        return build.UNRULED
+    sides = {
+        "left": down[0],
+        "right": down[entry.col_span],
+        "top": across[0],
+        "bottom": across[entry.row_span],
+    }
+    left, right, top, bottom = (
+        None if side in entry.open_sides else border for side, border in sides.items()
+    )
+    backslash = build.THIN if entry.role == "corner" else None
+    return BorderFill(left, right, top, bottom, backslash=backslash)
+
+
+def valign_of(entry: Entry, look: Look) -> VerticalAlignment:
     if entry.role == "prompt":
         return "top"
     return look.prose_valign if entry.role == "prose" else "center"
 
 
-def _fill(entry: Entry, look: Look, body_row: int) -> str | None:
+def fill_of(entry: Entry, look: Look, body_row: int) -> str | None:
     if entry.role in OUTSIDE_RULES:
         return None
     if entry.role in ("head", "corner"):

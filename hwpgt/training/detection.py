@@ -18,7 +18,6 @@ from hwpgt.parsers.neural.structure_net import (
     StructureNet,
     describe_nodes,
 )
-from hwpgt.training.augment import restyle_grid
 from hwpgt.training.examples import GridExample, document_weights
 from hwpgt.training.loop import Phase
 from hwpgt.training.page_examples import PageExample, Pages
@@ -61,7 +60,7 @@ def _page_table(rng: Random) -> GridExample:
     """Sample one with at least two rows and two columns, as a page's tables have."""
     while min((grid := sample_grid(rng)).owners.shape) < 2:
         pass
-    return restyle_grid(grid, rng)
+    return grid
 
 
 def find_targets(example: PageExample) -> NodeTargets | None:

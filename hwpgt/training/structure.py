@@ -51,20 +51,13 @@ from hwpgt.parsers.neural.structure_net import (
     describe_nodes,
 )
 from hwpgt.table import UNSCORED_KINDS
-from hwpgt.training.augment import (
-    augment_layout,
-    decompose,
-    pool_contents,
-    restyle_grid,
-)
 from hwpgt.training.examples import Examples, GridExample, document_weights
 from hwpgt.training.loop import Phase
 from hwpgt.training.settings import TrainingSettings
-from hwpgt.training.synthetic_tables import sample_grid
+from hwpgt.training.synthetic_tables import GridAugmenter, sample_grid
 
-# Sampling. Of the grids that are not synthetic, the second share get a new layout.
+# Sampling.
 _SYNTHETIC_GRID_SHARE = 0.4
-_NEW_LAYOUT_SHARE = 0.7
 # Fully ruled tables are soon learnt, and the cells of a layout table are often unknowable.
 _RULING_WEIGHTS = {"partial": 2.0, "unruled": 1.5}
 _KIND_WEIGHTS = dict.fromkeys(UNSCORED_KINDS, 0.1)
@@ -150,7 +143,7 @@ class _GridSampler:
 
     def __init__(self, examples: Examples) -> None:
         tables = [(document, table) for document, table in examples.tables if table.grid]
-        self.real = [(table.grid, decompose(table.grid)) for _, table in tables if table.grid]
+        self.real = [table.grid for _, table in tables if table.grid]
         by_document = document_weights([document for document, _ in tables])
         self._weights = list(
             accumulate(
@@ -158,16 +151,13 @@ class _GridSampler:
                 for weight, (_, table) in zip(by_document, tables, strict=True)
             )
         )
-        self._pool = [content for _, parts in self.real for content in pool_contents(parts)]
+        self._augmenter = GridAugmenter(self.real)
 
     def sample(self, rng: Random) -> GridExample:
         if not self.real or rng.random() < _SYNTHETIC_GRID_SHARE:
-            return restyle_grid(sample_grid(rng), rng)
-        ((grid, parts),) = rng.choices(self.real, cum_weights=self._weights)
-        augmented = (
-            augment_layout(parts, self._pool, rng) if rng.random() < _NEW_LAYOUT_SHARE else None
-        )
-        return restyle_grid(augmented or grid, rng)
+            return sample_grid(rng)
+        (index,) = rng.choices(range(len(self.real)), cum_weights=self._weights)
+        return self._augmenter.sample(index, rng)
 
 
 def sample_batch(

@@ -10,9 +10,9 @@ import numpy as np
 
 from hwpgt.parsers.neural.preprocess import Boxes, Primitives
 from hwpgt.parsers.neural.rules import AT, END, START, Rules
-from hwpgt.training.augment import is_at, roughened, stretch
 from hwpgt.training.examples import GridExample
 from hwpgt.training.page_examples import PageExample
+from hwpgt.training.synthetic_tables import degraded_primitives
 
 _AT_EDGE_PX = 8
 _PAGE_TEXT_PX = 25.0
@@ -32,11 +32,14 @@ def restyle_page(example: PageExample, rng: Random) -> PageExample:
         is_own &= (vertical[:, AT] > x0 - _AT_EDGE_PX) & (vertical[:, AT] < x1 + _AT_EDGE_PX)
         if rng.random() < 0.2:
             is_inner_kept = rng.random() < 0.7
-            is_dropped = is_own & (is_at(vertical, np.array([x0, x1])) | (not is_inner_kept))
+            is_side = (np.abs(vertical[:, AT, None] - [x0, x1]) < _AT_EDGE_PX).any(axis=1)
+            is_dropped = is_own & (is_side | (not is_inner_kept))
             vertical = vertical[~is_dropped]
-    scale = stretch(rng)
+    scale = np.array([rng.uniform(0.85, 1.2), rng.uniform(0.88, 1.14)], np.float32)
     boxes = (one * np.tile(scale, 2) for one in (example.tables, example.layouts, example.ignored))
-    return PageExample(roughened(replace(primitives, vertical=vertical), scale, rng), *boxes)
+    return PageExample(
+        degraded_primitives(replace(primitives, vertical=vertical), scale, rng), *boxes
+    )
 
 
 def synthesise_page(

@@ -16,7 +16,6 @@ from hwpgt.parsers.neural.structure_net import (
     NodeBatch,
     StructureNet,
 )
-from hwpgt.training.augment import restyle_grid
 from hwpgt.training.examples import Examples, TableExample
 from hwpgt.training.loop import fit
 from hwpgt.training.settings import TrainingSettings
@@ -65,7 +64,7 @@ def test_the_candidates_can_express_nearly_every_synthetic_table():
     n_whole = 0
     for seed in range(100):
         rng = Random(seed)
-        grid = restyle_grid(sample_grid(rng), rng)
+        grid = sample_grid(rng)
         lines = propose_separators(grid.primitives).ys
         labels = label_rows(grid.primitives, lines, grid.ys, grid.xs, grid.owners)
         n_whole += len(labels.choose(rng)) == len(grid.owners) - 1

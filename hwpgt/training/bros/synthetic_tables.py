@@ -18,7 +18,7 @@ from hwpgt.extraction.rules import decide_roles
 from hwpgt.table import Cell, Table
 from hwpgt.training.bros.examples import bits
 from hwpgt.training.bros.layout import LabelledGrid, TextPool, TextStyle, role_of
-from hwpgt.training.synthetic_tables import SyntheticCell, SyntheticTable, sample_table
+from hwpgt.training.bros.table_plans import SyntheticCell, SyntheticTable, sample_table
 from hwpgt.truth.kind import Look
 
 TextGenerator = Callable[[], str]
