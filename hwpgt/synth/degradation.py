@@ -111,6 +111,24 @@ def _misread(drawing: Drawing, rng: Random, share: float) -> Drawing:
     return replace(drawing, texts=texts)
 
 
+def with_loose_jamo(drawing: Drawing, rng: Random) -> Drawing:
+    """In most fonts, some final consonants are found as boxes of their own, inside their words."""
+    share, words, boxes = rng.choice([0, 0.2, 0.4, 0.6]), [], []
+    for word, (text, box) in enumerate(zip(drawing.texts, drawing.boxes.tolist(), strict=True)):
+        x0, y0, x1, y1 = box
+        if "가" <= text[:1] <= "힣" and len(text) > 1 and y1 - y0 < 1.2 and rng.random() < share:
+            step = (x1 - x0) / len(text)
+            x = x0 + step * (rng.randrange(len(text)) + 0.18)
+            words.append(word)
+            boxes.append((x, y1 - rng.uniform(0.25, 0.4), x + 0.64 * step, y1))
+    return Drawing(
+        [*drawing.texts, *[""] * len(words)],
+        np.vstack([drawing.boxes, np.array(boxes, np.float32).reshape(-1, 4)]),
+        np.append(drawing.holders, drawing.holders[words]),
+        drawing.rules,
+    ).with_words(np.argsort([*range(len(drawing.boxes)), *words], kind="stable"))
+
+
 def _with_specks(drawing: Drawing, rng: Random, noise: np.random.Generator) -> Drawing:
     """Add dirt that passes for words, clear of the real ones. It belongs to no cell."""
     if not len(words := drawing.boxes):

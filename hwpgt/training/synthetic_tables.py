@@ -16,7 +16,7 @@ from hwpgt.parsers.neural.preprocess import USUAL_TEXT_PX, Primitives
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT
 from hwpgt.synth.augment import augmented, refilled, restyled, sample_layout
 from hwpgt.synth.blocks import Floats
-from hwpgt.synth.degradation import degraded, joined
+from hwpgt.synth.degradation import degraded, joined, with_loose_jamo
 from hwpgt.synth.layout import Drawing, Indices, Layout, Mask
 from hwpgt.training.examples import GridExample
 
@@ -38,7 +38,7 @@ def sample_grid(rng: Random) -> GridExample:
     if rng.random() < _SYNTHETIC_REFILLED_SHARE:
         layout = refilled(layout, sample_layout(rng, most_rows=3), rng)
     layout = restyled(layout, rng)
-    drawing = joined(layout.drawn(), _WORD_GAP_EM, " ")
+    drawing = with_loose_jamo(degraded(joined(layout.drawn(), _WORD_GAP_EM, " "), rng), rng)
     return _example(layout, drawing, layout.has_role("column_header"), rng)
 
 
@@ -58,9 +58,8 @@ class GridAugmenter:
             if rng.random() < _REFILLED_SHARE:
                 layout = refilled(layout, self._layout(rng.randrange(len(self._examples))), rng)
         layout = restyled(layout, rng)
-        return _example(
-            layout, layout.drawn(), self._examples[index].is_header[layout.sources], rng
-        )
+        is_header = self._examples[index].is_header[layout.sources]
+        return _example(layout, degraded(layout.drawn(), rng), is_header, rng)
 
 
 def degraded_primitives(primitives: Primitives, scale: Floats, rng: Random) -> Primitives:
@@ -88,7 +87,6 @@ def layout_of(example: GridExample) -> Layout:
 
 
 def _example(layout: Layout, drawing: Drawing, is_header: Mask, rng: Random) -> GridExample:
-    drawing = degraded(drawing, rng)
     text_px = USUAL_TEXT_PX * rng.triangular(0.65, 1.45, 1)
     scale = np.array([rng.triangular(0.85, 1.2, 1), 1], np.float32) * np.float32(text_px / _TEXT_EM)
     # The height of the text is only an estimate.
