@@ -34,6 +34,8 @@ _ON_LINE_EM = 0.33
 # Text with less than this between its two margins is centred, or fills its cell.
 _CENTRED_EM = 0.65
 _SAME_LINE_EM = 0.5
+# The truth drops a blank track that is much thinner.
+_MIN_TRACK_EM = 0.7
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -204,7 +206,7 @@ class Layout:
     def fitted(self, margins: tuple[float, float] = (0.05, 0.02)) -> Layout:
         """Widen and heighten the tracks until each block has room, and these margins."""
         needs = self.sizes + (abs(self.shifts) + margins) * np.where(self.anchors == 0.5, 2, 1)
-        needs = np.maximum(needs, 0.7)
+        needs = np.maximum(needs, _MIN_TRACK_EM)
         first, end = self.extents
         widths = _grown(self.widths, needs[:, 0], first[:, 0], end[:, 0])
         heights = _grown(self.heights, needs[:, 1], first[:, 1], end[:, 1])
@@ -249,7 +251,7 @@ def _extents(owners: Indices) -> tuple[Indices, Indices]:
 
 
 def _grown(lengths: Floats, needs: Floats, first: Indices, end: Indices) -> Floats:
-    grown, spans = lengths.copy(), end - first
+    grown, spans = np.where(lengths > 0, lengths, np.float32(_MIN_TRACK_EM)), end - first
     np.maximum.at(grown, first[spans == 1], needs[spans == 1].astype(np.float32))
     wide = zip(*(each[spans > 1].tolist() for each in (first, spans, needs)), strict=True)
     return np.array(typeset.grown(grown.tolist(), wide), np.float32)

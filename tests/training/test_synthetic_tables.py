@@ -25,6 +25,7 @@ def test_an_example_is_a_grid_whose_cells_hold_their_words(grids):
         assert ((x1 - x0) * (y1 - y0) == np.bincount(grid.owners.ravel())).all()
         assert (set(x0), set(y0)) == tuple(set(range(n)) for n in grid.owners.shape[::-1])
         assert len(grid.is_header) == len(grid.roles) == len(x0)
+        assert min(np.diff(grid.xs).min(), np.diff(grid.ys).min()) > 0.3 * primitives.text_px
         assert len(primitives.texts) == len(primitives.words)
         cells = np.stack([grid.xs[x0], grid.ys[y0], grid.xs[x1], grid.ys[y1]], 1)
         margins = (primitives.words[:, None] - cells) * [1, 1, -1, -1]
