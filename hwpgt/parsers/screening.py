@@ -24,7 +24,7 @@ from PIL.Image import Image
 from PIL.Image import new as new_image
 
 from hwpgt.parsers.base import Parser
-from hwpgt.parsers.neural.preprocess import text_height_px
+from hwpgt.parsers.neural.rectify import text_height_px
 from hwpgt.parsers.pages import crop_box, is_grid, joined, parse_detected
 from hwpgt.table import Box, Parsed, ReadWord
 

@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from hwpgt.dataset.shards import Row, read_shard, write_shard
 from hwpgt.errors import DamagedError, HwpgtError
-from hwpgt.parsers.neural.rules import Gray
+from hwpgt.parsers.neural.masks import Gray
 from hwpgt.provenance import TrainedDocument, TrainingRecord
 
 EM_PX = 48

@@ -22,8 +22,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from hwpgt.parsers.neural.alphabet import SPACE, Alphabet
+from hwpgt.parsers.neural.masks import Gray
 from hwpgt.parsers.neural.recogniser import FRAME_PX, RecognitionNet
-from hwpgt.parsers.neural.rules import Gray
 from hwpgt.parsers.neural.text_lines import LINE_HEIGHT_PX
 from hwpgt.training.examples import Examples, document_weights
 from hwpgt.training.glyph_bank import GlyphBank

@@ -22,7 +22,7 @@ import cv2
 import numpy as np
 
 from hwpgt.parsers.neural.alphabet import ASCII, SPACE, Alphabet, Ranges, is_syllable
-from hwpgt.parsers.neural.rules import Gray
+from hwpgt.parsers.neural.masks import Gray
 from hwpgt.parsers.neural.text_lines import INKED_LEVEL, normalise_line
 from hwpgt.training.glyph_bank import EM_PX, Face, Glyph, GlyphBank
 

@@ -12,7 +12,8 @@ from random import Random
 
 import numpy as np
 
-from hwpgt.parsers.neural.preprocess import USUAL_TEXT_PX, Primitives
+from hwpgt.parsers.neural.preprocess import Primitives
+from hwpgt.parsers.neural.rectify import USUAL_TEXT_PX
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, WEIGHT
 from hwpgt.synth.augment import augmented, refilled, restyled, sample_layout
 from hwpgt.synth.blocks import Floats

@@ -23,7 +23,7 @@ def find_tables(page: Image, network: StructureInference) -> list[Box]:
     """Return the boxes of the regions that look like tables, from top to bottom."""
     if min(page.size) < _MIN_SIDE_PX:
         return []
-    preprocessed = preprocess(np.asarray(page.convert("L")))
+    preprocessed = preprocess(np.asarray(page.convert("RGB")))
     primitives = preprocessed.primitives
     if not (separators := propose_separators(primitives)):
         return []

@@ -23,8 +23,9 @@ from hwpgt.parsers.neural.grid import infer_grids
 from hwpgt.parsers.neural.model import Model, load_model
 from hwpgt.parsers.neural.pages import confirmed, find_tables
 from hwpgt.parsers.neural.phrases import Phrase, find_phrases, phrase_boxes, word_texts
-from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives, Upright, preprocess
+from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives, preprocess
 from hwpgt.parsers.neural.recogniser import LineWord, Recogniser
+from hwpgt.parsers.neural.rectify import Upright
 from hwpgt.parsers.neural.separators import Separators, propose_separators
 from hwpgt.parsers.neural.structure_net import StructureInference
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
@@ -171,7 +172,7 @@ def _prepare(image: Image) -> _Prepared | None:
     """Run the steps that need no network. Return None if the image is blank."""
     if min(image.size) < _MIN_SIDE_PX:
         return None
-    preprocessed = preprocess(np.asarray(image.convert("L")))
+    preprocessed = preprocess(np.asarray(image.convert("RGB")))
     if not (separators := propose_separators(preprocessed.primitives)):
         return None
     phrases = find_phrases(preprocessed.primitives)

@@ -1,53 +1,30 @@
 """Reduce an image to its primitives: its rules, and the boxes of its words.
 
-1. Turn the image upright, and scale its text to a size that the later steps expect.
-2. Find the rules, with `rules.py`, and join the rest of the ink into words.
-3. Drop specks, and what the margin has caught of a caption or of another table.
+1. Make it dark ink on even paper (`lighting.py`), square and of a usual size (`rectify.py`).
+2. Part the ink from the paper (`ink.py`), and from what lies over it (`overprints.py`).
+3. Find the rules (`rules.py`), and join the rest of the ink into words.
+4. Drop specks, and what the margin has caught of a caption or of another table.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.parsers.neural.rules import (
-    AT,
-    END,
-    KIND,
-    START,
-    Gray,
-    Kind,
-    Rules,
-    closed,
-    find_ruling,
-    grown,
-    piece_boxes,
-    separate_ink,
-    sizes,
+from hwpgt.parsers.neural.ink import separate_ink
+from hwpgt.parsers.neural.lighting import evenly_lit
+from hwpgt.parsers.neural.masks import Gray, closed, counts_in, grown, piece_boxes
+from hwpgt.parsers.neural.overprints import (
+    Overprint,
+    without_seals,
+    without_strikes,
+    without_watermark,
 )
+from hwpgt.parsers.neural.rectify import USUAL_TEXT_PX, Upright, carried, rectify
+from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind, Rules, find_ruling
 from hwpgt.table import Box
-
-# Scaling. Text outside the kept range is scaled to the usual height.
-USUAL_TEXT_PX = 23.0
-"""The height of a tall letter of 10 pt text at 200 dpi."""
-_KEPT_TEXT_PX = (14, 36)
-_MAX_ENLARGEMENT = 3.0
-_MAX_PIXELS = 16_000_000
-# A letter's strokes are at least this share of its height thick.
-_THINNEST_STROKE_SHARE = 0.04
-
-# Skew.
-_MAX_SKEW_DEGREES = 5.0
-_SKEW_SAMPLES = 6_000
-# An image is turned only if its lines drift this far, and turning sharpens the profile of its
-# rows by the first factor. The profiles of upright strips must keep the second.
-_MIN_DRIFT_PX = 1.2
-_MIN_SHARPENING = 1.03
-_MIN_SHARPENING_IN_STRIPS = 0.97
-_STRIP_PX = 250
 
 # Words. Ink is joined across gaps up to these, sideways and up and down.
 _WORD_GAP_TH = 0.36
@@ -64,42 +41,11 @@ _MIN_BORDER_SHARE = 0.7
 # A word at the image's edge that is flatter than this has been cut off.
 _CUT_OFF_DEPTH_TH = 0.5
 
+# What only reaches this far into a cell does not lie on its text.
+_CELL_RIM_PX = 3
+
 Boxes = NDArray[np.float32]
 """Each row is a box: x0, y0, x1 and y1."""
-
-
-@dataclass(frozen=True, slots=True)
-class Upright:
-    """An image after turning and scaling, and the way between it and the image as given."""
-
-    gray: Gray
-    text_px: float
-    """The height of a tall letter in `gray`."""
-    from_source: NDArray[np.float64]
-    """The 2 × 3 affine matrix from the given image to `gray`."""
-    source_size: tuple[int, int]
-
-    @property
-    def scale(self) -> float:
-        return float(np.hypot(*self.from_source[0, :2]))
-
-    def to_source(self, boxes: NDArray[np.floating]) -> NDArray[np.float64]:
-        return _transformed(boxes, np.asarray(cv2.invertAffineTransform(self.from_source), float))
-
-    def to_upright(self, boxes: NDArray[np.floating]) -> NDArray[np.float64]:
-        """Undo `to_source`, so that a box around a tilted rectangle shrinks back to it."""
-        (cos, sin), _ = np.abs(self.from_source[:, :2])
-        centres = (boxes[:, :2] + boxes[:, 2:]) / 2 @ self.from_source[:, :2].T
-        centres += self.from_source[:, 2]
-        untilt = np.array([[cos, -sin], [-sin, cos]]) * (cos**2 + sin**2) / (cos**2 - sin**2)
-        halves = np.maximum((boxes[:, 2:] - boxes[:, :2]) / 2 @ untilt, 0.5)
-        return np.asarray(np.hstack([centres - halves, centres + halves]), float)
-
-    def source_boxes(self, boxes: list[Box]) -> list[Box]:
-        """Return the boxes in the given image, clipped to it and rounded."""
-        moved = self.to_source(np.array(boxes, float).reshape(-1, 4))
-        limits = np.tile(self.source_size, 2)
-        return [Box(*row) for row in moved.clip(0, limits).round(1).tolist()]
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,12 +89,23 @@ class Preprocessed:
     """The ink without rules and specks."""
     doubtful_mask: Gray
     """The short upright rules, which may be parts of letters."""
+    overprints: tuple[tuple[Overprint, Box], ...] = ()
+    """Where a seal lay, a stroke crossed words out, or a watermark lay under a word."""
+
+    def overprints_on(self, cell: Box) -> tuple[Overprint, ...]:
+        """Return the reasons, each once, why the text in this box may have been spoilt."""
+        inner = cell.grown(-_CELL_RIM_PX)
+        return tuple(dict.fromkeys(why for why, box in self.overprints if box.clipped(inner).area))
 
 
-def preprocess(gray: Gray) -> Preprocessed:
-    upright = _straighten(gray)
+def preprocess(pixels: NDArray[np.uint8]) -> Preprocessed:
+    """The pixels are RGB or gray. Only in colour can a seal be told from the text under it."""
+    gray, seals = without_seals(pixels)
+    upright = rectify(evenly_lit(gray))
     text_px = upright.text_px
-    ink = separate_ink(upright.gray, text_px)
+    ink = separate_ink(upright.gray, text_px, upright.shown())
+    ink, watermark = without_watermark(ink, text_px)
+    ink, strikes = without_strikes(ink, text_px)
     ruling = find_ruling(ink, text_px)
 
     mask = ruling.text_mask
@@ -165,87 +122,14 @@ def preprocess(gray: Gray) -> Preprocessed:
     xs, ys = (inside.x0, inside.x1), (inside.y0, inside.y1)
     rules = _rules_between(ruling.horizontal, ys, xs), _rules_between(ruling.vertical, xs, ys)
     primitives = Primitives(words[is_word], *rules, text_px)
-    return Preprocessed(upright, primitives, ink.strength, mask, ruling.doubtful_mask)
-
-
-# Turning and scaling
-
-
-def _straighten(gray: Gray) -> Upright:
-    height, width = gray.shape
-    _, dark = cv2.threshold(gray, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)
-    dark = np.asarray(dark, np.uint8)
-    text_px = text_height_px(dark)
-    scale = 1.0
-    if not _KEPT_TEXT_PX[0] <= text_px <= _KEPT_TEXT_PX[1]:
-        scale = min(USUAL_TEXT_PX / text_px, _MAX_ENLARGEMENT)
-    scale = min(scale, (_MAX_PIXELS / gray.size) ** 0.5)
-    degrees = _skew_degrees(dark)
-
-    if scale != 1:
-        size = max(round(width * scale), 1), max(round(height * scale), 1)
-        method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-        gray = np.asarray(cv2.resize(gray, size, interpolation=method), np.uint8)
-    turn = cv2.getRotationMatrix2D((gray.shape[1] / 2, gray.shape[0] / 2), degrees, 1)
-    if degrees:
-        paper = float(np.percentile(gray[::4, ::4], 80))
-        turned = cv2.warpAffine(gray, turn, gray.shape[::-1], None, cv2.INTER_CUBIC, 0, (paper,))
-        gray = np.asarray(turned, np.uint8)
-    matrix = np.asarray(turn * [scale, scale, 1], float)
-    return Upright(gray, max(text_px * scale, _KEPT_TEXT_PX[0]), matrix, (width, height))
-
-
-def text_height_px(dark: Gray) -> float:
-    """Estimate the height of a tall letter from a mask of the ink."""
-    boxes = piece_boxes(dark)
-    widths, heights = sizes(boxes)
-    letters = (heights >= 5) & (widths >= 2) & (widths <= 3 * heights) & (heights <= 12 * widths)
-    # Hatching, and boxes to write in, would pass for very large type.
-    for index in np.flatnonzero(letters & (heights > _KEPT_TEXT_PX[1])):
-        x0, y0, x1, y1 = boxes[index]
-        letters[index] = _is_like_a_letter(dark[y0:y1, x0:x1])
-    if letters.sum() < 3:
-        return USUAL_TEXT_PX
-    # Syllables fall apart into jamo, so it is the taller pieces that show the size.
-    return float(np.percentile(heights[letters], 85, method="lower"))
-
-
-def _is_like_a_letter(patch: Gray) -> bool:
-    """Strokes grow thicker with their type, but the lines of a drawing stay thin."""
-    n_edges = np.count_nonzero(np.diff(patch, axis=0)) + np.count_nonzero(np.diff(patch, axis=1))
-    return bool(2 * np.count_nonzero(patch) >= _THINNEST_STROKE_SHARE * len(patch) * n_edges)
-
-
-def _skew_degrees(dark: Gray) -> float:
-    """Find the angle at which the top edges of letters and rules pile up most sharply."""
-    points = cv2.findNonZero(cv2.subtract(dark[1:], dark[:-1])) if len(dark) > 1 else None
-    if points is None:
-        return 0.0
-    points = points.reshape(-1, 2)
-    xs, ys = points[:: len(points) // _SKEW_SAMPLES + 1].T.astype(np.float32)
-
-    def sharpness(degrees: float, heights: np.ndarray = ys) -> float:
-        rows = heights - xs * np.float32(np.tan(np.radians(degrees)))
-        counts = np.bincount((2 * (rows - rows.min())).astype(np.intp))
-        return float(np.square(np.convolve(counts, [1, 2, 3, 2, 1])).sum())
-
-    best = 0.0
-    for reach, step in ((_MAX_SKEW_DEGREES, 0.2), (0.2, 0.04), (0.04, 0.01)):
-        best = max(best + np.arange(-reach, reach + step / 2, step), key=sharpness)
-    drift_px = abs(np.tan(np.radians(best))) * max(dark.shape)
-    # Words far apart line up at some angle by accident, but that blurs each strip taken alone.
-    apart = ys + xs // _STRIP_PX * (len(dark) + _STRIP_PX)
-    is_skewed = (
-        drift_px > _MIN_DRIFT_PX
-        and sharpness(best) > _MIN_SHARPENING * sharpness(0)
-        and sharpness(best, apart) > _MIN_SHARPENING_IN_STRIPS * sharpness(0, apart)
-    )
-    return float(best) if is_skewed else 0.0
-
-
-def _transformed(boxes: NDArray[np.floating], matrix: NDArray[np.float64]) -> NDArray[np.float64]:
-    corners = boxes[:, [0, 1, 2, 1, 2, 3, 0, 3]].reshape(-1, 4, 2) @ matrix[:, :2].T + matrix[:, 2]
-    return np.hstack([corners.min(axis=1), corners.max(axis=1)])
+    places: dict[Overprint, NDArray[np.number]] = {
+        "seal": carried(seals.astype(float), upright.from_source),
+        "strike": strikes,
+    }
+    if watermark is not None:
+        places["watermark"] = boxes[is_word & (counts_in(watermark, boxes) > 0)]
+    overprints = tuple((why, Box(*box)) for why, own in places.items() for box in own.tolist())
+    return Preprocessed(upright, primitives, ink.strength, mask, ruling.doubtful_mask, overprints)
 
 
 # Words
@@ -281,14 +165,21 @@ def _within_borders(horizontal: Rules, vertical: Rules, upright: Upright) -> Box
 
 
 def _borders(rules: Rules, upright: Upright, axis: int) -> tuple[float, float]:
-    reach = upright.gray.shape[axis]
+    # The rectangle that just fits in a slanted image is shorter than that image's side.
+    fitted = upright.to_upright(np.array([[0.0, 0, *upright.source_size]]))[0]
+    side_px = upright.source_size[1 - axis] * upright.scale
+    reach = max(fitted[3 - axis] - fitted[1 - axis], side_px / 4)
     rules = rules[rules[:, END] - rules[:, START] > _MIN_BORDER_SHARE * reach]
     tips = rules[:, [START, AT, END, AT] if axis else [AT, START, AT, END]]
     low, high = upright.to_source(tips)[:, [axis, axis + 2]].T
     size = upright.source_size[axis]
     margin_px = _MARGIN_TH * np.clip(upright.text_px, *_MARGIN_TEXT_PX) / upright.scale
-    first = rules[(low < margin_px) & (high < size / 2), AT].max(initial=-np.inf)
-    last = rules[(high > size - margin_px) & (low > size / 2), AT].min(initial=np.inf)
+    # A rule that runs out of the image may be an inner one, of a table that has lost a corner.
+    is_whole, middles = (low > 1) & (high < size - 1), (low + high) / 2
+    first = rules[is_whole & (low < margin_px) & (middles < size / 2), AT].max(initial=-np.inf)
+    last = rules[is_whole & (high > size - margin_px) & (middles > size / 2), AT].min(
+        initial=np.inf
+    )
     return float(first), float(last)
 
 

@@ -1,18 +1,17 @@
 """Find the rules of an image, and the ink that is left without them.
 
-1. Part the ink from the paper.
-2. Find solid rules among the long straight strokes.
-3. Find dotted, dashed and faded rules in the rest of the ink.
-4. Find the edges of shading, which part cells as rules do.
-5. Erase the rules, which leaves the text.
+1. Find solid rules among the long straight strokes.
+2. Find dotted, dashed and faded rules in the rest of the ink.
+3. Find the edges of shading, which part cells as rules do.
+4. Erase the rules, which leaves the text.
 
-`separate_ink` is step 1, and `find_ruling` runs the others. Steps 2 to 4 look for horizontal
-rules, and are given the transposed image for the vertical ones.
+`find_ruling` runs them all. Steps 1 to 3 look for horizontal rules, and are given the transposed
+image for the vertical ones.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import cv2
@@ -20,6 +19,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwpgt.errors import TooIntricateError
+from hwpgt.parsers.neural.ink import Ink
+from hwpgt.parsers.neural.masks import (
+    Gray,
+    above,
+    closed,
+    counts_in,
+    grown,
+    level_at,
+    long_runs,
+    piece_boxes,
+    sizes,
+    transposed,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,21 +47,6 @@ class _Lengths:
     longest_dash_th: float
     """A longer dash might be the stroke of a letter."""
 
-
-# Ink. A fill is dark below the first level, and text on it differs from it by the second.
-_DARK_FILL_LEVEL = 185
-_TEXT_ON_FILL_LEVEL = 45
-_REPAINTED_FILL_LEVEL = 205
-_MIN_DARK_RIM_SHARE = 0.93
-# The paper is the brightest tone within this reach.
-_PAPER_REACH_TH = 1.2
-# Ink is darker than its paper by this level, plus so many times the paper's own grain.
-_MIN_CONTRAST_LEVEL = 16
-_NOISE_FACTOR = 3.0
-# Ink also has these shares of the darkest ink in its stroke, and within reach of JPEG's ringing.
-_STROKE_EDGE_SHARE = 0.35
-_RINGING_SHARE = 0.17
-_JPEG_REACH_PX = 17
 
 # Any rule. The strokes of neighbouring letters join up sideways, but hardly ever up and down.
 _HORIZONTAL = _Lengths(shortest_th=1.3, free_th=2.5, certain_th=9, longest_dash_th=np.inf)
@@ -68,6 +65,8 @@ _SHORTFALL_PX = 1.1
 _OVERSHOOT_PX = 4
 # A free stroke that ends on a rule needs only this share of the usual length.
 _SHARE_IF_ANCHORED = 0.7
+# A free stroke is nowhere lighter than this share of its mean.
+_MIN_EVENNESS = 0.6
 
 # Dotted rules.
 _MAX_DOT_THICKNESS_TH = 0.2
@@ -94,8 +93,6 @@ _MAX_BREAK_TH = 1.3
 TOUCH_PX = 3
 """A rule touches another if it stops within this distance of it."""
 
-Gray = NDArray[np.uint8]
-"""A gray image, or a mask of 0 and 1."""
 Rules = NDArray[np.float32]
 """Each row is a rule: its position, its two ends, its ink per pixel of length, and its `Kind`."""
 AT, START, END, WEIGHT, KIND = range(5)
@@ -109,76 +106,7 @@ class Kind(IntEnum):
     SHADE = 2
 
 
-# 1. Ink
-
-
-@dataclass(frozen=True, slots=True)
-class Ink:
-    """An image parted into its paper and the ink that lies on it."""
-
-    paper: Gray
-    """The image without its ink. Shading counts as paper."""
-    strength: Gray
-    """How much darker than its paper each pixel is."""
-    noise: float
-    """The strength that blank paper can reach."""
-    mask: Gray
-
-
-def separate_ink(gray: Gray, text_px: float) -> Ink:
-    gray = _repaint_dark_fills(gray, text_px)
-    reach_px = _PAPER_REACH_TH * text_px
-    grain = float(np.mean(np.minimum(cv2.absdiff(gray[::3, 1:], gray[::3, :-1]), 6)))
-    # On a scan the brightest pixel nearby is noise, not paper.
-    calm = np.asarray(cv2.blur(gray, (3, 3)), np.uint8) if grain > 1.5 else gray
-    paper = closed(calm, reach_px, reach_px)
-    strength = np.asarray(cv2.subtract(paper, gray), np.uint8)
-    floor = float(np.median(strength[::3, ::3]))
-    strength = np.asarray(cv2.subtract(strength, np.array([floor])), np.uint8)
-    noise = _MIN_CONTRAST_LEVEL + _NOISE_FACTOR * min(floor, 10)
-    # Relative to the stroke's own darkness, so that blur does not fatten it nor pale ink lose it.
-    stroke_edge = cv2.convertScaleAbs(grown(strength, 5, 5), alpha=_STROKE_EDGE_SHARE)
-    ringing = cv2.convertScaleAbs(
-        grown(strength, _JPEG_REACH_PX, _JPEG_REACH_PX), alpha=_RINGING_SHARE
-    )
-    mask = _above(strength, noise) & (strength > np.maximum(stroke_edge, ringing)).view(np.uint8)
-    return Ink(paper, strength, noise, mask)
-
-
-def _repaint_dark_fills(gray: Gray, text_px: float) -> Gray:
-    """Turn light text on a dark fill into dark text on a light one."""
-    solid = _opened((gray < _DARK_FILL_LEVEL).view(np.uint8), 0.3 * text_px, 0.3 * text_px)
-    if not solid.any():
-        return gray
-    # Padded, or closing would join a fill to the edge of the image.
-    reach = round(1.3 * text_px)
-    joined = closed(np.pad(solid, reach), reach, reach)
-    # A heavy rule is solid too, but has no room for text.
-    joined = _opened(joined, text_px, text_px)[reach:-reach, reach:-reach].copy()
-    repainted = gray.copy()
-    for x0, y0, x1, y1 in piece_boxes(joined).tolist():
-        if x1 - x0 < 1.4 * text_px or y1 - y0 < 1.1 * text_px:
-            continue
-        inside = joined[y0:y1, x0:x1].view(bool)
-        patch = gray[y0:y1, x0:x1]
-        filled = patch[solid[y0:y1, x0:x1].view(bool) & inside]
-        if not len(filled):
-            continue
-        fill = float(np.median(filled))
-        lighter = np.count_nonzero(patch[inside] > fill + _TEXT_ON_FILL_LEVEL)
-        darker = np.count_nonzero(patch[inside] < fill - _TEXT_ON_FILL_LEVEL)
-        # Heavy type is solid in places too, but has paper all along its outline.
-        rim = inside & grown(np.pad(~inside, 1, constant_values=True).view(np.uint8), 7, 7)[
-            1:-1, 1:-1
-        ].view(bool)
-        is_filled = np.mean(patch[rim] < _DARK_FILL_LEVEL) > _MIN_DARK_RIM_SHARE
-        if is_filled and (lighter > darker or fill < 2 * _TEXT_ON_FILL_LEVEL):
-            contrast = np.abs(patch[inside] - np.float32(fill)) / max(255 - fill, fill)
-            repainted[y0:y1, x0:x1][inside] = _REPAINTED_FILL_LEVEL * (1 - contrast)
-    return repainted
-
-
-# 2. Solid rules
+# 1. Solid rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -194,7 +122,7 @@ class _Strokes:
 
     @classmethod
     def find(cls, mask: Gray, strength: Gray, lengths: _Lengths, text_px: float) -> _Strokes:
-        long = _opened(mask, lengths.shortest_th * text_px, 1)
+        long = long_runs(mask, lengths.shortest_th * text_px)
         boxes = piece_boxes(long)
         if len(boxes) > _MAX_STROKES:
             raise TooIntricateError(f"it has over {_MAX_STROKES:,} straight strokes")
@@ -207,7 +135,15 @@ class _Strokes:
         rules[:, WEIGHT] = [
             strength[y0:y1, x0:x1].sum() / 255 / (x1 - x0) for x0, y0, x1, y1 in boxes.tolist()
         ]
-        is_free = np.array([_stands_free(mask, box, 2) for box in boxes.tolist()], bool)
+        is_free = np.array(
+            [
+                x1 - x0 >= _SHARE_IF_ANCHORED * lengths.free_th * text_px
+                and _stands_free(mask, [x0, y0, x1, y1], 2)
+                and _is_even(strength[y0:y1, x0 + _TIP_PX : x1 - _TIP_PX])
+                for x0, y0, x1, y1 in boxes.tolist()
+            ],
+            bool,
+        )
         return cls(long, boxes, rules, is_free, lengths, text_px)
 
     def are_rules(self, crossing: Rules) -> NDArray[np.bool_]:
@@ -241,6 +177,12 @@ def _as_rules(boxes: NDArray[np.int32], kind: Kind) -> Rules:
     return rules
 
 
+def _is_even(stroke: Gray) -> bool:
+    """The strokes of neighbouring letters, as in 소프트, are thin or pale where they join."""
+    weights = stroke.sum(axis=0)
+    return bool(weights.min() >= _MIN_EVENNESS * weights.mean())
+
+
 def _stands_free(mask: Gray, box: list[int], reach_px: int) -> bool:
     """Tell whether a stroke has little other ink just above or below its ragged edges."""
     x0, y0, x1, y1 = box
@@ -251,7 +193,7 @@ def _stands_free(mask: Gray, box: list[int], reach_px: int) -> bool:
     return bool(np.count_nonzero(over | under) <= _MAX_CLUTTER_SHARE * np.size(over))
 
 
-# 3. Dotted rules
+# 2. Dotted rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -268,13 +210,12 @@ class _Residue:
     def of(cls, ink: Ink, solid: Gray) -> _Residue:
         mask, strength = ink.mask & ~solid, ink.strength * (1 - grown(solid, 5, 5))
         boxes = piece_boxes(mask)
-        peaks = np.array([strength[y0:y1, x0:x1].max() for x0, y0, x1, y1 in boxes.tolist()])
-        dark = ink.strength[::2, ::2][ink.mask[::2, ::2].view(bool)]
-        usual = np.percentile(dark, 90) if len(dark) else 0
-        return cls(mask, strength, boxes, peaks < _PALE_SHARE * usual, ink.noise)
+        usual = level_at(ink.strength[::3], 0.9, ink.mask[::3])
+        is_dark = (strength >= np.ceil(_PALE_SHARE * usual).astype(np.uint8)).view(np.uint8)
+        return cls(mask, strength, boxes, counts_in(is_dark, boxes) == 0, ink.noise)
 
     def transposed(self) -> _Residue:
-        mask, strength = _transposed(self.mask), _transposed(self.strength)
+        mask, strength = transposed(self.mask), transposed(self.strength)
         return _Residue(mask, strength, self.boxes[:, [1, 0, 3, 2]], self.is_pale, self.noise)
 
 
@@ -285,7 +226,7 @@ def _find_dotted(
     gap_px = _MAX_DOT_GAP_TH * text_px
     dots = _dots(residue, lengths, text_px)
     shortest_px = 0.9 * lengths.shortest_th * text_px
-    runs = _opened(closed(dots, gap_px, 1), shortest_px, 1)
+    runs = long_runs(dots, shortest_px, gap_px)
     boxes = piece_boxes(runs)
     widths, heights = sizes(boxes)
     # Opening spares what touches the image's edge, however short it is.
@@ -342,7 +283,7 @@ def _dots(residue: _Residue, lengths: _Lengths, text_px: float) -> Gray:
     is_letter = ~is_web & (~residue.is_pale | (np.maximum(widths, heights) > 0.5 * text_px))
 
     averaged = np.asarray(cv2.blur(residue.strength, (round(0.6 * text_px) | 1, 1)), np.uint8)
-    dots = _above(averaged, _FAINT_SHARE * residue.noise)
+    dots = above(averaged, _FAINT_SHARE * residue.noise)
     dots &= (averaged > grown(averaged, 1, 7) // 2).view(np.uint8)
     for x0, y0, x1, y1 in (boxes[is_letter] + _HALO_PX).clip(0).tolist():
         dots[y0:y1, x0:x1] = 0
@@ -373,7 +314,7 @@ def _has_like_neighbour(residue: _Residue, box: list[int], text_px: float) -> bo
     return bool(0.6 < beside / max(residue.strength[y0:y1, x0:x1].max(), 1) < 1.5)
 
 
-# 4. Shading edges
+# 3. Shading edges
 
 
 def _shade_edges(paper: Gray, noise: float, text_px: float) -> Rules:
@@ -381,23 +322,26 @@ def _shade_edges(paper: Gray, noise: float, text_px: float) -> Rules:
     steps = np.zeros_like(paper)
     if len(paper) > 2:
         steps[1:-1] = cv2.absdiff(paper[2:], paper[:-2])
-    edges = _above(steps, _MIN_SHADE_STEP_LEVEL + noise / 8)
-    boxes = piece_boxes(_opened(edges, _HORIZONTAL.shortest_th * text_px, 1))
+    edges = above(steps, _MIN_SHADE_STEP_LEVEL + noise / 8)
+    if not cv2.countNonZero(edges):
+        return np.zeros((0, 5), np.float32)
+    boxes = piece_boxes(long_runs(edges, _HORIZONTAL.shortest_th * text_px))
     return _as_rules(boxes[sizes(boxes)[1] < _MAX_THICKNESS_TH * text_px], Kind.SHADE)
 
 
-# 5. Erasing
+# 4. Erasing
 
 
 def _erased(mask: Gray, across: Gray, down: Gray, text_px: float) -> Gray:
     """Return the mask without the rules, or the crumbs along their edges and in their breaks."""
     mask = mask & ~(across | down)
     bridged = closed(across, _MAX_BREAK_TH * text_px, 1) | closed(down, 1, _MAX_BREAK_TH * text_px)
-    clear = mask & ~grown(bridged, 5, 5)
-    if np.count_nonzero(clear) < np.count_nonzero(mask):
-        for x0, y0, x1, y1 in piece_boxes(mask).tolist():
-            if not clear[y0:y1, x0:x1].any():
-                mask[y0:y1, x0:x1] = 0
+    near = grown(bridged, 5, 5)
+    if cv2.countNonZero(mask & near):
+        # A piece that goes on beyond the rule's edge shows that within a pixel.
+        boxes, clear = piece_boxes(mask & grown(near, 3, 3)), mask & ~near
+        for x0, y0, x1, y1 in boxes[counts_in(clear, boxes) == 0].tolist():
+            mask[y0:y1, x0:x1] = 0
     return mask
 
 
@@ -416,19 +360,21 @@ class Ruling:
 
 
 def find_ruling(ink: Ink, text_px: float) -> Ruling:
-    """Run steps 2 to 5 in both directions. The rules of each are evidence for the other's."""
+    """Run the steps in both directions. The rules of each are evidence for the other's."""
     across = _Strokes.find(ink.mask, ink.strength, _HORIZONTAL, text_px)
-    down = _Strokes.find(_transposed(ink.mask), _transposed(ink.strength), _VERTICAL, text_px)
+    down = _Strokes.find(transposed(ink.mask), transposed(ink.strength), _VERTICAL, text_px)
     is_across = across.are_rules(crossing=down.rules[:0])
     is_down = down.are_rules(across.rules[is_across])
 
-    solid = across.painted(is_across) | _transposed(down.painted(is_down))
+    solid = across.painted(is_across) | transposed(down.painted(is_down))
     residue = _Residue.of(ink, grown(solid, 3, 3))
     dotted_across, band_across = _find_dotted(residue, down.rules[is_down], _HORIZONTAL, text_px)
     crossing = np.vstack([across.rules[is_across], dotted_across])
+    # Averaged up and down, a dotted rule would reach out to the decimal points above it.
+    residue = replace(residue, strength=residue.strength * (1 - grown(band_across, 1, 3)))
     dotted_down, band_down = _find_dotted(residue.transposed(), crossing, _VERTICAL, text_px)
     soft_across = np.vstack([dotted_across, _shade_edges(ink.paper, ink.noise, text_px)])
-    soft_down = np.vstack([dotted_down, _shade_edges(_transposed(ink.paper), ink.noise, text_px)])
+    soft_down = np.vstack([dotted_down, _shade_edges(transposed(ink.paper), ink.noise, text_px)])
 
     # Short strokes are tested again, now that all that they could end on is known.
     is_across = across.are_rules(np.vstack([down.rules[is_down], soft_down]))
@@ -437,9 +383,9 @@ def find_ruling(ink: Ink, text_px: float) -> Ruling:
     vertical = np.vstack([down.rules[is_down], soft_down])
 
     drawn_across = grown(across.painted(is_across), 3, 3) | band_across
-    drawn_down = _transposed(grown(down.painted(is_down), 3, 3) | band_down)
+    drawn_down = transposed(grown(down.painted(is_down), 3, 3) | band_down)
     is_short = sizes(down.boxes)[0] < _VERTICAL.free_th * text_px
-    doubtful = _transposed(grown(down.painted(is_down & is_short), 3, 3)) & ink.mask & ~drawn_across
+    doubtful = transposed(grown(down.painted(is_down & is_short), 3, 3)) & ink.mask & ~drawn_across
     text = _erased(ink.mask, drawn_across, drawn_down, text_px)
     return Ruling(horizontal, vertical, text, doubtful)
 
@@ -485,47 +431,3 @@ def outline(across: Rules, down: Rules) -> tuple[float, float, float, float]:
     x0, y0 = across[:, START].min(), min(across[:, AT].min(), down[:, START].min() + TOUCH_PX)
     x1, y1 = across[:, END].max(), max(across[:, AT].max(), down[:, END].max() - TOUCH_PX)
     return float(x0), float(y0), float(x1), float(y1)
-
-
-# OpenCV's morphology and connected components
-
-
-def piece_boxes(mask: Gray) -> NDArray[np.int32]:
-    """Return the box of each connected piece. Tracing outlines is far quicker than labelling."""
-    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    # The outline of a hole runs the other way round.
-    outer = [cv2.boundingRect(line) for line in outlines if cv2.contourArea(line, True) <= 0]
-    boxes = np.array(outer, np.int32).reshape(-1, 4)
-    boxes[:, 2:] += boxes[:, :2]
-    return boxes
-
-
-def sizes(boxes: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Return the widths and the heights of the boxes."""
-    return boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1]
-
-
-def _opened(image: Gray, width_px: float, height_px: float) -> Gray:
-    return _morph(image, cv2.MORPH_OPEN, width_px, height_px)
-
-
-def closed(image: Gray, width_px: float, height_px: float) -> Gray:
-    return _morph(image, cv2.MORPH_CLOSE, width_px, height_px)
-
-
-def grown(image: Gray, width_px: float, height_px: float) -> Gray:
-    return _morph(image, cv2.MORPH_DILATE, width_px, height_px)
-
-
-def _above(image: Gray, level: float) -> Gray:
-    return (image > int(level)).view(np.uint8)
-
-
-def _transposed(image: Gray) -> Gray:
-    return np.asarray(cv2.transpose(image), np.uint8)
-
-
-def _morph(image: Gray, operation: int, width_px: float, height_px: float) -> Gray:
-    # An even kernel would shift the image by a pixel.
-    kernel = np.ones((int(height_px) | 1, int(width_px) | 1), np.uint8)
-    return np.asarray(cv2.morphologyEx(image, operation, kernel), np.uint8)

@@ -14,8 +14,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.parsers.neural.masks import Gray, grown, piece_boxes, sizes
 from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives
-from hwpgt.parsers.neural.rules import AT, Gray, grown, piece_boxes, sizes
+from hwpgt.parsers.neural.rules import AT
 from hwpgt.table import Box
 
 # Erasing. A diagonal is looked for at so many points, and this share of them must be inked.

@@ -13,7 +13,7 @@ pytestmark = needs_font
 def test_skew_is_measured_and_boxes_go_there_and_back(degrees):
     image = draw_table().image.rotate(degrees, Image.Resampling.BICUBIC, True, fillcolor="white")
     upright = preprocess(np.asarray(image.convert("L"))).upright
-    assert np.degrees(np.arcsin(upright.from_source[1, 0])) == pytest.approx(degrees, abs=0.08)
+    assert np.degrees(np.arctan2(*upright.from_source[1, :2])) == pytest.approx(degrees, abs=0.08)
     box = np.array([[50.0, 60, 400, 90]])
     assert upright.to_upright(upright.to_source(box)) == pytest.approx(box)
 

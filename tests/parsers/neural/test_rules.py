@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from hwpgt.parsers.neural.ink import Ink
 from hwpgt.parsers.neural.preprocess import preprocess
-from hwpgt.parsers.neural.rules import AT, KIND, Ink, Kind, are_enclosed, find_ruling
+from hwpgt.parsers.neural.rules import AT, KIND, Kind, are_enclosed, find_ruling
 from tests.parsers.neural.drawing import BUDGET, draw_table, needs_font
 
 pytestmark = needs_font
