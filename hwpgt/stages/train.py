@@ -41,7 +41,7 @@ from hwpgt.training.validation import (
 )
 from hwpgt.weights import EXAMPLES_NAME, RUN_NAME
 
-_RECOGNISER_RATE = 2e-3
+_RECOGNISER_RATE = 2.4e-3
 _STRUCTURE_RATE = 4e-3
 # This is gentle enough that a few documents do not wipe out what the weights know.
 _FINE_TUNING_RATE_SHARE = 0.15
@@ -182,7 +182,9 @@ def _phases(
     share = settings.rate_factor * (1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE)
     phases: list[Phase[Any] | None] = [
         glyph_phase(model.reader, bank, settings),
-        reading_phase(model.reader, bank, examples, settings, share * _RECOGNISER_RATE),
+        reading_phase(
+            model.reader, bank, examples, settings, share * _RECOGNISER_RATE, held_out.examples
+        ),
         *structure_phases(model, examples, held_out.examples, settings, share * _STRUCTURE_RATE),
         find_phase(
             model.find,

@@ -51,8 +51,8 @@ _LATIN_FONTS = {"LiberationS*.ttf": 1.0, "DejaVuS*[sfd].ttf": 0.5, "LiberationMo
 # These have the signs that Korean fonts lack.
 _SIGN_FONTS = {"Symbola*.ttf": 1.0, "DejaVuSans.ttf": 1.0, "NotoSansCJK-Regular.ttc": 1.0}
 _KOREAN_FACE_IN_NOTO_COLLECTION = 1
-# Korean fonts draw the first as a hyphen and the second as ₩.
-_MISDRAWN = "\u2027\\"
+# Korean fonts draw the first as a hyphen, the second as ₩, and the third lower than HWP does.
+_MISDRAWN = "\u2027\\\u2024"
 _NO_SUCH_CHARACTER = "\U0010fffd"
 
 # A row holds a glyph of a face; or, with no face, a line of the PDF with that SHA-256; or, with no
@@ -122,7 +122,9 @@ class GlyphBank:
     @cached_property
     def printed_digits(self) -> Faces:
         """The printed faces with digits, weighted evenly. One of digits alone is not rare."""
-        return Faces(Face(1, face.glyphs) for face in self.printed if face.glyph("2"))
+        # Each PDF brings its own copy of a Type 3 font.
+        by_shape = {two.pixels.tobytes(): face for face in self.printed if (two := face.glyph("2"))}
+        return Faces(Face(1, face.glyphs) for face in by_shape.values())
 
     @classmethod
     def gather(

@@ -11,7 +11,9 @@ from hwpgt.training.recogniser import TextBatch, ctc_loss, pack_strips
 from hwpgt.training.synthetic_lines import TrainingLine
 
 
-def test_ctc_over_the_batchs_classes_has_the_gradient_of_ctc_over_all():
+def test_ctc_over_the_batchs_classes_has_the_gradient_of_ctc_over_all(monkeypatch):
+    monkeypatch.setattr("hwpgt.training.recogniser._OPEN_GATE_COST", 0)
+    monkeypatch.setattr("hwpgt.training.recogniser._MIN_CLASSES", 10_000)
     torch.manual_seed(0)
     reader = RecognitionNet().eval()
     pixels = np.random.default_rng(0).integers(0, 255, (24, 150), np.uint8)
@@ -23,8 +25,17 @@ def test_ctc_over_the_batchs_classes_has_the_gradient_of_ctc_over_all():
     gate = reader.gate(frames)
     characters = functional.logsigmoid(gate) + reader.classify(frames).log_softmax(-1)
     log_p = torch.cat([functional.logsigmoid(-gate), characters], -1)
-    targets = torch.tensor(strip.classes) + 1
-    plain = functional.ctc_loss(log_p, targets, [len(log_p)], [len(targets)])
+    ends = [*strip.starts[1:], (len(log_p), len(strip.classes))]
+    plain = sum(
+        functional.ctc_loss(
+            log_p[frame:end_frame],
+            torch.tensor(strip.classes[first:end]) + 1,
+            [end_frame - frame],
+            [end - first],
+            reduction="sum",
+        )
+        for (frame, first), (end_frame, end) in zip(strip.starts, ends, strict=True)
+    ) / len(strip.classes)
     ours = ctc_loss(reader, TextBatch.of([strip]))
 
     assert ours.item() == pytest.approx(plain.item(), rel=1e-3)

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from hwpgt.parsers.neural.alphabet import NEW_ALPHABET
+from hwpgt.synth.random_text import Rng
 from hwpgt.training.glyph_bank import Glyph, GlyphBank
-from hwpgt.training.synthetic_lines import Phrase, Phrases, Spacing, render_line
+from hwpgt.training.line_phrases import Phrase, Phrases
+from hwpgt.training.synthetic_lines import Spacing, render_line
 from tests.parsers.neural.drawing import needs_font
 
 
@@ -23,8 +25,8 @@ def test_a_rendered_line_says_where_its_characters_are():
 
 def test_phrases_are_seeded_and_rich_in_the_minus_sign():
     phrases = Phrases(["보도자료 배포"], NEW_ALPHABET)
-    texts = [phrases.sample(Random(seed)).text for seed in range(500)]
-    assert texts == [phrases.sample(Random(seed)).text for seed in range(500)]
+    texts = [phrases.sample(Rng(seed)).text for seed in range(500)]
+    assert texts == [phrases.sample(Rng(seed)).text for seed in range(500)]
     assert sum("△" in text for text in texts) > 10
 
 

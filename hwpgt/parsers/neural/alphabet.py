@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import string
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 SPACE = 0
 """The class of the space, which comes first in every alphabet."""
+RAISED = "^"
+"""The token of a superscript is this, followed by its character."""
 
 Ranges = tuple[tuple[int, int], ...]
 
@@ -56,7 +58,7 @@ _MORE_SYLLABLES = (
 _MORE_SYMBOLS = (
     "⓪㉑㉒㉓㉔㉕㉖㉗㉘㉙㉚➓㉶㉷㉸㉧㉨ⓖⓗⒶⒷⒸⒹ⑹⑺⑻⑼⑽㈎㈏㈐㈑㈀㈁㈂ⅴⅵⅪⅫ⇐⇑⇓❖❏"
     "➤➜☏☒✗⊕∵≦≧≫≪⋮¶†‡㊞®©™Φ∅πθλσδ⅓⅔㎟㎣㎗㎕㎈㎸㎽㎃㎑㎩㎪㎫㎧㏈㏗㏘"
-    "㏂㏏㎳ㅁㅂㅅㅈㅊㅋㅎ"
+    "․〃㎳ㅁㅂㅅㅈㅊㅋㅎ"
 )
 _MORE_HANJA = (
     "乾仁伊債兵券午協吳善團均域壬委婦孫宅宋居屬庚廣延徐戊拂捺揭損敎旣柳査歲歷殘油泰洪濕濠營申"
@@ -64,7 +66,7 @@ _MORE_HANJA = (
 )
 _MORE_RAISABLE = "」※cer"
 
-# Pixels cannot tell these apart, so each group is one class: its first character.
+# Pixels cannot tell these apart, so those that an alphabet lacks take the class of the first.
 _LOOK_ALIKES = (
     "·․ㆍ⋅‧･・∙ᆞ⸱",
     "'‘’`´′ʹ",
@@ -118,6 +120,11 @@ class Alphabet:
         return self.plain + self.raised
 
     @cached_property
+    def tokens(self) -> list[str]:
+        """The token of each class: its character, after `RAISED` if it is a superscript."""
+        return [*self.plain, *(RAISED + char for char in self.raised)]
+
+    @cached_property
     def _classes(self) -> dict[tuple[str, bool], int]:
         return {(char, at >= len(self.plain)): at for at, char in enumerate(self.chars)}
 
@@ -127,7 +134,9 @@ class Alphabet:
             return SPACE
         if char in _RAISED_FORMS:
             return self._classes.get((_RAISED_FORMS[char], True))
-        return self._classes.get((_FOLDED.get(char) or unicodedata.normalize("NFC", char), raised))
+        if (char, raised) not in self._classes:
+            char = _FOLDED.get(char) or unicodedata.normalize("NFC", char)
+        return self._classes.get((char, raised))
 
     def encode(self, text: str, superscripts: Ranges = ()) -> list[int] | None:
         """Return the class of each character, or None if one of them has none."""
@@ -138,16 +147,28 @@ class Alphabet:
 
     def spell(self, classes: Sequence[int]) -> tuple[str, Ranges]:
         """Return the text of some classes, and the ranges of it that are superscripts."""
-        ranges: list[tuple[int, int]] = []
-        for at, index in enumerate(classes):
-            if index >= len(self.plain):
-                start = ranges.pop()[0] if ranges and ranges[-1][1] == at else at
-                ranges.append((start, at + 1))
-        return "".join(self.chars[index] for index in classes), tuple(ranges)
+        return spelt(self.tokens[index] for index in classes)
+
+
+def spelt(tokens: Iterable[str]) -> tuple[str, Ranges]:
+    """Return the text of some tokens, and the ranges of it that are superscripts."""
+    text = ""
+    ranges: list[tuple[int, int]] = []
+    for at, token in enumerate(tokens):
+        text += token[-1]
+        if len(token) > 1:
+            start = ranges.pop()[0] if ranges and ranges[-1][1] == at else at
+            ranges.append((start, at + 1))
+    return text, tuple(ranges)
 
 
 def is_syllable(char: str) -> bool:
     return "가" <= char <= "힣"
+
+
+def is_unit_sign(char: str) -> bool:
+    """Tell whether this is one sign that is drawn as a unit's letters, such as ㎎."""
+    return "㎀" <= char <= "㏟"
 
 
 RELEASED_ALPHABET = Alphabet(

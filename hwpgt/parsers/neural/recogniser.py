@@ -1,16 +1,14 @@
 """Recognise the words in the image of a line.
 
 1. A small convolutional network gives a class, or none, to each narrow frame of the line.
-2. The frames are decoded as in CTC, and each word gets the ends of its ink.
+2. It is run on lines in batches, and `decoding.py` turns its frames into words.
 """
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import partial
-from itertools import groupby, pairwise
+from dataclasses import asdict, dataclass
 from typing import Any, cast
 
 import numpy as np
@@ -22,15 +20,14 @@ from hwpgt.execution.devices import Batcher, to_host
 from hwpgt.parsers.neural.alphabet import (
     NEW_ALPHABET,
     RELEASED_ALPHABET,
-    SPACE,
     Alphabet,
-    Ranges,
     is_syllable,
 )
-from hwpgt.parsers.neural.text_lines import INKED_LEVEL, LINE_HEIGHT_PX, MAX_GAP_PX, LineImage
+from hwpgt.parsers.neural.bigrams import Bigrams
+from hwpgt.parsers.neural.decoding import FRAME_PX, Frame, LineWord, Slot, decode_frames, line_words
+from hwpgt.parsers.neural.text_lines import LINE_HEIGHT_PX, MAX_GAP_PX, LineImage
 
-# The network. Squeezed digits are some 7 pixels apart, and CTC needs a blank between two alike.
-FRAME_PX = 2
+# The network.
 _FRAMES_PER_STRIDE = 2
 _PARTS_PER_CLASS = 5
 _FIRST_SYLLABLE = 0xAC00
@@ -43,10 +40,12 @@ _MARGIN_PX = 8
 _BUCKET_PX = 32
 _BATCH_WIDTH_PX = {"cpu": 3_000, "cuda": 400_000}
 
-# Decoding. A character's frames may lie this far from its ink.
-_PLACING_ERROR_PX = 4
-_NO_CHARACTER = -1
-_LEADERS = {2: "‥", 3: "…"}
+# Frames. One is classified if its gate is this far open, or as far as the second at a peak.
+_AJAR_GATE = 0.06
+_AJAR_PEAK_GATE = 0.003
+# A frame whose first choice is less likely than this keeps so many options.
+_PLAIN_PROBABILITY = 0.998
+_N_OPTIONS = 5
 
 
 # 1. The network
@@ -60,6 +59,8 @@ class RecognitionConfig:
     channels: tuple[int, ...] = (24, 32, 64, 96, 192)
     """The widths of the five stages, from the pixels to the frames."""
     embedding: int = 128
+    n_bigrams: int = 0
+    """The size of its table of bigram counts."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -68,7 +69,10 @@ class RecognitionConfig:
     def from_dict(cls, stored: Mapping[str, Any]) -> RecognitionConfig:
         try:
             return cls(
-                Alphabet(**stored["alphabet"]), tuple(stored["channels"]), stored["embedding"]
+                Alphabet(**stored["alphabet"]),
+                tuple(stored["channels"]),
+                stored["embedding"],
+                stored["n_bigrams"],
             )
         except (KeyError, TypeError) as error:
             raise ValueError("This is not the config of a recogniser.") from error
@@ -76,7 +80,7 @@ class RecognitionConfig:
 
 RELEASED_CONFIG = RecognitionConfig()
 """The config of weights that carry none."""
-NEW_CONFIG = RecognitionConfig(NEW_ALPHABET)
+NEW_CONFIG = RecognitionConfig(NEW_ALPHABET, n_bigrams=1 << 19)
 """The config of a recogniser that is trained from nothing."""
 
 
@@ -88,6 +92,7 @@ class RecognitionNet(nn.Module):
     """
 
     parts: Tensor
+    bigrams: Tensor
 
     def __init__(self, config: RecognitionConfig = RELEASED_CONFIG) -> None:
         super().__init__()
@@ -117,15 +122,27 @@ class RecognitionNet(nn.Module):
         )
         nn.init.normal_(self.embedding.weight, std=0.02)
         self.prior = nn.Parameter(torch.zeros(len(parts)))
+        self.register_buffer(
+            "bigrams", torch.zeros(config.n_bigrams), persistent=config.n_bigrams > 0
+        )
         self._summed: Tensor | None = None
 
-    def forward(self, lines: Tensor) -> Tensor:
-        features: Tensor = self.shapes(lines.contiguous(memory_format=torch.channels_last))
+    def forward(self, lines: Tensor, n_frozen: int = 0) -> Tensor:
+        """The first `n_frozen` layers get no gradient."""
+        with torch.no_grad():
+            strokes = self.shapes[:n_frozen](lines.contiguous(memory_format=torch.channels_last))
+        features: Tensor = self.shapes[n_frozen:](strokes)
         return features.squeeze(2).transpose(1, 2).reshape(len(lines), -1, self.gate.in_features)
 
     def classify(self, frames: Tensor) -> Tensor:
-        weight = self.embedding(self.parts) if self._summed is None else self._summed
-        return nn.functional.linear(self.hidden(frames), weight, self.prior)
+        return self.logits(self.hidden(frames))
+
+    def logits(self, embedded: Tensor, classes: Tensor | slice = slice(None)) -> Tensor:
+        """Score some of the classes, for frames that have been through `hidden`."""
+        weight = (
+            self.embedding(self.parts[classes]) if self._summed is None else self._summed[classes]
+        )
+        return nn.functional.linear(embedded, weight, self.prior[classes])
 
     @torch.no_grad()
     def fused(self) -> RecognitionNet:
@@ -184,6 +201,9 @@ def _class_parts(alphabet: Alphabet) -> Tensor:
     return torch.tensor(rows)
 
 
+# 2. Running it
+
+
 class Recogniser:
     """Runs a `RecognitionNet` over many lines, in batches."""
 
@@ -191,118 +211,71 @@ class Recogniser:
         self._network = network
         self._device = network.prior.device
         self._batcher = Batcher(_BATCH_WIDTH_PX[self._device.type])
+        self._bigrams = Bigrams(network.bigrams.cpu().numpy())
 
     def recognise(self, lines: Sequence[LineImage]) -> list[list[LineWord]]:
+        return list(map(line_words, self.slots(lines), lines))
+
+    def slots(self, lines: Sequence[LineImage]) -> list[list[Slot]]:
+        """Return the characters of each line, with their alternatives."""
         # A line's padding depends on its own width alone, so its batch cannot change its text.
         return self._batcher.run(lines, _padded_width_px, self._start, same_size=True)
 
     @torch.inference_mode()
-    def _start(self, lines: list[LineImage]) -> Callable[[], list[list[LineWord]]]:
+    def _start(self, lines: list[LineImage]) -> Callable[[], list[list[Slot]]]:
         pixels = np.zeros((len(lines), 1, LINE_HEIGHT_PX, _padded_width_px(lines[0])), np.uint8)
         for padded, line in zip(pixels, lines, strict=True):
             padded[0, :, _MARGIN_PX : _MARGIN_PX + line.pixels.shape[1]] = line.pixels
         on_gpu = self._device.type == "cuda"
         with torch.autocast(self._device.type, torch.float16, enabled=on_gpu):
             frames = self._network(torch.from_numpy(pixels).to(self._device) / 255)
-            is_open = self._network.gate(frames)[..., 0] > 0
-            # Picking out the open frames saves a CPU most of the work, but would stall a GPU.
-            chosen = slice(None) if on_gpu else is_open
-            sure, best = self._network.classify(frames[chosen]).float().softmax(-1).max(-1)
-        classes, confidences = best.new_zeros(is_open.shape), sure.new_zeros(is_open.shape)
-        classes[chosen], confidences[chosen] = best, sure
-        wait = to_host(classes.masked_fill(~is_open, _NO_CHARACTER), confidences)
+            gates = self._network.gate(frames)[..., 0].float().sigmoid()
+            is_peak = gates == nn.functional.max_pool1d(gates, 3, 1, 1)
+            is_ajar = gates > torch.where(is_peak, _AJAR_PEAK_GATE, _AJAR_GATE)
+            # Picking out frames saves a CPU most of the work, but would stall a GPU.
+            chosen = frames.flatten(0, 1) if on_gpu else frames[is_ajar]
+            probabilities = self._network.classify(chosen).float().softmax(-1)
+        wait = to_host(
+            gates, is_ajar, *(probabilities.topk(_N_OPTIONS) if on_gpu else _top(probabilities))
+        )
 
-        def finish() -> list[list[LineWord]]:
-            frame_classes, frame_confidences = (tensor.tolist() for tensor in wait())
-            decode = partial(decode_line, self._network.config.alphabet)
-            return list(map(decode, lines, frame_classes, frame_confidences))
+        def finish() -> list[list[Slot]]:
+            gates, is_ajar, top, classes = map(np.asarray, wait())
+            if on_gpu:
+                top, classes = top[is_ajar.ravel()], classes[is_ajar.ravel()]
+            return self._decoded(lines, gates, is_ajar, top, classes)
 
         return finish
+
+    def _decoded(
+        self,
+        lines: list[LineImage],
+        gates: np.ndarray,
+        is_ajar: np.ndarray,
+        top: np.ndarray,
+        classes: np.ndarray,
+    ) -> list[list[Slot]]:
+        """`top` and `classes` hold the options of each frame that is ajar."""
+        tokens = self._network.config.alphabet.tokens
+        frames: list[list[Frame]] = [[] for _ in lines]
+        columns = (*np.nonzero(is_ajar), gates[is_ajar], top, classes)
+        for row, at, gate, ps, indices in zip(*(one.tolist() for one in columns), strict=True):
+            n_options = 1 if ps[0] > _PLAIN_PROBABILITY else _N_OPTIONS
+            options = [(tokens[indices[rank]], ps[rank]) for rank in range(n_options)]
+            frames[row].append(Frame((at + 0.5) * FRAME_PX - _MARGIN_PX, gate, options))
+        return list(map(self._bigrams.settled, map(decode_frames, frames, lines)))
+
+
+def _top(probabilities: Tensor) -> tuple[Tensor, Tensor]:
+    """Rank the options of the doubtful frames only, since ranking costs as much as classifying."""
+    best = torch.from_numpy(probabilities.numpy().argmax(-1))
+    classes = best[:, None].repeat(1, _N_OPTIONS)
+    top = probabilities.gather(1, classes)
+    is_doubtful = top[:, 0] <= _PLAIN_PROBABILITY
+    top[is_doubtful], classes[is_doubtful] = probabilities[is_doubtful].topk(_N_OPTIONS)
+    return top, classes
 
 
 def _padded_width_px(line: LineImage) -> int:
     width_px = line.pixels.shape[1] + _MARGIN_PX + MAX_GAP_PX
     return int(-(-width_px // _BUCKET_PX) * _BUCKET_PX)
-
-
-# 2. Decoding
-
-
-@dataclass(frozen=True, slots=True)
-class LineWord:
-    """A recognised word. Its ends are in the ink that the line image was made from."""
-
-    text: str
-    superscripts: Ranges
-    x0_px: float
-    x1_px: float
-    confidence: float
-    """The probability of its least certain character."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Character:
-    index: int
-    x_px: float
-    confidence: float
-
-
-def decode_line(
-    alphabet: Alphabet, line: LineImage, classes: list[int], confidences: list[float]
-) -> list[LineWord]:
-    """Turn the class and the confidence of each frame into words."""
-    characters = _counted_dots(_characters(classes, confidences), line, alphabet)
-    words = [
-        list(word)
-        for is_space, word in groupby(characters, lambda character: character.index == SPACE)
-        if not is_space
-    ]
-    inked = np.flatnonzero(line.pixels.max(axis=0) > INKED_LEVEL)
-    if not words or not len(inked):
-        return []
-    # Two words part at the widest stretch of paper between them.
-    starts, ends = [inked[0]], []
-    paper = np.diff(inked, append=inked[-1])
-    for before, after in pairwise(words):
-        first, last = np.searchsorted(inked, [before[-1].x_px - _PLACING_ERROR_PX, after[0].x_px])
-        first = min(first, len(inked) - 1)
-        at = first + int(paper[first : max(last, first + 1)].argmax())
-        ends.append(max(inked[at], starts[-1]))
-        starts.append(inked[min(at + 1, len(inked) - 1)])
-    ends.append(inked[-1])
-    return [
-        LineWord(
-            *alphabet.spell([character.index for character in word]),
-            float(line.source_x[start]) - 0.5,
-            float(line.source_x[end]) + 0.5,
-            min(character.confidence for character in word),
-        )
-        for word, start, end in zip(words, starts, ends, strict=True)
-    ]
-
-
-def _characters(classes: list[int], confidences: list[float]) -> list[_Character]:
-    """Collapse each run of frames of one class into a character, as CTC does."""
-    characters, frame = [], 0
-    for index, run in groupby(classes):
-        length = len(list(run))
-        if index != _NO_CHARACTER:
-            x_px = (frame + length / 2) * FRAME_PX - _MARGIN_PX
-            characters.append(_Character(index, x_px, max(confidences[frame : frame + length])))
-        frame += length
-    return characters
-
-
-def _counted_dots(
-    characters: list[_Character], line: LineImage, alphabet: Alphabet
-) -> list[_Character]:
-    """Count lone dots in the ink. With no baseline to go by, the network miscounts them."""
-    read = {alphabet.chars[character.index] for character in characters} - {" "}
-    if not read or not read <= set(".·‥…"):
-        return characters
-    is_inked = line.pixels.max(axis=0) > INKED_LEVEL
-    n_dots = int(np.count_nonzero(np.diff(is_inked, prepend=False, append=False))) // 2
-    if n_dots not in _LEADERS:
-        return characters
-    text = "." * n_dots if read == {"."} else _LEADERS[n_dots]
-    return [replace(characters[0], index=alphabet.plain.index(char)) for char in text]

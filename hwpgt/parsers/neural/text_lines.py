@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -33,6 +34,13 @@ _TALLEST_LINE_TH = 1.25
 # A band this tall is cut in two, if some cut is cheap enough.
 _TOUCHING_LINES_TH = 1.7
 _MAX_CUT_COST = 0.5
+
+# Other cuts. Turned text is at least this long, and its block this tall for its width.
+_MIN_TURNED_LENGTH_TH = 1.3
+_MIN_TURNED_ASPECT = 0.6
+# A stack of syllables is this wide, and they are so many of its widths apart.
+_STACK_WIDTH_TH = (0.6, 2.0)
+_STACK_PITCHES = (1.0, 1.15, 1.35, 1.7)
 
 # Line images. A flatter line than this is scaled as if it were this tall.
 _MIN_LINE_HEIGHT_TH = 0.8
@@ -63,28 +71,82 @@ class TextLine:
 
     image: LineImage
     box: Box
+    turns: int = 0
+    """It is 1 if the line runs downwards, and -1 if it runs upwards."""
+
+    @property
+    def thickness_px(self) -> float:
+        return self.box.width if self.turns else self.box.height
+
+    def part(self, start_px: float, end_px: float) -> Box:
+        """Return the box of a stretch of the line, which is measured from its start."""
+        x0, y0, x1, y1 = self.box
+        if not self.turns:
+            return Box(x0 + start_px, y0, x0 + end_px, y1)
+        if self.turns > 0:
+            return Box(x0, y0 + start_px, x1, y0 + end_px)
+        return Box(x0, y1 - end_px, x1, y1 - start_px)
+
+
+class _CellInk(NamedTuple):
+    mask: Gray
+    ink: Gray
+    left_px: int
+    top_px: int
+    text_px: float
+
+    def lines(self, turns: int = 0, bands: list[_Band] | None = None) -> list[TextLine]:
+        """Cut the lines, after turning the ink so many quarters anticlockwise."""
+        mask, ink = (np.ascontiguousarray(np.rot90(one, turns)) for one in (self.mask, self.ink))
+        height, width = self.mask.shape
+        lines = []
+        for y0, y1 in bands or line_bands(mask, self.text_px):
+            x0, _, length, _ = cv2.boundingRect(mask[y0:y1])
+            if length:
+                x1 = x0 + length
+                image = normalise_line(ink[y0:y1, x0:x1], _MIN_LINE_HEIGHT_TH * self.text_px)
+                box = {
+                    0: (x0, y0, x1, y1),
+                    1: (width - y1, x0, width - y0, x1),
+                    -1: (y0, height - x1, y1, height - x0),
+                }[turns]
+                lines.append(TextLine(image, Box(*box).moved(self.left_px, self.top_px), turns))
+        return lines
 
 
 def cut_lines(preprocessed: Preprocessed, cell: Box) -> list[TextLine]:
     """Return the lines of text in a cell, from top to bottom."""
+    ink = _cell_ink(preprocessed, cell)
+    return ink.lines() if ink else []
+
+
+def other_cuts(preprocessed: Preprocessed, cell: Box) -> list[list[TextLine]]:
+    """Return other ways to cut a cell: turned either way, or as a stack of single syllables."""
+    if not (ink := _cell_ink(preprocessed, cell)):
+        return []
+    _, top, width, height = cv2.boundingRect(ink.mask)
+    if height < max(_MIN_TURNED_LENGTH_TH * ink.text_px, _MIN_TURNED_ASPECT * width):
+        return []
+    cuts = [ink.lines(1), ink.lines(-1)]
+    if _STACK_WIDTH_TH[0] < width / ink.text_px < _STACK_WIDTH_TH[1]:
+        counts = {round(height / (pitch * width) + 0.1) for pitch in _STACK_PITCHES}
+        cuts += [ink.lines(0, _stacked(ink.mask, top, height, n)) for n in sorted(counts) if n > 1]
+    return list(filter(None, cuts))
+
+
+def _cell_ink(preprocessed: Preprocessed, cell: Box) -> _CellInk | None:
     left, top, right, bottom = (max(round(edge), 0) for edge in cell)
     mask = preprocessed.text_mask[top:bottom, left:right].copy()
     inner = np.s_[:, _CRUMB_PX + 1 : -_CRUMB_PX - 1]
     mask[inner] |= preprocessed.doubtful_mask[top:bottom, left:right][inner]
     if not mask.any():
-        return []
+        return None
     text_px = preprocessed.primitives.text_px
     for stray in (_diagonals(mask, text_px), _rule_crumbs(mask, cell, preprocessed.primitives)):
         if stray is not None:
             mask &= 1 - stray
     ink = preprocessed.strength[top:bottom, left:right] * grown(mask, 3, 3)
-    lines = []
-    for y0, y1 in line_bands(mask, text_px):
-        x0, _, width, _ = cv2.boundingRect(mask[y0:y1])
-        if width:
-            image = normalise_line(ink[y0:y1, x0 : x0 + width], _MIN_LINE_HEIGHT_TH * text_px)
-            lines.append(TextLine(image, Box(x0, y0, x0 + width, y1).moved(left, top)))
-    return lines
+    return _CellInk(mask, ink, left, top, text_px)
 
 
 # 1. Erasing
@@ -195,6 +257,22 @@ def _joined(bands: list[_Band], text_px: float) -> list[_Band]:
         *_, at = min(joinable)
         bands[at : at + 2] = [(bands[at][0], bands[at + 1][1])]
     return bands
+
+
+def _stacked(mask: Gray, top: int, height: int, n_syllables: int) -> list[_Band]:
+    """Cut a stack about evenly, where least ink is crossed."""
+    profile = np.count_nonzero(mask, axis=1)
+    pitch_px = height / n_syllables
+    edges = [top]
+    for at in range(1, n_syllables):
+        even = top + at * pitch_px
+        near = np.arange(round(even - pitch_px / 4), round(even + pitch_px / 4) + 1)
+        edges.append(int(near[(profile[near] + np.abs(near - even) / pitch_px).argmin()]))
+    rects = (
+        (start, cv2.boundingRect(mask[start:end]))
+        for start, end in pairwise([*edges, top + height])
+    )
+    return [(start + y, start + y + depth) for start, (_, y, _, depth) in rects if depth]
 
 
 # 3. Line images

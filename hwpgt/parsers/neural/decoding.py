@@ -1,0 +1,194 @@
+"""Turn the recogniser's frames into the words of a line, keeping each character's alternatives.
+
+1. Collapse the frames into slots, as CTC does. A slot is a place where a character may stand.
+2. Mend what frames that are judged one by one cannot get right.
+3. Part the slots into words, and give each word the ends of its ink.
+"""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby, pairwise
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from hwpgt.korean.folding import fold
+from hwpgt.parsers.neural.alphabet import Ranges, is_syllable, is_unit_sign, spelt
+from hwpgt.parsers.neural.text_lines import INKED_LEVEL, LineImage
+
+# Squeezed digits are some 7 pixels apart, and CTC needs a blank between two alike.
+FRAME_PX = 2
+# Neighbouring frames waver over one character if each gives the other's this probability.
+_WAVERING_PROBABILITY = 0.12
+# No two syllables are this close together, nor a unit's sign and the next letter.
+_SAME_SYLLABLE_PX = 5
+_SAME_SIGN_PX = 16
+# A character's frames may lie this far from its ink.
+_PLACING_ERROR_PX = 4
+_LEADERS = {2: "‥", 3: "…"}
+
+NOTHING = ""
+"""The token of a slot that holds no character."""
+Options = Sequence[tuple[str, float]]
+"""Tokens with their probabilities, the likeliest first. `Alphabet.tokens` says what a token is."""
+
+
+class Frame(NamedTuple):
+    """A frame that may hold a character."""
+
+    x_px: float
+    gate: float
+    """The probability that it holds one."""
+    options: Options
+
+
+class Slot(NamedTuple):
+    """A place in a line. Its first option is what is read there, which may be `NOTHING`."""
+
+    x_px: float
+    options: Options
+
+    @property
+    def token(self) -> str:
+        return self.options[0][0]
+
+    @property
+    def probability(self) -> float:
+        return self.options[0][1]
+
+    def reading(self, token: str) -> Slot:
+        """Return the slot with that option first, whatever its probability."""
+        return Slot(self.x_px, sorted(self.options, key=lambda option: option[0] != token))
+
+
+def ranked(options: Iterable[tuple[str, float]]) -> Options:
+    return sorted(options, key=lambda option: -option[1])
+
+
+def decode_frames(frames: Sequence[Frame], line: LineImage) -> list[Slot]:
+    """Return the slots of a line, from left to right."""
+    runs: list[list[Frame]] = []
+    for frame in frames:
+        if runs and _is_same_character(runs[-1][-1], frame):
+            runs[-1].append(frame)
+        else:
+            runs.append([frame])
+    return _counted_dots(_without_echoes(list(map(_slot, runs))), line)
+
+
+# 1. Slots
+
+
+def _is_same_character(before: Frame, after: Frame) -> bool:
+    first, second = before.options[0][0], after.options[0][0]
+    distance_px = after.x_px - before.x_px
+    if distance_px > FRAME_PX:
+        return distance_px < _SAME_SYLLABLE_PX and is_syllable(first) and is_syllable(second)
+    if first == second or (is_syllable(first) and is_syllable(second)):
+        return True
+    return max(
+        dict(before.options).get(second, 0), dict(after.options).get(first, 0)
+    ) > _WAVERING_PROBABILITY and " " not in (first, second)
+
+
+def _slot(run: list[Frame]) -> Slot:
+    absent = prod(1 - frame.gate for frame in run)
+    total = sum(frame.gate for frame in run)
+    weights: dict[str, float] = defaultdict(float)
+    for frame in run:
+        for token, probability in frame.options:
+            weights[token] += frame.gate * probability
+    # Tokens that scores take for the same, such as ○ and ㅇ, are no cause for doubt.
+    alike: dict[str, tuple[str, float]] = {}
+    for token, weight in ranked(weights.items()):
+        first, before = alike.get(key := _folded(token), (token, 0))
+        alike[key] = first, before + weight * (1 - absent) / total
+    x_px = sum(frame.x_px * frame.gate for frame in run) / total
+    return Slot(x_px, ranked([*alike.values(), (NOTHING, absent)]))
+
+
+@cache
+def _folded(token: str) -> str:
+    # The fold of a lone x is X, which is right only where it is the whole cell.
+    return token if token.isascii() else fold(token)
+
+
+# 2. Mending
+
+
+def _without_echoes(slots: list[Slot]) -> list[Slot]:
+    """A sign such as ㎎ looks like its letters, and some of its frames may read those."""
+    echoes = set()
+    for at, slot in enumerate(slots):
+        if is_unit_sign(slot.token):
+            letters = unicodedata.normalize("NFKC", slot.token)
+            for step, own in ((-1, letters[:-1]), (1, letters[1:])):
+                near = at + step
+                while 0 <= near < len(slots) and abs(slots[near].x_px - slot.x_px) < _SAME_SIGN_PX:
+                    if slots[near].token[-1:] in own:
+                        echoes.add(near)
+                    near += step
+    return [slot for at, slot in enumerate(slots) if at not in echoes]
+
+
+def _counted_dots(slots: list[Slot], line: LineImage) -> list[Slot]:
+    """Count lone dots in the ink. With no baseline to go by, the network miscounts them."""
+    dots = [slot for slot in slots if slot.token.strip()]
+    read = {slot.token for slot in dots}
+    if not read or not read <= set(".·‥…"):
+        return slots
+    is_inked = line.pixels.max(axis=0) > INKED_LEVEL
+    n_dots = int(np.count_nonzero(np.diff(is_inked, prepend=False, append=False))) // 2
+    if n_dots not in _LEADERS:
+        return slots
+    text = "." * n_dots if read == {"."} else _LEADERS[n_dots]
+    return [Slot(dots[0].x_px, [(char, dots[0].probability)]) for char in text]
+
+
+# 3. Words
+
+
+@dataclass(frozen=True, slots=True)
+class LineWord:
+    """A recognised word. Its ends are in the ink that the line image was made from."""
+
+    text: str
+    superscripts: Ranges
+    x0_px: float
+    x1_px: float
+    confidence: float
+    """The probability of its least certain character."""
+
+
+def line_words(slots: Sequence[Slot], line: LineImage) -> list[LineWord]:
+    characters = (slot for slot in slots if slot.token)
+    runs = groupby(characters, lambda slot: slot.token == " ")
+    words = [list(word) for is_space, word in runs if not is_space]
+    inked = np.flatnonzero(line.pixels.max(axis=0) > INKED_LEVEL)
+    if not words or not len(inked):
+        return []
+    # Two words part at the widest stretch of paper between them.
+    starts, ends = [inked[0]], []
+    paper = np.diff(inked, append=inked[-1]) if len(words) > 1 else inked
+    for before, after in pairwise(words):
+        first, last = np.searchsorted(inked, [before[-1].x_px - _PLACING_ERROR_PX, after[0].x_px])
+        first = min(first, len(inked) - 1)
+        at = first + int(paper[first : max(last, first + 1)].argmax())
+        ends.append(max(inked[at], starts[-1]))
+        starts.append(inked[min(at + 1, len(inked) - 1)])
+    ends.append(inked[-1])
+    return [
+        LineWord(
+            *spelt(slot.token for slot in word),
+            float(line.source_x[start]) - 0.5,
+            float(line.source_x[end]) + 0.5,
+            min(slot.probability for slot in word),
+        )
+        for word, start, end in zip(words, starts, ends, strict=True)
+    ]
