@@ -13,7 +13,7 @@ from hwpgt.parsers.neural.alphabet import NEW_ALPHABET
 from hwpgt.pdf.document import READ_ERRORS, open_pdf, page_text
 from hwpgt.pdf.glyphs import FontGlyph, font_glyphs
 from hwpgt.provenance import TrainedDocument
-from hwpgt.training.glyph_bank import EM_PX, Glyph, write_glyph_file
+from hwpgt.training.glyph_bank import EM_PX, Collected, Glyph, write_glyph_file
 
 # Long documents repeat themselves, and would drown the text of the rest.
 _MAX_PAGES = 40
@@ -32,9 +32,9 @@ class GlyphSummary:
 def collect_glyphs(sources: Sequence[str | Path], output: str | Path) -> GlyphSummary:
     """Write a glyph file for `train_parser`. A source is a PDF or a folder of them."""
     paths = sorted(path for source in sources for path in _pdfs_in(Path(source)))
-    found: dict[tuple[str, str], Glyph | None] = {}
-    texts: dict[TrainedDocument, dict[str, None]] = {}
+    pdfs: dict[TrainedDocument, Collected] = {}
     for number, path in enumerate(progress(paths, "Collecting glyphs")):
+        found: dict[tuple[str, str], Glyph | None] = {}
         try:
             with open_pdf(path) as pdf:
                 for page in islice(pdf, _MAX_PAGES):
@@ -47,12 +47,13 @@ def collect_glyphs(sources: Sequence[str | Path], output: str | Path) -> GlyphSu
         lines = (
             " ".join(line.split()) for page in pages[:_MAX_PAGES] for line in page.splitlines()
         )
-        texts[source] = dict.fromkeys(filter(None, lines))
-    glyphs = {key: glyph for key, glyph in found.items() if glyph}
+        drawn = {key: glyph for key, glyph in found.items() if glyph}
+        pdfs[source] = Collected(drawn, list(dict.fromkeys(filter(None, lines))))
+    glyphs = {key for own in pdfs.values() for key in own.glyphs}
     if not glyphs:
         raise HwpgtError("Found no PDF with text in it. Scans have no glyphs to collect.")
-    write_glyph_file(Path(output), glyphs, texts)
-    n_lines = len({line for own in texts.values() for line in own})
+    write_glyph_file(Path(output), pdfs)
+    n_lines = len({line for own in pdfs.values() for line in own.lines})
     return GlyphSummary(len(paths), len({face for face, _ in glyphs}), len(glyphs), n_lines)
 
 

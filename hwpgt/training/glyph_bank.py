@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -55,8 +56,8 @@ _KOREAN_FACE_IN_NOTO_COLLECTION = 1
 _MISDRAWN = "\u2027\\\u2024"
 _NO_SUCH_CHARACTER = "\U0010fffd"
 
-# A row holds a glyph of a face; or, with no face, a line of the PDF with that SHA-256; or, with no
-# text either, that PDF's fingerprint. Lines from before 0.4.0 name no PDF.
+# A row is of the PDF with that SHA-256. It holds a glyph of a face; or, with no face, a line; or,
+# with no text either, the PDF's fingerprint. Rows from before 0.4.0 name no PDF.
 _GLYPH_FILE = pa.schema(
     [
         ("face", pa.string()),
@@ -130,32 +131,37 @@ class GlyphBank:
     def gather(
         cls, glyph_file: Path | None = None, pdfs: TrainingRecord | None = None
     ) -> GlyphBank:
-        """Load the fonts and the glyph file. Given `pdfs`, keep the wording of those only."""
-        printed, lines = _read_glyph_file(glyph_file) if glyph_file else (Faces(), [])
-        wanted = {None, *(pdf.sha256 for pdf in pdfs.documents)} if pdfs is not None else None
-        texts = list(dict.fromkeys(text for pdf, text in lines if not wanted or pdf in wanted))
+        """Load the fonts and the glyph file. Given `pdfs`, keep only what comes from those."""
+        printed, texts = _read_glyph_file(glyph_file, pdfs) if glyph_file else (Faces(), [])
         korean, latin, signs = map(_installed, (_KOREAN_FONTS, _LATIN_FONTS, _SIGN_FONTS))
         return cls(korean, latin, signs, printed, texts)
 
 
-def write_glyph_file(
-    path: Path, glyphs: dict[tuple[str, str], Glyph], texts: Mapping[TrainedDocument, Iterable[str]]
-) -> None:
-    """Write a glyph file. `glyphs` is keyed by face and character, and `texts` by PDF."""
-    rows: list[dict[str, object]] = [
-        {
-            "face": face,
-            "text": char,
-            "left_px": glyph.left_px,
-            "top_px": glyph.top_px,
-            "advance_px": glyph.advance_px,
-            "width_px": glyph.pixels.shape[1],
-            "pixels": glyph.pixels.tobytes(),
-        }
-        for (face, char), glyph in glyphs.items()
-    ]
-    for pdf, lines in texts.items():
+class Collected(NamedTuple):
+    """What one PDF gives to a glyph file."""
+
+    glyphs: dict[tuple[str, str], Glyph]
+    """These are keyed by face and character."""
+    lines: list[str]
+
+
+def write_glyph_file(path: Path, pdfs: Mapping[TrainedDocument, Collected]) -> None:
+    rows: list[dict[str, object]] = []
+    for pdf, (glyphs, lines) in pdfs.items():
         rows += [pdf._asdict(), *({"sha256": pdf.sha256, "text": line} for line in lines)]
+        rows += [
+            {
+                "face": face,
+                "text": char,
+                "left_px": glyph.left_px,
+                "top_px": glyph.top_px,
+                "advance_px": glyph.advance_px,
+                "width_px": glyph.pixels.shape[1],
+                "pixels": glyph.pixels.tobytes(),
+                "sha256": pdf.sha256,
+            }
+            for (face, char), glyph in glyphs.items()
+        ]
     write_shard(path, _GLYPH_FILE, rows)
 
 
@@ -176,18 +182,21 @@ def _glyph_file_rows(path: Path) -> Iterator[Row]:
         raise HwpgtError(advice) from error
 
 
-def _read_glyph_file(path: Path) -> tuple[Faces, list[tuple[str | None, str]]]:
-    """Return the faces, and each line of text with the SHA-256 of its PDF."""
+def _read_glyph_file(path: Path, pdfs: TrainingRecord | None) -> tuple[Faces, list[str]]:
+    """Return the faces and the lines of text. The first PDF to have a glyph gives it."""
+    wanted = {None, *(pdf.sha256 for pdf in pdfs.documents)} if pdfs is not None else None
     faces: dict[str, dict[str, Glyph | None]] = defaultdict(dict)
-    lines = []
+    lines: dict[str, None] = {}
     for row in _glyph_file_rows(path):
+        if wanted and row.get("sha256") not in wanted:
+            continue
         if row["face"] is not None:
             pixels = np.frombuffer(row["pixels"], np.uint8).reshape(-1, row["width_px"])
             glyph = Glyph(pixels, row["left_px"], row["top_px"], row["advance_px"])
-            faces[row["face"]][row["text"]] = glyph
+            faces[row["face"]].setdefault(row["text"], glyph)
         elif row["text"] is not None:
-            lines.append((row.get("sha256"), row["text"]))
-    return Faces(Face(len(glyphs) ** 1.5, glyphs) for glyphs in faces.values()), lines
+            lines[row["text"]] = None
+    return Faces(Face(len(glyphs) ** 1.5, glyphs) for glyphs in faces.values()), list(lines)
 
 
 def _installed(patterns: dict[str, float]) -> Faces:

@@ -243,7 +243,7 @@ def test_shards_of_one_name_size_and_time_are_told_apart(dataset, tmp_path):
     assert [document for document, _ in examples.tables] == ["a", "b"]
 
 
-def test_the_wording_of_a_held_out_print_is_not_learnt(dataset, tmp_path, monkeypatch):
+def test_the_wording_and_glyphs_of_a_held_out_print_are_not_learnt(dataset, tmp_path, monkeypatch):
     used = write_pdf(tmp_path / "other.pdf", "청년 창업 지원 사업 공고")
     write_pdf(tmp_path / "held.pdf", TEXTS["validation"])
     collect_glyphs([tmp_path], tmp_path / "glyphs")
@@ -257,6 +257,9 @@ def test_the_wording_of_a_held_out_print_is_not_learnt(dataset, tmp_path, monkey
     settings = replace(BRIEFEST, glyphs=str(tmp_path / "glyphs"))
     trained = train_parser([dataset], tmp_path / "out", settings, "cpu")
     assert banks[0].texts == ["청년 창업 지원 사업 공고"]
+    assert {char for face in banks[0].printed for char in face.glyphs} == set(
+        "청년창업지원사업공고"
+    )
     added = (
         load_model(trained.weights)[0].trained_on.documents - load_model()[0].trained_on.documents
     )

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import torch
@@ -19,23 +20,22 @@ from hwpgt import versions
 from hwpgt.execution.devices import choose_device
 from hwpgt.execution.isolation import describe, isolate
 from hwpgt.parsers.base import ParserOptions
+from hwpgt.parsers.neural.cell_texts import CellText, ReadLine, TextReader
 from hwpgt.parsers.neural.grid import infer_grids
 from hwpgt.parsers.neural.model import Model, load_model
 from hwpgt.parsers.neural.pages import confirmed, find_tables
 from hwpgt.parsers.neural.phrases import Phrase, find_phrases, phrase_boxes, word_texts
 from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives, preprocess
-from hwpgt.parsers.neural.recogniser import LineWord, Recogniser
+from hwpgt.parsers.neural.recogniser import Recogniser
 from hwpgt.parsers.neural.rectify import Upright
 from hwpgt.parsers.neural.separators import Separators, propose_separators
 from hwpgt.parsers.neural.structure_net import StructureInference
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
 from hwpgt.parsers.pages import miss, parse_detected
-from hwpgt.table import Box, Parsed, ReadWord, Table
+from hwpgt.table import Box, Parsed, Table
 
 _MIN_SIDE_PX = 5
 _IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}
-
-_RecognisedLine = tuple[TextLine, list[LineWord]]
 
 
 # The parser
@@ -76,77 +76,36 @@ class NeuralParser:
         return find_tables(page, self._find)
 
     def _parse(self, crops: Sequence[_Prepared]) -> list[Parsed]:
-        read = _LineReader(self._recogniser)
+        reader = TextReader(self._recogniser)
+        phrases = iter(reader.read_lines([lines for crop in crops for lines in crop.lines]))
         tables = [
-            (_with_texts(crop, phrases), crop.separators)
-            for crop, phrases in zip(crops, read([crop.lines for crop in crops]), strict=True)
+            (_with_texts(crop, list(islice(phrases, len(crop.lines)))), crop.separators)
+            for crop in crops
         ]
         grids = infer_grids(tables, self._split, self._merge)
-        lines = [
-            [
-                cut_lines(crop.preprocessed, cell.box) if cell.box else []
-                for cell in grid.table.cells
-            ]
-            for crop, grid in zip(crops, grids, strict=True)
-        ]
+        texts = reader.read_cells(
+            [(crop.preprocessed, grid.table) for crop, grid in zip(crops, grids, strict=True)]
+        )
         return [
-            _answer(crop.preprocessed.upright, grid.table, cells)
-            for crop, grid, cells in zip(crops, grids, read(lines), strict=True)
+            _answer(crop.preprocessed.upright, grid.table, own)
+            for crop, grid, own in zip(crops, grids, texts, strict=True)
         ]
 
 
-class _LineReader:
-    """Recognises the lines of several tables at once, and no image twice.
-
-    Most lines of a cell have already been read as phrases.
-    """
-
-    def __init__(self, recogniser: Recogniser) -> None:
-        self._recogniser = recogniser
-        self._known: dict[bytes, list[LineWord]] = {}
-
-    def __call__(self, tables: list[list[list[TextLine]]]) -> list[list[list[_RecognisedLine]]]:
-        lines = [line for table in tables for group in table for line in group]
-        keys = [line.image.pixels.tobytes() + line.image.source_x.tobytes() for line in lines]
-        new = {k: line.image for k, line in zip(keys, lines, strict=True) if k not in self._known}
-        self._known.update(zip(new, self._recogniser.recognise(list(new.values())), strict=True))
-        words = map(self._known.__getitem__, keys)
-        return [[[(line, next(words)) for line in group] for group in table] for table in tables]
-
-
-def _with_texts(crop: _Prepared, phrases: list[list[_RecognisedLine]]) -> Primitives:
+def _with_texts(crop: _Prepared, phrases: list[list[ReadLine]]) -> Primitives:
     primitives = crop.preprocessed.primitives
-    read = (
-        [(word.text, _word_box(line, word)) for line, words in lines for word in words]
-        for lines in phrases
-    )
+    read = ([(word.text, box) for line in lines for word, box in line.words()] for lines in phrases)
     return replace(primitives, texts=word_texts(primitives, crop.phrases, read))
 
 
-def _word_box(line: TextLine, word: LineWord) -> Box:
-    left, top, _, bottom = line.box
-    return Box(left + word.x0_px, top, left + word.x1_px, bottom)
-
-
-def _answer(upright: Upright, grid: Table, cell_lines: list[list[_RecognisedLine]]) -> Parsed:
+def _answer(upright: Upright, grid: Table, texts: list[CellText]) -> Parsed:
     """Put the recognised words into their cells, with boxes in the image as it was given."""
     cell_boxes = upright.source_boxes([cell.box for cell in grid.cells if cell.box])
-    cells, words = [], []
-    for index, (cell, box, lines) in enumerate(
-        zip(grid.cells, cell_boxes, cell_lines, strict=True)
-    ):
-        text = ""
-        superscripts: list[tuple[int, int]] = []
-        for line, line_words in lines:
-            for at, word in enumerate(line_words):
-                if text:
-                    text += " " if at else "\n"
-                spelt, raised = word.text, word.superscripts
-                superscripts += [(len(text) + start, len(text) + end) for start, end in raised]
-                text += spelt
-                word_box = _word_box(line, word)
-                words.append(ReadWord(spelt, word_box, round(word.confidence, 3), 0, index))
-        cells.append(replace(cell, text=text, superscripts=tuple(superscripts), box=box))
+    cells = [
+        replace(cell, text=own.text, superscripts=own.superscripts, box=box, doubts=own.doubts)
+        for cell, box, own in zip(grid.cells, cell_boxes, texts, strict=True)
+    ]
+    words = [word for own in texts for word in own.words]
     word_boxes = upright.source_boxes([word.box for word in words])
     return Parsed(
         (replace(grid, cells=tuple(cells)),),

@@ -38,6 +38,8 @@ _MAX_CUT_COST = 0.5
 # Other cuts. Turned text is at least this long, and its block this tall for its width.
 _MIN_TURNED_LENGTH_TH = 1.3
 _MIN_TURNED_ASPECT = 0.6
+# The type in one cell may be this many times the size of the table's.
+_OTHER_SIZE_FACTORS = (0.6, 1.8)
 # A stack of syllables is this wide, and they are so many of its widths apart.
 _STACK_WIDTH_TH = (0.6, 2.0)
 _STACK_PITCHES = (1.0, 1.15, 1.35, 1.7)
@@ -121,17 +123,22 @@ def cut_lines(preprocessed: Preprocessed, cell: Box) -> list[TextLine]:
 
 
 def other_cuts(preprocessed: Preprocessed, cell: Box) -> list[list[TextLine]]:
-    """Return other ways to cut a cell: turned either way, or as a stack of single syllables."""
+    """Return other ways to cut a cell: as larger or smaller type, turned, or as a stack."""
     if not (ink := _cell_ink(preprocessed, cell)):
         return []
     _, top, width, height = cv2.boundingRect(ink.mask)
-    if height < max(_MIN_TURNED_LENGTH_TH * ink.text_px, _MIN_TURNED_ASPECT * width):
-        return []
-    cuts = [ink.lines(1), ink.lines(-1)]
-    if _STACK_WIDTH_TH[0] < width / ink.text_px < _STACK_WIDTH_TH[1]:
+    usual = line_bands(ink.mask, ink.text_px)
+    ways = [line_bands(ink.mask, factor * ink.text_px) for factor in _OTHER_SIZE_FACTORS]
+    is_tall = height >= max(_MIN_TURNED_LENGTH_TH * ink.text_px, _MIN_TURNED_ASPECT * width)
+    if is_tall and _STACK_WIDTH_TH[0] < width / ink.text_px < _STACK_WIDTH_TH[1]:
         counts = {round(height / (pitch * width) + 0.1) for pitch in _STACK_PITCHES}
-        cuts += [ink.lines(0, _stacked(ink.mask, top, height, n)) for n in sorted(counts) if n > 1]
-    return list(filter(None, cuts))
+        ways += [_stacked(ink.mask, top, height, n) for n in sorted(counts) if n > 1]
+    cuts = [
+        ink.lines(0, list(bands))
+        for bands in dict.fromkeys(map(tuple, ways))
+        if list(bands) != usual
+    ]
+    return list(filter(None, cuts + ([ink.lines(1), ink.lines(-1)] if is_tall else [])))
 
 
 def _cell_ink(preprocessed: Preprocessed, cell: Box) -> _CellInk | None:

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from hwpgt.parsers.neural.cell_texts import TextReader
-from hwpgt.parsers.neural.parser import load_model
+from hwpgt.parsers.neural.model import load_model
 from hwpgt.parsers.neural.preprocess import preprocess
 from hwpgt.parsers.neural.recogniser import Recogniser
 from hwpgt.table import Box, Cell, Table
