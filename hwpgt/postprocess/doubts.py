@@ -14,7 +14,7 @@ WORDING = {
     "place": "It may belong in another row or column.",
     "format": "It is not written like the other numbers in its column.",
     "seal": "A seal covers part of it.",
-    "struck": "It is struck out.",
+    "strike": "It is struck out.",
     "watermark": "A watermark crosses it.",
     TEXT_LAYER: "The picture and the PDF's own text gave different numbers.",
     TOTAL: "The parts of this total do not add up to it.",

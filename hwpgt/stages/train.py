@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from hwpgt.dataset.shards import Row, atomic_file, write_text
+from hwpgt.dataset.shards import atomic_file, write_text
 from hwpgt.dataset.splits import record_documents
 from hwpgt.dataset.store import Dataset, stable_id_of
 from hwpgt.errors import HwpgtError
@@ -26,8 +26,9 @@ from hwpgt.parsers.neural.parser import create
 from hwpgt.paths import Paths, path_list
 from hwpgt.provenance import TrainingRecord
 from hwpgt.table import UNSCORED_KINDS, Table
+from hwpgt.training.calibration import calibrate
 from hwpgt.training.detection import find_phase
-from hwpgt.training.examples import Examples, examples_digest, load_examples, row_image
+from hwpgt.training.examples import Examples, examples_digest, load_examples, row_image, rows_with
 from hwpgt.training.glyph_bank import GlyphBank, glyph_file_pdfs
 from hwpgt.training.loop import Phase, fit, training_into
 from hwpgt.training.page_examples import Pages, load_pages
@@ -127,6 +128,7 @@ def train_parser(
                 # What split knows of rules and words saves merge from learning it again.
                 model.merge.load_state_dict(model.split.state_dict())
             fit(phase, folder, settings.seed, progress)
+        calibrate(model, opened, documents.held_out, progress)
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(model.to_bytes())
 
@@ -210,7 +212,7 @@ def _validate(
         if row["sha256"] in documents and row["kind"] not in UNSCORED_KINDS
     }
     ids = sorted(held_out)[:_MAX_VALIDATION_TABLES]
-    rows = _rows_with(set(ids), datasets)
+    rows = rows_with(set(ids), datasets)
     scores = []
     for _ in progress(range(0, len(ids), _VALIDATION_BATCH), "Validating"):
         batch = list(islice(rows, _VALIDATION_BATCH))
@@ -225,12 +227,3 @@ def _validate(
     return ValidationScore(
         sums.tables, sums.numeric_cell_match, sums.cell_match, sums.exact_structure, sums.teds
     )
-
-
-def _rows_with(ids: set[str], datasets: Sequence[Dataset]) -> Iterator[Row]:
-    """Yield each row once, even if its document is in several of the datasets."""
-    for dataset in datasets:
-        for row in dataset.rows("tables"):
-            if row["table_id"] in ids:
-                ids.remove(row["table_id"])
-                yield row

@@ -39,8 +39,8 @@ _MAX_RULED = 32
 _MAX_NOT_RULED = 48
 _MAX_LAYOUTS = 3
 # This share of the tables are also taken degraded, in one of these ways.
-_DEGRADED_SHARE = {"printed": 0.6, "rendered": 0.15}
-_DEGRADATIONS = ("scan", "photo", "screen", "scan", "photo", "screen", "fax", "photocopy")
+_DEGRADED_SHARE = {"printed": 0.3, "rendered": 0.08}
+DEGRADATIONS = ("scan", "photo", "screen", "scan", "photo", "screen", "fax", "photocopy")
 # A table gives at most these many lines. Synthetic lines already cover our renderer's fonts.
 _MAX_LINES = {"rendered": 10}
 _MAX_LINES_OTHERWISE = 100
@@ -153,16 +153,12 @@ def _examples(shard: Path, ids: set[str], is_degraded: bool) -> Examples:
         if is_degraded:
             if row["variant"] != ORIGINAL or rng.random() >= _DEGRADED_SHARE.get(row["origin"], 0):
                 continue
-            row, pixels = degraded_row(row, rng.choice(_DEGRADATIONS))
+            row, pixels = degraded_row(row, rng.choice(DEGRADATIONS))
         else:
             pixels = np.asarray(row_image(row).convert("RGB"))
         with suppress(TooIntricateError):
-            examples.tables.append((row["sha256"], _table_example(row, preprocess(_grey(pixels)))))
+            examples.tables.append((row["sha256"], _table_example(row, preprocess(pixels))))
     return examples
-
-
-def _grey(pixels):
-    return np.asarray(Image.fromarray(pixels).convert("L"))
 
 
 def degraded_row(row: Row, kind: Any) -> tuple[Row, Pixels]:
@@ -175,6 +171,17 @@ def degraded_row(row: Row, kind: Any) -> tuple[Row, Pixels]:
 
     moved = {"cells": carried(row["cells"]), "words": carried(row["words"]), "variant": kind}
     return row | moved, copy.pixels
+
+
+def rows_with(ids: Collection[str], datasets: Sequence[Dataset]) -> Iterator[Row]:
+    """Yield each of those tables once, even if its document is in several of the datasets."""
+    left = set(ids)
+    for shard in (path for one in datasets for path in shard_paths(one.root / "tables")):
+        if not left.isdisjoint(row["table_id"] for row in read_shard(shard, ["table_id"])):
+            for row in read_shard(shard):
+                if row["table_id"] in left:
+                    left.remove(row["table_id"])
+                    yield row
 
 
 def row_image(row: Row) -> Image.Image:
@@ -221,9 +228,11 @@ def _with_true_texts(primitives: Primitives, words: Sequence[Word], row: Row) ->
             if letters := _letters_between(word, x0[at], x1[at]):
                 read[at].append((letters, word.box.clipped(Box(x0[at], y0[at], x1[at], y1[at]))))
     # The recogniser will also read what the truth has no words for, such as a nested table.
-    rng, spare = Random(row["table_id"]), [word.text for word in words] or [""]
-    texts = tuple(text or rng.choice(spare) for text in word_texts(primitives, phrases, read))
-    return replace(primitives, texts=texts)
+    rng = Random(row["table_id"])
+    for phrase, own in zip(phrases, read, strict=True):
+        if words and not own:
+            own += [(rng.choice(words).text, Box(*primitives.words[at])) for at in phrase]
+    return replace(primitives, texts=word_texts(primitives, phrases, read))
 
 
 def _letters_between(word: Word, x0: float, x1: float) -> str:

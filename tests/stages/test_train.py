@@ -151,7 +151,7 @@ def test_fine_tuning_teaches_a_sign_that_the_shipped_weights_misread(tmp_path):
     settings = replace(BRIEFEST, reading_steps=8, rate_factor=20)
     trained = train_parser([data.root], tmp_path / "out", settings, "cpu")
     assert trained.after.cell_match > trained.before.cell_match == pytest.approx(4 / 6)
-    assert changed_networks(trained.weights) == {"reader"}
+    assert changed_networks(trained.weights) == {"reader", "confidence"}
 
 
 @pytest.mark.parametrize("folders", [["tables"], ["tables", "pages"]])
@@ -182,7 +182,7 @@ def test_fine_tuning_changes_every_network_and_keeps_what_they_knew(dataset, tmp
     trained = json.loads(result.stdout)
     assert (trained["n_tables"], trained["n_pages"], trained["after"]["tables"]) == (1, 1, 1)
     weights = (tmp_path / "parser.safetensors").read_bytes()
-    assert changed_networks(tmp_path) == {"reader", "split", "merge", "find"}
+    assert changed_networks(tmp_path) == {"reader", "split", "merge", "find", "confidence"}
     drawn = draw_table()
     (answer,) = load_parser("hwpgt", ParserOptions(weights=str(tmp_path))).parse_crops(
         [drawn.image]

@@ -82,7 +82,7 @@ class CellText:
     @property
     def doubts(self) -> tuple[str, ...]:
         """The reasons to check it however sure the reading is."""
-        return ("breaks_format",) if self.evidence.is_slip else ()
+        return ("format",) if self.evidence.is_slip else ()
 
 
 class ReadLine(NamedTuple):

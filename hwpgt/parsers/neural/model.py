@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from torch import nn
 
 from hwpgt.errors import HwpgtError
+from hwpgt.parsers.neural.confidence import ConfidenceNet
 from hwpgt.parsers.neural.recogniser import (
     NEW_CONFIG,
     RELEASED_CONFIG,
@@ -37,6 +38,7 @@ class Model(nn.Module):
         super().__init__()
         self.reader = RecognitionNet(reader)
         self.split, self.merge, self.find = (StructureNet(structure) for _ in range(3))
+        self.confidence = ConfidenceNet()
         self.trained_on = TrainingRecord()
 
     def placed_on(self, device: torch.device) -> Model:
@@ -69,7 +71,8 @@ def load_model(weights: str | Path | None = None) -> tuple[Model, str]:
             model.load_state_dict(stored.tensors)
         else:
             model = Model(RELEASED_CONFIG)
-            model.load_state_dict(upgraded(stored.tensors))
+            unfitted = model.confidence.state_dict(prefix="confidence.")
+            model.load_state_dict(upgraded(stored.tensors) | unfitted)
     except (SafetensorError, RuntimeError, ValueError, KeyError, TypeError) as error:
         raise HwpgtError(
             f"{path} does not hold weights of this version's hwpgt parser. Train them again."

@@ -21,13 +21,13 @@ from hwpgt.execution.devices import choose_device
 from hwpgt.execution.isolation import describe, isolate
 from hwpgt.parsers.base import ParserOptions
 from hwpgt.parsers.neural.cell_texts import CellText, ReadLine, TextReader
-from hwpgt.parsers.neural.grid import infer_grids
+from hwpgt.parsers.neural.confidence import Evidence
+from hwpgt.parsers.neural.grid import Grid, infer_grids
 from hwpgt.parsers.neural.model import Model, load_model
 from hwpgt.parsers.neural.pages import confirmed, find_tables
 from hwpgt.parsers.neural.phrases import Phrase, find_phrases, phrase_boxes, word_texts
 from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives, preprocess
 from hwpgt.parsers.neural.recogniser import Recogniser
-from hwpgt.parsers.neural.rectify import Upright
 from hwpgt.parsers.neural.separators import Separators, propose_separators
 from hwpgt.parsers.neural.structure_net import StructureInference
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
@@ -54,7 +54,7 @@ class NeuralParser:
         self._device_type = model.reader.prior.device.type
         self._recogniser = Recogniser(model.reader.fused())
         self._split, self._merge = StructureInference(model.split), StructureInference(model.merge)
-        self._find = StructureInference(model.find)
+        self._find, self._confidence = StructureInference(model.find), model.confidence
 
     def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
         size = _IMAGES_AT_ONCE[self._device_type]
@@ -75,7 +75,19 @@ class NeuralParser:
     def find_tables(self, page: Image) -> list[Box]:
         return find_tables(page, self._find)
 
+    def evidence(self, image: Image) -> tuple[Table, Evidence] | None:
+        """Parse an upright crop, and also return what its cells' confidences go by."""
+        if not (crop := _prepare(image)):
+            return None
+        ((grid, texts),) = self._read([crop])
+        return self._answer(crop, grid, texts).tables[0], Evidence.of(grid.doubts, texts)
+
     def _parse(self, crops: Sequence[_Prepared]) -> list[Parsed]:
+        return [
+            self._answer(crop, *own) for crop, own in zip(crops, self._read(crops), strict=True)
+        ]
+
+    def _read(self, crops: Sequence[_Prepared]) -> list[tuple[Grid, list[CellText]]]:
         reader = TextReader(self._recogniser)
         phrases = iter(reader.read_lines([lines for crop in crops for lines in crop.lines]))
         tables = [
@@ -86,31 +98,40 @@ class NeuralParser:
         texts = reader.read_cells(
             [(crop.preprocessed, grid.table) for crop, grid in zip(crops, grids, strict=True)]
         )
-        return [
-            _answer(crop.preprocessed.upright, grid.table, own)
-            for crop, grid, own in zip(crops, grids, texts, strict=True)
-        ]
+        return list(zip(grids, texts, strict=True))
+
+    def _answer(self, crop: _Prepared, grid: Grid, texts: list[CellText]) -> Parsed:
+        """Put the recognised words into their cells, with boxes in the image as it was given."""
+        upright = crop.preprocessed.upright
+        boxes = [cell.box for cell in grid.table.cells if cell.box]
+        judged = self._confidence.judge(Evidence.of(grid.doubts, texts))
+        cells = (
+            replace(
+                cell,
+                text=own.text,
+                superscripts=own.superscripts,
+                box=source_box,
+                confidence=round(confidence, 4),
+                doubts=(*crop.preprocessed.overprints_on(box), *own.doubts, *doubts),
+            )
+            for cell, box, source_box, own, (confidence, doubts) in zip(
+                grid.table.cells, boxes, upright.source_boxes(boxes), texts, judged, strict=True
+            )
+        )
+        words = [word for own in texts for word in own.words]
+        word_boxes = upright.source_boxes([word.box for word in words])
+        return Parsed(
+            (replace(grid.table, cells=tuple(cells)),),
+            words=tuple(
+                replace(word, box=box) for word, box in zip(words, word_boxes, strict=True)
+            ),
+        )
 
 
 def _with_texts(crop: _Prepared, phrases: list[list[ReadLine]]) -> Primitives:
     primitives = crop.preprocessed.primitives
     read = ([(word.text, box) for line in lines for word, box in line.words()] for lines in phrases)
     return replace(primitives, texts=word_texts(primitives, crop.phrases, read))
-
-
-def _answer(upright: Upright, grid: Table, texts: list[CellText]) -> Parsed:
-    """Put the recognised words into their cells, with boxes in the image as it was given."""
-    cell_boxes = upright.source_boxes([cell.box for cell in grid.cells if cell.box])
-    cells = [
-        replace(cell, text=own.text, superscripts=own.superscripts, box=box, doubts=own.doubts)
-        for cell, box, own in zip(grid.cells, cell_boxes, texts, strict=True)
-    ]
-    words = [word for own in texts for word in own.words]
-    word_boxes = upright.source_boxes([word.box for word in words])
-    return Parsed(
-        (replace(grid, cells=tuple(cells)),),
-        words=tuple(replace(word, box=box) for word, box in zip(words, word_boxes, strict=True)),
-    )
 
 
 # The steps before the networks

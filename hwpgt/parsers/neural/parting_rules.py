@@ -1,18 +1,19 @@
 """Find the drawn rules that part two texts. No network may overrule one of these.
 
 Not every straight stroke is a cell's edge. An underline ends in the open, and the rules of a
-nested table, or of a box in a cell, are enclosed by others.
+nested table, or of a box in a cell, are not joined to those that reach the table's two sides.
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwpgt.parsers.neural.preprocess import Primitives
-from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind, Rules, are_enclosed
+from hwpgt.parsers.neural.rules import ALONE, AT, END, KIND, START, Kind, Rules, rule_components
 from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines
 
 _MIN_LENGTH_TH = 2.2
@@ -56,17 +57,22 @@ class PartingRules(NamedTuple):
 
 def parting_rules(primitives: Primitives) -> tuple[PartingRules, PartingRules]:
     """Return the horizontal ones and the vertical ones."""
-    across, down = are_enclosed(primitives.horizontal, primitives.vertical)
-    return _parting(primitives, across, down), _parting(primitives.transposed(), down, across)
+    across, down = primitives.horizontal, primitives.vertical
+    of_across, of_down = rule_components(across, down)
+    left, right = primitives.transposed().row_extent() or (0, 0)
+    reach_px = _REACH_TH * primitives.text_px
+    at_left, at_right = across[:, START] < left + reach_px, across[:, END] > right - reach_px
+    outer = np.setdiff1d(np.intersect1d(of_across[at_left], of_across[at_right]), [ALONE])
+    is_outer = np.isin(of_across, outer) | (at_left & at_right)
+    own = replace(primitives, horizontal=across[is_outer], vertical=down[np.isin(of_down, outer)])
+    return _parting(own), _parting(own.transposed())
 
 
-def _parting(
-    primitives: Primitives, is_enclosed: NDArray[np.bool_], is_crossing_enclosed: NDArray[np.bool_]
-) -> PartingRules:
-    rules, crossing = primitives.horizontal, primitives.vertical[~is_crossing_enclosed]
+def _parting(primitives: Primitives) -> PartingRules:
+    rules, crossing = primitives.horizontal, primitives.vertical
     text_px, reach_px = primitives.text_px, _REACH_TH * primitives.text_px
     is_long = rules[:, END] - rules[:, START] > _MIN_LENGTH_TH * text_px
-    rules = rules[is_long & ~is_enclosed & (rules[:, KIND] == Kind.SOLID)]
+    rules = rules[is_long & (rules[:, KIND] == Kind.SOLID)]
     at = rules[:, AT, None]
     passes = (at >= crossing[:, START] - reach_px) & (at <= crossing[:, END] + reach_px)
     # A table with no rule down its side ends where its longest rules do.
