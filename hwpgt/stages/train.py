@@ -198,7 +198,7 @@ def _phases(
     ]
     if not (chosen := [phase for phase in phases if phase and phase.n_steps]):
         raise HwpgtError("There is nothing to train: no steps, or no tables with cell boxes.")
-    return [replace(phase, repeats=settings.repeats) for phase in chosen]
+    return [replace(phase, repeats=max(phase.repeats, settings.repeats)) for phase in chosen]
 
 
 def _validate(

@@ -61,6 +61,7 @@ _SYNTHETIC_GRID_SHARE = 0.4
 # Fully ruled tables are soon learnt, and the cells of a layout table are often unknowable.
 _RULING_WEIGHTS = {"partial": 2.0, "unruled": 1.5}
 _KIND_WEIGHTS = dict.fromkeys(UNSCORED_KINDS, 0.1)
+_USUAL_NODES = 700
 _MAX_VALIDATION_TABLES = 400
 
 # Matching. A line may graze the words that it parts by this much.
@@ -97,23 +98,36 @@ def structure_phases(
             network,
             partial(
                 sample_batch,
-                lambda rng: task.targets(grids.sample(rng), rng),
+                lambda rng: task.training_targets(grids.sample(rng), rng),
                 task.batch_tables * settings.batch_factor,
             ),
             partial(structure_loss, network),
             round(settings.structure_steps * task.share_of_steps),
             rate,
             decay_share=0.6,
+            repeats=task.repeats,
             validate=partial(_share_right, network, task, unseen) if unseen else None,
         )
 
-    split = _Task(split_targets, 8, 1.0, [ROW_LINE, COLUMN_LINE])
-    merge = _Task(merge_targets, 12, 0.6, [CUT_ABOVE, CUT_LEFT, *range(ROW_LINE, N_LOGITS)])
+    split = _Task(
+        split_targets,
+        partial(split_targets, usual_nodes=_USUAL_NODES),
+        1,
+        9,
+        1.0,
+        [ROW_LINE, COLUMN_LINE],
+    )
+    # Merge sees small grids, and learns from one sooner than it can be made.
+    merge = _Task(
+        merge_targets, merge_targets, 2, 14, 0.7, [CUT_ABOVE, CUT_LEFT, *range(ROW_LINE, N_LOGITS)]
+    )
     return [phase("split", split), phase("merge", merge)] if grids.real else []
 
 
 class _Task(NamedTuple):
     targets: Callable[[GridExample, Random], NodeTargets | None]
+    training_targets: Callable[[GridExample, Random], NodeTargets | None]
+    repeats: int
     batch_tables: int
     share_of_steps: float
     decisive: list[int]
@@ -255,9 +269,16 @@ class NodeTargets:
     """Each is a set of logits, by flat index, of which exactly one should be true."""
 
 
-def split_targets(example: GridExample, rng: Random) -> NodeTargets | None:
-    """Say which candidates are true lines. Return None if the example is blank."""
+def split_targets(
+    example: GridExample, rng: Random, usual_nodes: float = math.inf
+) -> NodeTargets | None:
+    """Say which candidates are true lines. Return None if the example is blank.
+
+    One with more than `usual_nodes` is often passed over: it costs more, and teaches little more.
+    """
     if not (separators := propose_separators(example.primitives)):
+        return None
+    if rng.random() * math.prod(separators.shape) > usual_nodes:
         return None
     rows, cols = _label_lines(example, separators)
     owners = _owners(example, rows, cols, rows.choose(rng), cols.choose(rng), separators)

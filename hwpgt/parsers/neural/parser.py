@@ -90,10 +90,11 @@ class NeuralParser:
     def _read(self, crops: Sequence[_Prepared]) -> list[tuple[Grid, list[CellText]]]:
         reader = TextReader(self._recogniser)
         phrases = iter(reader.read_lines([lines for crop in crops for lines in crop.lines]))
-        tables = [
-            (_with_texts(crop, list(islice(phrases, len(crop.lines)))), crop.separators)
-            for crop in crops
-        ]
+        tables = []
+        for crop in crops:
+            primitives = _with_texts(crop, list(islice(phrases, len(crop.lines))))
+            # Knowing which gaps are only spaces between words halves the candidates.
+            tables.append((primitives, propose_separators(primitives) or crop.separators))
         grids = infer_grids(tables, self._split, self._merge)
         texts = reader.read_cells(
             [(crop.preprocessed, grid.table) for crop, grid in zip(crops, grids, strict=True)]

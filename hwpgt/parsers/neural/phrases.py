@@ -27,6 +27,7 @@ from hwpgt.table import Box
 
 # Grouping. Two words are on one line if they share this much of the lower one's height.
 _MAX_GAP_TH = 1.0
+_MAX_SPACE_TH = 0.75
 _MIN_SHARED_HEIGHT = 0.5
 _WORDS_AT_ONCE = 256
 
@@ -80,7 +81,21 @@ Phrase = list[int]
 
 def find_phrases(primitives: Primitives) -> list[Phrase]:
     """Return the phrases. Each word is in exactly one."""
-    last = _next_words(primitives)
+    return _chains(_next_words(primitives, _MAX_GAP_TH), primitives)
+
+
+def unbroken_boxes(primitives: Primitives) -> Boxes:
+    """Return the boxes of the runs of read words that no column's edge can pass through.
+
+    A space between words is no such edge, but columns of numbers may be set that tightly.
+    """
+    following = _next_words(primitives, _MAX_SPACE_TH)
+    has_digit = np.array([bool(_SCRIPTS[0](text)) for text in primitives.texts])
+    following = np.where(has_digit & has_digit[following], np.arange(len(following)), following)
+    return phrase_boxes(primitives, _chains(following, primitives))
+
+
+def _chains(last: NDArray[np.intp], primitives: Primitives) -> list[Phrase]:
     while not np.array_equal(further := last[last], last):
         last = further
     phrases: dict[int, Phrase] = {}
@@ -90,7 +105,7 @@ def find_phrases(primitives: Primitives) -> list[Phrase]:
     return list(phrases.values())
 
 
-def _next_words(primitives: Primitives) -> NDArray[np.intp]:
+def _next_words(primitives: Primitives, max_gap_th: float) -> NDArray[np.intp]:
     """Return the word that follows each one in its phrase, or itself if it is the last."""
     x0, y0, x1, y1 = primitives.words.T
     rules = primitives.vertical[primitives.vertical[:, KIND] != Kind.SHADE]
@@ -110,7 +125,7 @@ def _next_words(primitives: Primitives) -> NDArray[np.intp]:
             & (rules[:, START] < middles)
             & (rules[:, END] > middles)
         ).any(axis=1)
-        is_joined = (gaps.min(axis=1) < _MAX_GAP_TH * primitives.text_px) & ~is_parted
+        is_joined = (gaps.min(axis=1) < max_gap_th * primitives.text_px) & ~is_parted
         following[own[is_joined]] = after[is_joined]
     return following
 
@@ -171,13 +186,13 @@ def word_traits(primitives: Primitives) -> NDArray[np.float32]:
     return np.hstack([own, np.log(np.stack(in_line, 1))[of_word] / 2], dtype=np.float32)
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 16)
 def _word_traits(text: str) -> tuple[float, ...]:
     shares = (len(find(text)) / max(len(text), 1) for find in _SCRIPTS)
     return (*(bool(match(text)) for match in _WORD_PATTERNS), *shares)
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 16)
 def _phrase_traits(text: str) -> tuple[float, ...]:
     return (*(bool(match(text)) for match in _PHRASE_PATTERNS), min(len(text) / 20, 2))
 

@@ -6,12 +6,13 @@ are wrong, and the split network chooses among them. Columns are the rows of the
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwpgt.errors import TooIntricateError
+from hwpgt.parsers.neural.phrases import unbroken_boxes
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind
 from hwpgt.table import Box
@@ -53,7 +54,8 @@ class Separators:
 
 def propose_separators(primitives: Primitives) -> Separators | None:
     """Return the separator candidates, or None if the primitives cover no area."""
-    ys, xs = _propose_rows(primitives), _propose_rows(primitives.transposed())
+    runs = replace(primitives, words=unbroken_boxes(primitives)) if primitives.texts else primitives
+    ys, xs = _propose_rows(primitives), _propose_rows(runs.transposed())
     if len(ys) * len(xs) > _MAX_NODES:
         raise TooIntricateError(f"its rules and gaps cross in over {_MAX_NODES:,} places")
     return Separators(ys, xs) if min(len(ys), len(xs)) >= 2 else None
