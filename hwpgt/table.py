@@ -172,7 +172,7 @@ class Table:
     box: Box | None = field(default=None, compare=False)
     """Where a parser found the table on a page, in pixels."""
     rotation: int = field(default=0, compare=False)
-    """How many degrees clockwise the table is turned in its image: 0, 90, 180 or 270."""
+    """How many degrees clockwise its image must be turned for it to be read: 0, 90, 180 or 270."""
 
     def __post_init__(self) -> None:
         cells = tuple(sorted(self.cells, key=lambda cell: (cell.row, cell.col)))

@@ -1,31 +1,39 @@
-"""Read a user's image, which may be a whole page, lie sideways, or hold no table at all.
+"""Read a user's image, which may be a whole page, or hold no table at all.
 
 1. Decide whether the image is a page or the crop of one table.
-2. Parse it. If the words are unsure, try it turned.
+2. Parse it with the default parser, which also finds which way up its tables lie.
 3. Set aside what is illegible or looks like a chart.
 
-The default parser's confidence is the evidence, whichever parser then gives the tables.
-A dataset's images are known to be upright tables or pages, so `predict` does none of this.
+Any other parser then gets the image upright. A dataset's images are known to be tables or pages,
+so `predict` does none of this.
 """
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import groupby, pairwise
-from statistics import fmean
 from typing import Literal, NamedTuple, Protocol
 
 import cv2
 import numpy as np
 from PIL.Image import Image
-from PIL.Image import new as new_image
 
 from hwpgt.parsers.base import Parser
+from hwpgt.parsers.neural.orientation import (
+    SURE_CONFIDENCE,
+    as_read,
+    in_same_place,
+    mean_confidence,
+    turned,
+    turned_back,
+    turned_box,
+)
 from hwpgt.parsers.neural.rectify import text_height_px
-from hwpgt.parsers.pages import crop_box, is_grid, joined, parse_detected
+from hwpgt.parsers.pages import crop_box, joined
 from hwpgt.table import Box, Parsed, ReadWord
 
 # Pages. Paper has a shape from US Letter to US Legal.
@@ -43,21 +51,13 @@ _MIN_PAPER_MARGINS = 3
 _MIN_PART_MARGINS = 2
 _MIN_PROSE_WORDS = 30
 
-# Turning. The turns are clockwise, with the commonest first.
-_TURNS_DEGREES = (90, 270, 180)
-_MIN_UPRIGHT_CONFIDENCE = 0.85
-# A turned image is taken only if it gives this many legible letters, and so many times more.
-_MIN_LETTERS = 4
-_MIN_GAIN = 1.5
-# A page is tried on a square of this share of its long side, which is chosen on a thumbnail.
+# A page with no table is tried on a square of this share of its long side, chosen on a thumbnail.
 _SAMPLE_SHARE = 0.3
 _THUMBNAIL_PX = 1000
-_SAME_PLACE_SHARE = 0.5
 
-# Legibility. The mean confidence of clean prints is 0.97 or more, and of turned ones about 0.5.
+# Legibility. The mean confidence of clean prints is 0.97 or more.
 _MIN_LEGIBLE_CONFIDENCE = 0.7
 _MIN_CLEAR_CONFIDENCE = 0.95
-_SURE_CONFIDENCE = 0.9
 
 # Charts. Unsure symbols may have at most these shares of the area of a table's words.
 _MAX_SCRIBBLE_SHARE = 0.3
@@ -75,42 +75,13 @@ _FAULT_TEXTS: dict[_Fault, str] = {
 
 
 class ScreeningParser(Protocol):
-    """The default parser's two steps, for which its confidences have been measured."""
+    """The default parser, whose confidences have been measured."""
 
     def parse_crops(self, images: Sequence[Image]) -> list[Parsed]: ...
 
+    def parse_pages(self, images: Sequence[Image]) -> list[Parsed]: ...
+
     def find_tables(self, page: Image) -> list[Box]: ...
-
-
-@dataclass(frozen=True, slots=True)
-class View:
-    """An image that has been turned, with the tables that were read on it that way up."""
-
-    image: Image
-    rotation: int
-    parsed: Parsed
-
-    def source_box(self, box: Box) -> Box:
-        """Return where a box of this view lies in the image as it was given."""
-        width, height = self.image.size
-        for _ in range(self.rotation // 90):
-            box = Box(box.y0, width - box.x1, box.y1, width - box.x0)
-            width, height = height, width
-        return Box(*(round(side, 1) for side in box)) if self.rotation else box
-
-    def in_source(self) -> Parsed:
-        """Return the answer with all its boxes in the image as it was given."""
-        tables = (
-            replace(
-                table,
-                box=table.box and self.source_box(table.box),
-                rotation=self.rotation,
-                cells=tuple(replace(c, box=c.box and self.source_box(c.box)) for c in table.cells),
-            )
-            for table in self.parsed.tables
-        )
-        words = (replace(word, box=self.source_box(word.box)) for word in self.parsed.words)
-        return replace(self.parsed, tables=tuple(tables), words=tuple(words))
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,17 +96,21 @@ class Junk:
 class Screened:
     """What was found in one image."""
 
-    views: tuple[View, ...]
-    """There is a view for each way up that tables lie, the fullest first, and at least one."""
+    image: Image
+    parsed: Parsed
+    """Its boxes are in the image as it was given."""
     is_page: bool
     junk: tuple[Junk, ...] = ()
     notes: tuple[str, ...] = ()
     """These say why a table may have been missed."""
+    text_turn: int = 0
+    """This is the turn that sets a page's text upright, if it has no table to go by."""
 
     @property
-    def parsed(self) -> Parsed:
-        """The tables of all views, with their boxes in the image as it was given."""
-        return joined([view.in_source() for view in self.views])
+    def turns(self) -> list[int]:
+        """Each way up that tables lie, the commonest first, and at least one."""
+        counts = Counter(table.rotation for table in self.parsed.tables)
+        return [turn for turn, _ in counts.most_common()] or [self.text_turn]
 
 
 def screen(
@@ -146,44 +121,46 @@ def screen(
     crops = [image for image, is_page in zip(images, as_page, strict=True) if not is_page]
     answers = iter(parser.parse_crops(crops))
     return [
-        _page(parser, image) if is_page else _crop(parser, View(image, 0, next(answers)))
+        _page(parser, image) if is_page else _crop(parser, image, next(answers))
         for image, is_page in zip(images, as_page, strict=True)
     ]
 
 
 def unscreened(image: Image, is_page: bool) -> Screened:
     """Wrap the image as it is, for `reread` to give to a parser."""
-    return Screened((View(image, 0, Parsed()),), is_page)
+    return Screened(image, Parsed(), is_page)
 
 
 def reread(parser: Parser, screened: Sequence[Screened], keep_junk: bool) -> list[Screened]:
     """Get another parser's tables from the images, turned as the screening found them."""
     answers = {}
     for is_page, parse in ((False, parser.parse_crops), (True, parser.parse_pages)):
-        images = [view.image for one in screened if one.is_page == is_page for view in one.views]
-        answers[is_page] = iter(parse(images) if images else ())
+        own = (one for one in screened if one.is_page == is_page)
+        images = [turned(one.image, turn) for one in own for turn in one.turns]
+        answers[is_page] = zip(parse(images) if images else (), images, strict=True)
     results = []
     for one in screened:
-        views = tuple(
-            _reread(view, next(answers[one.is_page]), one, keep_junk) for view in one.views
+        parsed = joined(
+            [
+                _own_tables(turned_back(answer, turn, image.size), turn, one, keep_junk)
+                for turn, (answer, image) in zip(one.turns, answers[one.is_page], strict=False)
+            ]
         )
-        has_tables = any(view.parsed.tables for view in views)
-        results.append(replace(one, views=views, notes=() if has_tables else one.notes))
+        results.append(replace(one, parsed=parsed, notes=() if parsed.tables else one.notes))
     return results
 
 
-def _reread(view: View, parsed: Parsed, screened: Screened, keep_junk: bool) -> View:
-    """A table counts in the view in which it is upright, or else in the first."""
-    claims = [found for each in screened.views for found in _found_in(each)]
+def _own_tables(parsed: Parsed, turn: int, screened: Screened, keep_junk: bool) -> Parsed:
+    """A table counts at the turn at which it is upright, or else at the first."""
     junk = () if keep_junk else screened.junk
     indices = []
     for index, table in enumerate(parsed.tables):
-        box = view.source_box(table.box or Box(0, 0, *view.image.size))
-        claimants = [found.view for found in claims if _in_same_place(box, found.box)]
-        is_own = any(each is view for each in claimants or screened.views[:1])
-        if is_own and (claimants or not any(_in_same_place(box, each.box) for each in junk)):
+        box = table.box or Box(0, 0, *screened.image.size)
+        turns = [t.rotation for t in screened.parsed.tables if t.box and in_same_place(box, t.box)]
+        is_junk = not turns and any(in_same_place(box, each.box) for each in junk)
+        if turn in (turns or screened.turns[:1]) and not is_junk:
             indices.append(index)
-    return replace(view, parsed=_with_tables(parsed, indices))
+    return _with_tables(parsed, indices)
 
 
 def doubts(parsed: Parsed) -> list[str]:
@@ -192,7 +169,7 @@ def doubts(parsed: Parsed) -> list[str]:
     for index, table in enumerate(parsed.tables):
         if not any(cell.text for cell in table.cells):
             lines.append(f"table {index + 1} has no text that could be read")
-        elif _mean_confidence(_words_of(parsed, index)) < _MIN_CLEAR_CONFIDENCE:
+        elif mean_confidence(_words_of(parsed, index)) < _MIN_CLEAR_CONFIDENCE:
             lines.append(f"table {index + 1} is hard to read, so check its values")
     return lines
 
@@ -201,10 +178,6 @@ def _with_tables(parsed: Parsed, indices: Sequence[int]) -> Parsed:
     """Return the answer with only these of its tables."""
     words = (replace(w, table=indices.index(w.table)) for w in parsed.words if w.table in indices)
     return replace(parsed, tables=tuple(parsed.tables[i] for i in indices), words=tuple(words))
-
-
-def _in_same_place(one: Box, other: Box) -> bool:
-    return one.clipped(other).area > _SAME_PLACE_SHARE * min(one.area, other.area)
 
 
 def _words_of(parsed: Parsed, table: int) -> list[ReadWord]:
@@ -225,13 +198,13 @@ def _is_paper(image: Image) -> bool:
     )
 
 
-def _has_prose_around_tables(parser: ScreeningParser, view: View) -> bool:
+def _has_prose_around_tables(parser: ScreeningParser, image: Image, parsed: Parsed) -> bool:
     """Tell whether this is a part of a page, or a page of an unusual shape."""
-    words = view.parsed.words
     # A tight crop is one table, though detection would leave out the prose of many a form.
-    if len(words) < _MIN_PROSE_WORDS or _count_margins(_ink(view.image)) < _MIN_PART_MARGINS:
+    if len(parsed.words) < _MIN_PROSE_WORDS or _count_margins(_ink(image)) < _MIN_PART_MARGINS:
         return False
-    boxes = parser.find_tables(view.image)
+    boxes = parser.find_tables(turned(image, parsed.tables[0].rotation))
+    words = as_read(parsed, image.size).words
     return bool(boxes) and len(_outside(words, boxes)) >= _MIN_PROSE_WORDS
 
 
@@ -256,135 +229,36 @@ def _count_margins(ink: np.ndarray) -> int:
     return count
 
 
-# 2. Parsing and turning
+# 2. Parsing
 
 
-def _crop(parser: ScreeningParser, given: View) -> Screened:
-    view = _upright(parser, given)
-    if _has_prose_around_tables(parser, view):
-        return _page(parser, given.image)
-    if not (fault := _fault_of(view.parsed.words)):
-        return Screened((view,), is_page=False)
-    junk = Junk(Box(0, 0, *given.image.size), f"the image {_FAULT_TEXTS[fault]}")
-    return Screened((replace(given, parsed=Parsed()),), is_page=False, junk=(junk,))
-
-
-def _upright(parser: ScreeningParser, given: View) -> View:
-    """Keep the image as it is, unless it reads clearly better when turned."""
-    best, least = given, max(_MIN_GAIN * _legible_letters(given.parsed.words), _MIN_LETTERS)
-    for rotation in _TURNS_DEGREES:
-        if not _may_be_turned(best.parsed.words):
-            break
-        image = _turned(given.image, rotation)
-        [parsed] = parser.parse_crops([image])
-        if (letters := _legible_letters(parsed.words)) >= least and not _fault_of(parsed.words):
-            best, least = View(image, rotation, parsed), letters
-    return best
-
-
-def _may_be_turned(words: Sequence[ReadWord]) -> bool:
-    return _mean_confidence(words) < _MIN_UPRIGHT_CONFIDENCE or bool(_fault_of(words))
-
-
-def _turned(image: Image, rotation: int) -> Image:
-    return image.rotate(-rotation, expand=True) if rotation else image
-
-
-@dataclass(frozen=True, slots=True)
-class _Found:
-    """A table of a view, with its box in the image as it was given."""
-
-    view: View
-    index: int
-    box: Box
-    words: list[ReadWord]
+def _crop(parser: ScreeningParser, image: Image, parsed: Parsed) -> Screened:
+    if _has_prose_around_tables(parser, image, parsed):
+        return _page(parser, image)
+    if not (fault := _fault_of_table(parsed, 0, image)):
+        return Screened(image, parsed, is_page=False)
+    junk = Junk(Box(0, 0, *image.size), f"the image {_FAULT_TEXTS[fault]}")
+    return Screened(image, Parsed(), is_page=False, junk=(junk,))
 
 
 def _page(parser: ScreeningParser, image: Image) -> Screened:
-    views = [View(image, 0, _tables_on(parser, image))]
-    found, notes = [], []
-    turned_parts: dict[int, list[Box]] = {}
-    for table in _found_in(views[0]):
-        if _may_be_turned(table.words) and (turn := _sample(parser, image, table.box).rotation):
-            turned_parts.setdefault(turn, []).append(table.box)
+    [parsed] = parser.parse_pages([image])
+    kept, junk = [], []
+    for index, table in enumerate(parsed.tables):
+        if table.box and (fault := _fault_of_table(parsed, index, image)):
+            place = [round(side) for side in table.box]
+            junk.append(Junk(table.box, f"the part at {place} {_FAULT_TEXTS[fault]}"))
         else:
-            found.append(table)
-    # Detection expects upright text, and may see nothing at all on a page that is not.
-    if not turned_parts and not any(map(_is_clear, found)):
-        sample = _sample(parser, image, _densest_square(image))
-        if sample.rotation:
-            turned_parts[sample.rotation] = []
-        elif not found and _fault_of(sample.parsed.words):
-            notes.append("no table was found, but part of the page is illegible, or a picture")
-    views += [_turned_view(parser, image, turn, boxes) for turn, boxes in turned_parts.items()]
-    tables, junk = _sorted_out([*found, *(t for view in views[1:] for t in _found_in(view))])
-    if turned_parts and not any(table.view.rotation for table in tables):
-        notes.append("text lies sideways or upside down, and no table was found in it")
-
-    kept = [
-        replace(view, parsed=_with_tables(view.parsed, sorted(own)))
-        for view in views
-        if (own := [table.index for table in tables if table.view is view]) or view.parsed.error
-    ]
-    kept.sort(key=lambda view: -_legible_letters(view.parsed.words))
-    nothing = replace(views[-1], parsed=Parsed())
-    return Screened(tuple(kept or [nothing]), True, tuple(junk), tuple(notes))
-
-
-def _tables_on(parser: ScreeningParser, page: Image) -> Parsed:
-    return parse_detected([page], parser.find_tables, parser.parse_crops)[0]
-
-
-def _turned_view(parser: ScreeningParser, image: Image, rotation: int, parts: list[Box]) -> View:
-    """Read the turned page, or these parts alone if the rest stands another way."""
-    page = _turned(image, rotation)
-    view = View(page, rotation, _tables_on(parser, page))
-    if (
-        not parts
-        or _mean_confidence(_outside(view.in_source().words, parts)) >= _MIN_LEGIBLE_CONFIDENCE
-    ):
-        return view
-    alone = new_image("RGB", image.size, "white")
-    for part in parts:
-        box = crop_box(part, image)
-        alone.paste(image.crop(box), (int(box.x0), int(box.y0)))
-    return replace(view, parsed=_tables_on(parser, _turned(alone, rotation)))
-
-
-def _found_in(view: View) -> list[_Found]:
-    return [
-        _Found(view, index, view.source_box(table.box), _words_of(view.parsed, index))
-        for index, table in enumerate(view.parsed.tables)
-        if table.box
-    ]
-
-
-def _is_clear(table: _Found) -> bool:
-    return _legible_letters(table.words) >= _MIN_LETTERS and not _may_be_turned(table.words)
-
-
-def _sorted_out(found: list[_Found]) -> tuple[list[_Found], list[Junk]]:
-    """Part the tables from the junk. Of two views of one place, the more legible counts."""
-    taken: list[_Found] = []
-    tables, junk = [], []
-    for one in sorted(found, key=lambda f: (bool(_fault_of(f.words)), -_legible_letters(f.words))):
-        if any(
-            other.view is not one.view and _in_same_place(one.box, other.box) for other in taken
-        ):
-            continue
-        taken.append(one)
-        if fault := _fault_of(one.words):
-            place = [round(side) for side in one.box]
-            junk.append(Junk(one.box, f"the part at {place} {_FAULT_TEXTS[fault]}"))
-        elif is_grid(one.view.parsed.tables[one.index]):
-            tables.append(one)
-    return tables, junk
-
-
-def _sample(parser: ScreeningParser, page: Image, box: Box) -> View:
-    """Read a part of a page, the way up that suits it."""
-    part = page.crop(crop_box(box, page))
-    return _upright(parser, View(part, 0, parser.parse_crops([part])[0]))
+            kept.append(index)
+    screened = Screened(image, _with_tables(parsed, kept), True, tuple(junk))
+    if kept:
+        return screened
+    part = image.crop(crop_box(_densest_square(image), image))
+    [sample] = parser.parse_crops([part])
+    is_lost = not junk and not parsed.warnings and _fault_of_table(sample, 0, part)
+    note = "no table was found, but part of the page is illegible, or a picture"
+    turn = sample.tables[0].rotation if sample.tables else 0
+    return replace(screened, notes=(note,) if is_lost else (), text_turn=turn)
 
 
 def _densest_square(page: Image) -> Box:
@@ -400,29 +274,24 @@ def _densest_square(page: Image) -> Box:
 # 3. Legibility and charts
 
 
-def _mean_confidence(words: Sequence[ReadWord]) -> float:
-    """Return the words' mean confidence. A blank grid holds no guess, and gives 1."""
-    return fmean(word.confidence for word in words) if words else 1
-
-
-def _legible_letters(words: Sequence[ReadWord]) -> int:
-    """Count the letters and digits in the words that were recognised for sure."""
-    return sum(
-        char.isalnum()
-        for word in words
-        if word.confidence >= _SURE_CONFIDENCE
-        for char in word.text
+def _fault_of_table(parsed: Parsed, index: int, image: Image) -> _Fault | None:
+    """A chart's axes are looked for the way up that it was read."""
+    return _fault_of(
+        [
+            replace(word, box=turned_box(word.box, parsed.tables[index].rotation, image.size))
+            for word in _words_of(parsed, index)
+        ]
     )
 
 
 def _fault_of(words: Sequence[ReadWord]) -> _Fault | None:
     """Return why these words are not those of a table, if they are not."""
-    if _mean_confidence(words) < _MIN_LEGIBLE_CONFIDENCE:
+    if mean_confidence(words) < _MIN_LEGIBLE_CONFIDENCE:
         return "illegible"
     axes = list(_axes(words))
     if any(axis.stands_alone for axis in axes):
         return "chart"
-    if _mean_confidence(words) >= _MIN_CLEAR_CONFIDENCE or len(words) < _MIN_CHART_WORDS:
+    if mean_confidence(words) >= _MIN_CLEAR_CONFIDENCE or len(words) < _MIN_CHART_WORDS:
         return None
     limit = _MAX_SCRIBBLE_SHARE_BESIDE_AXIS if axes else _MAX_SCRIBBLE_SHARE
     return "chart" if _scribble_share(words) > limit else None
@@ -433,7 +302,7 @@ def _scribble_share(words: Sequence[ReadWord]) -> float:
     scribbles = (
         word
         for word in words
-        if word.confidence < _SURE_CONFIDENCE
+        if word.confidence < SURE_CONFIDENCE
         and 2 * sum(map(str.isalnum, word.text)) <= len(word.text)
     )
     return sum(word.box.area for word in scribbles) / (sum(word.box.area for word in words) or 1)

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import numpy as np
-from PIL.Image import Image
 
 from hwpgt.parsers.neural.detection import table_regions
-from hwpgt.parsers.neural.preprocess import preprocess
+from hwpgt.parsers.neural.preprocess import Preprocessed
 from hwpgt.parsers.neural.separators import propose_separators
 from hwpgt.parsers.neural.structure_net import StructureInference, describe_nodes
 from hwpgt.parsers.pages import is_grid
 from hwpgt.table import Box, Parsed
 
-_MIN_SIDE_PX = 5
 # A detected table is a picture if it has this many words, and under this share of them are sure.
 _MIN_PICTURE_WORDS = 8
 _MIN_SURE_SHARE = 0.15
 _SURE_CONFIDENCE = 0.8
 
 
-def find_tables(page: Image, network: StructureInference) -> list[Box]:
+def find_tables(preprocessed: Preprocessed, network: StructureInference) -> list[Box]:
     """Return the boxes of the regions that look like tables, from top to bottom."""
-    if min(page.size) < _MIN_SIDE_PX:
-        return []
-    preprocessed = preprocess(np.asarray(page.convert("RGB")))
     primitives = preprocessed.primitives
     if not (separators := propose_separators(primitives)):
         return []

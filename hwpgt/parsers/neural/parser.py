@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -24,6 +25,7 @@ from hwpgt.parsers.neural.cell_texts import CellText, ReadLine, TextReader
 from hwpgt.parsers.neural.confidence import Evidence
 from hwpgt.parsers.neural.grid import Grid, infer_grids
 from hwpgt.parsers.neural.model import Model, load_model
+from hwpgt.parsers.neural.orientation import parse_any_way_up, parse_pages_any_way_up
 from hwpgt.parsers.neural.pages import confirmed, find_tables
 from hwpgt.parsers.neural.phrases import Phrase, find_phrases, phrase_boxes, word_texts
 from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives, preprocess
@@ -31,7 +33,7 @@ from hwpgt.parsers.neural.recogniser import Recogniser
 from hwpgt.parsers.neural.separators import Separators, propose_separators
 from hwpgt.parsers.neural.structure_net import StructureInference
 from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
-from hwpgt.parsers.pages import miss, parse_detected
+from hwpgt.parsers.pages import miss
 from hwpgt.table import Box, Parsed, Table
 
 _MIN_SIDE_PX = 5
@@ -57,6 +59,9 @@ class NeuralParser:
         self._find, self._confidence = StructureInference(model.find), model.confidence
 
     def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
+        return parse_any_way_up(images, self._parse_upright, self._recogniser.recognise)
+
+    def _parse_upright(self, images: Sequence[Image]) -> list[Parsed]:
         size = _IMAGES_AT_ONCE[self._device_type]
         groups = [images[start : start + size] for start in range(0, len(images), size)]
         answers = []
@@ -67,13 +72,14 @@ class NeuralParser:
         return answers
 
     def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
-        return parse_detected(images, self.find_tables, self.parse_found)
+        find, recognise = partial(find_tables, network=self._find), self._recogniser.recognise
+        return parse_pages_any_way_up(images, find, self.parse_found, recognise)
 
     def parse_found(self, crops: Sequence[Image]) -> list[Parsed]:
         return list(map(confirmed, self.parse_crops(crops)))
 
     def find_tables(self, page: Image) -> list[Box]:
-        return find_tables(page, self._find)
+        return find_tables(preprocess(np.asarray(page.convert("RGB"))), self._find)
 
     def evidence(self, image: Image) -> tuple[Table, Evidence] | None:
         """Parse an upright crop, and also return what its cells' confidences go by."""

@@ -158,7 +158,7 @@ def _page_answer(
 ) -> _PageAnswer:
     parsed, junk = screened.parsed, [each.description for each in screened.junk]
     warnings = ["it was read as a whole page"] if screened.is_page and not page.is_whole else []
-    warnings += [view.parsed.error for view in screened.views if view.parsed.error]
+    warnings += [parsed.error] if parsed.error else []
     layer = read_layer() if read_layer and plan.text_layer and parsed.tables else None
     line_reader = plan.line_reader if screened.is_page else None
     parsed, upright = finish_page(page.image, parsed, line_reader, layer, plan.as_is)
