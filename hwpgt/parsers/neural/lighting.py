@@ -57,7 +57,7 @@ def evenly_lit(gray: Gray) -> Gray:
         gray = 255 - gray
     small = _thumbnail(gray)
     reach_px = max(_LIGHT_REACH_SHARE, _LIGHT_REACH_PX / max(gray.shape)) * max(small.shape)
-    if np.mean(small[:, 1:] == small[:, :-1]) > _MIN_FLAT_SHARE and (
+    if np.mean(small == np.roll(small, 1, axis=1)) > _MIN_FLAT_SHARE and (
         level_at(small, 0.9) >= _EVEN_LIGHT_LEVEL
     ):
         return gray

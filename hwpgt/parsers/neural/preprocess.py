@@ -23,7 +23,17 @@ from hwpgt.parsers.neural.overprints import (
     without_watermark,
 )
 from hwpgt.parsers.neural.rectify import USUAL_TEXT_PX, Upright, carried, rectify
-from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind, Rules, find_ruling
+from hwpgt.parsers.neural.rules import (
+    AT,
+    END,
+    KIND,
+    START,
+    TOUCH_PX,
+    Kind,
+    Rules,
+    Ruling,
+    find_ruling,
+)
 from hwpgt.table import Box
 
 # Words. Ink is joined across gaps up to these, sideways and up and down.
@@ -32,6 +42,17 @@ _JAMO_GAP_TH = 0.1
 # A speck is at most twice this wide, and has no more ink than a one-pixel line of this length.
 _LONE_SPECK_SIDE_TH = 0.2
 _SPECK_INK_TH = 0.18
+
+# A speck is a full stop if it lies this close after a word, and this far from that word's bottom.
+_STOP_GAP_TH = 4
+_STOP_DROP_TH = (-0.25, 0.08)
+
+# An underline runs this close under words along this share of its length, and ends with them.
+_UNDERLINE_GAP_TH = 0.3
+_MIN_UNDERLINED_SHARE = 0.6
+_UNDERLINE_OVERHANG_TH = 0.45
+# A dotted leader starts or ends this close to the side of a word.
+_LEADER_GAP_TH = 0.7
 
 # Margins. A crop's margin is 4 pt whatever its type, so the text height is held to a range.
 _MARGIN_TH = 0.62
@@ -116,11 +137,14 @@ def preprocess(pixels: NDArray[np.uint8]) -> Preprocessed:
     words = (boxes + np.array([0, 1, 0, -1])).astype(np.float32)
     is_word = np.array([_is_legible(box, ink.strength, mask, text_px) for box in boxes], bool)
     inside = _within_borders(ruling.horizontal, ruling.vertical, upright)
-    is_word &= ~_is_stray(words, inside, upright)
-    for x0, y0, x1, y1 in boxes[~is_word].tolist():
+    is_stray = _is_stray(words, inside, upright)
+    is_word &= ~is_stray
+    is_kept = is_word | _are_full_stops(words, is_word, is_stray, text_px)
+    for x0, y0, x1, y1 in boxes[~is_kept].tolist():
         mask[y0:y1, x0:x1] = 0
     xs, ys = (inside.x0, inside.x1), (inside.y0, inside.y1)
-    rules = _rules_between(ruling.horizontal, ys, xs), _rules_between(ruling.vertical, xs, ys)
+    horizontal = ruling.horizontal[~_belong_to_text(ruling, words[is_word], text_px)]
+    rules = _rules_between(horizontal, ys, xs), _rules_between(ruling.vertical, xs, ys)
     primitives = Primitives(words[is_word], *rules, text_px)
     places: dict[Overprint, NDArray[np.number]] = {
         "seal": carried(seals.astype(float), upright.from_source),
@@ -148,6 +172,44 @@ def _is_legible(box: NDArray[np.int32], strength: Gray, mask: Gray, text_px: flo
         return True
     weight = float((strength[y0:y1, x0:x1] * mask[y0:y1, x0:x1]).sum()) / 255
     return weight > _SPECK_INK_TH * min(text_px, USUAL_TEXT_PX)
+
+
+def _are_full_stops(
+    pieces: Boxes, is_word: NDArray[np.bool_], is_stray: NDArray[np.bool_], text_px: float
+) -> NDArray[np.bool_]:
+    """Light type has stops as faint as dust, but dust seldom falls just after words."""
+    is_stop = np.zeros(len(pieces), bool)
+    specks = np.flatnonzero(~is_word & ~is_stray)
+    if len(specks) > np.count_nonzero(is_word):
+        return is_stop
+    _, _, ends, bottoms = pieces[is_word].T
+    for index in specks:
+        gaps, drops = (pieces[index, 0] - ends) / text_px, (pieces[index, 3] - bottoms) / text_px
+        is_level = (drops > _STOP_DROP_TH[0]) & (drops < _STOP_DROP_TH[1])
+        is_stop[index] = (is_level & (gaps > 0) & (gaps < _STOP_GAP_TH)).any()
+    return is_stop & (2 * is_stop.sum() >= len(specks))
+
+
+def _belong_to_text(ruling: Ruling, words: Boxes, text_px: float) -> NDArray[np.bool_]:
+    """Tell which horizontal rules are underlines or leaders, and so part no cells."""
+    belongs = np.zeros(len(ruling.horizontal), bool)
+    for index, (at, start, end, _, kind) in enumerate(ruling.horizontal.tolist()):
+        down = ruling.vertical
+        crossing = down[(down[:, START] < at + TOUCH_PX) & (down[:, END] > at - TOUCH_PX), AT]
+        n_crossing = ((crossing > start - TOUCH_PX) & (crossing < end + TOUCH_PX)).sum()
+        if kind == Kind.SHADE or n_crossing > 1:
+            continue
+        x0, y0, x1, y1 = words.T
+        is_over = (np.abs(at - y1) < _UNDERLINE_GAP_TH * text_px) & (x1 > start) & (x0 < end)
+        covered = (x1[is_over].clip(max=end) - x0[is_over].clip(start)).sum() / (end - start)
+        belongs[index] = covered >= _MIN_UNDERLINED_SHARE and (
+            max(x0[is_over].min() - start, end - x1[is_over].max())
+            < _UNDERLINE_OVERHANG_TH * text_px
+        )
+        if kind == Kind.DOTTED and not n_crossing:
+            gaps = np.minimum(np.abs(start - x1), np.abs(x0 - end))[(y0 + 2 < at) & (at < y1 - 2)]
+            belongs[index] |= (gaps < _LEADER_GAP_TH * text_px).any()
+    return belongs
 
 
 # Margins

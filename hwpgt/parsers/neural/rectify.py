@@ -19,7 +19,7 @@ from hwpgt.parsers.neural.masks import (
     closed,
     grown,
     level_at,
-    opened,
+    long_runs,
     piece_boxes,
     sampled,
     sizes,
@@ -37,7 +37,7 @@ _MAX_PIXELS = 16_000_000
 _THINNEST_STROKE_SHARE = 0.04
 
 # An edge is darker than the pixel before the last by this much.
-_EDGE_LEVEL = 40
+_EDGE_LEVEL = 30
 # Two straight edges along these shares of the image show that it is square, with no search.
 _STRAIGHT_ROW_SHARE, _STRAIGHT_COLUMN_SHARE = 0.8, 0.5
 
@@ -54,8 +54,8 @@ _MIN_DRIFT_PX = 1.2
 _MIN_SHARPENING = 1.03
 _MIN_SHARPENING_IN_STRIPS = 0.97
 _STRIP_PX = 250
-_MIN_COLUMN_SHARPENING = 1.12
-# Columns show in strokes of this length, or else in the ends of words on this many lines.
+_MIN_COLUMN_SHARPENING = 1.1
+# Columns show in strokes of this length, and in the ends of words on this many lines.
 _COLUMN_STROKE_TH = 1.5
 _MIN_COLUMN_TH = 6
 
@@ -253,13 +253,13 @@ def _level_rows(tops: Gray) -> Matrix:
 
 def _level_columns(lefts: Gray, text_px: float, is_tilted: bool) -> Matrix:
     """The image is transposed, so its columns lie along x. Their shear leaves the rows level."""
-    strokes = lefts & opened(grown(closed(lefts, 3, 1), 1, 3), _COLUMN_STROKE_TH * text_px, 1)
-    # Edges inside a word say nothing of columns, so only the first of each counts.
-    if np.count_nonzero(strokes) < lefts.shape[1] / 2:
-        if not is_tilted or lefts.shape[1] < _MIN_COLUMN_TH * text_px:
-            return np.eye(3)
-        strokes = _top_edges(255 - 255 * closed(grown(lefts, 1, 3), 1, text_px))
-        strokes |= _top_edges(255 * closed(grown(lefts, 1, 3), 1, text_px))
+    near = grown(closed(lefts, 3, 1), 1, 5)
+    strokes = lefts & long_runs(near, _COLUMN_STROKE_TH * text_px)
+    if is_tilted and lefts.shape[1] > _MIN_COLUMN_TH * text_px:
+        words = closed(near, 1, text_px)
+        strokes[1:] |= words[1:] ^ words[:-1]
+    elif np.count_nonzero(strokes) < lefts.shape[1] / 2:
+        return np.eye(3)
     if not (edges := _Edges.of(strokes)):
         return np.eye(3)
     slope, spread = edges.best_fan(_MAX_COLUMN_SLOPE)
@@ -318,11 +318,13 @@ class _Edges:
         few, pivot = self._thinned(), 0.0
         slope, _ = best(steps(max_slope * reach_px / step_px, reach_px), np.zeros(1), few)
         # That is the slope of the strongest line, which must stay put as the others fan out.
-        lines = ((self.ys - slope * self.xs) // (2 * step_px)).astype(np.intp)
-        pivot = float(np.bincount(lines - lines.min()).argmax() + lines.min()) * 2 * step_px
+        lines = (self.ys - slope * self.xs) / step_px * 2
+        profile = np.bincount((lines - lines.min()).astype(np.intp))
+        peak = np.convolve(profile, [1, 2, 1])[1:-1].argmax()
+        pivot = float(peak + lines.min()) * step_px / 2
         corner_px2 += reach_px * abs(pivot)
         n_spreads = min(self.max_spread * corner_px2 / step_px + 1, _MAX_SPREAD_STEPS)
-        slope, spread = best(slope + steps(1, reach_px), steps(n_spreads, corner_px2), few)
+        slope, spread = best(slope + steps(2, reach_px), steps(n_spreads, corner_px2), few)
         while step_px > _FINEST_STEP_PX:
             slope, spread = best(slope + steps(1, reach_px), spread + steps(1, corner_px2), self)
             step_px *= 0.55
