@@ -137,8 +137,7 @@ def test_an_illegible_page_among_others_is_named(parse):
 def test_a_table_that_is_hard_to_read_is_kept_with_a_warning(parse):
     drawn = draw_table()
     for word in drawn.words[-6:]:
-        y = word.box.centre[1]
-        ImageDraw.Draw(drawn.image).line((word.box.x0, y, word.box.x1, y), "black", 4)
+        ImageDraw.Draw(drawn.image).line(word.box, "black", 4)
     file = parse(drawn.image)
     assert file["tables"]
     assert file["warnings"] == ["table 1 is hard to read, so check its values"]

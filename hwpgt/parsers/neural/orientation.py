@@ -91,20 +91,22 @@ def _parse_page(find: Find, parse_found: CropParser, recognise: Recognise, page:
         lines = _Lines.of(_preprocessed(page), recognise)
     boxes = find(lines.preprocessed)
     if side_turn := lines.side_turn():
-        sideways = _sideways_tables(lines, side_turn, find)
+        sideways = _sideways_tables(lines, side_turn, boxes, find)
         boxes = [box for box in boxes if not any(in_same_place(box, own) for own in sideways)]
         boxes = sorted([*boxes, *sideways], key=lambda box: box.y0)
     [parsed] = parse_detected([page], lambda _: boxes, parse_found)
     return turned_back(parsed, turn, page.size)
 
 
-def _sideways_tables(lines: _Lines, turn: int, find: Find) -> list[Box]:
-    """Detection expects upright text, so it gets the page turned, without the lines that lie."""
+def _sideways_tables(lines: _Lines, turn: int, level: list[Box], find: Find) -> list[Box]:
+    """Detection expects upright text, so it gets the page turned, without what stands upright."""
     upright = lines.preprocessed.upright
     lying, standing = _slim(lines.lying), _slim(lines.standing, is_standing=True)
     gray = upright.gray.copy()
-    for x0, y0, x1, y1 in lying.tolist():
-        gray[y0:y1, x0:x1] = gray[y0:y1, x0:x1].max()
+    tables = upright.to_upright(np.array(level).reshape(-1, 4)) + np.array([-4, -4, 4, 4])
+    plain = [box for box in tables.tolist() if not _length(standing, Box(*box))]
+    for x0, y0, x1, y1 in np.vstack([lying, *plain]).astype(int).clip(0).tolist():
+        gray[y0:y1, x0:x1] = gray[y0:y1, x0:x1].max(initial=0)
     image = turned(fromarray(gray), turn)
     found = (turned_box(box, -turn, image.size) for box in find(preprocess(np.asarray(image))))
     # A table with turned headers has standing lines too, but more that lie.
