@@ -64,14 +64,12 @@ def parse_any_way_up(
             return given
         upright = turned(image, turn)
         [parsed] = parse_upright([upright])
-        least = max(_MIN_GAIN * legible_letters(given.words), _MIN_LETTERS)
-        is_better = parsed.error or legible_letters(parsed.words) >= least
+        least = max(_MIN_GAIN * legible_letters(_level(given.words)), _MIN_LETTERS)
+        is_better = parsed.error or legible_letters(_level(parsed.words)) >= least
         return turned_back(parsed, turn, upright.size) if is_better else given
 
     return [
-        answer_or_miss(partial(second_look, given), image)
-        if mean_confidence(given.words) < _MIN_UPRIGHT_CONFIDENCE
-        else given
+        answer_or_miss(partial(second_look, given), image) if _may_be_turned(given.words) else given
         for image, given in zip(images, parse_upright(images), strict=True)
     ]
 
@@ -82,6 +80,16 @@ def parse_pages_any_way_up(
     """Turn each page by most of its text. `parse_found` turns any table that lies another way."""
     parse = partial(_parse_page, find, parse_found, recognise)
     return [answer_or_miss(parse, page) for page in pages]
+
+
+def _may_be_turned(words: Sequence[ReadWord]) -> bool:
+    is_sure = mean_confidence(words) >= _MIN_UPRIGHT_CONFIDENCE
+    return not is_sure or 2 * legible_letters(_level(words)) < legible_letters(words)
+
+
+def _level(words: Sequence[ReadWord]) -> list[ReadWord]:
+    """A turned header is read within its cell, and so is every cell of a sideways table."""
+    return [word for word in words if len(word.text) < 2 or word.box.width > word.box.height / 1.2]
 
 
 def _parse_page(find: Find, parse_found: CropParser, recognise: Recognise, page: Image) -> Parsed:
