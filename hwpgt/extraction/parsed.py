@@ -33,7 +33,7 @@ def read_parsed(
     `is_continued` says that its first row is on an earlier page. For the entities and links, pass
     the reading and the table's words to `rules.entities_of`.
     """
-    laid_out, words = _laid_out(table, looks)
+    laid_out, words = straightened(table, looks)
     inner = [look.ruled.top for cell, look in zip(table.cells, looks, strict=True) if cell.row]
     is_ruled = sum(inner) >= MIN_RULED_SHARE * len(inner)
     reading = guess_reading(
@@ -52,13 +52,14 @@ def table_records(
     number: int = 0,
     *,
     is_continued: bool = False,
+    reading: Reading | None = None,
 ) -> list[Record]:
     """Return a record for each value. `text_above`, just over the table, may give title and unit.
 
-    `page` and `number` only say where the table is.
+    `page` and `number` only say where the table is. A model's `reading` replaces the rules'.
     """
-    reading = read_parsed(table, looks, is_continued=is_continued)
-    _, words = _laid_out(table, looks)
+    reading = reading or read_parsed(table, looks, is_continued=is_continued)
+    _, words = straightened(table, looks)
     extraction = entities_of(reading, words)
     indices = [words[entity.words[0]].cell for entity in extraction.entities]
     cells = [reading.table.cells[index] for index in indices]
@@ -72,21 +73,21 @@ def table_records(
     return [replace(r, box=shown[r.cell]) if r.cell in shown else r for r in records]
 
 
-def relabelled(row: Mapping[str, Any]) -> dict[str, Any]:
+def relabelled(row: Mapping[str, Any], measured: Sequence[MeasuredLook] = ()) -> dict[str, Any]:
     """Return a row of `tables/` with the roles, entities and links that today's rules give it.
 
-    The row does not keep the document's styles, so the looks are measured from its image. They may
-    differ slightly from those that a new build would use.
+    The row does not keep the document's styles, so the looks are measured from its image, unless
+    they are given. They may differ slightly from those that a new build would use.
     """
     table = Table.from_dict(row)
     words = [Word(word["text"], Box(*word["box"]), word["cell"]) for word in row["words"] or ()]
     if not words:
         return dict(row)
-    looks = _as_in_truth(measure_looks(Image.open(BytesIO(row["image"]["bytes"])), table, words))
+    measured = measured or measure_looks(Image.open(BytesIO(row["image"]["bytes"])), table, words)
     reading = read_table(
         table,
         words,
-        looks,
+        _as_in_truth(measured),
         kind=row["kind"],
         ruling=row["ruling"],
         is_continued=row["fragment"] > 0,
@@ -104,7 +105,7 @@ def _as_in_truth(looks: Iterable[MeasuredLook]) -> list[Look]:
     return [Look(look.fill, look.bold, size_pt=look.size * Look().size_pt) for look in looks]
 
 
-def _laid_out(table: Table, looks: Sequence[MeasuredLook]) -> tuple[Table, list[Word]]:
+def straightened(table: Table, looks: Sequence[MeasuredLook]) -> tuple[Table, list[Word]]:
     """Set the cells on one straight grid, with a box for each word of theirs that has text."""
     xs = _edges(table.n_cols, ((c.cols, c.box.width) for c in table.cells if c.box))
     ys = _edges(table.n_rows, ((c.rows, c.box.height) for c in table.cells if c.box))
