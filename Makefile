@@ -5,8 +5,9 @@ TORCH := torch==2.13.0
 SYSTEM_PACKAGES := python3-venv libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0 fontconfig \
 	fonts-nanum fonts-unfonts-core fonts-noto-cjk fonts-liberation fonts-dejavu-core fonts-symbola
 OPTIONAL_PACKAGES := poppler-utils tesseract-ocr tesseract-ocr-kor
+TRAINING_FONTS := fonts-nanum-extra fonts-unfonts-extra fonts-baekmuk fonts-lexi-gulim fonts-lexi-saebom
 
-.PHONY: install setup system-packages optional-packages demo test lint bench lock
+.PHONY: install setup system-packages optional-packages training-fonts demo test lint bench lock weights
 
 # What the default path needs.
 install: .venv/base
@@ -30,13 +31,25 @@ lint: setup
 bench: setup
 	$(BIN)/python -m benchmarks.speed $(CORPUS) $(BENCH_OPTIONS)
 
+# Trains the shipped models from nothing, on the documents and PDFs in the folder CORPUS. After an
+# interruption, it goes on where it stopped.
+weights: install training-fonts
+	$(if $(CORPUS),,$(error Name a folder of documents: make weights CORPUS=FOLDER))
+	$(BIN)/hwpgt build "$(CORPUS)" -o out/training --empty-page-share 0.2
+	[ -e out/glyphs.parquet ] || $(BIN)/hwpgt train glyphs "$(CORPUS)" -o out/glyphs.parquet
+	$(BIN)/hwpgt train parser out/training -o out/parser --recipe recipes/parser.toml --glyphs out/glyphs.parquet
+	$(BIN)/hwpgt train bros out/training -o out/bros --recipe recipes/bros.toml
+	cp out/parser/parser.safetensors hwpgt/parsers/neural/
+	cp out/bros/bros.safetensors hwpgt/extraction/bros/
+
 # Pins what .venv now holds. torch is pinned above, since its build depends on the machine.
 lock: setup
 	$(BIN)/pip freeze --exclude-editable --exclude torch > constraints.txt
 
 system-packages: PACKAGES = $(SYSTEM_PACKAGES)
 optional-packages: PACKAGES = $(OPTIONAL_PACKAGES) $(MORE_PACKAGES)
-system-packages optional-packages:
+training-fonts: PACKAGES = $(TRAINING_FONTS)
+system-packages optional-packages training-fonts:
 	@if command -v dpkg-query >/dev/null; then \
 	    missing=$$(for package in $(PACKAGES); do \
 	        dpkg-query -W -f '$${Status}' $$package 2>/dev/null | grep -q 'ok installed' || echo $$package; \

@@ -22,6 +22,7 @@ EXAMPLES_NAME = "examples"
 _RECORD_KEY = "trained_on"
 # The digests of the parsers and extractors that were shipped without a record.
 _RELEASED = frozenset({"4fae76533ea7", "966a7dd7bdcf", "b9072acf542d", "1928787de88f"})
+_RELEASED_RECORD = Path(__file__).with_name("trained_on_0.3.0.json")
 _PICKLED_SHA256 = re.compile(rb"\x8c\x40([0-9a-f]{64})")
 
 
@@ -44,12 +45,7 @@ def weights_bytes(
     return safetensors.torch.save(stored, metadata)
 
 
-def read_weights(path: Path, shipped: Path) -> Weights:
-    """Read a weights file.
-
-    `shipped` is the package's own file for this network. Weights with no record inherit its record,
-    since training starts there by default.
-    """
+def read_weights(path: Path) -> Weights:
     with safe_open(path, "pt") as file:
         metadata = file.metadata()
     tensors = safetensors.torch.load_file(path)
@@ -58,9 +54,14 @@ def read_weights(path: Path, shipped: Path) -> Weights:
     if record is not None:
         trained_on = TrainingRecord.from_dict(json.loads(record.numpy().tobytes()))
     else:
-        inherited = read_weights(shipped, shipped).trained_on
+        inherited = released_record()
         trained_on = inherited if digest in _RELEASED else _recovered(path, inherited)
     return Weights(tensors, metadata or {}, digest, trained_on)
+
+
+def released_record() -> TrainingRecord:
+    """Return what the weights up to 0.3.0 learnt from. Training started there by default."""
+    return TrainingRecord.from_dict(json.loads(_RELEASED_RECORD.read_bytes()))
 
 
 def _recovered(path: Path, shipped: TrainingRecord) -> TrainingRecord:

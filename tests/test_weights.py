@@ -1,23 +1,37 @@
 import hashlib
 import json
 import pickle
+import subprocess
 from pathlib import Path
 
 import pytest
 import safetensors.torch
 
 from hwpgt.extraction.bros.network import load_checkpoint
-from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS, WEIGHTS_NAME, load_model
+from hwpgt.parsers.load import ParserOptions, load_parser
+from hwpgt.parsers.neural.model import WEIGHTS_NAME, load_model
 from hwpgt.provenance import TrainingRecord
 from hwpgt.weights import read_weights, weights_bytes
+from tests.parsers.neural.drawing import contents, draw_table, needs_font
 
 DOCUMENT = "ab" * 32
 TRAIN = TrainingRecord(suspect_splits=frozenset({"train"}))
 
 
 @pytest.fixture(scope="module")
-def shipped():
-    return read_weights(SHIPPED_WEIGHTS, SHIPPED_WEIGHTS)
+def released(tmp_path_factory):
+    """The parser's weights as 0.3.0 shipped them."""
+    command = ["git", "show", f"135d489:hwpgt/parsers/neural/{WEIGHTS_NAME}"]
+    shown = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, check=False)
+    if shown.returncode:
+        pytest.skip("needs the project's git history")
+    (path := tmp_path_factory.mktemp("released") / WEIGHTS_NAME).write_bytes(shown.stdout)
+    return path
+
+
+@pytest.fixture(scope="module")
+def shipped(released):
+    return read_weights(released)
 
 
 @pytest.fixture
@@ -32,6 +46,18 @@ def record_in(folder, **run):
     if run:
         (folder / "training.json").write_text(json.dumps(run))
     return load_model(folder)[0].trained_on
+
+
+@needs_font
+def test_the_weights_of_0_3_0_still_parse_and_can_be_stored_again(released, tmp_path):
+    (tmp_path / WEIGHTS_NAME).write_bytes(load_model(released)[0].to_bytes())
+    drawn = draw_table(across=None)
+    for weights in (released, tmp_path):
+        parser = load_parser("hwpgt", ParserOptions("cpu", str(weights)))
+        (table,) = parser.parse_crops([drawn.image])[0].tables
+        assert contents(table) == contents(drawn.table)
+        assert min(cell.confidence for cell in table.cells) > 0.5
+        assert len(parser.trained_on.documents) > 78
 
 
 def test_a_record_changes_no_digest(old_weights):

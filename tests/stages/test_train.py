@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,6 +15,7 @@ import pytest
 from click.testing import CliRunner
 
 from hwpgt.cli import main
+from hwpgt.cli.train_commands import train_command
 from hwpgt.dataset.documents import DocumentRecord
 from hwpgt.dataset.schema import DOCUMENTS, FOLDERS, PAGES, TABLES
 from hwpgt.dataset.shards import read_shard, write_shard
@@ -50,6 +52,7 @@ def rows_of(split, drawn):
         "split": split,
         "origin": "printed",
         "dpi": 200,
+        "source": f"{split}.hwp",
         "image": {"bytes": png.getvalue()},
     }
     words = [{"text": word.text, "box": word.box, "cell": word.cell} for word in drawn.words]
@@ -321,3 +324,42 @@ def test_a_file_that_is_no_pdf_is_named(tmp_path):
     (tmp_path / "notes.pdf").write_text("notes")
     with pytest.raises(HwpgtError, match=r"notes\.pdf cannot be read"):
         collect_glyphs([tmp_path], tmp_path / "glyphs")
+
+
+def test_a_recipe_sets_options_and_those_given_win(dataset, tmp_path):
+    (tmp_path / "held.txt").write_text("train.hwp")
+    recipe = tmp_path / "recipe.toml"
+    text = 'split = "validation"\nhold-out = "held.txt"\nreading-steps = 9\nstructure-steps = 0'
+    recipe.write_text(text, "utf-8-sig")
+    command = [
+        "train",
+        "parser",
+        str(dataset),
+        "-o",
+        str(tmp_path / "out"),
+        "--recipe",
+        str(recipe),
+    ]
+    result = CliRunner().invoke(main, [*command, "--reading-steps", "1"])
+    assert result.exit_code == 0, result.output
+    run = json.loads((tmp_path / "out" / "training.json").read_text())
+    assert (run["reading_steps"], run["structure_steps"], run["splits"]) == (1, 0, ["validation"])
+    added = (
+        load_model(tmp_path / "out")[0].trained_on.documents - load_model()[0].trained_on.documents
+    )
+    assert {document.sha256 for document in added} == {"validation"}
+
+    for text, message in (("steps = 1", "no option --steps"), ("seed = -1", "-1"), ("=", "TOML")):
+        recipe.write_text(text)
+        result = CliRunner().invoke(main, command)
+        assert (result.exit_code, message in result.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "recipe", sorted(Path(__file__).parents[2].glob("recipes/*.toml")), ids=lambda p: p.name
+)
+def test_each_shipped_recipe_starts_from_nothing_and_holds_publishers_out(recipe):
+    command = train_command.commands[recipe.stem]
+    given = command.make_context("train", ["dataset", "--recipe", str(recipe)]).params
+    assert given["from_scratch"]
+    assert Path(given["hold_out"]).is_file()

@@ -11,6 +11,8 @@ from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.separators import propose_separators
 from hwpgt.parsers.neural.structure_net import (
     COLUMN_LINE,
+    CUT_ABOVE,
+    LACKS_ROW,
     N_LOGITS,
     ROW_LINE,
     NodeBatch,
@@ -106,15 +108,32 @@ def test_the_loss_of_a_blank_batch_is_on_the_device_of_the_others():
 
 
 @pytest.mark.parametrize("name", ["split", "merge"])
-def test_each_phase_teaches_its_own_network(name, tmp_path):
-    grid = sample_grid(Random(1))
-    table = TableExample(grid, [], [], "data", "ruled")
-    examples = Examples([("a", table)])
+def test_each_network_learns_from_nothing_what_holds_for_unseen_tables(name, tmp_path):
+    def examples(seeds):
+        grids = (sample_grid(Random(f"example {seed}")) for seed in seeds)
+        return Examples([("a", TableExample(grid, [], [], "data", "ruled")) for grid in grids])
+
     torch.manual_seed(0)
-    model = Model()
-    phases = structure_phases(model, examples, examples, TrainingSettings(), rate=0.1)
-    (phase,) = (replace(one, n_steps=4) for one in phases if one.name == name)
+    phases = structure_phases(
+        Model(), examples(range(5)), examples(range(5, 35)), TrainingSettings(), rate=0.03
+    )
+    (phase,) = (replace(one, n_steps=16) for one in phases if one.name == name)
     unseen = phase.sample(Random("unseen"))
-    before = structure_loss(getattr(model, name), unseen).item()
+    loss, share_right = phase.loss(unseen).item(), phase.validate()
     fit(phase, tmp_path, 0, lambda steps, _: steps)
-    assert structure_loss(getattr(model, name), unseen).item() < 0.8 * before
+    assert phase.loss(unseen).item() < 0.6 * loss
+    assert phase.validate() > share_right
+
+
+def test_merge_is_told_of_each_line_that_is_needless_or_missing():
+    n_spoilt = 0
+    for seed in range(40):
+        grid = sample_grid(Random(seed))
+        one = merge_targets(grid, Random(seed))
+        targets = one.targets
+        n_real = 1 + targets[1:, 0, ROW_LINE].sum()
+        assert targets[..., LACKS_ROW].any() == (n_real < len(grid.owners))
+        is_cut = (targets * one.weights)[1:, :, CUT_ABOVE].any(axis=1)
+        assert not (is_cut & ~targets[1:, 0, ROW_LINE]).any()
+        n_spoilt += not n_real == len(targets) == len(grid.owners)
+    assert 5 < n_spoilt < 30

@@ -487,7 +487,7 @@ def load_checkpoint(weights: str | Path | None = None) -> tuple[Network, str]:
     if not path.is_file():
         raise HwpgtError(f"{path} does not exist. `hwpgt train bros` writes it when it finishes.")
     try:
-        stored = read_weights(path, SHIPPED_WEIGHTS)
+        stored = read_weights(path)
         network = Network(Config.from_json(stored.metadata[_CONFIG_KEY]))
         network.load_state_dict(stored.tensors)
     except (SafetensorError, RuntimeError, KeyError, TypeError, ValueError) as error:

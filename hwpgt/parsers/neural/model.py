@@ -63,7 +63,7 @@ def load_model(weights: str | Path | None = None) -> tuple[Model, str]:
     if not path.is_file():
         raise HwpgtError(f"{path} does not exist. `hwpgt train parser` writes it when it finishes.")
     try:
-        stored = read_weights(path, SHIPPED_WEIGHTS)
+        stored = read_weights(path)
         if _SHAPES_KEY in stored.metadata:
             shapes = json.loads(stored.metadata[_SHAPES_KEY])
             reader = RecognitionConfig.from_dict(shapes["reader"])
