@@ -73,6 +73,7 @@ NO_LINE = -1
 _NEEDLESS_LINE_SHARE = 0.25
 _MISSING_LINE_SHARE = 0.15
 _ALL_ALIKE_SHARE = 0.25
+_DOUBLED_LINE_SHARE = 0.25
 _HEADER_WEIGHT = 0.15
 _NO_LOGIT = -1
 
@@ -373,6 +374,11 @@ class _SplitLines(NamedTuple):
             words = primitives.words
             n_crossed = ((lines > words[:, 1]) & (lines < words[:, 3])).sum(axis=1)
             extra = _mistaken(np.flatnonzero(labels.stands_for == NO_LINE)[1:-1], n_crossed, rng)
+        if rng.random() < _DOUBLED_LINE_SHARE:
+            # Of two lines that could stand for one, the later is the needless one.
+            later = np.flatnonzero(np.isin(labels.stands_for, labels.stands_for[chosen]))
+            later = later[later > chosen[np.searchsorted(labels.found, labels.stands_for[later])]]
+            extra += _mistaken(later, np.zeros(last + 1), rng)
         if rng.random() < _MISSING_LINE_SHARE:
             rules = primitives.horizontal
             is_on = np.abs(lines - rules[:, AT]) <= SAME_LINE_TH * primitives.text_px

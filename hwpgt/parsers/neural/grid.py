@@ -26,8 +26,10 @@ from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines, Separators
 from hwpgt.parsers.neural.structure_net import NodeLogits, StructureInference, describe_nodes
 from hwpgt.table import Box, Cell, Table
 
-# Candidates this close together may be in one gap, if their probabilities sum to about 1.
+# Candidates may be in one gap if their probabilities sum to about 1, and they are this close, as
+# rows or as columns. With no word between them, they may be as far apart as the third.
 _SAME_GAP_TH = (0.8, 4)
+_BLANK_BAND_TH = 3.5
 _MAX_GAP_PROBABILITY = 1.15
 _MIN_PROBABILITY = 0.002
 _SURE_LOGIT = 12.0
@@ -125,14 +127,12 @@ class _Proposal:
         axes = zip(
             (candidates.ys, candidates.xs),
             (split.row_lines, split.column_lines),
+            (primitives, primitives.transposed()),
             _SAME_GAP_TH,
             parting_rules(primitives),
             strict=True,
         )
-        rows, columns = (
-            _axis(lines, logits, reach_th * primitives.text_px, parting)
-            for lines, logits, reach_th, parting in axes
-        )
+        rows, columns = (_axis(*axis) for axis in axes)
         pairs = product(rows.likely_sets(), columns.likely_sets())
         choices = sorted(
             (_Choice(a + b, kept_rows, kept_cols) for (a, kept_rows), (b, kept_cols) in pairs),
@@ -149,16 +149,22 @@ class _Proposal:
         )
 
 
-def _axis(lines: Lines, logits: _Floats, reach_px: float, parting: PartingRules) -> _Axis:
+def _axis(
+    lines: Lines, logits: _Floats, primitives: Primitives, reach_th: float, parting: PartingRules
+) -> _Axis:
     """The lines in one gap share its probability, so the likeliest of them takes it all."""
     logits = np.concatenate([[np.inf], logits[1:].clip(-_SURE_LOGIT, _SURE_LOGIT), [np.inf]])
     shares = _probability(logits).tolist()
     is_free = [False, *(share > _MIN_PROBABILITY for share in shares[1:-1]), False]
+    n_words_above = np.searchsorted(np.sort(primitives.words[:, 1::2].mean(axis=1)), lines)
     for seed in np.argsort(-logits, kind="stable").tolist():
         if not is_free[seed]:
             continue
         is_free[seed] = False
-        near = np.flatnonzero(np.abs(lines - lines[seed]) <= reach_px).tolist()
+        reach = np.where(
+            n_words_above == n_words_above[seed], max(_BLANK_BAND_TH, reach_th), reach_th
+        )
+        near = np.flatnonzero(np.abs(lines - lines[seed]) <= reach * primitives.text_px).tolist()
         total = shares[seed]
         for other in sorted(near, key=lambda other: abs(other - seed)):
             between = range(min(seed, other) + 1, max(seed, other))

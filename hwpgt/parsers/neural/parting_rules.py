@@ -45,6 +45,14 @@ class PartingRules(NamedTuple):
         tops = ys[:-1]
         distance = np.abs(self.rules[:, AT, None] - tops)
         is_on = (distance == distance.min(axis=1, keepdims=True)) & (distance <= self.same_px)
+        # Of two rules around a blank band, one is enough to part the texts.
+        shown = np.flatnonzero(is_on.any(axis=1))
+        shown = shown[np.argsort(self.rules[shown, AT], kind="stable")]
+        gaps = np.stack(
+            [self.text_before, self.text_after, self.rules[:, START] // self.same_px], 1
+        )
+        firsts = shown[np.unique(gaps[shown], axis=0, return_index=True)[1]]
+        is_on &= np.isin(np.arange(len(is_on)), firsts)[:, None]
         ends = np.minimum(self.rules[:, END, None], xs[1:])
         cover = ends - np.maximum(self.rules[:, START, None], xs[:-1])
         return np.asarray(is_on.T @ (cover > _MIN_COVER_SHARE * np.diff(xs)))
