@@ -19,8 +19,8 @@ from dataclasses import replace
 from random import Random
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hwpgt.entities import LINK_KINDS
 from hwpgt.synth.blocks import BLANK, Block, Floats, Form, TextStyle
 from hwpgt.synth.layout import (
     ABSENT,
@@ -34,11 +34,11 @@ from hwpgt.synth.layout import (
     overlapping,
 )
 from hwpgt.synth.legibility import legible
+from hwpgt.synth.links import COLUMN_BIT, KEY_BIT, ROW_BIT
 from hwpgt.synth.random_documents import random_table
 from hwpgt.synth.random_text import SIGNS, Rng, Source, numbers
 from hwpgt.table import ASIDE_ROLES, Role
 
-_ROW, _COLUMN, _KEY = (1 << LINK_KINDS.index(k) for k in ("row_header", "column_header", "key"))
 _MAX_ROWS, _MAX_COLUMNS = 60, 16
 _MAX_TRANSPOSED_ROWS, _MAX_TRANSPOSED_WORDS_PER_CELL = 10, 2
 _MAX_NESTED_SLOTS, _MAX_REFILLED_WORDS = 30, 150
@@ -54,7 +54,7 @@ Wording = Callable[[Role | None, Form, Random], str]
 
 
 def sample_layout(rng: Random, most_rows: int = _MAX_ROWS) -> Layout:
-    """Sample a table whose cells know their roles. It has no links yet."""
+    """Sample a table whose cells know their roles. `linked` adds its links."""
     layout = lay_out(*random_table(Rng(rng.getrandbits(64)), most_rows), rng)
     return legible(respaced(layout, rng) if rng.random() < 0.4 else layout)
 
@@ -77,8 +77,8 @@ def reshaped(layout: Layout, n_words: int, rng: Random) -> Layout:
     """Change the rows and columns, so that the table has about `n_words` if they allow that."""
     links = layout.links
     if links is not None and rng.random() < 0.12:
-        layout = _transposed(layout)
-    if rng.random() < 0.4 and (links is None or (links & _COLUMN).any()):
+        layout = _transposed(layout, links)
+    if rng.random() < 0.4 and (links is None or (links & COLUMN_BIT).any()):
         growth = (n_words / max(layout.n_words, 1)) ** rng.uniform(0.2, 0.7) * rng.uniform(0.7, 1.3)
         layout = _resized(layout.flipped(), growth, _MAX_COLUMNS, rng, "row_header").flipped()
     layout = _resized(layout, n_words / max(layout.n_words, 1), _MAX_ROWS, rng, "column_header")
@@ -131,16 +131,16 @@ def _free_rows(layout: Layout, heading: Role) -> list[int]:
         is_free = ~is_bound[layout.owners].any(axis=1) & (np.arange(len(layout.owners)) > 0)
     else:
         across = layout.links * ~overlapping(first, end)
-        is_bound = np.logical_or(across.any(axis=0), (across & _KEY).any(axis=1))
+        is_bound = np.logical_or(across.any(axis=0), (across & KEY_BIT).any(axis=1))
         is_free = layout.links.any(axis=1)[layout.owners].any(axis=1)
         is_free &= ~is_bound[layout.owners].any(axis=1)
     return list(map(int, np.flatnonzero(is_free)))
 
 
-def _transposed(layout: Layout) -> Layout:
+def _transposed(layout: Layout, links: NDArray[np.uint8]) -> Layout:
     """Only a plain table of short values, with headers both ways, reads as well transposed."""
     first, end = (corner[:, 1] for corner in layout.extents)
-    by_row, by_column = np.equal(layout.links, _ROW), np.equal(layout.links, _COLUMN)
+    by_row, by_column = links == ROW_BIT, links == COLUMN_BIT
     is_linked = (by_row | by_column).any(axis=0) | (by_row | by_column).any(axis=1)
     if (
         len(layout.owners) > _MAX_TRANSPOSED_ROWS
@@ -160,7 +160,7 @@ def _transposed(layout: Layout) -> Layout:
         heights=np.full_like(layout.widths, layout.heights.min()),
         shifts=np.zeros_like(layout.shifts),
         roles=[layout.roles[0], *(swapped.get(role, role) for role in layout.roles[1:])],
-        links=(by_row * _COLUMN + by_column * _ROW).astype(np.uint8),
+        links=(by_row * COLUMN_BIT + by_column * ROW_BIT).astype(np.uint8),
     )
 
 

@@ -606,7 +606,7 @@ def banner_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
 
 def notice_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
     """Samples text in a frame."""
-    heading = entries("head", f"< {rng.project()} >")
+    heading = [Entry(f"< {rng.project()} >", "head", part="title")]
     return TableSpec([heading] * rng.happens(0.4) + [[prose_entry(rng, rng.bullets(5))]])
 
 

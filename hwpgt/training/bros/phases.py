@@ -23,11 +23,10 @@ from hwpgt.extraction.bros.extractor import windows_of
 from hwpgt.extraction.bros.inputs import PADDING_ID, EntityInputs, WordInputs, padded, tokenizer_for
 from hwpgt.extraction.bros.network import RELATIONS, Network, Succession, distinct_pairs
 from hwpgt.extraction.words import Boxes, Indices, arranged
-from hwpgt.training.bros.augment import degraded, reshaped, respaced, retyped, reworded, shortened
+from hwpgt.synth.augment import augmented, shortened
 from hwpgt.training.bros.examples import UNKNOWN, Example, Source
-from hwpgt.training.bros.layout import LabelledGrid, TextPool, roles_of
 from hwpgt.training.bros.settings import BrosSettings
-from hwpgt.training.bros.synthetic_tables import sample_grid
+from hwpgt.training.bros.tables import LabelledLayout, TextPool, as_recognised, roles_of
 from hwpgt.training.examples import document_weights
 
 # Sampling.
@@ -40,7 +39,7 @@ _LAYOUT_WEIGHT, _UNDECIDED_WEIGHT = 0.05, 0.5
 # How far, as a natural logarithm, a table's size tends to be from the batch's.
 _SIZE_SPREAD = 0.7
 _MAX_GROWTH = 4
-_RETYPED_SHARE, _DISGUISED_SHARE = 0.35, 0.6
+_DISGUISED_SHARE = 0.6
 # More tables are sampled than kept, so that those kept can be close in size.
 _SAMPLED_PER_KEPT = 1.4
 
@@ -68,17 +67,16 @@ class TableSampler:
     def __init__(self, sources: Sequence[Source], config: Config, settings: BrosSettings) -> None:
         self.config, self.tokenizer = config, tokenizer_for(config)
         self._settings = settings
-        roles = [roles_of(source.truth) for source in sources]
         self._tables = [
-            LabelledGrid.of(source.table, source.words, source.truth, config.classes, own)
+            LabelledLayout.of(source.table, source.words, source.truth, config.classes)
             if source.table
             else Example.of(source.words, source.truth, config.classes)
-            for source, own in zip(sources, roles, strict=True)
+            for source in sources
         ]
         self._pool = TextPool(
             (source.document, role, entity.text)
-            for source, own in zip(sources, roles, strict=True)
-            for entity, role in zip(source.truth.entities, own, strict=True)
+            for source in sources
+            for entity, role in zip(source.truth.entities, roles_of(source.truth), strict=True)
         )
         self._sizes = np.array([len(source.words) for source in sources])
         self._weights = np.array(document_weights([source.document for source in sources])) * [
@@ -104,31 +102,26 @@ class TableSampler:
         weights = (self._weights / (1 + distances**4)).tolist()
         tables = rng.choices(self._tables, weights, k=n_sampled - n_synthetic)
         tables += [
-            sample_grid(self._pool, self.config.classes, n_words, rng) for _ in range(n_synthetic)
+            LabelledLayout.sample(self.config.classes, n_words, rng) for _ in range(n_synthetic)
         ]
         examples = [
-            self._augmented(t, n_words, rng) if isinstance(t, LabelledGrid) else t for t in tables
+            self._augmented(t, n_words, rng) if isinstance(t, LabelledLayout) else t for t in tables
         ]
         room = min(room, max(int(1.15 * n_tokens), _MIN_WINDOW_TOKENS))
         examples.sort(key=lambda example: len(example.texts))
         start = rng.choice([0, n_sampled - n_tables])
         kept = (self._disguised(example, rng) for example in examples[start : start + n_tables])
-        return [self._within(degraded(example, rng), room, rng) for example in kept]
+        return [self._within(as_recognised(example, rng), room, rng) for example in kept]
 
     def _disguised(self, example: Example, rng: Random) -> Example:
         if rng.random() >= _DISGUISED_SHARE:
             return example
         return replace(example, texts=self._pool.disguised(example.texts, rng))
 
-    def _augmented(self, grid: LabelledGrid, n_words: int, rng: Random) -> Example:
-        if grid.n_words() > n_words or rng.random() < 0.7:
-            goal = min(n_words * rng.uniform(0.8, 1), _MAX_GROWTH * grid.n_words())
-            other = reshaped(grid, int(goal), rng)
-            grid = other if other.n_words() else grid
-        grid = reworded(grid, self._pool, rng)
-        if grid.widths_em.any() and rng.random() < _RETYPED_SHARE:
-            grid = retyped(grid, rng)
-        return respaced(shortened(grid, n_words), rng).laid_out()
+    def _augmented(self, table: LabelledLayout, n_words: int, rng: Random) -> Example:
+        goal = min(n_words * rng.uniform(0.8, 1), _MAX_GROWTH * table.layout.n_words)
+        layout = augmented(table.layout, int(goal), rng, self._pool.like)
+        return table._replace(layout=shortened(layout, n_words)).example()
 
     def _within(self, example: Example, room: int, rng: Random) -> Example:
         """Cut a table that has over `room` tokens to one of its windows."""
