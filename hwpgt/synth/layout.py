@@ -137,7 +137,7 @@ class Layout:
     def n_words(self) -> int:
         return sum(len(block.texts) for block in self.blocks)
 
-    def has_role(self, *roles: Role) -> Mask:
+    def has_role(self, *roles: Role | None) -> Mask:
         return np.array([role in roles for role in self.roles])
 
     def flipped(self) -> Layout:

@@ -35,7 +35,8 @@ def legible(layout: Layout) -> Layout:
     layout = _with_blanks_joined(layout, open_across)
     open_across = _open(layout.across, layout.owners)
     hidden = open_across & ~_shown_across(layout, open_across)
-    return replace(layout, across=_ruled(layout.across, hidden))
+    layout = replace(layout, across=_ruled(layout.across, hidden))
+    return _with_blanks_joined(layout, open_across & ~hidden) if hidden.any() else layout
 
 
 def _open(sides: Floats, owners: Indices) -> Mask:
@@ -52,7 +53,7 @@ def _ruled(sides: Floats, where: Mask) -> Floats:
 def _values(layout: Layout) -> tuple[Mask, int]:
     """Mark the amounts, and give the column in which they begin, or 0."""
     is_number = (layout.forms == Form.AMOUNT) | (layout.forms == Form.RATE)
-    is_value = is_number & ~layout.has_role("column_header", *ASIDE_ROLES)
+    is_value = is_number & layout.has_role("value", None)
     return is_value, min(layout.extents[0][is_value, 0].tolist(), default=0)
 
 
@@ -95,7 +96,12 @@ def _shown_across(layout: Layout, is_open: Mask) -> Mask:
     (first, end), owners, (is_value, value_col) = layout.extents, layout.owners, _values(layout)
     # Only a label in the middle of its rows shows that it is the label of them all.
     may_stand = (layout.forms != Form.BLANK) & ~is_value & (layout.anchors[:, 1] == 0.5)
-    may_stand = (may_stand | (end[:, 1] - first[:, 1] == 1))[owners]
+    may_stand |= end[:, 1] - first[:, 1] == 1
+    # Items one under another would read as one list.
+    is_item = [
+        block.form >= Form.LABEL and not block.texts[0][:1].isalnum() for block in layout.blocks
+    ]
+    may_stand = (may_stand & ~(is_item & (first[:, 0] > value_col)))[owners]
     is_whole = (may_stand[:-1] & may_stand[1:] | ~is_open).all(axis=1)
     # Where an upright rule ends, a level one must meet it.
     walls = _is_walled(layout)[:, 1:-1] & (owners[:, 1:] != owners[:, :-1])

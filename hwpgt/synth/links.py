@@ -1,5 +1,6 @@
-"""Links each value of a synthetic table to the cells that name it, from the roles it was made with."""
+"""Links each value of a synthetic table to the cells that name it, by the roles of its cells."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,8 @@ from hwpgt.synth.layout import Layout, overlapping
 ROW_BIT, COLUMN_BIT, KEY_BIT = (
     1 << LINK_KINDS.index(kind) for kind in ("row_header", "column_header", "key")
 )
+# A year that is written once, with its first period, holds for the periods that follow.
+_DATED, _UNDATED = re.compile(r"’?\d+\.\d+(월|/4)"), re.compile(r"\d+(월|/4)")
 
 
 def linked(layout: Layout) -> Layout:
@@ -24,6 +27,12 @@ def _column_links(layout: Layout) -> NDArray[np.bool_]:
     (first, end), is_head = layout.extents, layout.has_role("column_header")
     is_under = overlapping(first[:, 0], end[:, 0]) & is_head & (end[:, 1] <= first[:, 1, None])
     if not layout.has_role("key").any():
+        dated = None
+        for head in np.flatnonzero(is_head):
+            if _DATED.match(layout.blocks[head].typed):
+                dated = head
+            elif dated is not None and _UNDATED.fullmatch(layout.blocks[head].typed):
+                is_under[:, dated] |= is_under[:, head]
         return np.asarray(is_under)
     # In a form, a heading reaches only as far down as its column does.
     links = np.zeros_like(is_under)

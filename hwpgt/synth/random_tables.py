@@ -544,7 +544,7 @@ def chronicle_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
     first = rng.randint(2005, 2022)
     names = [str(first + step) for step in range(rng.randint(2, 6))]
     for index, (year, month) in enumerate(_dated_periods(rng, n_rows, "{}", 12)):
-        names.append(f"20{year}. {month:>2}" if not index or month == "1" else month)
+        names.append(f"20{year}. {month:>2}" if not index or month == "1" else f" {month}")
     series = _Series(rng, len(names))
     columns = [series.figures() for _ in heads]
     rows = [[Entry(name, "number"), *row] for name, *row in zip(names, *columns, strict=True)]
@@ -731,7 +731,8 @@ def register_spec(rng: Rng, n_rows: int, most_cols: int, merged_share: float = 0
     """Samples a record for each row. Some columns merge their runs of equal values."""
     n_fields = round(rng.triangular(2, max(3, most_cols * 3 // 4), 3))
     fields = dict(field(rng) for _ in range(n_fields))
-    if len(fields) == 1 or rng.happens(0.6):
+    has_serials = len(fields) == 1 or rng.happens(0.6)
+    if has_serials:
         serial = serials(rng)
         fields = {rng.choice(["연번", "No.", "순번"]): lambda: Entry(serial(), "word"), **fields}
     rows: list[list[Entry]] = [[] for _ in range(n_rows)]
@@ -740,7 +741,11 @@ def register_spec(rng: Rng, n_rows: int, most_cols: int, merged_share: float = 0
         merged = col != never_merged and rng.happens(merged_share)
         row = 0
         for height in _parts(rng, n_rows, [1, 2, 3, 5] if merged else [1]):
-            rows[row].append(replace(value(), row_span=height))
+            entry = value()
+            is_name = col <= has_serials and col < len(fields) - 1 and entry.role == "word"
+            rows[row].append(
+                replace(entry, row_span=height, part="row_header" if is_name else None)
+            )
             row += height
     heads = entries("head", *(rng.spaced(name, 0.25) for name in fields))
     header = [heads]
@@ -815,7 +820,7 @@ def agenda_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
                 Entry(who, "word"),
             ]
         )
-    return TableSpec([header, *rows], header_rows=1)
+    return TableSpec([header, *rows], header_rows=1, stub_cols=2)
 
 
 def reference_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
