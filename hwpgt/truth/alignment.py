@@ -6,7 +6,8 @@ line up. `divide_panels` takes three steps:
 1. It finds columns. Panels that lie one on another with the same sides are read together, so the
    bands of a table with only level rules share their columns.
 2. It finds rows, from the baselines that amounts share with their neighbours.
-3. It lets labels grow over the blank places beside them. Any other blank place is a cell.
+3. It lets labels grow over the blank places beside them. Any other blank place is a cell. A panel
+   that is still whole is parted if it holds a heading for each of the ruled columns below it.
 """
 
 import re
@@ -35,6 +36,7 @@ MIN_TYPED_LINES, MIN_TYPED_SHARE = 3, 0.6
 MAX_MARKER_GAP_EM = 4.0
 ALIGNED_EM = 0.3
 CENTRED_EM = 0.8
+MAX_OFF_CENTRE_SHARE = 0.2
 # A title or a note runs across gutters, so a line with no gap says little against one.
 GAPLESS_LINE_WEIGHT = 0.34
 # Rows. The default leading is 1.6 em.
@@ -47,10 +49,16 @@ _MARKER = re.compile(
     r"[-–·•∙ㆍ‧▪▫■□☐☑○ㅇo◦●◎◇◆▶▷▸►❍※☞✓∘￭⦁①-⒛㉠-㉻❶-➓\ue000-\uf8ff\U000f0000-\U000fffff]|\*+"
     r"|(\d{1,2}|[가나다라마바사아자차카타파하a-zⅠ-Ⅻ])[.)]|\((\d{1,2}|[가나다라마바사a-z])\)|주\d?[):]"
 )
-_CHOICE = re.compile(r"[□■☐☑①-⑳].*|\[[√✓]?\]?")
+_TICK_BOX = re.compile(r"[□■☐☑].*|\[[√✓]?\]?")
+_CHOICE = re.compile(rf"{_TICK_BOX.pattern}|[①-⑳].*")
+_LEADER = re.compile(r"[.·…‥]{4}")
+# A label that is spaced out may have brackets round it, or a colon after it.
+_SPACED = re.compile(r"\W*([가-힣]) ([가-힣])(\W.*)?")
+_RANGE = re.compile(r"\D*(\d[\d,.]*)\D*(?:이상|초과)\n\D*(\d[\d,.]*)\D*(?:미만|이하)")
 _TICKS = frozenset("○◯●◎〇ㅇ√✓✔∨×OXV")
-_JOINS_NEXT = tuple(":：~∼～△▲▼▽")
-_JOINS_LAST = tuple(":：~∼～")
+_TILDES = tuple("~∼～")
+_JOINS_LAST = (*_TILDES, *":：")
+_JOINS_NEXT = (*_JOINS_LAST, *"△▲▼▽")
 # A form leaves room to write before or after these.
 _BEFORE_BLANK = re.compile(r".*[(\[<₩￦$]|\d*[년월]|\d*\.")
 _AFTER_BLANK = re.compile(r"[(\[]|[)\]>.,].*|\((인|印|서명).*|[년월일시분원명인]\W*|년도|부터|까지")
@@ -144,7 +152,7 @@ class _Panel:
 def divide_panels(regions: Sequence[Region]) -> list[Region]:
     """Return the cells into which the panels' text divides them."""
     panels = [
-        _Panel(each, _slabs(each.tokens), [], [*each.box_pt[::2]], [*each.box_pt[1::2]])
+        _Panel(each, slabs_of(each.tokens), [], [*each.box_pt[::2]], [*each.box_pt[1::2]])
         for each in regions
         if not each.is_opaque
     ]
@@ -152,7 +160,7 @@ def divide_panels(regions: Sequence[Region]) -> list[Region]:
         _find_columns(run, panels)
     for band in _runs(panels, Box.transposed):
         _find_rows(band, panels)
-    cells = [cell for panel in panels for cell in _cells(panel)]
+    cells = [cell for panel in panels for cell in _cells(panel, regions)]
     return [*cells, *(each for each in regions if each.is_opaque)]
 
 
@@ -207,7 +215,7 @@ def text_lines(tokens: Tokens) -> list[list[Token]]:
     return [sorted(line, key=lambda each: each.box_pt.x0) for line in lines]
 
 
-def _slabs(tokens: Tokens) -> list[list[Token]]:
+def slabs_of(tokens: Tokens) -> list[list[Token]]:
     """Join lines that overlap in height, as a centred label does the two lines beside it."""
     slabs: list[list[Token]] = []
     bottom_pt = -np.inf
@@ -222,15 +230,32 @@ def _slabs(tokens: Tokens) -> list[list[Token]]:
 def in_reading_order(tokens: Tokens) -> list[Token]:
     if len({token.source for token in tokens}) <= 1:
         return sorted(tokens, key=lambda token: token.start)
+    items = _wrapped_choices(tokens)
+    later = {token for rest in items.values() for token in rest}
     ordered: list[Token] = []
-    for slab in _slabs(tokens):
+    for slab in slabs_of([token for token in tokens if token not in later]):
         # A label between the baselines of the text beside it is read before all of that.
         first = next(line for line in text_lines(slab) if slab[0] in line)
         others = [token for token in slab if token not in first]
         if others and first[-1].box_pt.x1 <= others[0].box_pt.x0:
             ordered, slab = [*ordered, *first], others
         ordered += [token for line in text_lines(slab) for token in line]
-    return ordered
+    return [each for token in ordered for each in (token, *items.get(token, ()))]
+
+
+def _wrapped_choices(tokens: Tokens) -> dict[Token, list[Token]]:
+    """Return the further lines of each choice that wraps, under the last word of its first line."""
+    items: dict[Token, list[Token]] = {}
+    is_choice, rest = False, None
+    in_text_order = sorted(tokens, key=lambda token: (token.source, token.start))
+    for last, token in pairwise([*in_text_order[:1], *in_text_order]):
+        if token.before is None or "\n" in token.before:
+            is_choice, rest = bool(_TICK_BOX.fullmatch(token.text)), None
+        elif is_choice and token.is_wrapped and rest is None:
+            rest = items[last] = []
+        if rest is not None:
+            rest.append(token)
+    return items
 
 
 class _Parting(IntEnum):
@@ -246,8 +271,8 @@ class _Parting(IntEnum):
 
 def _parting(left: Token, right: Token, opens_phrase: bool) -> _Parting:
     gap_em = (right.box_pt.x0 - left.box_pt.x1) / max(left.size_pt, right.size_pt)
-    follows = left.source == right.source and right.before in ("", " ")
-    if gap_em <= 0 or (follows and (not right.before or right.start == left.end + 1)):
+    follows = right.before in ("", " ") and (left.source == right.source or not right.is_wrapped)
+    if gap_em <= 0 or follows or _LEADER.search(left.text) or _LEADER.search(right.text):
         # One space stays one space, however far justification has stretched it.
         return _Parting.NONE
     is_level = len(text_lines([left, right])) == 1
@@ -268,10 +293,10 @@ def _parting(left: Token, right: Token, opens_phrase: bool) -> _Parting:
             return _Parting.NONE
         if is_amount(left.text) and right.text in UNITS:
             return _Parting.NONE
-    if all(len(token.text) == 1 and "가" <= token.text <= "힣" for token in (left, right)):
-        word = left.text + right.text
+    if spaced := _SPACED.fullmatch(f"{left.text} {right.text}"):
         known = (wording.is_corner_word, wording.is_column_name, wording.is_field_name)
-        return _Parting.NONE if any(is_known(word) for is_known in known) else _Parting.SPACED
+        is_word = left.source == right.source or any(f(spaced[1] + spaced[2]) for f in known)
+        return _Parting.NONE if is_word else _Parting.SPACED
     return _Parting.WIDE
 
 
@@ -299,10 +324,18 @@ def _gaps(slab: Tokens) -> list[_Gap]:
         if _CHOICE.fullmatch(token.text)
         or (not has_entry and is_marker(token.text) and not wording.is_no_value(token.text))
     ]
-    is_one_line = len(choices) > 1 and len(text_lines(slab)) == 1
-    # Choices or items side by side are one list.
-    for at, right in enumerate(slab[1 : choices[0] + 1 if is_one_line else None], 1):
-        parting = _parting(left, right, left_at == (gaps[-1].at if gaps else 0))
+    boxes = [slab[at] for at in choices if _TICK_BOX.fullmatch(slab[at].text)]
+    is_list = len(choices) > 1 and (
+        len(text_lines(slab)) == 1 or any(a.box_pt.x1 < b.box_pt.x0 for a, b in pairwise(boxes))
+    )
+    # Choices or items side by side are one list, and a tick box belongs with the words after it.
+    for at, right in enumerate(slab[1 : choices[0] + 1 if is_list else None], 1):
+        opens_phrase = left_at == (gaps[-1].at if gaps else 0)
+        parting = _parting(left, right, opens_phrase)
+        if (at == 1 and left in boxes and len(left.text) == 1 and not has_entry) or (
+            _is_page_number(slab, at) and not (opens_phrase and is_amount(left.text))
+        ):
+            parting = _Parting.NONE
         # In a row of contacts, a telephone number follows a name closely.
         if gaps and right.box_pt.x0 > left.box_pt.x1 and wording.is_datum(right.text):
             parting = _Parting.WIDE if left.text.isalpha() else parting
@@ -310,10 +343,17 @@ def _gaps(slab: Tokens) -> list[_Gap]:
             gaps.append(_Gap(left.box_pt.x1, right.box_pt.x0, parting, at))
         if right.box_pt.x1 > left.box_pt.x1:
             left, left_at = right, at
-    # In a list of contents, a leader ties each entry to its page.
-    if len(gaps) == 1 and "\t" in (slab[-1].before or "") and slab[-1].text.isdigit():
-        return []
     return gaps
+
+
+def _is_page_number(slab: Tokens, at: int) -> bool:
+    """In a list of contents, a tab's leader ties each entry to its page. No amount follows it."""
+    after = (token.text for token in slab[at + 1 : at + 2])
+    return (
+        "\t" in (slab[at].before or "")
+        and slab[at].text.isdigit()
+        and all(is_marker(text) or not is_entry(text) for text in after)
+    )
 
 
 def _split(slab: Tokens, gaps: Iterable[_Gap]) -> list[_Piece]:
@@ -416,7 +456,7 @@ def _find_columns(run: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
             piece.cols = _covered(*piece.box[::2], tracks)
     numeric = {col for row in pieces for piece in row if piece.is_value for col in piece.cols}
     pieces = [_with_tight_pieces_parted(row, tracks, numeric) for row in pieces]
-    divided = {line.panel for line in lines if line.gaps}
+    divided = {line.panel for line, row in zip(lines, pieces, strict=True) if len(row) > 1}
     placed = [(*piece.box[::2], piece.cols) for row in pieces if len(row) > 1 for piece in row]
     cuts = _cuts(tracks, placed)
     is_grid = len(tracks) > 2 or any(piece.is_value for row in pieces for piece in row)
@@ -456,7 +496,8 @@ def _with_tight_pieces_parted(
     for piece in row:
         tokens = piece.tokens
         tail: list[_Piece] = []
-        for col in reversed(piece.cols[1:] if len(row) > 1 else ()):
+        may_part = len(row) > 1 or len(tokens) == len(piece.cols) > 2
+        for col in reversed(piece.cols[1:] if may_part else ()):
             if len(tokens) < 2 or col not in numeric:
                 break
             last = _Piece(tokens[-1:], range(col, col + 1))
@@ -549,7 +590,8 @@ def _with_aligned_gaps(lines: Sequence[_Line]) -> list[_Line]:
     is_broad = is_own & np.array(
         [b.box.x0 - a.box.x1 >= MIN_BROAD_GUTTER_EM * b.main.size_pt for a, b in pairs]
     )
-    has_datum = np.array([wording.is_datum(piece.text) for _, piece in pairs]) & ~is_lone
+    is_contact = [any(wording.is_datum(piece.text) for piece in row[1:]) for row in pieces]
+    has_datum = np.array([is_contact[at] for at, _ in gaps]) & ~is_lone
     n_entries = (shares_gutter & (has_entry | has_datum)).sum(axis=1)
     n_broad = (shares_gutter & is_broad).sum(axis=1)
     n_own = sum(bool(line.panel) for line in lines)
@@ -610,7 +652,7 @@ class _Strip(NamedTuple):
 def _strips(panel: _Panel) -> list[_Strip]:
     if not panel.has_columns:
         lines = [_Piece(line) for line in text_lines(panel.region.tokens)]
-        return [_Strip(panel, lines)] if lines else []
+        return [_Strip(panel, _with_ranges_whole(lines))] if lines else []
     strips: list[_Strip] = []
     latest: dict[int, _Strip] = {}
     for line in sorted(panel.pieces, key=lambda each: each.main.baseline_pt):
@@ -621,6 +663,17 @@ def _strips(panel: _Panel) -> list[_Strip]:
         strip.lines.append(line)
         latest |= dict.fromkeys(line.cols, strip)
     return strips
+
+
+def _with_ranges_whole(lines: list[_Piece]) -> list[_Piece]:
+    """A range that has a box to itself is one text, though it is broken between its two ends."""
+    if len(lines) != 2:
+        return lines
+    upper, lower = lines
+    ends = _RANGE.fullmatch(f"{upper.text}\n{lower.text}")
+    has_tilde = upper.text.endswith(_TILDES) != lower.text.startswith(_TILDES)
+    is_range = (ends and ends[1] != ends[2]) or (has_tilde and not upper.text.startswith(_TILDES))
+    return [_Piece([*upper.tokens, *lower.tokens])] if is_range else lines
 
 
 def _find_rows(band: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
@@ -638,6 +691,10 @@ def _find_rows(band: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
         blocks[strip.panel] += _blocks(strip, anchors)
     values = [line for strip in strips for line in strip.values]
     divided = [p for p in band if p.has_columns or _has_rows(p, blocks[p], anchors, values)]
+    if beside and not values and beside[0].box.x0 > band[0].box.x0:
+        # Labels get finer towards their ruled rows, so one before a merged cell is merged too.
+        merged_pt = max((p.box.x0 for p in band if p.slabs and p not in divided), default=-np.inf)
+        divided = [p for p in divided if p.has_columns or p.box.x0 > merged_pt]
     extents = [_Extent(*piece.box[1::2], [-1]) for piece in beside]
     first_lane = 0
     for panel in divided:
@@ -679,7 +736,7 @@ def _rows_of_amounts(strips: Sequence[_Strip]) -> list[float]:
         return []
     ys = np.array([line.main.baseline_pt for line in values])
     apart_em = np.abs(ys[:, None] - ys) / np.array([line.main.size_pt for line in values])
-    level = (apart_em <= SAME_LINE_EM).sum(axis=1)
+    level = (apart_em <= ON_BASELINE_EM).sum(axis=1)
     # A stack in one cell straddles the baseline of the rest of its row.
     straddles = ((apart_em < 1) & (level > 2 * level[:, None])).any(axis=1)
     baselines = _baselines(compress(values, ~straddles))
@@ -712,6 +769,16 @@ def _pitches_em(lines: Sequence[_Piece]) -> list[float]:
 
 def _rows_of_text(strips: Sequence[_Strip]) -> list[float]:
     """Return the baselines of a column of short entries, if the other columns keep step with it."""
+    # Lines that wrap show the leading, which some authors set loose.
+    leading_em = max(
+        (
+            pitch_em + EXACTLY_EM
+            for strip in strips
+            for line, pitch_em in zip(strip.lines[1:], _pitches_em(strip.lines), strict=True)
+            if line.is_wrapped
+        ),
+        default=0,
+    )
     for key in strips:
         lines = key.lines
         if len(lines) < 2 or len(key.starts) < len(lines) or key.is_list or _is_upright(lines):
@@ -730,7 +797,7 @@ def _rows_of_text(strips: Sequence[_Strip]) -> list[float]:
         # In a list of contacts, each telephone number has a row.
         if len(in_step) > 1 and all(wording.is_datum(t.text) and len(t.tokens) == 1 for t in lines):
             return baselines
-        is_loose = min(_pitches_em(lines)) > MAX_LEADING_EM
+        is_loose = min(_pitches_em(lines)) > max(MAX_LEADING_EM, leading_em)
         own_panel = [strip for strip in strips if strip.panel is key.panel and strip is not key]
         if key.panel.first_numeric is not None and not is_loose:
             # These are headings of several lines, over columns of amounts.
@@ -808,12 +875,12 @@ def _blocks(strip: _Strip, anchors: Sequence[float]) -> list[_Piece]:
     is_numbered = 2 * sum(bool(_MARKER.match(line.text)) for line in lines) > len(lines)
     is_sparse = 2 * len(lines) <= len(anchors)
     for (upper, lower), pitch_em in zip(pairwise(lines), pitches_em, strict=True):
-        row_pitch_em = row_pitch_pt / lower.main.size_pt
+        row_pitch_em = row_pitch_pt / max(upper.main.size_pt, lower.main.size_pt)
         if is_whole or lower.is_wrapped:
             joins = True
         elif upper.is_value or lower.is_value:
             middle_pt = (upper.main.baseline_pt + lower.main.baseline_pt) / 2
-            joins = not (upper.is_on(anchors, SAME_LINE_EM) or lower.is_on(anchors, SAME_LINE_EM))
+            joins = not (upper.is_on(anchors) or lower.is_on(anchors))
             joins &= any(abs(y - middle_pt) < SAME_LINE_EM * lower.main.size_pt for y in anchors)
         elif (
             pitch_em <= MAX_LEADING_EM
@@ -866,10 +933,10 @@ def _has_rows(
 # --- 3. Cells
 
 
-def _cells(panel: _Panel) -> list[Region]:
+def _cells(panel: _Panel, regions: Sequence[Region]) -> list[Region]:
     xs, ys = panel.xs, panel.ys
     if len(xs) == len(ys) == 2:
-        return [panel.region]
+        return _headings(panel, regions) or [panel.region]
     pieces = _without_collisions(panel.pieces)
     taken = np.zeros((len(ys) - 1, len(xs) - 1), np.bool_)
     for piece in pieces:
@@ -892,6 +959,37 @@ def _cells(panel: _Panel) -> list[Region]:
         blanks.append(box(range(1), corner))
     blanks += [box(range(r, r + 1), range(c, c + 1)) for r, c in np.argwhere(~taken).tolist()]
     return [*(Region(box(p.rows, p.cols), p.tokens) for p in pieces), *map(Region, blanks)]
+
+
+def _headings(panel: _Panel, regions: Sequence[Region]) -> list[Region]:
+    """Return the panel parted as the ruled columns below it are, if it has a heading for each."""
+    x0, _, x1, y1 = box = panel.box
+    if not 0 < len(panel.slabs) <= MAX_HEADING_ROWS or len(phrases(panel.slabs[0])) < 2:
+        return []
+    below = (each.box_pt for each in regions if each.box_pt.y0 == y1)
+    walls = sorted({x0, x1, *(each.x0 for each in below if x0 < each.x0 < x1)})
+    headings = headings_between(panel.slabs, walls)
+    return [
+        Region(box._replace(x0=left, x1=right), heading)
+        for (left, right), heading in zip(pairwise(walls), headings, strict=False)
+    ]
+
+
+def headings_between(lines: Sequence[Tokens], walls_pt: Sequence[float]) -> list[list[Token]]:
+    """Return the text between each two walls, if all of it is centred so. The first may lack it."""
+    parts = [_Piece(part) for line in lines for part in phrases(line)]
+    headings = [
+        [
+            token
+            for part in parts
+            if left < part.box.x0 and part.box.x1 < right
+            if abs(part.box.centre[0] - (left + right) / 2) < MAX_OFF_CENTRE_SHARE * (right - left)
+            for token in part.tokens
+        ]
+        for left, right in pairwise(walls_pt)
+    ]
+    is_whole = sum(map(len, headings)) == sum(map(len, lines))
+    return headings if is_whole and all(headings[1:]) and sum(map(bool, headings)) > 1 else []
 
 
 def _wishes(pieces: Sequence[_Piece], panel: _Panel) -> Iterator[tuple[_Piece, range, range]]:

@@ -12,9 +12,9 @@
 """
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import compress, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,20 +28,24 @@ from hwpgt.pdf.glyphs import Glyph
 from hwpgt.pdf.rules import Rule
 from hwpgt.table import Box, Cell, Role, Table, Word
 from hwpgt.truth.alignment import (
+    MAX_HEADING_ROWS,
     Region,
     Token,
     Tokens,
     divide_panels,
+    headings_between,
     in_reading_order,
     is_amount,
     is_bracketed,
     is_entry,
     is_marker,
     phrases,
+    slabs_of,
     text_lines,
 )
 from hwpgt.truth.cell_checks import CheckedCell
 from hwpgt.truth.claims import VerificationError
+from hwpgt.truth.figures import MIN_DISPLAY_SIZE_PT, MIN_DISPLAY_SIZE_RATIO, is_signed
 from hwpgt.truth.grid import (
     MIN_TRACK_PT,
     DrawnLines,
@@ -95,7 +99,7 @@ def canonical_grid(
 
     `visible` is the visible grid of the same cells, and `rules` are all those on the page.
     """
-    drawn_lines = drawn_lines_of([cell.shown for cell in cells], background)
+    drawn_lines = drawn_lines_of([cell.shown for cell in cells], background, holds_rules=True)
     _add_drawn_lines(drawn_lines, rules)
     cells = [cell._replace(tokens=_numbered(cell.tokens, n)) for n, cell in enumerate(cells)]
     try:
@@ -220,6 +224,10 @@ def _numbered(tokens: Tokens, source: int) -> list[Token]:
     ]
 
 
+def _follows(last: Token, token: Token) -> bool:
+    return last.source == token.source and last.end + len(token.before or "") == token.start
+
+
 def _cell_of(tokens: Tokens, cells: Sequence[SourceCell]) -> Cell:
     """Return the text of these tokens, which are in reading order, with its marks."""
     first = cells[tokens[0].source]
@@ -229,11 +237,7 @@ def _cell_of(tokens: Tokens, cells: Sequence[SourceCell]) -> Cell:
     superscripts: list[tuple[int, int]] = []
     for last, token in zip([None, *tokens], tokens, strict=False):
         source = cells[token.source].shown.cell
-        if (
-            last
-            and last.source == token.source
-            and last.end + len(token.before or "") == token.start
-        ):
+        if last and _follows(last, token):
             text += token.before or ""
         elif last:
             text += " " if len(text_lines([last, token])) == 1 else "\n"
@@ -249,7 +253,7 @@ def _cell_of(tokens: Tokens, cells: Sequence[SourceCell]) -> Cell:
 # --- 1. Titles, units and notes
 
 
-_AsideRow = list[tuple[Role, list[Token]]]
+_AsideRow = list[tuple[Role | None, list[Token]]]
 
 
 class _Frame(NamedTuple):
@@ -273,7 +277,9 @@ def _frame(cells: Sequence[SourceCell], drawn_lines: DrawnLines, outline: Box) -
         return _Frame(outline, outline)
     over = text_lines([token for token in tokens if token.ink_pt.centre[1] <= top])
     under = text_lines([token for token in tokens if token.ink_pt.centre[1] >= bottom])
-    lines = text_lines(inside) if over or under else []
+    lines = slabs_of(inside) if over or under else []
+    first_walls = drawn_lines.down.shown[:, _track_at(ys.tolist(), top + 0.01)]
+    walls_pt = [outline.x0, *xs[1:-1][first_walls[1:-1]], outline.x1]
     # A heading may be set into the rule itself.
     if any(box.y0 < top for box in objects) or (over and _ink(over[-1]).y1 > top + SPILL_SLACK_PT):
         over = []
@@ -282,7 +288,7 @@ def _frame(cells: Sequence[SourceCell], drawn_lines: DrawnLines, outline: Box) -
     ):
         under = []
     # A table may lack its top or bottom rule. Its rows out there are still rows.
-    if rows := [at for at, line in enumerate(over) if _is_row(line, lines[:1])]:
+    if rows := [at for at, line in enumerate(over) if _is_row(line, lines[:1], walls_pt)]:
         count = max((at + 1 for at in range(rows[0]) if _has_unit(over[at])), default=0)
         top = _between(over[count - 1], over[count]) if count else top
         over = over[:count]
@@ -292,7 +298,9 @@ def _frame(cells: Sequence[SourceCell], drawn_lines: DrawnLines, outline: Box) -
         bottom = _between(under[count - 1], under[count]) if count < len(under) else bottom
         under = under[count:]
     body = outline._replace(y0=top if over else outline.y0, y1=bottom if under else outline.y1)
-    return _Frame(outline, body, _aside_rows(over, "title"), _aside_rows(under, "note"))
+    # A form's declaration and signature are a part of it, and no note.
+    below = _aside_rows(under, None if any(is_signed(_bare(line)) for line in under) else "note")
+    return _Frame(outline, body, _aside_rows(over, "title"), below)
 
 
 def _bare(tokens: Tokens) -> str:
@@ -308,12 +316,15 @@ def _has_unit(line: Tokens) -> bool:
     return any(map(_is_unit, phrases(line)))
 
 
-def _is_row(line: Tokens, nearest: Sequence[Tokens]) -> bool:
+def _is_row(line: Tokens, nearest: Sequence[Tokens], walls_pt: Sequence[float] = ()) -> bool:
     """Return whether a line outside the rules keeps to the columns of the nearest line inside."""
     parts = [part for part in phrases(line) if not _is_unit(part)]
     if len(parts) < 2 or wording.is_note(_bare(line)):
         return False
-    if any(is_amount(_bare(part)) for part in parts[1:]):
+    sizes_pt = [token.size_pt for other in nearest for token in other]
+    if line[0].size_pt >= max(MIN_DISPLAY_SIZE_PT, MIN_DISPLAY_SIZE_RATIO * max(sizes_pt, default=0)):
+        return False
+    if any(is_amount(_bare(part)) for part in parts[1:]) or headings_between(parts, walls_pt):
         return True
     columns = [_ink(part) for other in nearest for part in phrases(other)]
     boxes = [_ink(part) for part in parts if not is_bracketed(part[0].text)]
@@ -330,28 +341,40 @@ def _between(upper: Tokens, lower: Tokens) -> float:
     return (_ink(upper).y1 + _ink(lower).y0) / 2
 
 
-def _aside_rows(lines: Sequence[Tokens], usual: Role) -> list[_AsideRow]:
+def _aside_rows(lines: Sequence[Tokens], usual: Role | None) -> list[_AsideRow]:
     """Lines with one role are one row. A title and a unit on one line share theirs."""
     rows: list[_AsideRow] = []
     for line in lines:
         row: _AsideRow = []
         for is_unit, parts in groupby(phrases(line), _is_unit):
             tokens = [token for part in parts for token in part]
-            is_note = wording.is_note(_bare(tokens)) or wording.is_form_imprint(_bare(tokens))
-            role = "unit" if is_unit else "note" if is_note else usual
-            row.append((role, tokens))
+            has_title = any(role == "title" for earlier in rows for role, _ in earlier)
+            row.append(("unit" if is_unit else _role_of(_bare(tokens), usual, has_title), tokens))
         last = rows[-1] if rows else []
         if last and _ink([t for _, part in last for t in part]).y1 > _ink(line).y0:
             # No level line parts the two.
-            rows[-1] = [(usual, [token for _, part in (*last, *row) for token in part])]
+            roles = {role for role, _ in (*last, *row)}
+            role = roles.pop() if len(roles) == 1 else usual
+            rows[-1] = [(role, [token for _, part in (*last, *row) for token in part])]
         elif len(row) == len(last) == 1 and row[0][0] == last[0][0]:
             last[0][1].extend(row[0][1])
         else:
             rows.append(row)
     return [
-        [("note" if len(text_lines(part)) > MAX_TITLE_LINES else role, part) for role, part in row]
-        for row in rows
+        [("note" if role and _is_prose(part) else role, part) for role, part in row] for row in rows
     ]
+
+
+def _role_of(text: str, usual: Role | None, has_title: bool) -> Role | None:
+    if wording.is_note(text) or wording.is_form_imprint(text):
+        return "note"
+    is_field = text.endswith((":", "：")) or (has_title and wording.is_entry(text))
+    return None if is_field and usual == "title" else usual
+
+
+def _is_prose(tokens: Tokens) -> bool:
+    is_small = max(token.size_pt for token in tokens) < MIN_DISPLAY_SIZE_PT
+    return is_small and len(text_lines(tokens)) > MAX_TITLE_LINES
 
 
 # --- 2. Panels
@@ -679,7 +702,7 @@ def _without_blank_bands(
 
 def _across_columns(
     parts: _AsideRow, xs: Sequence[float]
-) -> Iterator[tuple[tuple[int, int], Role, list[Token]]]:
+) -> Iterator[tuple[tuple[int, int], Role | None, list[Token]]]:
     """Part a title from its unit only on a line that the table has, so that no column is added."""
     left, (role, tokens) = 0, parts[0]
     for next_role, next_tokens in parts[1:]:
@@ -720,12 +743,12 @@ def _check_amounts_keep_their_places(
 ) -> None:
     homes: dict[int, set[int]] = defaultdict(set)
     for index, tokens in enumerate(held):
-        order = [source for source, _ in groupby(token.source for token in tokens)]
-        mixed = {source for source, count in Counter(order).items() if count > 1}
-        if any(token.is_wrapped and token.source in mixed for token in tokens):
-            raise _UnreadableError("the lines of two texts are mixed")
-        for source in order:
-            homes[source].add(index)
+        for last, token in zip([None, *tokens], tokens, strict=False):
+            homes[token.source].add(index)
+            # Amounts are often stacked by letting them wrap.
+            goes_on = token.is_wrapped and not (token.before and is_amount(token.text))
+            if goes_on and not (last and _follows(last, token)):
+                raise _UnreadableError("a text is cut where it wraps, or mixed with another")
     # The author's cells that are still whole: their old places, and their new.
     whole = [
         (old, table.cells[min(homes[source])], cells[source].tokens)
@@ -763,13 +786,9 @@ def _check_amounts_keep_their_places(
     is_own = is_beside | is_central & (spans[amounts, None] < spans)
     if (is_label & is_own & olds.before & olds.level & ~news.level).any():
         raise _UnreadableError("an amount has lost its label")
-    first_row = min(old.row for (old, _, _), found in zip(whole, amounts, strict=True) if found)
-    is_heading = np.array(
-        [
-            old.rows.stop <= first_row or (old.row == first_row and wording.is_period(text))
-            for (old, _, _), text in zip(whole, texts, strict=True)
-        ]
-    )
+    is_value = amounts & ~np.array([wording.is_period(text) for text in texts])
+    first_row = min((old.row for old, _, _ in compress(whole, is_value)), default=0)
+    is_heading = np.array([0 <= first_row - old.rows.stop < MAX_HEADING_ROWS for old, _, _ in whole])
     # A heading may widen over blanks, but not over the amounts of the heading beside it.
     headings = [old for (old, _, _), found in zip(whole, is_heading, strict=True) if found]
     beside = _Places.of(headings, np.ones(len(headings), np.bool_)).level

@@ -36,6 +36,7 @@ MAX_NUMBER_SHARE_OF_DIAGRAM = 0.5
 # Title blocks:
 MIN_FIELD_WIDTH_PT, MIN_FIELD_HEIGHT_PT = 20.0, 10.0
 """Nobody could write in a smaller blank, so it is an ornament or a gap."""
+MAX_DIGIT_BOX_PT = 24.0
 MIN_DISPLAY_SIZE_PT = 16.0
 MIN_DISPLAY_SIZE_RATIO = 1.25
 MAX_TEXTS_OF_TITLE_BLOCK = 8
@@ -43,6 +44,10 @@ MAX_LETTERS_OF_TITLE_BLOCK = 200
 MAX_FIELD_SHARE_OF_TITLE_BLOCK = 0.3
 MAX_TEXTS_OF_MASTHEAD = 24
 MAX_TEXTS_OF_EMBARGO = 6
+
+# Lists of contents:
+MIN_ENTRIES_OF_CONTENTS = 5
+MIN_PAGED_SHARE_OF_CONTENTS = 0.6
 
 # Panels of pictures:
 MIN_FRAMED_AREA_SHARE = 0.5
@@ -61,6 +66,8 @@ _OPERATOR = re.compile(r"[=＝×÷]|(^|\s)[x+＋*]($|\s)")
 _PRESS_RELEASE = re.compile(r"보도(참고|설명|해명|반박)?자료")
 _EMBARGO = re.compile(r"보도(시점|일시|일자?)?")
 _TIME = re.compile(r"\d|즉시|배포")
+_SIGNED = re.compile(r"\((인|印|[직관날]인|인감(날인)?|(날인/)?서명[^()]{0,6})\)|㊞|귀[하중]$")
+_PAGE_AFTER_LEADER = re.compile(r"(?:\t|[.·…‥]{4})[ \t]*(\d{1,3}) *$", re.MULTILINE)
 
 
 class _Edge(NamedTuple):
@@ -109,6 +116,11 @@ class Figure:
             for one, other, drawn, is_level in found
             if one != other
         }
+
+    @cached_property
+    def is_unruled(self) -> bool:
+        """No rule or change of fill divides it, though it may have a frame."""
+        return not any(edge.shows and _OUTSIDE not in edge[:2] for edge in self.edges)
 
     @cached_property
     def oblongs(self) -> list[list[int]]:
@@ -396,9 +408,55 @@ def has_columns_of_prose(figure: Figure) -> bool:
 
 
 def is_layout(figure: Figure) -> bool:
-    """Return whether it is a masthead, a title block, a panel of pictures or a fraction."""
-    rules = _is_masthead, _is_title_block, _is_picture_panel, _is_fraction
+    """Return whether its cells only arrange something on the page, such as a title or pictures."""
+    rules = (
+        _is_masthead, _is_title_block, _is_picture_panel, _is_fraction,
+        _is_signature_block, _is_contents, _is_comb,
+    )  # fmt: skip
     return merely_frames(figure.grid.table) or any(rule(figure) for rule in rules)
+
+
+def is_signed(text: str) -> bool:
+    """Return whether a line, without its whitespace, has a place for a seal or an addressee."""
+    return bool(_SIGNED.search(text))
+
+
+def _is_signature_block(figure: Figure) -> bool:
+    """It has a place for a seal, and neither rules nor a column of amounts."""
+    has_amounts = sum(map(figure.is_number, figure.worded)) > 1
+    return any(map(is_signed, figure.texts)) and not has_amounts and figure.is_unruled
+
+
+def _is_contents(figure: Figure) -> bool:
+    """Most lines end in pages that never fall. A leader runs to each, or its line is numbered."""
+    cells = figure.cells
+    entries = [
+        line for index in figure.worded for line in cells[index].text.splitlines()
+        if any(map(str.isalpha, line))
+    ]  # fmt: skip
+    least = max(MIN_ENTRIES_OF_CONTENTS, MIN_PAGED_SHARE_OF_CONTENTS * len(entries))
+    pages = defaultdict(list)
+    for index in sorted(figure.worded):
+        pages[cells[index].cols] += map(int, _PAGE_AFTER_LEADER.findall(cells[index].text))
+    if not any(pages.values()) and sum(map(bool, map(wording.list_marker, entries))) >= least:
+        # The pages have a column of their own, and there is no other column of numbers.
+        numbers = sorted(index for index in figure.worded if figure.is_number(index))
+        last = (i for i in numbers if cells[i].cols.stop == figure.grid.table.n_cols)
+        found = [int(figure.texts[index]) for index in last if figure.texts[index].isdecimal()]
+        pages[range(0)] = found if len(found) == len(numbers) and figure.is_unruled else []
+    is_rising = all(column == sorted(column) for column in pages.values())
+    return is_rising and sum(map(len, pages.values())) >= least
+
+
+def _is_comb(figure: Figure) -> bool:
+    """It has no words, and only boxes for one digit each."""
+    sizes_pt = (max(box.width, box.height) for box in map(figure.around, figure.boxes))
+    return (
+        not figure.worded
+        and bool(figure.boxes)
+        and not any(cell.flags for cell in figure.cells)
+        and max(sizes_pt) < MAX_DIGIT_BOX_PT
+    )
 
 
 def _is_masthead(figure: Figure) -> bool:

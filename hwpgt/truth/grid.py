@@ -13,7 +13,7 @@ It repeats the last two until nothing changes.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, compress, pairwise
 from math import inf
 from typing import NamedTuple
 
@@ -107,11 +107,16 @@ class DrawnLines(NamedTuple):
     down: Edges
 
 
-def drawn_lines_of(cells: Sequence[ShownCell], background: Rgb) -> DrawnLines:
+def drawn_lines_of(
+    cells: Sequence[ShownCell], background: Rgb, holds_rules: bool = False
+) -> DrawnLines:
+    """With `holds_rules`, an edge that has no border neither moves a rule nor joins two."""
     filled = [not cell.is_blank for cell in cells]
-    rows = _merge_near_edges([(cell.box_pt.y0, cell.box_pt.y1) for cell in cells], filled)
-    cols = _merge_near_edges([(cell.box_pt.x0, cell.box_pt.x1) for cell in cells], filled)
     looks = [cell.border_fill for cell in cells]
+    ys, xs = ([(c.box_pt[at], c.box_pt[at + 2]) for c in cells] for at in (1, 0))
+    level = [(look.top, look.bottom) for look in looks if holds_rules]
+    upright = [(look.left, look.right) for look in looks if holds_rules]
+    rows, cols = _merge_near_edges(ys, filled, level), _merge_near_edges(xs, filled, upright)
     return DrawnLines(rows, cols, *_drawn_edges(looks, rows.spans, cols.spans, background))
 
 
@@ -174,7 +179,11 @@ def _merge_lines(ruled: NDArray[np.bool_], line_of: Sequence[int]) -> NDArray[np
 # --- 1. Near edges
 
 
-def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[bool]) -> Axis:
+def _merge_near_edges(
+    extents: Sequence[tuple[float, float]],
+    filled: Sequence[bool],
+    borders: Sequence[tuple[Border | None, Border | None]],
+) -> Axis:
     """Edges join up in a chain, but never so as to close a cell that has content or real size."""
     rounded = [(round(lo, SAME_EDGE_DIGITS), round(hi, SAME_EDGE_DIGITS)) for lo, hi in extents]
     latest_start: dict[float, float] = {}
@@ -183,20 +192,27 @@ def _merge_near_edges(extents: Sequence[tuple[float, float]], filled: Sequence[b
             raise VerificationError("not_a_grid", "a cell with content has no size")
         if has_content or end - start >= MIN_TRACK_PT:
             latest_start[end] = max(start, latest_start.get(end, start))
-    groups: list[list[float]] = []
+    ruled = set(compress(chain(*rounded), chain(*borders)))
+
+    def firmest(group: list[float]) -> list[float]:
+        return [edge for edge in group if edge in ruled] or group
+
+    groups: list[list[float]] = [[]]
     for edge in sorted({edge for extent in rounded for edge in extent}):
-        near = bool(groups) and round(edge - groups[-1][-1], SAME_EDGE_DIGITS) < MIN_TRACK_PT
+        before = firmest(groups[-1]) if edge in ruled else groups[-1]
+        near = bool(before) and round(edge - before[-1], SAME_EDGE_DIGITS) < MIN_TRACK_PT
         if near and latest_start.get(edge, -np.inf) < groups[-1][0]:
             groups[-1].append(edge)
         else:
             groups.append([edge])
+    del groups[0]
     if len(groups) == 1:
         # A table that is only a line still has one track.
         first, last = groups[0][0], groups[0][-1]
         spans = [(0, int(start == first < end)) for start, end in rounded]
         return Axis([first, last], spans, [0, 1])
     line_of = {edge: line for line, group in enumerate(groups) for edge in group}
-    lines_pt = [(group[0] + group[-1]) / 2 for group in groups]
+    lines_pt = [(group[0] + group[-1]) / 2 for group in map(firmest, groups)]
     lines_pt[0], lines_pt[-1] = groups[0][0], groups[-1][-1]
     spans = [(line_of[start], line_of[end]) for start, end in rounded]
     return Axis(lines_pt, spans, list(range(len(groups))))

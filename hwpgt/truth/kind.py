@@ -79,7 +79,7 @@ def grid_kind(
     figure = Figure(visible, fills, sizes_pt)
     if is_diagram(figure):
         return "diagram"
-    if is_layout(figure):
+    if is_layout(figure) or _is_one_text(label):
         return "layout"
     if is_single_file(figure):
         # The page may show rows and columns inside what the author made as one cell.
@@ -100,6 +100,11 @@ def table_kind(table: Table) -> Kind:
 
 def _is_grid(table: Table) -> bool:
     return min(table.n_rows, table.n_cols) >= 2
+
+
+def _is_one_text(table: Table) -> bool:
+    """Return whether the page shows one text, with at most a bar or a blank beside it."""
+    return len(table.cells) <= 2 and sum(bool(c.text or c.flags) for c in table.cells) == 1
 
 
 def _is_mostly_in_rows(table: Table) -> bool:
