@@ -14,14 +14,20 @@ import click
 import pymupdf
 from PIL import Image
 
-from benchmarks.printed_yield import DPI, label
 from hwpgt.dataset.store import ORIGINAL, Dataset
+from hwpgt.hwp.document import all_tables
+from hwpgt.hwp.read import read_document
 from hwpgt.metrics.scores import total
 from hwpgt.metrics.suite import main_table, score_table
 from hwpgt.parsers.load import DEFAULT_PARSER, load_parser
 from hwpgt.pdf.document import rasterise
+from hwpgt.pdf.page import read_page
 from hwpgt.stages.build.rows import CROP_MARGIN_PT
 from hwpgt.table import PT_PER_INCH, Table
+from hwpgt.truth.printed.locate import locate_tables
+from hwpgt.truth.verify import VerificationError, verify
+
+DPI = 200
 
 
 def buried_tables(dataset: Dataset) -> Iterator[tuple[Table, Image.Image]]:
@@ -32,14 +38,20 @@ def buried_tables(dataset: Dataset) -> Iterator[tuple[Table, Image.Image]]:
     }
     prints = {row["path"]: row["print_path"] for row in dataset.rows("documents")}
     for source in sorted({source for source, *_ in rejected}):
-        with patch("hwpgt.truth.cell_checks.MAX_BURIED_SHARE", 1):
-            outcome = label(Path(), source, Path(prints[source]))
-        with pymupdf.open(outcome.pdf) as pdf:
-            for claim, fragment in outcome.verified:
-                if (source, outcome.tables.index(claim.table), claim.fragment) in rejected:
-                    x0, y0, x1, y1 = fragment.box_pt.grown(CROP_MARGIN_PT).scaled(DPI / PT_PER_INCH)
-                    page = Image.fromarray(rasterise(pdf[claim.page], DPI))
-                    yield fragment.table, page.crop((x0, y0, x1, y1)).convert("RGB")
+        document = read_document(Path(source).read_bytes())
+        tables = all_tables(document)
+        with pymupdf.open(prints[source]) as pdf:
+            for claim in locate_tables(document, pdf).claims:
+                if (source, tables.index(claim.table), claim.fragment) not in rejected:
+                    continue
+                pixels = rasterise(pdf[claim.page], DPI)
+                try:
+                    with patch("hwpgt.truth.cell_checks.MAX_BURIED_SHARE", 1):
+                        fragment = verify(claim, read_page(pdf[claim.page]), pixels, DPI)
+                except VerificationError:
+                    continue
+                crop_px = fragment.box_pt.grown(CROP_MARGIN_PT).scaled(DPI / PT_PER_INCH)
+                yield fragment.table, Image.fromarray(pixels).crop(crop_px).convert("RGB")
 
 
 @click.command(help=__doc__)

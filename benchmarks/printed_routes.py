@@ -3,13 +3,15 @@
 python -m benchmarks.printed_routes CORPUS [--only 'check/*']
 """
 
+import csv
 from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 import click
 import pymupdf
 
-from benchmarks.printed_yield import prints_in
 from hwpgt.hwp.read import read_document
 from hwpgt.table import Box
 from hwpgt.truth.printed.by_clips import clipped_parts
@@ -20,6 +22,19 @@ from hwpgt.truth.printed.parts import targets_of
 from hwpgt.truth.printed.search import Continuation, Search
 
 SAME_EDGE_PT = 2.0
+
+
+def prints_in(corpus: Path, only: str) -> Iterator[tuple[str, Path]]:
+    """Yield the real documents that have a PDF. Format twins share one print, and count once."""
+    with (corpus / "manifest.tsv").open(encoding="utf-8") as manifest:
+        rows = list(csv.DictReader(manifest, delimiter="\t"))
+    sources: dict[Path, str] = {}
+    for row in rows:
+        pdf = (corpus / row["path"]).with_suffix(".pdf")
+        is_real = row["kind"] == "real" and row["format"] != "pdf"
+        if is_real and pdf.exists() and fnmatch(row["path"], only):
+            sources.setdefault(pdf, row["path"])
+    return ((source, pdf) for pdf, source in sources.items())
 
 
 def boxes_of(continuation: Continuation) -> dict[tuple[int, int], Box]:

@@ -17,7 +17,7 @@ from typing import TypeVar, get_args
 import click
 import pymupdf
 
-from benchmarks.printed_yield import DPI, prints_in
+from benchmarks.printed_routes import prints_in
 from hwpgt.hwp.document import Paragraph, TextRun
 from hwpgt.hwp.read import read_document
 from hwpgt.hwp.text import printed_runs
@@ -29,6 +29,8 @@ from hwpgt.truth.claims import Claim, PlacedCell
 from hwpgt.truth.ink import words_without_ink
 from hwpgt.truth.printed.locate import locate_tables
 from hwpgt.truth.verify import Fragment, VerificationError, verify
+
+DPI = 200
 
 Result = TypeVar("Result")
 

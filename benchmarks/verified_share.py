@@ -1,17 +1,20 @@
 """The share of a dataset's native tables that are verified, as rendered and by who made the PDF.
 
 python -m benchmarks.verified_share DATASET [--only '*/train/*'] [--losses] [--sheet crops.png]
+    [--reference CORPUS/printed_tables.jsonl]
 
 A table counts only if every one of its fragments is a row. The documents and their PDFs must still
 be where they were when the dataset was built.
 """
 
+import json
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
+from statistics import median
 
 import click
 import pymupdf
@@ -23,10 +26,12 @@ from hwpgt.dataset.yields import NOT_SOUGHT
 from hwpgt.hwp.document import all_tables
 from hwpgt.hwp.read import read_document
 from hwpgt.report.overlay import draw_overlay
+from hwpgt.table import PT_PER_INCH, Box
 
 RENDERED = "rendered, all tables"
 HANCOM = "Hancom's PDFs, 2 × 2 or more"
 OTHERS = "other producers' PDFs, 2 × 2 or more"
+SAME_BOX_IOU = 0.9
 SHEET_COLUMNS, SHEET_ROWS, SHEET_TILE_PX = 3, 2, 660
 
 
@@ -91,11 +96,52 @@ def is_hancom(producer: str) -> bool:
     return producer.startswith("Hancom")
 
 
+def compare_with_reference(dataset: Dataset, documents: Sequence[Row], reference: Path) -> None:
+    """Print how many of the tables that were found independently in the PDFs have a label there."""
+    owners = {Path(d["print_path"]).resolve(): d["sha256"] for d in documents if d["print_sha256"]}
+    on_page: dict[tuple[str, int], list[Row]] = defaultdict(list)
+    for row in originals(dataset, "tables", ["page", "dpi", "box_pt", "cells", "native_cells"]):
+        if row["origin"] == "printed":
+            on_page[row["sha256"], row["page"]].append(row)
+    total, ious, edge_errors_pt = 0, [], []
+    for known in map(json.loads, reference.read_text(encoding="utf-8").splitlines()):
+        if not (sha256 := owners.get((reference.parent / known["pdf"]).resolve())):
+            continue
+        total += 1
+        box, rows = Box(*known["box_pt"]), on_page[sha256, known["page"]]
+        if boxes := [Box(*row["box_pt"]) for row in rows if has_cells(row, known)]:
+            nearest = max(boxes, key=box.iou)
+            ious.append(nearest.iou(box))
+            edge_errors_pt.append(max(abs(a - b) for a, b in zip(nearest, box, strict=True)))
+        else:
+            print(f"  not verified: {known['source']}, page {known['page']}, {known['box_pt']}")
+    print(f"reference: {len(ious)} of {total} in the right place")
+    if ious:
+        close = sum(iou >= SAME_BOX_IOU for iou in ious)
+        print(f"  IoU ≥ {SAME_BOX_IOU}: {close}; median worst edge {median(edge_errors_pt):.2f} pt")
+
+
+def has_cells(row: Row, known: Row) -> bool:
+    """Return whether the author's grid is the known one, with each text's middle in its cell."""
+    corner_px, scale = Box(*row["cells"][0]["box"]), PT_PER_INCH / row["dpi"]
+    boxes_pt = {
+        (cell["row"], cell["col"], cell["row_span"], cell["col_span"]): Box(*cell["box"])
+        .moved(-corner_px.x0, -corner_px.y0)
+        .scaled(scale)
+        .moved(*row["box_pt"][:2])
+        for cell in row["native_cells"]
+    }
+    return len(boxes_pt) == len(known["cells"]) and all(
+        (box := boxes_pt.get(tuple(address))) and (not text_pt or box.holds(*Box(*text_pt).centre))
+        for *address, _, text_pt in known["cells"]
+    )
+
+
 def contact_sheets(
     dataset: Dataset, documents: Sequence[Row], count: int, seed: int, path: Path
 ) -> None:
-    """Draw random labels from other producers' PDFs, taking from each document in turn."""
-    wanted = {d["sha256"] for d in documents if d["print_sha256"] and not is_hancom(producer_of(d))}
+    """Draw random labels from the PDFs, taking from each document in turn."""
+    wanted = {document["sha256"] for document in documents}
     ids: dict[str, list[str]] = defaultdict(list)
     for row in originals(dataset, "tables", ["table_id", "n_rows", "n_cols"]):
         is_grid = min(row["n_rows"], row["n_cols"]) >= 2
@@ -123,10 +169,19 @@ def contact_sheets(
 @click.argument("root", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", default="*", help="A pattern for the documents' paths.")
 @click.option("--losses", is_flag=True, help="List every rejection.")
-@click.option("--sheet", type=Path, help="Save contact sheets of other producers' labels.")
+@click.option("--sheet", type=Path, help="Save contact sheets of labels from the PDFs.")
+@click.option("--reference", type=Path, help="Compare with this list of tables in the PDFs.")
 @click.option("--crops", default=24, show_default=True)
 @click.option("--seed", default=0, show_default=True)
-def main(root: Path, only: str, losses: bool, sheet: Path | None, crops: int, seed: int) -> None:
+def main(
+    root: Path,
+    only: str,
+    losses: bool,
+    sheet: Path | None,
+    reference: Path | None,
+    crops: int,
+    seed: int,
+) -> None:
     dataset = Dataset.open(root)
     chosen = [row for row in dataset.rows("documents") if fnmatch(row["path"], only)]
     documents = list({row["sha256"]: row for row in chosen if not row["duplicate_of"]}.values())
@@ -138,6 +193,8 @@ def main(root: Path, only: str, losses: bool, sheet: Path | None, crops: int, se
     print("documents:", dict(Counter(row["status"] for row in chosen)))
     for name, share in shares_of(dataset, documents).items():
         print(f"{name}: {share}")
+    if reference:
+        compare_with_reference(dataset, documents, reference)
     if sheet:
         contact_sheets(dataset, documents, crops, seed, sheet)
 

@@ -1,3 +1,5 @@
+import json
+
 import pymupdf
 from click.testing import CliRunner
 
@@ -15,11 +17,22 @@ def test_tables_are_counted_by_who_made_their_pdf(tmp_path):
         source = document(PROSE, producer, table(BUDGET), "", table(CONTACTS), "", table([["틀"]]))
         path.with_suffix(".hwpx").write_bytes(write_hwpx(source))
         blocks = (block for rows in printed for block in (table(rows), ""))
-        pdf = pymupdf.open(stream=render_document(document(PROSE, producer, *blocks)).pdf)
+        rendering = render_document(document(PROSE, producer, *blocks))
+        pdf = pymupdf.open(stream=rendering.pdf)
         pdf.set_metadata({"producer": producer})
         pdf.save(path.with_suffix(".pdf"))
     hwpgt.build(sorted(tmp_path.glob("*.hwpx")), tmp_path / "data", workers=1)
-    output = CliRunner().invoke(verified_share.main, [str(tmp_path / "data")]).output
+    [claim] = rendering.claims
+    known = {"source": "Polaris.hwpx", "pdf": "Polaris.pdf", "page": 0, "box_pt": claim.box_pt}
+    reference = tmp_path / "known.jsonl"
+    with reference.open("w") as lines:
+        for shift_pt in 0, 100:
+            boxes = ((each.cell, each.box_pt.moved(shift_pt, 0)) for each in claim.cells)
+            cells = [[cell.row, cell.col, 1, 1, "", box] for cell, box in boxes]
+            print(json.dumps(known | {"cells": cells}), file=lines)
+    arguments = [str(tmp_path / "data"), "--reference", str(reference)]
+    output = CliRunner().invoke(verified_share.main, arguments).output
+    assert "reference: 1 of 2 in the right place" in output
     assert f"{verified_share.RENDERED}: 6 of 6" in output
     assert f"{verified_share.HANCOM}: 2 of 2" in output
     assert f"{verified_share.OTHERS}: 1 of 2" in output

@@ -1,6 +1,6 @@
 """Describes how text, cells and pages look. Colours are `#rrggbb`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
@@ -72,8 +72,6 @@ class Border:
     kind: LineKind = "solid"
     width_pt: float = 0.34
     color: str = BLACK
-    in_prints: bool = field(default=True, compare=False)
-    """Hancom leaves out a line whose kind is unset, though the renderer draws it solid."""
 
 
 @dataclass(frozen=True, slots=True)

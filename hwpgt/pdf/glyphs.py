@@ -263,11 +263,16 @@ def in_line_order(glyphs: Iterable[Glyph]) -> Iterator[Glyph]:
     """
     passes: list[list[Glyph]] = []
     for glyph in glyphs:
-        if passes and not _is_on_line_of(passes[0][0], glyph):
+        last = passes[-1][-1] if passes else glyph
+        steps_back = glyph.origin[0] + STEP_BACK_SLACK_EM * glyph.size_pt < last.origin[0]
+        # Two lines of small type may both pass for scripts of a large letter beside them.
+        is_next_line = steps_back and not (
+            _is_on_line_of(last, glyph) or _is_on_line_of(glyph, last)
+        )
+        if passes and (is_next_line or not _is_on_line_of(passes[0][0], glyph)):
             yield from _interleaved(passes)
             passes = []
-        start_pt = glyph.origin[0] + STEP_BACK_SLACK_EM * glyph.size_pt
-        if not passes or start_pt < passes[-1][-1].origin[0]:
+        if steps_back or not passes:
             passes.append([])
         passes[-1].append(glyph)
     yield from _interleaved(passes)

@@ -37,6 +37,7 @@ MAX_MARKER_GAP_EM = 4.0
 ALIGNED_EM = 0.3
 CENTRED_EM = 0.8
 MAX_OFF_CENTRE_SHARE = 0.2
+MAX_PADDING_EM = 1.2
 # A title or a note runs across gutters, so a line with no gap says little against one.
 GAPLESS_LINE_WEIGHT = 0.34
 # Rows. The default leading is 1.6 em.
@@ -44,6 +45,8 @@ ON_BASELINE_EM = 0.25
 EXACTLY_EM = 0.1
 MAX_LEADING_EM = 1.7
 MAX_HEADING_ROWS = 3
+# No text fits in a narrower band, so its two rules read as a double one.
+MIN_BLANK_BAND_PT = 6.0
 
 _MARKER = re.compile(
     r"[-–·•∙ㆍ‧▪▫■□☐☑○ㅇo◦●◎◇◆▶▷▸►❍※☞✓∘￭⦁①-⒛㉠-㉻❶-➓\ue000-\uf8ff\U000f0000-\U000fffff]|\*+"
@@ -592,8 +595,11 @@ def _with_aligned_gaps(lines: Sequence[_Line]) -> list[_Line]:
     )
     is_contact = [any(wording.is_datum(piece.text) for piece in row[1:]) for row in pieces]
     has_datum = np.array([is_contact[at] for at, _ in gaps]) & ~is_lone
-    n_entries = (shares_gutter & (has_entry | has_datum)).sum(axis=1)
-    n_broad = (shares_gutter & is_broad).sum(axis=1)
+    line_starts = np.unique([at for at, _ in gaps], return_index=True)[1]
+    n_entries, n_broad = (
+        np.logical_or.reduceat(shares_gutter & found, line_starts, axis=1).sum(axis=1)
+        for found in (has_entry | has_datum, is_broad)
+    )
     n_own = sum(bool(line.panel) for line in lines)
     is_kept &= (
         (shares_gutter & ~is_typed & ~is_rule).any(axis=1)
@@ -966,7 +972,7 @@ def _headings(panel: _Panel, regions: Sequence[Region]) -> list[Region]:
     x0, _, x1, y1 = box = panel.box
     if not 0 < len(panel.slabs) <= MAX_HEADING_ROWS or len(phrases(panel.slabs[0])) < 2:
         return []
-    below = (each.box_pt for each in regions if each.box_pt.y0 == y1)
+    below = (each.box_pt for each in regions if 0 <= each.box_pt.y0 - y1 < MIN_BLANK_BAND_PT)
     walls = sorted({x0, x1, *(each.x0 for each in below if x0 < each.x0 < x1)})
     headings = headings_between(panel.slabs, walls)
     return [
@@ -976,17 +982,18 @@ def _headings(panel: _Panel, regions: Sequence[Region]) -> list[Region]:
 
 
 def headings_between(lines: Sequence[Tokens], walls_pt: Sequence[float]) -> list[list[Token]]:
-    """Return the text between each two walls, if all of it is centred so. The first may lack it."""
+    """Return the text between each two walls, if it is all set there. The first may have none."""
+
+    def is_set_in(part: _Piece, left_pt: float, right_pt: float) -> bool:
+        before_pt, after_pt = part.box.x0 - left_pt, right_pt - part.box.x1
+        is_centred = abs(before_pt - after_pt) / 2 < MAX_OFF_CENTRE_SHARE * (right_pt - left_pt)
+        is_set_left = before_pt < MAX_PADDING_EM * part.main.size_pt
+        return min(before_pt, after_pt) >= 0 and (is_centred or is_set_left)
+
     parts = [_Piece(part) for line in lines for part in phrases(line)]
     headings = [
-        [
-            token
-            for part in parts
-            if left < part.box.x0 and part.box.x1 < right
-            if abs(part.box.centre[0] - (left + right) / 2) < MAX_OFF_CENTRE_SHARE * (right - left)
-            for token in part.tokens
-        ]
-        for left, right in pairwise(walls_pt)
+        [token for part in parts if is_set_in(part, *sides) for token in part.tokens]
+        for sides in pairwise(walls_pt)
     ]
     is_whole = sum(map(len, headings)) == sum(map(len, lines))
     return headings if is_whole and all(headings[1:]) and sum(map(bool, headings)) > 1 else []

@@ -29,6 +29,7 @@ from hwpgt.pdf.rules import Rule
 from hwpgt.table import Box, Cell, Role, Table, Word
 from hwpgt.truth.alignment import (
     MAX_HEADING_ROWS,
+    MIN_BLANK_BAND_PT,
     Region,
     Token,
     Tokens,
@@ -61,8 +62,6 @@ SPILL_SLACK_PT = 1.0
 ASCENT_EM, DESCENT_EM = 0.8, 0.15
 # Rules that share no row meet half way, so those up to twice this apart are one.
 RULE_JOG_PT = 3.0
-# No text fits in a narrower band, so its two rules read as a double one.
-MIN_BLANK_BAND_PT = 6.0
 # A wider gap between two ruled blocks stays, or boxes would end far from their rules.
 MAX_GAP_BAND_PT = 24.0
 MIN_FRAME_SHARE = 0.5
@@ -322,7 +321,9 @@ def _is_row(line: Tokens, nearest: Sequence[Tokens], walls_pt: Sequence[float] =
     if len(parts) < 2 or wording.is_note(_bare(line)):
         return False
     sizes_pt = [token.size_pt for other in nearest for token in other]
-    if line[0].size_pt >= max(MIN_DISPLAY_SIZE_PT, MIN_DISPLAY_SIZE_RATIO * max(sizes_pt, default=0)):
+    if line[0].size_pt >= max(
+        MIN_DISPLAY_SIZE_PT, MIN_DISPLAY_SIZE_RATIO * max(sizes_pt, default=0)
+    ):
         return False
     if any(is_amount(_bare(part)) for part in parts[1:]) or headings_between(parts, walls_pt):
         return True
@@ -788,7 +789,9 @@ def _check_amounts_keep_their_places(
         raise _UnreadableError("an amount has lost its label")
     is_value = amounts & ~np.array([wording.is_period(text) for text in texts])
     first_row = min((old.row for old, _, _ in compress(whole, is_value)), default=0)
-    is_heading = np.array([0 <= first_row - old.rows.stop < MAX_HEADING_ROWS for old, _, _ in whole])
+    is_heading = np.array(
+        [0 <= first_row - old.rows.stop < MAX_HEADING_ROWS for old, _, _ in whole]
+    )
     # A heading may widen over blanks, but not over the amounts of the heading beside it.
     headings = [old for (old, _, _), found in zip(whole, is_heading, strict=True) if found]
     beside = _Places.of(headings, np.ones(len(headings), np.bool_)).level

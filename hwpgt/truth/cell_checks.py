@@ -173,10 +173,10 @@ def _without_leaders(inked: list[InkedGlyph], cell: NativeCell, text: str) -> li
     """Hancom prints a tab's leader as a row of dots, which are a line and not text."""
     if not any("\t" in run.text for run in printed_runs(cell.paragraphs)):
         return inked
-    kept = []
+    kept, typed = [], "".join(text.split())
     for char, group in groupby(inked, lambda each: each.glyph.char):
         alike = list(group)
-        if char not in LEADER_DOTS or len(alike) < MIN_LEADER_DOTS or char * len(alike) in text:
+        if char not in LEADER_DOTS or len(alike) < MIN_LEADER_DOTS or char * len(alike) in typed:
             kept += alike
     return kept
 

@@ -440,7 +440,9 @@ def _is_contents(figure: Figure) -> bool:
         pages[cells[index].cols] += map(int, _PAGE_AFTER_LEADER.findall(cells[index].text))
     if not any(pages.values()) and sum(map(bool, map(wording.list_marker, entries))) >= least:
         # The pages have a column of their own, and there is no other column of numbers.
-        numbers = sorted(index for index in figure.worded if figure.is_number(index))
+        numbers = sorted(
+            index for index in figure.worded if not any(map(str.isalpha, figure.texts[index]))
+        )
         last = (i for i in numbers if cells[i].cols.stop == figure.grid.table.n_cols)
         found = [int(figure.texts[index]) for index in last if figure.texts[index].isdecimal()]
         pages[range(0)] = found if len(found) == len(numbers) and figure.is_unruled else []

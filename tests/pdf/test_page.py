@@ -160,3 +160,11 @@ def test_a_line_that_is_drawn_one_script_at_a_time_is_read_from_left_to_right():
         write(page, x, y, text)
     write(page, 20, 41, "다음")
     assert chars(page) == "길이(바이트)다음"
+
+
+def test_two_small_lines_beside_a_large_letter_are_not_interleaved():
+    page = new_page()
+    write(page, 10, 40, "→", 20)
+    write(page, 50, 33, "접수", 8)
+    write(page, 42, 42, "(국민공단)", 8)
+    assert chars(page) == "→접수(국민공단)"

@@ -1,5 +1,6 @@
 """Each test draws one page, and verifies on it the tables that its author could have made."""
 
+import re
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 from random import Random
@@ -181,6 +182,10 @@ def test_each_rewrite_of_the_benchmark_changes_the_cells_and_not_the_label():
             assert shape(label_of(each, PAPER), TITLE) == shape(label_of(cells, PAPER))
 
 
+def spaced_once(label):
+    return [[re.sub(" +", " ", text) for text in row] for row in texts(label)]
+
+
 @pytest.mark.parametrize("author", AUTHORS)
 @pytest.mark.parametrize(
     ("rows", "level", "upright", "expected"),
@@ -240,11 +245,25 @@ def test_each_rewrite_of_the_benchmark_changes_the_cells_and_not_the_label():
             None,
             id="aligned words",
         ),
+        pytest.param(
+            [["과장", "김하나", "(02-201-3804)"], ["사무관", "이두리", "(02-201-3805)"]],
+            [0, 2],
+            [0, 3],
+            None,
+            id="two contacts",
+        ),
+        pytest.param(
+            [["□ 신규", "□ 변경"], ["□ 연장", "□ 폐지"], ["성명", "소속"]],
+            [0, 2, 3],
+            [0, 2],
+            [["□ 신규 □ 변경\n□ 연장 □ 폐지"], ["성명 소속"]],
+            id="tick boxes",
+        ),
     ],
 )
 def test_what_the_page_shows(rows, level, upright, expected, author):
     label = Picture(rows, level, upright).label(author).table
-    assert texts(label) == (expected or rows)
+    assert spaced_once(label) == (expected or rows)
     assert not any(cell.role for cell in label.cells)
 
 
@@ -270,6 +289,77 @@ def test_an_indented_label_does_not_pull_an_edge_through_its_neighbours():
         holders = [c for c in fragment.table.cells if word.box.clipped(c.box).area]
         assert holders == [fragment.table.cells[word.cell]]
     assert [row[-1] for row in texts(fragment.table)] == ["10", "20", "30"]
+
+
+def two_lines(text):
+    return cell([paragraph(line) for line in text.splitlines()], row_span=2)
+
+
+def label_on_page(rows, **options):
+    native = table(rows, **options)
+    return verified(claim_of(native), page_of(native)).table
+
+
+@pytest.mark.parametrize("borders", [UNRULED, BorderFill(top=THIN)])
+def test_unruled_headings_over_ruled_columns_are_cells(borders):
+    headings = [cell(text, borders=borders) for text in ("절차", "담당")]
+    label = label_on_page([headings, ["공고", ""], ["심사", "위원회"]])
+    assert texts(label)[0] == ["절차", "담당"]
+    assert not any(cell.role for cell in label.cells)
+
+
+def test_a_spaced_label_over_two_columns_is_one_cell():
+    rows = [[cell("등" + " " * 32 + "급", col_span=2)], ["10", "20"], ["30", "40"], ["50", "60"]]
+    assert label_on_page(rows, borders=LEVEL).cells[0].col_span == 2
+
+
+@pytest.mark.parametrize("text", ["10명 이상\n30명 미만", "10명 ~\n30명"])
+def test_a_range_on_two_lines_is_one_cell(text):
+    label = label_on_page([[two_lines(text), "1.2"], ["2.4"]], heights_pt=[15, 20])
+    assert texts(label) == [[text, "1.2"], [text, "2.4"]]
+
+
+def test_a_label_before_a_merged_cell_is_not_divided_by_the_rows_after_it():
+    def first_text(*others):
+        rows = [[two_lines("서울\n부산"), *others, "10"], ["20"]]
+        return label_on_page(rows, heights_pt=[14.8, 20]).cells[0].text
+
+    assert (first_text(), first_text(cell("건수", row_span=2))) == ("서울", "서울\n부산")
+
+
+def test_a_leader_ties_each_entry_of_a_list_of_contents_to_its_page():
+    def rows(gap):
+        return [[f"개요{gap}1", f"일정{gap}5"], [f"현황{gap}3", f"예산{gap}8"]]
+
+    claim = claim_of(table(rows("\t"), borders=UNRULED))
+    label = verified(claim, page_of(table(rows(" " * 14), borders=UNRULED))).table
+    assert "개요\t1" in label.cells[0].text
+
+
+def test_what_a_form_has_outside_its_rules_is_no_title_or_note():
+    outside = [
+        [cell(text, col_span=2, borders=UNRULED)] for text in ("신청서", "기관명:", "대표 (인)")
+    ]
+    label = label_on_page([*outside[:2], ["구분", "금액"], ["서울", "10"], outside[2]])
+    assert [(c.text, c.role) for c in label.cells if c.col_span == 2] == [
+        ("신청서", "title"), ("기관명:", None), ("대표 (인)", None),
+    ]  # fmt: skip
+
+
+def test_a_shaded_band_above_the_rules_is_no_title():
+    band = cell("일반 사항", col_span=2, borders=UNRULED, fill="#dddddd")
+    assert label_on_page([[band], ["구분", "금액"], ["서울", "10"]]).cells[0].role is None
+
+
+def test_an_undrawn_edge_near_a_rule_does_not_move_it():
+    left, right = replace(LEVEL, left=THIN), replace(LEVEL, right=THIN)
+    rows = [
+        [cell("a"), cell("b", col_span=3)],
+        [cell("c", col_span=2, borders=left), cell(col_span=2, borders=right)],
+        [cell("d", col_span=3), cell("e")],
+    ]
+    label = label_on_page(rows, widths_pt=[60, 2.5, 8, 60])
+    assert {cell.box.x1 for cell in label.cells} == {80, 90.5, 150.5}
 
 
 def test_a_spaced_heading_adds_no_column():

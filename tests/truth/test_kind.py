@@ -85,6 +85,13 @@ TAB = [
     [bare("기한을 지킬 것", "left right bottom", col_span=3)],
 ]
 
+CHAPTERS = ["1. 개요", "2. 현황", "3. 계획", "4. 일정", "5. 예산"]
+
+
+def listing(numbers, **options):
+    return table([[name, str(n)] for name, n in zip(CHAPTERS, numbers, strict=True)], **options)
+
+
 DIAGRAMS = {
     "typed arrows": flow("⇒"),
     "pointers": flow("▶"),
@@ -131,6 +138,12 @@ LAYOUTS = {
     "a fraction": table(
         [[bare("보유율 =", row_span=2), bare("보유 인원", "bottom")], [bare("총원")]]
     ),
+    "a signature block": table([["위탁자", "수탁자"], ["시장 (인)", "대표 (인)"]], borders=UNRULED),
+    "contents": listing([1, 3, 3, 8, 12], borders=UNRULED),
+    "contents with leaders": table(
+        [["본문", "붙임"], [[paragraph(f"{name}\t{name[0]}") for name in CHAPTERS]] * 2]
+    ),
+    "boxes for digits": table([["", "", "-"], ["", "×", "×"]], widths_pt=[18] * 3),
 }
 TABLES = {
     "old and new values": table([["구분", "현행", "", "개선"], ["기간", "한 달", "→", "두 달"]]),
@@ -195,6 +208,12 @@ TABLES = {
     ),
     "a page of two wordings": table([["조문 " * 50, "개정 " * 50]]),
     "a formula in a ruled table": table([[cell("점수 =", row_span=2), "가점"], ["감점"]]),
+    "a ruled list of signatures": table([["위탁자", "수탁자"], ["시장 (인)", "대표 (인)"]]),
+    "amounts to sign for": table(
+        [["식비", "9,000", "(인)"], ["숙박비", "70,000", "(인)"]], borders=UNRULED
+    ),
+    "numbered items whose amounts rise": listing([1, 3, 3, 8, 12]),
+    "numbered items with amounts and no rules": listing([10, 3, 30, 8, 12], borders=UNRULED),
     "no rules": table([["구분", "금액"], ["식비", "만원"]], borders=UNRULED),
 }
 
@@ -250,6 +269,11 @@ def test_a_table_whose_rows_join_into_one_is_still_scored():
     rows = [["가. 신청을 받은", "가. 신청을 받는"], ["날부터 센다.", "때부터 센다."]]
     drawn = table([[bare(text, "left right") for text in row] for row in rows], heights_pt=16)
     assert on_page(drawn) == ("data", 1, 2)
+
+
+def test_one_text_with_a_bar_beside_it_is_layout():
+    drawn = table([[cell(fill="#8888dd", row_span=2), bare("제안서")], [bare("시청")]])
+    assert on_page(drawn) == ("layout", 1, 2)
 
 
 def test_rows_typed_into_one_cell_each_are_scored():

@@ -58,6 +58,11 @@ def test_dots_are_a_leader_only_where_there_is_a_tab():
         verified(claim_of(table([["개요 3"]])), page)
 
 
+def test_the_dots_of_a_blank_date_are_no_leader_beside_a_tab():
+    page = page_of(table([["20 . . . 인"]]))
+    assert verified(claim_of(table([["20 . . .\t인"]])), page).table.cells[0].text == "20 . . .\t인"
+
+
 def test_a_stand_in_is_not_taken_for_the_letter_after_it():
     claimed = table([[[TextRun("한", stand_in=True), "글 문서"]]])
     fragment = verified(claim_of(claimed), page_of(claimed))

@@ -110,10 +110,10 @@ def read_fill(cursor: Cursor, pictures: Pictures) -> Fill | None:
 
 
 def _border(kind_code: int, width_code: int, bgr: int) -> Border | None:
-    kind = LINE_KINDS[kind_code]
+    # Hancom prints nothing for a border whose kind is unset.
+    kind = None if kind_code == _UNSET_LINE_KIND else LINE_KINDS[kind_code]
     width_mm = BORDER_WIDTHS_MM[width_code if width_code < len(BORDER_WIDTHS_MM) else 0]
-    in_prints = kind_code != _UNSET_LINE_KIND
-    return Border(kind, border_width_pt(width_mm), colour(bgr), in_prints) if kind else None
+    return Border(kind, border_width_pt(width_mm), colour(bgr)) if kind else None
 
 
 def _gradient(cursor: Cursor) -> Gradient | None:

@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.hwp.document import Document, Equation, NativeCell, Paragraph, TextRun, paragraphs_of
+from hwpgt.hwp.document import Document, Equation, Paragraph, TextRun, paragraphs_of
 from hwpgt.hwp.styles import PageSetup, Script
 from hwpgt.hwp.text import cell_text, printed_runs
 from hwpgt.korean.folding import letters_of, unsigned
@@ -379,17 +379,7 @@ def _placed_cells(part: Part, further: Part | None, scale: float) -> Iterator[Pl
         elif slot.resumed:
             letters = slot.offset, len(part.target.letters[slot.cell_index])
         edge_to_edge = box_pt.grown(table.cell_spacing_pt * scale / 2)
-        yield PlacedCell(_as_printed(table.cells[slot.cell_index]), edge_to_edge, letters)
-
-
-def _as_printed(cell: NativeCell) -> NativeCell:
-    """Return the cell without the borders that a print leaves out."""
-    look = cell.border_fill
-    sides = look.left, look.right, look.top, look.bottom
-    if all(side.in_prints for side in sides if side):
-        return cell
-    left, right, top, bottom = (side if side and side.in_prints else None for side in sides)
-    return replace(cell, border_fill=replace(look, left=left, right=right, top=top, bottom=bottom))
+        yield PlacedCell(table.cells[slot.cell_index], edge_to_edge, letters)
 
 
 def _repeats(search: Search, sheets: Sequence[PrintedSheet]) -> Iterator[Region]:

@@ -33,6 +33,7 @@ _ON_EVERY_PAGE = ("header", "footer", "master_page")
 LETTERS_PER_CELL = 0.5
 # A page number or a check box prints up to this many letters other than those that stand for it.
 STAND_IN_LETTERS = 4
+MAX_REPEATED_ROWS = 3
 
 
 # --- Targets
@@ -312,6 +313,8 @@ class Part:
                 if cells[index].row + cells[index].row_span > first_row
             ]
             if resumed or first_row < self.target.table.n_rows:
-                header_rows = self.target.header_rows if first_row >= self.target.header_rows else 0
-                for rows in dict.fromkeys((header_rows, 0)):
-                    yield Opening(self.target, rows, first_row, resumed, next_index)
+                # A row that is added below a header inherits its flag, so fewer may be repeated.
+                flagged = self.target.header_rows
+                for rows in dict.fromkeys((flagged, *range(min(flagged, MAX_REPEATED_ROWS + 1)))):
+                    if rows <= first_row:
+                        yield Opening(self.target, rows, first_row, resumed, next_index)

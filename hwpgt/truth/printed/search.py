@@ -26,6 +26,8 @@ MAX_OCCURRENCES = 3
 PHRASE_LETTERS = 16
 MIN_PHRASE_LETTERS = 4
 MAX_PHRASES = 24
+# One phrase may lead only to a like table, if a page break or a changed letter spoils it here.
+MAX_HINTS = 3
 # How many pages before its first hint a table may start.
 REACH_PAGES = 2
 MAX_WORDS = 6
@@ -70,11 +72,11 @@ class _PageHints:
     def pages(self, target: Target) -> list[int]:
         """Return the pages where it may start, the likeliest first. A phrase may span cells."""
         text = unsigned("".join(target.letters))
-        for start in islice(range(0, len(text), PHRASE_LETTERS), MAX_PHRASES):
-            phrase = text[start : start + PHRASE_LETTERS]
-            if len(phrase) >= MIN_PHRASE_LETTERS and (pages := self._pages_with(phrase)):
-                return [page - back for back in range(REACH_PAGES + 1) for page in pages]
-        return []
+        starts = islice(range(0, len(text), PHRASE_LETTERS), MAX_PHRASES)
+        phrases = (text[start : start + PHRASE_LETTERS] for start in starts)
+        found = (self._pages_with(each) for each in phrases if len(each) >= MIN_PHRASE_LETTERS)
+        pages = [page for each in islice(filter(None, found), MAX_HINTS) for page in each]
+        return [page - back for back in range(REACH_PAGES + 1) for page in pages]
 
     def plausible(self, target: Target, pages: Iterable[int]) -> Iterator[int]:
         """Yield those of the pages that have enough of its first words for it to start there."""
@@ -224,11 +226,7 @@ class Search:
         # A lone cell looks like any cell of its width, so larger tables take theirs before it.
         for lone in (False, True):
             targets = [target for target in self._targets if (len(target.letters) == 1) == lone]
-            for target in targets:
-                if self._twins[target.signature] == 1 and not target.recurring:
-                    continuation = self._best(target, [])
-                    if continuation and self._is_flawless(continuation):
-                        self._accept(target, continuation)
+            self._place_by_hints(targets)
             self._fit_between(set(targets))
 
     def has_found_all(self) -> bool:
@@ -271,6 +269,21 @@ class Search:
             else:
                 yield _follow(first, self._sheets, scale, self._free_parts)
 
+    def _place_by_hints(self, targets: Sequence[Target]) -> None:
+        """Lists that differ by a few digits fit each other's places, so the closest goes first."""
+        near: dict[Target, float] = {}
+        for target in targets:
+            if self._twins[target.signature] == 1 and not target.recurring:
+                continuation = self._best(target, [])
+                if continuation and self._is_flawless(continuation):
+                    self._accept(target, continuation)
+                elif continuation and self._is_nearly_flawless(continuation):
+                    near[target] = continuation.agreement.share
+        for target in sorted(near, key=near.__getitem__, reverse=True):
+            continuation = self._best(target, [])
+            if continuation and self._is_nearly_flawless(continuation):
+                self._accept(target, continuation)
+
     def _fit_between(self, wanted: set[Target]) -> None:
         last_pages, page = [], len(self._sheets) - 1
         for target in reversed(self._targets):
@@ -302,7 +315,8 @@ class Search:
             if page not in barren and (page in hinted or len(near_misses) < MAX_NEAR_MISS_PAGES)
         )
         for page in self._hints.plausible(target, worthwhile):
-            if best and _is_sure(best) and abs(page - best.parts[0].page) > DRIFT_PAGES:
+            is_far = best and _is_sure(best) and abs(page - best.parts[0].page) > DRIFT_PAGES
+            if is_far and page not in hinted:
                 continue
             continuations = self.continuations_on(target, page)
             for continuation in continuations:
@@ -317,8 +331,11 @@ class Search:
         return best
 
     def _is_flawless(self, continuation: Continuation) -> bool:
-        """All of it is there, and it is not merely a piece of a larger table."""
-        return continuation.exact and not any(
+        return continuation.exact and self._is_nearly_flawless(continuation)
+
+    def _is_nearly_flawless(self, continuation: Continuation) -> bool:
+        """Nearly all of it is there, and it is not merely a piece of a larger table."""
+        return _is_sure(continuation) and not any(
             unmatched_neighbours(part, self._sheets[part.page], self.is_taken)
             for part in continuation.parts
         )
@@ -388,6 +405,8 @@ class Region(NamedTuple):
 def unmatched_neighbours(part: Part, sheet: PrintedSheet, is_taken: IsTaken) -> list[Box]:
     """Return printed cells that belong with the part, such as a row that the document has lost."""
     own = {position for cell in part.cells for position in sheet.windows_at(cell.box_pt)}
+    # A picture may hang out of its cell, but a further cell lies wholly outside the part.
+    inside = part.box_pt.grown(-PLACE_SLACK_PT)
     room = part.box_pt.grown(TOUCH_SLACK_PT)
     return [
         box
@@ -395,6 +414,7 @@ def unmatched_neighbours(part: Part, sheet: PrintedSheet, is_taken: IsTaken) -> 
         if not own.isdisjoint(grid)
         for box in (sheet.windows[position].box_pt for position in grid)
         if not is_taken(sheet.number, box) and not room.holds(*box.centre)
+        if not box.clipped(inside).area
         # A title's box may share a corner with the table, but a row of it is no wider than it.
         if not box.x0 + PLACE_SLACK_PT < part.box_pt.x1 < box.x1 - MAX_ROW_OVERHANG_PT
     ]

@@ -146,6 +146,12 @@ def test_a_zone_is_row_first_and_its_blank_sides_erase_nothing():
     assert all(look.top and look.right for look in looks)
 
 
+def test_a_border_whose_kind_is_unset_is_not_drawn():
+    style = (20, bytes(2) + b"\xff\0" + bytes(4) + (b"\1\0" + bytes(4)) * 3 + bytes(10))
+    [cell] = tables(hwp5(anchored(grid([para()])), styles=[style]))[0].cells
+    assert (cell.border_fill.left, cell.border_fill.right.kind) == (None, "solid")
+
+
 def test_an_old_short_paragraph_shape_and_numbering():
     shape = (25, struct.pack("<I6i3H8x", 2 << 23, 4000, 0, -1000, 0, 201, 130, 0, 1, 0))
     level = struct.pack("<I4xi", 8 << 5, -1) + string("^1)")

@@ -337,11 +337,9 @@ def test_the_letters_that_equations_print_do_not_make_it_another_document(print_
 
 
 @pytest.mark.parametrize("route", ["clips"])
-def test_a_border_that_hancom_does_not_print_is_not_claimed(print_of):
+def test_a_border_that_the_print_lacks_gives_no_label(print_of):
     pdf, _ = print_of(document(PROSE, table(BUDGET, borders=BorderFill(top=THIN, bottom=THIN))))
-    for side, expected in (replace(THIN, in_prints=False), [0]), (THIN, []):
-        source = document(PROSE, table(BUDGET, borders=BorderFill(side, side, THIN, THIN)))
-        assert verified(source, pdf) == expected
+    assert verified(document(PROSE, table(BUDGET)), pdf) == []
 
 
 @pytest.mark.parametrize(
