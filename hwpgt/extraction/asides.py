@@ -24,14 +24,16 @@ def usual_size_pt(lines: Sequence[Line]) -> float:
     return median([cell.look.size_pt for cell in written(cells_of(lines))] or [0])
 
 
-def is_banner(line: Line, has_begun: bool, size_pt: float) -> bool:
+def is_banner(line: Line, below: Line, has_begun: bool, size_pt: float) -> bool:
     """Return whether the row stands apart. `has_begun` if divided rows come before it."""
     texts = written(line)
     if len(line) == 1 or not (texts or has_begun):
         return True
     if not texts or sum(wording.is_note(cell.text) for cell in texts) > 1:
         return False
-    if line[0].is_shaded and not (line[0].text or texts[0].is_shaded):
+    is_over_a_key = [c.cols for c in line] == [c.cols for c in below] and below[0].look.bold
+    is_hint = len(line) == 2 and is_over_a_key and marked_role(texts[0]) == "note"
+    if not line[0].text and (is_hint or (line[0].is_shaded and not texts[0].is_shaded)):
         # The key of this field is on the page before.
         return False
     marked = [marked_role(cell) for cell in texts]
@@ -79,7 +81,7 @@ def could_title(cell: StyledCell) -> bool:
     text = cell.text.partition("※")[0]
     if marked_role(cell) or "table" in cell.cell.flags or not any(map(str.isalpha, text)):
         return False
-    if text.count("□") > 1 and not text.endswith(")"):
+    if len(text) < 2 or (text.count("□") > 1 and not text.endswith(")")):
         # These are choices to tick, while one box is a bullet.
         return False
     stands_out = cell.look.bold or cell.is_shaded
@@ -196,4 +198,7 @@ def _labels_its_own_cell(cell: StyledCell) -> bool:
 
 
 def _is_footnote(cell: StyledCell, size_pt: float) -> bool:
-    return wording.list_marker(cell.cell.text) == "1)" and cell.look.size_pt <= size_pt
+    marker = wording.list_marker(cell.cell.text)
+    is_source = marker in ("<>", wording.IN_BRACKETS) and wording.cites_a_source(cell.text)
+    is_numbered = marker == "1)" or (marker == "①" and not wording.has_blanks(cell.cell.text))
+    return (is_numbered or is_source) and cell.look.size_pt <= size_pt

@@ -69,10 +69,6 @@ class StyledCell:
         return self.cell.cols
 
     @property
-    def is_flagged_header(self) -> bool:
-        return self.cell.header
-
-    @property
     def given_role(self) -> Role | None:
         """This is its role, if it came as a title, a unit or a note."""
         return self.cell.role if self.cell.role in ASIDE_ROLES else None

@@ -5,6 +5,7 @@
 3. Each value is linked to its key, and to the groups that the key is in.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise, takewhile
 
@@ -21,11 +22,14 @@ from hwpgt.extraction.cells import (
 )
 from hwpgt.extraction.headers import label_matrix, reads_in_pairs
 from hwpgt.korean import wording
+from hwpgt.pdf.colors import Rgb
 
 MIN_PLAIN_INNER_COLUMNS = 3
 MAX_KEY_LETTERS = 60
 """Only a blank field beside it makes a key of a text that is longer than a label."""
 MIN_FIELD_SHARE_OF_BLANK_FORM = 0.25
+MIN_KEYS_OF_A_COLUMN = 2
+MAX_STRAY_KEY_SHARE = 0.25
 MAX_SPACER_WIDTH = 0.35
 """This is in heights of the cell, or of the key before it if that is lower."""
 
@@ -223,7 +227,25 @@ def keys_of(lines: Sequence[Line]) -> set[StyledCell]:
             if is_key:
                 keys.add(cell)
         seen.update(line)
-    return keys
+    return _by_column(lines, keys)
+
+
+def _by_column(lines: Sequence[Line], keys: set[StyledCell]) -> set[StyledCell]:
+    """Texts that stand one over another and look alike are of one kind, so the most decide."""
+    columns: dict[tuple[range, Rgb], dict[StyledCell, None]] = defaultdict(dict)
+    for line in lines:
+        for cell in written(line[:-1]):
+            is_worded = any(map(str.isalpha, cell.text)) and not wording.is_contact(cell.text)
+            if is_worded and not awaits(cell) and wording.is_short(cell.text, MAX_KEY_LETTERS):
+                columns[cell.cols, cell.look.fill][cell] = None
+    decided = set(keys)
+    for cells in columns.values():
+        count = sum(cell in keys for cell in cells)
+        if count >= max(MIN_KEYS_OF_A_COLUMN, len(cells) / 2):
+            decided.update(cells)
+        elif count <= MAX_STRAY_KEY_SHARE * len(cells):
+            decided -= {cell for cell in cells if not wording.is_field_name(cell.text)}
+    return decided
 
 
 def shaded_keys(lines: Sequence[Line]) -> set[StyledCell]:
@@ -288,7 +310,7 @@ def _is_key(line: Line, index: int, keys: set[StyledCell], is_blank: bool) -> bo
     if index == 0 and len(line) > 1 and cell.text:
         is_group = cell.row_span > line[1].row_span and wording.is_short(cell.text)
         is_long = (
-            len(line) == 2 and not line[1].text and wording.is_short(cell.text, MAX_KEY_LETTERS)
+            awaits(line[1]) and not awaits(cell) and wording.is_short(cell.text, MAX_KEY_LETTERS)
         )
         return is_group or could_be_key(cell) or (is_long and not wording.is_short(cell.text))
     if not could_be_key(cell):

@@ -1,10 +1,10 @@
 """The rules for a matrix: a table that is read by row and column headers.
 
-1. The heading is the rows of column headers. The `_heading` functions each say how many rows it
-   takes, on different evidence, or 0 if they find none.
-2. The stub is the columns at the left whose cells name the rows.
-3. Every other cell is a value, and is linked to all the headers over and beside it.
-4. A header also names what lies past its own cell: the rows under it in the outline, and the rows
+1. The heading is the rows of column headers. A fill may mark it. Otherwise the signs for and
+   against it are weighed.
+2. Each cell that is neither in the heading nor in the stub (see `stubs`) is a value, and is linked
+   to all the headers over and beside it.
+3. A header also names what lies past its own cell: the rows under it in the outline, and the rows
    and columns whose own cells are left blank.
 """
 
@@ -21,10 +21,13 @@ from hwpgt.extraction.cells import (
     written,
 )
 from hwpgt.extraction.outline import parents_of
+from hwpgt.extraction.stubs import stub_end
 from hwpgt.korean import wording
 from hwpgt.korean.units import is_unit_line
 
 # 1. The heading:
+CLEAR_POINTS, LIKELY_POINTS = 2.5, 1.0
+"""A heading with the first of these stands even in a form, or where a table is continued."""
 MAX_HEADING_ROWS = 6
 MIN_ROWS_OF_A_LIST = 4
 MIN_COLUMNS_BY_POSITION = 3
@@ -32,10 +35,7 @@ MAX_CARD_COLUMNS = 4
 MAX_CORNER_ROWS = 3
 MIN_FIELD_WIDTH_SHARE = 0.4
 
-# 2. The stub:
-MAX_WIDTH_RATIO_OF_SIDES = 1.25
-
-# 3. Values and their links:
+# 2. Values and their links:
 MAX_UNHEADED_SHARE = 0.25
 MAX_STRAY_FIELD_NAMES = 1
 
@@ -44,51 +44,78 @@ MAX_STRAY_FIELD_NAMES = 1
 
 
 def marked_heading(lines: Sequence[Line]) -> int:
-    """Count the header rows that fill, weight or the header flag sets apart."""
+    """Count the header rows that their fill or their weight sets apart."""
     depth = _depth(lines)
     if not depth or is_card(lines):
         return 0
     names = written(cells_of(lines[:depth]))
     # The corner is often styled as the row headers are, or not at all.
-    heads = [cell for cell in names if cell.left > 0]
+    heads = [cell for cell in names if cell.left > 0] or names
     under = [cell for cell in cells_of(lines[depth:]) if cell.left > 0]
     if not mostly(wording.is_short(cell.text) for cell in names):
+        return 0
+    if not (lines[0][0].text or mostly(cell.is_shaded or bool(cell.text) for cell in lines[0][1:])):
         return 0
     if depth == 1 and (_has_fields(lines[0]) or lines[0][0].text.startswith("※")):
         return 0
     stands_out = any(not any(map(cell.has_fill_of, heads)) for cell in under)
     if all(c.is_shaded for c in heads) and stands_out and not _alternates(lines[0], lines[depth]):
         return depth
-    is_flagged = all(c.is_flagged_header for c in heads) and not all(
-        c.is_flagged_header for c in under
-    )
-    is_bold = all(c.look.bold for c in names) and not mostly(c.look.bold for c in written(under))
-    return depth if (is_flagged or is_bold) and _reads_as_heading(lines, depth) else 0
+    is_bold = all(c.look.bold for c in heads) and not mostly(c.look.bold for c in written(under))
+    return depth if is_bold and _heading_points(lines, depth) >= 0 and len(heads) > 1 else 0
 
 
-def worded_heading(lines: Sequence[Line]) -> int:
-    """Count the header rows that their words, or the numbers under them, show to be so."""
+def worded_heading(lines: Sequence[Line], min_points: float = CLEAR_POINTS) -> int:
+    """Count the header rows that their words and their place show to be so."""
     depth = _depth(lines)
-    if not depth or not _reads_as_heading(lines, depth):
-        return 0
-    first = lines[0]
-    names = written(cells_of(lines[:depth]))
-    is_named = wording.is_corner_word(first[0].text) or any(
-        wording.is_column_name(cell.text) for cell in names if cell.left > 0
+    return depth if depth and _heading_points(lines, depth) >= min_points else 0
+
+
+def _heading_points(lines: Sequence[Line], depth: int) -> float:
+    """Add up the signs that the first rows are a heading, less the signs that they are not."""
+    first, last, body = lines[0], lines[depth - 1], lines[depth:]
+    names, values = written(cells_of(lines[:depth])), written(cells_of(body))
+    has_corner_word = wording.is_corner_word(first[0].text)
+    # Age groups and size classes read as quantities, but the corner shows what they are.
+    has_corner = has_corner_word or not first[0].text
+    unfit = sum(not cell.could_head for cell in written(first)) / len(written(first))
+    edges = {cell.left for cell in last}
+    # A form's first row has blanks to fill in where a heading has names.
+    used = [cell for cell in last[1:] if cell.box.width > cell.box.height / 2]
+    unnamed = [cell for cell in used if not any(map(cell.shares_column, names))]
+    upper, lower = ([cell.cell.text for cell in line[1:]] for line in (first, body[0]))
+    is_unlike = (
+        mostly(line[0].is_number for line in body)
+        or (len(body) > 1 and all(wording.has_bullet(line[-1].text) for line in body))
+        or (not first[0].text and all(line[0].text for line in body))
+        or _is_unlike(first, body)
     )
-    body = written(cells_of(lines[depth:]))
-    over_numbers = any(
-        mostly(cell.is_number for cell in body if cell.left > 0 and cell.shares_column(name))
+    is_over_numbers = any(
+        mostly(cell.is_number for cell in values if cell.left > 0 and cell.shares_column(name))
         for name in names
     )
-    over_numbered = mostly(line[0].is_number for line in lines[depth:])
-    over_lists = len(lines) > depth + 1 and all(
-        wording.has_bullet(line[-1].text) for line in lines[depth:]
+    is_full = len(written(last)) >= max(MIN_COLUMNS_BY_POSITION, len(last) - 1)
+    is_bold = all(c.look.bold for c in names) and not any(c.look.bold for c in values if c.left)
+    has_blanks = any(
+        wording.is_field_text(c.text) and not _is_period_or_unit(c) for c in written(first)
     )
-    over_labels = not first[0].text and all(line[0].text for line in lines[depth:])
-    is_unlike = over_numbered or over_lists or over_labels or _is_unlike(first, lines[depth:])
-    is_unlike_rest = is_unlike and not wording.is_field_name(first[0].text)
-    return depth if is_named or over_numbers or is_unlike_rest else 0
+    signs = (
+        (3, has_corner_word),
+        (2.5, any(wording.is_column_name(cell.text) for cell in names if cell.left > 0)),
+        (2.5, is_over_numbers),
+        (2.5, is_unlike and not wording.is_field_name(first[0].text)),
+        (2.5, is_bold),
+        (1.5, is_full and mostly(edges <= {cell.left for cell in line} for line in body)),
+        (-3, is_full and all(2 * len(line) <= len(last) for line in body[:2])),
+        (-9, _alternates(first, body[0]) or reads_in_pairs(lines)),
+        (-9, any(wording.is_datum(cell.text) for cell in names)),
+        (-9, any(upper) and upper == lower),
+        (-9, 3 * len(unnamed) >= len(used)),
+        (-6, has_blanks and not has_corner),
+        (-6, unfit > 0 and not has_corner),
+        (-3 if has_corner_word else -6, unfit >= 0.5),
+    )
+    return sum(points for points, holds in signs if holds)
 
 
 def _is_unlike(first: Line, body: Sequence[Line]) -> bool:
@@ -107,41 +134,6 @@ def _is_unlike(first: Line, body: Sequence[Line]) -> bool:
         return True
     is_centred = bool(first[-1].words) and abs(first[-1].room[0]) < 1
     return is_centred and len(body) > 2 and all(line[-1].has_room_beside for line in body)
-
-
-def placed_heading(lines: Sequence[Line]) -> int:
-    """Count the header rows, if nothing speaks for them but that they come first."""
-    depth = _depth(lines)
-    if not depth or not _reads_as_heading(lines, depth):
-        return 0
-    last = lines[depth - 1]
-    edges = {cell.left for cell in last}
-    lined_up = mostly(edges <= {cell.left for cell in line} for line in lines[depth:])
-    is_full = len(written(last)) >= max(MIN_COLUMNS_BY_POSITION, len(last) - 1)
-    return depth if lined_up and is_full else 0
-
-
-def _reads_as_heading(lines: Sequence[Line], depth: int) -> bool:
-    first = lines[0]
-    # Age groups and size classes read as quantities, but a blank corner shows what they are.
-    enough = all if first[0].text and not wording.is_corner_word(first[0].text) else mostly
-    if _alternates(first, lines[depth]) or not enough(c.could_head for c in written(first)):
-        return False
-    has_blanks = any(
-        wording.is_field_text(c.text) and not _is_period_or_unit(c) for c in written(first)
-    )
-    if has_blanks and first[0].text and not wording.is_corner_word(first[0].text):
-        return False
-    upper, lower = ([cell.cell.text for cell in line[1:]] for line in (first, lines[depth]))
-    if any(upper) and upper == lower:
-        return False
-    names = written(cells_of(lines[:depth]))
-    if reads_in_pairs(lines) or any(wording.is_datum(cell.text) for cell in names):
-        return False
-    # A form's first row has blanks to fill in where a heading has names.
-    used = [cell for cell in lines[depth - 1][1:] if cell.box.width > cell.box.height / 2]
-    unnamed = [cell for cell in used if not any(map(cell.shares_column, names))]
-    return 3 * len(unnamed) < len(used)
 
 
 def reads_in_pairs(lines: Sequence[Line]) -> bool:
@@ -204,7 +196,8 @@ def _alternates(first: Line, below: Line) -> bool:
 def _depth(lines: Sequence[Line]) -> int:
     """Return how many rows a heading would take here, or 0 if there is no room for one."""
     first = lines[0]
-    if len(first) < 2 or not written(first[1:]):
+    is_band = wording.is_corner_word(first[0].text) and all(cell.is_shaded for cell in first)
+    if len(first) < 2 or not (written(first[1:]) or is_band):
         return 0
     top = min(cell.top for cell in first)
     depth = 1
@@ -213,10 +206,18 @@ def _depth(lines: Sequence[Line]) -> int:
         is_crossed = any(cell.bottom > top + depth and cell.text for cell in last)
         if is_crossed and _stands_beside(last, following):
             return 0
-        if not (is_crossed or _continues(first, last, following)):
+        if _has_figures(last, following) or not (is_crossed or _continues(first, last, following)):
             break
         depth += 1
     return depth if depth < len(lines) and depth <= MAX_HEADING_ROWS else 0
+
+
+def _has_figures(last: Line, following: Line) -> bool:
+    """Return whether a row has amounts under its headers, though their corner reaches into it."""
+    new = [cell for cell in following if cell not in last]
+    is_plain = not any(cell.is_shaded or cell.look.bold for cell in new)
+    is_under = len(new) == len(last) - 1 > 1 and following[0] is last[0]
+    return is_plain and is_under and mostly(cell.is_quantity for cell in new)
 
 
 def _stands_beside(last: Line, following: Line) -> bool:
@@ -271,134 +272,7 @@ def _is_filled_alike(first: Line, new: Sequence[StyledCell]) -> bool:
     return all(cell.is_shaded and any(map(cell.has_fill_of, first)) for cell in written(new))
 
 
-# --- 2. The stub
-
-
-def _stub_end(heading: Sequence[Line], body: Sequence[Line]) -> int:
-    """Return the first grid column that holds values. `heading` is empty for a continued table."""
-    cells = cells_of(body)
-    start = min(cell.left for cell in cells)
-    last_start = max(cell.left for cell in (heading[-1] if heading else cells))
-    end = min(cell.right for cell in _at(cells, start))
-    if end > last_start or not _has_stub(heading, body, end):
-        return start
-    while following := _at(cells, end):
-        next_end = min(cell.right for cell in following)
-        if next_end > last_start or not _names_rows_too(heading, cells, following, end):
-            break
-        end = next_end
-    return end
-
-
-def _at(cells: Sequence[StyledCell], column: int) -> list[StyledCell]:
-    return [cell for cell in cells if cell.left == column]
-
-
-def _has_stub(heading: Sequence[Line], body: Sequence[Line], end: int) -> bool:
-    names = [cell for cell in written(cells_of(body)) if cell.left < end]
-    corner = written(line[0] for line in heading)
-    if corner and wording.is_old_text(corner[0].text) and not mostly(c.is_shaded for c in names):
-        return False
-    if heading and (not corner or wording.is_corner_word(corner[0].text)):
-        return True
-    if corner and wording.is_rank(corner[-1].text) and len(names) > 1:
-        return True
-    if corner and wording.is_class_word(corner[0].text) and len(names) > 1:
-        return not _are_amounts(names)
-    if not names:
-        # The group's name is on an earlier page, or the first column only indents the second.
-        if not heading:
-            return len(body[0]) > 2
-        return corner[-1].right > end or (body[0][0].row_span > 2 and len(written(body[0])) > 1)
-    if _are_two_sides(body, names) or mostly(map(_is_field, names)):
-        return False
-    if not mostly(
-        wording.is_short(cell.text) or cell.row_span > 1 for cell in names
-    ) or _are_amounts(names):
-        return False
-    rows = [texts for line in body if (texts := written(line))]
-    if len(rows) > 1 or names[0].is_shaded or (not heading and len(body[0]) > 2):
-        return True
-    # One row is a record with no name, unless a word leads its numbers.
-    first, *others = rows[0]
-    is_word = not (first.is_quantity or wording.is_no_value(first.text))
-    return is_word and (others[0].is_number if others else len(body[0]) > 2)
-
-
-def _is_field(cell: StyledCell) -> bool:
-    text = cell.cell.text
-    is_open = cell.text.endswith(":") or cell.text == "/" or cell.text.count("□") > 1
-    return is_open or wording.has_blanks(text)
-
-
-def _are_two_sides(body: Sequence[Line], names: Sequence[StyledCell]) -> bool:
-    """Two texts are compared in columns of one width, where some lines are short by chance."""
-    widths = sorted(cell.box.width for cell in body[0])
-    is_halved = len(widths) == 2 and widths[1] <= MAX_WIDTH_RATIO_OF_SIDES * widths[0]
-    return is_halved and not all(wording.is_short(cell.text) for cell in names)
-
-
-def _names_rows_too(
-    heading: Sequence[Line], cells: Sequence[StyledCell], column: Sequence[StyledCell], end: int
-) -> bool:
-    names = [cell for cell in written(column) if not wording.is_no_value(cell.text)]
-    are_labels = mostly(wording.is_short(c.text) for c in names) and not _are_amounts(names)
-    narrowest = min(column, key=lambda cell: cell.right)
-    heads = [cell for cell in written(cells_of(heading)) if cell.left >= end]
-    if heading and not any(map(narrowest.shares_column, heads)):
-        # It lies under the corner, as the first column does.
-        return not names or are_labels
-    last = max(cell.right for cell in cells)
-    if mostly(cell.right == last for cell in column):
-        return False
-    own_heads = [head.text for head in heads if head.shares_column(narrowest)]
-    outer_heads = [cell.text for cell in written(cells_of(heading)) if cell.right == end]
-    is_class = any(map(wording.is_class_word, own_heads))
-    follows_a_class = any(wording.is_corner_word(t) or t.endswith("번호") for t in outer_heads)
-    earlier = written(cell for cell in cells if cell.left < end)
-    is_under_wider = not heading and (not earlier or mostly(cell.right > end for cell in earlier))
-    if are_labels and ((is_class and follows_a_class) or is_under_wider):
-        return True
-    if heading and (2 * len(names) < len(column) or "단위" in own_heads):
-        # It is there to be filled in, or says nothing of which row this is.
-        return not earlier and len(names) > 1
-    is_narrow = narrowest.box.width < narrowest.box.height
-    is_numbering = _are_serials(names) and (
-        (is_narrow and len(names) > 2 and names[0].text == "1")
-        or any(wording.is_corner_word(text) or wording.is_rank(text) for text in own_heads)
-    )
-    if not (is_numbering or mostly(cell.could_head for cell in names)):
-        return False
-    beyond = [cell for cell in cells if cell.left >= narrowest.right]
-    if mostly(c.is_shaded for c in names) and not mostly(c.is_shaded for c in beyond):
-        return True
-    if not earlier:
-        return True
-    before = [cell for cell in cells if cell.right == end]
-    if mostly(wording.is_serial(cell.text) for cell in written(before)):
-        return True
-    groups = (group for group in before if group.row_span > 1)
-    if any(len({name.text for name in names if group.shares_row(name)}) > 1 for group in groups):
-        return True
-    # Before a block of numbers, words that tell apart rows whose headers so far are the same.
-    repeats = len({cell.text for cell in written(before)}) < len(names)
-    is_name = any(text.endswith(("명", "명칭")) for text in own_heads)
-    return repeats and (is_name or mostly(cell.is_number for cell in written(beyond)))
-
-
-def _are_amounts(cells: Sequence[StyledCell]) -> bool:
-    return mostly(cell.is_quantity for cell in cells) and not _are_serials(cells)
-
-
-def _are_serials(cells: Sequence[StyledCell]) -> bool:
-    """Small numbers name rows if they rise, as counts seldom do."""
-    if not mostly(wording.is_serial(cell.text) for cell in cells):
-        return False
-    numbers = [int(text) for cell in cells if (text := cell.text.rstrip(".")).isdecimal()]
-    return len(numbers) < 2 or mostly(one < other for one, other in pairwise(numbers))
-
-
-# --- 3. Values and their links
+# --- 2. Values and their links
 
 
 def label_matrix(heading: Sequence[Line], body: Sequence[Line], roles: Roles) -> bool:
@@ -418,7 +292,8 @@ def label_matrix(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
         )
         if rows:
             _label_panel(top, rows, own)
-    if heading and _is_false_matrix(written(cells_of(heading)), own):
+    names = written(cells_of(heading))
+    if len(names) > 1 and _is_false_matrix(names, own):
         return False
     roles.of |= own.of
     roles.links += own.links
@@ -440,17 +315,22 @@ def _panel_edges(heading: Sequence[Line], body: Sequence[Line]) -> list[int]:
 
 def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) -> None:
     divided = [line for line in body if len(line) > 1]
-    end = _stub_end(heading, divided) if divided else body[0][0].left
+    end = stub_end(heading, divided) if divided else body[0][0].left
     names_of: dict[StyledCell, list[StyledCell]] = {}
     for line, names in zip(body, _row_headers(body, end), strict=True):
         if len(line) == 1:
             if could_title(line[0]):
                 roles.of[line[0]] = "row_header"
             continue
-        values = [cell for cell in line if cell.left >= end]
+        if heading and _is_a_field_under(heading[-1], line, body):
+            roles.of |= {line[0]: "key", line[1]: "value"}
+            roles.name(line[1], written(line[:1]), "key")
+            continue
+        values = [cell for cell in line if cell.left >= end or _runs_into_values(cell, line)]
         # The word for a total may stand in a column of values.
         totals = [cell for cell in written(values)[:1] if wording.is_total(cell.text)]
         values = [cell for cell in values if cell not in totals]
+        names = [name for name in names if name not in values]
         roles.give((cell for cell in line if cell not in values), "row_header")
         roles.give(values, "value")
         for value in written(values):
@@ -469,6 +349,21 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
         roles.name(value, over[value.cols], "column_header")
 
 
+def _is_a_field_under(last: Line, line: Line, body: Sequence[Line]) -> bool:
+    """A form may go on under its table, with a label that keeps to none of the columns."""
+    if not len(line) == 2 < len(last) or line is body[0] or wording.is_total(line[0].text):
+        return False
+    is_recut = line[1].left not in {cell.left for cell in (*last, *body[0])}
+    return is_recut and line[0].could_head and bool(line[0].text) and not line[1].is_number
+
+
+def _runs_into_values(cell: StyledCell, line: Line) -> bool:
+    """A text that ends the row is a value even if it starts in the stub, unless it heads rows."""
+    if cell is not line[-1] or cell is line[0]:
+        return False
+    return not (line[0].bottom > cell.bottom and could_title(cell))
+
+
 def _is_false_matrix(columns: Sequence[StyledCell], roles: Roles) -> bool:
     """Charts and forms pass for a matrix until one sees what they make of the values."""
     values = [cell for cell in written(roles.of) if roles.of[cell] == "value"]
@@ -480,7 +375,7 @@ def _is_false_matrix(columns: Sequence[StyledCell], roles: Roles) -> bool:
     return len(stray_fields) > MAX_STRAY_FIELD_NAMES
 
 
-# --- 4. Headers that reach past their cells
+# --- 3. Headers that reach past their cells
 
 
 def _row_headers(body: Sequence[Line], end: int) -> Iterator[list[StyledCell]]:

@@ -13,10 +13,17 @@ says why if it cannot decide:
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from hwpgt.entities import OTHER, Entity, Extraction, Link, LinkKind
-from hwpgt.extraction.asides import is_banner, is_large, label_asides, sections_of, usual_size_pt
+from hwpgt.extraction.asides import (
+    is_banner,
+    is_large,
+    label_asides,
+    marked_role,
+    sections_of,
+    usual_size_pt,
+)
 from hwpgt.extraction.cells import (
     Line,
     Roles,
@@ -29,10 +36,10 @@ from hwpgt.extraction.cells import (
 )
 from hwpgt.extraction.forms import awaits, keys_of, label_form, shaded_keys
 from hwpgt.extraction.headers import (
+    LIKELY_POINTS,
     is_card,
     label_matrix,
     marked_heading,
-    placed_heading,
     worded_heading,
 )
 from hwpgt.korean import wording
@@ -78,8 +85,8 @@ def read_table(
     if not words or kind in UNSCORED_KINDS:
         bare = replace(table, cells=tuple(replace(cell, role=None) for cell in table.cells))
         return Reading(bare, kind if words else "no_words")
-    lacks_top = is_continued and not any(cell.header for cell in table.cells)
-    reading = guess_reading(table, words, looks, is_ruled=ruling == "ruled", is_continued=lacks_top)
+    is_ruled = ruling == "ruled"
+    reading = guess_reading(table, words, looks, is_ruled=is_ruled, is_continued=is_continued)
     if reading.undecided:
         return Reading(table, reading.undecided)
     if any("table" in cell.flags for cell in table.cells):
@@ -160,6 +167,9 @@ def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ru
     matrices: list[_Matrix] = []
     is_open = False
     for number, (banners, block) in enumerate(blocks):
+        is_open = is_open and not any(
+            wording.is_statement(cell.text) and not marked_role(cell) for cell in cells_of(banners)
+        )
         if block and is_open and _carries_on(block, matrices[-1]):
             matrices[-1].body += [*(written(line)[:1] or line[:1] for line in banners), *block]
             continue
@@ -209,7 +219,7 @@ def _heading_depth(block: Sequence[Line], is_continued: bool, is_ruled: bool) ->
     fields = [key for key in keys if wording.is_field_name(key.text)]
     # In the first row they may as well be column headers.
     is_form = sum(key.top > block[0][0].top or not key.left for key in fields) >= MIN_FIELD_NAMES
-    depth = placed_heading(block)
+    depth = worded_heading(block, LIKELY_POINTS)
     if depth and len(block) > depth + 1 and not written(cells_of(block[depth:])):
         return depth
     may_be_headed = not is_continued or wording.is_corner_word(block[0][0].text)
@@ -233,6 +243,8 @@ def _is_block_of_numbers(block: Sequence[Line]) -> bool:
 def _is_diagram(lines: Sequence[Line]) -> bool:
     """Steps joined by arrows are no table. One between an old value and a new is a value."""
     worded = [texts for line in lines if (texts := written(line))]
+    # A form may end with a chart of its procedure, under a label.
+    worded = list(takewhile(lambda texts: not wording.is_procedure(texts[0].text), worded))
     first = next((texts for texts in worded if len(texts) > 1), [])
     alone = [
         cell for texts in worded if all(wording.is_arrow(c.text) for c in texts) for cell in texts
@@ -252,7 +264,8 @@ def _blocks(lines: Sequence[Line]) -> Iterator[tuple[list[Line], list[Line]]]:
     has_begun = False
     for index, line in enumerate(lines):
         is_crossed = any(cell.top < row_of(line) and cell.text for cell in line)
-        is_apart = is_banner(line, has_begun, size_pt) and not (block and is_crossed)
+        below = cells_of(lines[index + 1 : index + 2])
+        is_apart = is_banner(line, below, has_begun, size_pt) and not (block and is_crossed)
         if block and not is_crossed and (is_apart or _starts_anew(block, lines[index:])):
             yield banners, _without_gaps(block)
             banners, block = [], []
@@ -307,7 +320,7 @@ def _starts_anew(block: Sequence[Line], rest: Sequence[Line]) -> bool:
 
 
 def _awaits_entries(rest: Sequence[Line]) -> bool:
-    depth = placed_heading(rest[:3])
+    depth = worded_heading(rest[:3], LIKELY_POINTS)
     return bool(depth) and not written(rest[depth][1:])
 
 

@@ -19,6 +19,15 @@ _COLUMN_NAME = re.compile(
     r"비고|(주요|세부|상세)?내[용역]|설명|합?계|[소총]계|금액|수량|단가|규격|배점|비율|증감률?"
     r"|위치|의미|.{0,2}지표|현행|개정안?|변경[전후]|Description|Remarks?|Total"
 )
+_ITEM_WORD = re.compile(
+    r"(?!설명|.{0,2}서명|인명).*(명|명칭|이름|품목|종목|과목|세목|비목|적요|목적|용도|제목)"
+    r"|(사용|집행|지출|거래|사업|계약|구[입매])내[역용]|내역|(세부|내역|단위)?사업"
+)
+_DATE = re.compile(r"['‘’`]?\d{1,4}[-./년월]\d{1,2}([-./월]\d{0,2})?[.일]?(\(.\))?([\d:]+)?")
+_DUMMY_DATE = re.compile(r"0000|(19|20)?(XX|xx|○○|OO|yy|YY)+[.년]")
+_CONTACT = re.compile(r".*(\d{2,4}[-)]\d{3,4}-\d{4}|@|https?:|www\.).*")
+_SOURCE = re.compile(r"조사|통계|자료|출처|연보")
+_TERM_OF_A_FORM = re.compile(r"(처리|유효)기[간한].+")
 _FIELD_NAME = re.compile(
     r"성명|이름|성별|연령|.{0,4}주소|소재지|생년월일|.{1,7}번호|.{0,3}연락처|전화|휴대(전화|폰)|팩스|이메일"
     r"|전자우편|담당(자|부서|과|기관)?|책임자|신청(인|자|일자?)|대표자?|소속|직[위급책]|부서|상호|관계"
@@ -29,7 +38,7 @@ _FIELD_NAME = re.compile(
 _ASIDE = re.compile(r"\([^()]*\)$|[:：*]$")
 _TOTAL = re.compile(r"[<(\[]?(합|소|총|누|총합)?계[>)\]]?")
 _GRAND_TOTAL = re.compile(r"[<(\[]?(합|총|총합)?계[>)\]]?")
-_NOTE = re.compile(r"[※*]|\(?(주\d?|자료|출처|참고|비고|註|Notes?|Source)[:：).]")
+_NOTE = re.compile(r"[※*]|\(?(주\d?|자료|출처|참고|비고|註|Notes?|Source)[:：).]|비고[(1].{20}")
 _UNIT = re.compile(r"[(\[<]?단위[:：].*|[(\[].*[)\]]")
 _BULLET = re.compile(r"[-–·•∙ㆍ‧▪▫■□○ㅇ◦●◎◇◆▶▷▸►❍※*☞✓∘￭⦁]|[o.][가-힣]")
 _ARROW = re.compile(r"[→⇒⇨➡➔➜➩⟹▶►▷↓⇓⇩⬇←⇐⇦↔⇔⇄]+")
@@ -37,7 +46,7 @@ _TO_FILL_IN = re.compile(
     r".*([☐☑□]|\[\]|\(\)|[:：]|_{2}|○○|OO|(?<![\d,.])00[가-힣]).*|\(?(인|서명|서명또는인)\)"
     r"|(?!(일시|지[분원]|일[부지]|부지|개시일?|\d*부)$)[\d.~년월일시분부터까지원명개]+"
 )
-_DATUM = re.compile(r".*(\d{2,4}[-)]\d{3,4}-\d{4}|@|https?:|www\.|\d{1,2}:\d\d).*")
+_TIME = re.compile(r"\d:\d\d")
 _PERIOD = re.compile(r"(19|20)\d\d(\.\d{1,2})?\.?(\D.*|\d\))?|\d{1,2}[일세]")
 _SERIAL = re.compile(r"\d{1,3}\.?|[①-⑳]")
 _NO_VALUE = re.compile(r"[-–—.·‥…]+")
@@ -194,7 +203,7 @@ def is_addressee(text: str) -> bool:
 
 def is_entry(text: str) -> bool:
     """Return whether it is a label and its value in one, such as `사업명:텃밭`."""
-    return bool(_ENTRY.fullmatch(text))
+    return bool(_ENTRY.fullmatch(text) or _TERM_OF_A_FORM.fullmatch(text))
 
 
 def is_heading(text: str) -> bool:
@@ -223,7 +232,7 @@ def is_old_text(text: str) -> bool:
 
 def is_class_word(text: str) -> bool:
     """These corner words head row headers in any column."""
-    return bool(_CLASS_WORD.fullmatch(text))
+    return bool(_CLASS_WORD.fullmatch(_ASIDE.sub("", text)))
 
 
 def is_rank(text: str) -> bool:
@@ -241,7 +250,33 @@ def is_period_name(text: str) -> bool:
 
 def is_datum(text: str) -> bool:
     """Return whether it holds a telephone number, an address on the internet or a time of day."""
-    return bool(_DATUM.fullmatch(text))
+    return is_contact(text) or bool(_TIME.search(text))
+
+
+def is_contact(text: str) -> bool:
+    return bool(_CONTACT.fullmatch(text))
+
+
+def is_date(text: str) -> bool:
+    return bool(_DATE.fullmatch(text))
+
+
+def is_dummy_date(text: str) -> bool:
+    """Return whether it only shows how a date is to be written, as `20XX.XX.XX` does."""
+    return bool(_DUMMY_DATE.match(text))
+
+
+def is_item_word(text: str) -> bool:
+    """Such words head the column that says what each row of a list or a ledger is about."""
+    return bool(_ITEM_WORD.fullmatch(_ASIDE.sub("", text)))
+
+
+def cites_a_source(text: str) -> bool:
+    return bool(_SOURCE.search(text))
+
+
+def is_procedure(text: str) -> bool:
+    return text.endswith("처리절차")
 
 
 def is_period(text: str) -> bool:

@@ -229,7 +229,7 @@ ROLES = {
     "a long key": (f"성명|; {LONG}|; 주소|", "KV KV KV"),
     "a shaded choice": ("#주거|자택 □|#기숙사 □|자취 □; #주소||<|<", "KVVV KV"),
     "a remark in a field is no note": ("#|※ 자유롭게 적으세요; #주소|", "KV KV"),
-    "a total under an inner table": ("자금|항목|예산|지출; ^|||; ^|||; 계|||", "RCCC RVV RVV RVVV"),
+    "a total under an inner table": ("자금|항목|예산|지출; ^|||; ^|||; 계|||", "RCCC VVV VVV RVVV"),
     "a plain heading": ("경과|학점; 개발 후 1년|인정; 개발 후 5년|폐기", "CC RV RV"),
     "three levels of keys": (
         "반장|과장|<|<; 실무|총괄|상황|· 2명; ^|^|수습|· 4명; ^|인원|9명|<",

@@ -1,0 +1,240 @@
+"""The stub of a matrix: the columns at its left that say which row is which.
+
+The stub is the shortest run of columns that names each row, and a serial number is no name. No one
+sign settles that, so each column gets points for and against, from its place, its headers, its
+text and its look. The run of columns with the highest sum wins. That may be none, and a run may
+pass over a weak column to reach an item's name, as in `연번 | 일자 | 품명 | 금액`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from statistics import median
+
+from hwpgt.extraction.cells import Line, StyledCell, cells_of, mostly, written
+from hwpgt.korean import wording
+
+MAX_WIDTH_RATIO_OF_SIDES = 1.25
+MAX_PHRASE_LETTERS = 80
+MAX_NAME_LETTERS = 15
+MIN_LENGTH_RATIO_OF_A_DESCRIPTION = 2.5
+FULL_SHARE_OF_ROWS_TOLD_APART = 0.3
+
+
+@dataclass(frozen=True)
+class _Column:
+    cells: Sequence[StyledCell]
+    """These are the cells of the body that start in it."""
+    heads: Sequence[StyledCell]
+    """These are its own headers. It has none if it lies under the header of the column before."""
+    right: int
+
+    @cached_property
+    def names(self) -> list[StyledCell]:
+        """These are its texts, without dashes and totals."""
+        texts = [cell for cell in written(self.cells) if not wording.is_no_value(cell.text)]
+        return [cell for cell in texts if not wording.is_total(cell.text)] or texts
+
+    @property
+    def head(self) -> str:
+        return self.heads[-1].text if self.heads else ""
+
+    @cached_property
+    def has_serials(self) -> bool:
+        """Small numbers name rows if they rise, as counts seldom do."""
+        if not mostly(wording.is_serial(cell.text) for cell in self.names):
+            return False
+        texts = [cell.text.rstrip(".") for cell in self.names]
+        numbers = [int(text) for text in texts if text.isdecimal()]
+        if len(numbers) < 3 and not self.is_numbering:
+            return numbers[:1] in ([], [0], [1]) and numbers == sorted(set(numbers))
+        return self.is_numbering or mostly(b - a == 1 or b == 1 != a for a, b in pairwise(numbers))
+
+    @property
+    def is_numbering(self) -> bool:
+        return wording.is_corner_word(self.head) or wording.is_rank(self.head)
+
+    @cached_property
+    def has_amounts(self) -> bool:
+        return mostly(cell.is_quantity for cell in self.names) and not self.has_serials
+
+    @property
+    def is_shaded(self) -> bool:
+        return mostly(cell.is_shaded for cell in self.cells)
+
+    @property
+    def is_bold(self) -> bool:
+        return mostly(cell.look.bold for cell in self.names)
+
+    @property
+    def letters(self) -> float:
+        return median([len(cell.text) for cell in self.names] or [0])
+
+    @property
+    def markers(self) -> set[str]:
+        return {wording.list_marker(cell.cell.text) for cell in self.names}
+
+
+def stub_end(heading: Sequence[Line], body: Sequence[Line]) -> int:
+    """Return the first grid column that holds values. `heading` is empty for a continued table."""
+    columns = list(_columns(heading, body))
+    last_start = max(cell.left for cell in (heading[-1] if heading else cells_of(body)))
+    points = [
+        _points(columns, index, body, bool(heading))
+        for index, column in enumerate(columns[:-1])
+        if column.right <= last_start
+    ]
+    sums = list(accumulate(points, initial=0.0))
+    count = sums.index(max(sums))
+    return columns[count - 1].right if count else columns[0].cells[0].left
+
+
+def _columns(heading: Sequence[Line], body: Sequence[Line]) -> Iterator[_Column]:
+    starting: dict[int, list[StyledCell]] = {}
+    for cell in cells_of(body):
+        starting.setdefault(cell.left, []).append(cell)
+    names = written(cells_of(heading))
+    for left, cells in sorted(starting.items()):
+        narrowest = min(cells, key=lambda cell: cell.right)
+        heads = [name for name in names if name.left >= left and name.shares_column(narrowest)]
+        yield _Column(cells, heads, narrowest.right)
+
+
+def _points(columns: Sequence[_Column], index: int, body: Sequence[Line], is_headed: bool) -> float:
+    """Weigh the column as one more of the stub, given that all before it are in the stub."""
+    column, before, after = columns[index], columns[:index], columns[index + 1 :]
+    if not column.names:
+        return _blank_points(column, after[0], bool(before), is_headed)
+    if any(each.names for each in before):
+        place = _later_points(column, before, after, body, is_headed)
+    else:
+        place = _first_points(column, after, body, is_headed)
+    return place + _text_points(column) + _look_points(column, before, after)
+
+
+def _blank_points(column: _Column, following: _Column, is_later: bool, is_headed: bool) -> float:
+    """It is to be filled in, unless it indents the next or its text is on the page before."""
+    if is_headed and not (column.heads or is_later) and not following.names:
+        return 1
+    is_group = mostly(cell.row_span > 1 for cell in column.cells) and following.heads
+    return -0.1 if is_group or not (is_headed and column.heads and following.heads) else -12
+
+
+def _first_points(
+    column: _Column, after: Sequence[_Column], body: Sequence[Line], is_headed: bool
+) -> float:
+    head = column.heads[0].text if column.heads else ""
+    if wording.is_old_text(head) and not column.is_shaded:
+        return -9
+    if is_headed and (not head or wording.is_corner_word(head)):
+        return 8
+    if wording.is_rank(column.head) and len(column.names) > 1:
+        return 8
+    if wording.is_class_word(head):
+        return 5
+    if _are_two_sides(column, after, body):
+        return -3
+    if sum(bool(written(line)) for line in body) > 1 or (not is_headed and len(body[0]) > 2):
+        return 3
+    # One row is a record with no name, unless a word leads its numbers or its descriptions.
+    others = [each for each in after if each.names]
+    if not others:
+        return 1 if len(after) > 1 else -1
+    is_brief = column.letters <= MAX_NAME_LETTERS and not column.names[0].text[0].isdigit()
+    is_described = others[0].letters >= MIN_LENGTH_RATIO_OF_A_DESCRIPTION * column.letters
+    is_named = wording.is_item_word(head) or others[0].has_amounts
+    return 2 if is_named or (is_brief and is_described) else -1
+
+
+def _are_two_sides(column: _Column, after: Sequence[_Column], body: Sequence[Line]) -> bool:
+    """Two texts are compared in columns of one width, where some lines are short by chance."""
+    widths = sorted(cell.box.width for cell in body[0])
+    is_halved = len(widths) == 2 and widths[1] <= MAX_WIDTH_RATIO_OF_SIDES * widths[0]
+    is_prose = not all(wording.is_short(cell.text) for cell in column.names)
+    is_as_long = after[0].letters * MIN_LENGTH_RATIO_OF_A_DESCRIPTION > column.letters
+    return is_halved and is_prose and is_as_long
+
+
+def _later_points(
+    column: _Column,
+    before: Sequence[_Column],
+    after: Sequence[_Column],
+    body: Sequence[Line],
+    is_headed: bool,
+) -> float:
+    if is_headed and not column.heads:
+        # It lies under the corner, as the column before does.
+        return 4
+    if mostly(cell.right == after[-1].right for cell in column.cells):
+        return -9
+    is_unnamed = all(each.has_serials or not each.names for each in before)
+    told_apart = _told_apart(body, before[-1].right, column.right) / FULL_SHARE_OF_ROWS_TOLD_APART
+    points = 3 if is_unnamed else 5 * min(told_apart, 1) - 2
+    has_amounts = any(each.has_amounts for each in after)
+    points += 1 if has_amounts else 0
+    if wording.is_class_word(column.head) and all(each.is_numbering for each in before):
+        points += 4
+    elif wording.is_item_word(column.head):
+        is_first_item = not any(wording.is_item_word(each.head) for each in before)
+        is_ledger = has_amounts and (before[0].has_serials or _has_dates(before))
+        points += 5 if is_first_item and is_ledger else 1
+    elif wording.is_column_name(column.head) or column.head == "단위":
+        points -= 2 if column.head != "단위" else 9
+    if column.has_serials and not (column.is_numbering or column.names[0].text == "1"):
+        points -= 5
+    if is_headed and 2 * len(written(column.cells)) < len(column.cells):
+        points -= 4.5
+    if len(column.heads) > 1 and column.heads[0].right > column.right and has_amounts:
+        # It is one of a group of columns, and those go together.
+        points -= 1
+    if len(column.markers) == 1 and column.markers == after[0].markers != {""}:
+        points -= 4 if not is_unnamed else 0
+    wide = (cell for each in before for cell in each.names if cell.right == column.right)
+    return points + (1.5 if any(not wording.is_total(cell.text) for cell in wide) else 0)
+
+
+def _has_dates(columns: Sequence[_Column]) -> bool:
+    return any(mostly(wording.is_date(cell.text) for cell in each.names) for each in columns)
+
+
+def _told_apart(body: Sequence[Line], start: int, end: int) -> float:
+    """Return the share of rows that only the grid columns from `start` to `end` tell apart."""
+    known, finer = set(), set()
+    above: tuple[str, ...] = ()
+    for line in body:
+        above = tuple(cell.text for cell in written(line) if cell.left < start) or above
+        known.add(above)
+        finer.add((*above, *(cell.text for cell in written(line) if start <= cell.left < end)))
+    return (len(finer) - len(known)) / len(body)
+
+
+def _text_points(column: _Column) -> float:
+    names = column.names
+    if column.has_amounts:
+        return -7
+    if mostly(map(_is_field, names)):
+        return -7
+    points = -7 * sum(cell.is_quantity for cell in names) / len(names) * (not column.has_serials)
+    if not mostly(wording.is_short(cell.text) or cell.row_span > 1 for cell in names):
+        is_phrase = mostly(wording.is_short(cell.text, MAX_PHRASE_LETTERS) for cell in names)
+        points -= 1.5 if is_phrase else 4.5
+    if mostly(wording.has_bullet(cell.text) for cell in names):
+        points -= 1
+    if mostly(wording.is_contact(cell.text) for cell in names):
+        points -= 5
+    return points
+
+
+def _is_field(cell: StyledCell) -> bool:
+    text = cell.text
+    is_open = text.endswith(":") or text in ("/", "~", "□", "○") or text.count("□") > 1
+    return is_open or wording.is_dummy_date(text) or wording.has_blanks(cell.cell.text)
+
+
+def _look_points(column: _Column, before: Sequence[_Column], after: Sequence[_Column]) -> float:
+    if column.is_shaded and not mostly(each.is_shaded for each in after):
+        return 3
+    if column.is_bold and not any(each.is_bold for each in after):
+        return 1.5
+    return -0.75 if before and before[-1].is_shaded and not column.is_shaded else 0
