@@ -116,6 +116,7 @@ def sections_of(lines: Sequence[Line], banners: Sequence[Line], first_row: int) 
         or wording.is_heading(cell.text)
         or (cell.bottom in over_rows and not wording.has_bullet(cell.text))
     }
+    inner |= {cell for cell in candidates if wording.is_form_label(cell.text)}
     # One above the first row is the table's title, unless later ones look the same.
     looks = {(cell.look, _is_numbered(cell)) for cell in inner}
     return inner | {cell for cell in candidates if (cell.look, _is_numbered(cell)) in looks}

@@ -176,6 +176,8 @@ def _is_inner_heading(heading: Sequence[Line], below: Line, has_label_beside: bo
         return is_wide or is_named or not (below[0].is_shaded and starts_with_key)
     if last[0].is_shaded and not last[-1].is_shaded:
         return False
+    if all(wording.is_contact(cell.text) for cell in below):
+        return True
     if awaits(below[-1]) and mostly(map(awaits, below[1:])):
         return is_wide or is_named or not starts_with_key
     if mostly(wording.is_field_name(cell.text) for cell in below):
@@ -396,6 +398,9 @@ def _label_pairs(
         chain = [key for key in above if runs_on and key.right >= line[0].right]
         if chain:
             roles.of[line[0]] = "key"
+        if line is lines[0] and line[-1].text:
+            edges = {key.right for key in keys}
+            roles.give(takewhile(lambda cell: not cell.text, line[:-1] if line[-1].left in edges else ()), "key")
         if line[-1].look.fill not in fills:
             # The text of these keys is on the page before.
             roles.give(

@@ -52,7 +52,8 @@ def marked_heading(lines: Sequence[Line]) -> int:
     # The corner is often styled as the row headers are, or not at all.
     heads = [cell for cell in names if cell.left > 0] or names
     under = [cell for cell in cells_of(lines[depth:]) if cell.left > 0]
-    if not mostly(wording.is_short(cell.text) for cell in names):
+    is_brief = mostly(wording.is_short(cell.text) for cell in names)
+    if not (is_brief or wording.is_corner_word(lines[0][0].text)):
         return 0
     if not (lines[0][0].text or mostly(cell.is_shaded or bool(cell.text) for cell in lines[0][1:])):
         return 0
@@ -105,6 +106,7 @@ def _heading_points(lines: Sequence[Line], depth: int) -> float:
         (2.5, is_over_numbers),
         (2.5, is_unlike and not wording.is_field_name(first[0].text)),
         (2.5, is_bold),
+        (2.5, all(map(_is_term, first)) and not any(map(_is_term, body[0]))),
         (1.5, is_full and mostly(edges <= {cell.left for cell in line} for line in body)),
         (-3, is_full and all(2 * len(line) <= len(last) for line in body[:2])),
         (-9, _alternates(first, body[0]) or reads_in_pairs(lines)),
@@ -116,6 +118,12 @@ def _heading_points(lines: Sequence[Line], depth: int) -> float:
         (-3 if has_corner_word else -6, unfit >= 0.5),
     )
     return sum(points for points, holds in signs if holds)
+
+
+def _is_term(cell: StyledCell) -> bool:
+    """Return whether it is a word for a kind of thing, rather than for a thing."""
+    tests = (wording.is_item_word, wording.is_field_name, wording.is_column_name)
+    return wording.is_corner_word(cell.text) or any(test(cell.text) for test in tests)
 
 
 def _is_unlike(first: Line, body: Sequence[Line]) -> bool:

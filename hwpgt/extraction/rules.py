@@ -52,6 +52,7 @@ MIN_COLUMNS_WITHOUT_HEADING = 3
 MAX_UNKEYED_SHARE = 0.25
 MAX_STRAY_TEXTS = 2
 MAX_PAIR_CELLS = 4
+MAX_MARGIN_SHARE = 0.035
 _NAMING_ROLES = {"key": ("key",)} | dict.fromkeys(
     ("row_header", "column_header"), ("row_header", "column_header")
 )
@@ -145,7 +146,7 @@ def _best_roles(
 ) -> tuple[Roles, str | None]:
     """Return the roles, and the reason why they are only a guess, if they are."""
     roles = Roles()
-    inner = [line for line in lines if written(line) or not any(c.given_role for c in line)]
+    inner = [_unframed(line) for line in lines if written(line) or not any(c.given_role for c in line)]
     _label_blocks(inner, roles, is_continued, is_ruled)
     undecided = "diagram" if _is_diagram(inner) else _misfit(roles)
     label_asides(lines, roles, is_continued)
@@ -156,6 +157,14 @@ def _best_roles(
         if roles.of[value] == "value" and roles.of[name] in _NAMING_ROLES[kind]
     ]
     return roles, undecided
+
+
+def _unframed(line: Line) -> Line:
+    """Leave out the two narrow blanks that keep a row away from the frame around a whole form."""
+    left, right = line[0], line[-1]
+    max_width = MAX_MARGIN_SHARE * (right.box.x1 - left.box.x0)
+    are_margins = all(not (c.text or c.cell.flags) and c.box.width < max_width for c in (left, right))
+    return line[1:-1] if are_margins and len(line) > 2 and left.cell.rows == right.cell.rows else line
 
 
 def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ruled: bool) -> None:
@@ -228,7 +237,8 @@ def _heading_depth(block: Sequence[Line], is_continued: bool, is_ruled: bool) ->
     if is_form or sum(wording.has_blanks(c.cell.text) for c in cells_of(block)) > 1:
         return None
     is_wide = mostly(len(line) >= MIN_COLUMNS_WITHOUT_HEADING for line in block)
-    if is_wide and (is_continued or _is_block_of_numbers(block)):
+    is_scored = len(block) > 2 and not fields and mostly(line[-1].is_number for line in block)
+    if is_wide and (is_continued or is_scored or _is_block_of_numbers(block)):
         return 0
     has_prose = not all(wording.is_short(line[0].text) for line in block)
     return 0 if is_continued and not fields and (has_prose or not is_ruled) else None
@@ -299,7 +309,12 @@ def _starts_anew(block: Sequence[Line], rest: Sequence[Line]) -> bool:
     """Return whether a heading follows other rows with nothing in between."""
     line, last = rest[0], block[-1]
     names = written(line)
-    if len(rest) < 2 or len(names) < 2 or not all(cell.could_head for cell in names):
+    if len(rest) < 2 or len(names) < 2:
+        return False
+    is_band = all(cell.is_shaded for cell in (*line, *block[0])) and not last[-1].is_shaded
+    if is_band and line[-1].text == block[0][-1].text and line[-1].could_head:
+        return True
+    if not all(cell.could_head for cell in names):
         return False
     if wording.is_total(names[0].text) or len(names) < len(line) - 1:
         return False
