@@ -400,7 +400,10 @@ def _label_pairs(
             roles.of[line[0]] = "key"
         if line is lines[0] and line[-1].text:
             edges = {key.right for key in keys}
-            roles.give(takewhile(lambda cell: not cell.text, line[:-1] if line[-1].left in edges else ()), "key")
+            roles.give(
+                takewhile(lambda cell: not cell.text, line[:-1] if line[-1].left in edges else ()),
+                "key",
+            )
         if line[-1].look.fill not in fills:
             # The text of these keys is on the page before.
             roles.give(
@@ -417,6 +420,8 @@ def _label_pairs(
                 if cell.text:
                     named.setdefault(cell, []).extend(chain)
     for value, names in named.items():
-        if not (names or section):
+        # A band such as 성명 names only the row under it.
+        over = [key for key in section if value in lines[0] or not wording.is_form_label(key.text)]
+        if not (names or over):
             roles.loose.add(value)
-        roles.name(value, [*section, *names], "key")
+        roles.name(value, [*over, *names], "key")

@@ -348,6 +348,9 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
             names_of.setdefault(value, []).extend(beside)
     columns = [cell for cell in written(cells_of(heading)) if roles.of[cell] != "unit"]
     reach = {cell: [cell] for cell in columns} | _run_on(heading, end)
+    for line in heading:
+        for cell, year in _years_before(written(line)).items():
+            reach.setdefault(year, [year]).append(cell)
     over = {
         cols: [name for name, cells in reach.items() if any(map(value.shares_column, cells))]
         for cols, value in {value.cols: value for value in names_of}.items()
@@ -425,7 +428,24 @@ def _parents(body: Sequence[Line], end: int) -> dict[StyledCell, list[StyledCell
             runs.append(open_runs.setdefault(label.left, []))
         open_runs[label.left].append(label)
     sections = _section_labels(body, end)
-    return {label: above for run in runs for label, above in parents_of(run, sections).items()}
+    parents = {label: above for run in runs for label, above in parents_of(run, sections).items()}
+    return parents | {
+        part: [*parents[year], year] for run in runs for part, year in _years_before(run).items()
+    }
+
+
+def _years_before(labels: Sequence[StyledCell]) -> dict[StyledCell, StyledCell]:
+    """Return for each quarter or month the earlier label that has its year, as `23.1/4` has."""
+    years = {}
+    last = None
+    for label in labels:
+        if wording.year_in(label.text):
+            last = label
+        elif last and wording.is_within_a_year(label.text):
+            years[label] = last
+        else:
+            last = None
+    return years
 
 
 def _section_labels(body: Sequence[Line], end: int) -> set[StyledCell]:

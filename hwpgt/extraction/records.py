@@ -1,27 +1,31 @@
 """Records: each value of a table as plain text and as a number, with its headers, keys and unit."""
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hwpgt.entities import HEADER, NAMING_KINDS, OTHER, Entity, Extraction, Fact, facts_of
 from hwpgt.korean import wording
 from hwpgt.korean.note_marks import with_raised_characters
+from hwpgt.korean.numbers import Number
 from hwpgt.korean.quantities import (
     Signs,
-    is_a_rate,
     is_bracketed,
     quantity_of,
-    unit_of,
     unwrapped,
     value_in,
 )
+from hwpgt.korean.unit_choice import ChosenUnit, choose_unit, is_a_rate
 from hwpgt.korean.units import corner_unit, unit_of_line
 from hwpgt.korean.values import Value
 from hwpgt.table import Box, Cell
 
 UNCLEAR_SIGN = "sign_unclear"
 """This is the doubt of a number whose brackets or `▲` may or may not mean a minus."""
+UNCLEAR_UNIT = "unit_unclear"
+"""This is the doubt of a number whose headers do not say which of several units is its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,23 +84,31 @@ def records_of(
     facts = _in_reading_order(facts_of(extraction))
     titles = _titles(extraction.entities, cell_of, text_above)
     values = {fact.value: value_in(fact.value.text, fact.value.superscripts) for fact in facts}
-    has_rates = any(is_a_rate(values[fact.value], _nearest_first(fact)) for fact in facts)
+    has_rates = any(is_a_rate(fact.value.text, _nearest_first(fact)) for fact in facts)
     signs, plain = Signs.of(values.values()), _lines_with_plain_numbers(facts, values)
+    row_units = _row_units(facts)
     records = []
     for fact in facts:
         value = values[fact.value]
         quantity = quantity_of(value, signs, {fact.row_headers, fact.column_headers} <= plain)
+        unit = ChosenUnit(quantity.unit)
+        if value.is_numeric and not any(
+            isinstance(n, Number) and n.unit for n in (value.stack or ())[:2]
+        ):
+            headers = [*_nearest_first(fact), *_unit_beside(fact, row_units)]
+            unit = choose_unit(_leading_number(value), headers, _over(fact, units), has_rates)
         named = (fact.value, *fact.row_headers, *fact.column_headers, *fact.keys)
         read = [cell_of[entity] for entity in named if entity in cell_of]
         judged = [cell.confidence for cell in read if cell.confidence is not None]
         reasons = [*doubts, *(doubt for cell in read for doubt in cell.doubts)]
         reasons += [UNCLEAR_SIGN] if quantity.is_sign_unclear else []
+        reasons += [UNCLEAR_UNIT] if unit.is_unclear else []
         record = Record(
             unwrapped(_text(fact.value)),
-            tuple(map(_name, fact.row_headers)),
-            tuple(map(_name, fact.column_headers)),
+            _names(fact.row_headers),
+            _names(fact.column_headers),
             tuple(map(_name, fact.keys)),
-            quantity.unit or unit_of(value, _nearest_first(fact), _over(fact, units), has_rates),
+            unit.unit,
             fact.value.label,
             page,
             table,
@@ -129,6 +141,49 @@ def _text(entity: Entity) -> str:
 def _name(entity: Entity) -> str:
     """Return the text on one line. A line break matters only in a value, between numbers."""
     return " ".join(_text(entity).split())
+
+
+def _names(headers: Sequence[Entity]) -> tuple[str, ...]:
+    """A year may share a cell with its first quarter, as in `23.1/4`, and only the year runs on."""
+    names = list(map(_name, headers))
+    parts = [name for name in names if wording.is_within_a_year("".join(name.split()))]
+    for name in names if parts else ():
+        if year := wording.year_in("".join(name.split())):
+            return tuple(
+                each
+                for other in names
+                if other != name
+                for each in ((year, other) if other == parts[0] else (other,))
+            )
+    return tuple(names)
+
+
+def _leading_number(value: Value) -> str:
+    """Return the text of the first number, without any others that follow in brackets."""
+    text = value.bare.strip()
+    return text[:1] + re.split(r"[(\[\n]", text[1:])[0]
+
+
+def _row_units(facts: Iterable[Fact]) -> dict[tuple[Entity, ...], list[Entity]]:
+    """Return the cells of any column that is headed 단위, by the headers of their rows."""
+    found = defaultdict(list)
+    for fact in facts:
+        if any(wording.is_unit_word("".join(name.text.split())) for name in fact.column_headers):
+            found[fact.row_headers].append(fact.value)
+    return found
+
+
+def _unit_beside(fact: Fact, row_units: Mapping[tuple[Entity, ...], list[Entity]]) -> list[str]:
+    """A row's unit is that of its quantities, and not of their prices."""
+    units = row_units.get(fact.row_headers)
+    if not units or any(wording.is_price("".join(h.text.split())) for h in fact.column_headers):
+        return []
+    nearest = min(units, key=lambda unit: abs(unit.box.centre[1] - fact.value.box.centre[1]))
+    return (
+        [f"(단위: {_name(nearest)})"]
+        if any(char.isalpha() or char in "%㎡㎥" for char in nearest.text)
+        else []
+    )
 
 
 def _nearest_first(fact: Fact) -> list[str]:

@@ -146,7 +146,9 @@ def _best_roles(
 ) -> tuple[Roles, str | None]:
     """Return the roles, and the reason why they are only a guess, if they are."""
     roles = Roles()
-    inner = [_unframed(line) for line in lines if written(line) or not any(c.given_role for c in line)]
+    inner = [
+        _unframed(line) for line in lines if written(line) or not any(c.given_role for c in line)
+    ]
     _label_blocks(inner, roles, is_continued, is_ruled)
     undecided = "diagram" if _is_diagram(inner) else _misfit(roles)
     label_asides(lines, roles, is_continued)
@@ -163,8 +165,12 @@ def _unframed(line: Line) -> Line:
     """Leave out the two narrow blanks that keep a row away from the frame around a whole form."""
     left, right = line[0], line[-1]
     max_width = MAX_MARGIN_SHARE * (right.box.x1 - left.box.x0)
-    are_margins = all(not (c.text or c.cell.flags) and c.box.width < max_width for c in (left, right))
-    return line[1:-1] if are_margins and len(line) > 2 and left.cell.rows == right.cell.rows else line
+    are_margins = all(
+        not (c.text or c.cell.flags) and c.box.width < max_width for c in (left, right)
+    )
+    return (
+        line[1:-1] if are_margins and len(line) > 2 and left.cell.rows == right.cell.rows else line
+    )
 
 
 def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ruled: bool) -> None:

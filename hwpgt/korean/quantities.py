@@ -1,23 +1,15 @@
-"""The number that a value stands for, and the unit that it is in.
+"""The number that a value stands for, and the unit that it spells itself.
 
-Both depend on the rest of the table: `△` is a minus unless there is a `▽` too, and a unit line such
-as `(단위: 억원, %)` leaves it to the headers to say which unit is whose.
+The sign depends on the rest of the table: `△` is a minus unless there is a `▽` too.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import NamedTuple
 
 from hwpgt.korean.numbers import OPENING, Number
-from hwpgt.korean.units import (
-    SCALE_WORDS,
-    choose_unit,
-    has_own_unit,
-    is_amount_unit,
-    names_a_rate,
-    unit_of_header,
-)
+from hwpgt.korean.units import SCALE_WORDS
 from hwpgt.korean.values import Value, value_of
 from hwpgt.korean.wording import is_period
 from hwpgt.table import Cell, Table
@@ -115,29 +107,3 @@ def _as_printed(number: Number, text: str) -> tuple[Decimal, str | None]:
         if printed.lstrip(SCALE_WORDS):
             return Decimal(found["digits"].replace(",", "")), printed
     return number.amount, number.unit or None
-
-
-def unit_of(
-    value: Value, headers: Sequence[str], table_unit: str | None, has_rates: bool
-) -> str | None:
-    """Return the unit of the nearest header that states one, or else the table's.
-
-    `headers` start with the nearest. `has_rates` says that some header of the table names a rate.
-    """
-    if not value.is_numeric or has_own_unit(value.bare.partition("\n")[0].partition("(")[0]):
-        return None
-    is_rate = is_a_rate(value, headers)
-    for name in headers:
-        unit = unit_of_header(name)
-        # The growth rate of `매출액(억원)` is not in 억원.
-        if unit and (not is_rate or names_a_rate(name) or not is_amount_unit(unit)):
-            return unit
-    if not table_unit or (is_rate and is_amount_unit(table_unit)):
-        return None
-    # Only where headers say which values are rates can one of two units be chosen.
-    return choose_unit(table_unit, value.bare, is_rate) if has_rates else table_unit
-
-
-def is_a_rate(value: Value, headers: Sequence[str]) -> bool:
-    """A rate's header may also stand over the amounts that it is worked out from."""
-    return "," not in value.bare and any(map(names_a_rate, headers))

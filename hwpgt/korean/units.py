@@ -83,11 +83,10 @@ _AFTER_UNIT_WORD = re.compile(rf"{_UNIT_WORD}\s*[:：;]?\s*(.*)")
 _MARKS = r"[\W\d⁰¹²³⁴⁵⁶⁷⁸⁹]*"
 # Brackets and note marks may follow. An exchange rate is in won, and 법률 is a law.
 _RATE = re.compile(rf"((?<![법환자규])[률율]|비중|구성비){_MARKS}(\(.*\){_MARKS})?$")
-_AMOUNT_UNIT = re.compile(rf"[{SCALE_WORDS} ]*(원|달러|명|건)")
 _BASIS = re.compile(r"(대\s*비|[년기월]\s*비|기\s*준)$")
 _LEVEL_POWERS = {ord("²"): "2", ord("³"): "3"}
-_OWN_UNIT_SIGNS = {"%", *CURRENCIES}
 _LIST_COMMA = re.compile(r"[,，](?!000)")
+_BARE_HEADERS = ("%", "%p", "원", "명", "건", "달러", "톤", "㎡")
 # In a header's brackets these are more often a weekday or a note than a unit: (p) is provisional.
 _AMBIGUOUS_UNITS = ("일", "주", "본", "부", "표", "면", "p", "P", "V", "W", "L")
 
@@ -156,6 +155,10 @@ def unit_of_header(text: str) -> str | None:
     """Return the unit that a header states, such as `억원` for `매출액(억원)`."""
     if _AFTER_UNIT_WORD.search(text) and (unit := unit_of_line(text)):
         return unit
+    if (bare := "".join(text.split())) in _BARE_HEADERS or (
+        bare[:1] in SCALE_WORDS and _is_unit(bare)
+    ):
+        return bare
     units = map(_units_among, reversed(_BRACKETED.findall(text)))
     return next((unit for unit in units if unit and unit not in _AMBIGUOUS_UNITS), None)
 
@@ -171,27 +174,11 @@ def _is_unit(text: str) -> bool:
     return all(part in UNITS or part.lstrip(SCALE_WORDS) in UNITS for part in parts)
 
 
-def has_own_unit(number: str) -> bool:
-    """Return whether a numeric cell's text spells a unit, a scale or a currency itself."""
-    return any(char.isalpha() or char in _OWN_UNIT_SIGNS for char in number)
-
-
-def is_amount_unit(unit: str) -> bool:
-    """Return whether the unit counts money, people or cases, so that no rate can be in it."""
-    return bool(_AMOUNT_UNIT.fullmatch(unit))
-
-
 def names_a_rate(header: str) -> bool:
     return bool(_RATE.search("".join(header.split())))
 
 
-def choose_unit(listed: str, number: str, is_rate: bool) -> str:
-    """Pick a number's unit from a pair such as `백만원, %`, or keep the list if that is unsure."""
-    units = _parts(listed)
-    if len(units) != 2 or "%" not in units or "(" in number:
-        return listed
-    if is_rate:
-        return "%"
-    # Rates go by many names, such as 자립도 and B/A, so a small fraction may be one too.
-    may_be_rate = "." in number and "," not in number
-    return listed if may_be_rate else units[1 - units.index("%")]
+def listed_units(listed: str) -> list[str]:
+    """Split `명, %` into its units. In `명(%)` the second is that of the numbers in brackets."""
+    parts = (part.strip(" )") for part in _LIST_COMMA.split(listed.replace("(", ",")))
+    return [part for part in parts if part] or [listed]

@@ -79,7 +79,10 @@ _PERIOD_NAME = re.compile(r"['‘’]?\d{1,4}(년도?|월|일|분기)(\d{1,2}월
 _PART_OF_YEAR = re.compile(
     r"(?P<number>\d{1,2})(/4(분기)?|분기|[Qq]|월중?|월말|\.)?|[Qq](?P<quarter>[1-4])|(?P<half>[상하])반기?"
 )
-_NOTE_MARKS = re.compile(r"([pPeErR*]\)?|\([pPeErR]\)|\d\))+$")
+_NOTE_MARKS = re.compile(r"(\^?[pPeErR*]\)?|\([pPeErR]\)|\d\)|[⁰¹²³⁴⁵⁶⁷⁸⁹⁾])+$")
+_YEAR_AND_PART = re.compile(r"(?P<year>['‘’`ʹ]?((19|20)\d\d|\d\d)(년|(?=\.)))\.?(?P<part>.+)")
+_DAYS_OR_MONTHS = re.compile(r"\d{1,2}\.\d{1,2}일.{0,2}|\d{1,2}[~∼～-]\d{1,2}월.{0,2}")
+_PRICE = re.compile(r"단가|금액|가격|[료무]비|경비|비용|소요액|합계액|번호|비고")
 
 IN_BRACKETS = "()"
 # Each style of numbering, under the name of its first marker.
@@ -168,6 +171,29 @@ def part_of_year(text: str) -> int | None:
     if not (found := _PART_OF_YEAR.fullmatch(_NOTE_MARKS.sub("", text))):
         return None
     return int(found["number"] or found["quarter"] or " 상하".index(found["half"]))
+
+
+def year_in(text: str) -> str:
+    """Return the year that shares a cell with a part of it, such as `23` for `23.1/4`, or ""."""
+    found = _YEAR_AND_PART.fullmatch(text)
+    if not found or not is_within_a_year(found["part"]):
+        return ""
+    # `5.25` and `11.26일` are days.
+    is_clear = len(found["year"]) > 2 or not re.fullmatch(r"\d+[일.]?", found["part"])
+    return found["year"] if is_clear else ""
+
+
+def is_within_a_year(text: str) -> bool:
+    """Return whether it is a half, a quarter, a month, some months or a day, with no year."""
+    return part_of_year(text) is not None or bool(_DAYS_OR_MONTHS.fullmatch(text))
+
+
+def is_unit_word(text: str) -> bool:
+    return text in ("단위", "單位") or text.lower() == "unit"
+
+
+def is_price(text: str) -> bool:
+    return bool(_PRICE.search(text))
 
 
 def is_arrow(text: str) -> bool:

@@ -1,0 +1,95 @@
+"""Which unit a number is in, where its table states several.
+
+A header's unit comes before the table's. From a list such as `(단위: 개, 억원, %)`, the wording of
+the headers picks one, and failing that the form of the number does.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hwpgt.korean.units import SCALE_WORDS, listed_units, names_a_rate, unit_of_header
+
+# For each kind of unit, its spellings and the words that head its values.
+_KINDS = (
+    (
+        "원|달러|불|엔|유로|위안|USD|\\$",
+        "액|금$|예산|결산|비용|가격|단가|매출|소득|임금|급여|환율|수지|자산|부채|이익|수[입출]|지출|[업건]비|료$",
+    ),
+    ("명|인", "인원|인구|인력|[자원생객인민아]수|[업입험자급상]자|정원|현원|고용"),
+    ("건|회", "건수|횟수|건$|실적"),
+    ("개|개소|개사|개교|곳|동|대|종", "(체|업|관|장|교|설|소|사|개|목|동|대|원)수|개소|수량|업체"),
+    ("가구|세대|호", "가구|세대|호수|주택"),
+    ("m2|m²|㎡|km2|km²|㎢|ha|평", "면적"),
+    ("m|km|㎞", "연장|길이|거리"),
+    ("톤|t|kg|㎏", "량|무게"),
+    ("p|P|pt|포인트", "지수|[BCE]SI|PMI|KOSPI|주가|순환변동치"),
+    ("세", "연령|나이"),
+    ("시간|분|일|개월|년", "시간|기간|일수|연수"),
+    ("점", "점수|배점|평점|만족도"),
+    ("배", "배율|배수"),
+)
+_PERCENT, _POINTS = ("%", "％"), ("%p", "%P", "%포인트")
+_CHANGE = re.compile(r"증감|차이|전.{0,4}[비차]|대비|변동|등락|기여도")
+_GROWTH = re.compile(r"전(년|월|기|분기|주).{0,3}비$|금리|점유|자립도|[A-Z]/[A-Z]")
+_AMOUNT_UNIT = re.compile(rf"[{SCALE_WORDS} ]*(원|달러|명|건)")
+
+
+class ChosenUnit(NamedTuple):
+    unit: str | None
+    is_unclear: bool = False
+    """Nothing but the form of the number spoke for it."""
+
+
+def choose_unit(
+    number: str, headers: Sequence[str], table_unit: str | None, has_rates: bool
+) -> ChosenUnit:
+    """Return the unit of a number that does not spell its own.
+
+    `headers` start with the nearest. `has_rates` says that some header of the table names a rate.
+    """
+    is_rate = is_a_rate(number, headers)
+    stated = [(name, unit) for name in headers if (unit := unit_of_header(name))]
+    # Where a row in 억원 crosses a column in %, the column is worked out from the row.
+    for name, unit in sorted(stated, key=lambda each: each[1] not in (*_PERCENT, *_POINTS)):
+        if not is_rate or names_a_rate(name) or not _AMOUNT_UNIT.fullmatch(unit):
+            return _from_list(listed_units(unit), number, headers, has_rates)
+    if not table_unit or (is_rate and _AMOUNT_UNIT.fullmatch(table_unit)):
+        return ChosenUnit(None)
+    return _from_list(listed_units(table_unit), number, headers, has_rates)
+
+
+def is_a_rate(number: str, headers: Sequence[str]) -> bool:
+    """A rate's header may also stand over the amounts that it is worked out from."""
+    return "," not in number and any(map(names_a_rate, headers))
+
+
+def _from_list(
+    units: Sequence[str], number: str, headers: Sequence[str], has_rates: bool
+) -> ChosenUnit:
+    if len(units) == 1:
+        return ChosenUnit(units[0])
+    names = ["".join(name.split()) for name in headers]
+    percent, points = (next((u for u in units if u in of), None) for of in (_PERCENT, _POINTS))
+    others = [unit for unit in units if unit not in (percent, points)]
+    is_small = "," not in number
+    if points and is_small and any(_CHANGE.search(n) and not names_a_rate(n) for n in names):
+        if not others or is_a_rate(number, headers):
+            return ChosenUnit(points)
+    is_growth = is_small and "." in number and any(map(_GROWTH.search, names))
+    is_share = is_small and number.lstrip()[:1] in "([<" and "." in number
+    if percent and (not others or is_a_rate(number, headers) or is_growth or is_share):
+        return ChosenUnit(percent)
+    for name in names:
+        if named := [unit for unit in others if _heads(name, unit)]:
+            return ChosenUnit(named[0], len(named) > 1)
+    # Rates go by many names, so a small fraction may be one.
+    may_be_rate = bool(percent) and is_small and "." in number
+    if may_be_rate and (len(others) > 1 or not has_rates):
+        return ChosenUnit(percent, True)
+    return ChosenUnit((others or units)[0], may_be_rate or len(others) > 1)
+
+
+def _heads(name: str, unit: str) -> bool:
+    bare = unit.replace(" ", "").lstrip(SCALE_WORDS)
+    return any(re.fullmatch(units, bare) and re.search(words, name) for units, words in _KINDS)
