@@ -3,6 +3,7 @@
 Scores skip a row of titles, units and notes, so in doubt a text is a value.
 """
 
+import re
 from collections.abc import Sequence
 from statistics import median
 
@@ -35,6 +36,9 @@ def is_banner(line: Line, below: Line, has_begun: bool, size_pt: float) -> bool:
     is_hint = len(line) == 2 and is_over_a_key and marked_role(texts[0]) == "note"
     if not line[0].text and (is_hint or (line[0].is_shaded and not texts[0].is_shaded)):
         # The key of this field is on the page before.
+        return False
+    is_over_a_value = len(below) > 1 and bool(below[0].text) and below[-1].cols == texts[0].cols
+    if is_over_a_value and not wording.is_short(texts[0].text) and not marked_role(texts[0]):
         return False
     marked = [marked_role(cell) for cell in texts]
     # A column may start with a starred entry, and a corner may hold the unit.
@@ -78,7 +82,7 @@ def marked_role(cell: StyledCell) -> Role | None:
 def could_title(cell: StyledCell) -> bool:
     """Return whether its wording would do for the title of a table or of a section."""
     # A remark may follow it in the same cell.
-    text = cell.text.partition("※")[0]
+    text = re.split("[※*]", cell.text)[0]
     if marked_role(cell) or "table" in cell.cell.flags or not any(map(str.isalpha, text)):
         return False
     if len(text) < 2 or (text.count("□") > 1 and not text.endswith(")")):
@@ -195,7 +199,9 @@ def _labels_its_own_cell(cell: StyledCell) -> bool:
     has_room = has_room and not cell.cell.flags
     name = cell.text.strip("()[]<>:")
     is_word = name.isalpha() and wording.is_short(name, MAX_BARE_LABEL_LETTERS)
-    return has_room and (is_word or (wording.is_short(name) and wording.is_heading(name)))
+    return has_room and (
+        is_word or wording.is_term(name) or (wording.is_short(name) and wording.is_heading(name))
+    )
 
 
 def _is_footnote(cell: StyledCell, size_pt: float) -> bool:

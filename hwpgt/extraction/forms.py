@@ -38,6 +38,12 @@ def label_form(lines: Sequence[Line], section: Sequence[StyledCell], roles: Role
     """Add the form's roles and links to `roles`. The keys in `section` name all its values."""
     size_pt = usual_size_pt(lines)
     roles.give((cell for cell in written(lines[0]) if _is_title(cell, lines[0], size_pt)), "title")
+    if len(lines) > 1 and lines[0][0] is lines[1][0] and len(lines[0]) == len(lines[1]) == 2:
+        # Beside its title, an official form gives its term, under a label.
+        label, entry = lines[0][1], lines[1][1]
+        if lines[0][0] in roles.of and could_be_key(label) and entry is not label:
+            roles.of |= {label: "key", entry: "value"}
+            roles.name(entry, [label], "key")
     for index in range(len(lines) - 1):
         for run in _runs_of_labels(lines[index], roles):
             _label_inner_tables(run, lines[index:], roles)
@@ -334,7 +340,7 @@ def _is_key(line: Line, index: int, keys: set[StyledCell], is_blank: bool) -> bo
     if wording.is_field_name(cell.text):
         return before not in keys or in_group or is_blank or wording.is_field_name(before.text)
     if is_last:
-        return is_blank and awaits(before)
+        return is_blank and awaits(before) and (len(written(line)) > 1 or cell.look.bold)
     return not wording.has_bullet(cell.text) and _is_placed_as_key(line, index, keys, is_blank)
 
 

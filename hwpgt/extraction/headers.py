@@ -8,8 +8,10 @@
    and columns whose own cells are left blank.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from statistics import fmean
 
 from hwpgt.extraction.asides import could_title
 from hwpgt.extraction.cells import (
@@ -21,13 +23,14 @@ from hwpgt.extraction.cells import (
     written,
 )
 from hwpgt.extraction.outline import parents_of
-from hwpgt.extraction.stubs import stub_end
+from hwpgt.extraction.stubs import Stub, stub_of
 from hwpgt.korean import wording
 from hwpgt.korean.units import is_unit_line
 
 # 1. The heading:
 CLEAR_POINTS, LIKELY_POINTS = 2.5, 1.0
 """A heading with the first of these stands even in a form, or where a table is continued."""
+MIN_TERM_SHARE = 0.6
 MAX_HEADING_ROWS = 6
 MIN_ROWS_OF_A_LIST = 4
 MIN_COLUMNS_BY_POSITION = 3
@@ -53,7 +56,8 @@ def marked_heading(lines: Sequence[Line]) -> int:
     heads = [cell for cell in names if cell.left > 0] or names
     under = [cell for cell in cells_of(lines[depth:]) if cell.left > 0]
     is_brief = mostly(wording.is_short(cell.text) for cell in names)
-    if not (is_brief or wording.is_corner_word(lines[0][0].text)):
+    is_band = len(names) == len(lines[0]) > 2 and not any(cell.is_shaded for cell in lines[depth])
+    if not (is_brief or is_band or wording.is_corner_word(lines[0][0].text)):
         return 0
     if not (lines[0][0].text or mostly(cell.is_shaded or bool(cell.text) for cell in lines[0][1:])):
         return 0
@@ -78,8 +82,10 @@ def _heading_points(lines: Sequence[Line], depth: int) -> float:
     names, values = written(cells_of(lines[:depth])), written(cells_of(body))
     has_corner_word = wording.is_corner_word(first[0].text)
     # Age groups and size classes read as quantities, but the corner shows what they are.
-    has_corner = has_corner_word or not first[0].text
-    unfit = sum(not cell.could_head for cell in written(first)) / len(written(first))
+    are_classes = mostly(wording.is_range(cell.text) for cell in first[1:]) or _counts_up(first[1:])
+    has_corner = has_corner_word or not first[0].text or (are_classes and len(first) > 3)
+    terms = [fmean(wording.is_term(cell.text) for cell in line) for line in (first, body[0])]
+    unfit = fmean(not cell.could_head for cell in written(first))
     edges = {cell.left for cell in last}
     # A form's first row has blanks to fill in where a heading has names.
     used = [cell for cell in last[1:] if cell.box.width > cell.box.height / 2]
@@ -106,7 +112,8 @@ def _heading_points(lines: Sequence[Line], depth: int) -> float:
         (2.5, is_over_numbers),
         (2.5, is_unlike and not wording.is_field_name(first[0].text)),
         (2.5, is_bold),
-        (2.5, all(map(_is_term, first)) and not any(map(_is_term, body[0]))),
+        (2.5, terms[0] >= MIN_TERM_SHARE and terms[1] < terms[0] / 2),
+        (-9, depth > 1 and any(wording.has_choices(cell.cell.text) for cell in names)),
         (1.5, is_full and mostly(edges <= {cell.left for cell in line} for line in body)),
         (-3, is_full and all(2 * len(line) <= len(last) for line in body[:2])),
         (-9, _alternates(first, body[0]) or reads_in_pairs(lines)),
@@ -120,10 +127,12 @@ def _heading_points(lines: Sequence[Line], depth: int) -> float:
     return sum(points for points, holds in signs if holds)
 
 
-def _is_term(cell: StyledCell) -> bool:
-    """Return whether it is a word for a kind of thing, rather than for a thing."""
-    tests = (wording.is_item_word, wording.is_field_name, wording.is_column_name)
-    return wording.is_corner_word(cell.text) or any(test(cell.text) for test in tests)
+def _counts_up(cells: Sequence[StyledCell]) -> bool:
+    """Return whether they are steps of a scale, such as `1점`, `2점`, `3점`."""
+    numbers = [
+        int(found[0]) for cell in cells if (found := re.match(r"\d{1,2}(?=\D+$)", cell.text))
+    ]
+    return len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers))
 
 
 def _is_unlike(first: Line, body: Sequence[Line]) -> bool:
@@ -148,6 +157,9 @@ def reads_in_pairs(lines: Sequence[Line]) -> bool:
     """`성명 | 홍길동` is no heading, even above `나이 | 30`."""
     first = lines[0]
     if is_card(lines):
+        return True
+    weights = [cell.look.bold for cell in first]
+    if len(first) > 2 and weights == [True, False] * (len(first) // 2) and lines[1][0].look.bold:
         return True
     if len(first) % 2 or not all(wording.is_field_name(cell.text) for cell in first[::2]):
         return False
@@ -175,7 +187,8 @@ def _has_fields(line: Line) -> bool:
     """Return whether labels and blanks take turns, as in a form's row for office use."""
     fields = line[1::2]
     is_paired = len(fields) > 1 and all(cell.text for cell in line[::2])
-    return is_paired and all(not c.text and c.box.width > c.box.height for c in fields)
+    are_blank = [not cell.text and cell.box.width > cell.box.height for cell in fields]
+    return is_paired and all(are_blank[:-1]) and sum(are_blank) > 1
 
 
 def _is_code(cell: StyledCell) -> bool:
@@ -322,28 +335,32 @@ def _panel_edges(heading: Sequence[Line], body: Sequence[Line]) -> list[int]:
 
 
 def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) -> None:
-    divided = [line for line in body if len(line) > 1]
-    end = stub_end(heading, divided) if divided else body[0][0].left
+    fields = [line for line in body if heading and _is_a_field_under(heading[-1], line, body)]
+    divided = [line for line in body if len(line) > 1 and line not in fields]
+    end, apart = stub_of(heading, divided) if divided else Stub(body[0][0].left)
     names_of: dict[StyledCell, list[StyledCell]] = {}
     for line, names in zip(body, _row_headers(body, end), strict=True):
         if len(line) == 1:
             if could_title(line[0]):
                 roles.of[line[0]] = "row_header"
             continue
-        if heading and _is_a_field_under(heading[-1], line, body):
+        if line in fields:
             roles.of |= {line[0]: "key", line[1]: "value"}
             roles.name(line[1], written(line[:1]), "key")
             continue
         values = [cell for cell in line if cell.left >= end or _runs_into_values(cell, line)]
         # The word for a total may stand in a column of values.
         totals = [cell for cell in written(values)[:1] if wording.is_total(cell.text)]
+        totals += [cell for cell in values if cell in apart]
         values = [cell for cell in values if cell not in totals]
         names = [name for name in names if name not in values]
         roles.give((cell for cell in line if cell not in values), "row_header")
         roles.give(values, "value")
         for value in written(values):
             beside = [
-                name for name in (*names, *totals) if name not in line or name.shares_row(value)
+                name
+                for name in (*names, *written(totals))
+                if name not in line or name.shares_row(value)
             ]
             names_of.setdefault(value, []).extend(beside)
     columns = [cell for cell in written(cells_of(heading)) if roles.of[cell] != "unit"]
@@ -356,6 +373,9 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
         for cols, value in {value.cols: value for value in names_of}.items()
     }
     for value, names in names_of.items():
+        if any(name.cell.rows == value.cell.rows for name in names):
+            # A value for a whole group is not that of each row in it.
+            names = [n for n in names if n.top < value.top or n.row_span >= value.row_span]
         roles.name(value, names, "row_header")
         roles.name(value, over[value.cols], "column_header")
 

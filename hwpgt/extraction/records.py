@@ -18,7 +18,7 @@ from hwpgt.korean.quantities import (
     value_in,
 )
 from hwpgt.korean.unit_choice import ChosenUnit, choose_unit, is_a_rate
-from hwpgt.korean.units import corner_unit, unit_of_line
+from hwpgt.korean.units import corner_unit, unit_of_header, unit_of_line
 from hwpgt.korean.values import Value
 from hwpgt.table import Box, Cell
 
@@ -92,11 +92,9 @@ def records_of(
         value = values[fact.value]
         quantity = quantity_of(value, signs, {fact.row_headers, fact.column_headers} <= plain)
         unit = ChosenUnit(quantity.unit)
-        if value.is_numeric and not any(
-            isinstance(n, Number) and n.unit for n in (value.stack or ())[:2]
-        ):
+        if (number := _bare_number(value)) is not None:
             headers = [*_nearest_first(fact), *_unit_beside(fact, row_units)]
-            unit = choose_unit(_leading_number(value), headers, _over(fact, units), has_rates)
+            unit = choose_unit(number, headers, _over(fact, units), has_rates)
         named = (fact.value, *fact.row_headers, *fact.column_headers, *fact.keys)
         read = [cell_of[entity] for entity in named if entity in cell_of]
         judged = [cell.confidence for cell in read if cell.confidence is not None]
@@ -144,24 +142,23 @@ def _name(entity: Entity) -> str:
 
 
 def _names(headers: Sequence[Entity]) -> tuple[str, ...]:
-    """A year may share a cell with its first quarter, as in `23.1/4`, and only the year runs on."""
+    """Give each header's text, or the part of it that holds for this value."""
     names = list(map(_name, headers))
-    parts = [name for name in names if wording.is_within_a_year("".join(name.split()))]
-    for name in names if parts else ():
-        if year := wording.year_in("".join(name.split())):
-            return tuple(
-                each
-                for other in names
-                if other != name
-                for each in ((year, other) if other == parts[0] else (other,))
-            )
-    return tuple(names)
+    compact = ["".join(name.split()) for name in names]
+    parts = [index for index, text in enumerate(compact) if wording.is_within_a_year(text)]
+    years = [index for index, text in enumerate(compact) if wording.year_in(text)]
+    if parts and years:
+        # Of `23.1/4`, only the year runs on over `2/4`.
+        names.pop(years[0])
+        names.insert(parts[0] - (years[0] < parts[0]), wording.year_in(compact[years[0]]))
+    return tuple(map(wording.without_gloss_like, names, [*names[1:], ""]))
 
 
-def _leading_number(value: Value) -> str:
-    """Return the text of the first number, without any others that follow in brackets."""
+def _bare_number(value: Value) -> str | None:
+    """Return the text of the value's first number, or None if it has none or that has a unit."""
+    first = next((item for item in value.stack or () if isinstance(item, Number)), None)
     text = value.bare.strip()
-    return text[:1] + re.split(r"[(\[\n]", text[1:])[0]
+    return text[:1] + re.split(r"[(\[\n]", text[1:])[0] if first and not first.unit else None
 
 
 def _row_units(facts: Iterable[Fact]) -> dict[tuple[Entity, ...], list[Entity]]:
@@ -179,11 +176,8 @@ def _unit_beside(fact: Fact, row_units: Mapping[tuple[Entity, ...], list[Entity]
     if not units or any(wording.is_price("".join(h.text.split())) for h in fact.column_headers):
         return []
     nearest = min(units, key=lambda unit: abs(unit.box.centre[1] - fact.value.box.centre[1]))
-    return (
-        [f"(단위: {_name(nearest)})"]
-        if any(char.isalpha() or char in "%㎡㎥" for char in nearest.text)
-        else []
-    )
+    is_unit = any(map(str.isalpha, nearest.text)) or unit_of_header(f"({nearest.text})")
+    return [f"(단위: {_name(nearest)})"] if is_unit else []
 
 
 def _nearest_first(fact: Fact) -> list[str]:

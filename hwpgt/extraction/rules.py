@@ -27,6 +27,7 @@ from hwpgt.extraction.asides import (
 from hwpgt.extraction.cells import (
     Line,
     Roles,
+    StyledCell,
     UndecidableError,
     cells_of,
     mostly,
@@ -52,6 +53,7 @@ MIN_COLUMNS_WITHOUT_HEADING = 3
 MAX_UNKEYED_SHARE = 0.25
 MAX_STRAY_TEXTS = 2
 MAX_PAIR_CELLS = 4
+MAX_ROWS_OF_A_STEP = 4
 MAX_MARGIN_SHARE = 0.035
 _NAMING_ROLES = {"key": ("key",)} | dict.fromkeys(
     ("row_header", "column_header"), ("row_header", "column_header")
@@ -237,7 +239,8 @@ def _heading_depth(block: Sequence[Line], is_continued: bool, is_ruled: bool) ->
     depth = worded_heading(block, LIKELY_POINTS)
     if depth and len(block) > depth + 1 and not written(cells_of(block[depth:])):
         return depth
-    may_be_headed = not is_continued or wording.is_corner_word(block[0][0].text)
+    is_repeated = all(wording.is_term(cell.text) for cell in block[0])
+    may_be_headed = not is_continued or is_repeated or wording.is_corner_word(block[0][0].text)
     if may_be_headed and (depth := worded_heading(block) or (0 if is_form else depth)):
         return depth
     if is_form or sum(wording.has_blanks(c.cell.text) for c in cells_of(block)) > 1:
@@ -258,7 +261,9 @@ def _is_block_of_numbers(block: Sequence[Line]) -> bool:
 
 def _is_diagram(lines: Sequence[Line]) -> bool:
     """Steps joined by arrows are no table. One between an old value and a new is a value."""
-    worded = [texts for line in lines if (texts := written(line))]
+    worded = [
+        texts for line in lines if (texts := [c for c in written(line) if not _parts_two_tables(c)])
+    ]
     # A form may end with a chart of its procedure, under a label.
     worded = list(takewhile(lambda texts: not wording.is_procedure(texts[0].text), worded))
     first = next((texts for texts in worded if len(texts) > 1), [])
@@ -267,6 +272,10 @@ def _is_diagram(lines: Sequence[Line]) -> bool:
     ]
     is_headed = any(wording.is_corner_word(c.text) or wording.is_column_name(c.text) for c in first)
     return bool(alone and not is_headed) or any(wording.is_arrow(cell.text) for cell in first)
+
+
+def _parts_two_tables(cell: StyledCell) -> bool:
+    return wording.is_arrow(cell.text) and cell.row_span > MAX_ROWS_OF_A_STEP
 
 
 def _blocks(lines: Sequence[Line]) -> Iterator[tuple[list[Line], list[Line]]]:
@@ -304,7 +313,7 @@ def _without_gaps(block: list[Line]) -> list[Line]:
     gaps = [
         cell
         for cell in first
-        if not (cell.text or cell.cell.flags) and cell in block[-1]
+        if (_parts_two_tables(cell) or not (cell.text or cell.cell.flags)) and cell in block[-1]
         if cell is not first[0] or (is_headed and cell.box.width < narrowest / 2)
     ]
     lines: list[Line] = [[cell for cell in line if cell not in gaps] for line in block]

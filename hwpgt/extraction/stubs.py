@@ -6,11 +6,12 @@ text and its look. The run of columns with the highest sum wins. That may be non
 pass over a weak column to reach an item's name, as in `연번 | 일자 | 품명 | 금액`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from statistics import median
+from typing import NamedTuple
 
 from hwpgt.extraction.cells import Line, StyledCell, cells_of, mostly, written
 from hwpgt.korean import wording
@@ -20,6 +21,8 @@ MAX_PHRASE_LETTERS = 80
 MAX_NAME_LETTERS = 15
 MIN_LENGTH_RATIO_OF_A_DESCRIPTION = 2.5
 FULL_SHARE_OF_ROWS_TOLD_APART = 0.3
+MIN_STEPS, MAX_STEP = 4, 100
+MIN_SHARE_OF_CASES = 0.15
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,23 @@ class _Column:
         return self.is_numbering or mostly(b - a == 1 or b == 1 != a for a, b in pairwise(numbers))
 
     @property
+    def has_steps(self) -> bool:
+        """These are whole numbers that rise down a table of rates, as years of service do."""
+        numbers = [int(cell.text) for cell in self.names if cell.text.isdecimal()]
+        is_whole = len(numbers) == len(self.names) >= MIN_STEPS
+        return is_whole and numbers == sorted(set(numbers)) and numbers[-1] <= MAX_STEP
+
+    @property
     def is_numbering(self) -> bool:
         return wording.is_corner_word(self.head) or wording.is_rank(self.head)
 
     @cached_property
     def has_amounts(self) -> bool:
         return mostly(cell.is_quantity for cell in self.names) and not self.has_serials
+
+    @property
+    def has_dates(self) -> bool:
+        return mostly(wording.is_date(cell.text) for cell in self.names)
 
     @property
     def is_shaded(self) -> bool:
@@ -76,8 +90,15 @@ class _Column:
         return {wording.list_marker(cell.cell.text) for cell in self.names}
 
 
-def stub_end(heading: Sequence[Line], body: Sequence[Line]) -> int:
-    """Return the first grid column that holds values. `heading` is empty for a continued table."""
+class Stub(NamedTuple):
+    end: int
+    """This is the first grid column that holds values."""
+    apart: Collection[StyledCell] = ()
+    """These cells name their rows too, although values stand between them and the rest."""
+
+
+def stub_of(heading: Sequence[Line], body: Sequence[Line]) -> Stub:
+    """Find the row headers. `heading` is empty for a continued table."""
     columns = list(_columns(heading, body))
     last_start = max(cell.left for cell in (heading[-1] if heading else cells_of(body)))
     points = [
@@ -86,8 +107,30 @@ def stub_end(heading: Sequence[Line], body: Sequence[Line]) -> int:
         if column.right <= last_start
     ]
     sums = list(accumulate(points, initial=0.0))
-    count = sums.index(max(sums))
-    return columns[count - 1].right if count else columns[0].cells[0].left
+    if not (count := sums.index(max(sums))):
+        return Stub(columns[0].cells[0].left)
+    return Stub(columns[count - 1].right, _apart(columns[:count], columns[count:], body))
+
+
+def _apart(
+    stub: Sequence[_Column], rest: Sequence[_Column], body: Sequence[Line]
+) -> set[StyledCell]:
+    """A ledger may put its items after their amounts, and a fee table its cases after a size."""
+    is_unnamed = all(each.has_serials or each.has_dates for each in stub)
+    for index, column in enumerate(rest):
+        if not (column.heads and column.names) or _text_points(column, False) < -2:
+            continue
+        has_amounts = (any(c.has_amounts for c in side) for side in (rest[:index], rest[index:]))
+        is_after_amounts, is_before_amounts = has_amounts
+        is_item = is_unnamed and is_after_amounts and wording.is_item_word(column.head)
+        is_case = (
+            is_before_amounts
+            and not _told_apart(body, stub[-1].right, column.cells[0].left)
+            and _told_apart(body, stub[-1].right, column.right) >= MIN_SHARE_OF_CASES
+        )
+        if is_item or (index and is_case):
+            return set(column.cells)
+    return set()
 
 
 def _columns(heading: Sequence[Line], body: Sequence[Line]) -> Iterator[_Column]:
@@ -110,7 +153,7 @@ def _points(columns: Sequence[_Column], index: int, body: Sequence[Line], is_hea
         place = _later_points(column, before, after, body, is_headed)
     else:
         place = _first_points(column, after, body, is_headed)
-    return place + _text_points(column) + _look_points(column, before, after)
+    return place + _text_points(column, not before) + _look_points(column, before, after)
 
 
 def _blank_points(column: _Column, following: _Column, is_later: bool, is_headed: bool) -> float:
@@ -129,7 +172,7 @@ def _first_points(
         return -9
     if is_headed and (not head or wording.is_corner_word(head)):
         return 8
-    if wording.is_rank(column.head) and len(column.names) > 1:
+    if (wording.is_rank(column.head) and len(column.names) > 1) or column.has_steps:
         return 8
     if wording.is_class_word(head):
         return 5
@@ -163,6 +206,9 @@ def _later_points(
     body: Sequence[Line],
     is_headed: bool,
 ) -> float:
+    if not any(each.head != "비고" and 2 * len(each.cells) > len(column.cells) for each in after):
+        # Nothing would be left for it to name.
+        return -1 if column.heads else 1.5
     if is_headed and not column.heads:
         # It lies under the corner, as the column before does.
         return 4
@@ -177,7 +223,9 @@ def _later_points(
         points += 4
     elif wording.is_item_word(column.head):
         is_first_item = not any(wording.is_item_word(each.head) for each in before)
-        is_ledger = has_amounts and (before[0].has_serials or _has_dates(before))
+        is_ledger = has_amounts and (
+            before[0].has_serials or any(each.has_dates for each in before)
+        )
         points += 5 if is_first_item and is_ledger else 1
     elif wording.is_column_name(column.head) or column.head == "단위":
         points -= 2 if column.head != "단위" else 9
@@ -187,20 +235,25 @@ def _later_points(
         points -= 4.5
     if len(column.heads) > 1 and column.heads[0].right > column.right and has_amounts:
         # It is one of a group of columns, and those go together.
-        points -= 1
+        points -= (
+            6
+            if any(
+                each.heads[0] is not column.heads[0] and each.head == column.head
+                for each in after
+                if each.heads
+            )
+            else 1
+        )
     if len(column.markers) == 1 and column.markers == after[0].markers != {""}:
         points -= 4 if not is_unnamed else 0
     wide = (cell for each in before for cell in each.names if cell.right == column.right)
     return points + (1.5 if any(not wording.is_total(cell.text) for cell in wide) else 0)
 
 
-def _has_dates(columns: Sequence[_Column]) -> bool:
-    return any(mostly(wording.is_date(cell.text) for cell in each.names) for each in columns)
-
-
 def _told_apart(body: Sequence[Line], start: int, end: int) -> float:
     """Return the share of rows that only the grid columns from `start` to `end` tell apart."""
-    known, finer = set(), set()
+    known: set[tuple[str, ...]] = set()
+    finer: set[tuple[str, ...]] = set()
     above: tuple[str, ...] = ()
     for line in body:
         above = tuple(cell.text for cell in written(line) if cell.left < start) or above
@@ -209,10 +262,11 @@ def _told_apart(body: Sequence[Line], start: int, end: int) -> float:
     return (len(finer) - len(known)) / len(body)
 
 
-def _text_points(column: _Column) -> float:
+def _text_points(column: _Column, is_first: bool) -> float:
     names = column.names
     if column.has_amounts:
-        return -7
+        # Only as the first column can they be ranks or sizes.
+        return -7 if is_first else -30
     if mostly(map(_is_field, names)):
         return -7
     points = -7 * sum(cell.is_quantity for cell in names) / len(names) * (not column.has_serials)

@@ -32,7 +32,12 @@ _KINDS = (
 _PERCENT, _POINTS = ("%", "％"), ("%p", "%P", "%포인트")
 _CHANGE = re.compile(r"증감|차이|전.{0,4}[비차]|대비|변동|등락|기여도")
 _GROWTH = re.compile(r"전(년|월|기|분기|주).{0,3}비$|금리|점유|자립도|[A-Z]/[A-Z]")
-_AMOUNT_UNIT = re.compile(rf"[{SCALE_WORDS} ]*(원|달러|명|건)")
+_AMOUNT_UNIT = re.compile(rf"[{SCALE_WORDS} ]*(원|달러|명|건|개|개소|개사|가구|호|대|톤|ha|㎡)")
+# What these head is in no unit of the table's, unless that is of their own kind.
+_COUNT = re.compile(r"(인원|수량|건수|횟수|개수|면적|기간|일수)수?$")
+_LABEL = re.compile(r"^(.{0,3}[연년]도|.{0,2}순위|.{0,4}(번호|코드)|연번|등급|주석|페이지|쪽)$")
+MIN_INDEX_LEVEL = 30
+"""A smaller number in the row of an index is its change."""
 
 
 class ChosenUnit(NamedTuple):
@@ -56,7 +61,11 @@ def choose_unit(
             return _from_list(listed_units(unit), number, headers, has_rates)
     if not table_unit or (is_rate and _AMOUNT_UNIT.fullmatch(table_unit)):
         return ChosenUnit(None)
-    return _from_list(listed_units(table_unit), number, headers, has_rates)
+    units, nearest = listed_units(table_unit), "".join("".join(headers[:1]).split())
+    is_in_money = all(_heads("금액", unit) or unit in _PERCENT for unit in units)
+    if _LABEL.match(nearest) or (_COUNT.search(nearest) and is_in_money and units != ["%"]):
+        return ChosenUnit(None)
+    return _from_list(units, number, headers, has_rates)
 
 
 def is_a_rate(number: str, headers: Sequence[str]) -> bool:
@@ -73,16 +82,18 @@ def _from_list(
     percent, points = (next((u for u in units if u in of), None) for of in (_PERCENT, _POINTS))
     others = [unit for unit in units if unit not in (percent, points)]
     is_small = "," not in number
-    if points and is_small and any(_CHANGE.search(n) and not names_a_rate(n) for n in names):
-        if not others or is_a_rate(number, headers):
-            return ChosenUnit(points)
+    is_change = is_small and any(_CHANGE.search(n) and not names_a_rate(n) for n in names)
+    if points and is_change and (not others or is_a_rate(number, headers)):
+        return ChosenUnit(points)
+    is_low = is_small and int(re.findall(r"\d+", number + " 0")[0]) < MIN_INDEX_LEVEL
     is_growth = is_small and "." in number and any(map(_GROWTH.search, names))
     is_share = is_small and number.lstrip()[:1] in "([<" and "." in number
     if percent and (not others or is_a_rate(number, headers) or is_growth or is_share):
         return ChosenUnit(percent)
     for name in names:
         if named := [unit for unit in others if _heads(name, unit)]:
-            return ChosenUnit(named[0], len(named) > 1)
+            is_index_change = percent and is_low and _heads("지수", named[0])
+            return ChosenUnit(percent if is_index_change else named[0], len(named) > 1)
     # Rates go by many names, so a small fraction may be one.
     may_be_rate = bool(percent) and is_small and "." in number
     if may_be_rate and (len(others) > 1 or not has_rates):

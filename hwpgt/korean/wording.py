@@ -19,6 +19,14 @@ _COLUMN_NAME = re.compile(
     r"비고|(주요|세부|상세)?내[용역]|설명|합?계|[소총]계|금액|수량|단가|규격|배점|비율|증감률?"
     r"|위치|의미|.{0,2}지표|현행|개정안?|변경[전후]|Description|Remarks?|Total"
 )
+_TERM = re.compile(
+    r"\D{0,12}(기준|내용|내역|사항|구분|종류|명칭|기간|일자|일시|시간|시기|방법|방식|대상|[금급산]액|여부|유무|결과|현황"
+    r"|사유|번호|장소|등급|점수|평점|단위|항목|요소|분야|유형|형태|주체|목적|범위|요건|조건|근거|서류|인원|비율|의견"
+    r"|실적|자격|역할|용도|[건개횟일]수|일정|개요|특징|효과|계획서?|전공)|기관|대학|학[과부]|과정|학점|학년|과목|직종"
+)
+_RANGE = re.compile(
+    r".*\d.*(이상|이하|미만|초과|이내).{0,3}|\d[\d,.]*\D{0,3}[-~∼～]\d[\d,.]*\D{0,3}"
+)
 _ITEM_WORD = re.compile(
     r"(?!설명|.{0,2}서명|인명).*(명|명칭|이름|품목|종목|과목|세목|비목|적요|목적|용도|제목)"
     r"|(사용|집행|지출|거래|사업|계약|구[입매])내[역용]|내역|(세부|내역|단위)?사업"
@@ -43,7 +51,7 @@ _UNIT = re.compile(r"[(\[<]?단위[:：].*|[(\[].*[)\]]")
 _BULLET = re.compile(r"[-–·•∙ㆍ‧▪▫■□○ㅇ◦●◎◇◆▶▷▸►❍※*☞✓∘￭⦁]|[o.][가-힣]")
 _ARROW = re.compile(r"[→⇒⇨➡➔➜➩⟹▶►▷↓⇓⇩⬇←⇐⇦↔⇔⇄]+")
 _TO_FILL_IN = re.compile(
-    r".*([☐☑□]|\[\]|\(\)|[:：]|_{2}|○○|OO|(?<![\d,.])00[가-힣]).*|\(?(인|서명|서명또는인)\)"
+    r".*([☐☑□\u20de]|\[\]|\(\)|[:：]|_{2}|○○|(?<![A-Z])OO+(?![A-Z])|(?<![\d,.])00[가-힣]).*|\(?(인|서명|서명또는인)\)"
     r"|(?!(일시|지[분원]|일[부지]|부지|개시일?|\d*부)$)[\d.~년월일시분부터까지원명개]+"
 )
 _TIME = re.compile(r"\d:\d\d")
@@ -52,7 +60,7 @@ _SERIAL = re.compile(r"\d{1,3}\.?|[①-⑳]")
 _NO_VALUE = re.compile(r"[-–—.·‥…]+")
 _FIELD_TEXT = re.compile(
     r"[\W_]*(?:[십백천만억]*원|[명개건회분세급년월일시층]|(?i:km|m|kg|cm)|㎡|개월)?[\W_]*"
-    r"|\([^()\d]*\)|.*(○○|ㅇㅇ|OO).*|\(?(예시?|(?i:ex\.?))[):].*"
+    r"|\([^()\d]*\)|.*(○○|ㅇㅇ|(?<![A-Z])OO+(?![A-Z])).*|\(?(예시?|(?i:ex\.?))[):].*"
     r"|(19|20)\d{0,2}\W*|①.*②.*|[일一][금金].{0,8}"
 )
 _GLOSS = re.compile(r"(?<=\w)\([^()□]*[^():：]\)$")
@@ -188,6 +196,13 @@ def is_within_a_year(text: str) -> bool:
     return part_of_year(text) is not None or bool(_DAYS_OR_MONTHS.fullmatch(text))
 
 
+def without_gloss_like(header: str, following: str) -> str:
+    """Over `(3년, BBB-)`, `금리(3년, AA-)` stands only for 금리. Both have their whitespace."""
+    name, _, gloss = header.rpartition("(")
+    is_like = gloss.endswith(")") and gloss.count(",") == following.count(",") > 0
+    return name.strip() if name and is_like and list_marker(following) == IN_BRACKETS else header
+
+
 def is_unit_word(text: str) -> bool:
     return text in ("단위", "單位") or text.lower() == "unit"
 
@@ -299,6 +314,17 @@ def is_item_word(text: str) -> bool:
 
 def cites_a_source(text: str) -> bool:
     return bool(_SOURCE.search(text))
+
+
+def is_term(text: str) -> bool:
+    """Return whether it is a word for a kind of thing, as a label is, rather than for a thing."""
+    tests = (is_corner_word, is_item_word, is_field_name, is_column_name)
+    return bool(_TERM.fullmatch(_ASIDE.sub("", text))) or any(test(text) for test in tests)
+
+
+def is_range(text: str) -> bool:
+    """Such texts head classes, as `10% 이상` and `11~30` do."""
+    return bool(_RANGE.fullmatch(text))
 
 
 def is_procedure(text: str) -> bool:

@@ -135,6 +135,29 @@ def test_numbers(value, other, number, unit):
     assert (found.number, found.unit) == (number, unit)
 
 
+def test_only_the_part_of_a_header_that_holds_for_the_value_is_given():
+    across = records("|23.3/4|4/4|5.24일; 쌀|1.5|2.5|3.5")
+    assert [each.column_headers for each in across] == [
+        ("23.3/4",),
+        ("23", "4/4"),
+        ("23", "5.24일"),
+    ]
+    down = records("구분|값; 2024. 12|1.5; 2025. 1|2.5; 2|3.5")
+    assert [each.row_headers for each in down] == [("2024. 12",), ("2025. 1",), ("2025", "2")]
+    rates = records("구분|값; 금리(3년, AA)|1.5; (3년, BBB)|2.5")
+    assert rates[1].row_headers == ("금리", "(3년, BBB)")
+
+
+def test_a_column_of_units_gives_each_row_its_own():
+    found = records("품명|단위|수량|단가; 의자|개|4|900; 쌀|kg|20|50", "(단위: 원)")
+    assert [each.unit for each in found if each.number] == ["개", "원", "kg", "원"]
+
+
+def test_a_unit_that_is_only_a_guess_is_doubtful():
+    [found] = records("구분|봄; 쌀|12", "(단위: 명, 건)")
+    assert (found.unit, found.doubts) == ("명", ("unit_unclear",))
+
+
 def test_the_title_is_in_the_table_or_over_it():
     assert records("구분|봄; 쌀|1", "<표 3> 쌀값 (단위: 원)")[0].title == "<표 3> 쌀값"
     assert records("구분|봄; 쌀|1", "다음과 같이 올랐습니다.\n(단위: 원)")[0].title is None

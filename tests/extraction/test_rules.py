@@ -77,6 +77,22 @@ CASES = {
     ),
     "a row of shares": ("구분|봄; 쌀|10; |(2.5)", "쌀/봄=10 쌀/봄=(2.5)"),
     "numbered rows": ("연번|품명|수량; 1|책상|4; 2|의자|8", "1/책상/수량=4 2/의자/수량=8"),
+    "a ledger's item after a date": (
+        "번호|일자|품명|금액; 1|3.2.|책상|4,000; 2|3.5.|의자|8,000",
+        "1/3.2./책상/금액=4,000 2/3.5./의자/금액=8,000",
+    ),
+    "a ledger's item after its amount": (
+        "일자|금액|집행내역; 2024-03-02|4,000|간담회; 2024-03-05|8,000|다과",
+        "2024-03-02/간담회/금액=4,000 2024-03-05/다과/금액=8,000",
+    ),
+    "cases after a size": (
+        "#장소|#정원|#기준|#요금; 강당|300|평일|50; ^|^|주말|70",
+        "강당/정원=300 강당/평일/요금=50 강당/주말/요금=70",
+    ),
+    "a year in the cell of its first quarter": (
+        "|23.3/4|4/4|24.1/4; 쌀|1.5|2.5|3.5",
+        "쌀/23.3/4=1.5 쌀/23.3/4/4/4=2.5 쌀/24.1/4=3.5",
+    ),
     "one record": ("#접수|#발표; 3월 초|4월 말", "접수=3월 초 발표=4월 말"),
     "folded": (
         "#동|#인구|#동|#인구; 가|1,100|다|3,300; 나|2,200||",
@@ -225,6 +241,25 @@ ROLES = {
         "CC CCCC VVVV VVVV",
     ),
     "a shaded row of fields": ("#문서|#|#직원|#; 성명||주소|", "KVKV KVKV"),
+    "one row that a word names": (f"#분야명|#당초|#변경; 의약품|{LONG}|{LONG}", "CCC RVV"),
+    "lists side by side": (
+        "#구분|#미래|#주력|#기반; 산업|1. 정보|3. 차|5. 배; ^|2. 전지|4. 철|6. 돈",
+        "CCCC RVVV VVV",
+    ),
+    "scores as headers": ("!구분|!1점|!2점|!3점; 거리|가깝다|보통|멀다", "CCCC RVVV"),
+    "two terms over their things": ("전공명|학위명; 심리학|문학사", "CC RV"),
+    "a column of keys is of one kind": (f"가람|나; {LONG}|다; 라온|마", "KV KV KV"),
+    "a form's term is no section": ("+신청서|<; #처리기간 3일|<; 성명|; 주소|", "T V KV KV"),
+    "a source at the foot": ("구분|봄; 쌀|1; <농림부, 2024년 실태조사>|<", "CC RV N"),
+    "a field under a list": ("품명|<|코드|가격; |<||; |<||; 확약||<|<", "CCC VVV VVV KV"),
+    "a term beside a title": ("+입찰 신청서|처리기간; ^|즉시; 성명|; 주소|", "TK V KV KV"),
+    "bold labels and plain entries": ("!전형|일반|!모집|수시; !학과||!반|", "KVKV KVKV"),
+    "classes over their scores": ("비율|10% 이하|11~20%|21% 이상; 학점|9|6|3", "CCCC RVVV"),
+    "years of service": ("근속|봉급; 1|1,000; 5|1,200; 10|1,500; 20|1,900", "CC RV RV RV RV"),
+    "a column before remarks alone": (
+        "#어학|#합격|#비고; 영어|500점 이상|가; ^|700점 이상|^",
+        "CCC RVV V",
+    ),
     "a heading over ranges": ("학점|분포; 수|0~40%; 우|0~100%", "CC RV RV"),
     "a long key": (f"성명|; {LONG}|; 주소|", "KV KV KV"),
     "a shaded choice": ("#주거|자택 □|#기숙사 □|자취 □; #주소||<|<", "KVVV KV"),
