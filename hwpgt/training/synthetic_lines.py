@@ -45,6 +45,8 @@ _CANVAS_HEIGHT_PX = round(1.7 * EM_PX)
 _STRUCK_AMOUNT_SHARE, _STRUCK_TEXT_SHARE = 0.06, 0.015
 _STAMPED_SHARE = 0.04
 _CROWDED_SHARE = 0.1
+# Larger or staggered text further along a line leaves the rest small, and high or low.
+_OFF_CENTRE_SHARE = 0.06
 # Fake bold would make blots of heavier strokes.
 _HEAVY_STROKE_PX = 0.07 * EM_PX
 _TILTED_SHARE = 0.06
@@ -146,7 +148,7 @@ def _spacing(phrase: Phrase, rng: Random) -> Spacing:
 def _restyled_spans(phrase: Phrase, spacing: Spacing, rng: Random) -> list[_StyledSpan]:
     styles = []
     for at, char in enumerate(phrase.text):
-        if char in _TRIANGLES and rng.random() < 0.45:
+        if char in _TRIANGLES and phrase.is_amount and rng.random() < 0.5:
             scale = rng.uniform(0.45, 1.05)
             rise_px = EM_PX * (1 - scale) * rng.choice([0, 0.35, rng.uniform(0, 0.9)])
             own = rng.choice([spacing, Spacing(rng.uniform(0.7, 1))])
@@ -262,6 +264,10 @@ def render_line(
         left -= margin_px
     elif rng.random() < _CROWDED_SHARE:
         tight = crowded(tight, em_px, rng)
+    elif rng.random() < _OFF_CENTRE_SHARE and height > 0.6 * em_px and not phrase.raised:
+        spare_px = round(em_px * rng.uniform(0.15, 0.75))
+        above = rng.choice([0, spare_px, rng.randint(0, spare_px)])
+        tight = np.pad(tight, ((above, spare_px - above), (0, 0)))
     line = normalise_line(tight, em_px * rng.uniform(0.55, 0.85))
 
     spans = np.array([(glyph.x_px, glyph.x_px + glyph.pixels.shape[1]) for glyph in placed], float)

@@ -1,4 +1,4 @@
-"""Settle doubtful characters by how often they stand beside their neighbours in real text.
+"""Settle doubtful syllables by how often they stand beside their neighbours in real text.
 
 The counts are of pairs of characters, hashed into one table, so they hold no document's text.
 """
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwpgt.korean.folding import fold
+from hwpgt.parsers.neural.alphabet import is_syllable
 from hwpgt.parsers.neural.decoding import Options, Slot, ranked
 
 # A character that the pixels make this likely is never changed.
@@ -63,15 +64,15 @@ class Bigrams:
         written = [at for at, slot in enumerate(slots) if slot.token.strip()]
         edge = [(_EDGE, 1.0)]
         for place, at in enumerate(written):
-            if slots[at].probability < SURE_PROBABILITY:
+            if slots[at].probability < SURE_PROBABILITY and is_syllable(slots[at].token):
                 before = slots[written[place - 1]].options if place else edge
                 after = slots[written[place + 1]].options if place + 1 < len(written) else edge
                 slots[at] = Slot(slots[at].x_px, self._weighed(slots[at].options, before, after))
         return slots
 
     def _weighed(self, options: Options, before: Options, after: Options) -> Options:
-        """Whether a character is there at all is left to the pixels."""
-        rivals = [(token, p) for token, p in options if token.strip()]
+        """Only syllables trade probability. Digits and signs follow no wording."""
+        rivals = [(token, p) for token, p in options if is_syllable(token)]
         weights: Sequence[float] = [
             p
             * (self._count(_ANY, _key(token)) + _SMOOTHING_COUNT) ** _FREQUENCY_POWER
@@ -97,5 +98,5 @@ class Bigrams:
 
 @cache
 def _key(token: str) -> str:
-    """All digits are one, so that no amount is changed for being unusual."""
+    """All digits count as one."""
     return _DIGIT.sub("0", fold(token) or _EDGE)[-1]

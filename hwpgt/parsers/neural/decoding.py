@@ -123,10 +123,10 @@ def _folded(token: str) -> str:
 
 
 def _without_echoes(slots: list[Slot]) -> list[Slot]:
-    """A sign such as ㎎ looks like its letters, and some of its frames may read those."""
+    """A sign such as ㎎ or Ⅵ looks like its letters, and some of its frames may read those."""
     echoes = set()
     for at, slot in enumerate(slots):
-        if is_unit_sign(slot.token):
+        if is_unit_sign(slot.token) or "Ⅱ" <= slot.token <= "Ⅻ":
             letters = unicodedata.normalize("NFKC", slot.token)
             for step, own in ((-1, letters[:-1]), (1, letters[1:])):
                 near = at + step

@@ -59,7 +59,13 @@ def test_look_alikes_are_no_cause_for_doubt():
 
 @pytest.mark.parametrize(
     ("frames", "text"),
-    [("5___㎎_g_", "5㎎"), ("m_㎎___/__L", "㎎/L"), ("㎏______g", "㎏g"), ("㎜_2", "㎜2")],
+    [
+        ("5___㎎_g_", "5㎎"),
+        ("m_㎎___/__L", "㎎/L"),
+        ("㎏______g", "㎏g"),
+        ("㎜_2", "㎜2"),
+        ("Ⅵ_I_.", "Ⅵ."),
+    ],
 )
 def test_a_units_sign_is_not_read_again_as_its_letters(frames, text):
     assert decode(frames, [(0, 60)])[0][0] == text
