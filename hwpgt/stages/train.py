@@ -47,7 +47,9 @@ _STRUCTURE_RATE = 4e-3
 # This is gentle enough that a few documents do not wipe out what the weights know.
 _FINE_TUNING_RATE_SHARE = 0.15
 
-_MAX_PAGES = 1200
+_FIND_STEPS_SHARE = 0.35
+# These many pages are trained on, and these many held out.
+_MAX_PAGES = 800, 250
 _MAX_VALIDATION_TABLES = 300
 _VALIDATION_BATCH = 32
 
@@ -81,13 +83,13 @@ class _Data(NamedTuple):
     pages: Pages
 
     @classmethod
-    def load(cls, datasets: Sequence[Dataset], documents: frozenset[str], folder: Path) -> _Data:
+    def load(
+        cls, datasets: Sequence[Dataset], documents: frozenset[str], n_pages: int, folder: Path
+    ) -> _Data:
         cache = folder / EXAMPLES_NAME
         return cls(
             load_examples(datasets, documents, cache, progress),
-            load_pages(
-                datasets, lambda row: row["sha256"] in documents, _MAX_PAGES, cache, progress
-            ),
+            load_pages(datasets, lambda row: row["sha256"] in documents, n_pages, cache, progress),
         )
 
     @property
@@ -120,7 +122,10 @@ def train_parser(
         )
     record = _record(opened, settings, documents, digest, bank)
     with training_into(folder, record):
-        training, held_out = (_Data.load(opened, part, folder) for part in documents)
+        training, held_out = (
+            _Data.load(opened, part, n_pages, folder)
+            for part, n_pages in zip(documents, _MAX_PAGES, strict=True)
+        )
         model.trained_on |= record_documents(opened, training.documents) | pdfs
         phases = _phases(model.placed_on(on_device), bank, training, held_out, settings)
         for phase in phases:
@@ -191,7 +196,8 @@ def _phases(
         find_phase(
             model.find,
             pages,
-            round(0.4 * settings.structure_steps),
+            held_out.pages,
+            round(_FIND_STEPS_SHARE * settings.structure_steps),
             share * _STRUCTURE_RATE,
             settings.batch_factor,
         ),

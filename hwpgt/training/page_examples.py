@@ -33,7 +33,12 @@ class PageExample:
     primitives: Primitives
     tables: Boxes
     layouts: Boxes
+    """The `layout` and `diagram` tables, which no score asks for or counts against a parser."""
     ignored: Boxes
+
+    @property
+    def boxes(self) -> tuple[Boxes, Boxes, Boxes]:
+        return self.tables, self.layouts, self.ignored
 
 
 Pages = list[tuple[str, PageExample]]
@@ -89,7 +94,7 @@ def _cache_path(row: Row, cache: Path) -> Path:
 
 def _page_example(row: Row) -> PageExample | None:
     try:
-        preprocessed = preprocess(np.asarray(row_image(row).convert("L")))
+        preprocessed = preprocess(np.asarray(row_image(row).convert("RGB")))
     except TooIntricateError:
         return None
     tables = [table["box"] for table in row["tables"] if table["kind"] not in UNSCORED_KINDS]

@@ -9,10 +9,12 @@
 from __future__ import annotations
 
 from itertools import permutations
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from hwpgt.parsers.neural.page_features import describe_page
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import (
     ALONE,
@@ -26,13 +28,13 @@ from hwpgt.parsers.neural.rules import (
     outline,
     rule_components,
 )
-from hwpgt.parsers.neural.separators import Separators
-from hwpgt.parsers.neural.structure_net import NodeLogits
+from hwpgt.parsers.neural.separators import Separators, propose_separators
+from hwpgt.parsers.neural.structure_net import NodeLogits, StructureInference
 from hwpgt.table import Box
 
 # Grouping. A side is an edge above the first logit, and a group's mean must reach the second.
 _CUT_LOGIT = 1.5
-_SURE_LOGIT = 2.0
+_SURE_LOGIT = 1.0
 # A group's outer rows and columns are at least this share as full as its fullest.
 _MIN_INSIDE_SHARE = 0.5
 
@@ -48,6 +50,17 @@ _MIN_CROSSED_SHARE = 0.5
 _SAME_TABLE_IOU = 0.5
 # A box is only a frame if nested tables hold this share of its words.
 _MIN_FRAMED_SHARE = 0.85
+
+
+class Detected(NamedTuple):
+    tables: list[Box]
+
+
+def detect_tables(primitives: Primitives, network: StructureInference) -> Detected:
+    if not (separators := propose_separators(primitives)):
+        return Detected([])
+    (logits,) = network.predict([describe_page(primitives, separators)])
+    return Detected(table_regions(primitives, separators, logits))
 
 
 def table_regions(primitives: Primitives, separators: Separators, logits: NodeLogits) -> list[Box]:

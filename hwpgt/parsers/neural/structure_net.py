@@ -27,9 +27,9 @@ from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines, Separators
 
 # The features. Changing any of these needs new weights; new ones go last, where `upgraded` can
 # add them to old weights.
-_N_LAYOUT_FEATURES = 64
+N_LAYOUT_FEATURES = 64
 _COUNTED_TRAITS = [OPENS_PHRASE, IS_AMOUNT]
-_N_FEATURES = _N_LAYOUT_FEATURES + N_TRAITS + len(_COUNTED_TRAITS)
+_N_FEATURES = N_LAYOUT_FEATURES + N_TRAITS + len(_COUNTED_TRAITS)
 # A word is in each node that it reaches this far into.
 _INSIDE_TH = 0.15
 # Greater distances than this are not told apart.
@@ -81,11 +81,11 @@ def describe_nodes(
     )
     features = torch.zeros((*separators.shape, _N_FEATURES), dtype=torch.float16)
     layout = np.concatenate([across, down.transpose(0, 2, 1)])
-    features[..., :_N_LAYOUT_FEATURES] = torch.from_numpy(layout).permute(1, 2, 0)
+    features[..., :N_LAYOUT_FEATURES] = torch.from_numpy(layout).permute(1, 2, 0)
     if primitives.texts:
         traits = word_traits(primitives) if traits is None else traits
         wording = _describe_wording(primitives, separators, traits)
-        features[..., _N_LAYOUT_FEATURES:] = torch.from_numpy(wording)
+        features[..., N_LAYOUT_FEATURES:] = torch.from_numpy(wording)
     return Nodes(features.numpy(), ruled_above, ruled_left.T, has_words)
 
 
@@ -330,7 +330,7 @@ def upgraded(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     new = dict(tensors)
     for name in ("split", "merge", "find"):
         first, weight, bias = (f"{name}.{key}" for key in _WIDENED)
-        new[first] = nn.functional.pad(new[first], (0, _N_FEATURES - _N_LAYOUT_FEATURES))
+        new[first] = nn.functional.pad(new[first], (0, _N_FEATURES - N_LAYOUT_FEATURES))
         new[weight] = nn.functional.pad(new[weight], (0, 0, 0, N_LOGITS - LACKS_ROW))
         new[bias] = nn.functional.pad(new[bias], (0, N_LOGITS - LACKS_ROW), value=-_SURE_LOGIT)
         if name == "merge":
