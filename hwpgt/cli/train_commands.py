@@ -87,7 +87,7 @@ def _setting(flag: str, kind: Any, meaning: str, **more: Any) -> Callable[[_Func
     return click.option(flag, type=kind, default=default, show_default=True, help=meaning, **more)
 
 
-def _steps_option(name: str, default: int, meaning: str) -> Callable[[_Function], _Function]:
+def _steps_option(name: str, default: int | None, meaning: str) -> Callable[[_Function], _Function]:
     return click.option(
         name, type=click.IntRange(0), metavar="N", default=default, show_default=True, help=meaning
     )
@@ -206,7 +206,8 @@ def bros_command(
 )
 @_steps_option("--glyph-steps", DEFAULT_SETTINGS.glyph_steps, "From scratch: on drawn lines only.")
 @_steps_option("--reading-steps", DEFAULT_SETTINGS.reading_steps, "On real and drawn lines.")
-@_steps_option("--structure-steps", DEFAULT_SETTINGS.structure_steps, "On grids and pages.")
+@_steps_option("--structure-steps", DEFAULT_SETTINGS.structure_steps, "On grids.")
+@_steps_option("--page-steps", None, "On pages.  [default: 0.4 of --structure-steps]")
 @click.option(
     "--batch-factor",
     type=click.IntRange(1, 64),

@@ -26,16 +26,20 @@ def answer_or_miss(parse: Callable[[Image], Parsed], image: Image) -> Parsed:
     return answer
 
 
-def is_grid(table: Table) -> bool:
-    """On a page, a single row or column is a banner or a box around text."""
-    return min(table.n_rows, table.n_cols) > 1
+def about_part(box_px: Box, warning: str) -> str:
+    """Make a sentence of what is said about one part of a page."""
+    return f"the part at {[round(side) for side in box_px]} {warning}"
 
 
 def parse_detected(
-    pages: Sequence[Image], detect: Detector, parse_crops: CropParser
+    pages: Sequence[Image],
+    detect: Detector,
+    parse_crops: CropParser,
+    as_given: Callable[[Box], Box] = lambda box: box,
 ) -> list[Parsed]:
+    """If the page has been turned, `as_given` moves back the boxes that warnings name."""
     return [
-        answer_or_miss(lambda page: _parse_page(page, detect(page), parse_crops), page)
+        answer_or_miss(lambda page: _parse_page(page, detect(page), parse_crops, as_given), page)
         for page in pages
     ]
 
@@ -46,9 +50,12 @@ def crop_box(box_px: Box, page: Image) -> Box:
     return Box(*map(round, box_px.grown(margin_px).clipped(Box(0, 0, *page.size))))
 
 
-def _parse_page(page: Image, boxes_px: list[Box], parse_crops: CropParser) -> Parsed:
+def _parse_page(
+    page: Image, boxes_px: list[Box], parse_crops: CropParser, as_given: Callable[[Box], Box]
+) -> Parsed:
     crops_px = [crop_box(box, page) for box in boxes_px]
     answers = parse_crops([page.crop(crop) for crop in crops_px])
+    answers = list(map(_with_warnings, answers, map(as_given, boxes_px)))
     page_answer = joined(list(map(_on_page, answers, boxes_px, crops_px)))
     if not page_answer.error or len(answers) == 1:
         return page_answer
@@ -65,10 +72,19 @@ def joined(answers: Sequence[Parsed]) -> Parsed:
         tables += answer.tables
     # A crash or a timeout has no text, and that is what gets its page tried again.
     failed = sorted((each for each in answers if each.error), key=lambda each: each.raw is not None)
+    warnings = tuple(warning for answer in answers for warning in answer.warnings)
     if failed:
-        return Parsed(tuple(tables), failed[0].raw, failed[0].error, tuple(words))
+        return Parsed(tuple(tables), failed[0].raw, failed[0].error, tuple(words), warnings)
     raw = "\n".join(answer.raw for answer in answers if answer.raw) or None
-    return Parsed(tuple(tables), raw, words=tuple(words))
+    return Parsed(tuple(tables), raw, words=tuple(words), warnings=warnings)
+
+
+def _with_warnings(answer: Parsed, box_px: Box) -> Parsed:
+    """Say which part of the page each warning is about. No part is dropped without one."""
+    warnings = answer.warnings
+    if not (answer.tables or answer.error or warnings):
+        warnings = ("looks like a table, but none was read in it",)
+    return replace(answer, warnings=tuple(about_part(box_px, warning) for warning in warnings))
 
 
 def _on_page(answer: Parsed, box_px: Box, crop_px: Box) -> Parsed:

@@ -33,7 +33,7 @@ from hwpgt.parsers.neural.orientation import (
     turned_box,
 )
 from hwpgt.parsers.neural.rectify import text_height_px
-from hwpgt.parsers.pages import crop_box, joined
+from hwpgt.parsers.pages import about_part, crop_box, joined
 from hwpgt.table import Box, Parsed, ReadWord
 
 # Pages. Paper has a shape from US Letter to US Legal.
@@ -246,8 +246,7 @@ def _page(parser: ScreeningParser, image: Image) -> Screened:
     kept, junk = [], []
     for index, table in enumerate(parsed.tables):
         if table.box and (fault := _fault_of_table(parsed, index, image)):
-            place = [round(side) for side in table.box]
-            junk.append(Junk(table.box, f"the part at {place} {_FAULT_TEXTS[fault]}"))
+            junk.append(Junk(table.box, about_part(table.box, _FAULT_TEXTS[fault])))
         else:
             kept.append(index)
     screened = Screened(image, _with_tables(parsed, kept), True, tuple(junk))

@@ -47,7 +47,7 @@ _STRUCTURE_RATE = 4e-3
 # This is gentle enough that a few documents do not wipe out what the weights know.
 _FINE_TUNING_RATE_SHARE = 0.15
 
-_FIND_STEPS_SHARE = 0.35
+_PAGE_STEPS_SHARE = 0.4
 # These many pages are trained on, and these many held out.
 _MAX_PAGES = 800, 250
 _MAX_VALIDATION_TABLES = 300
@@ -187,6 +187,7 @@ def _phases(
 ) -> list[Phase[Any]]:
     examples, pages = training
     share = settings.rate_factor * (1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE)
+    usual_page_steps = round(_PAGE_STEPS_SHARE * settings.structure_steps)
     phases: list[Phase[Any] | None] = [
         glyph_phase(model.reader, bank, settings),
         reading_phase(
@@ -197,7 +198,7 @@ def _phases(
             model.find,
             pages,
             held_out.pages,
-            round(_FIND_STEPS_SHARE * settings.structure_steps),
+            usual_page_steps if settings.page_steps is None else settings.page_steps,
             share * _STRUCTURE_RATE,
             settings.batch_factor,
         ),

@@ -14,6 +14,8 @@ class TrainingSettings:
     glyph_steps: int = 0
     reading_steps: int = 500
     structure_steps: int = 500
+    page_steps: int | None = None
+    """None means a share of `structure_steps`."""
     batch_factor: int = 1
     """This multiplies the size of every batch."""
     rate_factor: float = 1.0

@@ -1,9 +1,10 @@
 """Turn the find network's logits for a page into the boxes of its tables.
 
 1. Group the nodes that are in a table and have no table's edge between them.
-2. Shrink the box of each group to its rules and words.
+2. Fit the box of each group to its rules and words.
 3. Join the boxes that are parts of one table.
 4. Add the tables within tables, and drop the boxes that only frame them.
+5. List the ruled grids that are left, so that none is lost without a word.
 """
 
 from __future__ import annotations
@@ -14,38 +15,28 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hwpgt.parsers.neural.page_features import describe_page
+from hwpgt.parsers.neural.page_features import Figure, describe_page, find_figures, nodes_in
 from hwpgt.parsers.neural.preprocess import Primitives
-from hwpgt.parsers.neural.rules import (
-    ALONE,
-    AT,
-    END,
-    KIND,
-    START,
-    TOUCH_PX,
-    Kind,
-    Rules,
-    outline,
-    rule_components,
-)
+from hwpgt.parsers.neural.rules import AT, END, KIND, START, TOUCH_PX, Kind, Rules
 from hwpgt.parsers.neural.separators import Separators, propose_separators
-from hwpgt.parsers.neural.structure_net import NodeLogits, StructureInference
+from hwpgt.parsers.neural.structure_net import Floats, NodeLogits, StructureInference
 from hwpgt.table import Box
 
 # Grouping. A side is an edge above the first logit, and a group's mean must reach the second.
 _CUT_LOGIT = 1.5
 _SURE_LOGIT = 1.0
+# A figure is closed if its top and its bottom are ruled along this share.
+_MIN_CLOSED_SHARE = 0.9
 # A group's outer rows and columns are at least this share as full as its fullest.
 _MIN_INSIDE_SHARE = 0.5
 
-# Boxes. Two rows and two columns take at least this much room.
+# Boxes. One row of two columns takes at least this much room.
 _MIN_WIDTH_TH = 3.0
-_MIN_HEIGHT_TH = 2.0
+_MIN_HEIGHT_TH = 1.2
 _UNRULED_MARGIN_TH = 0.2
 _MAX_OVERLAP_SHARE = 0.3
 
-# Nested tables. One has inner rules this far from its sides, across this share of it.
-_MIN_TRACK_TH = 0.8
+# Grids. One has inner rules both ways, each across this share of it.
 _MIN_CROSSED_SHARE = 0.5
 _SAME_TABLE_IOU = 0.5
 # A box is only a frame if nested tables hold this share of its words.
@@ -53,29 +44,52 @@ _MIN_FRAMED_SHARE = 0.85
 
 
 class Detected(NamedTuple):
+    """The boxes that were found on a page, from top to bottom."""
+
     tables: list[Box]
+    passed_over: list[Box]
+    """The ruled grids that the network took for something else, such as a chart."""
 
 
 def detect_tables(primitives: Primitives, network: StructureInference) -> Detected:
     if not (separators := propose_separators(primitives)):
-        return Detected([])
+        return Detected([], [])
     (logits,) = network.predict([describe_page(primitives, separators)])
-    return Detected(table_regions(primitives, separators, logits))
+    return table_regions(primitives, separators, logits)
 
 
-def table_regions(primitives: Primitives, separators: Separators, logits: NodeLogits) -> list[Box]:
-    """Return the boxes of the page's tables, from top to bottom."""
-    inside = logits.label > 0
+def table_regions(primitives: Primitives, separators: Separators, logits: NodeLogits) -> Detected:
+    figures = find_figures(primitives)
+    found = _rejoined(_group_boxes(primitives, separators, logits, figures), primitives)
+    grids = [figure for figure in figures if _is_grid(figure)]
+    nested = [
+        grid.box
+        for grid in grids
+        if _is_flanked(grid.box, primitives)
+        and all(grid.box.iou(box) < _SAME_TABLE_IOU for box in found)
+    ]
+    found = [box for box in found if not _merely_frames(box, nested, primitives)] + nested
+    passed_over = [grid.box for grid in grids if not any(grid.box.iou(box) for box in found)]
+    return Detected(*(sorted(own, key=Box.transposed) for own in (found, passed_over)))
+
+
+# 1. Grouping
+
+
+def _group_boxes(
+    primitives: Primitives, separators: Separators, logits: NodeLogits, figures: list[Figure]
+) -> list[Box]:
     areas = np.outer(np.diff(separators.ys), np.diff(separators.xs))
-    groups = _joined_nodes(inside, logits)
+    label = _filled(logits.label, areas, separators, figures)
+    groups = _joined_nodes(label > 0, logits)
     found: list[Box] = []
     group_areas = np.bincount(groups.ravel(), areas.ravel())
     for group in np.argsort(-group_areas[1:]) + 1:
         own = (groups == group) * areas
-        if np.average(logits.label, weights=own) < _SURE_LOGIT:
+        if np.average(label, weights=own) < _SURE_LOGIT:
             continue
         rows, cols = _solid_part(own.sum(1), areas.sum(1)), _solid_part(own.sum(0), areas.sum(0))
-        box = _tightened(separators.box(rows.start, cols.start, rows.stop, cols.stop), primitives)
+        box = _fitted(separators.box(rows.start, cols.start, rows.stop, cols.stop), primitives)
         is_large = (
             box.width >= _MIN_WIDTH_TH * primitives.text_px
             and box.height >= _MIN_HEIGHT_TH * primitives.text_px
@@ -84,17 +98,19 @@ def table_regions(primitives: Primitives, separators: Separators, logits: NodeLo
             box.clipped(other).area < _MAX_OVERLAP_SHARE * box.area for other in found
         ):
             found.append(box)
-    found = _rejoined(found, primitives)
-    grids = [
-        grid
-        for grid in _nested_grids(primitives)
-        if all(grid.iou(box) < _SAME_TABLE_IOU for box in found)
-    ]
-    found = [box for box in found if not _merely_frames(box, grids, primitives)]
-    return sorted(found + grids, key=lambda box: (box.y0, box.x0))
+    return found
 
 
-# 1. Grouping
+def _filled(label: Floats, areas: Floats, separators: Separators, figures: list[Figure]) -> Floats:
+    """A closed figure that is mostly in a table is wholly in it, with its cells of prose."""
+    label = label.copy()
+    for figure in figures:
+        block = nodes_in(figure.box, separators)
+        if label[block].size and figure.closed_share >= _MIN_CLOSED_SHARE:
+            mean = np.average(label[block], weights=areas[block])
+            if mean > 0:
+                label[block] = np.maximum(label[block], mean)
+    return label
 
 
 def _joined_nodes(inside: np.ndarray, logits: NodeLogits) -> np.ndarray:
@@ -119,10 +135,10 @@ def _solid_part(own_areas: np.ndarray, whole_areas: np.ndarray) -> slice:
     return slice(solid[0], solid[-1] + 1)
 
 
-# 2. Shrinking
+# 2. Fitting
 
 
-def _tightened(box: Box, primitives: Primitives) -> Box:
+def _fitted(box: Box, primitives: Primitives) -> Box:
     """Shrink the box to its primitives, since an unruled edge may lie far out in a gap."""
     margin_px = _UNRULED_MARGIN_TH * primitives.text_px
     across = _own_rules(primitives.horizontal, box, primitives.text_px)[:, [START, AT, END, AT]]
@@ -165,35 +181,21 @@ def _runs_on(left: Box, right: Box, rules: Rules, text_px: float) -> bool:
     return misfit_px < text_px and bool((is_inner & crosses).any())
 
 
-# 4. Nested tables
+# 4. Grids, and nested tables
 
 
-def _nested_grids(primitives: Primitives) -> list[Box]:
-    """Find the ruled grids that stand inside other rules without touching them."""
-    across, down = primitives.horizontal, primitives.vertical
-    of_across, of_down = rule_components(across, down)
-    track_px = _MIN_TRACK_TH * primitives.text_px
-    found = []
-    for component in np.unique(of_across[of_across != ALONE]):
-        rows, cols = across[of_across == component], down[of_down == component]
-        box = Box(*outline(rows, cols))
-        others = down[(of_down != component) & (down[:, KIND] != Kind.SHADE)]
-        is_grid = _is_divided(rows, box, track_px) and _is_divided(cols, box.transposed(), track_px)
-        if is_grid and _is_flanked(others, box.transposed()):
-            found.append(box)
-    return found
+def _is_grid(figure: Figure) -> bool:
+    return all(
+        (one.inner[:, END] - one.inner[:, START] > _MIN_CROSSED_SHARE * one.box.width).any()
+        for one in (figure, figure.transposed())
+    )
 
 
-def _is_divided(rules: Rules, box: Box, track_px: float) -> bool:
-    is_inner = (rules[:, AT] > box.y0 + track_px) & (rules[:, AT] < box.y1 - track_px)
-    lengths = rules[:, END] - rules[:, START]
-    return bool((is_inner & (lengths > _MIN_CROSSED_SHARE * box.width)).any())
-
-
-def _is_flanked(rules: Rules, box: Box) -> bool:
+def _is_flanked(box: Box, primitives: Primitives) -> bool:
     """Tell whether a longer rule runs alongside, as a side of an outer cell or a frame does."""
-    is_longer = (rules[:, START] < box.x0 - TOUCH_PX) & (rules[:, END] > box.x1 + TOUCH_PX)
-    return bool((is_longer & ((rules[:, AT] < box.y0) | (rules[:, AT] > box.y1))).any())
+    rules = primitives.vertical[primitives.vertical[:, KIND] != Kind.SHADE]
+    is_longer = (rules[:, START] < box.y0 - TOUCH_PX) & (rules[:, END] > box.y1 + TOUCH_PX)
+    return bool((is_longer & ((rules[:, AT] < box.x0) | (rules[:, AT] > box.x1))).any())
 
 
 def _merely_frames(box: Box, grids: list[Box], primitives: Primitives) -> bool:

@@ -18,10 +18,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL.Image import Image, fromarray
 
+from hwpgt.parsers.neural.detection import Detected
 from hwpgt.parsers.neural.masks import PixelBoxes, closed, grown, piece_boxes, sizes
 from hwpgt.parsers.neural.preprocess import Preprocessed, preprocess
 from hwpgt.parsers.neural.text_lines import LineImage, normalise_line
-from hwpgt.parsers.pages import CropParser, answer_or_miss, parse_detected
+from hwpgt.parsers.pages import CropParser, about_part, answer_or_miss, parse_detected
 from hwpgt.table import Box, Parsed, ReadWord
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ _MIN_SIDEWAYS_LINES = 3
 _SAME_PLACE_SHARE = 0.5
 
 Recognise = Callable[[Sequence[LineImage]], "list[list[LineWord]]"]
-Find = Callable[[Preprocessed], list[Box]]
+Find = Callable[[Preprocessed], Detected]
 
 
 # Crops and pages
@@ -97,13 +98,19 @@ def _parse_page(find: Find, parse_found: CropParser, recognise: Recognise, page:
     if turn := lines.main_turn():
         page = turned(page, turn)
         lines = _Lines.of(_preprocessed(page), recognise)
-    boxes = find(lines.preprocessed)
+    boxes, passed_over = find(lines.preprocessed)
     if side_turn := lines.side_turn():
         sideways = _sideways_tables(lines, side_turn, boxes, find)
         boxes = [box for box in boxes if not any(in_same_place(box, own) for own in sideways)]
         boxes = sorted([*boxes, *sideways], key=lambda box: box.y0)
-    [parsed] = parse_detected([page], lambda _: boxes, parse_found)
-    return turned_back(parsed, turn, page.size)
+    as_given = partial(turned_box, turn=-turn, size=page.size)
+    [parsed] = parse_detected([page], lambda _: boxes, parse_found, as_given)
+    warnings = (
+        about_part(as_given(grid), "is ruled like a table, but was taken for a figure")
+        for grid in passed_over
+        if not any(in_same_place(grid, box) for box in boxes)
+    )
+    return turned_back(replace(parsed, warnings=(*parsed.warnings, *warnings)), turn, page.size)
 
 
 def _sideways_tables(lines: _Lines, turn: int, level: list[Box], find: Find) -> list[Box]:
@@ -116,7 +123,9 @@ def _sideways_tables(lines: _Lines, turn: int, level: list[Box], find: Find) -> 
     for x0, y0, x1, y1 in np.vstack([lying, *plain]).astype(int).clip(0).tolist():
         gray[y0:y1, x0:x1] = gray[y0:y1, x0:x1].max(initial=0)
     image = turned(fromarray(gray), turn)
-    found = (turned_box(box, -turn, image.size) for box in find(preprocess(np.asarray(image))))
+    found = (
+        turned_box(box, -turn, image.size) for box in find(preprocess(np.asarray(image))).tables
+    )
     # A table with turned headers has standing lines too, but more that lie.
     return upright.source_boxes(
         [box for box in found if _length(standing, box) > _length(lying, box)]

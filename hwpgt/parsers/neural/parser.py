@@ -79,7 +79,7 @@ class NeuralParser:
         return list(map(confirmed, self.parse_crops(crops)))
 
     def find_tables(self, page: Image) -> list[Box]:
-        return find_tables(preprocess(np.asarray(page.convert("RGB"))), self._find)
+        return find_tables(preprocess(np.asarray(page.convert("RGB"))), self._find).tables
 
     def evidence(self, image: Image) -> tuple[Table, Evidence] | None:
         """Parse an upright crop, and also return what its cells' confidences go by."""
