@@ -40,3 +40,12 @@ def test_a_page_on_which_one_table_timed_out_keeps_no_text_so_that_it_is_tried_a
 def test_a_page_whose_tables_all_failed_says_why():
     [page] = parse_detected([PAGE], lambda _: BOXES[:1], lambda _: [Parsed(raw="x", error="no")])
     assert page == Parsed(raw="x", error="no")
+
+
+def test_a_part_that_gives_no_table_is_named_in_a_warning():
+    answers = [Parsed(), Parsed(warnings=("was left out",))]
+    [page] = parse_detected([PAGE], lambda _: BOXES, lambda _: answers)
+    assert page.warnings == (
+        "the part at [100, 100, 200, 150] looks like a table, but none was read in it",
+        "the part at [0, 300, 400, 500] was left out",
+    )

@@ -1,25 +1,33 @@
+from itertools import combinations
 from random import Random
 
 import numpy as np
-import pytest
 
-from hwpgt.training.page_examples import PageExample
-from hwpgt.training.synthetic_pages import synthesise_page
-from hwpgt.training.synthetic_tables import sample_grid
-
-GRIDS = [sample_grid(Random(seed)) for seed in range(30)]
+from hwpgt.table import Box
+from hwpgt.training.synthetic_pages import last_row, side_by_side, synthesise_page, two_columns
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_synthetic_page_keeps_every_table_whole_and_apart(seed):
-    def page(rng):
-        grid = rng.choice(GRIDS)
-        box = np.array([[grid.xs[0], grid.ys[0], grid.xs[-1], grid.ys[-1]]], np.float32)
-        return PageExample(grid.primitives, box, box[:0], box[:0])
+def test_the_tables_of_a_synthetic_page_lie_apart_and_cut_no_word():
+    n_tables = 0
+    for seed in range(25):
+        page = synthesise_page(lambda rng: side_by_side(50, rng), Random(seed))
+        tables = list(map(Box._make, page.tables.tolist()))
+        n_tables += len(tables)
+        assert not any(one.iou(other) for one, other in combinations(tables, 2))
+        for word in map(Box._make, page.primitives.words.tolist()):
+            holders = [table for table in tables if table.holds(*word.centre)]
+            assert all(word.clipped(table.grown(8)) == word for table in holders)
+    assert n_tables > 25
 
-    made = synthesise_page(page, lambda rng: rng.choice(GRIDS), Random(seed))
-    assert len(made.tables) > 1
-    assert (made.tables[1:, 1] > made.tables[:-1, 3] - 25).all()
-    middles = made.primitives.words[:, 1::2].mean(axis=1)
-    counts = [np.count_nonzero((middles > y0) & (middles < y1)) for _, y0, _, y1 in made.tables]
-    assert set(counts) <= {len(grid.primitives.words) for grid in GRIDS}
+
+def test_a_last_row_has_a_rule_above_and_below_and_none_between():
+    row = last_row(50, Random(0))
+    np.testing.assert_allclose(row.primitives.horizontal[:, 0], row.tables[0, 1::2], atol=0.01)
+
+
+def test_two_columns_of_text_are_never_one_table():
+    pages = [two_columns(50, Random(seed)) for seed in range(12)]
+    assert 0 < sum(len(page.tables) > 0 for page in pages) < len(pages)
+    for page in pages:
+        width = np.ptp(page.primitives.words[:, ::2])
+        assert (page.tables[:, 2] - page.tables[:, 0] < 0.6 * width).all()

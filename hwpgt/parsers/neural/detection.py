@@ -2,7 +2,7 @@
 
 1. Group the nodes that are in a table and have no table's edge between them.
 2. Fit the box of each group to its rules and words.
-3. Join the boxes that are parts of one table.
+3. Join the boxes that are parts of one table, and part those that hold two side by side.
 4. Add the tables within tables, and drop the boxes that only frame them.
 5. List the ruled grids that are left, so that none is lost without a word.
 """
@@ -36,6 +36,10 @@ _MIN_HEIGHT_TH = 1.2
 _UNRULED_MARGIN_TH = 0.2
 _MAX_OVERLAP_SHARE = 0.3
 
+# Two tables side by side have a clear gap this wide between rules that are this long.
+_MIN_GUTTER_TH = 0.6
+_MIN_SIDE_RULE_TH = 10.0
+
 # Grids. One has inner rules both ways, each across this share of it.
 _MIN_CROSSED_SHARE = 0.5
 _SAME_TABLE_IOU = 0.5
@@ -61,6 +65,7 @@ def detect_tables(primitives: Primitives, network: StructureInference) -> Detect
 def table_regions(primitives: Primitives, separators: Separators, logits: NodeLogits) -> Detected:
     figures = find_figures(primitives)
     found = _rejoined(_group_boxes(primitives, separators, logits, figures), primitives)
+    found = [part for box in found for part in _parted(box, primitives)]
     grids = [figure for figure in figures if _is_grid(figure)]
     nested = [
         grid.box
@@ -159,7 +164,7 @@ def _own_rules(rules: Rules, box: Box, text_px: float) -> Rules:
     return rules[(rules[:, START] > box.x0 - text_px) | (rules[:, END] < box.x1 + text_px)]
 
 
-# 3. Joining
+# 3. Joining and parting
 
 
 def _rejoined(boxes: list[Box], primitives: Primitives) -> list[Box]:
@@ -179,6 +184,26 @@ def _runs_on(left: Box, right: Box, rules: Rules, text_px: float) -> bool:
     is_inner = (rules[:, AT] > left.y0 + text_px) & (rules[:, AT] < left.y1 - text_px)
     crosses = (rules[:, START] < left.x1 - text_px) & (rules[:, END] > right.x0 + text_px)
     return misfit_px < text_px and bool((is_inner & crosses).any())
+
+
+def _parted(box: Box, primitives: Primitives) -> list[Box]:
+    """Part a box at a gap that no word crosses, and at which all its rules stop and start again."""
+    text_px, rules, words = primitives.text_px, primitives.horizontal, primitives.words
+    near = box.grown(TOUCH_PX)
+    boxes = np.vstack([rules[:, [START, AT, END, AT]], words])
+    is_own = ((boxes[:, :2] < near[2:]) & (boxes[:, 2:] > near[:2])).all(axis=1)
+    rules = rules[is_own[: len(rules)] & (rules[:, KIND] != Kind.SHADE)]
+    long = rules[rules[:, END] - rules[:, START] > _MIN_SIDE_RULE_TH * text_px]
+    starts, _, ends, _ = boxes[is_own][np.argsort(boxes[is_own, 0])].T
+    for end, start in zip(np.maximum.accumulate(ends).tolist(), starts[1:].tolist(), strict=False):
+        if start - end < _MIN_GUTTER_TH * text_px:
+            continue
+        n_stopping = np.count_nonzero(np.abs(long[:, END] - end) < text_px)
+        n_starting = np.count_nonzero(np.abs(long[:, START] - start) < text_px)
+        if min(n_stopping, n_starting) > 2:
+            left = _fitted(box._replace(x1=end), primitives)
+            return [left, *_parted(_fitted(box._replace(x0=start), primitives), primitives)]
+    return [box]
 
 
 # 4. Grids, and nested tables

@@ -159,6 +159,7 @@ def _page_answer(
     parsed, junk = screened.parsed, [each.description for each in screened.junk]
     warnings = ["it was read as a whole page"] if screened.is_page and not page.is_whole else []
     warnings += [parsed.error] if parsed.error else []
+    warnings += parsed.warnings
     layer = read_layer() if read_layer and plan.text_layer and parsed.tables else None
     line_reader = plan.line_reader if screened.is_page else None
     parsed, upright = finish_page(page.image, parsed, line_reader, layer, plan.as_is)

@@ -2,12 +2,41 @@ import numpy as np
 import pytest
 
 from hwpgt.parsers.neural.detection import table_regions
+from hwpgt.parsers.neural.page_features import describe_page, find_figures, nodes_in
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import Kind
-from hwpgt.parsers.neural.separators import Separators
-from hwpgt.parsers.neural.structure_net import CUT_LEFT, LABEL, N_LOGITS, NodeLogits
+from hwpgt.parsers.neural.separators import Separators, propose_separators
+from hwpgt.parsers.neural.structure_net import (
+    CUT_LEFT,
+    LABEL,
+    N_LAYOUT_FEATURES,
+    N_LOGITS,
+    NodeLogits,
+    describe_nodes,
+)
+from hwpgt.table import Box
 
 XS, YS = [0, 100, 200, 300, 400], [0, 50, 100]
+
+
+def page(across=(), down=(), words=()):
+    """Each rule is its position and its two ends."""
+    rules = ([(*rule, 1, Kind.SOLID) for rule in own] for own in (across, down))
+    rules = (np.array(own, "f4").reshape(-1, 5) for own in rules)
+    return Primitives(np.array(words, "f4").reshape(-1, 4), *rules, 20)
+
+
+def grid(xs, ys):
+    return [(y, xs[0], xs[-1]) for y in ys], [(x, ys[0], ys[-1]) for x in xs]
+
+
+def detect(primitives, *inside):
+    """Decode logits that say that these boxes are in a table, and that there is no edge."""
+    separators = propose_separators(primitives)
+    logits = np.full((*separators.shape, N_LOGITS), -5, "f4")
+    for box in inside:
+        logits[..., LABEL][nodes_in(Box(*box), separators)] = 9
+    return table_regions(primitives, separators, NodeLogits.of(logits))
 
 
 @pytest.mark.parametrize(
@@ -19,12 +48,52 @@ XS, YS = [0, 100, 200, 300, 400], [0, 50, 100]
     ids=["rules run on", "rules stop"],
 )
 def test_an_edge_parts_two_tables_only_if_their_rules_stop_there(stretches, boxes):
-    across = [(y, start, end, 1, Kind.SOLID) for y in YS for start, end in stretches]
-    down = [(x, 0, 100, 1, Kind.SOLID) for x in XS]
-    primitives = Primitives(
-        np.zeros((0, 4), "f4"), np.array(across, "f4"), np.array(down, "f4"), 20
-    )
+    primitives = page([(y, *ends) for y in YS for ends in stretches], grid(XS, YS)[1])
     logits = np.full((2, 4, N_LOGITS), -9, "f4")
     logits[..., LABEL] = logits[:, 2, CUT_LEFT] = 9
     separators = Separators(np.array(YS, "f4"), np.array(XS, "f4"))
-    assert table_regions(primitives, separators, NodeLogits.of(logits)) == boxes
+    assert table_regions(primitives, separators, NodeLogits.of(logits)).tables == boxes
+
+
+@pytest.mark.parametrize(
+    ("top_rules", "sides"),
+    [([(0, 400), (450, 850)], [(1, 400), (450, 849)]), ([(0, 850)], [(1, 849)])],
+    ids=["all rules stop", "one runs on"],
+)
+def test_tables_side_by_side_are_parted_where_all_their_rules_stop(top_rules, sides):
+    across = [(y, x, x + 400) for y in (40, 200) for x in (0, 450)]
+    words = [(x, y, x + 80, y + 20) for x in (20, 300, 470, 750) for y in (10, 60, 160)]
+    primitives = page([*across, *((0, *ends) for ends in top_rules)], words=words)
+    assert [box[::2] for box in detect(primitives, (0, 0, 850, 200)).tables] == sides
+
+
+def test_a_cell_of_prose_does_not_cut_a_closed_form_in_two():
+    form = page(*grid(XS, [0, 100, 200, 300, 400, 500]))
+    assert detect(form, (0, 0, 400, 200), (0, 300, 400, 500)).tables == [(0, 0, 400, 500)]
+
+
+def test_a_border_round_a_page_does_not_join_its_table():
+    across, down = grid([-100, 500], [-100, 900])
+    primitives = page([*across, *((y, 0, 400) for y in YS)], down)
+    assert detect(primitives, (0, 0, 400, 100)).tables == [(0, 0, 400, 100)]
+
+
+def test_a_ruled_grid_that_is_not_taken_for_a_table_is_listed():
+    assert detect(page(*grid(XS, YS))) == ([], [(0, 0, 400, 100)])
+    assert detect(page(*grid(XS, YS)), (0, 0, 400, 100)).passed_over == []
+    assert detect(page(*grid([0, 400], YS))) == ([], [])
+
+
+def test_a_figure_knows_its_rows_and_its_open_sides():
+    across, down = grid(XS, YS)
+    [figure] = find_figures(page(across, down[1:-1]))
+    assert (figure.n_rows, figure.closed_share) == (2, 1)
+    assert (figure.transposed().n_rows, figure.transposed().closed_share) == (4, 0)
+
+
+def test_the_context_of_a_page_leaves_the_inputs_of_old_weights_alone():
+    primitives = page(*grid(XS, YS), words=[(10, 10, 60, 30)])
+    separators = propose_separators(primitives)
+    plain, own = (one(primitives, separators).features for one in (describe_nodes, describe_page))
+    assert (own[..., :N_LAYOUT_FEATURES] == plain[..., :N_LAYOUT_FEATURES]).all()
+    assert own[..., N_LAYOUT_FEATURES:].any(axis=-1).all()
