@@ -24,7 +24,7 @@ from hwpgt.table import Box
 
 # Grouping. A side is an edge above the first logit, and a group's mean must reach the second.
 _CUT_LOGIT = 1.5
-_SURE_LOGIT = 1.0
+_SURE_LOGIT = 2.0
 # A figure is closed if its top and its bottom are ruled along this share.
 _MIN_CLOSED_SHARE = 0.9
 # A group's outer rows and columns are at least this share as full as its fullest.
@@ -187,10 +187,11 @@ def _runs_on(left: Box, right: Box, rules: Rules, text_px: float) -> bool:
 
 
 def _parted(box: Box, primitives: Primitives) -> list[Box]:
-    """Part a box at a gap that no word crosses, and at which all its rules stop and start again."""
+    """Part a box at a gap that has no word or rule in it, where its level rules stop and start."""
     text_px, rules, words = primitives.text_px, primitives.horizontal, primitives.words
     near = box.grown(TOUCH_PX)
-    boxes = np.vstack([rules[:, [START, AT, END, AT]], words])
+    down = primitives.vertical[:, [AT, START, AT, END]]
+    boxes = np.vstack([rules[:, [START, AT, END, AT]], down, words])
     is_own = ((boxes[:, :2] < near[2:]) & (boxes[:, 2:] > near[:2])).all(axis=1)
     rules = rules[is_own[: len(rules)] & (rules[:, KIND] != Kind.SHADE)]
     long = rules[rules[:, END] - rules[:, START] > _MIN_SIDE_RULE_TH * text_px]
