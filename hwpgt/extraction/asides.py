@@ -48,6 +48,8 @@ def is_banner(line: Line, below: Line, has_begun: bool, size_pt: float) -> bool:
         return not is_entry or _is_nearly_as_wide(texts[0], line)
     if len(texts) == 1 and _is_nearly_as_wide(texts[0], line):
         return not has_begun or texts[0] is line[0] or wording.is_statement(texts[0].text)
+    if is_alone and _is_a_tab(line, below):
+        return True
     if len(texts) == 2 and len(line) <= 3 and marked[1] == "unit":
         return "단위" in texts[1].text and texts[0].row_span == 1
     if has_begun:
@@ -58,6 +60,17 @@ def is_banner(line: Line, below: Line, has_begun: bool, size_pt: float) -> bool:
         role or (is_large(cell, size_pt) and not cell.is_shaded)
         for cell, role in zip(texts, marked, strict=True)
     ) and (len(texts) == 1 or not all(cell.could_head for cell in texts))
+
+
+def _is_a_tab(line: Line, below: Line) -> bool:
+    """A title may sit in a shaded tab on the corner, over a heading or keys of another shade."""
+    tab = line[0]
+    if not (tab.text and tab.is_shaded and len(below) > 1) or line[-1].is_shaded:
+        return False
+    is_over_heading = len(below) > 2 and all(wording.is_term(cell.text) for cell in below)
+    is_over_keys = not tab.top and below[0].is_shaded and bool(below[-1].text)
+    is_set_apart = not tab.has_fill_of(below[0]) and not wording.is_field_name(tab.text)
+    return is_set_apart and (is_over_heading or is_over_keys)
 
 
 def _is_nearly_as_wide(cell: StyledCell, line: Line) -> bool:
@@ -190,6 +203,7 @@ def _role_apart(cell: StyledCell, is_on_top: bool, size_pt: float) -> Role:
     if wording.list_marker(cell.cell.text) == wording.IN_BRACKETS and not is_large(cell, size_pt):
         return "unit" if wording.states_a_measure(cell.text) else "note"
     is_brief = cell.cell.text.count("\n") < MAX_TITLE_LINES and not wording.is_statement(cell.text)
+    is_brief = is_brief or (is_large(cell, size_pt) and wording.is_document_name(cell.text))
     stands_out = is_large(cell, size_pt) or (cell.look.bold and not wording.is_entry(cell.text))
     return "title" if could_title(cell) or (is_brief and stands_out) else "value"
 

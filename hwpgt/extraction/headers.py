@@ -31,6 +31,7 @@ from hwpgt.korean.units import is_unit_line
 CLEAR_POINTS, LIKELY_POINTS = 2.5, 1.0
 """A heading with the first of these stands even in a form, or where a table is continued."""
 MIN_TERM_SHARE = 0.6
+MAX_TERM_LETTERS = 4
 MAX_HEADING_ROWS = 6
 MIN_ROWS_OF_A_LIST = 4
 MIN_COLUMNS_BY_POSITION = 3
@@ -165,6 +166,8 @@ def reads_in_pairs(lines: Sequence[Line]) -> bool:
         return False
     if any(wording.is_field_name(c.text) or wording.is_column_name(c.text) for c in first[1::2]):
         return False
+    if all(wording.is_term(c.text) and len(c.text) <= MAX_TERM_LETTERS for c in first[1::2]):
+        return False
     goes_on = any(wording.is_field_name(line[0].text) for line in lines[1:])
     is_filled_in = any(cell.text for cell in lines[1][1:])
     return goes_on or (is_filled_in and len(lines) < MIN_ROWS_OF_A_LIST)
@@ -279,6 +282,8 @@ def _continues(first: Line, last: Line, following: Line) -> bool:
         divides and all(c.look.bold for c in names)
     )
     if has_row_header and is_all_names and is_marked:
+        return True
+    if divides and is_all_names and mostly(wording.is_term(cell.text) for cell in names):
         return True
     if any(cell.is_shaded for cell in written(first)):
         return False

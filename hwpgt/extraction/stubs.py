@@ -172,7 +172,8 @@ def _first_points(
         return -9
     if is_headed and (not head or wording.is_corner_word(head)):
         return 8
-    if (wording.is_rank(column.head) and len(column.names) > 1) or column.has_steps:
+    is_ranked = wording.is_rank(column.head) and not mostly(map(_is_field, column.names))
+    if (is_ranked and len(column.names) > 1) or column.has_steps:
         return 8
     if wording.is_class_word(head):
         return 5

@@ -61,7 +61,7 @@ _NO_VALUE = re.compile(r"[-–—.·‥…]+")
 _FIELD_TEXT = re.compile(
     r"[\W_]*(?:[십백천만억]*원|[명개건회분세급년월일시층]|(?i:km|m|kg|cm)|㎡|개월)?[\W_]*"
     r"|\([^()\d]*\)|.*(○○|ㅇㅇ|(?<![A-Z])OO+(?![A-Z])).*|\(?(예시?|(?i:ex\.?))[):].*"
-    r"|(19|20)\d{0,2}\W*|①.*②.*|[일一][금金].{0,8}"
+    r"|(19|20)\d{0,2}\W*|①.*②.*|[일一][금金].{0,8}|예\W?아니[오요]|유/무|적/부"
 )
 _GLOSS = re.compile(r"(?<=\w)\([^()□]*[^():：]\)$")
 _BLANKS = re.compile(r"[☐☑]|\[\s+\](?!\s*[내안속는에])|_{3}|년\s+월|\(\s*서명")
@@ -80,7 +80,9 @@ _REQUIREMENT_FIELD = re.compile(
 )
 _OLD_TEXT = re.compile(r"현행|기존|당초|종전|(변경|개정|개선)?전|(?i:as-?is|before)")
 _CLASS_WORD = re.compile(r".{0,4}(구분|항목|분류)")
-_RANK = re.compile(r"등급|월|주차?|학[년기]|차[수시]|회차|구간|연령|호봉|년차|연차")
+_RANK = re.compile(
+    r"등급|월|주차?|학[년기]|차[수시]|회차|구간|연령|호봉|년차|연차|.{0,4}(기간|연수|경력|규모)"
+)
 _IN_ENGLISH = re.compile(r"(?<=[가-힣)])[A-Za-z][A-Za-z()]{3,}$")
 _MEASURE = re.compile(r".*(%|대비|[기년월]비|=100|[천만억]원|달러).*")
 _PERIOD_NAME = re.compile(r"['‘’]?\d{1,4}(년도?|월|일|분기)(\d{1,2}월)?|[년연]?월일")
@@ -146,7 +148,8 @@ def is_grand_total(text: str) -> bool:
 
 
 def is_note(text: str) -> bool:
-    return bool(_NOTE.match(text))
+    """`※접수번호` is none, but a field that the office fills in."""
+    return bool(_NOTE.match(text)) and not (text[0] == "※" and is_field_name(text[1:]))
 
 
 def is_unit(text: str) -> bool:
