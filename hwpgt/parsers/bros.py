@@ -22,6 +22,7 @@ from hwpgt.extraction.bros import Extractor, load_extractor
 from hwpgt.extraction.words import LooseWords
 from hwpgt.parsers.base import Parser, ParserOptions
 from hwpgt.parsers.neural import parser as neural
+from hwpgt.parsers.neural.orientation import as_read, turned_back
 from hwpgt.parsers.pages import miss
 from hwpgt.provenance import record_of
 from hwpgt.table import Box, Cell, Parsed, ReadWord, Table
@@ -189,12 +190,17 @@ class BrosParser:
         return isolate(self._regrid, list(zip(answers, images, strict=True)), miss)
 
     def _regrid(self, batch: Sequence[tuple[Parsed, Image]]) -> list[Parsed]:
-        words = [[LooseWords.read(a, index) for index in range(len(a.tables))] for a, _ in batch]
+        # The extractor expects upright words.
+        upright = [as_read(read, image.size) for read, image in batch]
+        words = [[LooseWords.read(a, index) for index in range(len(a.tables))] for a in upright]
         found = iter(self._extractor.extract([table.words for own in words for table in own]))
-        return [
-            _answer(read, [(table, next(found)) for table in own], Box(0, 0, *image.size))
-            for (read, image), own in zip(batch, words, strict=True)
-        ]
+        answers = []
+        for (given, image), read, own in zip(batch, upright, words, strict=True):
+            turn = given.tables[0].rotation if given.tables else 0
+            size = (image.height, image.width) if turn % 180 else image.size
+            answer = _answer(read, [(table, next(found)) for table in own], Box(0, 0, *size))
+            answers.append(turned_back(answer, turn, size))
+        return answers
 
 
 def _answer(read: Parsed, found: list[tuple[LooseWords, Extraction]], image_px: Box) -> Parsed:

@@ -38,7 +38,7 @@ class Ink:
     """An image parted into its paper and the ink that lies on it."""
 
     paper: Gray
-    """The image without its ink. Shading counts as paper."""
+    """The image without its ink. Shading counts as paper, and what is off the sheet is 0."""
     strength: Gray
     """How much darker than its paper each pixel is."""
     noise: float
@@ -57,7 +57,7 @@ class Ink:
 
 
 def separate_ink(gray: Gray, text_px: float, shown: Gray | None = None) -> Ink:
-    """`shown` masks the image's own pixels, if rectifying has added blank corners to it."""
+    """`shown` masks the sheet's pixels, if it has a desk or blank corners besides."""
     gray = _repaint_dark_fills(gray, text_px)
     reach_px = _PAPER_REACH_TH * text_px
     rows = np.s_[::3]
@@ -65,11 +65,17 @@ def separate_ink(gray: Gray, text_px: float, shown: Gray | None = None) -> Ink:
     steps = np.minimum(cv2.absdiff(gray[rows], np.roll(gray[rows], 1, axis=1)), 6)
     # On a scan the brightest pixel nearby is noise, not paper.
     calm = np.asarray(cv2.blur(gray, (3, 3)), np.uint8) if cv2.mean(steps, own)[0] > 1.5 else gray
-    paper = closed(calm, reach_px, reach_px)
+    paper = closed(calm, reach_px, reach_px) if shown is None else _paper_in(shown, calm, reach_px)
     strength = np.asarray(cv2.subtract(paper, gray), np.uint8)
     if floor := level_at(strength[rows], 0.5, own):
         strength = np.asarray(cv2.subtract(strength, np.array([float(floor)])), np.uint8)
     return Ink.of(paper, strength, _MIN_CONTRAST_LEVEL + _NOISE_FACTOR * min(floor, 10))
+
+
+def _paper_in(shown: Gray, gray: Gray, reach_px: float) -> Gray:
+    """Close the image as if it ended with the sheet, so that a shadow at its edge is no ink."""
+    brightest = grown(gray * shown, reach_px, reach_px)
+    return (255 - grown((255 - brightest) * shown, reach_px, reach_px)) * shown
 
 
 def _repaint_dark_fills(gray: Gray, text_px: float) -> Gray:

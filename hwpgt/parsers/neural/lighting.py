@@ -31,12 +31,14 @@ _SHEET_EDGE_LEVEL = 14
 _MAX_DESK_INK_SHARE = 0.002
 
 
-def is_light_on_dark(gray: Gray) -> bool:
+def _is_light_on_dark(gray: Gray) -> bool:
     """Tell whether most of the image is a dark ground, on which the strokes are light."""
     small = _thumbnail(gray)
     ground = level_at(small, 0.5)
     if ground > _MAX_DARK_GROUND_LEVEL:
         return False
+    x, y, width, height = cv2.boundingRect((small <= ground).view(np.uint8))
+    small = small[y : y + height, x : x + width]
     lighter, darker = (
         above(np.asarray(difference, np.uint8), _INK_LEVEL)
         for difference in (
@@ -50,19 +52,18 @@ def is_light_on_dark(gray: Gray) -> bool:
     return n_lighter > max(2 * n_darker, np.count_nonzero(lighter) / 2)
 
 
-def evenly_lit(gray: Gray) -> Gray:
-    """Return the image as dark ink on light paper. One that is so already is not changed."""
-    # A dark table on a light page is a fill like any other, which `ink.py` repaints.
-    if level_at(_rim(gray)[None], 0.5) <= _MAX_DARK_GROUND_LEVEL and is_light_on_dark(gray):
-        gray = 255 - gray
+def evenly_lit(gray: Gray) -> tuple[Gray, Gray | None]:
+    """Return the image as dark ink on light paper, and a mask of the sheet if it lies on a desk."""
+    if _is_light_on_dark(gray):
+        gray = _inverted(gray)
     small = _thumbnail(gray)
     reach_px = max(_LIGHT_REACH_SHARE, _LIGHT_REACH_PX / max(gray.shape)) * max(small.shape)
     if np.mean(small == np.roll(small, 1, axis=1)) > _MIN_FLAT_SHARE and (
         level_at(small, 0.9) >= _EVEN_LIGHT_LEVEL
     ):
-        return gray
+        return gray, None
     if closed(small, reach_px / 4, reach_px / 4).min() >= _EVEN_LIGHT_LEVEL:
-        return gray
+        return gray, None
     small = np.asarray(cv2.resize(gray, small.shape[::-1], interpolation=cv2.INTER_AREA), np.uint8)
     desk = _desk(small)
     # The desk takes the tone of the paper beside it, or that paper would seem to lie in shadow.
@@ -71,10 +72,22 @@ def evenly_lit(gray: Gray) -> Gray:
     light = cv2.stackBlur(closed(paper, reach_px, reach_px), (round(reach_px) | 1,) * 2)
     light = cv2.resize(np.maximum(light, _PAPER_LEVEL // _MAX_GAIN), gray.shape[::-1])
     even = np.asarray(cv2.divide(gray, light, scale=_PAPER_LEVEL), np.uint8)
-    if desk.any():
-        off_sheet = cv2.resize(desk, gray.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
-        even[off_sheet] = level_at(even, 0.5, (~off_sheet).view(np.uint8))
-    return even
+    if not desk.any():
+        return even, None
+    sheet = cv2.resize(1 - desk, gray.shape[::-1], interpolation=cv2.INTER_NEAREST).astype(np.uint8)
+    even[sheet == 0] = level_at(even, 0.5, sheet)
+    return even, sheet
+
+
+def _inverted(gray: Gray) -> Gray:
+    """Invert the dark ground and all that it holds, but not a light margin around it."""
+    is_dark = (gray <= level_at(_thumbnail(gray), 0.5) + _INK_LEVEL).view(np.uint8)
+    solid = opened(is_dark, _STROKE_PX, _STROKE_PX)
+    outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return gray
+    inside = cv2.fillConvexPoly(np.zeros_like(gray), cv2.convexHull(np.vstack(outlines)), (255,))
+    return np.asarray(gray ^ inside, np.uint8)
 
 
 def _desk(small: Gray) -> Gray:
@@ -96,7 +109,7 @@ def _desk(small: Gray) -> Gray:
     # A dark fill at the edge is smooth around its light letters, and holds them in its holes.
     if np.count_nonzero(closed(desk, 3 * _STROKE_PX, 3 * _STROKE_PX) > desk) > 0.05 * desk.sum():
         return np.zeros_like(desk)
-    return grown(desk, _STROKE_PX, _STROKE_PX)
+    return grown(desk, 1.5 * _STROKE_PX, 1.5 * _STROKE_PX)
 
 
 def _thumbnail(gray: Gray) -> Gray:

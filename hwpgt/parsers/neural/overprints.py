@@ -161,13 +161,10 @@ def without_watermark(ink: Ink, text_px: float) -> tuple[Ink, Gray | None]:
     if not found.any():
         return ink, None
     tone = level_at(ink.strength, 0.95, found)
-    # Its other letters, and the bits that rules and text cut off, have its tone and lie near it.
-    _, pieces = cv2.connectedComponents(pale)
+    # Its other letters, and the bits that rules and text cut off, have its tone.
+    _, pieces = cv2.connectedComponents(closed(pale, 0.3 * text_px, 0.3 * text_px))
     is_like = pale & (grown(ink.strength, 3, 3) <= 1.2 * tone + floor).view(np.uint8)
-    signs = is_like & (
-        (grown(dark, 3, 3) & grown(found, 6 * text_px, 6 * text_px))
-        | opened(pale, _THICK_TH * text_px, _THICK_TH * text_px)
-    )
+    signs = is_like & (grown(dark, 3, 3) | opened(pale, _THICK_TH * text_px, _THICK_TH * text_px))
     is_part = np.zeros(pieces.max() + 1, bool)
     is_part[pieces[(found | signs).view(bool)]] = True
     where = grown(is_part[pieces].view(np.uint8), 0.5 * text_px, 0.5 * text_px)
@@ -178,7 +175,9 @@ def without_watermark(ink: Ink, text_px: float) -> tuple[Ink, Gray | None]:
     # Its broadest strokes passed for paper, and their edges would for those of shading.
     reach_px = 5 * text_px
     paper = np.where(
-        grown(where, text_px, text_px), closed(ink.paper, reach_px, reach_px), ink.paper
+        grown(where, text_px, text_px) & above(ink.paper, 0),
+        closed(ink.paper, reach_px, reach_px),
+        ink.paper,
     )
     return Ink.of(paper, strength, ink.noise), where
 

@@ -122,9 +122,10 @@ class Preprocessed:
 def preprocess(pixels: NDArray[np.uint8]) -> Preprocessed:
     """The pixels are RGB or gray. Only in colour can a seal be told from the text under it."""
     gray, seals = without_seals(pixels)
-    upright = rectify(evenly_lit(gray))
+    gray, sheet = evenly_lit(gray)
+    upright = rectify(gray)
     text_px = upright.text_px
-    ink = separate_ink(upright.gray, text_px, upright.shown())
+    ink = separate_ink(upright.gray, text_px, upright.shown(sheet))
     ink, watermark = without_watermark(ink, text_px)
     ink, strikes = without_strikes(ink, text_px)
     ruling = find_ruling(ink, text_px)

@@ -13,7 +13,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.parsers.neural.lighting import is_light_on_dark
 from hwpgt.parsers.neural.masks import (
     Gray,
     closed,
@@ -94,13 +93,13 @@ class Upright:
             found = np.hstack([middles - halves, middles + halves])
         return found
 
-    def shown(self) -> Gray | None:
-        """Mask the given image's own pixels, if rectifying has added corners around them."""
-        if not self.from_source[[0, 1, 2, 2], [1, 0, 0, 1]].any():
-            return None
-        corners = np.array([[[0, 0], [1, 0], [1, 1], [0, 1]]], float) * self.source_size
-        outline = cv2.perspectiveTransform(corners, self.from_source).round().astype(np.int32)
-        return np.asarray(cv2.fillConvexPoly(np.zeros_like(self.gray), outline, (1,)), np.uint8)
+    def shown(self, sheet: Gray | None) -> Gray | None:
+        """Mask the pixels that show the sheet, if a desk or added corners leave any that do not."""
+        if sheet is None:
+            if not self.from_source[[0, 1, 2, 2], [1, 0, 0, 1]].any():
+                return None
+            sheet = np.ones(self.source_size[::-1], np.uint8)
+        return _warped(sheet, self.from_source, self.gray.shape[::-1], cv2.INTER_NEAREST, 0)
 
     def source_boxes(self, boxes: list[Box]) -> list[Box]:
         """Return the boxes in the given image, clipped to it and rounded."""
@@ -111,8 +110,7 @@ class Upright:
 
 def rectify(gray: Gray) -> Upright:
     height, width = gray.shape
-    dark = dark_mask(gray)
-    text_px = text_height_px(1 - dark if is_light_on_dark(gray) else dark)
+    text_px = text_height_px(dark_mask(gray))
     matrix = _squaring(gray, text_px)
     x0, y0, x1, y1 = carried(np.array([[0, 0, width, height]]), matrix)[0]
     scale = 1.0

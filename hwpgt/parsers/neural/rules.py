@@ -325,6 +325,7 @@ def _shade_edges(paper: Gray, noise: float, text_px: float) -> Rules:
     edges = above(steps, _MIN_SHADE_STEP_LEVEL + noise / 8)
     if not cv2.countNonZero(edges):
         return np.zeros((0, 5), np.float32)
+    edges[1:-1] &= above(np.minimum(paper[2:], paper[:-2]), 0)
     boxes = piece_boxes(long_runs(edges, _HORIZONTAL.shortest_th * text_px))
     return _as_rules(boxes[sizes(boxes)[1] < _MAX_THICKNESS_TH * text_px], Kind.SHADE)
 
