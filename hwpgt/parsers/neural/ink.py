@@ -65,17 +65,14 @@ def separate_ink(gray: Gray, text_px: float, shown: Gray | None = None) -> Ink:
     steps = np.minimum(cv2.absdiff(gray[rows], np.roll(gray[rows], 1, axis=1)), 6)
     # On a scan the brightest pixel nearby is noise, not paper.
     calm = np.asarray(cv2.blur(gray, (3, 3)), np.uint8) if cv2.mean(steps, own)[0] > 1.5 else gray
-    paper = closed(calm, reach_px, reach_px) if shown is None else _paper_in(shown, calm, reach_px)
+    if shown is not None:
+        # Beside black, a shadow at the sheet's edge stays paper. The rim is blurred with the fill.
+        calm = calm * (1 - grown(1 - shown, 5, 5))
+    paper = closed(calm, reach_px, reach_px)
     strength = np.asarray(cv2.subtract(paper, gray), np.uint8)
     if floor := level_at(strength[rows], 0.5, own):
         strength = np.asarray(cv2.subtract(strength, np.array([float(floor)])), np.uint8)
     return Ink.of(paper, strength, _MIN_CONTRAST_LEVEL + _NOISE_FACTOR * min(floor, 10))
-
-
-def _paper_in(shown: Gray, gray: Gray, reach_px: float) -> Gray:
-    """Close the image as if it ended with the sheet, so that a shadow at its edge is no ink."""
-    brightest = grown(gray * shown, reach_px, reach_px)
-    return (255 - grown((255 - brightest) * shown, reach_px, reach_px)) * shown
 
 
 def _repaint_dark_fills(gray: Gray, text_px: float) -> Gray:
