@@ -46,7 +46,8 @@ def canonical_table(layout: Layout) -> Table:
         zip(layout.blocks, *layout.extents, strict=True)
     ):
         sides = down[x0, y0:y1], down[x1, y0:y1], across[y0, x0:x1], across[y1, x0:x1]
-        look = BorderFill(*(Border() if side.all() else None for side in sides))
+        left, right, top, bottom = (Border() if side.all() else None for side in sides)
+        look = BorderFill(left, right, top, bottom)
         tokens = _tokens(block, *layout.corners[cell].tolist())
         box = Box(*(round(at * _SIZE_PT, 2) for at in layout.cell_boxes[cell].tolist()))
         words = Box.around(token.ink_pt for token in tokens) if tokens else None
@@ -59,7 +60,7 @@ def canonical_table(layout: Layout) -> Table:
 
 
 def is_canonical(layout: Layout) -> bool:
-    return canonical_table(layout).owners().tolist() == layout.owners.tolist()
+    return bool(canonical_table(layout).owners().tolist() == layout.owners.tolist())
 
 
 def main() -> None:

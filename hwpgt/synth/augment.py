@@ -125,15 +125,15 @@ def _resized(layout: Layout, growth: float, max_rows: int, rng: Random, heading:
 
 def _free_rows(layout: Layout, heading: Role) -> list[int]:
     """Find the rows of values, which no other row needs for a header or key."""
-    first, end = (corner[:, 1] for corner in layout.extents)
+    (first, end), owners = (corner[:, 1] for corner in layout.extents), layout.owners
     if layout.links is None:
-        is_bound = layout.has_role(heading, *ASIDE_ROLES) & (end - first < len(layout.owners))
-        is_free = ~is_bound[layout.owners].any(axis=1) & (np.arange(len(layout.owners)) > 0)
+        is_bound = layout.has_role(heading, *ASIDE_ROLES) & (end - first < len(owners))
+        is_value = first > 0
     else:
         across = layout.links * ~overlapping(first, end)
-        is_bound = np.logical_or(across.any(axis=0), (across & KEY_BIT).any(axis=1))
-        is_free = layout.links.any(axis=1)[layout.owners].any(axis=1)
-        is_free &= ~is_bound[layout.owners].any(axis=1)
+        is_bound = np.asarray(across.any(axis=0) | (across & KEY_BIT).any(axis=1))
+        is_value = np.asarray(layout.links.any(axis=1))
+    is_free = is_value[owners].any(axis=1) & ~is_bound[owners].any(axis=1)
     return list(map(int, np.flatnonzero(is_free)))
 
 

@@ -83,7 +83,8 @@ def joined(drawing: Drawing, reach_em: float | Floats, joint: str = "") -> Drawi
 
 def _split(drawing: Drawing, rng: Random, share: float) -> Drawing:
     """A sign or a bullet parts from its word more easily than anything else."""
-    leading_share, words, cuts = rng.choice([0, 0.5, 1]), [], {}
+    leading_share, cuts = rng.choice([0, 0.5, 1]), {}
+    words: list[int] = []
     for word, text in enumerate(drawing.texts):
         if len(text) > 1 and text[0] in "△▲▽▼▪◦·•" and rng.random() < leading_share:
             cuts[len(words)] = 1

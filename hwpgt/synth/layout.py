@@ -131,7 +131,8 @@ class Layout:
     def indents(self) -> Floats:
         """How far each cell's first word starts from the cell's left side. A blank has 0."""
         starts = [block.boxes[0, 0] if block.texts else np.nan for block in self.blocks]
-        return np.nan_to_num(self.corners[:, 0] + np.array(starts, "f4") - self.cell_boxes[:, 0])
+        indents = self.corners[:, 0] + np.array(starts) - self.cell_boxes[:, 0]
+        return np.asarray(np.nan_to_num(indents), np.float32)
 
     @property
     def n_words(self) -> int:

@@ -206,7 +206,7 @@ def _with_rates(rng: Rng, spec: TableSpec, rate: Source, axis: int) -> TableSpec
     tracks = [track for track in numeric if rng.happens(share)]
     name = rng.weighted({None: 4, rng.word("rate_names"): 4, "": 2 - 2 * axis})
     sides: tuple[Side, ...] = (("bottom", "top"), ("right", "left"))[axis] * rng.happens(0.75)
-    made = []
+    made: list[tuple[int, int, Entry]] = []
     for row, col, entry in placed:
         corner, spans = [row, col], [entry.row_span, entry.col_span]
         is_last_name = (
@@ -219,11 +219,23 @@ def _with_rates(rng: Rng, spec: TableSpec, rate: Source, axis: int) -> TableSpec
         )
         corner[axis], spans[axis] = first, end - first - has_rate
         own = entry.open_sides + sides[:has_rate]
-        made.append((*corner, replace(entry, row_span=spans[0], col_span=spans[1], open_sides=own)))
+        made.append(
+            (
+                corner[0],
+                corner[1],
+                replace(entry, row_span=spans[0], col_span=spans[1], open_sides=own),
+            )
+        )
         if has_rate:
             corner[axis] += 1
             text = name if entry.role != "number" else rate() if entry.text[1:] else entry.text
-            made.append((*corner, replace(entry, text=text or "", note="", open_sides=sides[1:])))
+            made.append(
+                (
+                    corner[0],
+                    corner[1],
+                    replace(entry, text=text or "", note="", open_sides=sides[1:]),
+                )
+            )
     rows: list[list[Entry]] = [[] for _ in range(len(spec.rows) + len(tracks) * (1 - axis))]
     for row, _, entry in sorted(made, key=lambda place: place[:2]):
         rows[row].append(entry)
