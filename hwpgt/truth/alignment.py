@@ -164,6 +164,7 @@ def divide_panels(regions: Sequence[Region]) -> list[Region]:
     for band in _runs(panels, Box.transposed):
         _find_rows(band, panels)
     cells = [cell for panel in panels for cell in _cells(panel, regions)]
+    cells = [part for cell in cells for part in _with_corner_apart(cell, cells)]
     return [*cells, *(each for each in regions if each.is_opaque)]
 
 
@@ -972,6 +973,13 @@ def _headings(panel: _Panel, regions: Sequence[Region]) -> list[Region]:
     x0, _, x1, y1 = box = panel.box
     if not 0 < len(panel.slabs) <= MAX_HEADING_ROWS or len(phrases(panel.slabs[0])) < 2:
         return []
+    # A field of a form has its like above it, and its gaps fall over rules by chance.
+    if any(
+        each.box_pt[::2] == (x0, x1) and each.box_pt.y1 == box.y0 and len(phrases(line)) > 1
+        for each in regions
+        for line in text_lines(each.tokens)[-1:]
+    ):
+        return []
     below = (each.box_pt for each in regions if 0 <= each.box_pt.y0 - y1 < MIN_BLANK_BAND_PT)
     walls = sorted({x0, x1, *(each.x0 for each in below if x0 < each.x0 < x1)})
     headings = headings_between(panel.slabs, walls)
@@ -979,6 +987,25 @@ def _headings(panel: _Panel, regions: Sequence[Region]) -> list[Region]:
         Region(box._replace(x0=left, x1=right), heading)
         for (left, right), heading in zip(pairwise(walls), headings, strict=False)
     ]
+
+
+def _with_corner_apart(cell: Region, cells: Sequence[Region]) -> list[Region]:
+    """Part the first heading over amounts from the blank corner over their labels."""
+    box = cell.box_pt
+    is_set_right = min((token.box_pt.x0 for token in cell.tokens), default=0) > box.centre[0]
+    if not is_set_right or box.x0 > min(each.box_pt.x0 for each in cells):
+        return [cell]
+    below = [
+        each for each in cells if each.box_pt.y0 == box.y1 and box.x0 <= each.box_pt.x0 < box.x1
+    ]
+    amounts = [each.box_pt for each in below if each.tokens and _Piece([*each.tokens]).is_value]
+    has_neighbour = any(each.box_pt[:2] == (box.x1, box.y0) and each.tokens for each in cells)
+    if len(below) < 2 or len(amounts) != 1 or amounts[0].x1 != box.x1 or not has_neighbour:
+        return [cell]
+    x0 = amounts[0].x0
+    if any(token.ink_pt.x0 < x0 for token in cell.tokens):
+        return [cell]
+    return [Region(box._replace(x1=x0)), cell._replace(box_pt=box._replace(x0=x0))]
 
 
 def headings_between(lines: Sequence[Tokens], walls_pt: Sequence[float]) -> list[list[Token]]:

@@ -553,13 +553,18 @@ def _assemble(
     regions: Sequence[Region], frame: _Frame, cells: Sequence[SourceCell], drawn_lines: DrawnLines
 ) -> tuple[Canonical, list[list[Token]]]:
     """Return the label, and the tokens of each of its cells."""
-    xs, col_spans = _joined_lines(regions, drawn_lines, 0)
-    ys, row_spans = _joined_lines(regions, drawn_lines, 1)
+    axes = [_joined_lines(regions, drawn_lines, coordinate) for coordinate in (0, 1)]
+    has_room = [
+        x0 < x1 and y0 < y1 for (x0, x1), (y0, y1) in zip(axes[0][1], axes[1][1], strict=True)
+    ]
+    (xs, col_spans), (ys, row_spans) = (
+        _in_use(lines, [*compress(spans, has_room)]) for lines, spans in axes
+    )
+    regions = [*compress(regions, has_room)]
     n_above = len(frame.above)
     placed: list[tuple[tuple[int, int], tuple[int, int], Region, Role | None]] = [
         ((top + n_above, bottom + n_above), cols, region, None)
         for region, (top, bottom), cols in zip(regions, row_spans, col_spans, strict=True)
-        if top < bottom and cols[0] < cols[1]
     ]
     for first_row, rows in ((0, frame.above), (n_above + len(ys) - 1, frame.below)):
         for row, parts in enumerate(rows, first_row):
@@ -616,6 +621,15 @@ def _assemble(
         ),
     )
     return Canonical(grid, tuple(words)), held
+
+
+def _in_use(
+    lines_pt: Sequence[float], spans: Sequence[tuple[int, int]]
+) -> tuple[list[float], list[tuple[int, int]]]:
+    """Drop the lines on which no cell ends, such as those of a blank band that has gone."""
+    used = sorted({0, len(lines_pt) - 1, *(line for span in spans for line in span)})
+    number = {line: at for at, line in enumerate(used)}
+    return [lines_pt[line] for line in used], [(number[a], number[b]) for a, b in spans]
 
 
 def _letters(cells: Sequence[Cell]) -> list[str]:

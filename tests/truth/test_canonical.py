@@ -308,6 +308,33 @@ def test_unruled_headings_over_ruled_columns_are_cells(borders):
     assert not any(cell.role for cell in label.cells)
 
 
+def test_like_fields_are_not_parted_at_the_rule_below_them():
+    fields = [[cell(f"{name}{' ' * 16}전공", col_span=2)] for name in ("대학교", "대학원")]
+    assert label_on_page([*fields, ["참여", "없음"]]).cells[1].col_span == 2
+
+
+def test_the_first_heading_over_amounts_does_not_span_the_blank_corner():
+    page = page_of(
+        table(
+            [[cell(borders=LEVEL), cell("2023", borders=LEVEL), "6월"], ["금리", "4.2", "4.7"]],
+            borders=replace(LEVEL, left=THIN),
+        )
+    )
+    page.draw_line((20, 20), (20, 40), width=THIN.width_pt)
+    rows = [[cell("2023", col_span=2), "6월"], ["금리", "4.2", "4.7"]]
+    label = verified(claim_of(table(rows, borders=replace(LEVEL, left=THIN))), page).table
+    assert texts(label)[0] == ["", "2023", "6월"]
+
+
+def test_a_blank_band_that_goes_leaves_no_column_behind():
+    rows = [
+        [cell("가나", col_span=2), "다라"],
+        [cell("마바", col_span=2), "사아"],
+        ["", cell(col_span=2)],
+    ]
+    assert label_on_page(rows, widths_pt=[60, 20, 80], heights_pt=[20, 20, 4]).n_cols == 2
+
+
 def test_a_spaced_label_over_two_columns_is_one_cell():
     rows = [[cell("등" + " " * 32 + "급", col_span=2)], ["10", "20"], ["30", "40"], ["50", "60"]]
     assert label_on_page(rows, borders=LEVEL).cells[0].col_span == 2
