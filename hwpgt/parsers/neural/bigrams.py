@@ -21,8 +21,8 @@ from hwpgt.parsers.neural.decoding import Options, Slot, ranked
 # A character that the pixels make this likely is never changed.
 SURE_PROBABILITY = 0.99
 # These powers weigh how well a character suits its neighbours, and how common it is.
-_PAIR_POWER = 0.7
-_FREQUENCY_POWER = 0.35
+_PAIR_POWER = 0.85
+_FREQUENCY_POWER = 0.25
 _SMOOTHING_COUNT = 0.7
 _EDGE = "\n"
 _ANY = "\0"

@@ -8,12 +8,11 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, pairwise
-from math import prod
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +67,7 @@ class Slot(NamedTuple):
 
 
 def ranked(options: Iterable[tuple[str, float]]) -> Options:
-    return sorted(options, key=lambda option: -option[1])
+    return sorted(options, key=itemgetter(1), reverse=True)
 
 
 def decode_frames(frames: Sequence[Frame], line: LineImage) -> list[Slot]:
@@ -98,19 +97,18 @@ def _is_same_character(before: Frame, after: Frame) -> bool:
 
 
 def _slot(run: list[Frame]) -> Slot:
-    absent = prod(1 - frame.gate for frame in run)
-    total = sum(frame.gate for frame in run)
-    weights: dict[str, float] = defaultdict(float)
-    for frame in run:
-        for token, probability in frame.options:
-            weights[token] += frame.gate * probability
+    absent, total, moment = 1.0, 0.0, 0.0
+    weights: dict[str, float] = {}
+    for x_px, gate, options in run:
+        absent, total, moment = absent * (1 - gate), total + gate, moment + gate * x_px
+        for token, probability in options:
+            weights[token] = weights.get(token, 0) + gate * probability
     # Tokens that scores take for the same, such as ○ and ㅇ, are no cause for doubt.
     alike: dict[str, tuple[str, float]] = {}
     for token, weight in ranked(weights.items()):
         first, before = alike.get(key := _folded(token), (token, 0))
         alike[key] = first, before + weight * (1 - absent) / total
-    x_px = sum(frame.x_px * frame.gate for frame in run) / total
-    return Slot(x_px, ranked([*alike.values(), (NOTHING, absent)]))
+    return Slot(moment / total, ranked([*alike.values(), (NOTHING, absent)]))
 
 
 @cache

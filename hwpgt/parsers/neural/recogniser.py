@@ -46,6 +46,7 @@ _AJAR_PEAK_GATE = 0.003
 # A frame whose first choice is less likely than this keeps so many options.
 _PLAIN_PROBABILITY = 0.998
 _N_OPTIONS = 5
+_MIN_RIVAL_PROBABILITY = 0.0005
 
 
 # 1. The network
@@ -260,8 +261,10 @@ class Recogniser:
         frames: list[list[Frame]] = [[] for _ in lines]
         columns = (*np.nonzero(is_ajar), gates[is_ajar], top, classes)
         for row, at, gate, ps, indices in zip(*(one.tolist() for one in columns), strict=True):
-            n_options = 1 if ps[0] > _PLAIN_PROBABILITY else _N_OPTIONS
-            options = [(tokens[indices[rank]], ps[rank]) for rank in range(n_options)]
+            options = [(tokens[indices[0]], ps[0])]
+            if ps[0] <= _PLAIN_PROBABILITY:
+                rivals = zip(indices[1:], ps[1:], strict=True)
+                options += [(tokens[index], p) for index, p in rivals if p > _MIN_RIVAL_PROBABILITY]
             frames[row].append(Frame((at + 0.5) * FRAME_PX - _MARGIN_PX, gate, options))
         return list(map(self._bigrams.settled, map(decode_frames, frames, lines)))
 
