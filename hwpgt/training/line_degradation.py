@@ -13,9 +13,9 @@ import numpy as np
 from hwpgt.parsers.neural.masks import Gray, grown
 
 # The share of lines that each machine gets. The rest stay clean.
-_SCREEN_SHARE, _SCANNED_SHARE = 0.17, 0.24
-# 7 pt at 96 dpi, 13 pt at 96 dpi, and the commonest.
-_SCREEN_EM_DOTS = (9.0, 17.0, 12.0)
+_SCREEN_SHARE, _SCANNED_SHARE = 0.2, 0.24
+# 8 pt at 72 dpi, 13 pt at 96 dpi, and the commonest.
+_SCREEN_EM_DOTS = (8.0, 17.0, 11.0)
 # Smaller text would be left with no strokes to read.
 _MIN_SCANNED_EM_PX = 18
 _USUAL_EM_PX = 27
@@ -76,9 +76,9 @@ def degraded(ink: Gray, em_px: float, rng: Random) -> Gray:
     """Pass a line through a screen, a scanner or a camera, or through none. Its size stays."""
     machine = rng.random()
     if machine < _SCREEN_SHARE:
-        return _without_halo(_on_screen(ink, em_px, rng))
+        return _without_halo(_on_screen(ink, em_px, rng), rng)
     if machine < _SCREEN_SHARE + _SCANNED_SHARE and em_px >= _MIN_SCANNED_EM_PX:
-        return _without_halo(_scanned(ink, em_px, rng))
+        return _without_halo(_scanned(ink, em_px, rng), rng)
     return toned(ink, rng)
 
 
@@ -132,10 +132,13 @@ def _stretched(ink: Gray) -> Gray:
     return np.asarray(cv2.convertScaleAbs(ink, alpha=255 / max(int(ink.max()), 1)), np.uint8)
 
 
-def _without_halo(ink: Gray) -> Gray:
-    """Preprocessing keeps only the pixels in or next to a stroke."""
+def _without_halo(ink: Gray, rng: Random) -> Gray:
+    """A line's image keeps only the pixels in or next to a stroke, or a faint mark."""
+    least_level = rng.uniform(25, 50)
+    if rng.random() < 0.6:
+        return ink * grown((ink > least_level).view(np.uint8), 3, 3)
     edge = cv2.convertScaleAbs(grown(ink, 5, 5), alpha=_STROKE_EDGE_SHARE)
-    return ink * grown((ink > np.maximum(edge, 36)).view(np.uint8), 3, 3)
+    return ink * grown((ink > np.maximum(edge, round(least_level))).view(np.uint8), 3, 3)
 
 
 def crowded(tight: Gray, em_px: float, rng: Random) -> Gray:

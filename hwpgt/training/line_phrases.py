@@ -36,6 +36,9 @@ _CONFUSABLE = (
     "{word}·{word}", "{short}이{word}", "{digit}이{short}", "g/{area}", "{pair}{area}",
     "원/{area})", "{word}{circled}", "{circled}×{pair}", "{digit}÷{digit}", "▴{word}",
     "▲{word}", "[ ]{word}", "[{word}]", "{word}____", "{word}*", "{word}……{pair}",
+    "{arrow}", "{arrow}", "{arrow}", "000", "OOO", "○○○", "{pair}mm", "{digit}mm×{digit}",
+    "{digit}.", "<{word}>", "{short}: {word}", "▪{word}", "▪ {short}", "{pair}:00",
+    "{capital}{capital}-",
 )  # fmt: skip
 _LATIN_WORD = re.compile(r"[A-Za-z]{2,16}")
 
@@ -76,14 +79,14 @@ class Phrases:
             self._syllables: 19,
             self._bulleted: 6,
             _amount: 32,
-            rate: 9,
+            rate: 12,
             date_or_code: 6,
             self._measure: 3,
             self._latin: 11,
             self._with_symbols: 6,
             self._with_hanja: 2.5,
             lone_symbol: 4,
-            self._confusable: 6,
+            self._confusable: 9,
         }
 
     def sample(self, rng: Rng) -> Phrase:
@@ -145,6 +148,7 @@ class Phrases:
             digit=rng.randrange(10),
             pair=rng.digits(2),
             area=rng.choice("㎡㎥㎢㎠"),
+            arrow=rng.choice("→⇒⇨➔➡▶↓⇩←⟹"),
             circled=rng.choice(CIRCLED[:9]),
         )
 

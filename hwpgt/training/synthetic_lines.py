@@ -29,6 +29,8 @@ _SYNTHETIC_TRIANGLE_SHARE = 0.3
 # Authors type this for a middle dot, since HWP draws it as a full stop that is raised.
 _RAISED_STOP = "\u2024"
 _BULLETS = "○●□■◦•▪❍◇◆▶▸※"
+# Hairline marks come out far paler than the letters beside them.
+_SMALL_MARKS, _PALE_MARKS_SHARE = ".,-·:'", 0.2
 _RESTYLED_SPAN_SHARE = 0.12
 _SUPERSAMPLING = 3
 # HWP's letter spacing goes down to half of each glyph's width. Syllables are illegible sooner.
@@ -43,6 +45,7 @@ _MIN_ADVANCE_PX = 0.03 * EM_PX
 # Printing and degradation.
 _CANVAS_HEIGHT_PX = round(1.7 * EM_PX)
 _STRUCK_AMOUNT_SHARE, _STRUCK_TEXT_SHARE = 0.06, 0.015
+_PALE_LEVEL = 32
 _STAMPED_SHARE = 0.04
 _CROWDED_SHARE = 0.1
 # Larger or staggered text further along a line leaves the rest small, and high or low.
@@ -95,6 +98,7 @@ def _typeset(phrase: Phrase, alphabet: Alphabet, bank: GlyphBank, rng: Random) -
         ),
         *_restyled_spans(phrase, spacing, rng),
     ]
+    mark_tone = rng.uniform(0.35, 0.9) if rng.random() < _PALE_MARKS_SHARE else 1
     placed: list[_Placed] = []
     pen_px, after_space = EM_PX / 4, False
     for at, char in enumerate(phrase.text):
@@ -107,6 +111,8 @@ def _typeset(phrase: Phrase, alphabet: Alphabet, bank: GlyphBank, rng: Random) -
             )
         ):
             continue
+        if mark_tone < 1 and char in _SMALL_MARKS:
+            glyph = replace(glyph, pixels=(glyph.pixels * mark_tone).astype(np.uint8))
         baseline_px, own_spacing = float(_BASELINE_PX), spacing
         for style in styles:
             if at in style.span:
@@ -252,6 +258,8 @@ def render_line(
     left, top, width, height = cv2.boundingRect((ink > INKED_LEVEL).view(np.uint8))
     if not width:
         return None
+    if not (phrase.text[0].isalnum() and phrase.text[-1].isalnum()):
+        left, _, width, _ = cv2.boundingRect((ink[top : top + height] > _PALE_LEVEL).view(np.uint8))
     above, below = rng.choices([0, 1, 2], [5, 2, 0.7], k=2)
     is_stamped = rng.random() < _STAMPED_SHARE
     if is_stamped:

@@ -2,7 +2,8 @@
 
 1. Erase diagonals, and the crumbs of rules.
 2. Find the band of each line: part the lines that touch, and join the parts of one line.
-3. Bring each line to one height and contrast.
+3. Take back the faint points and minus signs that the mask of the ink has missed.
+4. Bring each line to one height and contrast.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.parsers.neural.masks import Gray, grown, piece_boxes, sizes
+from hwpgt.parsers.neural.masks import Gray, above, grown, level_at, opened, piece_boxes, sizes
 from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives
 from hwpgt.parsers.neural.rules import AT
 from hwpgt.table import Box
@@ -43,6 +44,15 @@ _OTHER_SIZE_FACTORS = (0.6, 1.8)
 # A stack of syllables is this wide, and they are so many of its widths apart.
 _STACK_WIDTH_TH = (0.6, 2.0)
 _STACK_PITCHES = (1.0, 1.15, 1.35, 1.7)
+
+# Faint marks. One has this share of its line's darkest ink, and so many times the grain, which is
+# this quantile of the paper around the letters. A longer stroke than this is a rule.
+_FAINT_MARK_SHARE = 0.11
+_GRAIN_FACTOR, _GRAIN_QUANTILE = 3.0, 0.8
+_FAINT_RULE_TH = 0.7
+# A minus starts within this reach of its number. It is this long, and flatter than a speck.
+_MINUS_REACH_TH = 0.8
+_MIN_MINUS_TH, _MINUS_ASPECT = 0.15, 1.3
 
 # Line images. A flatter line than this is scaled as if it were this tall.
 _MIN_LINE_HEIGHT_TH = 0.8
@@ -92,21 +102,22 @@ class TextLine:
 
 class _CellInk(NamedTuple):
     mask: Gray
-    ink: Gray
+    strength: Gray
     left_px: int
     top_px: int
     text_px: float
 
     def lines(self, turns: int = 0, bands: list[_Band] | None = None) -> list[TextLine]:
         """Cut the lines, after turning the ink so many quarters anticlockwise."""
-        mask, ink = (np.ascontiguousarray(np.rot90(one, turns)) for one in (self.mask, self.ink))
+        mask, strength = (
+            np.ascontiguousarray(np.rot90(one, turns)) for one in (self.mask, self.strength)
+        )
         height, width = self.mask.shape
         lines = []
         for y0, y1 in bands or line_bands(mask, self.text_px):
-            x0, _, length, _ = cv2.boundingRect(mask[y0:y1])
-            if length:
-                x1 = x0 + length
-                image = normalise_line(ink[y0:y1, x0:x1], _MIN_LINE_HEIGHT_TH * self.text_px)
+            if mask[y0:y1].any():
+                ink, x0, x1 = _with_faint_marks(mask[y0:y1], strength[y0:y1], self.text_px)
+                image = normalise_line(ink, _MIN_LINE_HEIGHT_TH * self.text_px)
                 box = {
                     0: (x0, y0, x1, y1),
                     1: (width - y1, x0, width - y0, x1),
@@ -149,11 +160,12 @@ def _cell_ink(preprocessed: Preprocessed, cell: Box) -> _CellInk | None:
     if not mask.any():
         return None
     text_px = preprocessed.primitives.text_px
+    strength = preprocessed.strength[top:bottom, left:right]
     for stray in (_diagonals(mask, text_px), _rule_crumbs(mask, cell, preprocessed.primitives)):
         if stray is not None:
             mask &= 1 - stray
-    ink = preprocessed.strength[top:bottom, left:right] * grown(mask, 3, 3)
-    return _CellInk(mask, ink, left, top, text_px)
+            strength = strength * ((1 - stray) | grown(mask, 3, 3))
+    return _CellInk(mask, strength, left, top, text_px)
 
 
 # 1. Erasing
@@ -282,7 +294,36 @@ def _stacked(mask: Gray, top: int, height: int, n_syllables: int) -> list[_Band]
     return [(start + y, start + y + depth) for start, (_, y, _, depth) in rects if depth]
 
 
-# 3. Line images
+# 3. Faint marks
+
+
+def _with_faint_marks(mask: Gray, strength: Gray, text_px: float) -> tuple[Gray, int, int]:
+    """Return the ink of a band, cut to its line, and where that starts and ends.
+
+    In small or blurred type, a point or a minus is far paler than the digits beside it.
+    """
+    start, _, length, _ = cv2.boundingRect(mask)
+    # What lies at the cell's very edge is a rule.
+    left = min(max(start - round(_MINUS_REACH_TH * text_px), _CRUMB_PX), start)
+    end = start + length
+    strength, near = strength[:, left:end], grown(mask[:, left:end], 3, 3)
+    ink, rest = strength * near, strength * (1 - near)
+    least = _FAINT_MARK_SHARE * int(ink.max())
+    if rest.max() <= least:
+        return ink[:, start - left :], start, end
+    grain = level_at(strength, _GRAIN_QUANTILE, 1 - near)
+    faint = above(rest, max(least, _GRAIN_FACTOR * grain))
+    rules = opened(faint, _FAINT_RULE_TH * text_px, 1) | opened(faint, 1, _FAINT_RULE_TH * text_px)
+    faint &= 1 - grown(rules, 5, 5)
+    before = piece_boxes(faint[:, : start - left]) if start > left else np.zeros((0, 4), np.int32)
+    for x0, y0, x1, y1 in before.tolist():
+        is_flat = x1 - x0 >= max(_MINUS_ASPECT * (y1 - y0), _MIN_MINUS_TH * text_px)
+        if is_flat and x0 > 0 and 0.3 < (y0 + y1) / 2 / len(mask) < 0.8:
+            start = min(start, left + x0)
+    return (strength * (near | grown(faint, 3, 3)))[:, start - left :], start, end
+
+
+# 4. Line images
 
 
 def normalise_line(ink: Gray, min_height_px: float) -> LineImage:
