@@ -356,7 +356,7 @@ def ctc_loss(network: RecognitionNet, batch: TextBatch) -> Tensor:
     # that the line lacks, so the term that would have cancelled is taken off by hand.
     mass = (log_p.exp().sum(2) * ((along < n_frames[:, None]) & (losses != 0)[:, None])).sum()
     # This shapes the gradient, and is kept out of the reported loss.
-    shaping = _OPEN_GATE_COST * gate.sigmoid().sum() - mass
+    shaping: Tensor = _OPEN_GATE_COST * gate.sigmoid().sum() - mass
     return (losses.sum() + shaping - shaping.detach()) / max(int(batch.lengths.sum()), 1)
 
 

@@ -44,3 +44,12 @@ def test_ctc_over_the_batchs_classes_has_the_gradient_of_ctc_over_all(monkeypatc
             torch.autograd.grad(loss, weight, retain_graph=True) for loss in (plain, ours)
         )
         torch.testing.assert_close(got, expected, atol=2e-3, rtol=1e-2)
+
+
+def test_a_step_may_leave_the_first_layers_alone():
+    reader = RecognitionNet()
+    line = TrainingLine(np.random.default_rng(0).integers(0, 255, (24, 150), np.uint8), "가1")
+    batch = TextBatch.of(pack_strips(cycle([line]), reader.config.alphabet, 1, Random(0)))
+    ctc_loss(reader, batch._replace(n_frozen=4)).backward()
+    learns = [next(layer.parameters()).grad is not None for layer in reader.shapes]
+    assert learns == [False] * 4 + [True] * 6

@@ -1,3 +1,4 @@
+import re
 from random import Random
 
 import numpy as np
@@ -37,3 +38,17 @@ def test_phrases_are_seeded_and_rich_in_the_minus_sign():
 def test_an_even_squeeze_takes_more_of_a_narrow_glyph(spacing, digit_px, point_px):
     digit, point = (Glyph(np.ones((4, 4), np.uint8), 0, 0, advance) for advance in (24, 12))
     assert (spacing.advance_px(digit), spacing.advance_px(point)) == (digit_px, point_px)
+
+
+def test_some_amounts_have_the_wrong_separator():
+    phrases = Phrases([], NEW_ALPHABET)
+    amounts = [one.text for seed in range(3000) if (one := phrases.sample(Rng(seed))).is_amount]
+    assert 5 < sum(bool(re.fullmatch(r"\D*\d+,\d\d?\D*", text)) for text in amounts) < 100
+
+
+@needs_font
+def test_rare_signs_and_syllables_can_be_drawn():
+    bank = GlyphBank.gather()
+    for sign in "〃\u2024㉑㎎▴똠":
+        lines = (render_line(Phrase(f"가{sign}"), NEW_ALPHABET, bank, Random(n)) for n in range(5))
+        assert f"가{sign}" in [line.text for line in lines]

@@ -226,7 +226,7 @@ def _scaled(doubt: float) -> float:
 
 def _unread_share(read: ReadLine) -> float:
     is_inked = read.line.image.pixels.max(axis=0) > INKED_LEVEL
-    n_inked = max(np.count_nonzero(is_inked), 1)
+    n_inked = max(int(np.count_nonzero(is_inked)), 1)
     for slot in read.slots:
         if slot.token.strip():
             is_inked[max(round(slot.x_px) - _UNREAD_PX, 0) : round(slot.x_px) + _UNREAD_PX] = False

@@ -69,3 +69,20 @@ def test_a_smudged_cell_has_more_doubt_than_any_clean_one(read):
     image[y0 + 4 : y1 - 4, x0 + 20 : x0 + 50] &= np.tile(np.uint8([0, 0, 255]), 10)
     doubts = [one.evidence.doubt for one in read(image, drawn.table)]
     assert np.argmax(doubts) == len(doubts) - 2
+
+
+def test_a_pale_minus_and_a_pale_point_are_not_dropped():
+    drawn = draw_table([["구분", "증감"], ["가", "-15.4"], ["나", "15.4"]])
+    image = drawn.gray.copy()
+    x0, y0, _, y1 = map(int, drawn.words[3].box)
+    font = ImageFont.truetype(FONTS[0], 28)
+    for before, mark in (("", "-"), ("-15", ".")):
+        start, end = (x0 + round(font.getlength(text)) for text in (before, before + mark))
+        image[y0 : y1 + 1, start:end] = 255 - (255 - image[y0 : y1 + 1, start:end]) * 0.45
+    preprocessed = preprocess(image)
+    # The mask of the ink has missed the minus, as it does in small type on a screen.
+    preprocessed.text_mask[y0:y1, x0 - 1 : x0 + round(font.getlength("-"))] = 0
+    texts = TextReader(Recogniser(load_model()[0].reader.fused())).read_cells(
+        [(preprocessed, drawn.table)]
+    )
+    assert [one.text for one in texts[0][3::2]] == ["-15.4", "15.4"]
