@@ -404,12 +404,8 @@ def _label_pairs(
         chain = [key for key in above if runs_on and key.right >= line[0].right]
         if chain:
             roles.of[line[0]] = "key"
-        if line is lines[0] and line[-1].text:
-            edges = {key.right for key in keys}
-            roles.give(
-                takewhile(lambda cell: not cell.text, line[:-1] if line[-1].left in edges else ()),
-                "key",
-            )
+        if line is lines[0] and line[-1].text and any(key.right == line[-1].left for key in keys):
+            roles.give(takewhile(lambda cell: not cell.text, line), "key")
         if line[-1].look.fill not in fills:
             # The text of these keys is on the page before.
             roles.give(

@@ -13,7 +13,6 @@ from typing import Any
 
 from PIL import Image
 
-from hwpgt.entities import Extraction
 from hwpgt.extraction.looks import MeasuredLook, measure_looks
 from hwpgt.extraction.records import Record, records_of
 from hwpgt.extraction.rules import Reading, entities_of, guess_reading, read_table
@@ -92,7 +91,7 @@ def relabelled(row: Mapping[str, Any], measured: Sequence[MeasuredLook] = ()) ->
         ruling=row["ruling"],
         is_continued=row["fragment"] > 0,
     )
-    extraction: Extraction = entities_of(reading, words)
+    extraction = entities_of(reading, words)
     return {
         **row,
         **reading.table.to_dict(),

@@ -4,6 +4,8 @@ The stub is the shortest run of columns that names each row, and a serial number
 sign settles that, so each column gets points for and against, from its place, its headers, its
 text and its look. The run of columns with the highest sum wins. That may be none, and a run may
 pass over a weak column to reach an item's name, as in `연번 | 일자 | 품명 | 금액`.
+
+One clear sign is worth about 3 points, a hint 1, and what all but settles the matter 8 or more.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -69,23 +71,23 @@ class _Column:
     def has_amounts(self) -> bool:
         return mostly(cell.is_quantity for cell in self.names) and not self.has_serials
 
-    @property
+    @cached_property
     def has_dates(self) -> bool:
         return mostly(wording.is_date(cell.text) for cell in self.names)
 
-    @property
+    @cached_property
     def is_shaded(self) -> bool:
         return mostly(cell.is_shaded for cell in self.cells)
 
-    @property
+    @cached_property
     def is_bold(self) -> bool:
         return mostly(cell.look.bold for cell in self.names)
 
-    @property
+    @cached_property
     def letters(self) -> float:
         return median([len(cell.text) for cell in self.names] or [0])
 
-    @property
+    @cached_property
     def markers(self) -> set[str]:
         return {wording.list_marker(cell.cell.text) for cell in self.names}
 
@@ -218,37 +220,40 @@ def _later_points(
     is_unnamed = all(each.has_serials or not each.names for each in before)
     told_apart = _told_apart(body, before[-1].right, column.right) / FULL_SHARE_OF_ROWS_TOLD_APART
     points = 3 if is_unnamed else 5 * min(told_apart, 1) - 2
+    wide = (cell for each in before for cell in each.names if cell.right == column.right)
     has_amounts = any(each.has_amounts for each in after)
-    points += 1 if has_amounts else 0
+    is_numbering = column.is_numbering or column.names[0].text == "1"
+    is_like_next = len(column.markers) == 1 and column.markers == after[0].markers != {""}
+    signs = (
+        (1, has_amounts),
+        (1.5, any(not wording.is_total(cell.text) for cell in wide)),
+        (-5, column.has_serials and not is_numbering),
+        (-4.5, is_headed and 2 * len(written(column.cells)) < len(column.cells)),
+        (-4, is_like_next and not is_unnamed),
+    )
+    points += sum(weight for weight, holds in signs if holds)
+    return points + _head_points(column, before, after, has_amounts)
+
+
+def _head_points(
+    column: _Column, before: Sequence[_Column], after: Sequence[_Column], has_amounts: bool
+) -> float:
+    points = 0
     if wording.is_class_word(column.head) and all(each.is_numbering for each in before):
-        points += 4
+        points = 4
     elif wording.is_item_word(column.head):
         is_first_item = not any(wording.is_item_word(each.head) for each in before)
-        is_ledger = has_amounts and (
-            before[0].has_serials or any(each.has_dates for each in before)
-        )
-        points += 5 if is_first_item and is_ledger else 1
-    elif wording.is_column_name(column.head) or column.head == "단위":
-        points -= 2 if column.head != "단위" else 9
-    if column.has_serials and not (column.is_numbering or column.names[0].text == "1"):
-        points -= 5
-    if is_headed and 2 * len(written(column.cells)) < len(column.cells):
-        points -= 4.5
+        is_listed = before[0].has_serials or any(each.has_dates for each in before)
+        points = 5 if is_first_item and is_listed and has_amounts else 1
+    elif wording.is_unit_word(column.head):
+        points = -9
+    elif wording.is_column_name(column.head):
+        points = -2
     if len(column.heads) > 1 and column.heads[0].right > column.right and has_amounts:
-        # It is one of a group of columns, and those go together.
-        points -= (
-            6
-            if any(
-                each.heads[0] is not column.heads[0] and each.head == column.head
-                for each in after
-                if each.heads
-            )
-            else 1
-        )
-    if len(column.markers) == 1 and column.markers == after[0].markers != {""}:
-        points -= 4 if not is_unnamed else 0
-    wide = (cell for each in before for cell in each.names if cell.right == column.right)
-    return points + (1.5 if any(not wording.is_total(cell.text) for cell in wide) else 0)
+        # It is one of a group of columns, and those go together, above all if the group recurs.
+        others = (each for each in after if each.heads and each.heads[0] is not column.heads[0])
+        points -= 6 if any(each.head == column.head for each in others) else 1
+    return points
 
 
 def _told_apart(body: Sequence[Line], start: int, end: int) -> float:
