@@ -62,7 +62,8 @@ def marked_heading(lines: Sequence[Line]) -> int:
         return 0
     if not (lines[0][0].text or mostly(cell.is_shaded or bool(cell.text) for cell in lines[0][1:])):
         return 0
-    if depth == 1 and (_has_fields(lines[0]) or lines[0][0].text.startswith("※")):
+    is_remark = lines[0][0].text.startswith("※") and wording.is_note(lines[0][0].text)
+    if depth == 1 and (_has_fields(lines[0]) or is_remark):
         return 0
     stands_out = any(not any(map(cell.has_fill_of, heads)) for cell in under)
     if all(c.is_shaded for c in heads) and stands_out and not _alternates(lines[0], lines[depth]):
@@ -394,7 +395,12 @@ def _is_a_field_under(last: Line, line: Line, body: Sequence[Line]) -> bool:
 
 
 def _runs_into_values(cell: StyledCell, line: Line) -> bool:
-    """A text that ends the row is a value even if it starts in the stub, unless it heads rows."""
+    """A text that ends the row is a value even if it starts in the stub, unless it heads rows.
+
+    So is a count beside the word for a total.
+    """
+    if cell.is_quantity and wording.is_total(line[0].text):
+        return True
     if cell is not line[-1] or cell is line[0]:
         return False
     return not (line[0].bottom > cell.bottom and could_title(cell))

@@ -163,7 +163,12 @@ def _blank_points(column: _Column, following: _Column, is_later: bool, is_headed
     if is_headed and not (column.heads or is_later) and not following.names:
         return 1
     is_group = mostly(cell.row_span > 1 for cell in column.cells) and following.heads
-    return -0.1 if is_group or not (is_headed and column.heads and following.heads) else -12
+    is_unnumbered = column.is_numbering and len(following.names) == len(following.cells) > 1
+    return (
+        -0.1
+        if is_group or is_unnumbered or not (is_headed and column.heads and following.heads)
+        else -12
+    )
 
 
 def _first_points(
@@ -239,7 +244,9 @@ def _head_points(
     column: _Column, before: Sequence[_Column], after: Sequence[_Column], has_amounts: bool
 ) -> float:
     points = 0
-    if wording.is_class_word(column.head) and all(each.is_numbering for each in before):
+    follows_codes = all(each.is_numbering or each.head.endswith("번호") for each in before)
+    is_grouping = all(mostly(c.row_span > 1 for c in each.cells) for each in (*before, column))
+    if wording.is_class_word(column.head) and (follows_codes or is_grouping):
         points = 4
     elif wording.is_item_word(column.head):
         is_first_item = not any(wording.is_item_word(each.head) for each in before)
@@ -265,7 +272,7 @@ def _told_apart(body: Sequence[Line], start: int, end: int) -> float:
         above = tuple(cell.text for cell in written(line) if cell.left < start) or above
         known.add(above)
         finer.add((*above, *(cell.text for cell in written(line) if start <= cell.left < end)))
-    return (len(finer) - len(known)) / len(body)
+    return (len(finer) - len(known)) / len(finer)
 
 
 def _text_points(column: _Column, is_first: bool) -> float:
@@ -274,7 +281,7 @@ def _text_points(column: _Column, is_first: bool) -> float:
         # Only as the first column can they be ranks or sizes.
         return -7 if is_first else -30
     if mostly(map(_is_field, names)):
-        return -7
+        return -7 if wording.is_corner_word(column.head) or not column.heads else -12
     points = -7 * sum(cell.is_quantity for cell in names) / len(names) * (not column.has_serials)
     if not mostly(wording.is_short(cell.text) or cell.row_span > 1 for cell in names):
         is_phrase = mostly(wording.is_short(cell.text, MAX_PHRASE_LETTERS) for cell in names)

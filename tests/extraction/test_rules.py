@@ -263,6 +263,15 @@ ROLES = {
     "a title in a tab": ("#봉사||; 평가항목|기준|비고; 처장|0.3|학기당", "TTT CCC RVV"),
     "lengths of time": ("연구 기간|실적; 6개월|0.6; 12개월|1.2", "CC RV RV"),
     "a field for the office": ("※접수번호|; 성명|; 주소|", "KV KV KV"),
+    "a class after its code": (
+        "분류번호|분류|금액; 가-1|주간|8,000; 가-2|야간|9,000",
+        "CCC RRV RRV",
+    ),
+    "a count of the rows' names": (
+        "대분류|중분류|점수; 계|2|30; 운영|인사|10; ^|시설|20",
+        "CCC RVV RRV RV",
+    ),
+    "numbers left to fill in": ("#연번|#직책|#성명; |원장|; |강사|", "CCC RRV RRV"),
     "a heading over ranges": ("학점|분포; 수|0~40%; 우|0~100%", "CC RV RV"),
     "a long key": (f"성명|; {LONG}|; 주소|", "KV KV KV"),
     "a shaded choice": ("#주거|자택 □|#기숙사 □|자취 □; #주소||<|<", "KVVV KV"),
