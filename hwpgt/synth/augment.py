@@ -336,6 +336,9 @@ def restyled(layout: Layout, rng: Random) -> Layout:
     across, down = layout.across.copy(), layout.down.copy()
     if rng.random() < 0.2:
         down[[0, -1], :, :SHADE] = ABSENT
+    if rng.random() < 0.1 and (down[[0, -1], :, SOLID] != ABSENT).all():
+        # A page break may leave a table open at its top or bottom.
+        across[rng.choice([[0], [-1], [0, -1]]), :, :SHADE] = ABSENT
     drops_columns, drops_rows = rng.random() < 0.17, rng.random() < 0.2
     if drops_columns:
         down[_some(range(1, len(down) - 1), rng), :, :SHADE] = ABSENT

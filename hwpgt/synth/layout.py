@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from random import Random
 
 import numpy as np
@@ -36,6 +36,8 @@ _CENTRED_EM = 0.65
 _SAME_LINE_EM = 0.5
 # The truth drops a blank track that is much thinner.
 _MIN_TRACK_EM = 0.7
+# A shorter stroke is not found as a rule.
+_MIN_STROKE_EM = 2.2
 
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -395,7 +397,28 @@ def _set(entry: Entry, look: Look, style: TextStyle, room_em: float) -> tuple[Bl
         spare_em = room_em - style.set(text, room_em, 0).size[0]
         text = " " * int(spare_em / style.space_em / style.narrowing) + text
     anchor = SHARE_BEFORE.get(alignment, 0)
-    return style.set(text, np.inf if entry.role == "number" else room_em, anchor), anchor
+    block = style.set(text, np.inf if entry.role == "number" else room_em, anchor)
+    return _with_strokes(block, entry.stress * look.underline_stress), anchor
+
+
+def _with_strokes(block: Block, underlined: str) -> Block:
+    """Add underlines, and turn long runs of typed dashes into the rules that they pass for."""
+    if not underlined and "----" not in block.typed:
+        return block
+    rules, kept = [], []
+    words = zip(block.texts, block.boxes.tolist(), range(len(block.texts)), strict=True)
+    for (is_dashes, is_stressed, _), run in groupby(
+        words, lambda word: (word[0][:2] == "--", word[0] in underlined, round(word[1][3] / 0.5))
+    ):
+        _, boxes, places = zip(*run, strict=True)
+        x0, x1, y = boxes[0][0], boxes[-1][2], boxes[0][3]
+        is_long = x1 - x0 > _MIN_STROKE_EM
+        if is_long and (is_dashes or is_stressed):
+            y += 0.12 * is_stressed
+            rules.append((x0, y, x1, y, 1.0 - is_dashes, DOTTED if is_dashes else SOLID))
+        kept += [] if is_long and is_dashes else places
+    texts, strokes = tuple(block.texts[at] for at in kept), np.array(rules, np.float32)
+    return block._replace(texts=texts, boxes=block.boxes[kept], rules=strokes.reshape(-1, 6))
 
 
 def _spec_sides(

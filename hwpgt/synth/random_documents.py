@@ -114,6 +114,8 @@ class _Genre(NamedTuple):
     framed_share: float = 0.05
     """In this share of tables the title, unit or notes are rows of the table."""
     is_diagram: bool = False
+    is_legal: bool = False
+    """Legal text is often set loosely, with its changes underlined."""
 
 
 _FIGURES = _Genre(tables.figures_spec, _ANY_RULING, has_unit=True, framed_share=0.15)
@@ -135,7 +137,7 @@ GENRES = {
     _Genre(tables.criteria_spec, _RULED): 3,
     _Genre(tables.agenda_spec, _RULED): 2.5,
     _Genre(tables.reference_spec, _MOSTLY_RULED): 3.5,
-    _Genre(tables.amendment_spec, _RULED, can_be_long=False): 1.5,
+    _Genre(tables.amendment_spec, _RULED, can_be_long=False, is_legal=True): 10,
     _Genre(tables.schedule_spec, _RULED): 2,
     _Genre(tables.random_form, _RULED, can_be_long=False, framed_share=0): 6,
     _Genre(tables.summary_form, _RULED): 5,
@@ -244,6 +246,9 @@ def _draft(
     spec = genre.spec(rng, n_rows, round(room_pt / _NARROW_COLUMN_PT))
     is_narrowed = not spec.shares and rng.happens(0.2)
     look = _random_look(rng, ruling)
+    if genre.is_legal:
+        spacing = rng.choice([130, 160, 160, 180, 200, 230, 260])
+        look = replace(look, line_spacing=spacing, underline_stress=rng.happens(0.7))
     # Without rules, only space parts one column from the next.
     if look.rules.between_columns is None:
         look = replace(look, margins=look.margins._replace(left=5.1, right=5.1))

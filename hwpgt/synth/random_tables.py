@@ -752,8 +752,11 @@ def register_spec(rng: Rng, n_rows: int, most_cols: int, merged_share: float = 0
     for col, value in enumerate(fields.values()):
         merged = col != never_merged and rng.happens(merged_share)
         row = 0
+        marker = rng.choice(["가.", "1.", "1)", "①", "○", "-"]) * rng.happens(0.1)
         for height in _parts(rng, n_rows, [1, 2, 3, 5] if merged else [1]):
             entry = value()
+            if marker and entry.role == "word" and entry.text[:1].isalpha():
+                entry = Entry(f"{numbered(marker, row)} {entry.text}", "item")
             is_name = col <= has_serials and col < len(fields) - 1 and entry.role == "word"
             rows[row].append(
                 replace(entry, row_span=height, part="row_header" if is_name else None)
@@ -853,20 +856,35 @@ def reference_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
 
 
 def amendment_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
-    """Samples a law before and after, in which dashes stand for the words that stay."""
+    """Samples a law before and after. A long one runs on to pages that have no header."""
+    has_reasons, dashed_share = rng.happens(0.2), rng.choice([0, 0.5, 1])
     rows = []
-    for _ in range(max(n_rows // 4, 1)):
-        article = f"제{rng.randint(1, 90)}조({rng.topic()}) ① "
-        kept, old, new = rng.sentence(), rng.phrase(), rng.phrase()
-        repeated = rng.choice([kept, " ".join("-" * len(word) * 2 for word in kept.split())])
-        before, after = f"{article}{kept} {old}.", f"{article}{repeated} {new}."
-        if rng.happens(0.4):
-            before, after = f"{before}\n② ∼ ④ (생  략)", f"{after}\n② ∼ ④ (현행과 같음)"
-        if rng.happens(0.15):
-            before = "<신  설>"
-        rows.append([Entry(before, "prompt", stress=old), Entry(after, "prompt", stress=new)])
-    heads = rng.choice(_COMPARISONS).split("|")[:2]
-    return TableSpec([entries("head", *heads), *rows], header_rows=1, shares=[1, 1])
+    for _ in range(rng.randint(1, max(n_rows // 3, 1))):
+        clauses = [_amended(rng, at, dashed_share) for at in range(rng.choice([1, 1, 2, 3, 4]))]
+        row = [
+            Entry(
+                "\n".join(text for text, _ in side), "prompt", stress=" ".join(s for _, s in side)
+            )
+            for side in zip(*clauses, strict=True)
+        ]
+        rows.append(row + [Entry(rng.bullets(2) * rng.happens(0.7), "prompt")] * has_reasons)
+    heads = [*rng.choice(_COMPARISONS).split("|")[:2], *["사유"] * has_reasons]
+    header = [entries("head", *heads)] * rng.happens(0.6)
+    return TableSpec(header + rows, header_rows=len(header), shares=[2, 2, 1][: len(heads)])
+
+
+def _amended(rng: Rng, at: int, dashed_share: float) -> list[tuple[str, str]]:
+    """Samples a clause before and after, each with its changed words. Dashes stand for the rest."""
+    article = f"제{rng.randint(1, 90)}조({rng.topic()}) ①"
+    lead = numbered(rng.choice(["①", "1.", "가."]), at) if at else article
+    kept, old, new = rng.sentence(), rng.phrase(), rng.phrase()
+    if rng.happens(0.25):
+        return [(f"{lead} (생  략)", ""), (f"{lead} (현행과 같음)", "")]
+    if rng.happens(0.25):
+        return [("<신  설>", ""), (f"{lead} {kept} {new}.", f"{kept} {new}.")]
+    dashes = " ".join("-" * len(word) * 2 for word in kept.split())
+    repeated = dashes if rng.happens(dashed_share) else kept
+    return [(f"{lead} {kept} {old}.", f"{old}."), (f"{lead} {repeated} {new}.", f"{new}.")]
 
 
 def schedule_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
