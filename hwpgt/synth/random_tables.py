@@ -863,7 +863,7 @@ def amendment_spec(rng: Rng, n_rows: int, most_cols: int) -> TableSpec:
         clauses = [_amended(rng, at, dashed_share) for at in range(rng.choice([1, 1, 2, 3, 4]))]
         row = [
             Entry(
-                "\n".join(text for text, _ in side), "prompt", stress=" ".join(s for _, s in side)
+                "\n".join(text for text, _ in side), "prompt", stress="\n".join(s for _, s in side)
             )
             for side in zip(*clauses, strict=True)
         ]

@@ -52,7 +52,7 @@ class Entry:
     aside: str = ""
     """The aside is smaller text after the note."""
     stress: str = ""
-    """This part of the text stands out."""
+    """Each line of this is a part of the text that stands out."""
     open_sides: tuple[Side, ...] = ()
     """It draws no rule there, though its neighbour may."""
     part: Part | None = None

@@ -184,6 +184,7 @@ def _entry_paragraphs(entry: Entry, look: Look) -> list[Paragraph]:
 
 def _runs(line: str, stress: str, style: CharStyle, look: Look) -> list[TextRun]:
     underlined = look.underline_stress
+    stress = next((part for part in stress.splitlines() if part and part in line), "")
     stressed = replace(style, color=look.stress_color, underline=underlined, bold=not underlined)
     texts = line.partition(stress) if stress and stressed != style else (line, "", "")
     return [TextRun(*run) for run in zip(texts, (style, stressed, style), strict=True) if run[0]]

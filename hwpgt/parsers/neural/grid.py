@@ -23,6 +23,7 @@ from hwpgt.parsers.neural.phrases import word_traits
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import AT, END, START
 from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines, Separators
+from hwpgt.parsers.neural.slivers import without_slivers
 from hwpgt.parsers.neural.structure_net import NodeLogits, StructureInference, describe_nodes
 from hwpgt.table import Box, Cell, Table
 
@@ -197,9 +198,12 @@ class _Rival(NamedTuple):
 
     cost: float
     choice: _Choice
-    separators: Separators
     tiling: Tiling
     logits: NodeLogits
+    cell_of_word: NDArray[np.intp]
+    addresses: NDArray[np.intp]
+    """The cells' blocks among `lines`, which leaves out those lines that part no cells."""
+    lines: Separators
 
     @classmethod
     def of(cls, proposal: _Proposal, choice: _Choice, logits: NodeLogits) -> _Rival:
@@ -212,20 +216,12 @@ class _Rival(NamedTuple):
         )
         faults = np.concatenate(_line_faults(logits))
         cost = choice.cost + _MERGE_WEIGHT * _joint(np.logaddexp(0, faults))
-        return cls(cost, choice, separators, tiling, logits)
-
-    def addresses(self) -> NDArray[np.intp]:
-        """Return the cells' blocks, numbered without the lines that part no cells."""
-        blocks = self.tiling.blocks.copy()
-        for axis in (0, 1):
-            blocks[:, axis::2] = np.searchsorted(np.unique(blocks[:, axis::2]), blocks[:, axis::2])
-        return blocks
-
-    def cells_of(self, primitives: Primitives) -> NDArray[np.intp]:
-        """Return the cell of each word."""
-        x, y = ((primitives.words[:, :2] + primitives.words[:, 2:]) / 2).T
-        ys, xs = self.separators.ys[1:-1], self.separators.xs[1:-1]
-        return self.tiling.owners[np.searchsorted(ys, y), np.searchsorted(xs, x)]
+        words = proposal.primitives.words
+        x, y = ((words[:, :2] + words[:, 2:]) / 2).T
+        cell_of_word = tiling.owners[np.searchsorted(ys[1:-1], y), np.searchsorted(xs[1:-1], x)]
+        is_blank = np.bincount(cell_of_word, minlength=len(tiling.blocks)) == 0
+        settled = without_slivers(tiling.blocks, separators, is_blank, proposal.primitives)
+        return cls(cost, choice, tiling, logits, cell_of_word, *settled)
 
 
 def _line_faults(merge: NodeLogits) -> tuple[_Floats, _Floats, _Floats, _Floats]:
@@ -237,14 +233,15 @@ def _line_faults(merge: NodeLogits) -> tuple[_Floats, _Floats, _Floats, _Floats]
 def _best(proposal: _Proposal, rivals: list[_Rival]) -> Grid:
     best = min(rivals, key=lambda rival: rival.cost)
     is_header = np.bincount(best.tiling.owners.ravel(), best.logits.label.ravel()) > 0
+    kept = np.flatnonzero((best.addresses[:, 2:] > best.addresses[:, :2]).all(axis=1))
+    kept = kept[np.lexsort(best.addresses[kept, 1::-1].T)]
+    blocks, headers = best.addresses[kept].tolist(), is_header[kept].tolist()
     cells = tuple(
-        Cell(row, col, end - row, right - col, header=header, box=best.separators.box(*block))
-        for (row, col, end, right), block, header in zip(
-            best.addresses().tolist(), best.tiling.blocks.tolist(), is_header.tolist(), strict=True
-        )
+        Cell(r, c, end - r, right - c, header=header, box=best.lines.box(r, c, end, right))
+        for (r, c, end, right), header in zip(blocks, headers, strict=True)
     )
-    table = Table(max(c.rows.stop for c in cells), max(c.cols.stop for c in cells), cells)
-    return Grid(clear_of_words(table, proposal.primitives), _place_doubts(proposal, best, rivals))
+    table = clear_of_words(Table(*best.lines.shape, cells), proposal.primitives)
+    return Grid(table, _place_doubts(proposal, best, rivals)[kept])
 
 
 # 3. Doubts
@@ -252,7 +249,7 @@ def _best(proposal: _Proposal, rivals: list[_Rival]) -> Grid:
 
 def _place_doubts(proposal: _Proposal, best: _Rival, rivals: list[_Rival]) -> NDArray[np.float32]:
     """A wrong line moves every cell after it, so a cell has the doubts of all the lines before."""
-    doubts = [_rival_share(proposal.primitives, best, rivals)]
+    doubts = [_rival_share(best, rivals)]
     faults = _line_faults(best.logits)
     for axis, is_kept, ends, needless, missing in (
         (proposal.rows, best.choice.kept_rows, best.tiling.blocks[:, 2], *faults[:2]),
@@ -266,18 +263,18 @@ def _place_doubts(proposal: _Proposal, best: _Rival, rivals: list[_Rival]) -> ND
     return np.stack(doubts, 1, dtype=np.float32)
 
 
-def _rival_share(primitives: Primitives, best: _Rival, rivals: list[_Rival]) -> _Floats:
+def _rival_share(best: _Rival, rivals: list[_Rival]) -> _Floats:
     """Return the probability of the grids that give a cell other words, or another address."""
-    own, n_cells = best.cells_of(primitives), len(best.tiling.blocks)
-    addresses, sizes = best.addresses()[own, :2], np.bincount(own, minlength=n_cells)
+    own, n_cells = best.cell_of_word, len(best.tiling.blocks)
+    addresses, sizes = best.addresses[own, :2], np.bincount(own, minlength=n_cells)
     weights = np.exp([best.cost - rival.cost for rival in rivals])
     share = np.zeros(n_cells)
     for rival, weight in zip(rivals, weights / weights.sum(), strict=True):
         if rival is not best:
-            other = rival.cells_of(primitives)
-            differs = (rival.addresses()[other, :2] != addresses).any(axis=1)
+            other = rival.cell_of_word
+            differs = (rival.addresses[other, :2] != addresses).any(axis=1)
             differs |= np.bincount(other)[other] != sizes[own]
-            is_reshaped = (rival.addresses().max(axis=0) != best.addresses().max(axis=0)).any()
+            is_reshaped = rival.lines.shape != best.lines.shape
             share += weight * np.where(sizes, np.bincount(own, differs, n_cells) > 0, is_reshaped)
     return share
 

@@ -44,7 +44,7 @@ class PartingRules(NamedTuple):
         """Tell for each node whether one of the rules runs along its top."""
         tops = ys[:-1]
         distance = np.abs(self.rules[:, AT, None] - tops)
-        is_on = (distance == distance.min(axis=1, keepdims=True)) & (distance <= self.same_px)
+        is_on = (distance == distance.min(axis=1, keepdims=True)) & (distance <= 2 * self.same_px)
         # Of two rules around a blank band, one is enough to part the texts.
         shown = np.flatnonzero(is_on.any(axis=1))
         shown = shown[np.argsort(self.rules[shown, AT], kind="stable")]
