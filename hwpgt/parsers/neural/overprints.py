@@ -44,7 +44,7 @@ _MAX_RED_SHARE = 0.7
 
 # Watermarks. They are paler than this share of the darkest text.
 _MAX_WATERMARK_SHARE = 0.5
-_MIN_WATERMARK_AREA_TH2 = 1.0
+_MIN_WATERMARK_AREA_TH2 = 0.7
 _MIN_WATERMARK_LETTER_TH = 2.0
 # A small one is a word of this length, which lies this far off both axes.
 _MIN_SLANTED_WORD_TH = 2.0
@@ -148,7 +148,8 @@ def without_watermark(ink: Ink, text_px: float) -> tuple[Ink, Gray | None]:
     """
     small = sampled(ink.strength, 2)
     ceiling = _MAX_WATERMARK_SHARE * level_at(small, 0.97, above(small, ink.noise))
-    pale = above(small, ink.noise) & ~above(grown(small, 3, 3), ceiling)
+    # The thin strokes of dark letters are pale too, but lie close to their thick ones.
+    pale = above(small, ink.noise) & ~above(grown(small, 7, 7), ceiling)
     if not _is_more_than_rules(pale, text_px / 2):
         return ink, None
 
@@ -190,7 +191,9 @@ def _is_more_than_rules(pale: Gray, text_px: float) -> bool:
     xs, ys = cv2.findNonZero(pale).reshape(-1, 2).T
     most_px = _RULE_LENGTH_TH * text_px
     is_loose = (np.bincount(xs)[xs] < most_px) & (np.bincount(ys)[ys] < most_px)
-    return max(np.count_nonzero(is_loose), cv2.countNonZero(opened(pale, 3, 3))) >= least_px
+    # A thin band of shading is thick as well, but no taller than a line of text.
+    thick_rows = opened(pale, 3, 3).any(axis=1).view(np.uint8)[None]
+    return bool(np.count_nonzero(is_loose) >= least_px or opened(thick_rows, text_px, 1).any())
 
 
 def _level_lines(mask: Gray, text_px: float) -> Gray:

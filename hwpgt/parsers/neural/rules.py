@@ -163,10 +163,11 @@ class _Strokes:
         return np.asarray(is_long | (n_ends_met == 2))
 
     def painted(self, chosen: NDArray[np.bool_]) -> Gray:
-        """Return a mask of the chosen strokes."""
+        """Return a mask of the chosen strokes, grown by a pixel."""
         mask = np.zeros_like(self.mask)
         for x0, y0, x1, y1 in self.boxes[chosen].tolist():
-            mask[y0:y1, x0:x1] = self.mask[y0:y1, x0:x1]
+            near = np.s_[max(y0 - 1, 0) : y1 + 1, max(x0 - 1, 0) : x1 + 1]
+            mask[near] |= grown(self.mask[near], 3, 3)
         return mask
 
 
@@ -282,14 +283,26 @@ def _dots(residue: _Residue, lengths: _Lengths, text_px: float) -> Gray:
     # Averaging would draw a colon or a figure 1 out into a rule.
     is_letter = ~is_web & (~residue.is_pale | (np.maximum(widths, heights) > 0.5 * text_px))
 
-    averaged = np.asarray(cv2.blur(residue.strength, (round(0.6 * text_px) | 1, 1)), np.uint8)
-    dots = above(averaged, _FAINT_SHARE * residue.noise)
-    dots &= (averaged > grown(averaged, 1, 7) // 2).view(np.uint8)
+    is_clear = np.ones_like(residue.mask)
     for x0, y0, x1, y1 in (boxes[is_letter] + _HALO_PX).clip(0).tolist():
-        dots[y0:y1, x0:x1] = 0
+        is_clear[y0:y1, x0:x1] = 0
+    dots = _faint_lines(residue, is_clear, text_px)
     for x0, y0, x1, y1 in boxes[is_dot].tolist():
         dots[max(y0 - 1, 0) : y1 + 1, x0:x1] = 1
     return dots
+
+
+def _faint_lines(residue: _Residue, is_clear: Gray, text_px: float) -> Gray:
+    """Mask what is dark when averaged lengthwise. Few rows of a clean image have any ink."""
+    level = _FAINT_SHARE * residue.noise
+    is_inked = above((residue.strength * is_clear).max(axis=1, keepdims=True), level)
+    faint = np.zeros_like(is_clear)
+    if len(rows := np.flatnonzero(grown(is_inked, 1, 7))):
+        length_px = round(0.6 * text_px) | 1
+        averaged = np.asarray(cv2.blur(residue.strength[rows], (length_px, 1)), np.uint8)
+        is_ridge = (averaged > grown(averaged, 1, 7) >> 1).view(np.uint8)
+        faint[rows] = above(averaged, level) & is_ridge & is_clear[rows] * is_inked[rows]
+    return faint
 
 
 def _are_in_a_row(dashes: NDArray[np.int32], text_px: float) -> NDArray[np.bool_]:
@@ -336,13 +349,15 @@ def _shade_edges(paper: Gray, noise: float, text_px: float) -> Rules:
 def _erased(mask: Gray, across: Gray, down: Gray, text_px: float) -> Gray:
     """Return the mask without the rules, or the crumbs along their edges and in their breaks."""
     mask = mask & ~(across | down)
-    bridged = closed(across, _MAX_BREAK_TH * text_px, 1) | closed(down, 1, _MAX_BREAK_TH * text_px)
-    near = grown(bridged, 5, 5)
+    near = closed(down, 1, _MAX_BREAK_TH * text_px)
+    if len(rows := np.flatnonzero(across.any(axis=1))):
+        near[rows] |= closed(across[rows], _MAX_BREAK_TH * text_px, 1)
+    near = grown(near, 5, 5)
     if cv2.countNonZero(mask & near):
         # A piece that goes on beyond the rule's edge shows that within a pixel.
-        boxes, clear = piece_boxes(mask & grown(near, 3, 3)), mask & ~near
-        for x0, y0, x1, y1 in boxes[counts_in(clear, boxes) == 0].tolist():
-            mask[y0:y1, x0:x1] = 0
+        for x0, y0, x1, y1 in piece_boxes(mask & grown(near, 3, 3)).tolist():
+            if not (mask[y0:y1, x0:x1] > near[y0:y1, x0:x1]).any():
+                mask[y0:y1, x0:x1] = 0
     return mask
 
 
@@ -368,11 +383,12 @@ def find_ruling(ink: Ink, text_px: float) -> Ruling:
     is_down = down.are_rules(across.rules[is_across])
 
     solid = across.painted(is_across) | transposed(down.painted(is_down))
-    residue = _Residue.of(ink, grown(solid, 3, 3))
+    residue = _Residue.of(ink, solid)
     dotted_across, band_across = _find_dotted(residue, down.rules[is_down], _HORIZONTAL, text_px)
     crossing = np.vstack([across.rules[is_across], dotted_across])
     # Averaged up and down, a dotted rule would reach out to the decimal points above it.
-    residue = replace(residue, strength=residue.strength * (1 - grown(band_across, 1, 3)))
+    if len(dotted_across):
+        residue = replace(residue, strength=residue.strength * (1 - grown(band_across, 1, 3)))
     dotted_down, band_down = _find_dotted(residue.transposed(), crossing, _VERTICAL, text_px)
     soft_across = np.vstack([dotted_across, _shade_edges(ink.paper, ink.noise, text_px)])
     soft_down = np.vstack([dotted_down, _shade_edges(transposed(ink.paper), ink.noise, text_px)])
@@ -383,10 +399,10 @@ def find_ruling(ink: Ink, text_px: float) -> Ruling:
     is_down = down.are_rules(horizontal)
     vertical = np.vstack([down.rules[is_down], soft_down])
 
-    drawn_across = grown(across.painted(is_across), 3, 3) | band_across
-    drawn_down = transposed(grown(down.painted(is_down), 3, 3) | band_down)
+    drawn_across = across.painted(is_across) | band_across
+    drawn_down = transposed(down.painted(is_down) | band_down)
     is_short = sizes(down.boxes)[0] < _VERTICAL.free_th * text_px
-    doubtful = transposed(grown(down.painted(is_down & is_short), 3, 3)) & ink.mask & ~drawn_across
+    doubtful = transposed(down.painted(is_down & is_short)) & ink.mask & ~drawn_across
     text = _erased(ink.mask, drawn_across, drawn_down, text_px)
     return Ruling(horizontal, vertical, text, doubtful)
 
