@@ -59,6 +59,7 @@ _MARGIN_TH = 0.62
 _MARGIN_TEXT_PX = (20, 25)
 # A border runs along at least this share of the image.
 _MIN_BORDER_SHARE = 0.7
+_SAME_RULE_PX = 1.5
 # A word at the image's edge that is flatter than this has been cut off.
 _CUT_OFF_DEPTH_TH = 0.5
 
@@ -232,6 +233,7 @@ def _borders(rules: Rules, upright: Upright, axis: int) -> tuple[float, float]:
     fitted = upright.to_upright(np.array([[0.0, 0, *upright.source_size]]))[0]
     side_px = upright.source_size[1 - axis] * upright.scale
     reach = max(fitted[3 - axis] - fitted[1 - axis], side_px / 4)
+    rules = np.vstack([rules, _joined_pieces(rules[rules[:, KIND] != Kind.SHADE])])
     rules = rules[rules[:, END] - rules[:, START] > _MIN_BORDER_SHARE * reach]
     tips = rules[:, [START, AT, END, AT] if axis else [AT, START, AT, END]]
     low, high = upright.to_source(tips)[:, [axis, axis + 2]].T
@@ -244,6 +246,17 @@ def _borders(rules: Rules, upright: Upright, axis: int) -> tuple[float, float]:
         initial=np.inf
     )
     return float(first), float(last)
+
+
+def _joined_pieces(rules: Rules) -> Rules:
+    """Return as one rule each line that blur has broken into pieces, with little missing."""
+    rules = rules[np.argsort(rules[:, AT])]
+    starts = np.flatnonzero(np.diff(rules[:, AT], prepend=-np.inf) > _SAME_RULE_PX)
+    joined = rules[starts]
+    joined[:, START] = np.minimum.reduceat(rules[:, START], starts)
+    joined[:, END] = np.maximum.reduceat(rules[:, END], starts)
+    drawn = np.add.reduceat(rules[:, END] - rules[:, START], starts)
+    return joined[drawn > _MIN_BORDER_SHARE * (joined[:, END] - joined[:, START])]
 
 
 def _rules_between(rules: Rules, across: tuple[float, float], along: tuple[float, float]) -> Rules:

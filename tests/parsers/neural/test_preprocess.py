@@ -40,10 +40,12 @@ def test_hatching_is_not_taken_for_large_type():
     assert (upright.scale, upright.text_px) == (1, pytest.approx(25, abs=4))
 
 
-@pytest.mark.parametrize("degrees", [0, 1.2])
-def test_text_that_a_crop_catches_below_the_table_is_left_out(degrees):
+@pytest.mark.parametrize(("degrees", "is_broken"), [(0, False), (1.2, False), (1.2, True)])
+def test_text_that_a_crop_catches_below_the_table_is_left_out(degrees, is_broken):
     drawn = draw_table()
     width, height = drawn.image.size
+    if is_broken:
+        drawn.image.paste("white", (280, height - 15, 320, height))
     page = Image.new("L", (width + 200, height + 200), "white")
     page.paste(drawn.image, (100, 100))
     note = "주: 괄호 안은 전년 대비 증감률이며, 단수 조정으로 합계가 다를 수 있음"
