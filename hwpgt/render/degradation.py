@@ -192,7 +192,7 @@ def _light(rng: Generator) -> NDArray[np.float64]:
     distance = np.hypot(xs - rng.random(), ys - rng.random())
     light = 1 - rng.uniform(0.1, 0.35) * (distance / distance.max()) ** 2
     if rng.random() < 0.6:
-        x, y = rng.permutation([rng.random(), rng.integers(2)])
+        x, y = rng.permutation([rng.random(), float(rng.integers(2))])
         beyond = np.hypot(xs - x, (ys - y) * rng.uniform(0.6, 1.6)) - rng.uniform(0.2, 0.6)
         light *= 1 - rng.uniform(0.15, 0.45) / (1 + np.exp(beyond / rng.uniform(0.008, 0.05)))
     return np.asarray(light)

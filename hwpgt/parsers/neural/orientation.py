@@ -26,7 +26,7 @@ from hwpgt.parsers.pages import CropParser, about_part, answer_or_miss, parse_de
 from hwpgt.table import Box, Parsed, ReadWord
 
 if TYPE_CHECKING:
-    from hwpgt.parsers.neural.recogniser import LineWord
+    from hwpgt.parsers.neural.decoding import LineWord
 
 # Lines. Letters are joined across this gap, and a line is plainly one if it is this slim.
 _LETTER_GAP_TH = 0.45

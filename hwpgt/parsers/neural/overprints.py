@@ -163,7 +163,8 @@ def without_watermark(ink: Ink, text_px: float) -> tuple[Ink, Gray | None]:
         return ink, None
     tone = level_at(ink.strength, 0.95, found)
     # Its other letters, and the bits that rules and text cut off, have its tone.
-    _, pieces = cv2.connectedComponents(closed(pale, 0.3 * text_px, 0.3 * text_px))
+    joined = closed(pale, 0.3 * text_px, 0.3 * text_px)
+    pieces = np.asarray(cv2.connectedComponents(joined)[1], np.int32)
     is_like = pale & (grown(ink.strength, 3, 3) <= 1.2 * tone + floor).view(np.uint8)
     signs = is_like & (grown(dark, 3, 3) | opened(pale, _THICK_TH * text_px, _THICK_TH * text_px))
     is_part = np.zeros(pieces.max() + 1, bool)
@@ -188,12 +189,12 @@ def _is_more_than_rules(pale: Gray, text_px: float) -> bool:
     least_px = _MIN_WATERMARK_AREA_TH2 * text_px**2
     if cv2.countNonZero(pale) < least_px:
         return False
-    xs, ys = cv2.findNonZero(pale).reshape(-1, 2).T
+    xs, ys = np.asarray(cv2.findNonZero(pale), np.intp).reshape(-1, 2).T
     most_px = _RULE_LENGTH_TH * text_px
     is_loose = (np.bincount(xs)[xs] < most_px) & (np.bincount(ys)[ys] < most_px)
     # A thin band of shading is thick as well, but no taller than a line of text.
-    thick_rows = opened(pale, 3, 3).any(axis=1).view(np.uint8)[None]
-    return bool(np.count_nonzero(is_loose) >= least_px or opened(thick_rows, text_px, 1).any())
+    thick_rows = opened(pale, 3, 3).max(axis=1, keepdims=True)
+    return bool(np.count_nonzero(is_loose) >= least_px or opened(thick_rows, 1, text_px).any())
 
 
 def _level_lines(mask: Gray, text_px: float) -> Gray:

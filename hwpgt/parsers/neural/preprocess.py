@@ -189,7 +189,7 @@ def _are_full_stops(
         gaps, drops = (pieces[index, 0] - ends) / text_px, (pieces[index, 3] - bottoms) / text_px
         is_level = (drops > _STOP_DROP_TH[0]) & (drops < _STOP_DROP_TH[1])
         is_stop[index] = (is_level & (gaps > 0) & (gaps < _STOP_GAP_TH)).any()
-    return is_stop & (2 * is_stop.sum() >= len(specks))
+    return is_stop if 2 * is_stop.sum() >= len(specks) else np.zeros_like(is_stop)
 
 
 def _belong_to_text(ruling: Ruling, words: Boxes, text_px: float) -> NDArray[np.bool_]:

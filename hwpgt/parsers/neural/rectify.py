@@ -77,7 +77,7 @@ class Upright:
     scale: float = 1.0
 
     def to_source(self, boxes: NDArray[np.floating]) -> NDArray[np.float64]:
-        return carried(boxes, np.linalg.inv(self.from_source))
+        return carried(boxes, np.linalg.inv(self.from_source).astype(float))
 
     def to_upright(self, boxes: NDArray[np.floating]) -> NDArray[np.float64]:
         """Undo `to_source`, so that a box around a slanted rectangle shrinks back to it."""
@@ -311,7 +311,7 @@ class _Edges:
         def steps(n_steps: float, per_px: float) -> np.ndarray:
             # Nearest first, so that a tie moves nothing.
             counts = sorted(range(-int(n_steps), int(n_steps) + 1), key=abs)
-            return np.array(counts) * step_px / per_px
+            return np.asarray(np.array(counts) * step_px / per_px)
 
         few, pivot = self._thinned(), 0.0
         slope, _ = best(steps(max_slope * reach_px / step_px, reach_px), np.zeros(1), few)
