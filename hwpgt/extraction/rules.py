@@ -184,9 +184,11 @@ def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ru
     matrices: list[_Matrix] = []
     is_open = False
     for number, (banners, block) in enumerate(blocks):
-        is_open = is_open and not any(
+        is_closed = any(
             wording.is_statement(cell.text) and not marked_role(cell) for cell in cells_of(banners)
         )
+        # A heading that has no rows yet waits for them, whatever stands between.
+        is_open = is_open and not (is_closed and matrices[-1].body)
         if block and is_open and _carries_on(block, matrices[-1]):
             matrices[-1].body += [*(written(line)[:1] or line[:1] for line in banners), *block]
             continue
