@@ -91,22 +91,22 @@ def records_of(
     for fact in facts:
         value = values[fact.value]
         quantity = quantity_of(value, signs, {fact.row_headers, fact.column_headers} <= plain)
-        unit = ChosenUnit(quantity.unit)
+        chosen = ChosenUnit(quantity.unit)
         if (number := _bare_number(value)) is not None:
             headers = [*_nearest_first(fact), *_unit_beside(fact, row_units)]
-            unit = choose_unit(number, headers, _over(fact, units), has_rates)
+            chosen = choose_unit(number, headers, _over(fact, units), has_rates)
         named = (fact.value, *fact.row_headers, *fact.column_headers, *fact.keys)
         read = [cell_of[entity] for entity in named if entity in cell_of]
         judged = [cell.confidence for cell in read if cell.confidence is not None]
         reasons = [*doubts, *(doubt for cell in read for doubt in cell.doubts)]
         reasons += [UNCLEAR_SIGN] if quantity.is_sign_unclear else []
-        reasons += [UNCLEAR_UNIT] if unit.is_unclear else []
+        reasons += [UNCLEAR_UNIT] if chosen.is_unclear else []
         record = Record(
             unwrapped(_text(fact.value)),
             _names(fact.row_headers),
             _names(fact.column_headers),
             tuple(map(_name, fact.keys)),
-            unit.unit,
+            chosen.unit,
             fact.value.label,
             page,
             table,
