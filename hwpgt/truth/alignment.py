@@ -697,7 +697,9 @@ def _find_rows(band: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
     for strip in strips:
         blocks[strip.panel] += _blocks(strip, anchors)
     values = [line for strip in strips for line in strip.values]
-    divided = [p for p in band if p.has_columns or _has_rows(p, blocks[p], anchors, values)]
+    divided = [
+        p for p in band if p.has_columns or _has_rows(p, blocks[p], anchors, values, p is band[0])
+    ]
     if beside and not values and beside[0].box.x0 > band[0].box.x0:
         # Labels get finer towards their ruled rows, so one before a merged cell is merged too.
         merged_pt = max((p.box.x0 for p in band if p.slabs and p not in divided), default=-np.inf)
@@ -913,7 +915,11 @@ def _blocks(strip: _Strip, anchors: Sequence[float]) -> list[_Piece]:
 
 
 def _has_rows(
-    panel: _Panel, blocks: Sequence[_Piece], anchors: Sequence[float], values: Sequence[_Piece]
+    panel: _Panel,
+    blocks: Sequence[_Piece],
+    anchors: Sequence[float],
+    values: Sequence[_Piece],
+    is_first: bool,
 ) -> bool:
     """Return whether a panel with one column is divided along its band's rows."""
     if not (anchors and blocks):
@@ -927,11 +933,12 @@ def _has_rows(
     strip = _strips(panel)[0]
     if _is_one_label(strip, values):
         return False
-    # One text in the middle of the box may fall on baselines by chance.
+    # One text in the middle of the box, or a label for many rows, may fall on baselines by chance.
     whole = _Piece([*panel.region.tokens])
     is_compact = max(_pitches_em(strip.lines)) <= MAX_LEADING_EM
     is_centred = abs(whole.box.centre[1] - panel.box.centre[1]) < whole.main.size_pt
-    if is_compact and is_centred and not strip.values and len(strip.lines) + 1 < len(anchors):
+    is_label = is_centred or (is_first and 2 * len(strip.lines) < len(anchors))
+    if is_compact and is_label and not strip.values and len(strip.lines) + 1 < len(anchors):
         return False
     is_prose = strip.is_list or 2 * len(strip.starts) <= len(strip.lines)
     return not is_prose or len(blocks) == len(anchors)

@@ -354,6 +354,13 @@ def test_a_label_before_a_merged_cell_is_not_divided_by_the_rows_after_it():
     assert (first_text(), first_text(cell("건수", row_span=2))) == ("서울", "서울\n부산")
 
 
+def test_a_label_of_two_lines_at_the_top_of_many_rows_is_one_cell():
+    columns = (["입학", "관리과"], "가나다라마", ["10", "20", "30", "40", "50"])
+    rows = [[[paragraph(line) for line in column] for column in columns]]
+    label = label_on_page(rows, heights_pt=76)
+    assert (label.cells[0].text, label.cells[0].row_span) == ("입학\n관리과", 5)
+
+
 def test_a_leader_ties_each_entry_of_a_list_of_contents_to_its_page():
     def rows(gap):
         return [[f"개요{gap}1", f"일정{gap}5"], [f"현황{gap}3", f"예산{gap}8"]]
