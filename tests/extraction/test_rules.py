@@ -378,7 +378,7 @@ def test_neighbours_pass_over_blanks_and_fan_out_from_merged_cells():
 
 def random_drawing(rng):
     texts = ["", "", "구분", "성명", "주소", "비고", "1", "2,500", "(원)", "※ 주", "배", "가" * 40]
-    texts += ["- 쌀", "계", "1/4", "(단위: 원)", "신청서", "□"]
+    texts += ["- 쌀", "계", "1/4", "23.1/4", "(단위: 원)", "신청서", "□", "⇒", "모두 마쳤습니다."]
     n_rows, n_cols = rng.randint(1, 7), rng.randint(1, 6)
     grid = [[None] * n_cols for _ in range(n_rows)]
     for row in range(n_rows):
