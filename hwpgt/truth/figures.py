@@ -435,7 +435,7 @@ def _is_contents(figure: Figure) -> bool:
         if any(map(str.isalpha, line))
     ]  # fmt: skip
     least = max(MIN_ENTRIES_OF_CONTENTS, MIN_PAGED_SHARE_OF_CONTENTS * len(entries))
-    pages = defaultdict(list)
+    pages: dict[range, list[int]] = defaultdict(list)
     for index in sorted(figure.worded):
         pages[cells[index].cols] += map(int, _PAGE_AFTER_LEADER.findall(cells[index].text))
     if not any(pages.values()) and sum(map(bool, map(wording.list_marker, entries))) >= least:
