@@ -417,6 +417,8 @@ def _with_strokes(block: Block, underlined: str) -> Block:
             y += 0.12 * is_stressed
             rules.append((x0, y, x1, y, 1.0 - is_dashes, DOTTED if is_dashes else SOLID))
         kept += [] if is_long and is_dashes else places
+    if not kept:
+        return block
     texts, strokes = tuple(block.texts[at] for at in kept), np.array(rules, np.float32)
     return block._replace(texts=texts, boxes=block.boxes[kept], rules=strokes.reshape(-1, 6))
 
