@@ -32,7 +32,7 @@ from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives, preprocess
 from hwpgt.parsers.neural.recogniser import Recogniser
 from hwpgt.parsers.neural.separators import Separators, propose_separators
 from hwpgt.parsers.neural.structure_net import StructureInference
-from hwpgt.parsers.neural.text_lines import TextLine, cut_lines
+from hwpgt.parsers.neural.text_lines import TextLine, cut_phrase
 from hwpgt.parsers.pages import miss
 from hwpgt.table import Box, Parsed, Table
 
@@ -164,7 +164,7 @@ def _prepare(image: Image) -> _Prepared | None:
         return None
     phrases = find_phrases(preprocessed.primitives)
     boxes = phrase_boxes(preprocessed.primitives, phrases).tolist()
-    lines = [cut_lines(preprocessed, Box(*box).grown(1)) for box in boxes]
+    lines = [cut_phrase(preprocessed, Box(*box)) for box in boxes]
     return _Prepared(preprocessed, separators, phrases, lines)
 
 

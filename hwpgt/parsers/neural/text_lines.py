@@ -109,9 +109,11 @@ class _CellInk(NamedTuple):
 
     def lines(self, turns: int = 0, bands: list[_Band] | None = None) -> list[TextLine]:
         """Cut the lines, after turning the ink so many quarters anticlockwise."""
-        mask, strength = (
-            np.ascontiguousarray(np.rot90(one, turns)) for one in (self.mask, self.strength)
-        )
+        mask, strength = self.mask, self.strength
+        if turns:
+            mask, strength = (
+                np.ascontiguousarray(np.rot90(one, turns)) for one in (mask, strength)
+            )
         height, width = self.mask.shape
         lines = []
         for y0, y1 in bands or line_bands(mask, self.text_px):
@@ -131,6 +133,23 @@ def cut_lines(preprocessed: Preprocessed, cell: Box) -> list[TextLine]:
     """Return the lines of text in a cell, from top to bottom."""
     ink = _cell_ink(preprocessed, cell)
     return ink.lines() if ink else []
+
+
+def cut_phrase(preprocessed: Preprocessed, phrase: Box) -> list[TextLine]:
+    """Return the line in a phrase's box. It is quicker than `cut_lines`, and erases nothing."""
+    text_px = preprocessed.primitives.text_px
+    if phrase.height > _ONE_LINE_TH[0][0] * text_px:
+        return cut_lines(preprocessed, phrase.grown(1))
+    x0, top, right, bottom = (max(round(edge), 0) for edge in phrase.grown(1))
+    _, y, width, height = cv2.boundingRect(preprocessed.text_mask[top:bottom, x0:right])
+    if not width:
+        return []
+    # There is room on the left for a faint minus.
+    rows, left = np.s_[top + y : top + y + height], max(x0 - round(text_px), 0)
+    mask = preprocessed.text_mask[rows, left:right].copy()
+    mask[:, : x0 - left] = 0
+    ink = _CellInk(mask, preprocessed.strength[rows, left:right], left, top + y, text_px)
+    return ink.lines(0, [(0, height)])
 
 
 def other_cuts(preprocessed: Preprocessed, cell: Box) -> list[list[TextLine]]:

@@ -135,14 +135,14 @@ def test_a_blank_image_is_a_miss_and_no_error(parser, size, colour):
 
 def test_a_crash_costs_one_image(parser, monkeypatch):
     good, bad = draw_table().image, draw_table([["가", "나"], ["다", "라"]]).image
-    cut_lines = parser_module.cut_lines
+    cut_lines = parser_module.cut_phrase
 
     def fragile(preprocessed, cell):
         if preprocessed.upright.source_size == bad.size:
             raise ValueError("torn")
         return cut_lines(preprocessed, cell)
 
-    monkeypatch.setattr(parser_module, "cut_lines", fragile)
+    monkeypatch.setattr(parser_module, "cut_phrase", fragile)
     errors = [answer.error for answer in parser.parse_crops([good, bad, good])]
     assert errors == [None, "ValueError: torn", None]
 
