@@ -3,6 +3,7 @@
 example.toml explains the keys.
 """
 
+import json
 import os
 import re
 import tomllib
@@ -95,6 +96,7 @@ def _one_of(what: str, choices: Collection[str]) -> AfterValidator:
     return _checked_by(lambda name: check_choice(what, name, choices))
 
 
+_JSON_TEXT = BeforeValidator(lambda v: json.dumps(v, default=str) if isinstance(v, dict) else v)
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Text = Annotated[str, Field(min_length=1)]
 PathText = Annotated[Text, AfterValidator(_path)]
@@ -142,6 +144,7 @@ class Parser(Section):
     endpoint: Text | None = Field(default=None, repr=False, exclude=True)
     api_key_env: Text = DEFAULT_OPTIONS.api_key_env
     prompt: Text | None = None
+    extra_body: Annotated[Text | None, _JSON_TEXT] = Field(default=None, repr=False, exclude=True)
 
     @property
     def options(self) -> ParserOptions:

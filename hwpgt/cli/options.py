@@ -131,7 +131,7 @@ _PARSER_OPTIONS = (
     click.option(
         "--own-detection",
         is_flag=True,
-        help="Give a plug-in whole pages; it answers with boxes. Otherwise Table Transformer "
+        help="Give a plug-in whole pages to find the tables in. Otherwise Table Transformer "
         "finds the tables on a page for it.",
     ),
     click.option("--endpoint", metavar="URL", help="For openai:MODEL, the API's base URL."),
@@ -143,6 +143,11 @@ _PARSER_OPTIONS = (
         help="For openai:MODEL, the environment variable that holds the key.",
     ),
     click.option("--prompt", help="For openai:MODEL, what to ask about each image."),
+    click.option(
+        "--extra-body",
+        metavar="JSON",
+        help="""For openai:MODEL, more request fields, as in '{"max_tokens": 8192}'.""",
+    ),
 )
 
 

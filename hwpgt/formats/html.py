@@ -24,6 +24,13 @@ _BREAKING_TAGS = frozenset(
 )
 _HIDDEN_TAGS = frozenset({"script", "style", "template", "title"})
 
+# In `A<B</td>`, what looks like a tag runs into the next one.
+_UNENDED_TAG = re.compile(r"""<(?=[a-zA-Z][^<>="']*<)""")
+_INLINE_TAGS = "BR|a|b|i|u|s|em|strong|del|sup|sub|span|font|code|mark|small|img|input"
+_CELL_MARKUP = "|".join([*sorted(_BREAKING_TAGS), *_SECTION_TAGS, _INLINE_TAGS])
+_STRAY_BRACKET = re.compile(
+    rf"<(?!(?:{_CELL_MARKUP})(?:\s+[\w-]+=[^<>]*)?\s*/?>|/[a-zA-Z]\w*>|!--)"
+)
 _BLANKS = re.compile(r"([ \t\r\n\f]+)")
 
 
@@ -170,6 +177,11 @@ class _CellText:
         return Cell(0, 0, row_span, col_span, text, tuple(superscripts), header)
 
 
+def escape_stray_brackets(text: str) -> str:
+    """Escape each `<` that opens no known tag, in a format whose writers escape nothing."""
+    return _STRAY_BRACKET.sub("&lt;", text)
+
+
 def read_cell(html: str, header: bool = False) -> Cell:
     text = _CellText()
     for event in _html_events(html) if "<" in html or "&" in html else [_Event("text", html)]:
@@ -180,10 +192,10 @@ def read_cell(html: str, header: bool = False) -> Cell:
 # Reading tables
 
 
-def read_html(html: str) -> list[Table]:
-    """Every outermost table that has a cell. A nested table is text in its parent's cell."""
-    reader = _Reader()
-    reader.feed(_html_events(html))
+def read_html(html: str, keeps_nested: bool = False) -> list[Table]:
+    """Every table that has a cell. Unless it is kept, a nested one is text in its parent's cell."""
+    reader = _Reader(keeps_nested)
+    reader.feed(_html_events(_UNENDED_TAG.sub("&lt;", html)))
     return [table for rows in reader.tables if (table := rows_to_table(rows)).cells]
 
 
@@ -199,7 +211,9 @@ class _OpenCell:
 class _Reader:
     """Opens whatever a tag needs and closes whatever it ends, so that no tag is required."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_nested: bool) -> None:
+        self._keeps_nested = keeps_nested
+        self._parents: list[tuple[list[list[Cell]] | None, bool, _OpenCell]] = []
         self.tables: list[list[list[Cell]]] = []
         self._rows: list[list[Cell]] | None = None
         self._row_is_open = False
@@ -209,7 +223,15 @@ class _Reader:
     def feed(self, events: Iterable[_Event]) -> None:
         for event in events:
             tag = "" if event.kind == "text" else event.value
-            if self._cell and (tag == "table" or self._cell.nested_depth):
+            if self._keeps_nested and tag == "table" and event.kind == "start" and self._cell:
+                self._parents.append((self._rows, self._in_head, self._cell))
+                self._rows, self._row_is_open, self._in_head, self._cell = None, False, False, None
+            elif self._parents and tag == "table" and event.kind == "end":
+                self._close_cell()
+                self._rows, self._in_head, self._cell = self._parents.pop()
+                self._row_is_open = True
+                self._cell.text.add(event)
+            elif self._cell and (tag == "table" or self._cell.nested_depth):
                 self._nested(self._cell, tag, event)
             elif tag in ("table", "tr", *_SECTION_TAGS, *_CELL_TAGS):
                 self._structure(tag, event)

@@ -6,7 +6,8 @@ from itertools import groupby
 
 from markdown_it import MarkdownIt
 
-from hwpgt.formats.html import cell_html, escape_text, read_cell
+from hwpgt.formats.html import cell_html, escape_stray_brackets, escape_text, read_cell
+from hwpgt.formats.latex import latex_to_html
 from hwpgt.formats.tiling import check_size, rows_to_table
 from hwpgt.table import Cell, Table
 
@@ -78,6 +79,7 @@ def _split(line: str) -> list[str]:
 
 
 def _cell(text: str, header: bool) -> Cell:
-    if re.search(r"[\\*_<&!]", text):
+    if re.search(r"[\\*_<&!$]", text):
+        text = escape_stray_brackets(latex_to_html(text).replace("\\<", "&lt;"))
         text = _INLINE.renderInline(_STAR_IN_WORD.sub(r"\\*", text))
     return read_cell(text, header)

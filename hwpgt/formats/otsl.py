@@ -5,17 +5,20 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from hwpgt.formats.html import cell_html, read_cell
+from hwpgt.formats.html import cell_html, escape_stray_brackets, read_cell
 from hwpgt.formats.samples import Samples, write_file
-from hwpgt.formats.tiling import check_size, fill_gaps
+from hwpgt.formats.tiling import Size, box_in_px, check_size, fill_gaps
 from hwpgt.table import PADDING, Cell, Table
 
 _HEADER_TOKENS = ("ched", "rhed")
 """These are Docling's column and row headers. Its `srow`, a section row, is an ordinary cell."""
 CELL_TOKEN = re.compile(r"<(fcel|ecel|lcel|ucel|xcel|ched|rhed|srow)>")
 
-_TABLE_EDGE = re.compile(r"</?otsl>")
-_AFTER_LAST_CELL = re.compile(r"<caption>|```")
+_TABLE_EDGE = re.compile(r"(</?(?:otsl|chart)>)")
+_AFTER_LAST_CELL = re.compile(r"<caption>|```|<end_of_utterance>|<\|\w+\|>")
+_LOCATION = re.compile(r"<loc_[0-9]+>")
+_TABLE_BOX = re.compile(r"\s*<loc_([0-9]+)>" * 4)
+_DOCTAGS_FRAME = (500, 500)
 
 
 # Writing
@@ -68,10 +71,18 @@ def _token(cell: Cell, row: int, col: int) -> str:
 # Reading
 
 
-def read_otsl(text: str) -> list[Table]:
-    """A token that continues no cell, or would make one that is no rectangle, is a blank cell."""
-    tables = (_table(part) for part in _TABLE_EDGE.split(text))
-    return [table for table in tables if table.cells]
+def read_otsl(text: str, size_px: Size | None = None) -> list[Table]:
+    """A token that continues no cell, or would make one that is no rectangle, is a blank cell.
+
+    In Docling's DocTags a table has its box, and a chart's values are in OTSL too.
+    """
+    parts, tables = ["", *_TABLE_EDGE.split(text)], []
+    for edge, part in zip(parts[::2], parts[1::2], strict=True):
+        if edge != "<chart>" and (table := _table(_LOCATION.sub("", part))).cells:
+            sides = _TABLE_BOX.match(part)
+            box = box_in_px(sides and sides.groups(), _DOCTAGS_FRAME, size_px)
+            tables.append(replace(table, box=box))
+    return tables
 
 
 def _table(text: str) -> Table:
@@ -83,7 +94,7 @@ def _table(text: str) -> Table:
     for row, parts in enumerate(lines):
         for col, token in enumerate(tokens[row]):
             if (row, col) not in taken:
-                content = _AFTER_LAST_CELL.split(parts[2 * col + 1])[0]
+                content = escape_stray_brackets(_AFTER_LAST_CELL.split(parts[2 * col + 1])[0])
                 cell = _placed(read_cell(content, token in _HEADER_TOKENS), row, col, tokens, taken)
                 taken.update((r, c) for r in cell.rows for c in cell.cols)
                 cells.append(cell)

@@ -1,4 +1,4 @@
-"""Other tools' answers: the tables in one answer's text, and files that hold an answer for each id.
+"""Files that hold another tool's answer for each id.
 
 Such a file is JSON Lines, a JSON list, or PubTabNet's JSON object from id to HTML.
 """
@@ -8,62 +8,27 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from hwpgt.errors import HwpgtError
-from hwpgt.formats.html import read_html
-from hwpgt.formats.markdown import read_markdown
-from hwpgt.formats.otsl import CELL_TOKEN, read_otsl
-from hwpgt.formats.tiling import encodable, read_box, read_cell_list
+from hwpgt.formats.answers import (
+    TEXT_KEYS,
+    UNKNOWN,
+    NoTableError,
+    Subject,
+    read_answer,
+)
+from hwpgt.formats.layouts import LAYOUT_KEYS
+from hwpgt.formats.tiling import encodable
 from hwpgt.table import Table
 
-MAX_CHARACTERS = 2_000_000
-
-_HTML_CELL = re.compile(r"<t[dh][\s>/]", re.IGNORECASE)
-REASONING_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
-_REASONING_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
-
-ID_KEYS = ("id", "table_id", "page_id", "filename", "path")
-TEXT_KEYS = ("html", "markdown", "otsl", "text", "raw")
+ID_KEYS = ("id", "table_id", "page_id", "filename", "path", "input_path")
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 # The end of an id such as `table 3.1` or `report.t2` is no suffix.
 _SUFFIX = re.compile(r"(?<=.)\.(?:[a-z]+|jp2)$", re.IGNORECASE)
 _BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
-
-
-# One answer's text
-
-
-class UnfinishedAnswerError(HwpgtError):
-    """The tool stopped before it gave its answer."""
-
-
-def without_reasoning(text: str) -> str:
-    """What follows a reasoning model's drafts, which are not its answer."""
-    answer = _REASONING_END.split(text)[-1]
-    if start := REASONING_START.search(answer):
-        raise UnfinishedAnswerError(f"the output ends inside {start[0]}, before any answer")
-    return answer
-
-
-def read_tables(text: str) -> list[Table]:
-    """The tables of HTML, OTSL or Markdown, in order; none if the text holds none.
-
-    Raises HwpgtError past MAX_CHARACTERS, past `grid.MAX_SLOTS` in one table, or if the text ends
-    in a model's reasoning.
-    """
-    if len(text) > MAX_CHARACTERS:
-        raise HwpgtError(f"the text is longer than {MAX_CHARACTERS:,} characters")
-    answer = without_reasoning(text)
-    if _HTML_CELL.search(answer) and (tables := read_html(answer)):
-        return tables
-    if CELL_TOKEN.search(answer):
-        return read_otsl(answer)
-    return read_markdown(answer)
-
-
-# A file of answers
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,12 +50,13 @@ class Record:
     def text(self) -> str | None:
         return _text(self.fields)
 
-    def tables(self) -> list[Table]:
+    def tables(self, subject: Subject = UNKNOWN) -> list[Table]:
         """Raises HwpgtError if they are malformed or past the size limits."""
         try:
-            entries = self.fields.get("tables") or [self.fields]
-            return [table for entry in entries for table in _tables(entry) if table.cells]
-        except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
+            return [table for table in read_answer(self.fields, subject) if table.cells]
+        except NoTableError:
+            return []
+        except _MALFORMED as error:
             raise HwpgtError(f"not a valid table: {error}") from error
 
 
@@ -189,7 +155,7 @@ def _record(place: str, value: object) -> Record:
     found = next((fields[key] for key in ID_KEYS if fields.get(key) is not None), None)
     if not isinstance(found, str | int | float):
         raise HwpgtError(f'{place} has no "id", only {", ".join(value)}.')
-    if not {*TEXT_KEYS, "tables", "cells", "error"} & fields.keys():
+    if not {*TEXT_KEYS, *LAYOUT_KEYS, "tables", "cells", "error"} & fields.keys():
         raise HwpgtError(f'{place} has no "html" (or "markdown", "otsl" or "tables").')
     # Data frames turn whole numbers into floats.
     name = str(int(found) if isinstance(found, float) and found.is_integer() else found)
@@ -200,15 +166,3 @@ def _text(fields: Mapping[str, Any]) -> str | None:
     return next(
         (text for key in TEXT_KEYS if isinstance(text := fields.get(key), str) and text), None
     )
-
-
-def _tables(entry: Mapping[str, Any] | str) -> list[Table]:
-    if isinstance(entry, str):
-        return read_tables(entry)
-    if "cells" in entry:
-        tables = [read_cell_list(entry)]
-    elif isinstance(entry.get("html"), dict | list):
-        raise TypeError('"html" must be a string')
-    else:
-        tables = read_tables(_text(entry) or "")
-    return [replace(table, box=read_box(entry)) for table in tables]

@@ -11,6 +11,9 @@ from typing import Any
 from hwpgt.errors import HwpgtError
 from hwpgt.table import PADDING, Box, Cell, Table
 
+Size = tuple[float, float]
+"""A width and a height."""
+
 MAX_SLOTS = 50_000
 """No table with more rows × columns than this is read."""
 _MAX_COL_SPAN = 1000
@@ -95,13 +98,47 @@ def read_cell_list(record: Mapping[str, Any]) -> Table:
     return fill_gaps(cells, PADDING)
 
 
+def untangled(cells: Sequence[Cell], n_rows: int = 0, n_cols: int = 0) -> Table:
+    """Make a table of a tool's cells that may overlap, with blank cells where it wrote none.
+
+    A cell that runs into an earlier one loses its spans, or joins the one that has its place.
+    """
+    check_size(sum(len(cell.rows) * len(cell.cols) for cell in cells), 1)
+    placed: list[Cell] = []
+    owners: dict[tuple[int, int], int] = {}
+    for cell in cells:
+        if (index := owners.get((cell.row, cell.col))) is not None:
+            if cell.text != placed[index].text:
+                text = f"{placed[index].text} {cell.text}".strip()
+                placed[index] = replace(placed[index], text=text)
+            continue
+        slots = [(row, col) for row in cell.rows for col in cell.cols]
+        if not slots or any(slot in owners for slot in slots):
+            cell, slots = replace(cell, row_span=1, col_span=1), [(cell.row, cell.col)]
+        owners |= dict.fromkeys(slots, len(placed))
+        placed.append(cell)
+    if placed and min(n_rows, n_cols) > 0 and (n_rows - 1, n_cols - 1) not in owners:
+        placed.append(Cell(n_rows - 1, n_cols - 1))
+    return fill_gaps(placed)
+
+
 def read_box(record: Mapping[str, Any]) -> Box | None:
-    if record.get("box") is None or not len(record["box"]):
+    return box_in_px(record.get("box"), None, None)
+
+
+def box_in_px(sides: Any, frame: Size | None, size_px: Size | None) -> Box | None:
+    """Scale a box from a page of the size `frame` to the image. With no frame it is in pixels."""
+    if sides is None or not len(sides):
         return None
-    box = Box(*map(float, record["box"]))
+    box = Box(*map(float, sides))
     if not all(map(math.isfinite, box)):
         raise ValueError(f"{list(box)} is not a box")
-    return box
+    if not frame:
+        return box
+    if not size_px:
+        return None
+    x, y = size_px[0] / frame[0], size_px[1] / frame[1]
+    return Box(box.x0 * x, box.y0 * y, box.x1 * x, box.y1 * y)
 
 
 def encodable(text: str) -> str:

@@ -35,10 +35,10 @@ def match_page(
         if true_index not in found and index not in found.values():
             found[true_index] = index
     unmatched = (index for index in range(len(predicted)) if index not in found.values())
-    return PageMatch(found, [i for i in unmatched if not _is_ignored(predicted[i], ignore)])
+    return PageMatch(found, [i for i in unmatched if not is_ignored(predicted[i], ignore)])
 
 
-def _is_ignored(box: Box | None, ignore: Sequence[Box]) -> bool:
+def is_ignored(box: Box | None, ignore: Sequence[Box]) -> bool:
     if not box or not box.area:
         return False
     return any(box.clipped(region).area >= MIN_SHARE_IGNORED * box.area for region in ignore)

@@ -22,12 +22,14 @@ class ParserOptions:
     concurrency: int | None = None
     """How many commands or requests run at once. Each kind has its own default."""
     own_detection: bool = False
-    """A plug-in gets whole pages and gives boxes, instead of getting detected crops."""
+    """A plug-in gets whole pages and finds their tables, instead of getting detected crops."""
     endpoint: str | None = field(default=None, repr=False)
     """Kept out of logs, since some services want a token in the URL."""
     api_key_env: str = "OPENAI_API_KEY"
     """The name of the variable, so that options can be logged and stored."""
     prompt: str | None = None
+    extra_body: str | None = field(default=None, repr=False)
+    """It is the JSON text of an object, whose fields are added to each request."""
 
 
 class Parser(Protocol):

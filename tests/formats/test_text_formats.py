@@ -4,11 +4,11 @@ import io
 import pytest
 
 from hwpgt.errors import HwpgtError
+from hwpgt.formats.answers import MAX_CHARACTERS, Subject, read_tables
 from hwpgt.formats.csv import to_csv
 from hwpgt.formats.html import to_html
 from hwpgt.formats.markdown import to_markdown
 from hwpgt.formats.otsl import otsl_tokens, to_otsl
-from hwpgt.formats.records import MAX_CHARACTERS, read_tables
 from hwpgt.table import Cell, Table
 
 PLAIN = [["a", "b"], ["1", "2"]]
@@ -72,12 +72,27 @@ def test_what_tools_emit(text):
         ('<tr><td colspan=\\"2\\">a<tr><td>1<td>2', [["a", "a"], ["1", "2"]]),
         ("<table><tr><td>a<table><tr><td>1<td>2</table>z<td>b</table>", [["a\n1\n2\nz", "b"]]),
         ("<tr><td><p>1</p><p>2</p><td><붙임 1> a < b", [["1\n2", "<붙임 1> a < b"]]),
+        ("<fcel>A<B<fcel><Note> R&D<fcel>x<y and y>z<nl>", [["A<B", "<Note> R&D", "x<y and y>z"]]),
+        ("|A<B|<Note>|a<br/>b|", [["A<B", "<Note>", "a\nb"]]),
+        ("<tr><td>A<B</td><td>C</td>", [["A<B", "C"]]),
+        ("<fcel><loc_1><loc_2>a<fcel>b<end_of_utterance>", [["a", "b"]]),
         ("<lcel><fcel>a<nl><xcel><ucel><fcel>b", [["", "a", ""], ["", "a", "b"]]),
         ("<fcel>a<lcel><nl><ucel><fcel>b<nl>", [["a", "a"], ["", "b"]]),
     ],
 )
 def test_irregular_tables(text, expected):
     assert slots(text) == expected
+
+
+def test_a_page_may_mix_formats():
+    page = "|1|\n\n글\n<table><td>2</table>\n\n|3|\n\n\\begin{tabular}{l}4\\end{tabular}\n|5|"
+    assert [table.cells[0].text for table in read_tables(page)] == list("12345")
+
+
+def test_on_a_page_a_nested_table_is_its_own():
+    html = "<table><tr><td>a<table><tr><td>1<td>2</table>z<td>b<tr><td>c<td>d</table>"
+    texts = [[c.text for c in table.cells] for table in read_tables(html, Subject(is_whole=True))]
+    assert texts == [["a\nz", "b", "c", "d"], ["1", "2"]]
 
 
 def test_thousands_of_unclosed_tags_lose_no_cell():

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hwpgt.formats.records import read_tables
+from hwpgt.formats.answers import read_tables
 from hwpgt.korean.values import equal, value_of
 from hwpgt.metrics.suite import main_table, score_table
 from hwpgt.metrics.teds import pubtabnet_tree, teds

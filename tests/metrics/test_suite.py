@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from hwpgt.formats.records import read_tables
+from hwpgt.formats.answers import read_tables
 from hwpgt.metrics.pages import match_page
 from hwpgt.metrics.rules import MEASURES
 from hwpgt.metrics.scores import LABELS, METRICS, Shift, TableScores, total

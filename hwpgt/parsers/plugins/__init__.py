@@ -4,14 +4,13 @@
 give back. This module holds what they share.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from PIL import Image, ImageDraw
 
 from hwpgt.parsers.base import Parsed, ParserOptions
-from hwpgt.parsers.pages import CropParser, parse_detected
-from hwpgt.parsers.plugins.answers import require_boxes
+from hwpgt.parsers.pages import parse_detected
 
 FAILURES_BEFORE_CONTROL = 3
 """After this many failures in a row, a plug-in is given the control image."""
@@ -30,7 +29,8 @@ class Plugin:
     """A Parser made from anything that can answer images."""
 
     name: str
-    answer: CropParser
+    answer: Callable[[Sequence[Image.Image], bool], list[Parsed]]
+    """It takes images, and whether they are whole pages."""
     options: ParserOptions
 
     @property
@@ -38,14 +38,14 @@ class Plugin:
         return f"{self.name}|detection:{'own' if self.options.own_detection else 'tatr'}"
 
     def parse_crops(self, images: Sequence[Image.Image]) -> list[Parsed]:
-        return self.answer(images)
+        return self.answer(images, False)
 
     def parse_pages(self, images: Sequence[Image.Image]) -> list[Parsed]:
         if self.options.own_detection:
-            return [require_boxes(parsed) for parsed in self.answer(images)]
+            return self.answer(images, True)
         from hwpgt.parsers.tatr import load_detector
 
-        return parse_detected(images, load_detector(self.options.device), self.answer)
+        return parse_detected(images, load_detector(self.options.device), self.parse_crops)
 
 
 def control_image() -> Image.Image:

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,13 +18,13 @@ from PIL.Image import Image
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.isolation import stop_on_cuda_fault
 from hwpgt.execution.processes import Child, describe_exit, describe_timeout
-from hwpgt.formats.records import MAX_CHARACTERS
+from hwpgt.formats.answers import Subject
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.plugins import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
-from hwpgt.parsers.plugins.answers import understand
+from hwpgt.parsers.plugins.answers import MAX_WHOLE_CHARACTERS, understand
 
 ONE_IMAGE, MANY_IMAGES = "{image}", "{images}"
-MOST_OUTPUT_BYTES = 32 * MAX_CHARACTERS
+MOST_OUTPUT_BYTES = MAX_WHOLE_CHARACTERS
 STDERR_KEPT_CHARS = 400
 WATCH_INTERVAL_S = 0.1
 CANNOT_START_STATUSES = (126, 127)
@@ -61,13 +61,13 @@ class _Program:
     n_failures: int = 0
     """This counts the failures since the last answer."""
 
-    def answer(self, images: Sequence[Image]) -> list[Parsed]:
-        answers = _answer(self.arguments, self.options, images)
+    def answer(self, images: Sequence[Image], is_whole: bool) -> list[Parsed]:
+        answers = _answer(self.arguments, self.options, images, is_whole)
         for answer in answers:
             self.n_failures = self.n_failures + 1 if _has_failed(answer) else 0
         if self.n_failures >= FAILURES_BEFORE_CONTROL:
             self.n_failures = 0
-            [control] = _answer(self.arguments, self.options, [control_image()])
+            [control] = _answer(self.arguments, self.options, [control_image()], is_whole)
             if _has_failed(control):
                 raise HwpgtError(
                     f"The parser fails on every image, even an easy one: {control.error}"
@@ -79,37 +79,49 @@ def _has_failed(answer: Parsed) -> bool:
     return bool(answer.error) and answer.raw is None
 
 
-def _answer(arguments: list[str], options: ParserOptions, images: Sequence[Image]) -> list[Parsed]:
+def _answer(
+    arguments: list[str], options: ParserOptions, images: Sequence[Image], is_whole: bool
+) -> list[Parsed]:
     with tempfile.TemporaryDirectory(prefix="hwpgt-") as folder:
         paths = [str(Path(folder, f"{index}.png")) for index in range(len(images))]
         for image, path in zip(images, paths, strict=True):
             bare_pixels(image).save(path, compress_level=1)
-        command = _Command(arguments, options.timeout_s, Event())
-        answers = command.answer_many(paths) if MANY_IMAGES in arguments and paths[1:] else {}
-        # One bad image may have brought a batch down, so the unanswered each get their own try.
-        left = [path for path in paths if path not in answers]
-        with ThreadPoolExecutor(options.concurrency or 1) as pool:
-            try:
-                answers.update(zip(left, pool.map(command.answer_one, left), strict=True))
-            finally:
-                command.cancelled.set()
-        return [answers[path] for path in paths]
+        subjects = {p: Subject(i.size, is_whole) for p, i in zip(paths, images, strict=True)}
+        return _answer_files(arguments, options, subjects)
+
+
+def _answer_files(
+    arguments: list[str], options: ParserOptions, subjects: Mapping[str, Subject]
+) -> list[Parsed]:
+    command, paths = _Command(arguments, options.timeout_s, subjects, Event()), list(subjects)
+    answers = command.answer_many(paths) if MANY_IMAGES in arguments and paths[1:] else {}
+    # One bad image may have brought a batch down, so the unanswered each get their own try.
+    left = [path for path in paths if path not in answers]
+    with ThreadPoolExecutor(options.concurrency or 1) as pool:
+        try:
+            answers.update(zip(left, pool.map(command.answer_one, left), strict=True))
+        finally:
+            command.cancelled.set()
+    return [answers[path] for path in paths]
 
 
 @dataclass(frozen=True)
 class _Command:
     arguments: list[str]
     timeout_s: float
+    subjects: Mapping[str, Subject]
+    """These are by the path of each file."""
     cancelled: Event
 
     def answer_one(self, path: str) -> Parsed:
         outcome = self._run([path])
         if outcome.error:
             return Parsed(error=outcome.error)
-        return _answers_by_path(outcome.stdout).get(path) or understand(outcome.stdout)
+        named = _answers_by_path(outcome.stdout, self.subjects)
+        return named.get(path) or understand(outcome.stdout, self.subjects[path])
 
     def answer_many(self, paths: list[str]) -> dict[str, Parsed]:
-        return _answers_by_path(self._run(paths).stdout)
+        return _answers_by_path(self._run(paths).stdout, self.subjects)
 
     def _run(self, paths: list[str]) -> _Outcome:
         words = [
@@ -157,12 +169,13 @@ def _text(path: Path) -> str:
         return file.read(MOST_OUTPUT_BYTES)
 
 
-def _answers_by_path(printed: str) -> dict[str, Parsed]:
+def _answers_by_path(printed: str, subjects: Mapping[str, Subject]) -> dict[str, Parsed]:
     """Read the lines that are as `hwpgt parse --json` prints them, and skip all others."""
     answers = {}
     for line in printed.split("\n"):
         try:
-            answers[str(json.loads(line)["path"])] = understand(line)
+            path = str(json.loads(line)["path"])
+            answers[path] = understand(line, subjects[path])
         except (ValueError, TypeError, KeyError, RecursionError):
             continue
     return answers

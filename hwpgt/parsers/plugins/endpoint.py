@@ -4,11 +4,15 @@ import asyncio
 import base64
 import hashlib
 import io
+import json
 import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
@@ -25,6 +29,7 @@ from hwpgt import versions
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.isolation import describe
 from hwpgt.execution.processes import describe_timeout
+from hwpgt.formats.answers import Subject
 from hwpgt.formats.tiling import encodable
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.plugins import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
@@ -35,15 +40,20 @@ PROMPT = (
     "cells. Keep blank cells. Copy all text exactly as printed, with signs such as △ and units. "
     "Answer with the HTML only."
 )
+PAGE_PROMPT = PROMPT.replace("the table in this image as one", "each table on this page as an")
 CHAT_PATH = "/chat/completions"
 CONCURRENCY = 4
 ATTEMPTS = 5
 FIRST_WAIT_S = 1.0
 LONGEST_WAIT_S = 60.0
+LONGEST_ASKED_WAIT_S = 900.0
+"""A server that asks for a longer wait has a spent quota, which stops the run."""
 BODY_KEPT_CHARS = 300
 KEY_PIECE_CHARS = 8
 """A run of this many characters of the key is hidden wherever a server repeats it."""
 
+_OWN_FIELDS = ("model", "messages", "stream")
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 # Servers have their own words for these. One that is not known may hide a cut.
 _WHOLE_ENDINGS = ("stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete", "completed")
 _BAD_ENDINGS = {
@@ -80,10 +90,30 @@ def create(model: str, options: ParserOptions) -> Parser:
     key = os.environ.get(options.api_key_env, "").strip()
     if not re.fullmatch(r"[!-~]*", key):
         raise HwpgtError("The API key holds a space or a character that no key has.")
-    endpoint = _Endpoint(_chat_url(options.endpoint), model, options, key)
-    prompt_digest = hashlib.sha256(endpoint.prompt.encode()).hexdigest()[:8]
-    name = f"openai:{model}|{endpoint.place}|prompt:{prompt_digest}|revision:{versions.ENDPOINT}"
-    return Plugin(name, endpoint.answer, options)
+    extra = _extra_fields(options.extra_body or "{}")
+    endpoint = _Endpoint(_chat_url(options.endpoint), model, options, key, extra)
+    name = f"openai:{model}|{endpoint.place}|prompt:{_digest(options.prompt or PROMPT)}"
+    # A field may hold a secret, so the signature has only their hash.
+    name += f"|body:{_digest(json.dumps(extra, sort_keys=True))}" if extra else ""
+    return Plugin(f"{name}|revision:{versions.ENDPOINT}", endpoint.answer, options)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def _extra_fields(text: str) -> dict[str, object]:
+    advice = """--extra-body must be a JSON object, such as '{"max_tokens": 8192}'"""
+    try:
+        fields = json.loads(text)
+        json.dumps(fields, allow_nan=False)
+    except ValueError as error:
+        raise HwpgtError(f"{advice}: {error}.") from None
+    if not isinstance(fields, dict):
+        raise HwpgtError(f"{advice}.")
+    if own := [name for name in _OWN_FIELDS if name in fields]:
+        raise HwpgtError(f"--extra-body may not set {own[0]}, which hwpgt decides itself.")
+    return fields
 
 
 def _chat_url(base: str) -> httpx.URL:
@@ -104,6 +134,7 @@ class _Endpoint:
     model: str
     options: ParserOptions
     key: str = field(repr=False)
+    extra: dict[str, object] = field(repr=False)
     has_answered: bool = False
     takes_temperature: bool = True
     n_failures: int = 0
@@ -114,15 +145,11 @@ class _Endpoint:
         """The URL to show, which lacks the query because some services want a token there."""
         return str(self.url.copy_with(query=None, fragment=None))
 
-    @property
-    def prompt(self) -> str:
-        return self.options.prompt or PROMPT
-
-    def answer(self, images: Sequence[Image]) -> list[Parsed]:
+    def answer(self, images: Sequence[Image], is_whole: bool) -> list[Parsed]:
         # A thread of its own, since the caller may be inside an event loop, as in a notebook.
         runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         loop = runner.get_loop()
-        task = loop.create_task(self._answer_all(images))
+        task = loop.create_task(self._answer_all(images, is_whole))
         with ThreadPoolExecutor(1) as thread:
             try:
                 return thread.submit(loop.run_until_complete, task).result()
@@ -130,24 +157,26 @@ class _Endpoint:
                 loop.call_soon_threadsafe(task.cancel)
                 thread.submit(runner.close)
 
-    async def _answer_all(self, images: Sequence[Image]) -> list[Parsed]:
+    async def _answer_all(self, images: Sequence[Image], is_whole: bool) -> list[Parsed]:
         slots = asyncio.Semaphore(self.options.concurrency or CONCURRENCY)
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         # httpx times each read, which a trickling server never trips; _post times the whole.
         async with httpx.AsyncClient(headers=headers, timeout=None) as client:
             try:
                 async with asyncio.TaskGroup() as group:
-                    tasks = [group.create_task(self._answer(client, slots, i)) for i in images]
+                    tasks = [
+                        group.create_task(self._answer(client, slots, i, is_whole)) for i in images
+                    ]
             except* HwpgtError as faults:
                 raise faults.exceptions[0] from None
         return [task.result() for task in tasks]
 
     async def _answer(
-        self, client: httpx.AsyncClient, slots: asyncio.Semaphore, image: Image
+        self, client: httpx.AsyncClient, slots: asyncio.Semaphore, image: Image, is_whole: bool
     ) -> Parsed:
         async with slots:
             try:
-                answer = await self._ask(client, image)
+                answer = await self._ask(client, image, is_whole)
             except _FailedError as error:
                 self.n_failures += 1
                 if self.n_failures == FAILURES_BEFORE_CONTROL:
@@ -158,14 +187,14 @@ class _Endpoint:
 
     async def _ask_control(self, client: httpx.AsyncClient) -> None:
         try:
-            await self._ask(client, control_image())
+            await self._ask(client, control_image(), is_whole=False)
         except _FailedError as error:
             raise HwpgtError(
                 f"{self.place} fails on every image, even an easy one: {error}"
             ) from None
         self.n_failures = 0
 
-    async def _ask(self, client: httpx.AsyncClient, image: Image) -> Parsed:
+    async def _ask(self, client: httpx.AsyncClient, image: Image, is_whole: bool) -> Parsed:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(_BusyError),
             stop=stop_after_attempt(ATTEMPTS),
@@ -173,25 +202,29 @@ class _Endpoint:
             reraise=True,
         )
         try:
-            return self._read(await retrying(self._post, client, self._request(image)))
+            request = self._request(image, is_whole)
+            response: httpx.Response = await retrying(self._post, client, request)
+            return self._read(response, Subject(image.size, is_whole))
         except TimeoutError:
             raise _FailedError(describe_timeout(self.options.timeout_s)) from None
         except _BusyError as error:
             raise _FailedError(f"{error}, after {ATTEMPTS} attempts") from None
 
-    def _request(self, image: Image) -> dict[str, object]:
+    def _request(self, image: Image, is_whole: bool) -> dict[str, object]:
         png = io.BytesIO()
         bare_pixels(image).save(png, "PNG", compress_level=3)
         uri = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
         content = [
             {"type": "image_url", "image_url": {"url": uri}},
-            {"type": "text", "text": self.prompt},
+            {"type": "text", "text": self.options.prompt or (PAGE_PROMPT if is_whole else PROMPT)},
         ]
         messages = [{"role": "user", "content": content}]
-        return {"model": self.model, "messages": messages}
+        return {"model": self.model, "messages": messages} | self.extra
 
     async def _post(self, client: httpx.AsyncClient, request: dict[str, object]) -> httpx.Response:
-        sampling = {"temperature": 0} if self.takes_temperature else {}
+        sampling = (
+            {"temperature": 0} if self.takes_temperature and "temperature" not in request else {}
+        )
         try:
             async with asyncio.timeout(self.options.timeout_s):
                 response = await client.post(self.url, json=request | sampling)
@@ -211,9 +244,13 @@ class _Endpoint:
             return await self._post(client, request)
         self._stop_on_set_up_fault(response)
         if response.status_code == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
-            wait = response.headers.get("Retry-After", "")
-            retry_after_s = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else None
-            raise _BusyError(self._complaint(response), retry_after_s)
+            wait_s = _asked_wait_s(response.headers)
+            if wait_s and wait_s > LONGEST_ASKED_WAIT_S:
+                raise HwpgtError(
+                    f"{self.place} answered {self._complaint(response)}, and asks for a wait of "
+                    f"{wait_s / 60:,.0f} minutes. Repeat the command then."
+                )
+            raise _BusyError(self._complaint(response), wait_s)
         return response
 
     def _stop_on_set_up_fault(self, response: httpx.Response) -> None:
@@ -241,7 +278,7 @@ class _Endpoint:
             if re.search(pattern, f"HTTP {status} {response.text}", re.IGNORECASE):
                 raise HwpgtError(f"{self.place} answered {self._complaint(response)}. {advice}")
 
-    def _read(self, response: httpx.Response) -> Parsed:
+    def _read(self, response: httpx.Response, subject: Subject) -> Parsed:
         """A reply that is no whole answer has no `raw`, so a later run asks for it again."""
         if not response.is_success:
             raise _FailedError(self._complaint(response))
@@ -260,7 +297,7 @@ class _Endpoint:
             return Parsed(error="the reply has no content")
         # A short key, such as "0", is a placeholder that a table may well hold.
         is_secret = len(self.key) >= KEY_PIECE_CHARS
-        return understand(content.replace(self.key, "[key]") if is_secret else content)
+        return understand(content.replace(self.key, "[key]") if is_secret else content, subject)
 
     def _complaint(self, response: httpx.Response) -> str:
         return f"HTTP {response.status_code} {self._quoted(response.text)}".strip()
@@ -286,8 +323,29 @@ def _content_and_refusal(message: dict[str, Any]) -> tuple[str, str]:
     )
 
 
+def _asked_wait_s(headers: httpx.Headers) -> float | None:
+    """Read `Retry-After` as seconds or as a date, or the milliseconds of OpenAI and Azure."""
+    units_s = {"retry-after-ms": 0.001, "x-ms-retry-after-ms": 0.001, "retry-after": 1.0}
+    for name, unit_s in units_s.items():
+        # A proxy may send the header a second time.
+        if _NUMBER.fullmatch(number := headers.get(name, "").partition(",")[0].strip()):
+            return float(number) * unit_s
+    if not (then := _date(headers.get("retry-after", ""))):
+        return None
+    # The server's clock may not agree with ours.
+    now = _date(headers.get("date", "")) or datetime.now(UTC)
+    return wait_s if (wait_s := (then - now).total_seconds()) > 0 else None
+
+
+def _date(text: str) -> datetime | None:
+    with suppress(ValueError, OverflowError):
+        date = parsedate_to_datetime(text)
+        return date if date.tzinfo else date.replace(tzinfo=UTC)
+    return None
+
+
 def _wait_s(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     if isinstance(error, _BusyError) and error.retry_after_s is not None:
-        return min(error.retry_after_s, LONGEST_WAIT_S)
+        return error.retry_after_s
     return wait_exponential(FIRST_WAIT_S, LONGEST_WAIT_S)(state)

@@ -22,10 +22,11 @@ from hwpgt.errors import HwpgtError
 from hwpgt.execution.isolation import describe
 from hwpgt.execution.pool import NO_LIMITS, Job, Result, TimeLimitError, Worker, WorkerLostError
 from hwpgt.execution.processes import describe_timeout
+from hwpgt.formats.answers import Subject
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.pages import CropParser, answer_or_miss
 from hwpgt.parsers.plugins import Plugin, bare_pixels
-from hwpgt.parsers.plugins.answers import require_boxes, understand
+from hwpgt.parsers.plugins.answers import understand
 
 LOAD_TIMEOUT_S = 1800.0
 """This is long because loading may download a model."""
@@ -48,12 +49,18 @@ def adapt(target: object, options: ParserOptions) -> Parser:
         return target
     function = _as_function(target)
 
-    def answer(images: Sequence[Image]) -> list[Parsed]:
-        return [answer_or_miss(lambda image: understand(function(image)), i) for i in images]
-
     named = function if hasattr(function, "__qualname__") else type(function)
     name = f"{named.__module__}:{named.__qualname__}{_source_version(named.__module__)}"
-    return Plugin(name, answer, options)
+    return Plugin(name, partial(_answer, function), options)
+
+
+def _answer(
+    function: Callable[[Image], object], images: Sequence[Image], is_whole: bool
+) -> list[Parsed]:
+    def parse(image: Image) -> Parsed:
+        return understand(function(image), Subject(image.size, is_whole))
+
+    return [answer_or_miss(parse, image) for image in images]
 
 
 def _as_function(target: object) -> Callable[[Image], object]:
@@ -98,15 +105,18 @@ class IsolatedParser:
         return self._loaded.name if self._loaded.finds_tables else self._plugin().signature
 
     def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
-        return [self._parse(image, is_page=False) for image in images]
+        return self._answer(images, False)
 
     def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
         if self._loaded.finds_tables:
-            return [self._parse(image, is_page=True) for image in images]
+            return self._answer(images, True)
         return self._plugin().parse_pages(images)
 
     def _plugin(self) -> Plugin:
-        return Plugin(self._loaded.name, self.parse_crops, self._options)
+        return Plugin(self._loaded.name, self._answer, self._options)
+
+    def _answer(self, images: Sequence[Image], is_page: bool) -> list[Parsed]:
+        return [self._parse(image, is_page) for image in images]
 
     def _start(self) -> _Loaded:
         self._worker = Worker(sys.path, stdout=_STDERR)
@@ -164,10 +174,9 @@ def _host(spec: str) -> _Loaded:
 def _parse_hosted(is_page: bool, image: Image) -> Parsed:
     def parse(image: Image) -> Parsed:
         [answer] = _hosted["pages" if is_page else "crops"]([image])
-        return understand(answer)
+        return understand(answer, Subject(image.size, is_page))
 
-    parsed = answer_or_miss(parse, image)
-    return require_boxes(parsed) if is_page else parsed
+    return answer_or_miss(parse, image)
 
 
 def _load(spec: str) -> tuple[_Loaded, CropParser, CropParser]:
@@ -185,12 +194,9 @@ def _load(spec: str) -> tuple[_Loaded, CropParser, CropParser]:
         raise HwpgtError(f"Cannot load the parser {spec}: {describe(error)}{place}") from error
     if _is_parser(target):
         return _Loaded(str(target.signature), True), target.parse_crops, target.parse_pages
-    function = _as_function(target)
-
-    def answer(images: Sequence[Image]) -> list[Parsed]:
-        return [understand(function(image)) for image in images]
-
-    return _Loaded(f"{module_name}:{name}{_source_version(module_name)}", False), answer, answer
+    answer = partial(_answer, _as_function(target))
+    loaded = _Loaded(f"{module_name}:{name}{_source_version(module_name)}", False)
+    return loaded, partial(answer, is_whole=False), partial(answer, is_whole=True)
 
 
 def _importable_name(location: str) -> str:

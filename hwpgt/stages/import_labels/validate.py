@@ -17,6 +17,7 @@ from hwpgt.dataset.splits import MIXED, Likeness, assign_splits, fingerprint
 from hwpgt.dataset.store import stable_id
 from hwpgt.entities import Extraction
 from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.formats.answers import Subject
 from hwpgt.formats.html import to_html
 from hwpgt.formats.pubtabnet import pubtabnet_html, pubtabnet_words
 from hwpgt.formats.records import Record
@@ -176,7 +177,7 @@ def _from_tokens(annotation: Mapping[str, Any]) -> Label:
 def _only_table(fields: Mapping[str, Any]) -> Table:
     record = Record("", "", fields)
     _check_encodable(fields)
-    tables = record.tables()
+    tables = record.tables(Subject(is_label=True))
     if len(tables) != 1:
         code = "several_tables" if tables else "no_table"
         raise DocumentError(code, f"an image needs one table, and its label has {len(tables)}")

@@ -133,7 +133,7 @@ def _take_ready(dataset: Dataset, run: Run, info: RunInfo, path: Path) -> None:
         return replace(ready.answer(image), id=answer_id, pixel_digest=pixel_digest(image.pixels()))
 
     live = images(scope, info.track)
-    ready = ReadyPredictions(path, chain(live, (image for _, image in kept_images())))
+    ready = ReadyPredictions(path, chain(live, (image for _, image in kept_images())), info.track)
     info = replace(info, parser=ready.signature)
     _begin(run, info, TrainingRecord(), keep_answers=False)
     answers = Answers(run.answers_folder)

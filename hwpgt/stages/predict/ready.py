@@ -1,12 +1,17 @@
 """Predictions that were made elsewhere, matched to a dataset's images."""
 
 import hashlib
+import io
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
+from PIL import Image
+
 from hwpgt.dataset.runs.answers import Answer
+from hwpgt.dataset.runs.info import Track
 from hwpgt.dataset.runs.inputs import SourceImage
 from hwpgt.errors import HwpgtError
+from hwpgt.formats.answers import UNKNOWN, Subject
 from hwpgt.formats.records import Record, match_records, read_records
 from hwpgt.formats.tiling import encodable
 from hwpgt.parsers.base import Parsed
@@ -15,7 +20,8 @@ from hwpgt.parsers.base import Parsed
 class ReadyPredictions:
     """A record names its image by id or by name, alone or as a path with any suffix."""
 
-    def __init__(self, path: Path, images: Iterable[SourceImage]) -> None:
+    def __init__(self, path: Path, images: Iterable[SourceImage], track: Track) -> None:
+        self._is_whole = track != "crops"
         records = read_records(path)
         names = [
             (image.id, name)
@@ -38,15 +44,17 @@ class ReadyPredictions:
         return image_id in self._records
 
     def answer(self, image: SourceImage) -> Answer:
-        record = self._records.get(image.id)
-        parsed = record_answer(record) if record else Parsed(error="not in the predictions file")
+        parsed = Parsed(error="not in the predictions file")
+        if record := self._records.get(image.id):
+            size_px = Image.open(io.BytesIO(image.data)).size
+            parsed = record_answer(record, Subject(size_px, self._is_whole))
         return Answer(image.id, image.digest, parsed)
 
 
-def record_answer(record: Record) -> Parsed:
+def record_answer(record: Record, subject: Subject = UNKNOWN) -> Parsed:
     """What cannot be understood is a miss with a reason, as it is from a running parser."""
     try:
-        tables = tuple(record.tables())
+        tables = tuple(record.tables(subject))
     except HwpgtError as error:
         return Parsed(raw=record.text, error=str(error))
     reported = record.fields.get("error") or record.fields.get("reason")

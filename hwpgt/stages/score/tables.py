@@ -1,5 +1,6 @@
-"""Each table of the truth with the parser's answer for it, on either track."""
+"""Each table of the truth with the parser's answer for it, on any track."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,8 @@ from hwpgt.dataset.runs.info import Track
 from hwpgt.dataset.runs.inputs import LABEL_COLUMNS, Scope, TruePage, Truth, true_pages, truths
 from hwpgt.dataset.runs.pairs import Pair, Status
 from hwpgt.formats.html import to_html
-from hwpgt.metrics.pages import match_page
+from hwpgt.metrics.pages import is_ignored, match_page
+from hwpgt.metrics.pairing import Printed, pair_by_content
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.metrics.suite import NO_TABLE, TooLargeError, main_table, score_table
 from hwpgt.metrics.wrong_cells import count_numbers
@@ -16,7 +18,7 @@ from hwpgt.table import Box, GridView, Table
 
 ERRORS_LISTED = 5
 ERROR_CHARACTERS = 200
-NO_BOXES = "the tables have no boxes, which the page track needs"
+PAGE_RAW_CHARACTERS = 4000
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,25 +49,45 @@ class Pairing:
         self._scope, self._track, self._answer = scope, track, answer
         pages = true_pages(scope) if track == "pages" else ()
         self._pages = {page.page_id: page for page in pages}
-        self._last_page: tuple[str, dict[str, Prediction]] = ("", {})
+        self._extras: dict[str, PageExtras] = {}
 
     def predictions(self) -> Iterator[tuple[Truth, Prediction]]:
+        waiting: dict[str, list[Truth]] = defaultdict(list)
         for truth in truths(self._scope, self._grid):
-            table_id, page_id = truth.labels.table_id, truth.labels.page_id
             if self._track == "crops":
-                yield truth, _for_crop(self._answer(table_id), truth.image_digest)
-            elif page_id in self._pages:
-                if self._last_page[0] != page_id:
-                    page = self._pages[page_id]
-                    self._last_page = page_id, _for_page(self._answer(page_id), page)[0]
-                yield truth, self._last_page[1][table_id]
+                yield truth, _for_crop(self._answer(truth.labels.table_id), truth.image_digest)
+            elif page := self._pages.get(truth.labels.page_id or ""):
+                waiting[page.page_id].append(truth)
+                if len(waiting[page.page_id]) == len(page.tables):
+                    yield from self._paired(page, waiting.pop(page.page_id))
+        for page_id, held in waiting.items():
+            yield from self._paired(self._pages[page_id], held)
 
     def page_extras(self) -> Iterator[PageExtras]:
-        """For each page that the parser saw."""
+        """For each page that the parser saw. Call it after `predictions`."""
         for page_id, page in self._pages.items():
-            if (answer := self._answer(page_id)) and answer.image_digest == page.image_digest:
-                extras = _for_page(answer, page)[1]
-                yield PageExtras(page_id, len(extras), sum(map(count_numbers, extras)))
+            if page_id not in self._extras:
+                self._paired(page, [])
+            if page_id in self._extras:
+                yield self._extras[page_id]
+
+    def _paired(self, page: TruePage, held: Sequence[Truth]) -> list[tuple[Truth, Prediction]]:
+        answer = self._answer(page.page_id)
+        if answer is None or answer.image_digest != page.image_digest:
+            return [(truth, Prediction("stale" if answer else "unpredicted")) for truth in held]
+        found, extras = _on_page([t for t in answer.parsed.tables if t.cells], page, held)
+        n_numbers = sum(map(count_numbers, extras))
+        self._extras[page.page_id] = PageExtras(page.page_id, len(extras), n_numbers)
+        # The page's text is no one table's HTML, so it is kept only to explain a failure.
+        raw, error = answer.parsed.raw, answer.parsed.error
+        missed = _answered(
+            NO_TABLE, (), raw[:PAGE_RAW_CHARACTERS] if raw and error else None, error
+        )
+        tables = (found.get(truth.labels.table_id, NO_TABLE) for truth in held)
+        return [
+            (truth, Prediction("predicted", table) if table.cells else missed)
+            for truth, table in zip(held, tables, strict=True)
+        ]
 
 
 def _for_crop(answer: Answer | None, image_digest: str) -> Prediction:
@@ -75,28 +97,37 @@ def _for_crop(answer: Answer | None, image_digest: str) -> Prediction:
     return _answered(table, extras, answer.parsed.raw, answer.parsed.error)
 
 
-def _for_page(answer: Answer | None, page: TruePage) -> tuple[dict[str, Prediction], list[Table]]:
-    if answer is None or answer.image_digest != page.image_digest:
-        prediction = Prediction("stale" if answer else "unpredicted")
-        return {table.table_id: prediction for table in page.tables}, []
-    tables = [table for table in answer.parsed.tables if table.cells]
-    boxes = [table.box for table in tables]
+def _on_page(
+    tables: Sequence[Table], page: TruePage, held: Sequence[Truth]
+) -> tuple[dict[str, Table], list[Table]]:
+    """Return the table for each id, and the extras. Those with no box get what the rest leave."""
+    boxed = [table for table in tables if table.box]
     match = match_page(
         [table.box_px for table in page.tables],
         [table.is_unscored for table in page.tables],
-        boxes,
+        [table.box for table in boxed],
         page.ignore_px,
     )
-    error = answer.parsed.error or (NO_BOXES if boxes and not any(boxes) else None)
-    predictions = {}
-    for index, true_table in enumerate(page.tables):
-        found = tables[match.found[index]] if index in match.found else NO_TABLE
-        # The page's text is no one table's HTML, so it is kept only to explain a failure.
-        fault = None if found.cells else error
-        raw = answer.parsed.raw if fault else None
-        table = _in_crop(found, true_table.crop_box_px)
-        predictions[true_table.table_id] = _answered(table, (), raw, fault)
-    return predictions, [tables[index] for index in match.extra]
+    found = {page.tables[true].table_id: boxed[index] for true, index in match.found.items()}
+    extras = [boxed[index] for index in match.extra]
+    if unboxed := [table for table in tables if not table.box]:
+        left = {t.labels.table_id: t for t in held if t.labels.table_id not in found}
+        places = [(table.box_px, table.table_id) for table in page.tables if table.table_id in left]
+        places += [
+            (region, "")
+            for region in page.ignore_px
+            if not any(is_ignored(table.box, [region]) for table in boxed)
+        ]
+        ids = [table_id for _, table_id in sorted(places, key=lambda p: (p[0].y0, p[0].x0))]
+        paired = pair_by_content([_printed(left[i]) if i else Printed(None) for i in ids], unboxed)
+        found |= {ids[index]: table for index, table in paired.found.items()}
+        extras += paired.extra
+    crops_px = {table.table_id: table.crop_box_px for table in page.tables}
+    return {i: _in_crop(table, crops_px[i]) for i, table in found.items()}, extras
+
+
+def _printed(truth: Truth, may_repeat: bool = False) -> Printed:
+    return Printed(truth.table, truth.labels.table_index, truth.labels.fragment, may_repeat)
 
 
 def _answered(

@@ -110,6 +110,53 @@ def test_429_and_5xx_are_tried_again_after_the_wait_asked_for(server, images):
     assert time.monotonic() - start >= 0.3
 
 
+@pytest.mark.parametrize(
+    ("headers", "wait_s"),
+    [
+        ({"Retry-After": "120"}, 120),
+        ({"Retry-After": "7, 7"}, 7),
+        ({"Retry-After": "Sun, 06 Nov 1994 08:49:37 GMT"}, 7),
+        ({"Retry-After": "Sunday, 06-Nov-94 08:49:37 GMT"}, 7),
+        ({"Retry-After": "Sun Nov  6 08:49:37 1994"}, 7),
+        ({"Retry-After": "1", "retry-after-ms": "250"}, 0.25),
+        ({"Retry-After": "Sun, 06 Nov 1994 08:00:00 GMT"}, 0.001),
+        ({"Retry-After": "soon"}, 0.001),
+        ({"Retry-After": "-5"}, 0.001),
+    ],
+)
+def test_every_form_of_retry_after(server, images, monkeypatch, headers, wait_s):
+    waits, planned = [], endpoint._wait_s
+    monkeypatch.setattr(endpoint, "_wait_s", lambda state: waits.append(planned(state)) or 0)
+    monkeypatch.setattr(Handler, "date_time_string", lambda _: "Sun, 06 Nov 1994 08:49:30 GMT")
+    replies = [(429, "", *headers.items()), completion("<td>ok")]
+    server.reply = lambda _: replies.pop(0)
+    assert texts(connect(server).parse_crops(images[:1])) == ["ok"]
+    assert waits == [pytest.approx(wait_s)]
+
+
+def test_a_wait_of_hours_stops_the_run(server, images):
+    server.reply = lambda _: (429, "", ("Retry-After", "7200"))
+    with pytest.raises(HwpgtError, match="wait of 120 minutes"):
+        connect(server).parse_crops(images[:1])
+
+
+def test_extra_fields_are_sent_and_signed(server, images):
+    parser = connect(server, extra_body='{"skip_special_tokens": false, "temperature": 0.1}')
+    parser.parse_crops(images[:1])
+    body = server.seen[0][2]
+    assert (body["skip_special_tokens"], body["temperature"]) == (False, 0.1)
+    same = connect(server, extra_body='{"temperature":0.1,"skip_special_tokens":false}')
+    others = [connect(server, extra_body=text).signature for text in (None, '{"temperature": 1}')]
+    assert parser.signature == same.signature not in others
+    assert "skip_special" not in parser.signature
+
+
+@pytest.mark.parametrize("text", ["top_k=1", "[1]", '{"a": NaN}', '{"stream": true}'])
+def test_extra_fields_that_cannot_be_sent_are_refused(server, text):
+    with pytest.raises(HwpgtError, match="--extra-body"):
+        connect(server, extra_body=text)
+
+
 def test_a_model_that_refuses_a_temperature_gets_none(server, images):
     replies = [(400, "Unsupported value: 'temperature'"), completion("<td>ok")]
     server.reply = lambda _: replies.pop(0)

@@ -104,7 +104,7 @@ def test_the_signature_follows_the_source(write):
     assert load_parser("mine:parse").signature != before
 
 
-def test_own_detection_needs_boxes(write, images):
+def test_own_detection_keeps_tables_with_and_without_boxes(write, images):
     write("""
         def parse(page):
             return {"html": "<td>1", "box": [0, 0, 1, 5] if page.width == 1 else None}
@@ -112,8 +112,7 @@ def test_own_detection_needs_boxes(write, images):
     parser = load_parser("mine:parse", ParserOptions(own_detection=True))
     boxed, unboxed = parser.parse_pages(images[:2])
     assert boxed.tables[0].box == (0, 0, 1, 5)
-    assert not unboxed.tables
-    assert "needs its box" in unboxed.error
+    assert ([table.box for table in unboxed.tables], unboxed.error) == ([None], None)
     assert parser.signature.endswith("detection:own")
 
 

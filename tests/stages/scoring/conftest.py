@@ -11,8 +11,8 @@ from hwpgt.cli import main
 from hwpgt.dataset.schema import PAGES, TABLES
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
+from hwpgt.formats.answers import read_tables
 from hwpgt.formats.html import to_html
-from hwpgt.formats.records import read_tables
 from hwpgt.stages.predict import predict
 
 

@@ -253,6 +253,21 @@ def test_pages(bench):
     assert "never mixed" in bench.cli("gate", bench.root, "--run=r", "--baseline=crops").stderr
 
 
+def test_a_page_of_markdown_needs_no_boxes(bench):
+    grids = {"a": "구분|예산;인건비|1,250", "b": "지역|인구;서울|940", "c": "연도|건수;작년|77"}
+    bench.set_truth(grids, b={"table_index": 1}, c={"table_index": 2})
+    bench.set_page({"a": [0, 0, 9, 9], "b": [0, 20, 9, 29], "c": [0, 40, 9, 49]}, [[0, 10, 9, 19]])
+    a, b, c = (bench.table(grid).to_markdown() for grid in grids.values())
+
+    def scores(*tables):
+        file = bench.file("p.jsonl", [{"id": "page", "markdown": "\n\n글\n\n".join(tables)}])
+        found = predict(bench.root, None, "r", predictions=file, track="pages").to_dict()
+        return [found[key] for key in ("teds", "missed_tables", "extra_tables", "spurious_numbers")]
+
+    assert scores(a, "|이름표 없는 표|5|", bench.html(grids["b"]), c) == [1, 0, 0, 0]
+    assert scores(a, b, "|지어낸 표|5|") == [pytest.approx(2 / 3), 1, 1, 1]
+
+
 @pytest.mark.parametrize("slip", [{"track": "page"}, {"teds": "PubTabNet"}])
 def test_a_misspelt_choice_is_refused_before_a_run_is_made(bench, slip):
     bench.set_truth(TRUTH)
