@@ -120,7 +120,7 @@ _PARSER_OPTIONS = (
         metavar="SECONDS",
         default=DEFAULT_OPTIONS.timeout_s,
         show_default=True,
-        help="An image that takes a plug-in or Tesseract longer is a miss.",
+        help="An image that takes a plug-in or Tesseract longer is a miss. A PDF gets this a page.",
     ),
     click.option(
         "--concurrency",

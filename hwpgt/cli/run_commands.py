@@ -44,10 +44,10 @@ REJECTED = 1
 )
 @click.option(
     "--track",
-    type=click.Choice(["crops", "pages"]),
+    type=click.Choice(["crops", "pages", "documents"]),
     default="crops",
     show_default=True,
-    help="Give the parser table crops, or whole pages to find the tables in.",
+    help="Give the parser table crops, or whole pages or PDFs to find the tables in.",
 )
 @origins_option
 @splits_option
@@ -64,7 +64,7 @@ def predict_command(
     parser: str,
     options: ParserOptions,
     predictions: Path | None,
-    track: Literal["crops", "pages"],
+    track: Literal["crops", "pages", "documents"],
     origins: tuple[str, ...],
     splits: tuple[str, ...],
     variants: tuple[str, ...],

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.korean.folding import fold
 from hwpgt.korean.values import value_of
 from hwpgt.table import Cell, Table
+
+PIECE_CHARS = 4
 
 Bag = Counter[str]
 """It counts the runs of three characters in some cells, so a misread letter loses only a few."""
@@ -30,6 +33,23 @@ def table_bag(table: Table, from_row: int = 0) -> Bag:
 def likeness(one: Bag, other: Bag) -> float:
     """Return Dice's coefficient: 1 for the same text, and 0 if they share none."""
     return 2 * (one & other).total() / (one.total() + other.total())
+
+
+def share_in_text(tables: Sequence[Table], text: str) -> list[float]:
+    """Return, for each table, the share of its characters that the text has, piece by piece."""
+    folded = fold(text)
+    known = {
+        folded[at : at + size] for size in range(1, PIECE_CHARS + 1) for at in range(len(folded))
+    }
+    shares = []
+    for table in tables:
+        texts = (value_of(cell).folded for cell in table.cells)
+        pieces = [
+            each[at : at + PIECE_CHARS] for each in texts for at in range(0, len(each), PIECE_CHARS)
+        ]
+        n_found = sum(len(piece) for piece in pieces if piece in known)
+        shares.append(n_found / sum(map(len, pieces)) if pieces else 1.0)
+    return shares
 
 
 def shared_counts(ones: Sequence[Bag], others: Sequence[Bag]) -> NDArray[np.int32]:

@@ -179,7 +179,7 @@ def _is_cut_row(predicted: Sequence[Cell], upper: Sequence[Cell], lower: Sequenc
 def _part(joined: Table, share: _Share, n_cols: int) -> dict[int, Cell]:
     """Return the cells in these rows, by their indices in the joined table."""
     kept = {*share.heading, *share.body} if share.body else set()
-    edge = [0, *accumulate(row in kept for row in range(joined.n_rows))]
+    edge = list(accumulate((row in kept for row in range(joined.n_rows)), initial=0))
     cells = {
         index: replace(cell, row=edge[cell.row], row_span=span)
         for index, cell in enumerate(joined.cells)
@@ -189,7 +189,7 @@ def _part(joined: Table, share: _Share, n_cols: int) -> dict[int, Cell]:
         return cells
     # A line between columns that only other pages need is not in this one's grid.
     starts = {cell.col for cell in cells.values()}
-    edge = [0, *accumulate(col in starts for col in range(joined.n_cols))]
+    edge = list(accumulate((col in starts for col in range(joined.n_cols)), initial=0))
     return {
         index: replace(cell, col=edge[cell.col], col_span=edge[cell.cols.stop] - edge[cell.col])
         for index, cell in cells.items()
@@ -206,12 +206,16 @@ def _table(cells: Sequence[Cell]) -> Table:
 
 def _parted(cell: Cell, true_pieces: Sequence[Cell]) -> list[tuple[int, int]]:
     """Return the range of the cell's text for each piece. Whatever is left goes to the last."""
+    whole, nothing = (0, len(cell.text)), (0, 0)
+    # Two values are never the halves of one cell.
+    if sum(map(_is_number, true_pieces)) > 1:
+        return [whole, *[nothing] * (len(true_pieces) - 1)]
     true_texts = [value_of(piece).folded for piece in true_pieces]
     solid = [at for at, char in enumerate(cell.text) if not char.isspace()]
     lengths = [len("".join(piece.text.split())) for piece in true_pieces]
     # A merged cell may be printed again on each page.
     if len(set(true_texts)) == 1 and len(solid) < 2 * lengths[0]:
-        return [(0, len(cell.text))] * len(true_pieces)
+        return [whole] * len(true_pieces)
     cuts = [
         solid[count] if count < min(len(solid), sum(lengths)) else len(cell.text)
         for count in accumulate(lengths[:-1])

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from PIL.Image import Image
 
@@ -18,7 +19,7 @@ class ParserOptions:
     weights: str | None = None
     """A folder or hub name to use in place of a built-in parser's own model."""
     timeout_s: float = 120.0
-    """The time allowed for one image."""
+    """The time allowed for one image, or for each page of a PDF."""
     concurrency: int | None = None
     """How many commands or requests run at once. Each kind has its own default."""
     own_detection: bool = False
@@ -44,3 +45,11 @@ class Parser(Protocol):
 
     def parse_pages(self, images: Sequence[Image]) -> list[Parsed]:
         """Each image is a whole page, and each table found has its `box`."""
+
+
+@runtime_checkable
+class PdfParser(Protocol):
+    """A Parser that also has this method gets PDFs as files. Any other gets their pages' pixels."""
+
+    def parse_documents(self, pdfs: Sequence[Path]) -> list[Parsed]:
+        """Each answer has the tables of a whole PDF, in reading order."""

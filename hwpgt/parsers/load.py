@@ -28,6 +28,7 @@ BUILT_IN = {
     "tatr": "hwpgt.parsers.tatr",
     "bros": "hwpgt.parsers.bros",
     "img2table": "hwpgt.parsers.plugins.img2table_peer",
+    "pymupdf": "hwpgt.parsers.plugins.pymupdf_peer",
 }
 # For `PREFIX:ARGUMENT`. Each module has `create(argument, options) -> Parser`.
 PREFIXES = {
@@ -56,6 +57,10 @@ def load_parser(
     else:
         parser = IsolatedParser(spec if colon else _entry_point_target(spec), options)
     return parser
+
+
+def takes_only_pdfs(spec: str) -> bool:
+    return spec == "pymupdf" or (spec.startswith("cmd:") and ("{pdf}" in spec or "{pdfs}" in spec))
 
 
 def check_detector(spec: str, options: ParserOptions) -> None:

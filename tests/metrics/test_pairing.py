@@ -111,6 +111,12 @@ def test_two_rows_of_values_at_a_seam_are_not_one_cut_row():
     assert "34,600 7,800" in [cell.text for part in found.values() for cell in part.cells]
 
 
+def test_a_cell_merged_over_a_seam_gains_no_second_value():
+    parts = table(HEAD, *ROWS[:2]), table(*ROWS[2:])
+    joined = table(HEAD, ROWS[0], "운영비|2^34,600 7,800|임차료", "사업비|위탁", ROWS[3])
+    assert pair_by_content(fragments(*parts), [joined]).found[1].cells[1].text == ""
+
+
 @pytest.mark.parametrize("unlabelled", range(3))
 def test_the_rows_of_an_unlabelled_fragment_are_neither_right_nor_wrong(unlabelled):
     parts = [table(HEAD, ROWS[0]), table(HEAD, *ROWS[1:3]), table(HEAD, ROWS[3])]

@@ -26,7 +26,11 @@ from hwpgt.dataset.shards import Row, shard_paths, sync
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
 
-FIRST_BASELINE_NAMES: dict[Track, str] = {"crops": "baseline", "pages": "baseline-pages"}
+FIRST_BASELINE_NAMES: dict[Track, str] = {
+    "crops": "baseline",
+    "pages": "baseline-pages",
+    "documents": "baseline-documents",
+}
 
 
 def stored_baselines(dataset: Dataset, track: Track) -> list[Run]:
@@ -53,7 +57,9 @@ def possible_defaults(dataset: Dataset, track: Track) -> list[Run]:
 
     def is_baseline(run: Run) -> bool:
         kept = run.root / KEPT_TRUTH
-        on_track = kept.exists() and (kept / "pages.parquet").exists() == (track == "pages")
+        # Every track keeps tables, and all but the first something more.
+        held = [each for each, folder in FOLDERS.items() if (kept / f"{folder}.parquet").exists()]
+        on_track = kept.exists() and track == (held or ["crops"])[-1]
         return on_track or run.name == FIRST_BASELINE_NAMES[track]
 
     return [*filter(is_baseline, unreadable_runs(dataset)), *readable[:1]]

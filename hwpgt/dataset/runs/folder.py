@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 
 from hwpgt.dataset.runs.extractions import ExtractionFolder
 from hwpgt.dataset.runs.info import TRAINING_RECORD, RunInfo, WordSource
-from hwpgt.dataset.runs.inputs import Scope
+from hwpgt.dataset.runs.inputs import Scope, track_view
 from hwpgt.dataset.runs.kept_truth import KEPT_TRUTH, KeptTruth, documents_learnt
 from hwpgt.dataset.runs.pairs import SCORED_COLUMNS, Pair, Scored, pair_from_row, scored_from_row
 from hwpgt.dataset.runs.summary import Summary, nest_summary
@@ -36,7 +36,7 @@ SPARE = "spare"
 MAX_NAME_BYTES = 200
 _NAME = re.compile(r"\w[\w.+@=-]*")
 
-# The page track's `pages/`: what was found on each page besides its tables.
+# A run's `pages/`: what was found on each page, or in each PDF, besides its tables.
 RUN_PAGES = pa.schema(
     [("page_id", pa.string()), ("extra_tables", pa.int32()), ("spurious_numbers", pa.int32())]
 )
@@ -146,7 +146,8 @@ class Run:
             left_out |= self.trained_documents(dataset, words) if words else left_out
         if info.promoted_from:
             return Scope(self.kept_truth(), left_out=left_out)
-        return Scope(dataset, info.selection, left_out)
+        source = dataset if words else track_view(dataset, info.track, info.selection)
+        return Scope(source, info.selection, left_out)
 
     def pairs(self, only: Collection[str] | None = None) -> Iterator[Pair]:
         """Every pair, or those whose table ids are in `only`."""

@@ -3,7 +3,6 @@
 An image's twin is the image that has its pixels now, whatever its id and its file's bytes.
 """
 
-import io
 import shutil
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
@@ -12,8 +11,6 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
-
-from PIL import Image
 
 from hwpgt.dataset.runs.answers import Answers, ImageKey
 from hwpgt.dataset.runs.folder import SPARE, Run, all_runs
@@ -24,8 +21,8 @@ from hwpgt.dataset.runs.inputs import (
     Scope,
     SourceImage,
     TruthSource,
-    pixel_digest,
     size_name,
+    track_view,
 )
 from hwpgt.dataset.runs.kept_truth import DEPARTED_ID, KeptTruth
 from hwpgt.dataset.shards import Row, atomic_file, read_shard, shard_paths
@@ -87,7 +84,7 @@ def _images(scope: Scope, track: Track) -> Iterator[tuple[SourceImage, Place]]:
 
 
 def _key(image: SourceImage, known_pixels: str | None = None) -> ImageKey:
-    return ImageKey(image.id, image.digest, known_pixels or pixel_digest(image.pixels()))
+    return ImageKey(image.id, image.digest, known_pixels or image.pixel_digest())
 
 
 def _marks(stray: ImageKey) -> list[str]:
@@ -110,7 +107,7 @@ def _candidates(
     for image, place in _images(scope, track):
         marks = (image.digest, *labels.get(image.id, ()))
         if image.id not in taken and (
-            wanted.intersection(marks) or size_name(Image.open(io.BytesIO(image.data))) in sizes
+            wanted.intersection(marks) or size_name(image.size_px() or ()) in sizes
         ):
             key = _key(image)
             yield _Candidate(key, place, (*marks, str(key.pixel_digest)))
@@ -181,7 +178,8 @@ def follow(dataset: Dataset, run: Run, also: Sequence[KeptTruth] = ()) -> Standi
     if info.promoted_from:
         is_old = info.images is None
         keys, needless = _with_label_digests(run, info, keys) if is_old else (keys, set())
-        twins, departed = _renew_copy(dataset, run.kept_truth(), keys, also)
+        live = track_view(dataset, info.track)
+        twins, departed = _renew_copy(live, run.kept_truth(), keys, also)
         for key in keys if is_old else ():
             changes[key.id] = None if key.id in needless else key._asdict()
         lost = frozenset(key.id for key in keys).difference(twins, needless)
@@ -248,7 +246,7 @@ class _Survivors(Dataset):
 
 
 def _renew_copy(
-    dataset: Dataset, kept: KeptTruth, keys: Sequence[ImageKey], also: Sequence[KeptTruth]
+    dataset: TruthSource, kept: KeptTruth, keys: Sequence[ImageKey], also: Sequence[KeptTruth]
 ) -> tuple[dict[str, ImageKey], frozenset[str]]:
     digest = kept.digest()
     copies = [kept, *also] if digest else also
@@ -265,8 +263,8 @@ def _renew_copy(
         strays = [key for key in keys if key.id not in twins]
         taken = {twin.id for twin in twins.values()}
         found = find_twins(strays, Scope(source), kept.track, places, taken)
-        if source is dataset and kept.track == "pages":
-            found = _with_all_their_tables(found, strays, dataset, copies)
+        if source is dataset and kept.track != "crops":
+            found = _with_all_their_tables(found, strays, dataset, copies, folder)
         choice.append((source, {twin.id for twin in found.values()}))
         twins |= found
     documents = chain(*(copy.documents() for copy in also), dataset.rows("documents"))
@@ -277,13 +275,14 @@ def _renew_copy(
 def _with_all_their_tables(
     twins: Mapping[str, ImageKey],
     keys: Sequence[ImageKey],
-    dataset: Dataset,
+    dataset: TruthSource,
     copies: Sequence[KeptTruth],
+    folder: str,
 ) -> dict[str, ImageKey]:
     """A page that has lost a table's label is no twin: the baseline's copy still has that."""
-    pages = (page for copy in copies for page in copy.rows("pages", (DEPARTED_ID, "tables")))
+    pages = (page for copy in copies for page in copy.rows(folder, (DEPARTED_ID, "tables")))
     had = {page[DEPARTED_ID]: len(page["tables"]) for page in pages}
-    has = {p["page_id"]: len(p["tables"]) for p in dataset.rows("pages", ("page_id", "tables"))}
+    has = {p["page_id"]: len(p["tables"]) for p in dataset.rows(folder, ("page_id", "tables"))}
     return {
         key.id: twin
         for key in keys

@@ -9,7 +9,7 @@ from typing import Literal
 
 from hwpgt.dataset.shards import Row
 
-Track = Literal["crops", "pages"]
+Track = Literal["crops", "pages", "documents"]
 WordSource = Literal["image", "truth"]
 """Where an extractor's words come from. Only words read from the image give headline scores."""
 

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 from hwpgt.dataset.runs.info import EVERYTHING, Selection, Track, WordSource
+from hwpgt.dataset.runs.pdfs import PDF_FOLDER, PdfFile, PdfView
 from hwpgt.dataset.shards import Row, parquet_file, read_shard, reading
 from hwpgt.dataset.store import Dataset, stable_id
 from hwpgt.entities import Extraction
@@ -23,11 +24,12 @@ from hwpgt.table import UNSCORED_KINDS, Box, Cell, GridView, Table
 
 FILTER_COLUMNS = ("origin", "split", "variant")
 BATCH_IMAGES = 32
+BATCH_PDFS = 8
 NOT_LABELLED = "not_labelled"
 """The reason for a row that was built in format 1, or imported without entities."""
 SCOPE_COLUMNS = (*FILTER_COLUMNS, "sha256")
-FOLDERS: dict[Track, str] = {"crops": "tables", "pages": "pages"}
-ID_COLUMNS: dict[Track, str] = {"crops": "table_id", "pages": "page_id"}
+FOLDERS: dict[Track, str] = {"crops": "tables", "pages": "pages", "documents": PDF_FOLDER}
+ID_COLUMNS: dict[Track, str] = {"crops": "table_id", "pages": "page_id", "documents": "page_id"}
 INPUT_COLUMNS: dict[WordSource, str] = {"image": "image", "truth": "words"}
 
 
@@ -35,6 +37,11 @@ class TruthSource(Protocol):
     """A dataset, or a stored baseline's copy of a part of one."""
 
     def rows(self, folder: str, columns: Sequence[str] | None = None) -> Iterator[Row]: ...
+
+
+def track_view(dataset: Dataset, track: Track, needed: Selection | None = None) -> TruthSource:
+    """Return the dataset with the folder that this track reads. `needed` is as in PdfView."""
+    return PdfView(dataset, needed) if track == "documents" else dataset
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,15 +73,25 @@ class Scope:
 @dataclass(frozen=True, slots=True)
 class SourceImage:
     id: str
-    """A table's id on the crop track, and a page's on the page track."""
+    """It is the id of a table, a page or a PDF, by the track."""
     file_name: str | None
     data: bytes
     digest: str
     """It hashes the file's bytes, which is quick. `pixel_digest` outlasts a new encoder."""
+    is_pdf: bool = False
 
     @classmethod
     def of(cls, row: Row, id_column: str) -> "SourceImage":
-        return cls(row[id_column], row["image"]["path"], row["image"]["bytes"], image_digest(row))
+        name = row["image"]["path"]
+        is_pdf = id_column != ID_COLUMNS["crops"] and (name or "").lower().endswith(".pdf")
+        return cls(row[id_column], name, row["image"]["bytes"], image_digest(row), is_pdf)
+
+    def pixel_digest(self) -> str | None:
+        """A PDF has none, and is known by its bytes alone."""
+        return None if self.is_pdf else pixel_digest(self.pixels())
+
+    def size_px(self) -> tuple[int, int] | None:
+        return None if self.is_pdf else Image.open(io.BytesIO(self.data)).size
 
     def pixels(self) -> Image.Image:
         """Decode the image as a parser gets it."""
@@ -138,10 +155,28 @@ class TruePage:
     image_digest: str
 
 
+class Unlabelled(NamedTuple):
+    """A rejected fragment. One that was not found in a print has no page, and may be a table."""
+
+    table_index: int
+    fragment: int | None
+    page: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class TrueDocument:
+    page_id: str
+    """This is the id of the PDF."""
+    tables: tuple[str, ...]
+    unlabelled: tuple[Unlabelled, ...]
+    image_digest: str
+
+
 def count_images(dataset: Dataset, track: Track, selection: Selection) -> int:
     """Raises if no image is selected, or if a filter names a value that the dataset lacks."""
     folder = FOLDERS[track]
-    counts = Counter(tuple(row.items()) for row in dataset.rows(folder, FILTER_COLUMNS))
+    source = track_view(dataset, track, selection)
+    counts = Counter(tuple(row.items()) for row in source.rows(folder, FILTER_COLUMNS))
     rows = [dict(items) for items in counts]
     if not rows:
         raise HwpgtError(f"{dataset.root} has no {folder}.")
@@ -197,7 +232,23 @@ def input_digest(row: Row, words: WordSource) -> str:
     return image_digest(row) if words == "image" else stable_id(json.dumps(row["words"]))
 
 
-def true_pages(scope: Scope) -> Iterator[TruePage]:
+def true_wholes(scope: Scope, track: Track) -> Iterable[TruePage | TrueDocument]:
+    """Return the pages or the PDFs in which this track's parser must find the tables."""
+    return (
+        {"pages": _true_pages, "documents": _true_documents}[track](scope)
+        if track != "crops"
+        else ()
+    )
+
+
+def _true_documents(scope: Scope) -> Iterator[TruePage | TrueDocument]:
+    for row in scope.rows(PDF_FOLDER, "page_id", "tables", "unlabelled", "image"):
+        ids = tuple(table["table_id"] for table in row["tables"])
+        unlabelled = tuple(Unlabelled(**place) for place in row["unlabelled"])
+        yield TrueDocument(row["page_id"], ids, unlabelled, image_digest(row))
+
+
+def _true_pages(scope: Scope) -> Iterator[TruePage | TrueDocument]:
     for row in scope.rows("pages", "page_id", "tables", "ignore", "image"):
         tables = tuple(
             PageTable(
@@ -215,11 +266,11 @@ def image_digest(row: Row) -> str:
 
 def pixel_digest(pixels: Image.Image) -> str:
     """It begins with the size, which rules out most other images without decoding them."""
-    return f"{size_name(pixels)}:{hashlib.sha256(pixels.tobytes()).hexdigest()[:20]}"
+    return f"{size_name(pixels.size)}:{hashlib.sha256(pixels.tobytes()).hexdigest()[:20]}"
 
 
-def size_name(image: Image.Image) -> str:
-    return f"{image.width}x{image.height}"
+def size_name(size_px: Iterable[int]) -> str:
+    return "x".join(map(str, size_px))
 
 
 class ImageBatch(NamedTuple):
@@ -246,6 +297,28 @@ class ImageBatch(NamedTuple):
                 yield from rows
             if (start := end) > self.rows[-1]:
                 return
+
+
+class PdfBatch(NamedTuple):
+    """PDFs named by their paths."""
+
+    rows: Sequence[PdfFile]
+
+    def read(self) -> list[SourceImage]:
+        rows = ({"page_id": file.id, "image": file.read()} for file in self.rows)
+        return [SourceImage.of(row, "page_id") for row in rows]
+
+
+Batch = ImageBatch | PdfBatch
+
+
+def pdf_batches(
+    dataset: Dataset, scope: Scope, is_done: Callable[[SourceImage], bool] | None
+) -> list[PdfBatch]:
+    """Return the PDFs that are due. Raises HwpgtError if one of the scope's is not there."""
+    files = PdfView(dataset, scope.selection).files
+    due = [files[pdf.id] for pdf in images(scope, "documents") if not (is_done and is_done(pdf))]
+    return [PdfBatch(due[start : start + BATCH_PDFS]) for start in range(0, len(due), BATCH_PDFS)]
 
 
 def batches_of(

@@ -12,13 +12,15 @@ import pyarrow as pa
 from hwpgt.dataset.runs.answers import departed_id
 from hwpgt.dataset.runs.info import Track
 from hwpgt.dataset.runs.inputs import FOLDERS, ID_COLUMNS, TruthSource, image_digest
-from hwpgt.dataset.schema import FOLDERS as SCHEMAS
+from hwpgt.dataset.runs.pdfs import PDF_FOLDER, PDFS
+from hwpgt.dataset.schema import FOLDERS as DATASET_SCHEMAS
 from hwpgt.dataset.shards import Row, open_shard, read_shard, write_shard
 from hwpgt.dataset.splits import trained_documents
 from hwpgt.dataset.store import Dataset, stable_id_of
 from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.provenance import TrainingRecord
 
+SCHEMAS = DATASET_SCHEMAS | {PDF_FOLDER: PDFS}
 KEPT_TRUTH = "truth"
 DEPARTED_ID = "departed_id"
 """The column with the id under which a run answers for this copy of an image."""
@@ -39,7 +41,7 @@ class KeptTruth:
         """A column that an older format lacks is null."""
         names = SCHEMAS[folder].names if columns is None else columns
         rows = (dict.fromkeys(names) | row for row in read_shard(self.file(folder), names))
-        if folder != "pages":
+        if folder not in ("pages", PDF_FOLDER):
             return rows
         # A renewal that was interrupted between the two files leaves pages without their tables.
         held = {row["table_id"] for row in self.rows("tables", ["table_id"])}

@@ -6,10 +6,12 @@ give back. This module holds what they share.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from PIL import Image, ImageDraw
 
 from hwpgt.parsers.base import Parsed, ParserOptions
+from hwpgt.parsers.documents import from_pixels
 from hwpgt.parsers.pages import parse_detected
 
 FAILURES_BEFORE_CONTROL = 3
@@ -32,6 +34,8 @@ class Plugin:
     answer: Callable[[Sequence[Image.Image], bool], list[Parsed]]
     """It takes images, and whether they are whole pages."""
     options: ParserOptions
+    answer_pdfs: Callable[[Sequence[Path]], list[Parsed]] | None = None
+    """An endpoint has none, and gets the pixels of each page."""
 
     @property
     def signature(self) -> str:
@@ -46,6 +50,9 @@ class Plugin:
         from hwpgt.parsers.tatr import load_detector
 
         return parse_detected(images, load_detector(self.options.device), self.parse_crops)
+
+    def parse_documents(self, pdfs: Sequence[Path]) -> list[Parsed]:
+        return self.answer_pdfs(pdfs) if self.answer_pdfs else [from_pixels(self, p) for p in pdfs]
 
 
 def control_image() -> Image.Image:

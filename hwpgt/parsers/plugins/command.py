@@ -1,4 +1,4 @@
-"""`--parser 'cmd:PROGRAM {image}'`: a program that takes image paths and prints tables."""
+"""`--parser 'cmd:PROGRAM {image}'`: a program that takes images or PDFs, and prints tables."""
 
 import hashlib
 import json
@@ -20,10 +20,12 @@ from hwpgt.execution.isolation import stop_on_cuda_fault
 from hwpgt.execution.processes import Child, describe_exit, describe_timeout
 from hwpgt.formats.answers import Subject
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
+from hwpgt.parsers.documents import refuse_images, time_limit_s
 from hwpgt.parsers.plugins import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 from hwpgt.parsers.plugins.answers import MAX_WHOLE_CHARACTERS, understand
 
 ONE_IMAGE, MANY_IMAGES = "{image}", "{images}"
+ONE_PDF, MANY_PDFS = "{pdf}", "{pdfs}"
 MOST_OUTPUT_BYTES = MAX_WHOLE_CHARACTERS
 STDERR_KEPT_CHARS = 400
 WATCH_INTERVAL_S = 0.1
@@ -37,6 +39,12 @@ class _Outcome:
     error: str | None
 
 
+@dataclass(frozen=True)
+class _File:
+    subject: Subject
+    timeout_s: float
+
+
 def create(line: str, options: ParserOptions) -> Parser:
     try:
         arguments = shlex.split(line)
@@ -46,12 +54,16 @@ def create(line: str, options: ParserOptions) -> Parser:
         raise HwpgtError("Name a program, as in --parser 'cmd:PROGRAM {image}'.")
     if not shutil.which(arguments[0]):
         raise HwpgtError(f"The parser's program {arguments[0]} is not found, or not executable.")
+    takes_images = ONE_PDF not in line and MANY_PDFS not in line
+    arguments = [a.replace(ONE_PDF, ONE_IMAGE).replace(MANY_PDFS, MANY_IMAGES) for a in arguments]
     if MANY_IMAGES not in arguments and not any(ONE_IMAGE in word for word in arguments):
         arguments.append(ONE_IMAGE)
     # Arguments may hold a password, so the signature has only their hash.
     digest = hashlib.sha256(shlex.join(arguments).encode(errors="replace")).hexdigest()[:8]
     name = f"cmd:{Path(arguments[0]).name}@{digest}"
-    return Plugin(name, _Program(arguments, options).answer, options)
+    program = _Program(arguments, options)
+    answer = program.answer if takes_images else refuse_images
+    return Plugin(name, answer, options, program.answer_pdfs)
 
 
 @dataclass
@@ -74,6 +86,11 @@ class _Program:
                 )
         return answers
 
+    def answer_pdfs(self, pdfs: Sequence[Path]) -> list[Parsed]:
+        whole, timeout_s = Subject(is_whole=True), self.options.timeout_s
+        files = {str(pdf): _File(whole, time_limit_s(pdf, timeout_s)) for pdf in pdfs}
+        return _answer_files(self.arguments, self.options, files)
+
 
 def _has_failed(answer: Parsed) -> bool:
     return bool(answer.error) and answer.raw is None
@@ -86,14 +103,17 @@ def _answer(
         paths = [str(Path(folder, f"{index}.png")) for index in range(len(images))]
         for image, path in zip(images, paths, strict=True):
             bare_pixels(image).save(path, compress_level=1)
-        subjects = {p: Subject(i.size, is_whole) for p, i in zip(paths, images, strict=True)}
-        return _answer_files(arguments, options, subjects)
+        files = {
+            p: _File(Subject(i.size, is_whole), options.timeout_s)
+            for p, i in zip(paths, images, strict=True)
+        }
+        return _answer_files(arguments, options, files)
 
 
 def _answer_files(
-    arguments: list[str], options: ParserOptions, subjects: Mapping[str, Subject]
+    arguments: list[str], options: ParserOptions, files: Mapping[str, _File]
 ) -> list[Parsed]:
-    command, paths = _Command(arguments, options.timeout_s, subjects, Event()), list(subjects)
+    command, paths = _Command(arguments, files, Event()), list(files)
     answers = command.answer_many(paths) if MANY_IMAGES in arguments and paths[1:] else {}
     # One bad image may have brought a batch down, so the unanswered each get their own try.
     left = [path for path in paths if path not in answers]
@@ -108,20 +128,19 @@ def _answer_files(
 @dataclass(frozen=True)
 class _Command:
     arguments: list[str]
-    timeout_s: float
-    subjects: Mapping[str, Subject]
-    """These are by the path of each file."""
+    files: Mapping[str, _File]
+    """These are by their paths."""
     cancelled: Event
 
     def answer_one(self, path: str) -> Parsed:
         outcome = self._run([path])
         if outcome.error:
             return Parsed(error=outcome.error)
-        named = _answers_by_path(outcome.stdout, self.subjects)
-        return named.get(path) or understand(outcome.stdout, self.subjects[path])
+        named = _answers_by_path(outcome.stdout, self.files)
+        return named.get(path) or understand(outcome.stdout, self.files[path].subject)
 
     def answer_many(self, paths: list[str]) -> dict[str, Parsed]:
-        return _answers_by_path(self._run(paths).stdout, self.subjects)
+        return _answers_by_path(self._run(paths).stdout, self.files)
 
     def _run(self, paths: list[str]) -> _Outcome:
         words = [
@@ -139,7 +158,7 @@ class _Command:
                 raise HwpgtError(f"Cannot start {words[0]}: {error.strerror}.") from error
             outputs = Path(stdout.name), Path(stderr.name)
             try:
-                failure = self._watch(process, outputs, self.timeout_s * len(paths))
+                failure = self._watch(process, outputs, sum(self.files[p].timeout_s for p in paths))
             finally:
                 process.end()
             printed, complaint = map(_text, outputs)
@@ -169,13 +188,13 @@ def _text(path: Path) -> str:
         return file.read(MOST_OUTPUT_BYTES)
 
 
-def _answers_by_path(printed: str, subjects: Mapping[str, Subject]) -> dict[str, Parsed]:
+def _answers_by_path(printed: str, files: Mapping[str, _File]) -> dict[str, Parsed]:
     """Read the lines that are as `hwpgt parse --json` prints them, and skip all others."""
     answers = {}
     for line in printed.split("\n"):
         try:
             path = str(json.loads(line)["path"])
-            answers[path] = understand(line, subjects[path])
+            answers[path] = understand(line, files[path].subject)
         except (ValueError, TypeError, KeyError, RecursionError):
             continue
     return answers

@@ -1,4 +1,4 @@
-"""Python plug-ins: a function of one image, a class of such functions, or a whole Parser.
+"""Python plug-ins: a function of one image or PDF, a class of such functions, or a whole Parser.
 
 One that is given as an object runs in this process. One that is named, as `package.module:name` or
 `file.py:name`, runs in a worker process, where a crash or a hang costs one image.
@@ -14,17 +14,18 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from importlib import import_module
 from pathlib import Path
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from PIL.Image import Image
 
 from hwpgt.errors import HwpgtError
-from hwpgt.execution.isolation import describe
+from hwpgt.execution.isolation import describe, isolate
 from hwpgt.execution.pool import NO_LIMITS, Job, Result, TimeLimitError, Worker, WorkerLostError
 from hwpgt.execution.processes import describe_timeout
 from hwpgt.formats.answers import Subject
-from hwpgt.parsers.base import Parsed, Parser, ParserOptions
-from hwpgt.parsers.pages import CropParser, answer_or_miss
+from hwpgt.parsers.base import Parsed, Parser, ParserOptions, PdfParser
+from hwpgt.parsers.documents import from_pixels, time_limit_s
+from hwpgt.parsers.pages import answer_or_miss, miss
 from hwpgt.parsers.plugins import Plugin, bare_pixels
 from hwpgt.parsers.plugins.answers import understand
 
@@ -51,7 +52,7 @@ def adapt(target: object, options: ParserOptions) -> Parser:
 
     named = function if hasattr(function, "__qualname__") else type(function)
     name = f"{named.__module__}:{named.__qualname__}{_source_version(named.__module__)}"
-    return Plugin(name, partial(_answer, function), options)
+    return Plugin(name, partial(_answer, function), options, partial(_answer_pdfs, function))
 
 
 def _answer(
@@ -63,7 +64,14 @@ def _answer(
     return [answer_or_miss(parse, image) for image in images]
 
 
-def _as_function(target: object) -> Callable[[Image], object]:
+def _answer_pdfs(function: Callable[[Path], object], pdfs: Sequence[Path]) -> list[Parsed]:
+    def parse(one: Sequence[Path]) -> list[Parsed]:
+        return [understand(function(*one), Subject(is_whole=True))]
+
+    return [answer for pdf in pdfs for answer in isolate(parse, [pdf], miss)]
+
+
+def _as_function(target: object) -> Callable[[Any], object]:
     if not callable(target):
         raise HwpgtError(
             f"A parser is a function of one image, and this is of type {type(target).__name__}."
@@ -90,6 +98,7 @@ def _source_version(module_name: str) -> str:
 class _Loaded:
     name: str
     finds_tables: bool
+    reads_pdfs: bool
 
 
 class IsolatedParser:
@@ -112,11 +121,18 @@ class IsolatedParser:
             return self._answer(images, True)
         return self._plugin().parse_pages(images)
 
+    def parse_documents(self, pdfs: Sequence[Path]) -> list[Parsed]:
+        if not self._loaded.reads_pdfs:
+            return [from_pixels(self, pdf) for pdf in pdfs]
+        limits_s = (time_limit_s(pdf, self._options.timeout_s) for pdf in pdfs)
+        return list(map(partial(self._parse, _parse_hosted_pdf), pdfs, limits_s))
+
     def _plugin(self) -> Plugin:
         return Plugin(self._loaded.name, self._answer, self._options)
 
     def _answer(self, images: Sequence[Image], is_page: bool) -> list[Parsed]:
-        return [self._parse(image, is_page) for image in images]
+        work = partial(_parse_hosted, is_page)
+        return [self._parse(work, bare_pixels(image), self._options.timeout_s) for image in images]
 
     def _start(self) -> _Loaded:
         self._worker = Worker(sys.path, stdout=_STDERR)
@@ -127,13 +143,12 @@ class IsolatedParser:
             loss = _describe_loss(error, LOAD_TIMEOUT_S)
             raise HwpgtError(f"Cannot load the parser {self._spec}: {loss}.") from None
 
-    def _parse(self, image: Image, is_page: bool) -> Parsed:
+    def _parse(self, work: Callable[[Job], Parsed], job: Job, timeout_s: float) -> Parsed:
         if self._worker.has_ended:
             self._stop()
             self._start()
-        timeout_s = self._options.timeout_s
         try:
-            return self._call(partial(_parse_hosted, is_page), bare_pixels(image), timeout_s)
+            return self._call(work, job, timeout_s)
         except WorkerLostError as error:
             return Parsed(error=_describe_loss(error, timeout_s))
 
@@ -154,8 +169,9 @@ def _describe_loss(error: WorkerLostError, timeout_s: float) -> str:
 
 # In a worker process: the worker's side
 
-_hosted: dict[str, CropParser] = {}
-"""How this process's one plug-in parses "crops" and "pages"."""
+_Methods = dict[str, Callable[[Sequence[Any]], list[Parsed]]]
+_hosted: _Methods = {}
+"""How this process's one plug-in parses "crops", "pages" and perhaps "documents"."""
 
 
 def _result_or_fault(work: Callable[[Job], Result], job: Job) -> Result | HwpgtError:
@@ -167,8 +183,14 @@ def _result_or_fault(work: Callable[[Job], Result], job: Job) -> Result | HwpgtE
 
 
 def _host(spec: str) -> _Loaded:
-    loaded, _hosted["crops"], _hosted["pages"] = _load(spec)
-    return loaded
+    name, finds_tables, methods = _load(spec)
+    _hosted.update(methods)
+    return _Loaded(name, finds_tables, "documents" in methods)
+
+
+def _parse_hosted_pdf(pdf: Path) -> Parsed:
+    [answer] = _answer_pdfs(lambda path: _hosted["documents"]([path])[0], [pdf])
+    return answer
 
 
 def _parse_hosted(is_page: bool, image: Image) -> Parsed:
@@ -179,7 +201,8 @@ def _parse_hosted(is_page: bool, image: Image) -> Parsed:
     return answer_or_miss(parse, image)
 
 
-def _load(spec: str) -> tuple[_Loaded, CropParser, CropParser]:
+def _load(spec: str) -> tuple[str, bool, _Methods]:
+    """Return its name, whether it finds the tables on a page itself, and its methods."""
     location, _, name = spec.rpartition(":")
     module_name = _importable_name(location)
     try:
@@ -193,10 +216,17 @@ def _load(spec: str) -> tuple[_Loaded, CropParser, CropParser]:
         place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
         raise HwpgtError(f"Cannot load the parser {spec}: {describe(error)}{place}") from error
     if _is_parser(target):
-        return _Loaded(str(target.signature), True), target.parse_crops, target.parse_pages
-    answer = partial(_answer, _as_function(target))
-    loaded = _Loaded(f"{module_name}:{name}{_source_version(module_name)}", False)
-    return loaded, partial(answer, is_whole=False), partial(answer, is_whole=True)
+        methods: _Methods = {"crops": target.parse_crops, "pages": target.parse_pages}
+        if isinstance(target, PdfParser):
+            methods["documents"] = target.parse_documents
+        return str(target.signature), True, methods
+    function = _as_function(target)
+    methods = {
+        "crops": partial(_answer, function, is_whole=False),
+        "pages": partial(_answer, function, is_whole=True),
+        "documents": partial(_answer_pdfs, function),
+    }
+    return f"{module_name}:{name}{_source_version(module_name)}", False, methods
 
 
 def _importable_name(location: str) -> str:

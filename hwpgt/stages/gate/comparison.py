@@ -10,7 +10,15 @@ from hwpgt.dataset.runs.answers import Answer, Answers, ImageKey
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.following import Standing, counterparts, follow
 from hwpgt.dataset.runs.info import Track
-from hwpgt.dataset.runs.inputs import FOLDERS, ID_COLUMNS, Labels, Scope, Truth, entity_truths
+from hwpgt.dataset.runs.inputs import (
+    FOLDERS,
+    ID_COLUMNS,
+    Labels,
+    Scope,
+    Truth,
+    entity_truths,
+    track_view,
+)
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.dataset.runs.summary import Summary, slice_values
 from hwpgt.dataset.shards import read_shard
@@ -109,7 +117,7 @@ def compare(
         if image_id(table) in standing.departed:
             on_departed[image_id(table)].append(each.candidate)
     n_departed = sum(map(len, on_departed.values()))
-    for page_id, extras in _page_extras(scope, base, pairing, fair) if track == "pages" else ():
+    for page_id, extras in _page_extras(scope, base, pairing, fair) if track != "crops" else ():
         compared.append(extras)
         if page_id in standing.departed:
             on_departed[page_id].append(extras.candidate)
@@ -139,7 +147,7 @@ def compare(
         images,
         trained=frozenset(images.keys() - fair.keys()),
         superseded=superseded,
-        lacking_pages=len(fair) - len(borrowed.own) if track == "pages" else 0,
+        lacking_pages=len(fair) - len(borrowed.own) if track != "crops" else 0,
         needs_tolerance=bool(failed_rules(compared, strict)),
     )
 
@@ -247,7 +255,7 @@ def _after_pruning(
     if not prune:
         return standing.images, 0
     track = base.info().track
-    present = _positions(Scope(dataset), track)
+    present = _positions(Scope(track_view(dataset, track)), track)
     # A re-saved document has new ids, but its tables are where they were.
     filled = set(present.values())
     kept = _positions(standing.scope, track)
@@ -334,7 +342,7 @@ def _page_extras(
     after = {
         p.page_id: page_result(p.extra_tables, p.spurious_numbers) for p in pairing.page_extras()
     }
-    for page in scope.rows("pages", "page_id", "source"):
+    for page in scope.rows(FOLDERS[base.info().track], "page_id", "source"):
         if (page_id := page["page_id"]) in images:
             source = page["source"] or ""
             slices = {axis: page[axis] or "unknown" for axis in ("origin", "variant", "split")}

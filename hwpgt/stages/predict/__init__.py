@@ -15,12 +15,13 @@ from hwpgt.dataset.runs.following import follow
 from hwpgt.dataset.runs.info import EVERYTHING, TRAINING_RECORD, RunInfo, Selection, Track, now
 from hwpgt.dataset.runs.inputs import (
     ID_COLUMNS,
-    ImageBatch,
+    Batch,
     Scope,
     SourceImage,
     count_images,
     images,
-    pixel_digest,
+    pdf_batches,
+    track_view,
 )
 from hwpgt.dataset.runs.kept_truth import DEPARTED_ID, KEPT_TRUTH, documents_learnt
 from hwpgt.dataset.runs.summary import Summary
@@ -30,6 +31,7 @@ from hwpgt.errors import DamagedError, HwpgtError, check_choice
 from hwpgt.execution.progress import progress
 from hwpgt.extraction.words import locates_words
 from hwpgt.metrics.scores import TedsMode
+from hwpgt.parsers.documents import refuse_images
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
 from hwpgt.provenance import TrainingRecord
 from hwpgt.stages.predict.engines import Engine, LocalEngine, ParserSpec
@@ -92,6 +94,8 @@ def predict(
             return score_run(data, target, teds)
         if not isinstance(parser, Engine):
             parser = LocalEngine(parser or DEFAULT_PARSER, options)
+        if parser.takes_only_pdfs and track != "documents":
+            refuse_images()
         info = replace(info, parser=parser.signature)
         keep = earlier is not None and earlier.parser == parser.signature
         keep = keep and (parser.is_built_in if reuse is None else reuse)
@@ -115,7 +119,7 @@ def replaceable(run: Run, track: Track) -> RunInfo | None:
 
 
 def _take_ready(dataset: Dataset, run: Run, info: RunInfo, path: Path) -> None:
-    scope = Scope(dataset, info.selection)
+    scope = Scope(track_view(dataset, info.track, info.selection), info.selection)
     departed = departed_images(dataset, scope, info.track)
     live_ids = set(scope.image_ids(info.track))
 
@@ -130,7 +134,7 @@ def _take_ready(dataset: Dataset, run: Run, info: RunInfo, path: Path) -> None:
                 yield answer_id, replace(image, id=name, file_name=answer_id)
 
     def answer(answer_id: str, image: SourceImage) -> Answer:
-        return replace(ready.answer(image), id=answer_id, pixel_digest=pixel_digest(image.pixels()))
+        return replace(ready.answer(image), id=answer_id, pixel_digest=image.pixel_digest())
 
     live = images(scope, info.track)
     ready = ReadyPredictions(path, chain(live, (image for _, image in kept_images())), info.track)
@@ -147,7 +151,8 @@ def _run_parser(
     dataset: Dataset, run: Run, info: RunInfo, engine: Engine, keep: bool, teds: TedsMode
 ) -> Summary:
     trained = documents_learnt(dataset, engine.trained_on)
-    scope = Scope(dataset, info.selection, frozenset() if info.include_trained else trained)
+    source = track_view(dataset, info.track, info.selection)
+    scope = Scope(source, info.selection, frozenset() if info.include_trained else trained)
     departed = departed_images(dataset, scope, info.track)
     image_ids = [*scope.image_ids(info.track), *sorted(departed.ids)]
     is_done = _earlier_answers(dataset, run) if keep else None
@@ -184,11 +189,14 @@ def _due_batches(
     departed: Departed,
     track: Track,
     is_done: Callable[[SourceImage], bool] | None,
-) -> list[ImageBatch]:
+) -> list[Batch]:
     def is_due(row: Row, id_column: str) -> bool:
         return not (is_done and is_done(SourceImage.of(row, id_column)))
 
-    return due_batches(dataset, scope, departed, track, ["image"] if is_done else [], is_due)
+    # The dataset's PDFs are files, and a baseline's copies of them are in shards like any image.
+    files = pdf_batches(dataset, scope, is_done) if track == "documents" else []
+    columns = ["image"] if is_done else []
+    return [*files, *due_batches(dataset, scope, departed, track, columns, is_due)]
 
 
 def _is_scored_as(summary: Summary, info: RunInfo, n_images: int, teds: TedsMode) -> bool:
@@ -219,7 +227,7 @@ def _finish(run: Run, info: RunInfo) -> RunInfo:
     return info
 
 
-def _answer(run: Run, engine: Engine, track: Track, due: Sequence[ImageBatch]) -> None:
+def _answer(run: Run, engine: Engine, track: Track, due: Sequence[Batch]) -> None:
     answers = Answers(run.answers_folder)
 
     def stored() -> Iterator[Answer]:
@@ -231,5 +239,5 @@ def _answer(run: Run, engine: Engine, track: Track, due: Sequence[ImageBatch]) -
         pass
 
 
-def _size(batches: Sequence[ImageBatch]) -> int:
+def _size(batches: Sequence[Batch]) -> int:
     return sum(len(batch.rows) for batch in batches)

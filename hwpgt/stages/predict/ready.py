@@ -1,11 +1,8 @@
 """Predictions that were made elsewhere, matched to a dataset's images."""
 
 import hashlib
-import io
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
-
-from PIL import Image
 
 from hwpgt.dataset.runs.answers import Answer
 from hwpgt.dataset.runs.info import Track
@@ -32,7 +29,8 @@ class ReadyPredictions:
         if not self._records:
             raise HwpgtError(
                 f"No id in {path} names an image of this run. "
-                f"Ids look like {names[0][0]!r}: a table_id, or a page_id for pages."
+                f"Ids look like {names[0][0]!r}: a table_id, a page_id for pages, or for documents "
+                "the PDF's file name."
             )
         self.unknown_ids = len(records) - len(self._records)
         with path.open("rb") as file:
@@ -46,8 +44,7 @@ class ReadyPredictions:
     def answer(self, image: SourceImage) -> Answer:
         parsed = Parsed(error="not in the predictions file")
         if record := self._records.get(image.id):
-            size_px = Image.open(io.BytesIO(image.data)).size
-            parsed = record_answer(record, Subject(size_px, self._is_whole))
+            parsed = record_answer(record, Subject(image.size_px(), self._is_whole))
         return Answer(image.id, image.digest, parsed)
 
 

@@ -11,7 +11,7 @@ from hwpgt.dataset.runs.answers import Answers
 from hwpgt.dataset.runs.folder import REPORT, RUN_PAGES, SUMMARY, VERDICT, Run
 from hwpgt.dataset.runs.following import follow
 from hwpgt.dataset.runs.info import Track
-from hwpgt.dataset.runs.inputs import Scope, true_pages, truths
+from hwpgt.dataset.runs.inputs import Scope, true_wholes, truths
 from hwpgt.dataset.runs.pairs import PAIRS
 from hwpgt.dataset.runs.summary import Detection, SliceTally, Summary
 from hwpgt.dataset.shards import ROWS_PER_LARGE_GROUP, open_shard, shard_paths, write_shard
@@ -105,7 +105,7 @@ def score_run(
         # The old summary must not outlive the old pairs.
         run.remove(SUMMARY)
     totals, detection = headline.totals(), None
-    if info.track == "pages":
+    if info.track != "crops":
         extras = list(pairing.page_extras())
         write_shard(run.pages_file, RUN_PAGES, [asdict(page) for page in extras])
         totals = _with_page_extras(totals, extras)
@@ -147,5 +147,5 @@ def _with_page_extras(totals: Totals, pages: Sequence[PageExtras]) -> Totals:
 
 def _truth_digest(scope: Scope, track: Track, grid: GridView) -> str:
     tables = (f"{truth.labels}{truth.digest}" for truth in truths(scope, grid))
-    pages = true_pages(scope) if track == "pages" else ()
+    pages = true_wholes(scope, track)
     return stable_id_of(chain(tables, pages, [scope.count_left_out()]))

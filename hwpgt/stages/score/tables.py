@@ -6,19 +6,33 @@ from dataclasses import dataclass, replace
 
 from hwpgt.dataset.runs.answers import Answer
 from hwpgt.dataset.runs.info import Track
-from hwpgt.dataset.runs.inputs import LABEL_COLUMNS, Scope, TruePage, Truth, true_pages, truths
+from hwpgt.dataset.runs.inputs import (
+    LABEL_COLUMNS,
+    Scope,
+    TrueDocument,
+    TruePage,
+    Truth,
+    Unlabelled,
+    images,
+    true_wholes,
+    truths,
+)
 from hwpgt.dataset.runs.pairs import Pair, Status
+from hwpgt.errors import DocumentError
 from hwpgt.formats.html import to_html
+from hwpgt.metrics.likeness import share_in_text
 from hwpgt.metrics.pages import is_ignored, match_page
-from hwpgt.metrics.pairing import Printed, pair_by_content
+from hwpgt.metrics.pairing import Paired, Printed, pair_by_content
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.metrics.suite import NO_TABLE, TooLargeError, main_table, score_table
 from hwpgt.metrics.wrong_cells import count_numbers
-from hwpgt.table import Box, GridView, Table
+from hwpgt.table import UNSCORED_KINDS, Box, GridView, Table
 
 ERRORS_LISTED = 5
 ERROR_CHARACTERS = 200
 PAGE_RAW_CHARACTERS = 4000
+MIN_SHARE_PRINTED = 0.5
+"""A table with less of its text in the PDF is an invention, whatever its place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +61,8 @@ class Pairing:
     ) -> None:
         self._grid = grid
         self._scope, self._track, self._answer = scope, track, answer
-        pages = true_pages(scope) if track == "pages" else ()
-        self._pages = {page.page_id: page for page in pages}
+        self._pages = {page.page_id: page for page in true_wholes(scope, track)}
+        self._excused: dict[str, list[Table]] = {}
         self._extras: dict[str, PageExtras] = {}
 
     def predictions(self) -> Iterator[tuple[Truth, Prediction]]:
@@ -64,20 +78,34 @@ class Pairing:
             yield from self._paired(self._pages[page_id], held)
 
     def page_extras(self) -> Iterator[PageExtras]:
-        """For each page that the parser saw. Call it after `predictions`."""
+        """For each page or PDF that the parser saw. Call it after `predictions`."""
         for page_id, page in self._pages.items():
             if page_id not in self._extras:
                 self._paired(page, [])
-            if page_id in self._extras:
-                yield self._extras[page_id]
+        for pdf in images(self._scope, self._track) if self._excused else ():
+            if excused := self._excused.pop(pdf.id, None):
+                self._count_extras(pdf.id, _not_printed(excused, pdf.data))
+        return (self._extras[page_id] for page_id in self._pages if page_id in self._extras)
 
-    def _paired(self, page: TruePage, held: Sequence[Truth]) -> list[tuple[Truth, Prediction]]:
+    def _count_extras(self, page_id: str, tables: Sequence[Table]) -> None:
+        known = self._extras.get(page_id, PageExtras(page_id, 0, 0))
+        n_numbers = known.spurious_numbers + sum(map(count_numbers, tables))
+        self._extras[page_id] = PageExtras(page_id, known.extra_tables + len(tables), n_numbers)
+
+    def _paired(
+        self, page: TruePage | TrueDocument, held: Sequence[Truth]
+    ) -> list[tuple[Truth, Prediction]]:
         answer = self._answer(page.page_id)
         if answer is None or answer.image_digest != page.image_digest:
             return [(truth, Prediction("stale" if answer else "unpredicted")) for truth in held]
-        found, extras = _on_page([t for t in answer.parsed.tables if t.cells], page, held)
-        n_numbers = sum(map(count_numbers, extras))
-        self._extras[page.page_id] = PageExtras(page.page_id, len(extras), n_numbers)
+        given = [table for table in answer.parsed.tables if table.cells]
+        if isinstance(page, TruePage):
+            found, extras = _on_page(given, page, held)
+        else:
+            found, paired = _in_document(given, page, held)
+            extras = paired.extra
+            self._excused |= {page.page_id: paired.excused} if paired.excused else {}
+        self._count_extras(page.page_id, extras)
         # The page's text is no one table's HTML, so it is kept only to explain a failure.
         raw, error = answer.parsed.raw, answer.parsed.error
         missed = _answered(
@@ -124,6 +152,40 @@ def _on_page(
         extras += paired.extra
     crops_px = {table.table_id: table.crop_box_px for table in page.tables}
     return {i: _in_crop(table, crops_px[i]) for i, table in found.items()}, extras
+
+
+def _in_document(
+    tables: Sequence[Table], document: TrueDocument, held: Sequence[Truth]
+) -> tuple[dict[str, Table], Paired]:
+    """Boxes are not used, since a tool's may be on any page and in any frame."""
+    labels = (truth.labels for truth in held)
+    places = [
+        *(Unlabelled(n.table_index, n.fragment, n.page) for n in labels),
+        *document.unlabelled,
+    ]
+    printed = [_printed(truth, truth.labels.kind in UNSCORED_KINDS) for truth in held]
+    printed += [Printed(None, each.table_index, each.fragment) for each in document.unlabelled]
+    # A table that was not found in a print is taken to follow the one before it.
+    page, pages = 0, {}
+    for n in sorted(range(len(places)), key=lambda n: (places[n][0], places[n].fragment or 0)):
+        pages[n] = page = page if (own := places[n].page) is None else own
+    order = sorted(pages, key=lambda n: pages[n])
+    unboxed = [replace(t, cells=tuple(replace(c, box=None) for c in t.cells)) for t in tables]
+    paired = pair_by_content([printed[n] for n in order], unboxed)
+    return {held[order[n]].labels.table_id: table for n, table in paired.found.items()}, paired
+
+
+def _not_printed(tables: Sequence[Table], pdf: bytes) -> list[Table]:
+    # Imported here, so that scoring images does not wait for MuPDF.
+    from hwpgt.pdf.document import open_whole_pdf, page_text
+
+    try:
+        with open_whole_pdf(pdf) as opened:
+            text = "".join(map(page_text, opened.pages()))
+    except DocumentError:
+        text = ""
+    shares = share_in_text(tables, text)
+    return [table for table, share in zip(tables, shares, strict=True) if share < MIN_SHARE_PRINTED]
 
 
 def _printed(truth: Truth, may_repeat: bool = False) -> Printed:
