@@ -18,6 +18,7 @@ import click
 from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import ORIGINAL, Dataset
 from hwpgt.formats.images import PDF_DPI
+from hwpgt.korean.folding import fold
 from hwpgt.metrics.pages import match_page
 from hwpgt.metrics.suite import NO_TABLE, score_table
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
@@ -77,6 +78,9 @@ def count_joins(file: ParsedFile, found: Found, source: str, errors: list[str]) 
             counts["joins without a label"] += 1
         elif row_at[one]["table_index"] != row_at[other]["table_index"]:
             counts["false joins"] += 1
+            counts["false joins under one heading"] += _heading(row_at[other]) == _heading(
+                row_at[one]
+            )
             errors.append(f"page {other.page + 1}: false join")
     whole = {table.fragments: table for table in file.tables}
     for parts, native in _crossing(found, source):
@@ -98,6 +102,10 @@ def count_joins(file: ParsedFile, found: Found, source: str, errors: list[str]) 
             counts[f"crossing: {cause}"] += 1
             errors.append(f"page {rows[0]['page'] + 1}: a table of {len(parts)} parts, {cause}")
     return counts
+
+
+def _heading(row: Row) -> list[str]:
+    return [fold(cell["text"]) for cell in row["cells"] if not cell["row"]]
 
 
 def _crossing(found: Found, source: str) -> Iterator[tuple[Found, Table]]:
@@ -137,8 +145,9 @@ def summary(counts: Counter[str]) -> Iterator[str]:
     yield f"tables over pages joined rightly: {share('crossing')}"
     yield f"tables over pages with a part unlabelled: {counts['crossing, not all labelled']}"
     yield (
-        f"false joins: {counts['false joins']} of {counts['joins']} joins, "
-        f"of which {counts['joins without a label']} have no label to judge by"
+        f"false joins: {counts['false joins']} of {counts['joins']}, "
+        f"{counts['false joins under one heading']} of them under a repeated heading; "
+        f"{counts['joins without a label']} more have no label to judge by"
     )
     yield f"cells marked: {counts['marked']:,} of {counts['given']:,}; {parts('doubt')}"
 

@@ -10,6 +10,7 @@ Each fragment is compared with the one before it:
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -29,6 +30,8 @@ from hwpgt.table import Cell, Table
 
 # Shares of the table's width:
 WIDTH_SLACK_SHARE = 0.03
+BARE_WIDTH_SLACK_SHARE = 0.015
+"""This holds where no repeated heading says that the table is the same."""
 EDGE_SLACK_SHARE = 0.008
 
 # Shares of the page's height. HWP's default page has its body from 0.12 to 0.9.
@@ -40,11 +43,13 @@ SAME_PLACE_SHARE = 0.005
 
 MAX_HEADING_ROWS = 8
 MAX_TITLE_ROWS = 3
+MAX_TITLE_LETTERS = 40
 SURE_CONFIDENCE = 0.95
 MIN_MISREAD_LIKENESS = 0.5
 MIN_LINE_LIKENESS = 0.85
 MIN_FILLED_SHARE = 0.7
-MIN_CUT_LETTERS = 12
+RECENT_CELLS = 100
+MIN_COMMON_COUNT = 3
 
 _CONTINUED = re.compile(r"[(\[<-]계속[)\]>-]|계속$|이어서|\(續\)|(?i:continued|cont'd|\(cont\.?\))")
 _PAGE_NUMBER = re.compile(r"\W*\d{1,4}(\W\d{1,4})?[쪽면]?\W*")
@@ -86,10 +91,11 @@ class Joined:
 def join_fragments(fragments: Sequence[Fragment]) -> list[Joined]:
     """Return the whole tables in reading order. They name the fragments by their indices."""
     drafts: list[_Draft] = []
+    texts = Counter(fold(cell.text) for each in fragments for cell in each.table.cells)
     for index in sorted(range(len(fragments)), key=lambda index: _place(fragments[index])):
         fragment = fragments[index]
         if not (drafts and (seam := _seam(drafts[-1], fragment))):
-            drafts.append(_Draft(fragment, fragment))
+            drafts.append(_Draft(texts, fragment, fragment))
             seam = _Seam(_edges(fragment.table))
         drafts[-1].add(index, fragment, seam)
     return [draft.finished() for draft in drafts]
@@ -133,6 +139,8 @@ class _DraftCell:
 
 @dataclass(slots=True)
 class _Draft:
+    texts: Counter[str]
+    """This says how many cells of the whole document have each text."""
     first: Fragment
     last: Fragment
     last_edges: Sequence[float] = ()
@@ -142,7 +150,6 @@ class _Draft:
     lowest: dict[Extent, _DraftCell] = field(default_factory=dict)
     """These are the cells that reach the last row, from left to right."""
     n_rows: int = 0
-    repeats_heading: bool = False
 
     def add(self, index: int, fragment: Fragment, seam: _Seam) -> None:
         shift = self.n_rows - seam.n_repeated - seam.is_row_cut
@@ -162,7 +169,6 @@ class _Draft:
         lowest = sorted((c for c in added if c.bottom == self.n_rows), key=lambda c: c.extent)
         self.lowest = {cell.extent: cell for cell in lowest} or self.lowest
         self.last, self.last_edges = fragment, seam.edges
-        self.repeats_heading |= seam.n_repeated > 0
         self.edges.update(seam.edges)
         self.indices.append(index)
 
@@ -207,16 +213,16 @@ def _seam(draft: _Draft, fragment: Fragment) -> _Seam | None:
     if not _follows(draft.last, fragment) or not (edges := _lined_up(draft, fragment.table)):
         return None
     n_repeated = _repeated_rows(draft.first.table, fragment.table)
-    if n_repeated is None or (not n_repeated and _has_heading(draft, fragment)):
-        return None
     tops = {
         (edges[cell.col], edges[cell.cols.stop]): cell
         for cell in fragment.table.cells
         if cell.row == n_repeated
     }
+    if not n_repeated and (_has_heading(draft, fragment, tops) or _has_title(draft, fragment)):
+        return None
     if not _goes_on(draft, fragment, tops, n_repeated):
         return None
-    if tops.keys() == draft.lowest.keys() and _is_row_cut(draft, fragment, tops):
+    if tops.keys() == draft.lowest.keys() and _is_row_cut(draft, tops):
         return _Seam(edges, n_repeated, frozenset(tops), is_row_cut=True)
     return _Seam(edges, n_repeated, frozenset(_cut_spans(draft, tops)))
 
@@ -252,16 +258,12 @@ def _lined_up(draft: _Draft, table: Table) -> Sequence[float] | None:
     if above and box and abs(above.width - box.width) > WIDTH_SLACK_SHARE * above.width:
         return None
     own, last = _edges(table), draft.last_edges
-    snapped = [min(draft.edges, key=lambda known: abs(known - edge)) for edge in own]
-    edges = [k if abs(k - e) <= EDGE_SLACK_SHARE else e for k, e in zip(snapped, own, strict=True)]
-    edges = [
-        *edges[:1],
-        *(
-            e if e > b and e < 1 else o
-            for b, e, o in zip(edges, edges[1:-1], own[1:], strict=False)
-        ),
-        1.0,
-    ]
+    edges = [0.0]
+    for edge in own[1:-1]:
+        known = min(draft.edges, key=lambda other: abs(other - edge))
+        is_known = abs(known - edge) <= EDGE_SLACK_SHARE and edges[-1] < known < 1
+        edges.append(known if is_known else edge)
+    edges.append(1.0)
     is_ordered = all(left < right for left, right in pairwise(edges))
     if is_ordered and set(edges) <= draft.edges:
         return edges
@@ -295,6 +297,9 @@ def _goes_on(draft: _Draft, fragment: Fragment, tops: dict[Extent, Cell], n_repe
     if step is not None or _starts_over(draft.first.table, fragment.table, n_repeated):
         return False
     height = last.surroundings.frame.height
+    widths = last.table.box.width, fragment.table.box.width
+    if not n_repeated and min(widths) < (1 - BARE_WIDTH_SLACK_SHARE) * max(widths):
+        return False
     if any(line.box.y0 < FOOT_ZONE_SHARE * height for line in last.surroundings.below):
         return False
     next_px = max((cell.box.height for cell in tops.values() if cell.box), default=0)
@@ -312,7 +317,8 @@ def _is_page_furniture(line: Line, draft: _Draft, around: Surroundings) -> bool:
     if any(other and _says_the_same(line.text, other.text) for other in known):
         return True
     if is_unit_line(line.text):
-        return not any(other and is_unit_line(other.text) for other in known) and False
+        # In another unit, it is another table.
+        return False
     if _PAGE_NUMBER.fullmatch(fold(line.text)):
         return True
     is_high = line.box.y1 < HEAD_ZONE_SHARE * around.frame.height
@@ -339,10 +345,12 @@ def _serial_step(draft: _Draft, tops: dict[Extent, Cell]) -> int | None:
 
 
 def _has_ended(draft: _Draft) -> bool:
-    """A grand total across the foot ends a table. The total of a group has the group beside it."""
-    first = next(iter(draft.lowest.values()))
+    """A grand total at the foot ends a table, as its paper size ends an official form."""
+    text = fold(next(iter(draft.lowest.values())).text)
     labels = [fold(cell.text) for cell in draft.last.table.cells if not cell.col]
-    return wording.is_grand_total(fold(first.text)) and labels.count(fold(first.text)) == 1
+    return (wording.is_grand_total(text) and labels.count(text) == 1) or wording.is_form_imprint(
+        text
+    )
 
 
 def _starts_over(first: Table, table: Table, n_repeated: int) -> bool:
@@ -352,14 +360,14 @@ def _starts_over(first: Table, table: Table, n_repeated: int) -> bool:
         for each in (table, first)
     )
     shared = min(len(names), len(known))
-    return bool(shared) and all(names) and names[:shared] == known[:shared]
+    return bool(shared and names[0]) and names[:shared] == known[:shared]
 
 
 # --- 3. Headings
 
 
-def _repeated_rows(first: Table, table: Table) -> int | None:
-    """Count the top rows that repeat the table's heading. None means that they nearly do."""
+def _repeated_rows(first: Table, table: Table) -> int:
+    """Count the top rows that repeat the table's heading, which may stand under a title."""
     heading, rows = first.cells_by_row(), table.cells_by_row()[:MAX_HEADING_ROWS]
     best = 0
     for start in range(MAX_TITLE_ROWS + 1):
@@ -394,58 +402,112 @@ def _is_quantity(cell: Cell) -> bool:
     return value_of(cell).is_numeric and not wording.is_period(fold(cell.text))
 
 
-def _has_heading(draft: _Draft, fragment: Fragment) -> bool:
-    """Return whether the first row heads the columns, by its fill or its words."""
-    cells = fragment.table.cells
-    row = [cell for cell in cells if not cell.row]
-    texts = [fold(cell.text) for cell in row if cell.text]
-    if len(texts) < 2 or not _could_head(row) or not all(map(wording.is_short, texts)):
+def _has_heading(draft: _Draft, fragment: Fragment, tops: dict[Extent, Cell]) -> bool:
+    """Return whether the first row heads the columns, by its fill, its words or what is above."""
+    texts = [fold(cell.text) for cell in tops.values() if cell.text]
+    if len(texts) < 2 or not _could_head(tops.values()) or not all(map(wording.is_short, texts)):
         return False
-    if fragment.fills and draft.first.fills:
-        is_shaded = not any(look_alike(fill, PAPER) for fill in fragment.fills[: len(row)])
-        if is_shaded and look_alike(fragment.fills[0], draft.first.fills[0]):
-            return True
-    return wording.is_corner_word(texts[0]) and len(texts) > 2 - any(
-        map(wording.is_column_name, texts)
-    )
+    fills, above = fragment.fills[1 : len(tops)], draft.last.fills[-1:]
+    if fills and not any(look_alike(fill, other) for fill in fills for other in (PAPER, *above)):
+        return True
+    under_numbers = [
+        any(map(str.isalpha, top.text)) or wording.is_period(fold(top.text))
+        for extent, top in tops.items()
+        if extent in draft.lowest and extent[0] and _is_quantity(draft.lowest[extent].pieces[-1][1])
+    ]
+    if len(under_numbers) > 1 and all(under_numbers):
+        return True
+    names_columns = len(texts) > 2 or any(map(wording.is_column_name, texts))
+    return wording.is_corner_word(texts[0]) and names_columns
+
+
+def _has_title(draft: _Draft, fragment: Fragment) -> bool:
+    """Return whether it opens with a brief text across it, as the table did, or is only that."""
+    title, known = (_banner(each.table) for each in (fragment, draft.first))
+    is_lone = (fragment.table.n_cols == 1) != (draft.last.table.n_cols == 1)
+    is_lone &= len(draft.lowest) > 1 or len(draft.last.table.cells) == 1
+    return is_lone or bool(title and (known or wording.is_form_imprint(title)))
+
+
+def _banner(table: Table) -> str:
+    row = [fold(cell.text) for cell in table.cells if not cell.row]
+    return row[0] if len(row) == 1 and wording.is_short(row[0], MAX_TITLE_LETTERS) else ""
 
 
 # --- 4. Cut cells
 
 
-def _is_row_cut(draft: _Draft, fragment: Fragment, tops: dict[Extent, Cell]) -> bool:
-    """A row goes on if it leaves blank a column that is seldom blank, and holds no second value."""
-    has_gap = False
+def _is_row_cut(draft: _Draft, tops: dict[Extent, Cell]) -> bool:
+    """A row goes on if it holds no second value, and a text breaks off or a cell is oddly blank."""
+    is_cut = len(tops) == 1
     for extent, top in tops.items():
         above = draft.lowest[extent]
         if above.text and top.text:
-            if not _may_be_one_text(above.text, top.text):
+            if not _may_be_one_text(draft, above.text, top.text):
                 return False
+            is_cut |= _breaks_off(draft, extent, top.text)
         elif (above.text or top.text) and top.row_span == 1 == above.bottom - above.top:
-            has_gap |= _is_seldom_blank(draft, extent)
-    is_blank = not any(top.text for top in tops.values())
-    return has_gap or (len(tops) == 1 and not is_blank)
+            is_cut |= _is_seldom_blank(draft, extent)
+    return is_cut
 
 
-def _may_be_one_text(above: str, below: str) -> bool:
+def _breaks_off(draft: _Draft, extent: Extent, below: str) -> bool:
+    """Return whether the two texts are clearly the parts of one."""
+    above = draft.lowest[extent].text
     whole = f"{above}\n{below}"
-    if unwrapped(whole) != whole:
+    column = [cell.text for cell in _column(draft, extent) if cell.text]
+    has_open_bracket = _n_open(above) > 0 == _n_open(whole)
+    loses_bullet = (
+        wording.has_bullet(fold(above))
+        and not wording.is_short(above)
+        and all(map(wording.list_marker, column))
+        and not wording.list_marker(below)
+    )
+    is_amount = unwrapped(whole) != whole
+    return has_open_bracket or loses_bullet or is_amount or _is_known_whole(draft, above, below)
+
+
+def _is_known_whole(draft: _Draft, above: str, below: str) -> bool:
+    """Return whether the document has the two words as one text more often than apart."""
+    n_apart = min(draft.texts[fold(above)], draft.texts[fold(below)])
+    return draft.texts[fold(above + below)] >= n_apart and not any(map(str.isdigit, above + below))
+
+
+def _n_open(text: str) -> int:
+    return sum(map(text.count, "([「")) - sum(map(text.count, ")]」"))
+
+
+def _may_be_one_text(draft: _Draft, above: str, below: str) -> bool:
+    """Two numbers, two codes of one pattern, and two texts that are common alone are two values."""
+    whole = f"{above}\n{below}"
+    if unwrapped(whole) != whole or _is_known_whole(draft, above, below):
         return True
     are_numbers = all(value_of(Cell(0, 0, text=text)).is_numeric for text in (above, below))
-    return not are_numbers and fold(above) != fold(below)
+    are_alike = _DIGITS.sub("0", fold(above)) == _DIGITS.sub("0", fold(below))
+    are_common = min(draft.texts[fold(above)], draft.texts[fold(below)]) >= MIN_COMMON_COUNT
+    return not (are_numbers or are_alike or are_common)
+
+
+def _column(draft: _Draft, extent: Extent) -> list[_DraftCell]:
+    """Return the cells that lately stood over the lowest one."""
+    recent = draft.cells[-len(draft.last.table.cells) - RECENT_CELLS :]
+    return [c for c in recent if c.extent[1] == extent[1] and c is not draft.lowest[extent]]
 
 
 def _is_seldom_blank(draft: _Draft, extent: Extent) -> bool:
-    recent = draft.cells[-2 * len(draft.last.table.cells) - 20 :]
-    column = [cell for cell in recent if cell.extent[1] == extent[1]]
-    column = [cell for cell in column if cell is not draft.lowest[extent]]
+    column = _column(draft, extent)
     return sum(bool(cell.text) for cell in column) >= MIN_FILLED_SHARE * len(column)
 
 
 def _cut_spans(draft: _Draft, tops: dict[Extent, Cell]) -> Iterator[Extent]:
-    """Yield the merged cells that the break has parted into one with text and one without."""
+    """Yield the merged cells that the break has parted, most often into a text and a blank."""
     for extent, top in tops.items():
-        if (above := draft.lowest.get(extent)) and not (above.text and top.text):
-            is_tall = top.row_span > 1 or above.bottom - above.top > 1
-            if (is_tall or not extent[0]) and _is_seldom_blank(draft, extent):
-                yield extent
+        if not (above := draft.lowest.get(extent)):
+            continue
+        is_tall = top.row_span > 1 or above.bottom - above.top > 1
+        if above.text and top.text:
+            is_cut = _is_known_whole(draft, above.text, top.text)
+        else:
+            is_cut = _is_seldom_blank(draft, extent)
+        if is_cut and (is_tall or not extent[0]):
+            yield extent

@@ -28,19 +28,24 @@ from hwpgt.table import Cell, Table
 MAX_CHILDREN = 30
 MAX_ROUNDED_DIGITS = 3
 MIN_PROVEN_SHARE = 0.5
-MAX_UNPROVEN_MISS_SHARE = 0.1
-"""With nothing to prove which lines are its parts, a total further off than this has others."""
-MIN_TELLING_DIGITS = 3
+MAX_NEAR_MISS_SHARE = 0.05
+"""A total that is so near the sum of some lines is meant to be their sum."""
+MAX_MISS_SHARE = 0.25
+"""So is one that stands under a plain list, and is this near."""
+MIN_TELLING_AMOUNT = 200
+"""Smaller numbers add up, or miss by one digit, too often by chance."""
 
 _TOTAL = re.compile(
     r"[\W\d]*((합|소|중|총|총합)?계|총액|합계금?액|총합|[合小總]?計|(?i:(sub-?|grand)?total))"
     r"(\([^()]*\)|\W|\d\))*"
 )
+_NAMED_TOTAL = re.compile(r".{1,20}[합소총]계(\([^()]*\)|\W)*")
 _NOT_ADDITIVE = re.compile(
-    r"평균|단가|지수|[인개건]당|최[대소고저]|중[위앙]|[률율]|대비|[년기월]비|[A-Za-z]/[A-Za-z]|순위|기간|연도|년도"
+    r"평균|단가|지수|[인개건]당|최[대소고저]|중[위앙]|[률율]|대비|[년기월]비|[A-Za-z]/[A-Za-z]|순위|기간|^\D*[연년]도$"
     r"|번호|연번|순번|코드|규격|누계|잔액|(?i:average|mean|rate|ratio|price)"
 )
 _PARTIAL = re.compile(r"주요|상위|[이그]중|[…⋮]|중략|생략|중복|복수|(?i:top\d|ofwhich)")
+_WORD = re.compile(r"[^\W_]")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 Floats = NDArray[np.float64]
@@ -70,10 +75,14 @@ def with_totals_checked(table: Table, confirmed: Container[int] = ()) -> Table:
     return replace(table, cells=tuple(cells))
 
 
+def names_a_total(folded: str) -> bool:
+    return bool(_TOTAL.fullmatch(folded) or _NAMED_TOTAL.fullmatch(folded))
+
+
 def find_sums(table: Table) -> list[Sum]:
     """Return the sums that the table states, down its columns and along its rows."""
     texts = [fold(cell.text) for cell in table.cells]
-    if not any(map(_TOTAL.fullmatch, texts)):
+    if not any(map(names_a_total, texts)):
         return []
     amounts, slacks = _amounts(table, texts)
     owners = table.owners()
@@ -152,12 +161,12 @@ def _sums(view: _View) -> Iterator[Sum]:
 
 
 def _totals(view: _View) -> Iterator[_Total]:
-    is_name = np.array([bool(_TOTAL.fullmatch(text)) for text in view.texts])[view.owners]
+    is_name = np.array(list(map(names_a_total, view.texts)))[view.owners]
     for line in np.flatnonzero(is_name.any(axis=1)).tolist():
         named = int(is_name[line].argmax())
         numbers = np.flatnonzero(~np.isnan(view.amounts[line]))
-        # In the other direction, a total's name comes after numbers.
-        if len(after := numbers[numbers > named]) and len(numbers) - len(after) < 2:
+        # Only a serial number or a year may come first. Others are another list's, beside it.
+        if len(after := numbers[numbers > named]) and not numbers[numbers < named].any():
             places = np.flatnonzero(is_name[line, : after[0]])
             yield _Total(line, int(view.owners[line, places[-1]]), int(after[0]))
 
@@ -201,7 +210,7 @@ def _part_sets(
         for text in dict.fromkeys(view.texts[totals[line].label] for line in others):
             yield [line for line in others if view.texts[totals[line].label] == text]
         yield [line for line in side if line not in totals]
-        yield from _nearest(view, total.line, run)
+        yield from _nearest(view, total.line, run, MIN_TELLING_AMOUNT)
 
 
 def _peers(view: _View, total: _Total, data: Lines) -> list[int]:
@@ -237,17 +246,24 @@ def _without_children(view: _View, lines: Lines) -> list[int]:
     while index < len(lines):
         kept.append(lines[index])
         children = next(_nearest(view, lines[index], lines[index + 1 :][:MAX_CHILDREN]), [])
-        index += 1 + len(children)
+        is_repeat = len(children) == 1 and np.count_nonzero(view.amounts[lines[index]] > 0) == 1
+        index += 1 if is_repeat else 1 + len(children)
     return kept
 
 
-def _nearest(view: _View, total: int, run: Lines) -> Iterator[list[int]]:
-    """Yield the first lines of the run if, in most places, they add up to the total."""
+def _nearest(view: _View, total: int, run: Lines, least: float = 0) -> Iterator[list[int]]:
+    """Yield the first lines of the run if, in most places, they add up to the total.
+
+    One place alone must add up exactly, to `least` or more.
+    """
     amounts = view.amounts[total]
     is_telling = np.abs(amounts) > 0
     misses = np.abs(np.nancumsum(view.amounts[run], axis=0) - amounts)
     fits = (misses <= view.slacks[run].cumsum(axis=0) + view.slacks[total]) & is_telling
     counts = fits.sum(axis=1)
+    # Among small numbers, one place adds up by chance.
+    is_sure = (misses < 1e-9) & (np.abs(amounts) >= least) & fits
+    counts *= (counts > 1) | is_sure.any(axis=1)
     if len(run) and counts.max() >= max(MIN_PROVEN_SHARE * is_telling.sum(), 1):
         yield list(run[: counts.argmax() + 1])
 
@@ -260,23 +276,26 @@ def _wrong_sums(
 ) -> Iterator[Sum]:
     additive = [place for place in misses if _is_additive(view, total, options[best], place)]
     is_proven = n_proofs >= MIN_PROVEN_SHARE * (n_proofs + len(additive))
+    name = view.texts[total.label]
     for place in additive if is_proven or len(additive) == 1 else ():
-        stated = view.amounts[total.line, place]
-        for parts in [options[best]] if is_proven else options:
-            amounts = view.amounts[parts, place]
-            amounts = amounts[~np.isnan(amounts)]
-            if len(amounts) > (not is_proven) and _is_wrong(stated, amounts, is_proven):
-                yield _sum(view, total, parts, place, adds_up=False)
-                break
+        stated, column = view.amounts[total.line, place], view.amounts[:, place]
+        tried = [options[best]] if is_proven else options
+        parts = min(tried, key=lambda lines: abs(np.nansum(column[lines]) - stated))
+        amounts = column[parts][~np.isnan(column[parts])]
+        # A total that comes first may list only its chief parts, and those of 자산총계 or the like
+        # are not simply the lines above.
+        is_listed = (total.line > max(parts) or amounts.sum() > stated) and _TOTAL.fullmatch(name)
+        most_share = np.inf if is_proven else MAX_MISS_SHARE if is_listed else MAX_NEAR_MISS_SHARE
+        if len(amounts) > (not is_proven) and _is_wrong(stated, amounts, most_share):
+            yield _sum(view, total, parts, place, adds_up=False)
 
 
 def _is_additive(view: _View, total: _Total, parts: Lines, place: int) -> bool:
     """Return whether the wording lets the numbers in this place be summed."""
     column = view.owners[:, place].tolist()
-    first = next(
-        (n for n, x in enumerate(view.amounts[:, place]) if x == x and not view.is_heading(n)), 0
-    )
-    names = [view.texts[cell] for cell in column[:first]]
+    numbered = np.flatnonzero(~np.isnan(view.amounts[:, place])).tolist()
+    first = next((line for line in numbered if not view.is_heading(line)), 0)
+    names = [view.texts[cell] for cell in dict.fromkeys(column[:first])]
     own = [view.texts[cell] for cell in view.labels(total.line, total.start)]
     if any(map(_NOT_ADDITIVE.search, (*names[-2:], *own))):
         return False
@@ -284,22 +303,23 @@ def _is_additive(view: _View, total: _Total, parts: Lines, place: int) -> bool:
     if any(map(_PARTIAL.search, (*names, *own, *labels))):
         return False
     # A part that is no number, such as 미정 or a pair of numbers, may hold the rest.
-    unread = (view.cells[column[line]] for line in parts if np.isnan(view.amounts[line, place]))
-    return not any(
-        re.search(r"[^\W_]", cell.text) and len(set(cell.rows)) * len(cell.cols) == 1
-        for cell in unread
-    )
+    unread = (column[line] for line in parts if np.isnan(view.amounts[line, place]))
+    numbers = {column[line] for line in numbered}
+    return not any(cell not in numbers and _WORD.search(view.texts[cell]) for cell in unread)
 
 
-def _is_wrong(total: float, parts: Floats, is_proven: bool) -> bool:
+def _is_wrong(total: float, parts: Floats, most_share: float) -> bool:
+    """A total that misses by more than `most_share` of itself may well have other parts."""
     added = float(parts.sum())
     if any(_is_rounded(added, total, 10**power) for power in range(1, MAX_ROUNDED_DIGITS + 1)):
         return False
-    if _one_slip_explains(total, parts):
+    miss = abs(total - added)
+    # It may be an average that nothing names as one.
+    is_among_parts = parts.min() <= total <= parts.max()
+    if miss <= (MAX_NEAR_MISS_SHARE if is_among_parts else most_share) * (abs(total) or 1):
         return True
-    is_average = parts.min() <= total <= parts.max()
-    is_near = abs(total - added) <= MAX_UNPROVEN_MISS_SHARE * abs(total)
-    return is_near or (is_proven and not is_average)
+    is_telling = abs(total) >= MIN_TELLING_AMOUNT or added > total
+    return bool(is_telling and np.any(parts != total)) and _one_slip_explains(total, parts)
 
 
 def _is_rounded(amount: float, rounded: float, step: int) -> bool:
@@ -312,13 +332,7 @@ def _one_slip_explains(total: float, parts: Floats) -> bool:
     miss = total - parts.sum()
     for read, needed in ((total, total - miss), *((part, part + miss) for part in parts.tolist())):
         one, other = (f"{abs(number):.6f}".rstrip("0") for number in (read, needed))
-        if (
-            len(one.replace(".", "").strip("0")) + len(other.replace(".", "").strip("0"))
-            < 2 * MIN_TELLING_DIGITS
-        ):
-            continue
-        if one.replace(".", "").strip("0") == other.replace(".", "").strip("0"):
-            return True
-        if read * needed > 0 and Levenshtein.distance(one, other) == 1:
+        has_same_digits = one.replace(".", "").strip("0") == other.replace(".", "").strip("0")
+        if has_same_digits or (read * needed > 0 and Levenshtein.distance(one, other) == 1):
             return True
     return False
