@@ -75,6 +75,6 @@ system-packages optional-packages training-fonts:
 
 # img2table comes without its dependencies, which hold a second copy of OpenCV.
 .venv/installed: .venv/base | optional-packages
-	$(BIN)/pip install -q -c constraints.txt -e '.[cluster,img2table,poppler,transformers]' --group dev
+	$(BIN)/pip install -q -c constraints.txt -e '.[cluster,img2table,pandas,poppler,transformers]' --group dev
 	$(BIN)/pip install -q -c constraints.txt --no-deps img2table
 	touch $@

@@ -4,7 +4,10 @@ import re
 import sys
 
 import hwpgt
-from benchmarks import metric_suite, render_scale, report, teds
+from benchmarks import documents, metric_suite, render_scale, report, teds, totals
+from hwpgt.stages.parse.results import ParsedFile, Place, WholeTable
+from hwpgt.table import Parsed
+from tests.postprocess.tables import placed, table_of
 from tests.stages.scoring.conftest import Bench
 
 
@@ -33,3 +36,26 @@ def test_the_long_table_is_really_built_over_pages(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["render_scale", "--rows", "70"])
     render_scale.main()
     assert re.search(r"70 rows: .* [2-9] fragments, rejected none", capsys.readouterr().out)
+
+
+def test_planted_digits_are_counted_and_a_wrong_total_is_an_alarm():
+    right = "구분|금액;가|120,000;나|34,000;합계|154,000"
+    tables = [("a", table_of(text)) for text in (right, right.replace("154", "159"))]
+    counts = totals.measure(tables, lists_alarms=False)
+    assert (counts["tables"], counts["alarmed"], counts["planted: any number"]) == (2, 1, 4)
+    assert counts["caught: any number"] > 0
+
+
+def test_whole_documents_count_a_missed_table_as_wrong_and_a_false_join_as_false():
+    table = placed(table_of("구분|금액;가|1,200"), 0, 0, [100, 100], 100)
+    rows = [
+        {**table.to_dict(), "kind": "data", "page": page, "table_index": page}
+        | {"box_pt": [0, 0, 72, 72], "fragment": 0, "n_fragments": 1}
+        for page in range(3)
+    ]
+    whole = WholeTable(0, 0, (), fragments=(Place(0, 0), Place(1, 0)))
+    file = ParsedFile("a", (whole,), (Parsed((table,)), Parsed((table,)), Parsed()), (), None)
+    found = documents.matched(file, rows)
+    counts = documents.count_cells(file, found, []) + documents.count_joins(file, found, "", [])
+    assert (counts["cells"], counts["cells: table missed"], counts["false joins"]) == (12, 4, 1)
+    assert "numeric cells right: 66.67% (2 of 3)" in "".join(documents.summary(counts))

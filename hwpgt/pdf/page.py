@@ -158,10 +158,12 @@ class _Recorder(mupdf.FzDevice2):  # type: ignore[misc]
     fill_image_mask = fill_image
 
     def fill_text(self, _: Any, text: Any, ctm: Any, *paint: Any) -> None:
-        self._add_text(text, ctm, _rgb(*paint))
+        _, _, opacity, _ = paint
+        if opacity:
+            self._add_text(text, ctm, _rgb(*paint))
 
-    def stroke_text(self, _: Any, text: Any, _stroke: Any, ctm: Any, *paint: Any) -> None:
-        self._add_text(text, ctm, _rgb(*paint))
+    def stroke_text(self, context: Any, text: Any, _stroke: Any, ctm: Any, *paint: Any) -> None:
+        self.fill_text(context, text, ctm, *paint)
 
     def ignore_text(self, _: Any, text: Any, ctm: Any) -> None:
         """Skip invisible text, unless it names a Type 3 glyph that just drew itself as paths."""

@@ -10,10 +10,10 @@ Each fragment is compared with the one before it:
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, product, takewhile
 from statistics import median
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from rapidfuzz.distance import Indel
 from hwpgt.korean import wording
 from hwpgt.korean.folding import fold, letters_of, unsigned
 from hwpgt.korean.quantities import unwrapped
-from hwpgt.korean.units import is_unit_line
+from hwpgt.korean.units import is_unit_line, unit_line
 from hwpgt.korean.values import value_of
 from hwpgt.pdf.colors import PAPER, Rgb, look_alike
 from hwpgt.postprocess.surroundings import Line, Surroundings
@@ -92,13 +92,25 @@ def join_fragments(fragments: Sequence[Fragment]) -> list[Joined]:
     """Return the whole tables in reading order. They name the fragments by their indices."""
     drafts: list[_Draft] = []
     texts = Counter(fold(cell.text) for each in fragments for cell in each.table.cells)
+    on_page = defaultdict(list)
+    for fragment in fragments:
+        on_page[fragment.page].append(fragment)
+    draft = None
     for index in sorted(range(len(fragments)), key=lambda index: _place(fragments[index])):
         fragment = fragments[index]
-        if not (drafts and (seam := _seam(drafts[-1], fragment))):
-            drafts.append(_Draft(texts, fragment, fragment))
-            seam = _Seam(_edges(fragment.table))
-        drafts[-1].add(index, fragment, seam)
-    return [draft.finished() for draft in drafts]
+        is_nested = any(_lies_in(fragment, other) for other in on_page[fragment.page])
+        if draft and not is_nested and (seam := _seam(draft, fragment)):
+            draft.add(index, fragment, seam)
+            continue
+        drafts.append(_Draft(texts, fragment, fragment))
+        drafts[-1].add(index, fragment, _Seam(_edges(fragment.table)))
+        draft = draft if is_nested else drafts[-1]
+    return [each.finished() for each in drafts]
+
+
+def _lies_in(fragment: Fragment, other: Fragment) -> bool:
+    box, room = fragment.table.box, other.table.box
+    return bool(box and room and box.area < room.area and room.holds(*box.centre))
 
 
 def _place(fragment: Fragment) -> tuple[float, ...]:
@@ -181,8 +193,8 @@ class _Draft:
             own = sorted(drafted.pieces, key=lambda piece: not piece[1].text)
             left, right = (column[edge] for edge in drafted.extent)
             cell = _put_together([cell for _, cell in own])
-            spans = {"row_span": drafted.bottom - drafted.top, "col_span": right - left}
-            cells.append(replace(cell, row=drafted.top, col=left, **spans))  # type: ignore[arg-type]
+            cell = replace(cell, row=drafted.top, row_span=drafted.bottom - drafted.top)
+            cells.append(replace(cell, col=left, col_span=right - left))
             pieces.append(tuple(piece for piece, _ in own))
         n_cols = len(column) - 1
         table = replace(self.first.table, n_rows=self.n_rows, n_cols=n_cols, cells=tuple(cells))
@@ -218,6 +230,8 @@ def _seam(draft: _Draft, fragment: Fragment) -> _Seam | None:
         for cell in fragment.table.cells
         if cell.row == n_repeated
     }
+    if n_repeated and _has_other_unit(draft.first, fragment.table):
+        return None
     if not n_repeated and (_has_heading(draft, fragment, tops) or _has_title(draft, fragment)):
         return None
     if not _goes_on(draft, fragment, tops, n_repeated):
@@ -316,13 +330,11 @@ def _is_page_furniture(line: Line, draft: _Draft, around: Surroundings) -> bool:
     known += draft.first.surroundings.above if draft.first.surroundings else []
     if any(other and _says_the_same(line.text, other.text) for other in known):
         return True
-    if is_unit_line(line.text):
-        # In another unit, it is another table.
-        return False
     if _PAGE_NUMBER.fullmatch(fold(line.text)):
         return True
     is_high = line.box.y1 < HEAD_ZONE_SHARE * around.frame.height
-    return is_high and line == around.head and not wording.list_marker(line.text)
+    is_caption = wording.list_marker(line.text) or unit_line(line.text)
+    return is_high and line == around.head and not is_caption
 
 
 def _says_the_same(one: str, other: str) -> bool:
@@ -369,16 +381,32 @@ def _starts_over(first: Table, table: Table, n_repeated: int) -> bool:
 def _repeated_rows(first: Table, table: Table) -> int:
     """Count the top rows that repeat the table's heading, which may stand under a title."""
     heading, rows = first.cells_by_row(), table.cells_by_row()[:MAX_HEADING_ROWS]
+    n_captions = len(list(takewhile(_is_caption_row, rows)))
     best = 0
-    for start in range(MAX_TITLE_ROWS + 1):
-        reach = 0
-        for count, (known, row) in enumerate(zip(heading[start:], rows, strict=False), 1):
-            is_below_heading = count > 1 and reach < count
+    for start, skipped in product(range(MAX_TITLE_ROWS + 1), {0, n_captions}):
+        reach = skipped
+        pairs = zip(heading[start:], rows[skipped:], strict=False)
+        for count, (known, row) in enumerate(pairs, skipped + 1):
+            is_below_heading = skipped < reach < count
             if not _is_same_row(known, row) or (is_below_heading and not _could_head(row)):
                 break
             reach = max([reach, *(cell.rows.stop for cell in row)])
             best = max(best, count) if reach == count else best
     return best
+
+
+def _is_caption_row(row: Sequence[Cell]) -> bool:
+    text = " ".join(cell.text for cell in row)
+    is_flat = all(cell.row_span == 1 for cell in row)
+    return is_flat and (is_unit_line(text) or bool(_CONTINUED.search(fold(text))))
+
+
+def _has_other_unit(first: Fragment, table: Table) -> bool:
+    """Return whether its first row is a unit line that the table did not start with."""
+    own = " ".join(cell.text for cell in table.cells if not cell.row)
+    known = [line.text for line in first.surroundings.above] if first.surroundings else []
+    known += [cell.text for cell in first.table.cells if cell.row < MAX_TITLE_ROWS]
+    return is_unit_line(own) and fold(own) not in (fold(unit_line(text)) for text in known)
 
 
 def _is_same_row(known: Sequence[Cell], row: Sequence[Cell]) -> bool:

@@ -30,9 +30,12 @@ GUTTER_REACH_SHARE = 0.004
 MAX_MARKS_IN_GUTTER = 3
 """A page number or a running head may cross the gutter."""
 MAX_CAPTION_LINES = 3
+MIN_FULL_LINE_SHARE = 0.7
+"""This is a share of the page's width."""
+MAX_LEADING_RATIO = 1.2
 
 # Reports end their sentences with a noun made of a verb.
-_VERB_ENDING = re.compile(r"([하되있없같였았었]음|[^포]함|됨|[한된는있없같]다)\.?$")
+_VERB_ENDING = re.compile(r"([하되있없같였았었]음|[^포]함|됨|[한된는있없같]다)\.?$|다\.$")
 # A bullet point that is no heading states an amount, has a clause, or ends as a sentence does.
 _POINT = re.compile(rf"\d,\d{{3}}|\d%|[을를며고] |\w\w[은는] |{_VERB_ENDING.pattern}")
 
@@ -87,9 +90,11 @@ def _near(table: Box, around: Surroundings) -> Iterator[Line]:
 def caption_of(table: Box, around: Surroundings) -> Caption:
     """Go up from the table, past its unit line, remarks and bullet points, to its title."""
     unit, is_adjacent = None, True
-    for line in _near(table, around):
+    for index, line in enumerate(_near(table, around)):
         unit = unit or (unit_line(line.text) if is_adjacent else None) or None
         title, marker = wording.title_in(line.text), wording.list_marker(line.text)
+        if title and not marker and _runs_on(around.above[index + 1 :][:1], line, around.frame):
+            break
         if wording.has_bullet(title) and _POINT.search(title):
             is_adjacent = False
         elif title and not _VERB_ENDING.search(title) and (is_adjacent or marker):
@@ -97,6 +102,16 @@ def caption_of(table: Box, around: Surroundings) -> Caption:
         elif not unit_line(line.text) and marker != wording.IN_BRACKETS:
             break
     return Caption(None, unit)
+
+
+def _runs_on(before: Sequence[Line], line: Line, frame: Box) -> bool:
+    """Return whether the line only ends a paragraph, and so is not centred like a caption."""
+    is_centred = abs(line.box.centre[0] - frame.centre[0]) < line.box.height
+    return not is_centred and any(
+        other.box.width > MIN_FULL_LINE_SHARE * frame.width
+        and line.box.y0 - other.box.y1 < MAX_LEADING_RATIO * line.box.height
+        for other in before
+    )
 
 
 def surroundings_of(page: Image, tables_px: Sequence[Box]) -> list[Surroundings]:

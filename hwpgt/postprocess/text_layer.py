@@ -17,10 +17,12 @@ from itertools import groupby, zip_longest
 from statistics import median
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from hwpgt.korean.folding import fold
+from hwpgt.korean.folding import fold, letters_of, unsigned
 from hwpgt.korean.values import equal, value_of
 from hwpgt.pdf.colors import MIN_LEGIBLE_CONTRAST
 from hwpgt.pdf.document import Pixels
@@ -33,14 +35,16 @@ MIN_SIZE_PT = 3.0
 MAX_SIZE_RATIO = 3.0
 """A glyph that is so much larger than the page's usual one is a watermark."""
 MAX_SLANT_DEGREES = 5
-MIN_SHAPE_LIKENESS = 0.5
+MIN_SHAPE_LIKENESS = 0.6
 """Likeness is the correlation of a glyph's outline with the pixels in its box."""
+MIDDLE_RISE_EM = 0.35
 MIN_LINE_STEP_EM = 0.6
 MIN_RISE_EM = 0.2
 MIN_SPACE_EM = 0.2
 GLYPH_RIM_PX = 1.5
 RULE_CLEARANCE_PX = 4
-MIN_STRAY_INK_EM2 = 0.02
+MIN_STRAY_INK_EM2 = 0.006
+"""A decimal point has twice this area."""
 
 MIN_FONT_AGREEMENT = 0.6
 PRIOR_GLYPHS = 2
@@ -68,8 +72,9 @@ _Pair = tuple[_Letter | None, _Letter | None]
 
 def read_again(parsed: Parsed, page: PdfPage, pixels: Pixels) -> SecondReading:
     """Correct a page's tables by its text. Their boxes are in `pixels`, which show the page."""
-    raster = _Raster(pixels, pixels.shape[1] / page.box_pt.width)
-    glyphs = _uncovered(page)
+    glyphs, px_per_pt = _uncovered(page), pixels.shape[1] / page.box_pt.width
+    boxes_px = np.array([glyph.box for glyph in glyphs]).reshape(-1, 4) * px_per_pt
+    raster = _Raster(pixels, px_per_pt, boxes_px)
     aligned: dict[tuple[int, int], list[_Pair]] = {}
     for number, table in enumerate(parsed.tables):
         for index, own in _by_cell(table, glyphs, raster.px_per_pt):
@@ -122,11 +127,18 @@ def _by_cell(
 ) -> Iterator[tuple[int, list[Glyph]]]:
     """Yield each cell's index with the glyphs in it that stand as the table does."""
     upright = [glyph for glyph in glyphs if _stands_at(glyph, table.rotation)]
-    x, y = np.array([glyph.box.centre for glyph in upright]).reshape(-1, 2).T * px_per_pt
+    x, y = np.array(list(map(_middle, upright))).reshape(-1, 2).T * px_per_pt
     for index, cell in enumerate(table.cells):
         if box := cell.box:
             inside = (box.x0 <= x) & (x < box.x1) & (box.y0 <= y) & (y < box.y1)
             yield index, [upright[at] for at in np.flatnonzero(inside)]
+
+
+def _middle(glyph: Glyph) -> tuple[float, float]:
+    """Return a point at the middle height of its line, so that a comma goes where its digits go."""
+    (x, y), (a, b, c, d) = glyph.origin, glyph.em_pt
+    along = ((glyph.box.centre[0] - x) * a + (glyph.box.centre[1] - y) * b) / (a * a + b * b)
+    return x + along * a + MIDDLE_RISE_EM * c, y + along * b + MIDDLE_RISE_EM * d
 
 
 def _stands_at(glyph: Glyph, rotation: int) -> bool:
@@ -138,6 +150,7 @@ def _stands_at(glyph: Glyph, rotation: int) -> bool:
 class _Raster:
     pixels: Pixels
     px_per_pt: float
+    glyph_boxes_px: NDArray[np.float64]
 
     def _slices(self, box_px: Box) -> tuple[slice, slice]:
         height, width, _ = self.pixels.shape
@@ -149,34 +162,37 @@ class _Raster:
         return np.asarray(np.abs(self.pixels[where] - np.array(glyph.color, np.int16)).max(axis=2))
 
     def likeness(self, glyph: Glyph) -> float:
-        rows, cols = self._slices(glyph.box.scaled(self.px_per_pt).grown(GLYPH_RIM_PX))
+        """MuPDF moves a glyph to fit the pixels, so its outline is tried at every half pixel."""
+        rows, cols = self._slices(glyph.box.scaled(self.px_per_pt).grown(GLYPH_RIM_PX + 1))
         distances = self._distances((rows, cols), glyph)
-        if not glyph.shape or not distances.size or np.ptp(distances) < MIN_LEGIBLE_CONTRAST:
+        if not glyph.shape or min(distances.shape) < 3 or np.ptp(distances) < MIN_LEGIBLE_CONTRAST:
             return 0
-        # Strokes may be thinner than a pixel, so each is sampled at four points.
-        ys, xs = (
-            np.mgrid[2 * rows.start : 2 * rows.stop, 2 * cols.start : 2 * cols.stop] + 0.5
-        ) / 2
-        dx, dy = xs / self.px_per_pt - glyph.origin[0], ys / self.px_per_pt - glyph.origin[1]
-        a, b, c, d = glyph.em_pt
-        inks = glyph.shape.inks(
-            (d * dx - c * dy) / (a * d - b * c), (a * dy - b * dx) / (a * d - b * c)
-        )
-        cover = inks.reshape(len(distances), 2, -1, 2).mean(axis=(1, 3))
-        return float(-np.corrcoef(cover.ravel(), distances.ravel())[0, 1]) if np.ptp(cover) else 0
+        if not glyph.shape.outline_em.area:
+            # It is printed as a picture, whose ink gave its box.
+            return 1
+        ys, xs = (np.arange(each.start + 1.25, each.stop - 1, 0.5) for each in (rows, cols))
+        dx = xs[None] / self.px_per_pt - glyph.origin[0]
+        dy = ys[:, None] / self.px_per_pt - glyph.origin[1]
+        a, b, c, d = np.array(glyph.em_pt) / np.linalg.det(np.reshape(glyph.em_pt, (2, 2)))
+        inks = glyph.shape.inks(d * dx - c * dy, a * dy - b * dx)
+        if inks.all() or not inks.any():
+            return 0
+        shown = cv2.resize(-distances.astype(np.float32), None, fx=2, fy=2)
+        outline = cv2.blur(inks.astype(np.float32), (3, 3))
+        return float(cv2.matchTemplate(shown, outline, cv2.TM_CCOEFF_NORMED).max())
 
-    def has_stray_ink(self, rooms_px: Iterable[Box], glyphs: Sequence[Glyph]) -> bool:
+    def has_stray_ink(self, rooms_px: Iterable[Box], like: Glyph) -> bool:
         """Return whether some ink is no glyph's, such as a sign that is drawn as a path."""
         count = 0
         for rows, cols in map(self._slices, rooms_px):
-            distances = self._distances((rows, cols), glyphs[0])
+            distances = self._distances((rows, cols), like)
             ink = distances < distances.max(initial=0) / 2
-            for glyph in glyphs:
-                box = glyph.box.scaled(self.px_per_pt).grown(GLYPH_RIM_PX)
-                x0, y0, x1, y1 = (max(round(at), 0) for at in box.moved(-cols.start, -rows.start))
+            shift = np.tile([cols.start, rows.start], 2) + GLYPH_RIM_PX * np.array([1, 1, -1, -1])
+            boxes = np.rint(self.glyph_boxes_px - shift).clip(0, ink.shape[::-1] * 2).astype(int)
+            for x0, y0, x1, y1 in boxes[(boxes[:, :2] < boxes[:, 2:]).all(axis=1)]:
                 ink[y0:y1, x0:x1] = False
             count += int(ink.sum())
-        return count > MIN_STRAY_INK_EM2 * (glyphs[0].size_pt * self.px_per_pt) ** 2
+        return count > MIN_STRAY_INK_EM2 * (like.size_pt * self.px_per_pt) ** 2
 
 
 def _spelt(glyphs: Sequence[Glyph]) -> list[_Letter]:
@@ -231,7 +247,7 @@ def _letters_of(cell: Cell) -> list[_Letter]:
 def _aligned(cell: Cell, glyphs: Sequence[Glyph], raster: _Raster) -> list[_Pair]:
     read, layer = _letters_of(cell), _spelt(glyphs)
     # Most cells agree, and then the parser has already seen the ink.
-    if cell.doubts or _shown(read) != _shown(layer):
+    if _shown(read) != _shown(layer) or not set(cell.doubts).isdisjoint(doubts.OF_READING):
         layer = _spelt([glyph for glyph in glyphs if raster.likeness(glyph) >= MIN_SHAPE_LIKENESS])
     steps = Levenshtein.opcodes(*([fold(each.char) for each in side] for side in (read, layer)))
     return [
@@ -260,7 +276,11 @@ class _Trust:
             if layer and layer.glyph:
                 keys = (None, layer.glyph.font, self._key(layer.glyph))
                 self._seen.update(keys)
-                self._agreed.update(keys if _agree((read, layer)) else ())
+                if _agree((read, layer)):
+                    self._agreed.update(keys)
+                elif read and _are_symbols(read.char + layer.char):
+                    # One bullet read as another is no fault of the font.
+                    self._agreed.update(keys[:2])
 
     @staticmethod
     def _key(glyph: Glyph) -> Hashable:
@@ -269,7 +289,7 @@ class _Trust:
     def vouches_for(self, letter: _Letter) -> bool:
         """Return whether the parser mostly reads this very glyph as the PDF names it."""
         key = letter.glyph and self._key(letter.glyph)
-        return 2 * self._agreed[key] > self._seen[key]
+        return 2 * self._agreed[key] >= self._seen[key]
 
     def believes(self, letter: _Letter) -> bool:
         font = letter.glyph and letter.glyph.font
@@ -281,6 +301,10 @@ class _Trust:
         """Return whether enough of a cell's glyphs are believed for them to count as a reading."""
         believed = [self.believes(layer) for _, layer in pairs if layer]
         return 2 * sum(believed) >= len(believed)
+
+
+def _are_symbols(chars: str) -> bool:
+    return not chars.isascii() and not unsigned(letters_of(chars))
 
 
 def _is_likely(char: str) -> bool:
@@ -302,9 +326,9 @@ def _chosen(
     is_number = value_of(cell).is_numeric
     keeps_extras = False
     if cell.box and any(not layer for _, layer in pairs):
-        glyphs = [layer.glyph for _, layer in pairs if layer and layer.glyph]
+        glyph = next(layer.glyph for _, layer in pairs if layer and layer.glyph)
         rooms = [word.box for word in words] or [cell.box.grown(-RULE_CLEARANCE_PX)]
-        keeps_extras = raster.has_stray_ink(rooms, glyphs)
+        keeps_extras = raster.has_stray_ink(rooms, glyph)
     for read, layer in pairs:
         if not layer:
             yield from [read] if read and keeps_extras else ()

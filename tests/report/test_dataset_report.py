@@ -100,3 +100,16 @@ def test_the_overlay_outlines_words_and_leaves_their_ink_alone():
     red, green, _ = image.getpixel((19, 20))
     assert red > green + 100
     assert image.getpixel((40, 20)) == (255, 255, 255)
+
+
+@pytest.mark.parametrize("words", [None, crop(0, "")["words"]])
+def test_the_overlay_takes_a_row_from_pandas_or_datasets(tmp_path, words):
+    import datasets
+    import pandas as pd
+
+    row = crop(0, "rendered", words=words)
+    shard = dataset_of(tmp_path, tables=[row]).shard("tables", "part")
+    loaded = datasets.Dataset.from_parquet(str(shard), cache_dir=str(tmp_path / "cache"))
+    assert isinstance(loaded[0]["image"], Image.Image)
+    for given in (pd.read_parquet(shard).iloc[0], loaded[0]):
+        assert draw_overlay(given) == draw_overlay(row)
