@@ -28,6 +28,7 @@ MAX_FROZEN_ROWS = 4
 
 # Widths are in digits of the default font, and heights in points.
 MIN_WIDTH_DIGITS, MAX_WIDTH_DIGITS, PADDING_DIGITS = 5, 50, 2
+MAX_LIST_WIDTH_DIGITS = 26
 LINE_PT, MAX_ROW_PT = 16.5, 409
 
 HEADER_FILL, DOUBT_FILL, RULE_COLOR, FAINT_COLOR = "#E7ECF2", "#FFE699", "#A6A6A6", "#666666"
@@ -52,10 +53,10 @@ Field = str | int | float | bool | Address | None
 
 
 def sheet_name(number: int, title: str | None) -> str:
-    name = " ".join(_NOT_IN_NAMES.sub(" ", f"{number} {title or ''}").split())
+    name = " ".join(_NOT_IN_NAMES.sub(" ", f"Table {number} {title or ''}").split())
     # Excel counts UTF-16 units.
     cut = name.encode("utf-16-le")[: 2 * MAX_NAME_CHARACTERS].decode("utf-16-le", "ignore")
-    return cut.strip() if title else f"Table {number}"
+    return cut.strip()
 
 
 class WorkbookWriter:
@@ -150,7 +151,7 @@ class WorkbookWriter:
                 shown = [_shown(fields.get(column)) for fields in own]
                 # The filter's button covers the end of the column's name.
                 width = _width([f"{column}  ", *shown])
-                sheet.set_column(col, col, min(width, MAX_WIDTH_DIGITS) + PADDING_DIGITS)
+                sheet.set_column(col, col, min(width, MAX_LIST_WIDTH_DIGITS) + PADDING_DIGITS)
             for row, fields in enumerate(own, 1):
                 look = {"bg_color": DOUBT_FILL} if fields.get("doubtful") else {}
                 for col, column in enumerate(columns):
@@ -189,7 +190,7 @@ def _with_format(number: TypedNumber) -> tuple[float, str]:
 
 def _shown(field: Field) -> str:
     if isinstance(field, Address):
-        return f"{field.sheet.removeprefix('Table ').split()[0]}!{field.cell_name}"
+        return f"{' '.join(field.sheet.split()[:2])}, {field.cell_name}"
     return f"{field:,}" if type(field) in (int, float) else str(field or "")
 
 

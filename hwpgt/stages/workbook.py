@@ -22,13 +22,14 @@ RECORD_COLUMNS = (
     "number",
     "unit",
     "doubtful",
-    "check",
     "confidence",
     "label",
     "path",
     "page_number",
+    "check",
 )
-CHECK_COLUMNS = ("cell", "text", "check", "path", "page_number")
+CHECK_COLUMNS = ("cell", "text", "path", "page_number", "check")
+"""In both, the reason comes last, where it has room to run on."""
 
 _Row = dict[str, Field]
 
