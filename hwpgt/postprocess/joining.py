@@ -25,7 +25,7 @@ from hwpgt.korean.quantities import unwrapped
 from hwpgt.korean.units import is_unit_line, unit_line
 from hwpgt.korean.values import value_of
 from hwpgt.pdf.colors import PAPER, Rgb, look_alike
-from hwpgt.postprocess.surroundings import Line, Surroundings
+from hwpgt.postprocess.surroundings import MAX_CAPTION_LINES, Line, Surroundings
 from hwpgt.table import Cell, Table
 
 # Shares of the table's width:
@@ -39,8 +39,8 @@ HEAD_ZONE_SHARE = 0.085
 FOOT_ZONE_SHARE = 0.89
 MIN_FULL_PAGE_SHARE = 0.83
 MAX_START_SHARE = 0.25
-SAME_PLACE_SHARE = 0.005
 
+MAX_NUMBER_ASPECT = 6
 MAX_HEADING_ROWS = 8
 MAX_TITLE_ROWS = 3
 MAX_TITLE_LETTERS = 40
@@ -51,7 +51,7 @@ MIN_FILLED_SHARE = 0.7
 RECENT_CELLS = 100
 MIN_COMMON_COUNT = 3
 
-_CONTINUED = re.compile(r"[(\[<-]계속[)\]>-]|계속$|이어서|\(續\)|(?i:continued|cont'd|\(cont\.?\))")
+_CONTINUED = re.compile(r"[(\[<-]계속[)\]>-]|계속$|\(續\)|(?i:continued|cont'd|\(cont\.?\))")
 _PAGE_NUMBER = re.compile(r"\W*\d{1,4}(\W\d{1,4})?[쪽면]?\W*")
 _DIGITS = re.compile(r"\d+")
 
@@ -302,7 +302,8 @@ def _goes_on(draft: _Draft, fragment: Fragment, tops: dict[Extent, Cell], n_repe
     step = _serial_step(draft, tops)
     if not (last.surroundings and around and last.table.box and fragment.table.box):
         return step == 1 or (step is None and n_repeated > 0 and not _has_ended(draft))
-    if any(_CONTINUED.search(fold(line.text)) for line in around.above):
+    is_first = len(around.above) <= MAX_CAPTION_LINES
+    if is_first and any(_CONTINUED.search(fold(line.text)) for line in around.above):
         return True
     if not all(_is_page_furniture(line, draft, around) for line in around.above):
         return False
@@ -314,14 +315,23 @@ def _goes_on(draft: _Draft, fragment: Fragment, tops: dict[Extent, Cell], n_repe
     widths = last.table.box.width, fragment.table.box.width
     if not n_repeated and min(widths) < (1 - BARE_WIDTH_SLACK_SHARE) * max(widths):
         return False
-    if any(line.box.y0 < FOOT_ZONE_SHARE * height for line in last.surroundings.below):
+    if not all(_is_footer(line, last.surroundings) for line in last.surroundings.below):
         return False
     next_px = max((cell.box.height for cell in tops.values() if cell.box), default=0)
+    # A page with a deep margin at its top has one at its foot too.
+    full_px = min(MIN_FULL_PAGE_SHARE * height, height - fragment.table.box.y0)
     return (
-        last.table.box.y1 + next_px >= MIN_FULL_PAGE_SHARE * height
+        last.table.box.y1 + next_px >= full_px
         and fragment.table.box.y0 <= MAX_START_SHARE * height
         and not _has_ended(draft)
     )
+
+
+def _is_footer(line: Line, around: Surroundings) -> bool:
+    """Return whether it is in the bottom margin, or looks like a page number just above that."""
+    x, y = line.box.centre[0] - around.frame.centre[0], line.box.y0 / around.frame.height
+    is_number = abs(x) < line.box.height and line.box.width < MAX_NUMBER_ASPECT * line.box.height
+    return y >= (MIN_FULL_PAGE_SHARE if is_number else FOOT_ZONE_SHARE)
 
 
 def _is_page_furniture(line: Line, draft: _Draft, around: Surroundings) -> bool:

@@ -83,6 +83,13 @@ def test_a_model_sees_the_pages_as_one_and_its_records_go_back_to_their_pages(re
     assert 125 < record.box.y0 < record.box.y1 < 180
 
 
+def test_crops_in_one_tiff_stay_apart_though_they_have_one_heading(tmp_path):
+    first, second = Image.new("L", (5, 4)), Image.new("L", (6, 4))
+    first.save(tmp_path / "a.tif", save_all=True, append_images=[second])
+    [file] = hwpgt.parse(tmp_path, lambda im: [["지역", "값"], [f"{im.width}구", "1"]])
+    assert [table.n_rows for table in file.tables] == [2, 2]
+
+
 def test_images_and_arrays_are_read_as_their_files_are():
     image = Image.linear_gradient("L").resize((8, 6))
     image.putpixel((0, 0), 255)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from hwpgt.postprocess.doubts import in_words
@@ -114,9 +115,15 @@ def whole_tables(
         Fragment(part.table, place.page, part.surroundings, [look.fill for look in part.looks])
         for place, part in zip(places, parts, strict=True)
     ]
-    joined = (
-        join_fragments(fragments) if join else list(map(Joined.alone, range(len(parts)), fragments))
-    )
+    joined: list[Joined] = []
+    # The frames of a TIFF that are no pages each hold a table of their own.
+    for are_pages, run in groupby(range(len(parts)), lambda n: bool(parts[n].surroundings)):
+        indices = list(run)
+        if join and are_pages:
+            for each in join_fragments([fragments[n] for n in indices]):
+                joined.append(replace(each, fragments=tuple(indices[n] for n in each.fragments)))
+        else:
+            joined += [Joined.alone(n, fragments[n]) for n in indices]
     found = []
     for each in joined:
         own = tuple(places[index] for index in each.fragments)
