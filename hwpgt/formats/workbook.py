@@ -46,7 +46,7 @@ class Address(NamedTuple):
 
     @property
     def cell_name(self) -> str:
-        return xl_rowcol_to_cell(FIRST_GRID_ROW + self.row, self.col)
+        return str(xl_rowcol_to_cell(FIRST_GRID_ROW + self.row, self.col))
 
 
 Field = str | int | float | bool | Address | None

@@ -4,7 +4,7 @@ The lines are found in the pixels, so a scan has them too. Reading them is left 
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -57,11 +57,11 @@ class Surroundings(NamedTuple):
     head: Line | None = None
     """This is the frame's first line, which may be a running head."""
 
-    def read(self, text_at: Callable[[Box], str]) -> "Surroundings":
+    def read(self, texts: Mapping[Box, str]) -> "Surroundings":
         """Return them with the texts of the lines above."""
-        above = tuple(Line(line.box, text_at(line.box)) for line in self.above)
+        above = tuple(Line(line.box, texts.get(line.box, "")) for line in self.above)
         return self._replace(
-            above=above, head=self.head and Line(self.head.box, text_at(self.head.box))
+            above=above, head=self.head and Line(self.head.box, texts.get(self.head.box, ""))
         )
 
 
@@ -152,7 +152,7 @@ def _marks(page: Image, tables_px: Sequence[Box]) -> NDArray[np.float64]:
     for x, y in (table.centre for table in tables):
         is_frame |= (x0 < x) & (x < x1) & (y0 < y) & (y < y1)
     boxes = np.stack([x0, y0, x1, y1], axis=1)[~(is_speck | is_rule | is_frame)]
-    return boxes.astype(np.float64) * factor
+    return np.asarray(boxes * factor, np.float64)
 
 
 def _around(

@@ -77,8 +77,8 @@ def read_again(parsed: Parsed, page: PdfPage, pixels: Pixels) -> SecondReading:
     raster = _Raster(pixels, px_per_pt, boxes_px)
     aligned: dict[tuple[int, int], list[_Pair]] = {}
     for number, table in enumerate(parsed.tables):
-        for index, own in _by_cell(table, glyphs, raster.px_per_pt):
-            if pairs := _aligned(table.cells[index], own, raster):
+        for index, inside in _by_cell(table, glyphs, raster.px_per_pt):
+            if pairs := _aligned(table.cells[index], inside, raster):
                 aligned[number, index] = pairs
     trust = _Trust(pair for pairs in aligned.values() for pair in pairs)
     words: dict[tuple[int, int], list[ReadWord]] = defaultdict(list)
@@ -252,8 +252,10 @@ def _aligned(cell: Cell, glyphs: Sequence[Glyph], raster: _Raster) -> list[_Pair
     steps = Levenshtein.opcodes(*([fold(each.char) for each in side] for side in (read, layer)))
     return [
         pair
-        for _, start, end, layer_start, layer_end in (steps if layer else ())
-        for pair in zip_longest(read[start:end], layer[layer_start:layer_end])
+        for step in (steps if layer else ())
+        for pair in zip_longest(
+            read[step.src_start : step.src_end], layer[step.dest_start : step.dest_end]
+        )
     ]
 
 

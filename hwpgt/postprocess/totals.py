@@ -89,8 +89,11 @@ def find_sums(table: Table) -> list[Sum]:
     is_first = np.zeros(owners.shape, np.bool_)
     is_first[[cell.row for cell in table.cells], [cell.col for cell in table.cells]] = True
     # A merged cell counts once.
-    grids = owners, np.where(is_first, amounts[owners], np.nan), slacks[owners] * is_first
-    views = _View(table.cells, texts, *grids), _View(table.cells, texts, *(g.T for g in grids))
+    amounts, slacks = np.where(is_first, amounts[owners], np.nan), slacks[owners] * is_first
+    views = (
+        _View(table.cells, texts, owners, amounts, slacks),
+        _View(table.cells, texts, owners.T, amounts.T, slacks.T),
+    )
     return [found for view in views for found in _sums(view)]
 
 

@@ -70,11 +70,12 @@ def finish_page(
     for index, table in enumerate(tables):
         turn = table.rotation
         own_words = (Word(w.text, w.box, w.cell) for w in words if w.table == index)
+        own_texts = {box: text for (at, box), text in texts.items() if at == turn}
         surroundings = around.get(index)
         upright.append(
             UprightTable(
                 *_measured(table, own_words, frames[turn], images[turn]),
-                surroundings and surroundings.read(lambda box, t=turn: texts.get((t, box), "")),
+                surroundings and surroundings.read(own_texts),
                 frozenset(cell for number, cell in confirmed if number == index),
             )
         )
