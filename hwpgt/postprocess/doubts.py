@@ -20,6 +20,7 @@ WORDING = {
     TOTAL: "The parts of this total do not add up to it.",
     PART: "It is part of a total that does not add up.",
     "sign_unclear": "Its brackets or triangle may or may not mean a minus.",
+    "unit_unclear": "The table lists several units, and this one is a guess.",
     "layout_unclear": "The table's headers are unclear, so it may have the wrong ones.",
 }
 
