@@ -99,7 +99,8 @@ def _shown_across(layout: Layout, is_open: Mask) -> Mask:
     may_stand |= end[:, 1] - first[:, 1] == 1
     # Items one under another would read as one list.
     is_item = [
-        block.form >= Form.LABEL and not block.texts[0][:1].isalnum() for block in layout.blocks
+        block.form >= Form.LABEL and not "".join(block.texts[:1])[:1].isalnum()
+        for block in layout.blocks
     ]
     may_stand = (may_stand & ~(is_item & (first[:, 0] > value_col)))[owners]
     is_whole = (may_stand[:-1] & may_stand[1:] | ~is_open).all(axis=1)
