@@ -66,8 +66,12 @@ def cut_at_seams(joined: Table, fragments: Sequence[Table], gaps: Sequence[bool]
     """
     repeats = [range(0), *(repeated_rows(fragments[0], later) for later in fragments[1:])]
     aligned = _aligned(joined, fragments, repeats)
+    remains = _without_partial_headings(aligned, repeats)
     shares = _shares(joined, fragments, repeats, aligned, gaps)
-    parts = [_part(joined, share, f.n_cols) for share, f in zip(shares, fragments, strict=True)]
+    parts = [
+        _part(joined, {*share.heading, *share.body} - remains if share.body else set(), each.n_cols)
+        for share, each in zip(shares, fragments, strict=True)
+    ]
     pieces = defaultdict(list)
     for part, share, fragment, repeated in zip(parts, shares, fragments, repeats, strict=True):
         slots = fragment.slots()
@@ -113,6 +117,18 @@ def _aligned(joined: Table, fragments: Sequence[Table], repeats: Sequence[range]
 
 
 # --- 2. Each fragment's rows
+
+
+def _without_partial_headings(aligned: Sequence[_Rows], repeats: Sequence[range]) -> set[int]:
+    """Take out what is left of a repeated heading that the parser has dropped only in part.
+
+    That must cost no more than dropping all of it. The predicted rows are returned.
+    """
+    remains: set[int] = set()
+    for rows, repeated in zip(aligned, repeats, strict=True):
+        if len(kept := [row for row in rows if row < len(repeated)]) < len(repeated):
+            remains.update(map(rows.pop, kept))
+    return remains
 
 
 def _shares(
@@ -176,9 +192,8 @@ def _is_cut_row(predicted: Sequence[Cell], upper: Sequence[Cell], lower: Sequenc
     return likeness(bag, whole) >= max((likeness(bag, half) for half in halves), default=0)
 
 
-def _part(joined: Table, share: _Share, n_cols: int) -> dict[int, Cell]:
+def _part(joined: Table, kept: set[int], n_cols: int) -> dict[int, Cell]:
     """Return the cells in these rows, by their indices in the joined table."""
-    kept = {*share.heading, *share.body} if share.body else set()
     edge = list(accumulate((row in kept for row in range(joined.n_rows)), initial=0))
     cells = {
         index: replace(cell, row=edge[cell.row], row_span=span)

@@ -78,8 +78,12 @@ def test_two_tables_given_as_one_are_not_parted():
         ),
         ([[HEAD, *ROWS], ["합계|44,555"]], [HEAD, *ROWS, "합계|2>44,555"]),
         ([[HEAD, ROWS[0], "||"], [HEAD, "||", "||"]], [HEAD, ROWS[0], "||", "||", "||"]),
+        (
+            [["2^구분|2>금액", "예산|집행", ROWS[0]], ["2^구분|2>금액", "예산|집행", ROWS[1]]],
+            ["2^구분|2>금액", "예산|집행", ROWS[0], "|예산|집행", ROWS[1]],
+        ),
     ],
-    ids=["plain", "heading", "kept", "title", "cut row", "cut span", "columns", "blank"],
+    ids=["plain", "heading", "kept", "title", "cut row", "cut span", "columns", "blank", "half"],
 )
 def test_a_table_over_pages_may_come_joined_or_in_parts(parts, joined):
     parts = [table(*rows) for rows in parts]

@@ -62,8 +62,9 @@ def create(line: str, options: ParserOptions) -> Parser:
     digest = hashlib.sha256(shlex.join(arguments).encode(errors="replace")).hexdigest()[:8]
     name = f"cmd:{Path(arguments[0]).name}@{digest}"
     program = _Program(arguments, options)
-    answer = program.answer if takes_images else refuse_images
-    return Plugin(name, answer, options, program.answer_pdfs)
+    if takes_images:
+        return Plugin(name, program.answer, options, program.answer_pdfs)
+    return Plugin(name, refuse_images, options, program.answer_pdfs)
 
 
 @dataclass
