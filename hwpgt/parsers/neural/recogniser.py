@@ -212,6 +212,8 @@ class Recogniser:
         self._network = network
         self._device = network.prior.device
         self._batcher = Batcher(_BATCH_WIDTH_PX[self._device.type])
+        # HWP draws U+2024 as a middle dot, and so that is what an image of it shows.
+        self._tokens = [token.replace("\u2024", "·") for token in network.config.alphabet.tokens]
         self._bigrams = Bigrams(network.bigrams.cpu().numpy())
 
     def recognise(self, lines: Sequence[LineImage]) -> list[list[LineWord]]:
@@ -257,7 +259,7 @@ class Recogniser:
         classes: np.ndarray,
     ) -> list[list[Slot]]:
         """`top` and `classes` hold the options of each frame that is ajar."""
-        tokens = self._network.config.alphabet.tokens
+        tokens = self._tokens
         frames: list[list[Frame]] = [[] for _ in lines]
         columns = (*np.nonzero(is_ajar), gates[is_ajar], top, classes)
         for row, at, gate, ps, indices in zip(*(one.tolist() for one in columns), strict=True):
