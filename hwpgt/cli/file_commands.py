@@ -175,7 +175,7 @@ def _table_texts(files: Iterable[ParsedFile], form: str, is_file: bool) -> Itera
     type=click.Choice(["image", "truth"]),
     default="image",
     show_default=True,
-    help="For a dataset: read the words, or take the true ones. Scores with those are kept apart.",
+    help="For a dataset: parse the image, or take the true cells, whose scores are kept apart.",
 )
 @output_file_option
 @page_option
@@ -191,7 +191,7 @@ def _table_texts(files: Iterable[ParsedFile], form: str, is_file: bool) -> Itera
 @click.option(
     "--extractor",
     type=click.Choice(["rules", "bros"]),
-    help="For images: what links values to their headers.  [default: the better one]",
+    help="What links values to their headers.  [default: for images the better one, else bros]",
 )
 @click.option(
     "--weights",
@@ -241,12 +241,13 @@ def extract_command(
     options: ParserOptions = reading.pop("options")
     plain = {"page": False, "as_is": False, "join": True, "text_layer": True}
     is_for_images = reading != plain | {"parser": DEFAULT_PARSER} or options.weights
-    if len(sources) > 1 or is_for_images or output or text_format == "csv" or extractor == "rules":
+    if len(sources) > 1 or is_for_images or output or text_format == "csv":
         raise click.UsageError("--run takes one dataset, and none of the options for images.")
 
     from hwpgt.report.terminal import extraction_text
 
-    arguments: dict[str, Any] = {"words": words, "extractor": model, "device": options.device}
+    arguments: dict[str, Any] = {"words": words, "extractor": model or extractor}
+    arguments["device"] = options.device
     if cluster is None:
         from hwpgt.stages.extract import extract
 

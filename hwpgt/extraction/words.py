@@ -90,18 +90,26 @@ class LooseWords:
         return replace(entity, superscripts=tuple(spans))
 
 
-def locates_words(answers: Iterable[Parsed]) -> bool:
-    """Whether some of a parser's answers have words, and none has text without them."""
+def locates_text(answers: Iterable[Parsed]) -> bool:
+    """Whether some of a parser's answers have text, and each of those has word or cell boxes."""
     has_any = False
     for parsed in answers:
-        if not parsed.words and _has_text(parsed.tables):
-            return False
-        has_any |= bool(parsed.words)
+        if parsed.words or any(cell.text.strip() for t in parsed.tables for cell in t.cells):
+            if not (parsed.words or all(map(has_cell_boxes, parsed.tables))):
+                return False
+            has_any = True
     return has_any
 
 
-def _has_text(tables: Sequence[Table]) -> bool:
-    return any(cell.text.strip() for table in tables for cell in table.cells)
+def has_cell_boxes(table: Table) -> bool:
+    """Only a blank cell may lack a box, as one does that pads a short row."""
+    return any(c.box for c in table.cells) and all(c.box or not c.text for c in table.cells)
+
+
+def without_answers(table: Table) -> Table:
+    """Take from a true table what only its document knows: roles, header flags and other flags."""
+    cells = (replace(cell, role=None, header=False, flags=()) for cell in table.cells)
+    return replace(table, cells=tuple(cells))
 
 
 # The geometry of word boxes.

@@ -1,15 +1,22 @@
-"""The BROS extractor, which finds entities and links from words and their boxes alone.
+"""The BROS extractor, which finds entities and links from a table's cells, or from loose words.
 
-`inputs` makes tensors, `network` scores them, and `extractor` decodes the scores. Importing this
-package or its `config` does not load torch.
+`cells` and `inputs` make tensors, `network` scores them, and `extractor` decodes the scores.
+Importing this package or its `config` does not load torch.
 """
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, TypeGuard
 
 from hwpgt.entities import Extraction
-from hwpgt.table import Word
+from hwpgt.table import Table, Word
+
+if TYPE_CHECKING:
+    from hwpgt.extraction.bros.extractor import BrosExtractor
+    from hwpgt.extraction.looks import MeasuredLook
+    from hwpgt.extraction.rules import Reading
 
 
 class Extractor(Protocol):
@@ -21,7 +28,22 @@ class Extractor(Protocol):
         """Answer each table's words, which may come in any order. Their `cell` is not read."""
 
 
-def load_extractor(weights: str | Path | None = None, device: str = "auto") -> Extractor:
+class CellExtractor(Extractor, Protocol):
+    """An extractor that can also take the cells of a grid, which it is then given if known."""
+
+    @property
+    def reads_cells(self) -> bool:
+        """It is false of weights that learnt from loose words alone."""
+
+    def read(self, tables: Sequence[tuple[Table, Sequence[MeasuredLook]]]) -> list[Reading]:
+        """Class and link the cells of each table, given the look of each cell."""
+
+
+def reads_cells(extractor: Extractor) -> TypeGuard[CellExtractor]:
+    return bool(getattr(extractor, "reads_cells", False))
+
+
+def load_extractor(weights: str | Path | None = None, device: str = "auto") -> BrosExtractor:
     """Load the weights in a folder that `hwpgt train bros` wrote, or else the shipped ones."""
     from hwpgt.execution.devices import choose_device
     from hwpgt.extraction.bros.extractor import BrosExtractor

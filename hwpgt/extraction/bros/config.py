@@ -18,10 +18,10 @@ NamingRule = tuple[str, str, str]
 class Config:
     """It is stored in the weights file, so its fields keep their names."""
 
-    hidden_size: int = 128
+    hidden_size: int = 96
     n_heads: int = 4
-    n_layers: int = 5
-    inner_size: int = 256
+    n_layers: int = 3
+    inner_size: int = 192
     norm_epsilon: float = 1e-12
     vocabulary_size: int = 4096
     word_pieces: str | None = None
@@ -43,6 +43,9 @@ class Config:
     """The width of the learned geometry of two boxes. With 0 the network is the paper's."""
     n_entity_layers: int = 2
 
+    reads_cells: bool = True
+    """Whether a grid's cells can be its text blocks, as well as loose words."""
+
     decoder: Decoder = "spade"
     classes: tuple[str, ...] = CLASSES
     leaves_words_out: bool = False
@@ -55,7 +58,7 @@ class Config:
 
     @classmethod
     def from_json(cls, text: str) -> Config:
-        values = dict(json.loads(text))
+        values = {"reads_cells": False} | dict(json.loads(text))
         values["classes"] = tuple(values["classes"])
         values["naming_rules"] = tuple(map(tuple, values["naming_rules"]))
         return cls(**values)

@@ -1,13 +1,16 @@
-"""Inference with the BROS network: a table's words go in, and its entities and links come out.
+"""Inference with the BROS network: a table's cells or words go in, and entities and links come out.
 
 1. A table that is too long for the network is cut into windows, which each have its headers.
 2. The network scores which word follows which, and the words are chained into entities.
 3. The entities are cut into windows in the same way, and the network classes and links them.
 4. Links between classes that training never saw linked are dropped.
+
+Cells are entities already, so they skip step 2, and the grid says which are neighbours.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -17,10 +20,13 @@ from torch.nn.utils.rnn import pad_sequence
 
 from hwpgt import versions
 from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Link
-from hwpgt.errors import TooIntricateError
+from hwpgt.errors import HwpgtError, TooIntricateError
 from hwpgt.execution.devices import Batcher
+from hwpgt.extraction.bros.cells import Blocks, CellInputs, Cells, blocks_of
 from hwpgt.extraction.bros.inputs import EntityInputs, WordInputs, padded, tokenizer_for
 from hwpgt.extraction.bros.network import Network, distinct_pairs
+from hwpgt.extraction.looks import MeasuredLook
+from hwpgt.extraction.rules import Reading
 from hwpgt.extraction.words import (
     Boxes,
     Indices,
@@ -31,12 +37,12 @@ from hwpgt.extraction.words import (
     levelled,
     line_numbers,
 )
-from hwpgt.table import Word
+from hwpgt.table import Table, Word
 
 # Shares of a window's tokens. The rest goes to the words that it answers for.
 _HEAD_SHARE = 0.2
 _OVERLAP_SHARE = 0.14
-_STUB_SHARE = 0.02
+_STUB_SHARE, _CELL_STUB_SHARE = 0.02, 0.08
 # At those shares, this leaves room for three lines of headers and two lines of overlap.
 _MIN_LINES = 16
 _MAX_WIDENED_TOKENS = 1024
@@ -66,36 +72,40 @@ class Window:
     """Whether this window answers for the word. Exactly one does."""
 
 
-def widened(max_tokens: int, boxes_em: Boxes) -> int:
-    """Raise a window's size to suit a table of many columns, taking each word as one token."""
-    widest = int(np.bincount(line_numbers(boxes_em)).max())
-    if widest > _MAX_LINE_WORDS and len(boxes_em) > _MAX_WIDENED_TOKENS:
+def widened(max_tokens: int, lines: Indices) -> int:
+    """Raise a window's size to suit a table of many columns, given the line of each block."""
+    widest = int(np.bincount(lines).max())
+    if widest > _MAX_LINE_WORDS and len(lines) > _MAX_WIDENED_TOKENS:
         raise TooIntricateError(f"it is long, and has over {_MAX_LINE_WORDS} words in one line")
     return max(max_tokens, min(_MIN_LINES * widest, _MAX_WIDENED_TOKENS))
 
 
-def windows_of(boxes_em: Boxes, n_tokens: Indices, max_tokens: int) -> list[Window]:
+def windows_of(
+    boxes_em: Boxes, n_tokens: Indices, max_tokens: int, cells: Blocks | None = None
+) -> list[Window]:
     """Cut a table into overlapping bands of lines, and put the table's first lines above each.
 
     A row header that spans many rows stands in the middle of them, so the nearest words of the
-    first column come along too.
+    first column come along too. Of `cells`, the nearest come along that may name rows below them.
     """
     if n_tokens.sum() <= max_tokens:
         return [Window(np.arange(len(boxes_em)), boxes_em, np.ones(len(boxes_em), bool))]
-    lines = line_numbers(boxes_em)
+    lines = cells.rows if cells else line_numbers(boxes_em)
     order = np.lexsort((boxes_em[:, 0], lines))
     counts = _TokenCounts(np.concatenate([[0], np.cumsum(n_tokens[order])]), lines[order])
     head = counts.reach(0, _HEAD_SHARE * max_tokens)
-    stubs = np.flatnonzero(boxes_em[order, 0] < boxes_em[boxes_em[:, 0].argmin(), 2])
+    is_leftmost = boxes_em[:, 0] < boxes_em[boxes_em[:, 0].argmin(), 2]
+    stubs = np.flatnonzero((cells.reaches_down if cells else is_leftmost)[order])
+    share_above, share_below = (_CELL_STUB_SHARE, 0) if cells else (_STUB_SHARE, _STUB_SHARE)
     windows, start = [], 0
     while start < len(order):
         top = max(counts.reach(start, -_OVERLAP_SHARE * max_tokens), head)
         above = stubs[(stubs >= head) & (stubs < top)][::-1]
-        above = above[np.cumsum(n_tokens[order[above]]) <= _STUB_SHARE * max_tokens]
-        room = (1 - _STUB_SHARE) * max_tokens - counts.totals[head] - n_tokens[order[above]].sum()
+        above = above[np.cumsum(n_tokens[order[above]]) <= share_above * max_tokens]
+        room = (1 - share_below) * max_tokens - counts.totals[head] - n_tokens[order[above]].sum()
         bottom = counts.reach(top, room)
         below = stubs[stubs >= bottom]
-        below = below[np.cumsum(n_tokens[order[below]]) <= _STUB_SHARE * max_tokens]
+        below = below[np.cumsum(n_tokens[order[below]]) <= share_below * max_tokens]
         is_last = bottom == len(order)
         stop = (
             bottom
@@ -191,27 +201,99 @@ class _Table:
     links: list[Link] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class _Grid:
+    """A grid at work. Its windows fill in the results, which go by the table's cells."""
+
+    blocks: Blocks
+    classes: dict[int, str] = field(default_factory=dict)
+    links: list[Link] = field(default_factory=list)
+
+
 _Job = tuple[_Table, Window]
+_AtWork = TypeVar("_AtWork", _Table, _Grid)
+_Given = TypeVar("_Given")
+_Found = TypeVar("_Found")
 
 
 class BrosExtractor:
     def __init__(self, network: Network, digest: str) -> None:
         self.signature = f"bros|revision:{versions.EXTRACTOR}|weights:{digest}"
         self.trained_on = network.trained_on
+        self.reads_cells = network.config.reads_cells
         self._network, self._config = network.eval(), network.config
         self._tokenizer = tokenizer_for(network.config)
         self._device = network.device
         self._batcher = Batcher(_BATCH_PAIRS[self._device.type])
 
-    @torch.inference_mode()
     def extract(self, tables: Sequence[Sequence[Word]]) -> list[Extraction]:
+        return self._in_turn(self._extract, tables)
+
+    def read(self, tables: Sequence[tuple[Table, Sequence[MeasuredLook]]]) -> list[Reading]:
+        if not self.reads_cells:
+            raise HwpgtError("These weights learnt from loose words alone, and cannot read cells.")
+        return self._in_turn(self._read, tables)
+
+    @torch.inference_mode()
+    def _in_turn(
+        self, work: Callable[[Sequence[_Given]], list[_Found]], tables: Sequence[_Given]
+    ) -> list[_Found]:
         size, on_gpu = _TABLES_AT_ONCE[self._device.type], self._device.type == "cuda"
         with torch.autocast(self._device.type, torch.float16, enabled=on_gpu):
-            return [
-                extraction
-                for start in range(0, len(tables), size)
-                for extraction in self._extract(tables[start : start + size])
-            ]
+            starts = range(0, len(tables), size)
+            return [found for start in starts for found in work(tables[start : start + size])]
+
+    # Cells.
+
+    def _read(self, given: Sequence[tuple[Table, Sequence[MeasuredLook]]]) -> list[Reading]:
+        grids = {
+            index: _Grid(self._blocks(table, looks))
+            for index, (table, looks) in enumerate(given)
+            if any(cell.text.strip() for cell in table.cells)
+        }
+        jobs = [(grid, w) for grid in grids.values() for w in self._cell_windows(grid.blocks)]
+        self._run(self._link_cells, jobs)
+        return [self._reading(table, grids.get(index)) for index, (table, _) in enumerate(given)]
+
+    def _blocks(self, table: Table, looks: Sequence[MeasuredLook]) -> Blocks:
+        blocks = blocks_of(Cells.of(table, looks))
+        return blocks.taken(arranged(blocks.texts, blocks.boxes_em, self._config.order))
+
+    def _cell_windows(self, blocks: Blocks) -> list[Window]:
+        room = self._window_tokens(blocks.rows) - self._tokenizer.n_added
+        return windows_of(blocks.boxes_em, self._tokenizer.count(blocks.texts), room, blocks)
+
+    def _link_cells(self, jobs: list[tuple[_Grid, Window]]) -> None:
+        parts = [grid.blocks.taken(w.words)._replace(boxes_em=w.boxes_em) for grid, w in jobs]
+        inputs = WordInputs.of([(part.texts, part.boxes_em) for part in parts], self._tokenizer)
+        inputs = inputs.to(self._device)
+        encoded = self._network.encode(inputs, CellInputs.of(parts).to(self._device))
+        states, class_logits = self._network.class_cells(encoded, inputs.boxes_em)
+        classes = class_logits.argmax(-1)
+        guesses = self._network.link_cells(encoded, states, classes)
+        is_link = _likely_links(guesses[-1]) & distinct_pairs(encoded.is_word)[:, None]
+        is_link[:, : len(NEIGHBOUR_KINDS)] = False
+        for (grid, window), part, found in zip(jobs, parts, classes.tolist(), strict=True):
+            for place in np.flatnonzero(window.is_own):
+                grid.classes[int(part.cells[place])] = self._config.classes[found[place]]
+        for row, kind, source, target in is_link.nonzero().tolist():
+            (grid, window), cells = jobs[row], parts[row].cells
+            if window.is_own[source]:
+                grid.links.append(Link(int(cells[source]), int(cells[target]), LINK_KINDS[kind]))
+
+    def _reading(self, table: Table, grid: _Grid | None) -> Reading:
+        bare = replace(table, cells=tuple(replace(cell, role=None) for cell in table.cells))
+        if not grid:
+            return Reading(bare, "no_words")
+        classes, rules = grid.classes, set(self._config.naming_rules)
+        links = [
+            link
+            for link in sorted(grid.links)
+            if (classes[link.source], link.kind, classes[link.target]) in rules
+        ]
+        return Reading(bare, None, classes, links)
+
+    # Loose words.
 
     def _extract(self, given: Sequence[Sequence[Word]]) -> list[Extraction]:
         tables = [self._prepared(words) for words in given if words]
@@ -233,20 +315,25 @@ class BrosExtractor:
         return _Table(order, [texts[i] for i in order], boxes[order], states, np.zeros_like(order))
 
     def _word_windows(self, table: _Table) -> list[Window]:
-        room = self._window_tokens(table.boxes_em) - self._tokenizer.n_added
+        room = self._window_tokens(line_numbers(table.boxes_em)) - self._tokenizer.n_added
         return windows_of(table.boxes_em, self._tokenizer.count(table.texts), room)
 
     def _entity_windows(self, table: _Table) -> list[Window]:
         words, owners, _ = _flattened(table.chains)
         boxes = group_boxes(table.boxes_em[words], owners)
-        return windows_of(boxes, np.ones(len(boxes), np.int64), self._window_tokens(boxes))
+        room = self._window_tokens(line_numbers(boxes))
+        return windows_of(boxes, np.ones(len(boxes), np.int64), room)
 
-    def _window_tokens(self, boxes_em: Boxes) -> int:
+    def _window_tokens(self, lines: Indices) -> int:
         usual = self._config.window_tokens
-        return usual if self._config.n_positions else widened(usual, boxes_em)
+        return usual if self._config.n_positions else widened(usual, lines)
 
-    def _run(self, step: Callable[[list[_Job]], None], jobs: list[_Job]) -> None:
-        def start(batch: list[_Job]) -> Callable[[], list[None]]:
+    def _run(
+        self,
+        step: Callable[[list[tuple[_AtWork, Window]]], None],
+        jobs: list[tuple[_AtWork, Window]],
+    ) -> None:
+        def start(batch: list[tuple[_AtWork, Window]]) -> Callable[[], list[None]]:
             step(batch)
             return lambda: [None] * len(batch)
 

@@ -5,6 +5,9 @@
 3. One head chains the words into entities. More layers then run over the entities, and other heads
    class and link them.
 
+The encoder's text blocks are loose words, or the cells of a grid. A cell is an entity already, so
+it needs no chaining, and its geometry is that of the grid.
+
 The modules' attribute names are the keys in weights files, so they must not change.
 """
 
@@ -20,6 +23,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from hwpgt.entities import LINK_KINDS
 from hwpgt.errors import HwpgtError
+from hwpgt.extraction.bros.cells import N_CELL_MEASURES, N_GRID_MEASURES, CellInputs, pair_measures
 from hwpgt.extraction.bros.config import Config
 from hwpgt.extraction.bros.inputs import PADDING_ID, EntityInputs, WordInputs
 from hwpgt.provenance import TrainingRecord
@@ -51,6 +55,7 @@ _BIAS_GAIN = 8.0
 _BOX_GAIN = 0.3
 # Word states are that much larger than the embeddings that geometry is scaled for.
 _ENTITY_GEOMETRY_GAIN = 5.0
+_PAIR_SPREAD, _CLASS_SPREAD = 0.3, 0.5
 
 # The heads.
 _BILINEAR_SIZE = 32
@@ -214,6 +219,36 @@ class _Geometry(nn.Module):
         boxes = functional.linear(functional.gelu(self.box(_squashed(of_boxes))), self.to_box)
         biases = _pairs_to_channels(pairs, self.to_bias * _BIAS_GAIN)
         return _GeometryFeatures(boxes * _BOX_GAIN, pairs, torch.split(biases, self._n_heads, 1))
+
+
+class _GridGeometry(nn.Module):
+    """Does for cells what `_Geometry` does for loose boxes, for both encoders at once."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self._n_heads = config.n_heads
+        size = config.hidden_size
+        self.cell = nn.Linear(N_CELL_MEASURES, config.inner_size)
+        self.to_cell = nn.Linear(config.inner_size, size, bias=False)
+        self.to_class = nn.Embedding(len(config.classes) + 1, size)
+        nn.init.zeros_(self.to_cell.weight)
+        nn.init.normal_(self.to_class.weight, std=_CLASS_SPREAD)
+        if config.pair_size:
+            self.pair = nn.Linear(N_GRID_MEASURES, config.pair_size)
+            nn.init.normal_(self.pair.weight, std=_PAIR_SPREAD)
+            n_biases = (config.n_layers + config.n_entity_layers) * config.n_heads
+            self.to_bias = nn.Parameter(torch.zeros(n_biases, config.pair_size))
+
+    def of_cells(self, inputs: CellInputs) -> Tensor:
+        features: Tensor = self.to_cell(functional.gelu(self.cell(inputs.measures)))
+        return features
+
+    def of_pairs(self, inputs: CellInputs, is_real: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
+        """Give the features of each two cells, and each layer's attention bias."""
+        measures = pair_measures(inputs.places, is_real)
+        pairs = functional.gelu(self.pair(measures.flatten(1).T)).unflatten(0, measures.shape[1:])
+        biases = _pairs_to_channels(pairs, self.to_bias * _BIAS_GAIN)
+        return pairs, torch.split(biases, self._n_heads, 1)
 
 
 def _pairs_to_channels(pairs: Tensor, weight: Tensor) -> Tensor:
@@ -380,6 +415,8 @@ class Encoded(NamedTuple):
     """A word's state is that of its first token."""
     pairs: Tensor | None
     is_word: Tensor
+    later_biases: Sequence[Tensor] = ()
+    """With cells, these are the attention biases of the entities' layers."""
 
 
 class Network(nn.Module):
@@ -406,25 +443,34 @@ class Network(nn.Module):
             self.word_geometry = _Geometry(config, config.n_layers)
             self.entity_geometry = _Geometry(config, config.n_entity_layers)
             self.entity_encoder = _Encoder(config, config.n_entity_layers)
+        if config.reads_cells:
+            self.grid_geometry = _GridGeometry(config)
 
     @property
     def device(self) -> torch.device:
         return self.classes.weight.device
 
-    def encode(self, inputs: WordInputs) -> Encoded:
-        is_word = inputs.first_tokens >= 0
+    def encode(self, inputs: WordInputs, cells: CellInputs | None = None) -> Encoded:
+        """With `cells`, each of the inputs' words is the whole text of a cell."""
+        is_word, n_layers = inputs.first_tokens >= 0, self.config.n_layers
         embedded = self.embeddings(inputs.bags)
         padding = _padding_bias(inputs.token_words >= 0, _working_dtype(embedded))
-        biases: Sequence[Tensor] = [padding] * self.config.n_layers
+        biases: Sequence[Tensor] = ()
         pairs = None
-        if self.config.pair_size:
+        if cells:
+            embedded = embedded + _picked(self.grid_geometry.of_cells(cells), inputs.token_words)
+            if self.config.pair_size:
+                pairs, biases = self.grid_geometry.of_pairs(cells, is_word)
+        elif self.config.pair_size:
             box_features, pairs, biases = self.word_geometry(inputs.boxes_em, is_word)
             embedded = embedded + _picked(box_features, inputs.token_words)
-            if self.config.word_pieces:
-                biases = [_of_tokens(bias, inputs.token_words) for bias in biases]
-            biases = [bias + padding for bias in biases]
-        tokens = self.encoder(embedded, _picked(inputs.boxes_em, inputs.token_words), biases)
-        return Encoded(tokens, _picked(tokens, inputs.first_tokens), pairs, is_word)
+        own = biases[:n_layers]
+        if self.config.word_pieces:
+            own = [_of_tokens(bias, inputs.token_words) for bias in own]
+        own = [bias + padding for bias in own] or [padding] * n_layers
+        tokens = self.encoder(embedded, _picked(inputs.boxes_em, inputs.token_words), own)
+        words = _picked(tokens, inputs.first_tokens)
+        return Encoded(tokens, words, pairs, is_word, biases[n_layers:])
 
     def guess_ids(self, states: Tensor) -> Tensor:
         """Give logits over the vocabulary, for pre-training."""
@@ -440,6 +486,21 @@ class Network(nn.Module):
     def chain(self, encoded: Encoded) -> Succession:
         succession: Succession = self.next_word(encoded.words, encoded.pairs, encoded.is_word)
         return succession
+
+    def class_cells(self, encoded: Encoded, boxes_em: Tensor) -> tuple[Tensor, Tensor]:
+        """Give the cells' last states, and their class logits."""
+        states = encoded.words
+        if encoded.pairs is not None:
+            padding = _padding_bias(encoded.is_word, encoded.pairs.dtype)
+            biases = [bias + padding for bias in encoded.later_biases]
+            states = self.entity_encoder(states, boxes_em, biases)
+        return states, self.classes(states)[..., : len(self.config.classes)]
+
+    def link_cells(self, encoded: Encoded, states: Tensor, classes: Tensor) -> list[Tensor]:
+        """Give the linker's guesses. It is told the classes, so that its links agree with them."""
+        states = states + self.grid_geometry.to_class(classes)
+        guesses: list[Tensor] = self.linker(states, encoded.pairs, encoded.is_word)
+        return guesses
 
     def link(self, word_states: Tensor, inputs: EntityInputs) -> tuple[Tensor, list[Tensor]]:
         """Give the entities' class logits, and the linker's guesses."""

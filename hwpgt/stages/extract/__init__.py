@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from typing import TypeGuard, get_args
 
 from hwpgt.dataset.runs.answers import Answers
 from hwpgt.dataset.runs.baselines import NONE_DEPARTED, Departed, departed_images, due_batches
@@ -19,39 +19,41 @@ from hwpgt.dataset.runs.inputs import (
     INPUT_COLUMNS,
     ImageBatch,
     Scope,
+    SourceImage,
     input_digest,
 )
 from hwpgt.dataset.runs.summary import Summary
 from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import Dataset
-from hwpgt.entities import Extraction
 from hwpgt.errors import DocumentError, HwpgtError, check_choice
-from hwpgt.execution.isolation import isolate
 from hwpgt.execution.pool import Runner
 from hwpgt.execution.progress import progress
+from hwpgt.extraction.baseline import RulesExtractor
 from hwpgt.extraction.bros import Extractor, load_extractor
-from hwpgt.extraction.words import LooseWords
 from hwpgt.parsers.base import Parsed, Parser
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.provenance import TrainingRecord, record_of
+from hwpgt.stages.extract.crops import Crop, extract_each
 from hwpgt.stages.predict import locating_parser
 from hwpgt.stages.predict.engines import map_images
 from hwpgt.stages.score import current_summary, rescore_extractions
 from hwpgt.table import UNSCORED_KINDS
 
 NOT_PREDICTED = "the run has no answer for this image: predict again"
+RULES, SHIPPED = NAMES = ("rules", "bros")
+"""These stand for the built-in extractors wherever a folder of weights may be given."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Plan:
     """What a process needs to do any batch."""
 
-    extractor: Extractor | str | None
-    """This may also be the folder of its weights. None is the shipped model."""
+    extractor: Extractor | str | Path | None
+    """This may also be one of NAMES, or the folder of its weights. None is the shipped model."""
     device: str
     words: WordSource
     run_parser: str | None
-    """The signature of the run's parser, if its answers hold the words."""
+    """The signature of the run's parser, if its answers have the boxes of words or cells."""
     run_answers: Path
     token: str
     """This is new for each extraction, so that a process that outlives one loads afresh."""
@@ -75,9 +77,9 @@ def extract(
 ) -> Summary:
     """Add extractions to a run. A table is done again only if its input or the model has changed.
 
-    `extractor` may be a folder that `hwpgt train bros` wrote; None is the shipped model. Words
-    from the image are the run's parser's if it locates words, and else the default parser's.
-    Scores with the true words are kept apart, in `extractions["truth"]`.
+    `extractor` may be "rules", or a folder that `hwpgt train bros` wrote; None is the shipped
+    model. From the image, it is given the run's parser's cells or words if that locates either, and
+    else the default parser's. Scores with the true ones are kept apart, in `extractions["truth"]`.
     """
     check_choice("source of words", words, get_args(WordSource))
     data = Dataset.open(dataset)
@@ -91,7 +93,7 @@ def extract(
         current_summary(data, target)
         folder = target.extractions(words)
         plan = _Plan(
-            str(Path(extractor).absolute()) if isinstance(extractor, str | Path) else extractor,
+            Path(extractor).absolute() if _is_folder(extractor) else extractor,
             device,
             words,
             locating_parser(data, target) if words == "image" else None,
@@ -113,6 +115,10 @@ def extract(
                 answers.add(batch)
             folder.answers().keep_only([*scope.image_ids("crops"), *sorted(departed.ids)])
         return rescore_extractions(data, target)
+
+
+def _is_folder(extractor: object) -> TypeGuard[str | Path]:
+    return isinstance(extractor, str | Path) and extractor not in NAMES
 
 
 def _load(plan: _Plan, runner: Runner | None) -> tuple[ExtractionSettings, TrainingRecord]:
@@ -154,34 +160,26 @@ def _extract_batch(plan: _Plan, settings: ExtractionSettings, batch: ImageBatch)
     if models.settings != settings:
         raise HwpgtError("The workers' models differ. Give them all the same code and weights.")
     inputs = list(_inputs(models.word_source, batch))
-    results = extract_each(models.extractor, [words for _, _, words, _ in inputs])
+    results = extract_each(models.extractor, [crop for _, _, crop in inputs])
     return [
-        Extracted(table_id, digest, words.words, prediction, unread or error)
-        for (table_id, digest, words, unread), (prediction, error) in zip(
+        Extracted(table_id, digest, words, prediction, crop.parsed.error or error)
+        for (table_id, digest, crop), (words, prediction, error) in zip(
             inputs, results, strict=True
         )
     ]
 
 
-def extract_each(
-    extractor: Extractor, tables: Sequence[LooseWords]
-) -> list[tuple[Extraction, str | None]]:
-    """Return each table's extraction, and the error if the extractor crashed on that table."""
-
-    def work(batch: Sequence[LooseWords]) -> list[tuple[Extraction, str | None]]:
-        found = extractor.extract([table.words for table in batch])
-        return [(t.with_superscripts(each), None) for t, each in zip(batch, found, strict=True)]
-
-    return isolate(work, tables, lambda reason: (Extraction(), reason))
-
-
 def as_extractor(given: Extractor | str | Path | None, device: str) -> Extractor:
-    return load_extractor(given, device) if isinstance(given, str | Path | None) else given
+    if given == RULES:
+        return RulesExtractor()
+    if isinstance(given, str | Path | None):
+        return load_extractor(None if given == SHIPPED else given, device)
+    return given
 
 
 def check_extractor(weights: str | Path) -> None:
     """Raise HwpgtError if these weights cannot be loaded."""
-    load_extractor(weights, "cpu")
+    as_extractor(weights, "cpu")
 
 
 _loaded: dict[str, _Models] = {}
@@ -205,11 +203,12 @@ def _models(plan: _Plan) -> _Models:
 
 def _inputs(
     word_source: Parser | Answers | None, batch: ImageBatch
-) -> Iterator[tuple[str, str, LooseWords, str | None]]:
-    """Yield each table's id, digest and words, and why it has no words if reading failed."""
+) -> Iterator[tuple[str, str, Crop]]:
+    """Yield each table's id, the digest of its input, and what was read in it."""
     if word_source is None:
-        for row in batch.columns("table_id", "n_rows", "n_cols", "cells", "words"):
-            yield row["table_id"], input_digest(row, "truth"), LooseWords.true(row), None
+        for row in batch.columns("table_id", "n_rows", "n_cols", "cells", "words", "image"):
+            crop = Crop.true(row, SourceImage.of(row, "table_id").pixels)
+            yield row["table_id"], input_digest(row, "truth"), crop
         return
     images = batch.read()
     if isinstance(word_source, Answers):
@@ -222,4 +221,4 @@ def _inputs(
     else:
         answers = word_source.parse_crops([image.pixels() for image in images])
     for image, parsed in zip(images, answers, strict=True):
-        yield image.id, image.digest, LooseWords.read(parsed), parsed.error
+        yield image.id, image.digest, Crop.read(parsed, image.pixels)

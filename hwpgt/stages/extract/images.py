@@ -9,10 +9,11 @@ from PIL.Image import Image
 
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.isolation import isolate
-from hwpgt.extraction.bros import Extractor
+from hwpgt.extraction.baseline import RulesExtractor
+from hwpgt.extraction.bros import CellExtractor, Extractor, reads_cells
 from hwpgt.extraction.parsed import table_records
 from hwpgt.extraction.records import Record, records_of
-from hwpgt.extraction.words import LooseWords
+from hwpgt.extraction.words import LooseWords, has_cell_boxes
 from hwpgt.parsers.base import Parser
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
 from hwpgt.postprocess.joining import Piece
@@ -50,14 +51,8 @@ def extract_images(
     """
     options = replace(options, device=device or options.device)
     files = parse_with_looks(paths, parser, page, as_is, join, text_layer, options)
-    read = _reader(extractor or DEFAULT_EXTRACTOR, options.device)
+    read = partial(_records, as_extractor(extractor or DEFAULT_EXTRACTOR, options.device))
     return (_extracted_file(file, upright, read) for file, upright in files)
-
-
-def _reader(extractor: Extractor | str | Path, device: str) -> _Reader:
-    if extractor == "rules":
-        return _by_rules
-    return partial(_by_model, as_extractor(None if extractor == "bros" else extractor, device))
 
 
 def _extracted_file(
@@ -100,14 +95,26 @@ def _text_above(table: WholeTable) -> str:
     return "\n".join(filter(None, (table.title, table.unit)))
 
 
-def _by_rules(table: WholeTable, parts: Sequence[UprightTable]) -> list[Record]:
+def _records(model: Extractor, table: WholeTable, parts: Sequence[UprightTable]) -> list[Record]:
+    """The rules need no boxes. A model without those of the cells falls back on loose words."""
+    is_measured = all(has_cell_boxes(part.table) for part in parts)
+    if reads_cells(model) and (is_measured or isinstance(model, RulesExtractor)):
+        return _from_cells(model, table, parts)
+    return _from_words(model, table, parts)
+
+
+def _from_cells(
+    model: CellExtractor, table: WholeTable, parts: Sequence[UprightTable]
+) -> list[Record]:
     firsts = [(parts[first.fragment], first.cell) for first, *_ in table.pieces]
     cells = tuple(
         replace(cell, box=part.table.cells[index].box)
         for cell, (part, index) in zip(table.cells, firsts, strict=True)
     )
     looks = [part.looks[index] for part, index in firsts]
-    records = table_records(replace(table, cells=cells), looks, _text_above(table))
+    upright = replace(table, cells=cells)
+    [reading] = model.read([(upright, looks)])
+    records = table_records(upright, looks, _text_above(table), reading=reading)
     if any(cell.box for cell in cells):
         return records
     # The parser gives no boxes, so a value is only known to be in its table.
@@ -115,7 +122,7 @@ def _by_rules(table: WholeTable, parts: Sequence[UprightTable]) -> list[Record]:
     return [replace(record, box=whole) for record in records]
 
 
-def _by_model(model: Extractor, table: WholeTable, parts: Sequence[UprightTable]) -> list[Record]:
+def _from_words(model: Extractor, table: WholeTable, parts: Sequence[UprightTable]) -> list[Record]:
     """Show the model the table's words with its pages one under another, as if on one page."""
     if any(cell.text for cell in table.cells) and not any(part.words for part in parts):
         raise HwpgtError("This extractor needs a parser that gives boxes. Use `--extractor rules`.")

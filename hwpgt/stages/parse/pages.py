@@ -13,6 +13,7 @@ import numpy as np
 from PIL.Image import Image
 
 from hwpgt.extraction.looks import MeasuredLook, estimate_words, measure_looks
+from hwpgt.extraction.words import has_cell_boxes
 from hwpgt.korean.note_marks import with_raised_characters
 from hwpgt.parsers.base import Parser
 from hwpgt.parsers.pages import crop_box, joined
@@ -114,7 +115,7 @@ def _measured(
     cells = tuple(replace(cell, box=cell.box and frame.box(cell.box)) for cell in source.cells)
     table = replace(source, cells=cells, box=source.box and frame.box(source.box))
     words = tuple(replace(word, box=frame.box(word.box)) for word in source_words)
-    if not any(cell.box for cell in cells) or any(c.text and not c.box for c in cells):
+    if not has_cell_boxes(table):
         return table, frame, words, (MeasuredLook(),) * len(cells)
     words = words or estimate_words(upright, table)
     return table, frame, words, measure_looks(upright, table, words)

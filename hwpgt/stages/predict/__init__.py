@@ -29,7 +29,7 @@ from hwpgt.dataset.shards import Row, read_shard, shard_paths
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError, check_choice
 from hwpgt.execution.progress import progress
-from hwpgt.extraction.words import locates_words
+from hwpgt.extraction.words import locates_text
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.parsers.documents import refuse_images
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions
@@ -42,12 +42,12 @@ READY_SUFFIXES = (".jsonl", ".json")
 
 
 def locating_parser(dataset: Dataset, run: Run) -> str | None:
-    """The signature of the run's parser, if its stored answers hold the crops' words."""
+    """The signature of the run's parser, if its stored answers have boxes of words or cells."""
     info = run.info()
     if info.track != "crops":
         return None
     stored = map(Answers(run.answers_folder).get, run.scope(dataset).image_ids("crops"))
-    return info.parser if locates_words(each.parsed for each in stored if each) else None
+    return info.parser if locates_text(each.parsed for each in stored if each) else None
 
 
 def forget_borrowed_words(dataset: Dataset, run: Run) -> None:
