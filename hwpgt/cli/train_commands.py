@@ -132,7 +132,15 @@ def train_command() -> None:
 )
 @_setting("--steps", click.IntRange(0), "Of fine-tuning on the labels.", metavar="N")
 @_setting("--batch-tokens", click.IntRange(1), "About so many tokens a step.", metavar="N")
-@_setting("--max-words", click.IntRange(8), "Cut tables to about this size: faster.", metavar="N")
+@_setting("--max-words", click.IntRange(8), "Cut loose words to so many: faster.", metavar="N")
+@_setting(
+    "--loose-share", click.FloatRange(0, 1), "Of batches with words, not cells.", metavar="SHARE"
+)
+@_setting("--repeats", click.IntRange(1, 8), "Use each batch in so many steps.", metavar="N")
+@_setting("--tables-per-document", click.IntRange(1), "Take no more than so many.", metavar="N")
+@click.option(
+    "--relabel", is_flag=True, help="Replace the stored labels by those of today's rules."
+)
 @_setting(
     "--learning-rate",
     click.FloatRange(0, 1, min_open=True),
@@ -179,7 +187,7 @@ def bros_command(
         return
     click.echo(f"Trained on {trained.n_tables:,} tables. Classes: {', '.join(trained.classes)}.")
     if trained.after.tables:
-        click.echo(f"On {trained.after.tables:,} validation tables, with true words:")
+        click.echo(f"On {trained.after.tables:,} validation tables, with true cells or words:")
         click.echo(_score_lines(_EXTRACTOR_SCORES, trained.before, trained.after))
     else:
         click.echo("The validation split has no unseen labelled table, so there is no score.")

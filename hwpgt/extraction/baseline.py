@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from hwpgt import versions
 from hwpgt.entities import Extraction
-from hwpgt.errors import HwpgtError
 from hwpgt.extraction.looks import MeasuredLook
 from hwpgt.extraction.parsed import read_parsed
 from hwpgt.extraction.rules import Reading
@@ -20,5 +19,5 @@ class RulesExtractor:
 
     def extract(self, tables: Sequence[Sequence[Word]]) -> list[Extraction]:
         if any(tables):
-            raise HwpgtError("The rules need the boxes of cells, and these words have none.")
+            raise ValueError("the rules need the boxes of cells, and this table has none")
         return [Extraction() for _ in tables]

@@ -401,7 +401,11 @@ def entities_of(reading: Reading, words: Sequence[Word]) -> Extraction:
         replace(exact.entities[number], label=reading.classes.get(cell, OTHER))
         for cell, number in number_of.items()
     )
-    named = (Link(number_of[one], number_of[other], kind) for one, other, kind in reading.links)
+    named = (
+        Link(number_of[one], number_of[other], kind)
+        for one, other, kind in reading.links
+        if one in number_of and other in number_of
+    )
     return Extraction(tuple(entities), (*exact.links, *named))
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +15,26 @@ from hwpgt.errors import HwpgtError
 from hwpgt.execution.devices import choose_device
 from hwpgt.execution.progress import progress
 from hwpgt.extraction.bros import load_extractor
+from hwpgt.extraction.bros.extractor import BrosExtractor
 from hwpgt.extraction.bros.network import WEIGHTS_NAME, Network, to_bytes
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.paths import Paths, path_list
-from hwpgt.training.bros.examples import Source, read_sources, some_labelled, validate
-from hwpgt.training.bros.phases import FineTuning, Pretraining, TableSampler
+from hwpgt.training.bros.examples import Source, read_sources, some_labelled, validate, with_looks
+from hwpgt.training.bros.phases import FineTuning, Pretraining
+from hwpgt.training.bros.sampling import TableSampler
 from hwpgt.training.bros.settings import DEFAULT_BROS_SETTINGS, BrosSettings
 from hwpgt.training.bros.start import fitted_to, load_start, pretrained_optimisers
 from hwpgt.training.loop import Phase, fit, optimisers_for, training_into
 from hwpgt.training.validation import partition
-from hwpgt.weights import RUN_NAME
+from hwpgt.weights import EXAMPLES_NAME, RUN_NAME
 
 _DECAY_SHARE = 0.7
+_TABLES_TO_VALIDATE_AS_IT_GOES = 200
 
 
 @dataclass(frozen=True, slots=True)
 class TrainedBros:
-    """The result of training. The scores are on the validation split, with true words."""
+    """The result of training. The scores are on the validation split, with true cells or words."""
 
     weights: str
     n_tables: int
@@ -64,8 +67,8 @@ def train_bros(
         # A mistake in the starting point shows before the tables are read.
         start = load_start(settings)
         parts = partition(opened, settings.splits, settings.hold_out, start.network.trained_on)
-        sources = list(read_sources(opened, parts.training))
-        labelled = _labelled(sources, settings)
+        sources = list(read_sources(opened, parts.training, settings.tables_per_document))
+        _labelled(sources, settings)
         network = fitted_to(start.network, sources, settings).to(on_device)
     documents = record_documents(opened, {source.document for source in sources})
     network.trained_on = start.network.trained_on | documents
@@ -77,14 +80,20 @@ def train_bros(
         "tables": stable_id_of(sources),
     }
     with training_into(folder, record):
+        unseen = read_sources(opened, parts.held_out, settings.tables_per_document)
+        held_out = list({s.table_id: s for s in unseen if not s.is_unscored}.values())
+        if network.config.reads_cells or settings.relabel:
+            sources, held_out = (
+                with_looks(each, opened, folder / EXAMPLES_NAME, progress, settings.relabel)
+                for each in (sources, held_out)
+            )
+        labelled = _labelled(sources, settings)
         rate = settings.learning_rate or start.learning_rate
-        for phase in _phases(network, sources, labelled, settings, rate):
+        for phase in _phases(network, sources, labelled, held_out, settings, rate):
             fit(phase, folder, settings.seed, progress, workers)
         with atomic_file(folder / WEIGHTS_NAME) as scratch:
             scratch.write_bytes(to_bytes(network))
 
-    by_id = {source.table_id: source for source in read_sources(opened, parts.held_out)}
-    held_out = [source for source in by_id.values() if not source.is_unscored]
     is_comparable = start.is_trained and start.network.config.classes == network.config.classes
     trained = TrainedBros(
         str(folder / WEIGHTS_NAME),
@@ -119,14 +128,29 @@ def _phases(
     network: Network,
     sources: Sequence[Source],
     labelled: Sequence[Source],
+    held_out: Sequence[Source],
     settings: BrosSettings,
     rate: float,
 ) -> Iterator[Phase[Any]]:
     def phase(name: str, task: Pretraining | FineTuning, n_steps: int) -> Phase[Any]:
         optimisers = pretrained_optimisers if network.config.word_pieces else optimisers_for
         return Phase[Any](
-            name, network, task.sample, task.loss, n_steps, rate, _DECAY_SHARE, optimisers
+            name,
+            network,
+            task.sample,
+            task.loss,
+            n_steps,
+            rate,
+            _DECAY_SHARE,
+            optimisers,
+            settings.repeats,
         )
+
+    some = some_labelled(held_out, _TABLES_TO_VALIDATE_AS_IT_GOES, 0)
+
+    def score() -> float:
+        scores = validate(BrosExtractor(network, ""), some)
+        return ((scores.entity_f1 or 0) + (scores.link_f1 or 0)) / 2
 
     sampler = TableSampler(sources, network.config, settings)
     if settings.pretraining_steps:
@@ -136,4 +160,5 @@ def _phases(
         sampler = (
             sampler if labelled is sources else TableSampler(labelled, network.config, settings)
         )
-        yield phase("fine-tuning", FineTuning(network, sampler), settings.steps)
+        fine_tuning = phase("fine-tuning", FineTuning(network, sampler), settings.steps)
+        yield replace(fine_tuning, validate=score) if some else fine_tuning

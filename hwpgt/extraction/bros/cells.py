@@ -174,16 +174,16 @@ class Blocks(NamedTuple):
 
     def taken(self, kept: Indices) -> Blocks:
         texts = [self.texts[index] for index in kept.tolist()]
-        return Blocks(self.cells[kept], texts, *(array[kept] for array in self[2:]))  # type: ignore[arg-type]
+        rows = self.boxes_em[kept], self.measures[kept], self.places[kept]
+        return Blocks(self.cells[kept], texts, *rows, self.reaches_down[kept])
 
 
 def blocks_of(cells: Cells, hides_wording: bool = False) -> Blocks:
     """Describe the cells that have words. Pre-training hides the wording that it must guess."""
     owners, styles, (first, end) = cells.owners, cells.styles, cells.extents()
     written, starts, holders = np.unique(cells.holders, return_index=True, return_inverse=True)
-    boxes = np.stack(
-        [lines[at[:, n]] for at in (first, end) for n, lines in enumerate(cells[1:3])], 1
-    )
+    xs, ys = cells.xs_em, cells.ys_em
+    boxes = np.stack([xs[first[:, 0]], ys[first[:, 1]], xs[end[:, 0]], ys[end[:, 1]]], 1)
     texts = [cells.texts[cell] for cell in written.tolist()]
     worded = np.zeros((len(boxes), _N_WORDING + 2), np.float32)
     if not hides_wording:
@@ -200,13 +200,7 @@ def blocks_of(cells: Cells, hides_wording: bool = False) -> Blocks:
     n_in_row, n_written = ((is_new & each).sum(1) for each in (True, is_written[owners]))
     before, after = ink[:, :2] - box[:, :2], box[:, 2:] - ink[:, 2:]
     indent = cells.words_em[starts, 0] - box[:, 0]
-    lengths_em = [
-        indent,
-        after[:, 0],
-        after - before,
-        ink[:, 2:] - ink[:, :2],
-        box[:, 2:] - box[:, :2],
-    ]
+    lengths_em = [indent, after[:, 0], after - before, *(b[:, 2:] - b[:, :2] for b in (ink, box))]
     n_divided_above = (np.cumsum(n_written > 1) - (n_written > 1))[first[:, 1]]
     counts = [first, owners.shape[::-1] - end, n_divided_above, spans - 1]
     counts += [n_in_row[first[:, 1]] - 1, n_written[first[:, 1]] - 1]
@@ -221,7 +215,7 @@ def blocks_of(cells: Cells, hides_wording: bool = False) -> Blocks:
             style[:, RULED] / 2,
             np.arcsinh(np.column_stack(lengths_em)) / 3,
             1 / (1 + np.column_stack(counts)),
-            box[:, 0::2] / max(cells.xs_em[-1], 1),
+            box[:, 0::2] / max(xs[-1], 1),
             *_beside(owners, shared, styles[:, FILL], first, end),
             *_averages(shared[owners], first, end),
         ]
@@ -343,15 +337,13 @@ def pair_measures(places: Tensor, is_real: Tensor) -> Tensor:
     under_indent = holds_down(is_outer | starts_alike & (indent_em < _MIN_INDENT_EM))
     covers_columns = (target.left <= source.left) & (source.right <= target.right)
     covers_rows = (target.top <= source.top) & (source.bottom <= target.bottom)
+    one_way = [is_above, is_left, covers_columns, covers_rows]
+    one_way += [is_next_down, is_next_across, under_indent]
     flags = [
         *(in_row, in_column, starts_alike, source.top == target.top, source.right == target.right),
         *(fills_alike, looks_alike, marks_alike, source.spelling == target.spelling),
-        *(
-            each
-            for one in (is_above, is_left, covers_columns, covers_rows)
-            for each in (one, one.mT)
-        ),
-        *(each for one in (is_next_down, is_next_across, under_indent) for each in (one, one.mT)),
+        *one_way,
+        *(flag.mT for flag in one_way),
         # Whether the target is still the last of some kind when the source comes.
         holds_down(in_column),
         holds_down(is_outer),

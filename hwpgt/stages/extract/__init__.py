@@ -4,7 +4,7 @@
 """
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -162,10 +162,8 @@ def _extract_batch(plan: _Plan, settings: ExtractionSettings, batch: ImageBatch)
     inputs = list(_inputs(models.word_source, batch))
     results = extract_each(models.extractor, [crop for _, _, crop in inputs])
     return [
-        Extracted(table_id, digest, words, prediction, crop.parsed.error or error)
-        for (table_id, digest, crop), (words, prediction, error) in zip(
-            inputs, results, strict=True
-        )
+        Extracted(table_id, digest, words, found, crop.parsed.error or error)
+        for (table_id, digest, crop), (words, found, error) in zip(inputs, results, strict=True)
     ]
 
 

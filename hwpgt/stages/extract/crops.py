@@ -93,9 +93,7 @@ def _together(tables: Iterable[tuple[Reading, Sequence[Word]]]) -> Answer:
     words: list[Word] = []
     whole = Extraction()
     for reading, own in tables:
-        worded = {word.cell for word in own}
-        links = [link for link in reading.links if {link.source, link.target} <= worded]
-        found, start = entities_of(replace(reading, links=links), own), len(whole.entities)
+        found, start = entities_of(reading, own), len(whole.entities)
         entities = (
             replace(e, words=tuple(len(words) + w for w in e.words)) for e in found.entities
         )

@@ -1,27 +1,37 @@
 """The labelled tables that the extractor learns from and is validated on.
 
-A `Source` is a dataset's row without its image. An `Example` is a table or form as arrays, which
-is what augmentation changes and batches are made of.
+A `Source` is a dataset's row with its cells' looks in place of its image. An `Example` is a table
+or form as arrays of loose words.
 """
 
 from __future__ import annotations
 
+import json
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.dataset.runs.inputs import ImageBatch, batches_of
+from hwpgt.dataset.shards import Row, shard_paths, write_text
 from hwpgt.dataset.store import ORIGINAL, Dataset, stable_id
 from hwpgt.entities import NAMING_KINDS, NEIGHBOUR_KINDS, NO_CELL, Extraction, Link
-from hwpgt.extraction.bros import Extractor
+from hwpgt.extraction.bros import Extractor, reads_cells
 from hwpgt.extraction.bros.config import NamingRule
 from hwpgt.extraction.bros.network import RELATIONS
-from hwpgt.extraction.words import Boxes, Indices, boxes_of, in_ems, levelled
+from hwpgt.extraction.looks import MeasuredLook, Sides, measure_looks
+from hwpgt.extraction.parsed import relabelled
+from hwpgt.extraction.rules import entities_of
+from hwpgt.extraction.words import Boxes, Indices, boxes_of, in_ems, levelled, without_answers
 from hwpgt.metrics.entities import EntityScores, score_extraction, total_entity_scores
 from hwpgt.table import UNSCORED_KINDS, Box, Table, Word
+from hwpgt.training.examples import row_image
+from hwpgt.training.loop import Progress
 
 Relations = NDArray[np.uint8]
 """(source, target): a bit for each of RELATIONS."""
@@ -29,8 +39,14 @@ Relations = NDArray[np.uint8]
 UNKNOWN = -100
 """The loss ignores a class or target of this value."""
 
+_CACHE_VERSION = 1
+"""Raise this when `measure_looks` changes."""
+_CHOICE_COLUMNS = (
+    *("table_id", "sha256", "table_index", "fragment", "origin", "variant", "kind"),
+    *("n_rows", "n_cols"),
+)
 _COLUMNS = (
-    *("table_id", "sha256", "table_index", "fragment", "origin", "variant", "kind", "split"),
+    *("table_id", "sha256", "table_index", "fragment", "kind", "ruling"),
     *("n_rows", "n_cols", "cells", "words", "entities", "links"),
 )
 
@@ -109,25 +125,86 @@ class Source:
     """It is None unless each entity is a cell with a box."""
     words: list[Word]
     truth: Extraction
+    looks: tuple[MeasuredLook, ...] = field(default=(), repr=False)
+    """There is one for each cell, once `with_looks` has measured them."""
 
 
-def read_sources(datasets: Sequence[Dataset], documents: Collection[str]) -> Iterator[Source]:
+def read_sources(
+    datasets: Sequence[Dataset], documents: Collection[str], per_document: int | None = None
+) -> Iterator[Source]:
     """Read the tables that have entities. Variants are left out: they have the same words."""
-    for dataset in datasets:
-        for row in dataset.rows("tables", _COLUMNS):
-            if row["sha256"] not in documents or row["variant"] != ORIGINAL or not row["entities"]:
-                continue
-            words = [Word(word["text"], Box(*word["box"]), word["cell"]) for word in row["words"]]
-            has_grid = row["cells"] and all(cell["box"] for cell in row["cells"])
-            yield Source(
-                row["table_id"],
-                row["sha256"],
-                stable_id(row["sha256"], row["table_index"], row["fragment"]),
-                row["kind"] in UNSCORED_KINDS,
-                Table.from_dict(row) if has_grid else None,
-                words,
-                Extraction.from_dict(row),
+    rows = (row for dataset in datasets for row in dataset.rows("tables", _CHOICE_COLUMNS))
+    offered = [row for row in rows if row["sha256"] in documents and row["variant"] == ORIGINAL]
+    chosen = _most_varied(offered, per_document) if per_document else offered
+    for batch in _batches(datasets, {row["table_id"] for row in chosen}):
+        yield from (_source(row) for row in batch.columns(*_COLUMNS) if row["entities"])
+
+
+def _most_varied(rows: Iterable[Row], per_document: int) -> list[Row]:
+    """Take each table once, printed if it is, and of each shape one before any second."""
+    by_origin = sorted(rows, key=lambda row: row["origin"] == "printed")
+    shapes: Counter[tuple[str, int, int]] = Counter()
+    ranked = defaultdict(list)
+    for _, row in sorted({_native_id(row): row for row in by_origin}.items()):
+        shapes[shape := (row["sha256"], row["n_rows"], row["n_cols"])] += 1
+        ranked[row["sha256"]].append(((row["kind"] in UNSCORED_KINDS, shapes[shape]), row))
+    in_order = (sorted(own, key=lambda each: each[0]) for own in ranked.values())
+    return [row for own in in_order for _, row in own[:per_document]]
+
+
+def _native_id(row: Row) -> str:
+    return stable_id(row["sha256"], row["table_index"], row["fragment"])
+
+
+def _batches(datasets: Sequence[Dataset], ids: Collection[str]) -> list[ImageBatch]:
+    shards = (path for dataset in datasets for path in shard_paths(dataset.root / "tables"))
+    return batches_of(shards, "table_id", (), lambda row: row["table_id"] in ids)
+
+
+def _source(row: Row) -> Source:
+    has_grid = row["cells"] and all(cell["box"] for cell in row["cells"])
+    return Source(
+        row["table_id"],
+        row["sha256"],
+        _native_id(row),
+        row["kind"] in UNSCORED_KINDS,
+        Table.from_dict(row) if has_grid else None,
+        [Word(word["text"], Box(*word["box"]), word["cell"]) for word in row["words"]],
+        Extraction.from_dict(row),
+    )
+
+
+def with_looks(
+    sources: Sequence[Source],
+    datasets: Sequence[Dataset],
+    cache: Path,
+    progress: Progress,
+    relabel: bool = False,
+) -> list[Source]:
+    """Measure the looks of the data and form tables in their images, and keep them in `cache`.
+
+    With `relabel`, those tables get the labels of today's rules in place of their stored ones.
+    """
+    done = {s.table_id: s for s in sources if s.table and not s.is_unscored}
+    batches = _batches(datasets, done)
+    for index in progress(range(len(batches)), "Measuring the cells"):
+        batch = batches[index]
+        ids = [row["table_id"] for row in batch.columns("table_id")]
+        if not (cached := cache / f"{stable_id(_CACHE_VERSION, *ids)}.json").exists():
+            rows = zip(batch.columns("image"), map(done.__getitem__, ids), strict=True)
+            found = [s.table and measure_looks(row_image(r), s.table, s.words) for r, s in rows]
+            write_text(cached, json.dumps(found, default=float))
+        rows_again = batch.columns(*_COLUMNS) if relabel else iter(())
+        for id_, stored in zip(ids, json.loads(cached.read_bytes()), strict=True):
+            looks = tuple(
+                MeasuredLook(
+                    tuple(fill), bold, size, indent, Sides(*ruled), tuple(Box(*b) for b in words)
+                )
+                for fill, bold, size, indent, ruled, words in stored
             )
+            source = _source(relabelled(next(rows_again), looks)) if relabel else done[id_]
+            done[id_] = replace(source, looks=looks)
+    return [done.get(source.table_id, source) for source in sources]
 
 
 def some_labelled(sources: Sequence[Source], n_tables: int, seed: int) -> list[Source]:
@@ -157,15 +234,29 @@ def naming_rules_in(sources: Iterable[Source]) -> set[NamingRule]:
 def validate(
     extractor: Extractor, sources: Iterable[Source], in_cell_order: bool = False
 ) -> EntityScores:
-    """Score an extractor on the true words of all but layout tables.
+    """Score an extractor on the true cells, or else the true words, of all but layout tables.
 
-    The words are shuffled. Cell order gives the answer away, so it is only for comparison.
+    Loose words are shuffled. Cell order gives the answer away, so it is only for comparison.
     """
     scored = [source for source in sources if not source.is_unscored]
-    tables = [[Word(word.text, word.box, NO_CELL) for word in source.words] for source in scored]
-    for words in [] if in_cell_order else tables:
+    found: dict[int, Extraction] = {}
+    if reads_cells(extractor):
+        grids = {
+            n: (without_answers(s.table), s.looks)
+            for n, s in enumerate(scored)
+            if s.table and s.looks
+        }
+        for n, reading in zip(grids, extractor.read(list(grids.values())), strict=True):
+            found[n] = entities_of(reading, scored[n].words)
+    loose = {
+        n: [Word(word.text, word.box, NO_CELL) for word in source.words]
+        for n, source in enumerate(scored)
+        if n not in found
+    }
+    for words in [] if in_cell_order else loose.values():
         Random(0).shuffle(words)
+    found |= zip(loose, extractor.extract(list(loose.values())), strict=True)
     return total_entity_scores(
-        score_extraction(source.truth, found, has_grid=source.table is not None)
-        for source, found in zip(scored, extractor.extract(tables), strict=True)
+        score_extraction(source.truth, found[n], has_grid=source.table is not None)
+        for n, source in enumerate(scored)
     )

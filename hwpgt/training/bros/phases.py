@@ -1,13 +1,13 @@
 """The two phases of the extractor's training, each with its batches and its loss.
 
-Both sample augmented tables of about one size, so that little of a batch is padding. Pre-training
-uses no labels: as in BROS, it guesses the tokens of masked areas, and single masked tokens.
-Fine-tuning teaches the BIO tagger and SPADE's heads together.
+A batch is of loose words or of cells. Pre-training uses no labels: as in BROS, it guesses the
+tokens of masked areas, and single masked tokens. Fine-tuning teaches classes and links, and on
+loose words also the BIO tagger and SPADE's chains.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
@@ -18,30 +18,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from hwpgt.entities import LINK_KINDS
-from hwpgt.extraction.bros.config import Config
-from hwpgt.extraction.bros.extractor import windows_of
-from hwpgt.extraction.bros.inputs import PADDING_ID, EntityInputs, WordInputs, padded, tokenizer_for
+from hwpgt.extraction.bros.cells import CellInputs
+from hwpgt.extraction.bros.inputs import PADDING_ID, EntityInputs, WordInputs, padded
 from hwpgt.extraction.bros.network import RELATIONS, Network, Succession, distinct_pairs
 from hwpgt.extraction.words import Boxes, Indices, arranged
-from hwpgt.synth.augment import augmented, shortened
-from hwpgt.training.bros.examples import UNKNOWN, Example, Source
-from hwpgt.training.bros.settings import BrosSettings
-from hwpgt.training.bros.tables import LabelledLayout, TextPool, as_recognised, roles_of
-from hwpgt.training.examples import document_weights
-
-# Sampling.
-_MIN_WORDS = 24
-_MIN_WINDOW_TOKENS = 64
-_MAX_TABLES = 128
-# Pairs of words cost most of the time and memory. A batch has those of tables this long, at most.
-_PAIRS_PER_TOKEN = 256
-_LAYOUT_WEIGHT, _UNDECIDED_WEIGHT = 0.05, 0.5
-# How far, as a natural logarithm, a table's size tends to be from the batch's.
-_SIZE_SPREAD = 0.7
-_MAX_GROWTH = 4
-_DISGUISED_SHARE = 0.6
-# More tables are sampled than kept, so that those kept can be close in size.
-_SAMPLED_PER_KEPT = 1.4
+from hwpgt.training.bros.cell_tables import CellExample
+from hwpgt.training.bros.examples import GRID_BITS, NAMING_BITS, UNKNOWN, Example
+from hwpgt.training.bros.sampling import TableSampler
 
 # Masking.
 AREA_SHARE = 0.15
@@ -52,6 +35,7 @@ _AREA_REACH_EM = np.array([8.0, 3.0])
 
 # The loss of fine-tuning.
 _NO_WORD = -1
+_DROPPED_ID_SHARES = (0, 0.1, 0.3, 0.7)
 _TAG_WEIGHT = 0.3
 _LINK_WEIGHT = 0.5
 # A word has many others in its entity, and an entity many in its row, so these sums are large.
@@ -59,77 +43,6 @@ _TOGETHER_WEIGHT = 0.05
 _HELPING_RELATION_WEIGHT = 0.04
 
 Mask = NDArray[np.bool_]
-
-
-class TableSampler:
-    """Samples the augmented and synthetic tables of one batch."""
-
-    def __init__(self, sources: Sequence[Source], config: Config, settings: BrosSettings) -> None:
-        self.config, self.tokenizer = config, tokenizer_for(config)
-        self._settings = settings
-        self._tables = [
-            LabelledLayout.of(source.table, source.words, source.truth, config.classes)
-            if source.table
-            else Example.of(source.words, source.truth, config.classes)
-            for source in sources
-        ]
-        self._pool = TextPool(
-            (source.document, role, entity.text)
-            for source in sources
-            for entity, role in zip(source.truth.entities, roles_of(source.truth), strict=True)
-        )
-        self._sizes = np.array([len(source.words) for source in sources])
-        self._weights = np.array(document_weights([source.document for source in sources])) * [
-            _LAYOUT_WEIGHT if s.is_unscored else 1 if s.truth.has_classes else _UNDECIDED_WEIGHT
-            for s in sources
-        ]
-        sample = [word.text for source in sources[:50] for word in source.words]
-        self._tokens_per_word = float(self.tokenizer.count(sample).mean())
-
-    def sample(self, rng: Random) -> list[Example]:
-        # Scores count cells, so long tables matter more than their number says.
-        (size,) = rng.choices(self._sizes.tolist(), (self._weights * self._sizes**0.5).tolist())
-        room = self.config.window_tokens - self.tokenizer.n_added
-        n_words = int(max(size * rng.uniform(0.8, 1.7), _MIN_WORDS))
-        n_words = min(n_words, int(room / self._tokens_per_word), self._settings.max_words or room)
-        n_tokens = n_words * self._tokens_per_word
-        n_tables = self._settings.batch_tokens / n_tokens * min(_PAIRS_PER_TOKEN / n_tokens, 1)
-        n_tables = int(np.clip(round(n_tables), 1, _MAX_TABLES))
-        n_sampled = round(n_tables * _SAMPLED_PER_KEPT)
-        n_synthetic = sum(rng.random() < self._settings.made_up_share for _ in range(n_sampled))
-
-        distances = np.log(self._sizes / (0.75 * n_words)) / _SIZE_SPREAD
-        weights = (self._weights / (1 + distances**4)).tolist()
-        tables = rng.choices(self._tables, weights, k=n_sampled - n_synthetic)
-        tables += [
-            LabelledLayout.sample(self.config.classes, n_words, rng) for _ in range(n_synthetic)
-        ]
-        examples = [
-            self._augmented(t, n_words, rng) if isinstance(t, LabelledLayout) else t for t in tables
-        ]
-        room = min(room, max(int(1.15 * n_tokens), _MIN_WINDOW_TOKENS))
-        examples.sort(key=lambda example: len(example.texts))
-        start = rng.choice([0, n_sampled - n_tables])
-        kept = (self._disguised(example, rng) for example in examples[start : start + n_tables])
-        return [self._within(as_recognised(example, rng), room, rng) for example in kept]
-
-    def _disguised(self, example: Example, rng: Random) -> Example:
-        if rng.random() >= _DISGUISED_SHARE:
-            return example
-        return replace(example, texts=self._pool.disguised(example.texts, rng))
-
-    def _augmented(self, table: LabelledLayout, n_words: int, rng: Random) -> Example:
-        goal = min(n_words * rng.uniform(0.8, 1), _MAX_GROWTH * table.layout.n_words)
-        layout = augmented(table.layout, int(goal), rng, self._pool.like)
-        return table._replace(layout=shortened(layout, n_words)).example()
-
-    def _within(self, example: Example, room: int, rng: Random) -> Example:
-        """Cut a table that has over `room` tokens to one of its windows."""
-        windows = windows_of(example.boxes_em, self.tokenizer.count(example.texts), room)
-        if len(windows) == 1:
-            return example
-        window = rng.choice(windows)
-        return example.with_words(window.words, window.boxes_em)
 
 
 # Pre-training.
@@ -176,6 +89,7 @@ class MaskedBatch(NamedTuple):
     """These are the masked tokens' indices, counted through the whole batch."""
     bags: Tensor
     """These are the ids that they had before masking."""
+    cells: CellInputs | None = None
 
 
 @dataclass(frozen=True)
@@ -184,12 +98,23 @@ class Pretraining:
     sampler: TableSampler
     masks_areas: bool
 
-    def sample(self, rng: Random) -> MaskedBatch:
-        tokenizer, noise = self.sampler.tokenizer, np.random.default_rng(rng.getrandbits(64))
+    def sample(self, rng: Random) -> list[MaskedBatch]:
+        if not self.sampler.takes_words(rng):
+            groups = [[e.blocks for e in group] for group in self.sampler.cells(rng, True)]
+            return [
+                self._masked([(b.texts, b.boxes_em) for b in group], rng)._replace(
+                    cells=CellInputs.of(group)
+                )
+                for group in groups
+            ]
         tables = []
-        for example in self.sampler.sample(rng):
+        for example in self.sampler.words(rng):
             order = arranged(example.texts, example.boxes_em, self.network.config.order)
             tables.append(([example.texts[index] for index in order], example.boxes_em[order]))
+        return [self._masked(tables, rng)]
+
+    def _masked(self, tables: Sequence[tuple[Sequence[str], Boxes]], rng: Random) -> MaskedBatch:
+        tokenizer, noise = self.sampler.tokenizer, np.random.default_rng(rng.getrandbits(64))
         words = WordInputs.of(tables, tokenizer)
         bags, masked = words.bags.numpy(), np.zeros(words.token_words.shape, bool)
         originals, edge = bags.copy(), tokenizer.n_added // 2
@@ -205,14 +130,17 @@ class Pretraining:
             words, torch.from_numpy(np.flatnonzero(masked)), torch.from_numpy(originals[masked])
         )
 
-    def loss(self, batch: MaskedBatch) -> Tensor:
+    def loss(self, batches: list[MaskedBatch]) -> Tensor:
         """With one id to a token, this is BERT's loss."""
-        device = self.network.device
-        places, bags = (part.to(device, non_blocking=True) for part in batch[1:])
-        states = self.network.encode(batch.words.to(device)).tokens.flatten(0, 1)
-        guesses = self.network.guess_ids(states.index_select(0, places)).log_softmax(-1)
-        is_id = bags != PADDING_ID
-        return -(guesses.gather(1, bags) * is_id).sum() / is_id.sum().clamp(min=1)
+        device, losses = self.network.device, []
+        for batch in batches:
+            places, bags = (part.to(device, non_blocking=True) for part in batch[1:3])
+            cells = batch.cells.to(device) if batch.cells else None
+            states = self.network.encode(batch.words.to(device), cells).tokens.flatten(0, 1)
+            guesses = self.network.guess_ids(states.index_select(0, places)).log_softmax(-1)
+            losses.append(-(guesses.gather(1, bags) * (bags != PADDING_ID)).sum())
+        n_ids = sum(int((batch.bags != PADDING_ID).sum()) for batch in batches)
+        return torch.stack(losses).sum() / max(n_ids, 1)
 
 
 # Fine-tuning.
@@ -234,13 +162,57 @@ class LabelledBatch(NamedTuple):
     targets: Targets
 
 
+class CellBatch(NamedTuple):
+    words: WordInputs
+    cells: CellInputs
+    classes: Tensor
+    relations: Tensor
+
+
 @dataclass(frozen=True)
 class FineTuning:
     network: Network
     sampler: TableSampler
 
-    def sample(self, rng: Random) -> LabelledBatch:
-        examples = self.sampler.sample(rng)
+    def sample(self, rng: Random) -> LabelledBatch | list[CellBatch]:
+        if self.sampler.takes_words(rng):
+            return self._of_words(self.sampler.words(rng))
+        return [self._of_cells(group, rng) for group in self.sampler.cells(rng)]
+
+    def loss(self, batch: LabelledBatch | list[CellBatch]) -> Tensor:
+        if isinstance(batch, LabelledBatch):
+            return self._loss_of_words(batch)
+        n_cells = sum(int((group.classes != UNKNOWN).sum()) for group in batch)
+        return torch.stack(list(map(self._loss_of_cells, batch))).sum() / n_cells
+
+    def _of_cells(self, examples: Sequence[CellExample], rng: Random) -> CellBatch:
+        blocks = [example.blocks for example in examples]
+        words = WordInputs.of([(b.texts, b.boxes_em) for b in blocks], self.sampler.tokenizer)
+        # A network could learn a table by heart from its spelling. The first id, its shape, stays.
+        spellings, noise = words.bags.numpy()[..., 1:], np.random.default_rng(rng.getrandbits(64))
+        shares = noise.choice(_DROPPED_ID_SHARES, (len(examples), 1, 1))
+        spellings[noise.random(spellings.shape) < shares] = PADDING_ID
+        return CellBatch(
+            words,
+            CellInputs.of(blocks),
+            padded([example.classes for example in examples], UNKNOWN),
+            padded([example.relations for example in examples], n_ragged=2),
+        )
+
+    def _loss_of_cells(self, batch: CellBatch) -> Tensor:
+        network, device = self.network, self.network.device
+        classes, relations = (part.to(device, non_blocking=True) for part in batch[2:])
+        words = batch.words.to(device)
+        encoded = network.encode(words, batch.cells.to(device))
+        states, class_logits = network.class_cells(encoded, words.boxes_em)
+        guesses = network.link_cells(encoded, states, classes.clamp(min=0))
+        known = torch.full(
+            classes.shape[:1], GRID_BITS | NAMING_BITS, dtype=torch.uint8, device=device
+        )
+        of_links = _link_loss(guesses, relations, known, encoded.is_word)
+        return _class_loss(class_logits, classes) + _LINK_WEIGHT * of_links
+
+    def _of_words(self, examples: Sequence[Example]) -> LabelledBatch:
         words, entities, befores, afters, tags = [], [], [], [], []
         for example in examples:
             order = arranged(example.texts, example.boxes_em, self.network.config.order)
@@ -264,7 +236,7 @@ class FineTuning:
             WordInputs.of(words, self.sampler.tokenizer), EntityInputs.of(entities), targets
         )
 
-    def loss(self, batch: LabelledBatch) -> Tensor:
+    def _loss_of_words(self, batch: LabelledBatch) -> Tensor:
         network, device = self.network, self.network.device
         targets = Targets(*(part.to(device, non_blocking=True) for part in batch.targets))
         entities = batch.entities.to(device)
@@ -274,7 +246,8 @@ class FineTuning:
         of_words = _chain_loss(network.chain(encoded), targets, entities.word_entities)
         of_words = of_words + _TAG_WEIGHT * _class_loss(network.tag(encoded), targets.tags)
         of_entities = _class_loss(class_logits, targets.classes)
-        of_entities = of_entities + _LINK_WEIGHT * _link_loss(guesses, targets, is_entity)
+        of_links = _link_loss(guesses, targets.relations, targets.known, is_entity)
+        of_entities = of_entities + _LINK_WEIGHT * of_links
         # One wrong step spoils a whole entity, so both count by the entity.
         return (of_words + of_entities) / is_entity.sum()
 
@@ -303,13 +276,15 @@ def _chain_loss(succession: Succession, targets: Targets, owners: Tensor) -> Ten
     return (before + after) / 2 + _TOGETHER_WEIGHT * together
 
 
-def _link_loss(guesses: list[Tensor], targets: Targets, is_entity: Tensor) -> Tensor:
+def _link_loss(
+    guesses: list[Tensor], relations: Tensor, known: Tensor, is_entity: Tensor
+) -> Tensor:
     numbers = torch.arange(len(RELATIONS), dtype=torch.uint8, device=is_entity.device)[
         :, None, None
     ]
-    is_related = (targets.relations[:, None] >> numbers & 1).float()
+    is_related = (relations[:, None] >> numbers & 1).float()
     weights = torch.where(numbers < len(LINK_KINDS), 1.0, _HELPING_RELATION_WEIGHT)
-    weights = weights * (targets.known[:, None, None, None] >> numbers & 1)
+    weights = weights * (known[:, None, None, None] >> numbers & 1)
     weights = weights * distinct_pairs(is_entity)[:, None]
     losses = [
         functional.binary_cross_entropy_with_logits(guess, is_related, weights, reduction="sum")

@@ -19,14 +19,22 @@ class BrosSettings:
     steps: int = 300
     batch_tokens: int = 1024
     max_words: int | None = None
-    """Tables are cut to about so many. A word costs more in a longer table."""
+    """Tables of loose words are cut to about so many. A word costs more in a longer table."""
+    loose_share: float = 0.2
+    """This share of the batches shows loose words, even of tables whose cells are known."""
     learning_rate: float | None = None
     """None picks a rate that suits the starting point."""
     made_up_share: float = 0.0
     """This share of a batch's tables is synthetic, with the classes that `hwpgt build` gives."""
+    repeats: int = 1
+    """How many steps use each batch."""
     splits: tuple[str, ...] = ("train",)
     hold_out: str | None = None
     """The path of a list of documents to validate on, in place of the validation split."""
+    tables_per_document: int | None = None
+    """Take no more than so many, of shapes as varied as can be."""
+    relabel: bool = False
+    """Whether data and form tables get the labels of today's rules, in place of their own."""
     max_tables: int | None = None
     """Fine-tune on so many only. Pre-training needs no labels, and still sees all."""
 

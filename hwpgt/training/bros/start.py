@@ -28,6 +28,13 @@ _FINE_TUNING_RATE = 5e-4
 # Weights that came from a BERT get this share of the rate. The new ones have far more to learn.
 _PRETRAINED_RATE_SHARE = 0.1
 _PRETRAINED_PARTS = ("embeddings.", "encoder.layers.", "encoder.norm.", "masked_token.", "id_bias")
+_BY_CLASS = (
+    "classes.weight",
+    "classes.bias",
+    "tags.weight",
+    "tags.bias",
+    "grid_geometry.to_class.weight",
+)
 _SYNTHETIC_RULES: set[NamingRule] = {
     (VALUE, "row_header", HEADER),
     (VALUE, "column_header", HEADER),
@@ -91,7 +98,10 @@ def _pretrained_digest(network: Network) -> str:
 
 
 def fitted_to(network: Network, sources: Sequence[Source], settings: BrosSettings) -> Network:
-    """Give the network the data's classes, if any. Those of the same name keep their weights."""
+    """Give the network the data's classes, if any. Those of the same name keep their weights.
+
+    If the data has no grids, the network forgets cells, so that it is used as it was trained.
+    """
     old, found = network.config, classes_in(sources)
     rules = naming_rules_in(sources)
     if settings.made_up_share:
@@ -100,16 +110,19 @@ def fitted_to(network: Network, sources: Sequence[Source], settings: BrosSetting
         classes, rules = old.classes, rules | set(old.naming_rules)
     else:
         classes = tuple(sorted(found))
+    has_cells = any(s.table and not s.is_unscored for s in sources)
     config = replace(
         old,
         leaves_words_out=any(map(has_stray_words, sources)),
         classes=classes,
         naming_rules=tuple(sorted(rules)),
         decoder=settings.decoder,
+        reads_cells=old.reads_cells and (has_cells or bool(settings.made_up_share)),
     )
     fitted = Network(config)
-    weights, fresh = network.state_dict(), fitted.state_dict()
-    for name in ("classes.weight", "classes.bias", "tags.weight", "tags.bias"):
+    fresh = fitted.state_dict()
+    weights = {name: weight for name, weight in network.state_dict().items() if name in fresh}
+    for name in filter(fresh.__contains__, _BY_CLASS):
         by_class = fresh[name].unflatten(0, (len(classes) + 1, -1))
         known = weights[name].unflatten(0, (len(old.classes) + 1, -1))
         by_name = dict(zip([*old.classes, None], known, strict=True))

@@ -16,12 +16,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hwpgt.entities import HEADER, KEY, NAMING_KINDS, OTHER, VALUE, Extraction
+from hwpgt.extraction.bros.cells import BOLD, DARKNESS, FILL, RULED, SIZE, Floats, styles_of
+from hwpgt.extraction.looks import MeasuredLook
 from hwpgt.extraction.words import Indices, boxes_of, em_of, group_boxes, in_ems, skewed
 from hwpgt.parsers.neural.grid import grid_lines
 from hwpgt.synth.augment import sample_layout
 from hwpgt.synth.blocks import NO_RULES, WORD_HEIGHT_EM, Form, form_of
 from hwpgt.synth.degradation import degraded_words, goes_on
-from hwpgt.synth.layout import Drawing, Layout, overlapping
+from hwpgt.synth.layout import ABSENT, SHADE, Drawing, Layout, overlapping
 from hwpgt.synth.links import linked
 from hwpgt.table import ASIDE_ROLES, Role, Table, Word
 from hwpgt.training.bros.examples import (
@@ -46,6 +48,12 @@ _CLASSES: dict[Role | None, str] = {
     "row_header": HEADER,
     "key": KEY,
     "value": VALUE,
+}
+_BOLD_SHARES: dict[Role, float] = {
+    "title": 0.6,
+    "column_header": 0.5,
+    "key": 0.3,
+    "row_header": 0.12,
 }
 _WORDS_PER_ROW = 6
 _MAX_SKEW_SLOPE = 0.008
@@ -90,13 +98,19 @@ class TextPool:
 class LabelledLayout(NamedTuple):
     layout: Layout
     classes: Indices
-    """It has the class of each of the layout's `sources`."""
+    styles: Floats
+    """They have the class and the look of each of the layout's `sources`."""
 
     @classmethod
     def of(
-        cls, table: Table, words: Sequence[Word], truth: Extraction, classes: Sequence[str]
+        cls,
+        table: Table,
+        words: Sequence[Word],
+        truth: Extraction,
+        classes: Sequence[str],
+        looks: Sequence[MeasuredLook] = (),
     ) -> LabelledLayout:
-        """Each entity is a cell's words. A dataset's row does not say which sides are ruled."""
+        """Each entity is a cell's words. The layout has no rules: only `looks` know of them."""
         cells = [words[entity.words[0]].cell for entity in truth.entities]
         held = sorted(zip(cells, truth.entities, strict=True), key=lambda pair: pair[0])
         ordered = [words[index] for _, entity in held for index in entity.words]
@@ -115,7 +129,8 @@ class LabelledLayout(NamedTuple):
             numbers[cell] = classes.index(entity.label) if entity.label else UNKNOWN
             roles[cell] = role or roles[cell]
         known = links if truth.has_classes else None
-        return cls(replace(layout, blocks=blocks, roles=roles, links=known), numbers)
+        styles = styles_of(looks or [MeasuredLook()] * len(roles))
+        return cls(replace(layout, blocks=blocks, roles=roles, links=known), numbers, styles)
 
     @classmethod
     def sample(cls, classes: Sequence[str], n_words: int, rng: Random) -> LabelledLayout:
@@ -128,8 +143,8 @@ class LabelledLayout(NamedTuple):
             _CLASSES.get(role, OTHER) if role != "value" or named else OTHER
             for role, named in zip(layout.roles, is_named, strict=True)
         ]
-        sources = np.arange(len(labels))
-        return cls(replace(layout, sources=sources), np.array(list(map(classes.index, labels))))
+        numbers, sources = np.array(list(map(classes.index, labels))), np.arange(len(labels))
+        return cls(replace(layout, sources=sources), numbers, _sampled_styles(layout, rng))
 
     def example(self) -> Example:
         """Place the words. Some cell must have any."""
@@ -138,7 +153,7 @@ class LabelledLayout(NamedTuple):
         entity_of = np.full(len(layout.blocks), -1)
         entity_of[cells] = np.arange(len(cells))
         first, end = (corner[cells] for corner in layout.extents)
-        relations = _grid_relations(entity_of[layout.owners], first, end)
+        relations = grid_relations(entity_of[layout.owners], first, end)
         if layout.links is not None:
             relations |= layout.links[cells][:, cells]
         return Example(
@@ -151,6 +166,22 @@ class LabelledLayout(NamedTuple):
         )
 
 
+def _sampled_styles(layout: Layout, rng: Random) -> Floats:
+    """A layout has fills and rules, but knows nothing of the weight and size of its type."""
+    styles = np.zeros((len(layout.blocks), RULED.stop), np.float32)
+    has_own_fill = ~layout.has_role("column_header", "key") & (rng.random() < 0.5)
+    styles[:, FILL] = layout.is_filled * (1 + has_own_fill)
+    styles[:, DARKNESS] = layout.is_filled * rng.uniform(0.25, 1.2)
+    bold = [role for role, share in _BOLD_SHARES.items() if rng.random() < share]
+    styles[:, BOLD] = layout.has_role(*bold)
+    styles[:, SIZE] = np.where(layout.has_role("title"), rng.choice([1, 1.2, 1.5]), 1)
+    (left, top), (right, bottom) = (corner.T for corner in layout.extents)
+    across, down = ((sides[..., :SHADE] != ABSENT).any(2) for sides in (layout.across, layout.down))
+    sides = across[top, left], down[right, top], across[bottom, left], down[left, top]
+    styles[:, RULED] = np.stack(sides, 1)
+    return styles
+
+
 def roles_of(truth: Extraction) -> list[Role | None]:
     """Give each entity the role that the links show, which a user may have corrected."""
     named = {target: kind for _, target, kind in truth.links if kind in NAMING_KINDS}
@@ -158,7 +189,7 @@ def roles_of(truth: Extraction) -> list[Role | None]:
     return [roles.get(named.get(at, entity.label)) for at, entity in enumerate(truth.entities)]
 
 
-def _grid_relations(entities: Indices, first: Indices, end: Indices) -> Relations:
+def grid_relations(entities: Indices, first: Indices, end: Indices) -> Relations:
     columns = (first[:, 0] << 16 | end[:, 0]).astype(np.int32)
     relations = (
         overlapping(first[:, 1], end[:, 1]) * np.uint8(bits("shares_a_row"))
