@@ -1,12 +1,13 @@
-"""The extractor beside the nearest-neighbour rule: `python -m benchmarks.bros DATASET`.
+"""The extractor beside the labelling rules: `python -m benchmarks.bros DATASET`.
 
 Scores are on the data and form tables, through `predict` and `extract` as a user runs them. They
-make the runs `benchmark-bros*`, whose unchanged answers are reused. The model and the rule get the
-same tables, even those that were trained on.
+make the runs `benchmark-bros*`, whose unchanged answers are reused. The model and the rules get the
+same cells, even of tables that were trained on. The rules made the labels, so they set the ceiling.
 
 With `--train`, the BROS paper's claims are tested too, at equal budgets. Each variant is trained
-from scratch on that dataset's real tables for the same steps, and scored on DATASET's true words.
-Finished variants in `--output` are reused. An empty `--parts` leaves only the claims.
+from scratch on that dataset's real tables for the same steps, and scored on DATASET's true cells
+and on its loose words. Finished variants in `--output` are reused. An empty `--parts` leaves only
+the claims.
 """
 
 import argparse
@@ -25,17 +26,18 @@ import torch
 from hwpgt.dataset.runs.info import WordSource
 from hwpgt.dataset.store import Dataset
 from hwpgt.execution.devices import choose_device
-from hwpgt.extraction.bros import Extractor, load_extractor
+from hwpgt.execution.progress import progress
+from hwpgt.extraction.baseline import RulesExtractor
+from hwpgt.extraction.bros import CellExtractor, Extractor, load_extractor, reads_cells
 from hwpgt.extraction.bros.config import SIZES, Config, Decoder, WordOrder
 from hwpgt.extraction.bros.extractor import BrosExtractor
 from hwpgt.extraction.bros.network import load_checkpoint
-from hwpgt.extraction.nearest import NearestNeighbourRule
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions
 from hwpgt.stages.extract import extract
 from hwpgt.stages.predict import predict
 from hwpgt.stages.train_bros import train_bros
-from hwpgt.training.bros.examples import Source, read_sources, validate
+from hwpgt.training.bros.examples import Source, read_sources, validate, with_looks
 from hwpgt.training.bros.settings import BrosSettings
 
 PARTS = ("scores", "parser", "orders", "speed")
@@ -44,7 +46,7 @@ PARSER_SCORES = ("numeric_cell_match", "cell_match", "exact_structure", "teds", 
 WORD_SOURCES: tuple[WordSource, ...] = ("truth", "image")
 ORDERS: tuple[WordOrder, ...] = ("yx", "xy", "shuffled")
 
-COLUMNS = ("Entity F1, SPADE", "Entity F1, BIO", "Link F1", "Neighbour link F1")
+COLUMNS = ("Cells: entity F1", "link F1", "Words: entity F1, SPADE", "entity F1, BIO", "link F1")
 PRETRAINING_SHARE = 0.25
 DEFAULT_STEPS = 800
 # Both get 1D positions, as in the paper. Without them the order of the words could not matter.
@@ -63,6 +65,8 @@ SCALES = {
         ),
         batch_tokens=256,
         max_words=64,
+        loose_share=0.5,
+        tables_per_document=10,
         learning_rate=6e-3,
     ),
     "large": BrosSettings(shape=replace(SIZES["large"], n_positions=768), batch_tokens=4096),
@@ -74,7 +78,7 @@ Rows = dict[str, list[float | None]]
 def scores(dataset: Path, model: Extractor, device: str) -> Rows:
     """Each extractor has a run of its own, so that neither's answers displace the other's."""
     found: dict[tuple[WordSource, str, str], EntityScores] = {}
-    for name, extractor in {"model": model, "rule": NearestNeighbourRule()}.items():
+    for name, extractor in {"model": model, "rules": RulesExtractor()}.items():
         run = f"benchmark-bros-{name}"
         predict(dataset, DEFAULT_PARSER, run, options=ParserOptions(device), include_trained=True)
         for words in WORD_SOURCES:
@@ -84,10 +88,10 @@ def scores(dataset: Path, model: Extractor, device: str) -> Rows:
                 parts |= summary.slices[axis] if len(summary.slices[axis]) > 1 else {}
             found |= {(words, part, name): each for part, each in parts.items()}
     return {
-        f"{words} words, {part} ({each.labelled_tables} of {each.tables} tables have classes)": [
+        f"{words}, {part} ({each.labelled_tables} of {each.tables} tables have classes)": [
             getattr(found[words, part, name], score)
             for score in SCORES
-            for name in ("model", "rule")
+            for name in ("model", "rules")
         ]
         for (words, part, name), each in found.items()
         if name == "model"
@@ -106,13 +110,14 @@ def parser_scores(dataset: Path, weights: str | None, device: str) -> Rows:
     return rows
 
 
-def cpu_seconds(extractor: Extractor, tables: list[Source]) -> list[float | None]:
-    """Time each table on one thread, without loading or warming up."""
-    extractor.extract([tables[0].words])
+def cpu_seconds(extractor: CellExtractor, tables: list[Source]) -> list[float | None]:
+    """Time each table's cells on one thread, without loading or warming up."""
+    grids = [(source.table, source.looks) for source in tables if source.table]
+    extractor.read(grids[:1])
     spent = []
-    for table in tables:
+    for grid in grids:
         before = time.process_time()
-        extractor.extract([table.words])
+        extractor.read([grid])
         spent.append(time.process_time() - before)
     spent.sort()
     return [
@@ -168,12 +173,13 @@ def variants(budget: Budget) -> dict[str, BrosSettings]:
     }
 
 
-def sampled_tables(dataset: Path, size: int) -> list[Source]:
+def sampled_tables(dataset: Path, size: int, output: Path) -> list[Source]:
     opened = Dataset.open(dataset)
     documents = {row["sha256"] for row in opened.rows("tables", ["sha256"])}
     tables = [source for source in read_sources([opened], documents) if not source.is_unscored]
     tables.sort(key=lambda table: table.table_id)
-    return random.Random(0).sample(tables, min(size, len(tables)))
+    tables = random.Random(0).sample(tables, min(size, len(tables)))
+    return with_looks(tables, [opened], output / "looks", progress)
 
 
 def by_both_decoders(
@@ -182,12 +188,15 @@ def by_both_decoders(
     """Give the figures of COLUMNS."""
     network, digest = load_checkpoint(weights)
     network.to(choose_device(device))
-    scores = []
+    scores, loose = [], [replace(table, looks=()) for table in tables]
     for decoder in get_args(Decoder):
         network.config = replace(network.config, order=order, decoder=decoder)
-        scores.append(validate(BrosExtractor(network, digest), tables, order == "given"))
+        scores.append(validate(BrosExtractor(network, digest), loose, order == "given"))
     spade, bio = scores
-    return [spade.entity_f1, bio.entity_f1, spade.link_f1, spade.neighbour_link_f1]
+    cells = EntityScores()
+    if network.config.reads_cells:
+        cells = validate(BrosExtractor(network, digest), tables)
+    return [cells.entity_f1, cells.link_f1, spade.entity_f1, bio.entity_f1, spade.link_f1]
 
 
 def figures_of(budget: Budget, name: str) -> list[float | None]:
@@ -195,7 +204,7 @@ def figures_of(budget: Budget, name: str) -> list[float | None]:
     settings = variants(budget)[name]
     folder = budget.output / name.replace(",", "").replace(" ", "-")
     train_bros(budget.train, folder, settings, budget.device, workers=0)
-    tables = sampled_tables(budget.check, budget.sample)
+    tables = sampled_tables(budget.check, budget.sample, budget.output)
     return by_both_decoders(folder, tables, budget.device, settings.shape.order)
 
 
@@ -227,11 +236,11 @@ def main() -> None:
     arguments.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
     given = arguments.parse_args()
     torch.set_num_threads(1)
-    sample = sampled_tables(given.check, given.sample)
+    sample = sampled_tables(given.check, given.sample, given.output)
 
     if "scores" in given.parts:
         rows = scores(given.check, load_extractor(given.weights, given.device), given.device)
-        print_table("", tuple(name for score in SCORES for name in (score, "rule")), rows)
+        print_table("", tuple(name for score in SCORES for name in (score, "rules")), rows)
     if "parser" in given.parts:
         rows = parser_scores(given.check, given.weights, given.device)
         print_table("--parser", PARSER_SCORES, rows)
@@ -239,12 +248,15 @@ def main() -> None:
         rows = {o: by_both_decoders(given.weights, sample, given.device, o) for o in ORDERS}
         print_table("Word order", COLUMNS, rows)
     if "speed" in given.parts:
-        extractors = {"model": load_extractor(given.weights, "cpu"), "rule": NearestNeighbourRule()}
+        extractors: dict[str, Extractor] = {
+            "model": load_extractor(given.weights, "cpu"),
+            "rules": RulesExtractor(),
+        }
         words = statistics.median(len(table.words) for table in sample)
         print_table(
             f"CPU s a table (median {words:.0f} words)",
             ("median", "mean", "90th percentile", "longest"),
-            {name: cpu_seconds(extractor, sample) for name, extractor in extractors.items()},
+            {name: cpu_seconds(e, sample) for name, e in extractors.items() if reads_cells(e)},
         )
     if given.train:
         print_claims(Budget.of(given), given.jobs)

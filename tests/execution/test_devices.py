@@ -5,9 +5,8 @@ import torch
 
 from hwpgt.errors import HwpgtError
 from hwpgt.execution.devices import choose_device
-from hwpgt.extraction.words import LooseWords
 from hwpgt.parsers.base import Parsed
-from hwpgt.stages.extract import extract_each
+from hwpgt.stages.extract.crops import Crop, extract_each
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device"
 FAULTS = [
@@ -52,4 +51,4 @@ def test_a_card_without_kernels_is_left_with_one_notice_or_refused(monkeypatch, 
 def test_a_cuda_fault_stops_the_run(fault):
     extractor = SimpleNamespace(extract=raising(fault))
     with pytest.raises(HwpgtError, match="The GPU failed"):
-        extract_each(extractor, [LooseWords.read(Parsed())] * 2)
+        extract_each(extractor, [Crop.read(Parsed(), None)] * 2)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from hwpgt.entities import Entity, Extraction, Link
 from hwpgt.errors import HwpgtError
-from hwpgt.extraction.nearest import NearestNeighbourRule
+from hwpgt.extraction.bros import load_extractor
 from hwpgt.parsers.bros import BrosParser, grid_of
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.table import Box, Cell, Parsed, ReadWord, Table
@@ -51,7 +51,7 @@ def test_it_parses_a_crop_and_finds_it_on_a_page():
 
 def test_the_grid_comes_from_the_links_and_not_from_the_reader():
     source = labelled(long_table(3))
-    parser = BrosParser(OneCellParser(source.words), NearestNeighbourRule())
+    parser = BrosParser(OneCellParser(source.words), load_extractor(device="cpu"))
     (answer,) = parser.parse_crops([BLANK])
     (table,) = answer.tables
     assert contents(table) == contents(source.table)
@@ -62,11 +62,13 @@ def test_the_grid_comes_from_the_links_and_not_from_the_reader():
 
 
 def test_a_crash_costs_one_image():
-    class Fussy(NearestNeighbourRule):
+    class Fussy:
+        signature = "fussy"
+
         def extract(self, tables):
             if any(words[0].text == "!" for words in tables):
                 raise ValueError("no")
-            return super().extract(tables)
+            return load_extractor(device="cpu").extract(tables)
 
     words = labelled(long_table(2)).words
     word_parser = OneCellParser(words, [replace(words[0], text="!")])

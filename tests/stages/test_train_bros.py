@@ -10,17 +10,20 @@ import torch
 from click.testing import CliRunner
 
 from hwpgt.cli import main
-from hwpgt.dataset.store import MANIFEST
+from hwpgt.dataset.store import MANIFEST, Dataset
 from hwpgt.entities import Extraction, Link
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.bros import load_extractor
-from hwpgt.extraction.bros.network import WEIGHTS_NAME, load_checkpoint
+from hwpgt.extraction.bros.network import WEIGHTS_NAME, Network, load_checkpoint
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.stages.train_bros import train_bros
-from hwpgt.training.bros.phases import FineTuning, Pretraining, TableSampler
+from hwpgt.training.bros.examples import read_sources, with_looks
+from hwpgt.training.bros.phases import FineTuning, Pretraining
+from hwpgt.training.bros.sampling import TableSampler
 from hwpgt.training.bros.settings import BrosSettings
 from hwpgt.training.bros.start import load_pretrained, pretrained_optimisers
 from hwpgt.training.loop import Phase, fit
+from hwpgt.weights import weights_bytes
 from tests.extraction.bros.checkpoints import save_tiny
 from tests.extraction.bros.tables import (
     BUDGET,
@@ -73,6 +76,50 @@ def test_it_learns_a_users_own_classes_and_links(tmp_path, device):
     assert (trained.after.entity_f1, trained.after.link_f1) == (1, 1)
     (found,) = load_extractor(tmp_path / "out", device).extract([loose(form)])
     assert "기획팀" not in [entity.text for entity in found.entities]
+    assert not load_extractor(tmp_path / "out", device).reads_cells
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_it_learns_cells_from_nothing(tmp_path, dataset, device):
+    settings = replace(SCRATCH, steps=90, learning_rate=0.01, loose_share=0)
+    trained = train_bros(dataset, tmp_path, settings, device, workers=0)
+    assert (trained.after.entity_f1, trained.after.link_f1 > 0.9) == (1, True)
+    assert "validation" in (tmp_path / "fine-tuning.log").read_text()
+
+
+def test_weights_of_loose_words_alone_still_load_and_train(tmp_path, dataset):
+    """Those of 0.3.0 have no word about cells in their config."""
+    network = Network(replace(TINY, reads_cells=False))
+    config = json.loads(network.config.to_json())
+    del config["reads_cells"]
+    stored = weights_bytes(
+        network.state_dict(), network.trained_on, {"hwpgt.bros": json.dumps(config)}
+    )
+    (tmp_path / WEIGHTS_NAME).write_bytes(stored)
+    settings = replace(SCRATCH, from_scratch=False, init=str(tmp_path))
+    train_bros(dataset, tmp_path / "out", settings, "cpu")
+    assert not any(load_extractor(folder).reads_cells for folder in (tmp_path, tmp_path / "out"))
+
+
+def test_stored_labels_stand_unless_relabelling_is_asked_for(tmp_path):
+    form = labelled(FORM)
+    entities = tuple(replace(entity, label="other") for entity in form.truth.entities)
+    data = write_dataset(tmp_path / "data", train=[replace(form, truth=Extraction(entities))])
+    opened = [Dataset.open(data)]
+    sources = list(read_sources(opened, {f"train {form.document}"}))
+    (kept,), (new,) = (
+        with_looks(sources, opened, tmp_path / "cache", lambda steps, _: steps, relabel)
+        for relabel in (False, True)
+    )
+    assert (kept.truth.entities, new.truth) == (entities, form.truth)
+    assert [look.fill for look in kept.looks] == [look.fill for look in form.looks]
+
+
+def test_a_document_gives_each_shape_once_before_any_twice(tmp_path):
+    tables = [labelled(html) for html in (*[BUDGET] * 6, FORM, GROUPED)]
+    tables = [replace(table, table_id=str(n), document="one") for n, table in enumerate(tables)]
+    opened = [Dataset.open(write_dataset(tmp_path, train=tables))]
+    assert sorted(s.table.n_rows for s in read_sources(opened, {"train one"}, 3)) == [3, 5, 6]
 
 
 @pytest.mark.parametrize("device", DEVICES)

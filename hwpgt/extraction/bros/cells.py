@@ -47,6 +47,9 @@ _SHARED_TESTS = (
     wording.is_class_word,
     wording.is_total,
     wording.is_requirement_field,
+    wording.is_item_word,
+    wording.is_term,
+    wording.is_date,
 )
 _OWN_TESTS = (
     wording.is_grand_total,
@@ -65,13 +68,19 @@ _OWN_TESTS = (
     wording.is_form_imprint,
     wording.is_entry,
     wording.is_arrow,
+    wording.is_contact,
+    wording.is_range,
+    wording.is_price,
+    wording.is_unit_word,
+    wording.is_within_a_year,
+    wording.cites_a_source,
 )
 _N_SHARED_WORDING = 1 + len(_SHARED_TESTS)
-_N_WORDING = _N_SHARED_WORDING + len(_OWN_TESTS) + 3
-_N_SHARED = _N_SHARED_WORDING + 5
-_N_LOOK_MEASURES = 29
+_N_WORDING = _N_SHARED_WORDING + len(_OWN_TESTS) + 4
+_N_SHARED = _N_SHARED_WORDING + 6
+_N_LOOK_MEASURES = 30
 N_CELL_MEASURES = _N_WORDING + _N_LOOK_MEASURES + 4 * (_N_SHARED + 4) + 5 * _N_SHARED
-N_GRID_MEASURES = 36
+N_GRID_MEASURES = 38
 
 Floats = NDArray[np.float32]
 
@@ -151,6 +160,7 @@ class _Places(NamedTuple):
     text_x: Tensor
     fill: Tensor
     bold: Tensor
+    has_year: Tensor
     marker: Tensor
     spelling: Tensor
     is_alone: Tensor
@@ -190,8 +200,12 @@ def blocks_of(cells: Cells, hides_wording: bool = False) -> Blocks:
         worded[written] = [_wording(_ends(text, _WORDING_ENDS_LETTERS)) for text in texts]
     is_written = np.bincount(written, minlength=len(boxes)) > 0
     is_shaded, spans = styles[:, FILL] > 0, end - first
+    spellings = worded[:, -1].astype(np.int64) * owners.shape[1] + first[:, 0]
+    _, alike, n_alike = np.unique(spellings, return_inverse=True, return_counts=True)
+    # A column whose texts recur does not tell its rows apart.
+    recurs = is_written & (n_alike[alike] > 1)
     shared = np.column_stack(
-        [worded[:, :_N_SHARED_WORDING], is_written, is_shaded, styles[:, BOLD], spans > 1]
+        [worded[:, :_N_SHARED_WORDING], recurs, is_written, is_shaded, styles[:, BOLD], spans > 1]
     ).astype(np.float32)
 
     first, end, spans = first[written], end[written], spans[written]
@@ -208,6 +222,7 @@ def blocks_of(cells: Cells, hides_wording: bool = False) -> Blocks:
     measures = np.column_stack(
         [
             worded[written, :_N_WORDING],
+            recurs[written],
             is_shaded[written],
             style[:, DARKNESS],
             style[:, BOLD],
@@ -224,7 +239,7 @@ def blocks_of(cells: Cells, hides_wording: bool = False) -> Blocks:
     is_alone = n_written[first[:, 1]] == 1
     above = owners[np.maximum(first[:, 1] - 1, 0), first[:, 0]]
     starts_a_fill = is_shaded[written] & ~is_shaded[above]
-    places = [first, end, box, ink[:, 0], style[:, FILL], style[:, BOLD], worded[written, -2:]]
+    places = [first, end, box, ink[:, 0], style[:, FILL], style[:, BOLD], worded[written, -3:]]
     text_xs = np.full(len(boxes), -np.inf)
     text_xs[written] = ink[:, 0]
     below = owners[np.minimum(end[:, 1], len(owners) - 1), first[:, 0]]
@@ -245,7 +260,7 @@ def _ends(text: str, n_letters: tuple[int, int]) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def _wording(text: str) -> Floats:
-    """Measure a text's wording. Two hashes follow: of its list marker, and of its spelling."""
+    """Measure a text's wording. The last three are places: its year, marker and spelling."""
     bare, marker = "".join(text.split()), wording.list_marker(text)
     measures = (
         math.log1p(len(bare)) / 3,
@@ -253,6 +268,7 @@ def _wording(text: str) -> Floats:
         wording.has_blanks(text),
         bool(marker),
         sum(map(str.isdigit, bare)) / max(len(bare), 1),
+        bool(wording.year_in(bare)),
         # A float32 holds 24 bits.
         *(crc32(each.encode(errors="replace")) >> 8 for each in (marker, bare)),
     )
@@ -351,6 +367,8 @@ def pair_measures(places: Tensor, is_real: Tensor) -> Tensor:
         holds_down(in_column & looks_alike),
         holds_down(source.is_alone > 0),
         holds_down(in_column & (source.starts_a_fill > 0)),
+        holds_down(in_column & (source.has_year > 0)),
+        holds_across(in_row & (source.has_year > 0)),
         holds_across(in_row),
         holds_across(in_row & looks_alike),
     ]

@@ -39,7 +39,7 @@ class Config:
     n_frequencies: int = 4
     frequency_base: float = 200.0
 
-    pair_size: int = 32
+    pair_size: int = 24
     """The width of the learned geometry of two boxes. With 0 the network is the paper's."""
     n_entity_layers: int = 2
 

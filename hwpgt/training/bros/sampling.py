@@ -38,7 +38,7 @@ _DISGUISED_SHARE = 0.6
 _SAMPLED_PER_KEPT = 1.4
 
 # Cells. Most decisions are made once for a table, so several short ones teach more than a long one.
-_MOST_CELLS = (32, 48, 48, 64, 64, 64, 96, 96, 160, 320)
+_MOST_CELLS = (*[40] * 6, *[60] * 6, *[90] * 5, 140, 140, 220)
 _AUGMENTED_SHARE, _REWORDED_SHARE = 0.5, 0.35
 _MAX_PADDED_SHARE = 0.35
 _MIN_TOKENS_IN_GROUP = 96

@@ -1,13 +1,17 @@
 """Small tables with exact labels, for the extractor's tests."""
 
+import io
+
 import pytest
 import torch
+from PIL import Image, ImageDraw
 
 from hwpgt.dataset.schema import TABLES
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.entities import NO_CELL
 from hwpgt.extraction.bros.config import Config
+from hwpgt.extraction.looks import MeasuredLook, Sides
 from hwpgt.extraction.rules import entities_of, read_table
 from hwpgt.formats.html import read_html
 from hwpgt.table import Box, Cell, Table, Word
@@ -77,7 +81,30 @@ def labelled(html):
     assert reading.undecided is None
     truth = entities_of(reading, words)
     name = f"table of {len(html)}"
-    return Source(name, name, name, False, table, words, truth)
+    measured = (
+        MeasuredLook(
+            look.fill,
+            ruled=Sides(True, True, True, True),
+            words=tuple(w.box.moved(-cell.box.x0, -cell.box.y0) for w in words if w.cell == index),
+        )
+        for index, (cell, look) in enumerate(zip(cells, looks, strict=True))
+    )
+    return Source(name, name, name, False, table, words, truth, tuple(measured))
+
+
+def picture(source):
+    """Draw the fills and the rules, and a frame for each word."""
+    cells = source.table.cells if source.table else ()
+    image = Image.new(
+        "RGB", (int(cells[-1].box.x1) + 1, int(cells[-1].box.y1) + 1) if cells else (1, 1)
+    )
+    draw = ImageDraw.Draw(image)
+    for cell, look in zip(cells, source.looks, strict=False):
+        draw.rectangle(cell.box, look.fill, "black")
+    for word in source.words:
+        draw.rectangle(word.box, outline="black")
+    image.save(file := io.BytesIO(), "PNG")
+    return {"bytes": file.getvalue(), "path": None}
 
 
 def _width(text):
@@ -89,7 +116,6 @@ def loose(source):
 
 
 def write_dataset(folder, **sources_by_split):
-    """Rows without images, which training never reads."""
     dataset = Dataset.open_or_create(folder)
     rows = [
         {
@@ -97,13 +123,17 @@ def write_dataset(folder, **sources_by_split):
             "sha256": f"{split} {source.document}",
             "variant": "original",
             "kind": "data",
+            "ruling": "ruled",
+            "fragment": 0,
+            "table_index": number,
+            "image": picture(source),
             "split": split,
             "words": [{"text": w.text, "box": list(w.box), "cell": w.cell} for w in source.words],
             **(source.table or Table(0, 0, ())).to_dict(),
             **source.truth.to_dict(),
         }
         for split, sources in sources_by_split.items()
-        for source in sources
+        for number, source in enumerate(sources)
     ]
     write_shard(dataset.shard("tables", "own"), TABLES, rows)
     return folder

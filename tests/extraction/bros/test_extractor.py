@@ -18,7 +18,7 @@ from hwpgt.extraction.bros.extractor import (
 )
 from hwpgt.extraction.bros.inputs import MAX_PIECES_PER_WORD
 from hwpgt.extraction.bros.network import SHIPPED_WEIGHTS, load_checkpoint
-from hwpgt.extraction.nearest import NearestNeighbourRule
+from hwpgt.extraction.words import line_numbers
 from hwpgt.metrics.entities import score_extraction
 from hwpgt.table import Box, Word
 from tests.extraction.bros.tables import (
@@ -96,21 +96,12 @@ def test_bio_tags_find_the_entities_too():
     assert f1s(source, *with_config(decoder="bio").extract([loose(source)])) == (1, 1, 1)
 
 
-@pytest.mark.parametrize("kind", ["model", "rule"])
-def test_odd_input_loses_no_word(extractor, kind):
+def test_odd_input_loses_no_word(extractor):
     piled = [Word(text, Box(0, 0, 0, 0), 0) for text in ("", " ", "😀", "\ud800", "a" * 5000)]
-    chosen = extractor if kind == "model" else NearestNeighbourRule()
-    none, one, many = chosen.extract([[], piled[2:3], piled])
+    none, one, many = extractor.extract([[], piled[2:3], piled])
     assert none == Extraction()
     assert [entity.text for entity in one.entities] == ["😀"]
     assert sorted(word for entity in many.entities for word in entity.words) == list(range(5))
-
-
-def test_the_rule_reads_a_plain_table_but_not_merged_headers():
-    plain, merged = labelled(long_table(5)), labelled(BUDGET)
-    easy, hard = NearestNeighbourRule().extract([loose(plain), loose(merged)])
-    assert f1s(plain, easy) == (1, 1, 1)
-    assert f1s(merged, hard)[1] < 0.8
 
 
 @pytest.mark.parametrize(("content", "message"), [(None, "does not exist"), (b"x", "not hold")])
@@ -165,7 +156,7 @@ def test_every_window_has_the_headers_and_the_lines_around_its_own():
 @pytest.mark.parametrize(("n_cols", "n_head_rows"), [(30, 3), (64, 3), (100, 2)])
 def test_a_wide_table_keeps_its_headers_and_the_line_above(n_cols, n_head_rows):
     boxes = word_grid(40, n_cols)
-    for window in windows_of(boxes, np.ones(len(boxes), int), widened(384, boxes)):
+    for window in windows_of(boxes, np.ones(len(boxes), int), widened(384, line_numbers(boxes))):
         above = window.words[window.is_own] - n_cols
         needed = {*range(n_head_rows * n_cols), *above[above >= 0].tolist()}
         assert needed <= set(window.words.tolist())
@@ -173,7 +164,7 @@ def test_a_wide_table_keeps_its_headers_and_the_line_above(n_cols, n_head_rows):
 
 def test_a_table_too_wide_for_any_window_is_refused():
     with pytest.raises(TooIntricateError, match="over 100 words"):
-        widened(384, word_grid(40, 101))
+        widened(384, line_numbers(word_grid(40, 101)))
 
 
 def test_a_row_header_far_above_or_below_stays_in_view():

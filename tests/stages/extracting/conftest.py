@@ -9,17 +9,21 @@ from PIL import Image
 
 import hwpgt
 from hwpgt.entities import Entity, Extraction
+from hwpgt.extraction.words import without_answers
 from hwpgt.parsers.base import Parsed, ReadWord
 from hwpgt.table import Box, Table
 
 
 class TrueParser:
-    def __init__(self, rows, signature="true-parser", locates=True):
+    def __init__(self, rows, signature="true-parser", locates=True, has_cell_boxes=None):
         self.signature, self.answers = signature, {}
         for row in rows:
             words = [ReadWord(w["text"], Box(*w["box"]), 1, 0, w["cell"]) for w in row["words"]]
             size = Image.open(io.BytesIO(row["image"]["bytes"])).size
-            self.answers[size] = Parsed((Table.from_dict(row),), words=tuple(words) * locates)
+            table = without_answers(Table.from_dict(row))
+            if not (locates if has_cell_boxes is None else has_cell_boxes):
+                table = replace(table, cells=tuple(replace(c, box=None) for c in table.cells))
+            self.answers[size] = Parsed((table,), words=tuple(words) * locates)
 
     def parse_crops(self, images):
         return [self.answers[image.size] for image in images]

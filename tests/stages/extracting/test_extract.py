@@ -8,6 +8,7 @@ import hwpgt
 from hwpgt.cli import main
 from hwpgt.entities import NO_CELL
 from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.extraction.baseline import RulesExtractor
 from hwpgt.metrics.entities import ENTITY_LABELS
 from hwpgt.provenance import TrainingRecord
 from tests.papers import relabel
@@ -116,6 +117,43 @@ def test_another_parser_does_not_inherit_the_scores(space):
 
     assert "image" in space.predict(signature="no-boxes-either", locates=False).extractions
     assert list(space.predict(signature="with-boxes").extractions) == ["truth"]
+
+
+class Recording(RulesExtractor):
+    def __init__(self):
+        self.seen = []
+
+    def read(self, tables):
+        self.seen += tables
+        return super().read(tables)
+
+
+@pytest.mark.parametrize("words", ["image", "truth"])
+def test_cells_come_with_their_looks_and_without_their_answers(space, words):
+    rules = Recording()
+    scores = hwpgt.extract(space.root, "r", words=words, extractor=rules).extractions[words].scores
+    cells = [cell for table, _ in rules.seen for cell in table.cells]
+    assert len(rules.seen) == len(space.rows)
+    assert not any(cell.role or cell.header for cell in cells)
+    assert len({look.fill for _, looks in rules.seen for look in looks}) > 1
+    assert (scores.neighbour_link_f1, scores.link_f1 > 0.9) == (1, True)
+
+
+def test_a_parser_with_cell_boxes_and_no_words_feeds_the_extractor_itself(space):
+    space.predict(signature="cells-only", locates=False, has_cell_boxes=True)
+    arguments = ["extract", str(space.root), "--run", "r", "--extractor", "rules", "--json"]
+    assert json.loads(CliRunner().invoke(main, arguments).stdout)["link_f1"] > 0.8
+    assert space.extract().extractions["image"].settings.reader == "cells-only"
+    assert "접수번호" in {word.text for words in space.extractor.seen for word in words}
+
+
+def test_a_parser_without_cell_boxes_gives_loose_words(space):
+    space.predict(signature="words-only", has_cell_boxes=False)
+    space.extractor.reads_cells = True
+    space.extractor.read = lambda tables: [pytest.fail("no cells were located") for _ in tables]
+    assert headline(space.extract()) == {1}
+    by_rules = hwpgt.extract(space.root, "r", extractor="rules").extractions["image"]
+    assert by_rules.statuses == {"failed": len(space.rows)}
 
 
 def test_a_stored_baseline_keeps_its_extractions_and_takes_no_more(space):

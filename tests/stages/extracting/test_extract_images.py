@@ -3,25 +3,24 @@ import csv
 import io
 import json
 
+import pytest
 from click.testing import CliRunner
 
 import hwpgt
 from hwpgt.cli import main
-from hwpgt.extraction.nearest import NearestNeighbourRule
-from hwpgt.stages import extract as work
 
 
-def test_a_page_gives_its_values_with_the_unit_line_above_the_table(labelled, tmp_path):
+@pytest.mark.parametrize("extractor", ["rules", "bros"])
+def test_a_page_gives_its_values_with_the_unit_line_above_the_table(labelled, tmp_path, extractor):
     pages = hwpgt.Dataset.open(labelled).rows("pages")
     page = next(page for page in pages if page["source"].endswith("budget.hwp"))
     (tmp_path / "page.png").write_bytes(page["image"]["bytes"])
-    [file] = hwpgt.extract_images(tmp_path, page=True, extractor=NearestNeighbourRule())
+    [file] = hwpgt.extract_images(tmp_path, page=True, extractor=extractor)
     units = {record.unit for record in file.records if record.value == "328,175"}
     assert [unit.split(",")[0] for unit in units] == ["백만원"]
 
 
-def test_the_command_prints_the_same_records_as_csv_and_json(labelled, tmp_path, monkeypatch):
-    monkeypatch.setattr(work, "load_extractor", lambda *_: NearestNeighbourRule())
+def test_the_command_prints_the_same_records_as_csv_and_json(labelled, tmp_path):
     rows = hwpgt.Dataset.open(labelled).rows("tables")
     row = next(row for row in rows if row["source"].endswith("budget.hwp"))
     (tmp_path / "a.png").write_bytes(row["image"]["bytes"])

@@ -10,10 +10,10 @@ from hwpgt.training.bros.phases import (
     AREA_SHARE,
     FineTuning,
     Pretraining,
-    TableSampler,
     area_mask,
     corrupted,
 )
+from hwpgt.training.bros.sampling import TableSampler
 from hwpgt.training.bros.settings import BrosSettings
 from tests.extraction.bros.tables import BUDGET, FORM, GROUPED, TINY, labelled, long_table
 
@@ -35,14 +35,20 @@ def test_masked_tokens_are_hidden_replaced_or_kept_80_10_10():
     assert (result[masked] == bags[masked]).all(axis=1).mean() == pytest.approx(0.1, abs=0.02)
 
 
+@pytest.mark.parametrize("loose_share", [0, 1])
 @pytest.mark.parametrize(("masks_areas", "share"), [(True, 0.26), (False, 0.15)])
-def test_both_maskings_add_up_and_spare_the_padding(masks_areas, share):
-    sampler = TableSampler([labelled(long_table(18))], TINY, BrosSettings(batch_tokens=3000))
-    batch = Pretraining(Network(TINY), sampler, masks_areas).sample(Random(0))
-    is_token = batch.words.token_words.flatten() >= 0
-    assert is_token[batch.places].all()
-    assert len(batch.places) / is_token.sum() == pytest.approx(share, abs=0.03)
-    assert (batch.bags != sampler.tokenizer.mask_id).all()
+def test_both_maskings_add_up_and_spare_the_padding(masks_areas, share, loose_share):
+    settings = BrosSettings(batch_tokens=3000, loose_share=loose_share)
+    sampler = TableSampler([labelled(long_table(18))], TINY, settings)
+    batches = Pretraining(Network(TINY), sampler, masks_areas).sample(Random(0))
+    n_tokens = 0
+    for batch in batches:
+        is_token = batch.words.token_words.flatten() >= 0
+        assert is_token[batch.places].all()
+        assert (batch.bags != sampler.tokenizer.mask_id).all()
+        assert (batch.cells is None) == loose_share
+        n_tokens += int(is_token.sum())
+    assert sum(len(b.places) for b in batches) / n_tokens == pytest.approx(share, abs=0.04)
 
 
 @pytest.mark.parametrize("order", ["yx", "xy", "shuffled"])
@@ -51,7 +57,9 @@ def test_targets_follow_the_words_into_any_order(order):
     config = replace(TINY, order=order)
     task = FineTuning(
         Network(config),
-        TableSampler(sources, config, BrosSettings(batch_tokens=200, made_up_share=0.5)),
+        TableSampler(
+            sources, config, BrosSettings(batch_tokens=200, made_up_share=0.5, loose_share=1)
+        ),
     )
     words, entities, targets = task.sample(Random(1))
     assert words.bags.shape[1] <= config.window_tokens
