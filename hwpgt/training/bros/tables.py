@@ -118,7 +118,7 @@ class LabelledLayout(NamedTuple):
         holders = np.repeat(sorted(cells), [len(entity.words) for _, entity in held])
         drawing = Drawing([word.text for word in ordered], boxes / em, holders, NO_RULES)
         ys, xs = grid_lines(table, np.array([cell.box for cell in table.cells], np.float32) / em)
-        layout = Layout.of(table.owners(), *map(np.fmax.accumulate, (xs, ys)), drawing)
+        layout = Layout.of(table.owners(), np.fmax.accumulate(xs), np.fmax.accumulate(ys), drawing)
 
         roles: list[Role | None] = [c.role if c.role in ASIDE_ROLES else None for c in table.cells]
         numbers, blocks = np.full(len(roles), UNKNOWN), list(layout.blocks)
@@ -141,7 +141,7 @@ class LabelledLayout(NamedTuple):
                 break
         labels = [
             _CLASSES.get(role, OTHER) if role != "value" or named else OTHER
-            for role, named in zip(layout.roles, is_named, strict=True)
+            for role, named in zip(layout.roles, np.asarray(is_named), strict=True)
         ]
         numbers, sources = np.array(list(map(classes.index, labels))), np.arange(len(labels))
         return cls(replace(layout, sources=sources), numbers, _sampled_styles(layout, rng))
