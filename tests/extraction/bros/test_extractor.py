@@ -21,6 +21,7 @@ from hwpgt.extraction.bros.network import SHIPPED_WEIGHTS, load_checkpoint
 from hwpgt.extraction.words import line_numbers
 from hwpgt.metrics.entities import score_extraction
 from hwpgt.table import Box, Word
+from hwpgt.training.bros.examples import validate
 from tests.extraction.bros.tables import (
     BUDGET,
     FORM,
@@ -61,6 +62,15 @@ def test_the_shipped_weights_are_small():
 def test_plain_tables_come_out_right(extractor, html):
     source = labelled(html)
     assert f1s(source, *extractor.extract([loose(source)])) == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "html", [BUDGET, GROUPED, FORM, long_table(300)], ids=["budget", "grouped", "form", "long"]
+)
+def test_plain_tables_come_out_right_as_validation_gives_them(extractor, html):
+    """It gives their cells, to weights that read cells."""
+    scores = validate(extractor, [labelled(html)])
+    assert (scores.entity_f1, scores.link_f1, scores.record_match) == (1, 1, 1)
 
 
 def test_a_value_has_all_its_headers(extractor):
