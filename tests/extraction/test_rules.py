@@ -409,3 +409,8 @@ def test_any_grid_gets_consistent_labels_or_a_reason():
             if kind in NAMING_KINDS:
                 ends = extraction.entities[source].label, extraction.entities[target].label
                 assert ends == ("value", "key" if kind == "key" else "header"), drawing
+
+
+def test_a_heading_waits_for_its_rows_past_a_sentence():
+    drawing = "#과일|#산지|#수량; 아래와 같이 신청합니다.|<|<; 배|나주|3; 귤|제주|5"
+    assert "배/산지=나주" in said(label(drawing)[0])
