@@ -16,8 +16,9 @@ from tempfile import TemporaryDirectory
 import click
 from PIL import Image, ImageDraw, ImageFont
 
+from hwpgt.entities import Reading
 from hwpgt.errors import DocumentError
-from hwpgt.extraction.rules import Reading, read_table
+from hwpgt.extraction.rules import read_table
 from hwpgt.hwp.read import read_document
 from hwpgt.pdf.document import open_pdf, rasterise
 from hwpgt.pdf.page import PageCache

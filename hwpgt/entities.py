@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
-from hwpgt.table import Box, Word
+from hwpgt.table import Box, Table, Word
 
 HEADER, KEY, VALUE, OTHER = CLASSES = ("header", "key", "value", "other")
 """The classes that `hwpgt build` gives. Imported labels bring their own."""
@@ -94,6 +94,19 @@ class Extraction:
             tuple(map(Entity.from_dict, data["entities"] or ())),
             tuple(Link(**link) for link in data["links"] or ()),
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A grid's classes and links, as the rules or a model give them."""
+
+    table: Table
+    """This is the table that was read, with the roles of its cells."""
+    undecided: str | None = None
+    """This says why no reading fits. Any classes and links are then only a guess."""
+    classes: Mapping[int, str] = field(default_factory=dict)
+    links: Sequence[Link] = ()
+    """Both go by indices into the table's cells."""
 
 
 def _share_a_line(last: Box, following: Box) -> bool:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from hwpgt import versions
-from hwpgt.entities import Extraction
+from hwpgt.entities import Extraction, Reading
 from hwpgt.extraction.looks import MeasuredLook
 from hwpgt.extraction.parsed import read_parsed
-from hwpgt.extraction.rules import Reading
 from hwpgt.table import Table, Word
 
 

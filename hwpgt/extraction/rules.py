@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, takewhile
 
-from hwpgt.entities import OTHER, Entity, Extraction, Link, LinkKind
+from hwpgt.entities import OTHER, Entity, Extraction, Link, LinkKind, Reading
 from hwpgt.extraction.asides import (
     is_banner,
     is_large,
@@ -58,17 +58,6 @@ MAX_MARGIN_SHARE = 0.035
 _NAMING_ROLES = {"key": ("key",)} | dict.fromkeys(
     ("row_header", "column_header"), ("row_header", "column_header")
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    table: Table
-    """This is the table that was read, with the roles of its cells."""
-    undecided: str | None = None
-    """This says why no reading fits. Any classes and links are then only a guess."""
-    classes: Mapping[int, str] = field(default_factory=dict)
-    links: Sequence[Link] = ()
-    """Both go by indices into the table's cells."""
 
 
 def read_table(

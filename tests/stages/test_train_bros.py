@@ -264,7 +264,7 @@ def test_a_size_is_not_silently_ignored(dataset):
     ("changes", "message"),
     [
         ({"splits": ("validation",)}, "cannot be trained on"),
-        ({"splits": ("test",)}, "No table in the split test has entity classes"),
+        ({"splits": ("test",)}, "No table is in the split test"),
         ({"init": "x"}, "two starting points"),
         ({"steps": 0, "pretraining_steps": 0}, "nothing to train"),
         ({"init": "./no/such/folder", "from_scratch": False}, "Could not load"),

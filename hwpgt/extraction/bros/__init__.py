@@ -10,13 +10,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeGuard
 
-from hwpgt.entities import Extraction
+from hwpgt.entities import Extraction, Reading
 from hwpgt.table import Table, Word
 
 if TYPE_CHECKING:
     from hwpgt.extraction.bros.extractor import BrosExtractor
     from hwpgt.extraction.looks import MeasuredLook
-    from hwpgt.extraction.rules import Reading
 
 
 class Extractor(Protocol):

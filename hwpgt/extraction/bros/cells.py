@@ -22,7 +22,7 @@ from torch import Tensor
 
 from hwpgt.extraction.bros.inputs import padded
 from hwpgt.extraction.looks import MeasuredLook
-from hwpgt.extraction.parsed import straightened
+from hwpgt.extraction.straightening import straightened
 from hwpgt.extraction.words import Boxes, Indices, boxes_of, em_of, group_boxes
 from hwpgt.korean import wording
 from hwpgt.pdf.colors import PAPER, contrast
@@ -118,8 +118,8 @@ class Cells(NamedTuple):
                 xs[cell.cols.stop], ys[cell.rows.stop] = cell.box[2:]
         return cls(
             table.owners(),
-            np.maximum.accumulate(xs) / em,
-            np.maximum.accumulate(ys) / em,
+            np.maximum.accumulate(xs / em, dtype=np.float32),
+            np.maximum.accumulate(ys / em, dtype=np.float32),
             [cell.text for cell in table.cells],
             styles_of(looks),
             boxes / em,
@@ -239,7 +239,7 @@ def blocks_of(cells: Cells, hides_wording: bool = False) -> Blocks:
     is_alone = n_written[first[:, 1]] == 1
     above = owners[np.maximum(first[:, 1] - 1, 0), first[:, 0]]
     starts_a_fill = is_shaded[written] & ~is_shaded[above]
-    places = [first, end, box, ink[:, 0], style[:, FILL], style[:, BOLD], worded[written, -3:]]
+    places = (first, end, box, ink[:, 0], style[:, FILL], style[:, BOLD], worded[written, -3:])
     text_xs = np.full(len(boxes), -np.inf)
     text_xs[written] = ink[:, 0]
     below = owners[np.minimum(end[:, 1], len(owners) - 1), first[:, 0]]

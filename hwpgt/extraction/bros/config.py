@@ -58,7 +58,9 @@ class Config:
 
     @classmethod
     def from_json(cls, text: str) -> Config:
-        values = {"reads_cells": False} | dict(json.loads(text))
+        values = dict(json.loads(text))
+        # Weights from before cells have no word about them.
+        values.setdefault("reads_cells", False)
         values["classes"] = tuple(values["classes"])
         values["naming_rules"] = tuple(map(tuple, values["naming_rules"]))
         return cls(**values)

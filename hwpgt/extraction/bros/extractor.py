@@ -19,14 +19,13 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from hwpgt import versions
-from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Link
+from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS, Entity, Extraction, Link, Reading
 from hwpgt.errors import HwpgtError, TooIntricateError
 from hwpgt.execution.devices import Batcher
 from hwpgt.extraction.bros.cells import Blocks, CellInputs, Cells, blocks_of
 from hwpgt.extraction.bros.inputs import EntityInputs, WordInputs, padded, tokenizer_for
 from hwpgt.extraction.bros.network import Network, distinct_pairs
 from hwpgt.extraction.looks import MeasuredLook
-from hwpgt.extraction.rules import Reading
 from hwpgt.extraction.words import (
     Boxes,
     Indices,

@@ -246,7 +246,7 @@ class _GridGeometry(nn.Module):
     def of_pairs(self, inputs: CellInputs, is_real: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
         """Give the features of each two cells, and each layer's attention bias."""
         measures = pair_measures(inputs.places, is_real)
-        pairs = functional.gelu(self.pair(measures.flatten(1).T)).unflatten(0, measures.shape[1:])
+        pairs = functional.gelu(self.pair(measures.flatten(1).T)).view(*measures.shape[1:], -1)
         biases = _pairs_to_channels(pairs, self.to_bias * _BIAS_GAIN)
         return pairs, torch.split(biases, self._n_heads, 1)
 

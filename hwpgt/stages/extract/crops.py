@@ -9,10 +9,10 @@ from typing import NamedTuple
 from PIL.Image import Image
 
 from hwpgt.dataset.shards import Row
-from hwpgt.entities import Extraction, Link
+from hwpgt.entities import Extraction, Link, Reading
 from hwpgt.execution.isolation import isolate
 from hwpgt.extraction.bros import CellExtractor, Extractor, reads_cells
-from hwpgt.extraction.rules import Reading, entities_of
+from hwpgt.extraction.rules import entities_of
 from hwpgt.extraction.words import LooseWords, has_cell_boxes, without_answers
 from hwpgt.stages.parse.pages import UprightTable, finish_page
 from hwpgt.table import Box, Parsed, ReadWord, Table, Word
