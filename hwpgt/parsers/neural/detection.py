@@ -3,7 +3,7 @@
 1. Group the nodes that are in a table and have no table's edge between them.
 2. Fit the box of each group to its rules and words.
 3. Join the boxes that are parts of one table, and part those that hold two side by side.
-4. Add the tables within tables, and drop the boxes that only frame them.
+4. Add ruled rows and the tables within tables, and drop the boxes that only frame them.
 5. List the ruled grids that are left, so that none is lost without a word.
 """
 
@@ -16,17 +16,20 @@ import cv2
 import numpy as np
 
 from hwpgt.parsers.neural.page_features import Figure, describe_page, find_figures, nodes_in
-from hwpgt.parsers.neural.preprocess import Primitives
+from hwpgt.parsers.neural.preprocess import Boxes, Primitives
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, TOUCH_PX, Kind, Rules
 from hwpgt.parsers.neural.separators import Separators, propose_separators
 from hwpgt.parsers.neural.structure_net import Floats, NodeLogits, StructureInference
 from hwpgt.table import Box
 
 # Grouping. A side is an edge above the first logit, and a group's mean must reach the second.
-_CUT_LOGIT = 1.5
+_CUT_LOGIT = 3.3
 _SURE_LOGIT = 2.0
 # A figure is closed if its top and its bottom are ruled along this share.
 _MIN_CLOSED_SHARE = 0.9
+# A figure is a table if this share of it surely is.
+_MIN_TABLE_SHARE_OF_GRID = 0.25
+_MIN_TABLE_SHARE_OF_FRAME = 0.5
 # A group's outer rows and columns are at least this share as full as its fullest.
 _MIN_INSIDE_SHARE = 0.5
 
@@ -36,6 +39,10 @@ _MIN_HEIGHT_TH = 1.2
 _UNRULED_MARGIN_TH = 0.2
 _MAX_OVERLAP_SHARE = 0.3
 
+# Two boxes with the same sides are one table if the mean logit between them is above this.
+_UNSURE_GAP_LOGIT = -1.0
+# But a box that matches a figure with four sides this well is a whole table.
+_WHOLE_FIGURE_IOU = 0.9
 # Two tables side by side have a clear gap this wide between rules that are this long.
 _MIN_GUTTER_TH = 0.6
 _MIN_SIDE_RULE_TH = 10.0
@@ -43,6 +50,8 @@ _MIN_SIDE_RULE_TH = 10.0
 # Grids. One has inner rules both ways, each across this share of it.
 _MIN_CROSSED_SHARE = 0.5
 _SAME_TABLE_IOU = 0.5
+# A row of two cells is taken for a banner up to this height.
+_MAX_BANNER_TH = 4.5
 # A box is only a frame if nested tables hold this share of its words.
 _MIN_FRAMED_SHARE = 0.85
 
@@ -65,7 +74,10 @@ def detect_tables(primitives: Primitives, network: StructureInference) -> Detect
 def table_regions(primitives: Primitives, separators: Separators, logits: NodeLogits) -> Detected:
     figures = find_figures(primitives)
     found = _rejoined(_group_boxes(primitives, separators, logits, figures), primitives)
+    found = _bridged(found, separators, logits.label, figures, primitives.text_px)
     found = [part for box in found for part in _parted(box, primitives)]
+    rows = _ruled_rows(figures, primitives)
+    found += [row for row in rows if all(row.clipped(box).area < row.area / 2 for box in found)]
     grids = [figure for figure in figures if _is_grid(figure)]
     nested = [
         grid.box
@@ -107,15 +119,20 @@ def _group_boxes(
 
 
 def _filled(label: Floats, areas: Floats, separators: Separators, figures: list[Figure]) -> Floats:
-    """A closed figure that is mostly in a table is wholly in it, with its cells of prose."""
-    label = label.copy()
-    for figure in figures:
-        block = nodes_in(figure.box, separators)
-        if label[block].size and figure.closed_share >= _MIN_CLOSED_SHARE:
-            mean = np.average(label[block], weights=areas[block])
-            if mean > 0:
-                label[block] = np.maximum(label[block], mean)
-    return label
+    """A grid or a closed figure is wholly in a table if enough of it is, cells of prose and all."""
+    owners = np.full(label.shape, -1)
+    for index, figure in enumerate(figures):
+        owners[nodes_in(figure.box, separators)] = index
+    filled = label.copy()
+    for index, figure in enumerate(figures):
+        is_grid, block = _is_grid(figure) or figure.n_rows > 2, nodes_in(figure.box, separators)
+        # The tables that a frame holds say nothing of the frame.
+        own = areas[block] * (owners[block] == index)
+        least_share = _MIN_TABLE_SHARE_OF_GRID if is_grid else _MIN_TABLE_SHARE_OF_FRAME
+        is_table = own[label[block] > _SURE_LOGIT].sum() > least_share * own.sum()
+        if is_table and (is_grid or figure.closed_share >= _MIN_CLOSED_SHARE):
+            filled[block] = np.maximum(filled[block], _SURE_LOGIT + 1)
+    return filled
 
 
 def _joined_nodes(inside: np.ndarray, logits: NodeLogits) -> np.ndarray:
@@ -144,19 +161,26 @@ def _solid_part(own_areas: np.ndarray, whole_areas: np.ndarray) -> slice:
 
 
 def _fitted(box: Box, primitives: Primitives) -> Box:
-    """Shrink the box to its primitives, since an unruled edge may lie far out in a gap."""
+    """Fit the box to its primitives, since an unruled edge may lie far out in a gap."""
     margin_px = _UNRULED_MARGIN_TH * primitives.text_px
     across = _own_rules(primitives.horizontal, box, primitives.text_px)[:, [START, AT, END, AT]]
     down = _own_rules(primitives.vertical, box.transposed(), primitives.text_px)[
         :, [AT, START, AT, END]
     ]
-    boxes = np.vstack([primitives.words + np.array([-1, -1, 1, 1]) * margin_px, across, down])
-    x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2).T
-    near = box.grown(margin_px)
-    held = boxes[(x >= near.x0) & (x <= near.x1) & (y >= near.y0) & (y <= near.y1)]
+    words, rules = (
+        _held(own, box.grown(margin_px)) for own in (primitives.words, np.vstack([across, down]))
+    )
+    padded = np.vstack([words + np.array([-1, -1, 1, 1]) * margin_px, rules])
+    # A rule may run on beyond the table, but a word is never cut.
+    held = np.vstack([padded.clip(box[:2] * 2, box[2:] * 2), words])
     if not len(held):
         return Box(box.x0, box.y0, box.x0, box.y0)
-    return Box(*held[:, :2].min(axis=0).tolist(), *held[:, 2:].max(axis=0).tolist()).clipped(box)
+    return Box(*held[:, :2].min(axis=0).tolist(), *held[:, 2:].max(axis=0).tolist())
+
+
+def _held(boxes: Boxes, by: Box) -> Boxes:
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
+    return boxes[((middles >= by[:2]) & (middles <= by[2:])).all(axis=1)]
 
 
 def _own_rules(rules: Rules, box: Box, text_px: float) -> Rules:
@@ -186,6 +210,26 @@ def _runs_on(left: Box, right: Box, rules: Rules, text_px: float) -> bool:
     return misfit_px < text_px and bool((is_inner & crosses).any())
 
 
+def _bridged(
+    boxes: list[Box], separators: Separators, label: Floats, figures: list[Figure], text_px: float
+) -> list[Box]:
+    """Join the halves of a form across a stretch of prose, of which the network is unsure."""
+    joined: list[Box] = []
+    for box in sorted(boxes, key=Box.transposed):
+        if joined and max(abs(box.x0 - joined[-1].x0), abs(box.x1 - joined[-1].x1)) < text_px:
+            gap = label[nodes_in(Box(box.x0, joined[-1].y1, box.x1, box.y0), separators)]
+            is_whole = any(
+                half.iou(figure.box) > _WHOLE_FIGURE_IOU
+                and min(figure.closed_share, figure.transposed().closed_share) >= _MIN_CLOSED_SHARE
+                for half in (joined[-1], box)
+                for figure in figures
+            )
+            if gap.size and gap.mean() > _UNSURE_GAP_LOGIT and not is_whole:
+                box = Box.around([joined.pop(), box])
+        joined.append(box)
+    return joined
+
+
 def _parted(box: Box, primitives: Primitives) -> list[Box]:
     """Part a box at a gap that has no word or rule in it, where its level rules stop and start."""
     text_px, rules, words = primitives.text_px, primitives.horizontal, primitives.words
@@ -207,7 +251,38 @@ def _parted(box: Box, primitives: Primitives) -> list[Box]:
     return [box]
 
 
-# 4. Grids, and nested tables
+# 4. Tables that their rules alone show
+
+
+def _ruled_rows(figures: list[Figure], primitives: Primitives) -> list[Box]:
+    """Find the ruled rows that open a page. Only reading tells a table's end from a banner."""
+    text_px, words = primitives.text_px, primitives.words
+    boxes = [
+        figure.box
+        for figure in figures
+        if figure.n_rows == 1 < figure.transposed().n_rows
+        and figure.closed_share >= _MIN_CLOSED_SHARE
+        and (figure.transposed().n_rows > 2 or figure.box.height > _MAX_BANNER_TH * text_px)
+    ]
+    # A row that runs over several pages has no rule above or below, and only its sides show.
+    down = primitives.vertical[primitives.vertical[:, KIND] != Kind.SHADE]
+    down = down[down[:, END] - down[:, START] > _MIN_SIDE_RULE_TH * text_px]
+    for figure in figures:
+        if figure.n_rows > 1 or figure.closed_share >= _MIN_CLOSED_SHARE:
+            down = down[~(down[:, None] == figure.down).all(axis=2).any(axis=1)]
+    for ends in down[:, [START, END]]:
+        alike = down[(np.abs(down[:, [START, END]] - ends) < text_px).all(axis=1), AT]
+        box = Box(*map(float, (alike.min(), ends[0], alike.max(), ends[1])))
+        is_divided = ((alike > box.x0 + text_px) & (alike < box.x1 - text_px)).any()
+        if is_divided and all(box.iou(other) < _SAME_TABLE_IOU for other in boxes):
+            boxes.append(box)
+    # One line may stand above it, which is the running head.
+    return [
+        box
+        for box in boxes
+        if box.width > _MIN_SIDE_RULE_TH * text_px
+        and (words[words[:, 3] < box.y0, 1] < words[:, 1].min(initial=np.inf) + text_px).all()
+    ]
 
 
 def _is_grid(figure: Figure) -> bool:

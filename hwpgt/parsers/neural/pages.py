@@ -25,6 +25,9 @@ _MAX_TITLE_LINES = 2
 _HEADING_MARK = re.compile(
     r"[\[<(]?(붙임|별첨|첨부|참고|별지|별표|서식|양식|부록|제)?([\d.-]{0,4}|[Ⅰ-ⅫIVXl]{1,4}\.?)[장절호]?[)>\]]?"
 )
+# The two framed columns of a question sheet are ruled just as two wordings set side by side are.
+_QUESTION = re.compile(r"것은\s?\?|고르시오|쓰시오|[은는]\s?\?$", re.MULTILINE)
+_MIN_QUESTIONS = 2
 
 
 def find_tables(preprocessed: Preprocessed, network: StructureInference) -> Detected:
@@ -58,6 +61,8 @@ def _likeness_of_row(row: Table) -> str | None:
     cells = [cell for cell in row.cells if cell.text]
     if any(value_of(cell).is_numeric for cell in cells[1:]):
         return None
+    if len(_QUESTION.findall("\n".join(cell.text for cell in cells))) >= _MIN_QUESTIONS:
+        return "a sheet of questions"
     texts = ["".join(cell.text.split()) for cell in cells]
     if sum(map(wording.is_arrow, texts)) >= max(len(texts) // 2, 1):
         return "a flow chart"

@@ -30,6 +30,7 @@ def test_a_row_of_values_is_a_table(row):
         ([["붙임 1", "2025년 사업 계획"]], "a banner"),
         ([["제3장", "예산"]], "a banner"),
         ([["신청", "→", "심사", "→", "통보"]], "a flow chart"),
+        ([["1. 옳은 것은?\n① 봄\n② 가을", "2. 답을 고르시오.\n① 해"]], "a sheet of questions"),
         ([["유의 사항"], ["기한을 지켜야 한다."]], "a box of text"),
     ],
 )

@@ -78,6 +78,18 @@ def test_a_border_round_a_page_does_not_join_its_table():
     assert detect(primitives, (0, 0, 400, 100)).tables == [(0, 0, 400, 100)]
 
 
+def test_a_ruled_row_is_offered_only_if_it_opens_the_page():
+    row, lines = grid(XS, [100, 150]), [(0, y, 300, y + 20) for y in (0, 40)]
+    assert detect(page(*row, words=lines[:1])).tables == [(0, 100, 400, 150)]
+    assert detect(page(*row, words=lines)).tables == []
+
+
+def test_the_sides_of_a_row_show_it_but_those_of_two_frames_do_not():
+    assert detect(page(down=grid([0, 400, 800], [0, 600])[1])).tables == [(0, 0, 800, 600)]
+    left, right = (grid([x, x + 380], [0, 600]) for x in (0, 420))
+    assert detect(page(left[0] + right[0], left[1] + right[1])).tables == []
+
+
 def test_a_ruled_grid_that_is_not_taken_for_a_table_is_listed():
     assert detect(page(*grid(XS, YS))) == ([], [(0, 0, 400, 100)])
     assert detect(page(*grid(XS, YS)), (0, 0, 400, 100)).passed_over == []
