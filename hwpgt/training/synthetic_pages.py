@@ -115,7 +115,7 @@ def side_by_side(width_th: float, rng: Random) -> PageExample:
     else:
         sample = rng.choice([sample_figure, sample_figure, sample_text])
         parts = rng.sample([first, _plain(sample(width_th / 2.2, rng))], 2)
-    return _beside(*parts, rng.triangular(0.7, 6, 1.5))
+    return _beside(parts[0], parts[1], rng.triangular(0.7, 6, 1.5))
 
 
 # Pages of text

@@ -236,7 +236,7 @@ def _parted(box: Box, primitives: Primitives) -> list[Box]:
     near = box.grown(TOUCH_PX)
     down = primitives.vertical[:, [AT, START, AT, END]]
     boxes = np.vstack([rules[:, [START, AT, END, AT]], down, words])
-    is_own = ((boxes[:, :2] < near[2:]) & (boxes[:, 2:] > near[:2])).all(axis=1)
+    is_own = np.asarray(((boxes[:, :2] < near[2:]) & (boxes[:, 2:] > near[:2])).all(axis=1))
     rules = rules[is_own[: len(rules)] & (rules[:, KIND] != Kind.SHADE)]
     long = rules[rules[:, END] - rules[:, START] > _MIN_SIDE_RULE_TH * text_px]
     starts, _, ends, _ = boxes[is_own][np.argsort(boxes[is_own, 0])].T

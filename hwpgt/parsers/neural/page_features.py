@@ -140,8 +140,8 @@ def _band_features(primitives: Primitives, separators: Separators) -> Floats:
         box = Box(start[index], at[index], end[index], below[0])
         inside = box.grown(-min(_RIM_TH * text_px, box.height / 2))
         is_inner = (down[:, AT] > box.x0 + text_px) & (down[:, AT] < box.x1 - text_px)
-        n_crossing = np.sum(is_inner & (down[:, START] < inside.y0) & (down[:, END] > inside.y1))
-        counts = [len(alike) - len(below) - 1, len(below) - 1, n_crossing]
+        crosses = is_inner & (down[:, START] < inside.y0) & (down[:, END] > inside.y1)
+        counts: list[float] = [len(alike) - len(below) - 1, len(below) - 1, int(crosses.sum())]
         sizes = [box.width / text_px, box.height / text_px]
         features[nodes_in(box, separators)] = [1, *_log([*counts, *sizes])]
     return features
