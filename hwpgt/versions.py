@@ -4,7 +4,7 @@ Raise one whenever the same input would give another output. tests/test_versions
 of each kind's outputs, and fails if they change while the version here does not.
 """
 
-LABELS = 2
+LABELS = 3
 """The rows that `build` makes of a document: their labels and their pixels."""
 METRICS = 3
 """The scores of a pair of tables."""
@@ -12,9 +12,9 @@ ENTITY_METRICS = 2
 """The scores of a pair of extractions."""
 
 # These are in the signatures of parsers and extractors, beside a digest of their weights.
-PARSER = 5
-EXTRACTOR = 2
-BROS_PARSER = 1
+PARSER = 6
+EXTRACTOR = 3
+BROS_PARSER = 2
 TATR = 2
 IMG2TABLE = 3
 ENDPOINT = 2
