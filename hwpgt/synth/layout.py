@@ -405,7 +405,8 @@ def _with_strokes(block: Block, underlined: str) -> Block:
     """Add underlines, and turn long runs of typed dashes into the rules that they pass for."""
     if not underlined and "----" not in block.typed:
         return block
-    rules, kept = [], []
+    rules = []
+    kept: list[int] = []
     words = zip(block.texts, block.boxes.tolist(), range(len(block.texts)), strict=True)
     for (is_dashes, is_stressed, _), run in groupby(
         words, lambda word: (word[0][:2] == "--", word[0] in underlined, round(word[1][3] / 0.5))

@@ -156,7 +156,7 @@ class Phrases:
         def symbol() -> str:
             if rng.happens(0.25):
                 return rng.choice(string.punctuation)
-            return rng.choices(self._symbols, cum_weights=self._symbol_weights)[0]
+            return str(rng.choices(self._symbols, cum_weights=self._symbol_weights)[0])
 
         def rest() -> str:
             return rng.choice([self._word(rng)[:1], str(rng.randint(0, 99)), "", ""])
@@ -166,7 +166,7 @@ class Phrases:
     def _latin(self, rng: Rng) -> str:
         def word() -> str:
             if self._latin_words and rng.happens(0.5):
-                return rng.choice(self._latin_words)
+                return str(rng.choice(self._latin_words))
             if rng.happens(0.4):
                 return rng.word("latin", "english")
             letters = string.ascii_lowercase + "eeeaaooiitnsr"

@@ -137,7 +137,8 @@ class _Task(NamedTuple):
 
 def _share_right(network: StructureNet, task: _Task, examples: Sequence[GridExample]) -> float:
     """Return the share of the examples in which the network gets every decision right."""
-    rng, samples = Random(0), []
+    rng = Random(0)
+    samples: list[NodeTargets] = []
     for example in examples:
         with suppress(TooIntricateError):
             samples += filter(None, [task.targets(example, rng)])
@@ -323,7 +324,7 @@ def merge_targets(example: GridExample, rng: Random) -> NodeTargets | None:
         by_row = np.logical_or.reduceat(fine_cuts[..., cut] & ~is_shown, first_rows)
         targets[..., lacks] = np.logical_or.reduceat(by_row, first_cols, axis=1)
     # A node that holds two cells has no one cell to compare with its neighbour's.
-    is_one = ~targets[..., LACKS_ROW:].any(axis=-1)
+    is_one = ~(targets[..., LACKS_ROW] | targets[..., LACKS_COLUMN])
     weights[1:, :, CUT_ABOVE] = is_one[1:] & is_one[:-1]
     weights[:, 1:, CUT_LEFT] = is_one[:, 1:] & is_one[:, :-1]
     targets[..., LABEL] = example.is_header[owners]

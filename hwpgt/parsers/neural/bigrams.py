@@ -32,7 +32,7 @@ _HASH_FACTOR = 0x9E3779B97F4A7C15
 
 def count_bigrams(texts: Iterable[str], n_buckets: int) -> NDArray[np.float32]:
     """Return the logarithms of the counts. Repeated words count once, as boilerplate would win."""
-    phrases = set()
+    phrases: set[str] = set()
     for text in texts:
         words = [
             _EDGE,
@@ -43,8 +43,8 @@ def count_bigrams(texts: Iterable[str], n_buckets: int) -> NDArray[np.float32]:
     pairs = Counter(pair for phrase in phrases for pair in pairwise(phrase))
     counts = np.zeros(n_buckets, np.float32)
     for (first, second), count in pairs.items():
-        for pair in ((first, second), (first, _ANY), (_ANY, second), (_ANY, _ANY)):
-            counts[_bucket(*pair, n_buckets)] += count
+        for one, other in ((first, second), (first, _ANY), (_ANY, second), (_ANY, _ANY)):
+            counts[_bucket(one, other, n_buckets)] += count
     return np.log1p(counts)
 
 

@@ -67,7 +67,7 @@ class ConfidenceNet(nn.Module):
     def judge(self, evidence: Evidence) -> list[tuple[float, tuple[str, ...]]]:
         """Return each cell's confidence, and its doubts."""
         has_digits = (evidence.text[:, _DIGITS] > 0.3).tolist()
-        judged = []
+        judged: list[tuple[float, tuple[str, ...]]] = []
         for (place, text), is_number in zip(
             self(evidence).sigmoid().tolist(), has_digits, strict=True
         ):

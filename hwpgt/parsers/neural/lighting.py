@@ -49,7 +49,7 @@ def _is_light_on_dark(gray: Gray) -> bool:
     n_lighter, n_darker = (
         np.count_nonzero(mask > opened(mask, _STROKE_PX, _STROKE_PX)) for mask in (lighter, darker)
     )
-    return n_lighter > max(2 * n_darker, np.count_nonzero(lighter) / 2)
+    return bool(n_lighter > max(2 * n_darker, np.count_nonzero(lighter) / 2))
 
 
 def evenly_lit(gray: Gray) -> tuple[Gray, Gray | None]:
@@ -87,7 +87,7 @@ def _inverted(gray: Gray) -> Gray:
     if not outlines:
         return gray
     inside = cv2.fillConvexPoly(np.zeros_like(gray), cv2.convexHull(np.vstack(outlines)), (255,))
-    return np.asarray(gray ^ inside, np.uint8)
+    return gray ^ np.asarray(inside, np.uint8)
 
 
 def _desk(small: Gray) -> Gray:
@@ -108,7 +108,7 @@ def _desk(small: Gray) -> Gray:
     desk = is_desk[regions].view(np.uint8)
     # A dark fill at the edge is smooth around its light letters, and holds them in its holes.
     if np.count_nonzero(closed(desk, 3 * _STROKE_PX, 3 * _STROKE_PX) > desk) > 0.05 * desk.sum():
-        return np.zeros_like(desk)
+        return np.zeros(desk.shape, np.uint8)
     return grown(desk, 1.5 * _STROKE_PX, 1.5 * _STROKE_PX)
 
 

@@ -98,7 +98,8 @@ class _Costs:
         rows, cols = slice(row + 1, None), slice(col + 1, col_limit + 1)
 
         def within(sums: NDArray[np.float64], top: int, left: int) -> NDArray[np.float64]:
-            return sums[rows, cols] - sums[top, cols] - sums[rows, left, None] + sums[top, left]
+            down = sums[rows, cols] - sums[top, cols]
+            return np.asarray(down - sums[rows, left, None] + sums[top, left])
 
         inner = within(self._above, row + 1, col) + within(self._left, row, col + 1)
         below = self._below[rows, cols] - self._below[rows, col, None]

@@ -60,7 +60,7 @@ class PartingRules(NamedTuple):
     def _is_in_gap(self, lines: Lines) -> NDArray[np.bool_]:
         low = np.minimum(self.text_before, self.rules[:, AT] - self.same_px)
         high = np.maximum(self.text_after, self.rules[:, AT] + self.same_px)
-        return (lines >= low[:, None]) & (lines <= high[:, None])
+        return np.asarray((lines >= low[:, None]) & (lines <= high[:, None]))
 
 
 def parting_rules(primitives: Primitives) -> tuple[PartingRules, PartingRules]:

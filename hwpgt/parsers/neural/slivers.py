@@ -34,7 +34,8 @@ def without_slivers(
 
         is_open = (n_crossing((ys[:-1] + ys[1:]) / 2) == 0) & (np.diff(ys) < _MAX_BAND_TH * text_px)
         reach_px = _MAX_SLIVER_TH * text_px
-        return is_open & (n_crossing(ys[:-1] - reach_px) > 0) & (n_crossing(ys[1:] + reach_px) > 0)
+        is_open &= (n_crossing(ys[:-1] - reach_px) > 0) & (n_crossing(ys[1:] + reach_px) > 0)
+        return np.asarray(is_open)
 
     blocks, kept = blocks.copy(), []
     for axis, lines in enumerate((separators.ys, separators.xs)):
