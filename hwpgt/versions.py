@@ -6,7 +6,7 @@ of each kind's outputs, and fails if they change while the version here does not
 
 LABELS = 3
 """The rows that `build` makes of a document: their labels and their pixels."""
-METRICS = 3
+METRICS = 4
 """The scores of a pair of tables."""
 ENTITY_METRICS = 2
 """The scores of a pair of extractions."""
@@ -17,4 +17,5 @@ EXTRACTOR = 3
 BROS_PARSER = 2
 TATR = 2
 IMG2TABLE = 3
-ENDPOINT = 2
+PYMUPDF = 1
+ENDPOINT = 3

@@ -23,6 +23,7 @@ from hwpgt.metrics.entities import score_extraction
 from hwpgt.metrics.suite import score_table
 from hwpgt.parsers.load import load_parser
 from hwpgt.parsers.plugins.answers import understand
+from hwpgt.parsers.plugins.pymupdf_peer import FindTables
 from hwpgt.render.fonts import font_digests
 from hwpgt.synth import write_hwpx
 from hwpgt.synth.build import document, table
@@ -157,6 +158,11 @@ class Outputs:
 
     def img2table(self):
         return texts(optional_parser("img2table").parse_crops(self.images(count=2)))
+
+    def pymupdf(self):
+        pdfs = sorted((self.dataset.root / "pdf").glob("*.pdf"))[:1]
+        assert pdfs
+        return texts(FindTables().parse_documents(pdfs))
 
     def endpoint(self):
         return texts(map(understand, REPLIES))

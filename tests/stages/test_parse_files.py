@@ -12,7 +12,6 @@ from PIL import Image
 
 import hwpgt
 from hwpgt.cli import main
-from hwpgt.extraction.nearest import NearestNeighbourRule
 from tests.parsers.neural.drawing import FONTS, draw_table, needs_font
 
 pytestmark = needs_font
@@ -77,7 +76,7 @@ def test_json_says_on_which_page_each_cell_and_word_is(report):
 
 
 def test_a_model_sees_the_pages_as_one_and_its_records_go_back_to_their_pages(report):
-    [file] = hwpgt.extract_images(report, extractor=NearestNeighbourRule())
+    [file] = hwpgt.extract_images(report, extractor="bros")
     [record] = [record for record in file.records if record.value == "2,100"]
     assert (record.column_headers, record.page, record.cell) == (("예산",), 1, (4, 1))
     assert 125 < record.box.y0 < record.box.y1 < 180

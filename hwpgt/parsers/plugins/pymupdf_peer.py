@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+from hwpgt import versions
 from hwpgt.formats.tiling import encodable, untangled
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.documents import refuse_images
 from hwpgt.parsers.plugins.python import IsolatedParser
 from hwpgt.table import Box, Cell, Table
 
-REVISION = 1
 SAME_EDGE_PT = 0.01
 
 
@@ -23,7 +23,7 @@ class FindTables:
     parse_crops = parse_pages = refuse_images
 
     def __init__(self) -> None:
-        self.signature = f"pymupdf-{version('pymupdf-lite')}|revision:{REVISION}"
+        self.signature = f"pymupdf-{version('pymupdf-lite')}|revision:{versions.PYMUPDF}"
 
     def parse_documents(self, pdfs: Sequence[Path]) -> list[Parsed]:
         from hwpgt.pdf.document import open_print
