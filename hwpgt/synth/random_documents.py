@@ -232,7 +232,7 @@ def _table(
     ruling = rng.choice(genre.rulings)
     while True:
         spec, look, width_pt = _draft(rng, genre, ruling, n_rows, room_pt)
-        if genre == _OUTLINE and len(spec.rows[0]) == 2 and rng.happens(0.3):
+        if genre == _OUTLINE and len(spec.rows[0]) == 2 and rng.happens(0.7):
             spec = _with_inner_table(rng, spec, _INNER_WIDTH_SHARE * room_pt)
         try:
             return typeset(spec, look, width_pt, caption)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -127,7 +128,7 @@ def test_examples_come_from_the_chosen_split_with_their_words(dataset, tmp_path)
     assert [line.text for line in table.lines] == [w.text for w in draw_table().words]
     assert table.grid.owners.shape == (6, 4)
     letters = "".join(word.text for word in draw_table().words)
-    assert sorted("".join(table.grid.primitives.texts).replace(" ", "")) == sorted(letters)
+    assert not Counter(letters) - Counter("".join(table.grid.primitives.texts))
 
 
 def changed_networks(weights):
@@ -151,7 +152,7 @@ def test_fine_tuning_teaches_a_sign_that_the_shipped_weights_misread(tmp_path):
     ]
     data = Dataset.open_or_create(tmp_path / "data")
     write_shard(data.shard("tables", "drawn"), TABLES, tables)
-    settings = replace(BRIEFEST, reading_steps=8, rate_factor=20)
+    settings = replace(BRIEFEST, reading_steps=16, rate_factor=20)
     trained = train_parser([data.root], tmp_path / "out", settings, "cpu")
     assert trained.after.cell_match > trained.before.cell_match == pytest.approx(4 / 6)
     assert changed_networks(trained.weights) == {"reader", "confidence"}

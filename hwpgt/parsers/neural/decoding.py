@@ -27,6 +27,9 @@ FRAME_PX = 2
 _WAVERING_PROBABILITY = 0.12
 # No two syllables are this close together, nor a unit's sign and the next letter.
 _SAME_SYLLABLE_PX = 5
+# A digit this likely is read where ink this tall is within reach, and no other character is near.
+_MIN_STROKE_PROBABILITY, _MIN_STROKE_SHARE = 0.1, 0.6
+_STROKE_REACH_PX, _CLEAR_OF_STROKE_PX = 3, 9
 _SAME_SIGN_PX = 16
 # A character's frames may lie this far from its ink.
 _PLACING_ERROR_PX = 4
@@ -78,7 +81,7 @@ def decode_frames(frames: Sequence[Frame], line: LineImage) -> list[Slot]:
             runs[-1].append(frame)
         else:
             runs.append([frame])
-    return _counted_dots(_without_echoes(list(map(_slot, runs))), line)
+    return _counted_dots(_without_echoes(_with_unread_strokes(list(map(_slot, runs)), line)), line)
 
 
 # 1. Slots
@@ -118,6 +121,24 @@ def _folded(token: str) -> str:
 
 
 # 2. Mending
+
+
+def _with_unread_strokes(slots: list[Slot], line: LineImage) -> list[Slot]:
+    """A narrow digit between two frames leaves both unsure, but its stroke shows it is there."""
+    mended = list(slots)
+    for at, slot in enumerate(slots):
+        if slot.token or len(slot.options) < 2:
+            continue
+        token, probability = slot.options[1]
+        if token.isdecimal() and probability >= _MIN_STROKE_PROBABILITY:
+            others = (one.x_px for one in mended if one.token.strip())
+            x = max(round(slot.x_px), 0)
+            ink = line.pixels[:, max(x - _STROKE_REACH_PX, 0) : x + _STROKE_REACH_PX] > INKED_LEVEL
+            is_tall = ink.any(axis=1).mean() >= _MIN_STROKE_SHARE
+            if is_tall and all(abs(other - x) > _CLEAR_OF_STROKE_PX for other in others):
+                options = [(token, slot.probability), (NOTHING, probability), *slot.options[2:]]
+                mended[at] = Slot(slot.x_px, options)
+    return mended
 
 
 def _without_echoes(slots: list[Slot]) -> list[Slot]:
