@@ -100,5 +100,9 @@ def test_the_shipped_weights_name_their_corpus_and_no_sample(load, shared):
         digests(Path(__file__).parents[1] / "samples"),
     )
     assert samples
-    assert len(corpus & named) == len(corpus) == 78
+    lines = (Path(__file__).parents[1] / "recipes/held_out.txt").read_text().splitlines()
+    listed = [path for line in lines if line[0] != "#" for path in shared.glob(f"corpus/**/{line}")]
+    held_out = {hashlib.sha256(path.read_bytes()).hexdigest() for path in listed}
+    assert (len(corpus & named), corpus - named) == (75, corpus & held_out)
+    assert not named & held_out
     assert not named & (samples | digests(shared / "corpus/check"))

@@ -120,11 +120,11 @@ def test_as_is_keeps_the_junk(parse):
     assert parse(draw_junk("bars"), as_is=True)["tables"]
 
 
-def test_a_chart_on_a_page_is_named_and_the_table_beside_it_is_kept(parse):
+def test_a_chart_on_a_page_is_no_table_and_the_table_beside_it_is_kept(parse):
     drawn = draw_table()
     file = parse(draw_page(drawn.image, draw_chart("line")), page=True)
     assert (grids(file), file["status"]) == ([contents(drawn.table)], "ok")
-    assert ["picture" in line for line in file["warnings"]] == [True]
+    assert file["warnings"] == []
 
 
 def test_an_illegible_page_among_others_is_named(parse):

@@ -27,8 +27,8 @@ FRAME_PX = 2
 _WAVERING_PROBABILITY = 0.12
 # No two syllables are this close together, nor a unit's sign and the next letter.
 _SAME_SYLLABLE_PX = 5
-# A digit this likely is read where ink this tall is within reach, and no other character is near.
-_MIN_STROKE_PROBABILITY, _MIN_STROKE_SHARE = 0.1, 0.6
+# Where a digit may be absent, ink this tall with no other character near makes it so much likelier.
+_MIN_STROKE_DOUBT, _MIN_STROKE_SHARE, _STROKE_ODDS = 0.02, 0.6, 10
 _STROKE_REACH_PX, _CLEAR_OF_STROKE_PX = 3, 9
 _SAME_SIGN_PX = 16
 # A character's frames may lie this far from its ink.
@@ -127,17 +127,19 @@ def _with_unread_strokes(slots: list[Slot], line: LineImage) -> list[Slot]:
     """A narrow digit between two frames leaves both unsure, but its stroke shows it is there."""
     mended = list(slots)
     for at, slot in enumerate(slots):
-        if slot.token or len(slot.options) < 2:
+        likeliest = dict(slot.options[:2])
+        absent, token = likeliest.pop(NOTHING, 0), max(likeliest, default=NOTHING)
+        if absent < _MIN_STROKE_DOUBT or not token.isdecimal():
             continue
-        token, probability = slot.options[1]
-        if token.isdecimal() and probability >= _MIN_STROKE_PROBABILITY:
-            others = (one.x_px for one in mended if one.token.strip())
-            x = max(round(slot.x_px), 0)
-            ink = line.pixels[:, max(x - _STROKE_REACH_PX, 0) : x + _STROKE_REACH_PX] > INKED_LEVEL
-            is_tall = ink.any(axis=1).mean() >= _MIN_STROKE_SHARE
-            if is_tall and all(abs(other - x) > _CLEAR_OF_STROKE_PX for other in others):
-                options = [(token, slot.probability), (NOTHING, probability), *slot.options[2:]]
-                mended[at] = Slot(slot.x_px, options)
+        x = max(round(slot.x_px), 0)
+        ink = line.pixels[:, max(x - _STROKE_REACH_PX, 0) : x + _STROKE_REACH_PX] > INKED_LEVEL
+        others = (one.x_px for one in mended if one is not slot and one.token.strip())
+        if ink.any(axis=1).mean() >= _MIN_STROKE_SHARE and all(
+            abs(other - x) > _CLEAR_OF_STROKE_PX for other in others
+        ):
+            odds = dict(slot.options) | {NOTHING: absent / _STROKE_ODDS}
+            total = sum(odds.values())
+            mended[at] = Slot(slot.x_px, ranked((one, p / total) for one, p in odds.items()))
     return mended
 
 
