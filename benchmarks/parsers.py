@@ -55,8 +55,7 @@ class Contender(NamedTuple):
     options: ParserOptions
 
     def load(self) -> Parser:
-        # A plug-in's own process would hide its time and memory from this one.
-        return Img2Table() if self.parser == "img2table" else load_parser(self.parser, self.options)
+        return load_parser(self.parser, self.options)
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,9 @@ def figures(outcomes: Sequence[Outcome]) -> list[str]:
 
 def speed(contender: Contender, rows: Sequence[Row]) -> str:
     """Time the parser, with decoding and Tesseract's processes but not loading or warming up."""
-    parser, on_gpu = contender.load(), contender.options.device == "cuda"
+    # A plug-in's own process would hide its time and memory from this one.
+    parser = Img2Table() if contender.parser == "img2table" else contender.load()
+    on_gpu = contender.options.device == "cuda"
 
     def parse(engine: Parser, some: Sequence[Row]) -> list[Parsed]:
         return engine.parse_crops([_image(row, "sample") for row in some])
