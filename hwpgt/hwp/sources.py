@@ -6,9 +6,12 @@ import io
 import os
 import stat
 import unicodedata
+import weakref
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -39,14 +42,24 @@ class Source:
         if self.fault:
             raise self.fault
         with _opened(self.file) as file:
+            status = os.fstat(file.fileno())
             if not self.members:
-                check_file_size(os.fstat(file.fileno()).st_size)
+                check_file_size(status.st_size)
                 return _rest_of(file)
-            data = b""
-            for index in self.members:
-                archive = archives.open_archive(io.BytesIO(data) if data else file)
-                data = _member_bytes(archive, index)
-            return data
+        version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return _member_bytes(_archive(self.file, version, self.members[:-1]), self.members[-1])
+
+
+@lru_cache(maxsize=1)
+def _archive(file: str, version: Hashable, members: tuple[int, ...]) -> zipfile.ZipFile:
+    """The last one stays open, or its whole index would be read again for each of its members."""
+    if members:
+        outer = _archive(file, version, members[:-1])
+        return archives.open_archive(io.BytesIO(_member_bytes(outer, members[-1])))
+    with ExitStack() as stack:
+        archive = archives.open_archive(stack.enter_context(_opened(file)))
+        weakref.finalize(archive, stack.pop_all().close)
+    return archive
 
 
 def find_sources(paths: Iterable[str | Path], pdf_dir: str | Path | None = None) -> list[Source]:

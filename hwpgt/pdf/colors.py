@@ -22,5 +22,6 @@ def contrast(one: Rgb, other: Rgb) -> int:
     return max(abs(one[0] - other[0]), abs(one[1] - other[1]), abs(one[2] - other[2]))
 
 
+@lru_cache(maxsize=1024)
 def look_alike(one: Rgb, other: Rgb) -> bool:
     return contrast(one, other) <= MAX_HIDDEN_CONTRAST

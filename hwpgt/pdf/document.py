@@ -53,11 +53,11 @@ def open_print(path: Path) -> Pdf:
 
 
 @contextmanager
-def open_whole_pdf(data: bytes) -> Iterator[Pdf]:
+def open_whole_pdf(data: bytes | memoryview) -> Iterator[Pdf]:
     """Open a PDF that is to be parsed. Raises DocumentError unless all its pages can be shown."""
     with pymupdf.open(stream=data, filetype="pdf") as pdf:
         # MuPDF would draw what is missing as blank pages.
-        if pdf.is_repaired and _END_MARK not in data[-_END_MARK_REACH_BYTES:]:
+        if pdf.is_repaired and _END_MARK not in bytes(data[-_END_MARK_REACH_BYTES:]):
             raise DocumentError("damaged", "the PDF is cut short")
         if pdf.needs_pass:
             raise DocumentError("password", "the PDF is protected by a password")
@@ -92,8 +92,22 @@ def rasterise(page: Page, dpi: int, rasteriser: Rasteriser = "pymupdf") -> Pixel
     """Draw the page. Poppler needs the page's document to have been opened from a file."""
     if rasteriser == "poppler":
         return _by_poppler(page, dpi)
-    pixmap = page.get_pixmap(dpi=dpi, colorspace=pymupdf.csRGB, alpha=False)
-    return np.frombuffer(pixmap.samples, np.uint8).reshape(pixmap.height, pixmap.width, 3)
+    return np.asarray(
+        _SharedSamples(page.get_pixmap(dpi=dpi, colorspace=pymupdf.csRGB, alpha=False))
+    )
+
+
+class _SharedSamples:
+    """Lends a pixmap's samples to an array, read-only, which keeps it alive and saves a copy."""
+
+    def __init__(self, pixmap: pymupdf.Pixmap) -> None:
+        self._pixmap = pixmap
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": "|u1",
+            "shape": (pixmap.height, pixmap.width, pixmap.n),
+            "data": (pixmap.samples_ptr, True),
+        }
 
 
 def _by_poppler(page: Page, dpi: int) -> Pixels:

@@ -6,9 +6,12 @@ fonts for what they show. `in_line_order` puts each line's glyphs from left to r
 glyphs without their places, for the glyph bank.
 """
 
+import ctypes
 import heapq
 import math
 import re
+import struct
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,7 +37,9 @@ OVERPRINT_EM = 0.1
 CLIP_SLACK_EM = 0.08
 UNKNOWN_CHARACTER = "\ufffd"
 _BAND_PT = 8
-_IDENTITY = mupdf.FzMatrix()
+# An `fz_text_item`: x, y, advance, glyph number, character and CID.
+TEXT_ITEM = struct.Struct("fffiii")
+_IDENTITY = mupdf.fz_identity
 _NO_OUTLINE = Box(0.0, 0.0, 0.0, 0.0)
 
 # Lines:
@@ -134,25 +139,32 @@ class _Font(NamedTuple):
     shapes: dict[int, Shape]
 
 
+KnownFonts = dict[int, _Font]
+"""These are fonts by their addresses. Pages that share them measure each outline only once."""
+_Band = dict[str, list[tuple[float, float]]]
+"""This has the origins of the glyphs in a level band of the page, by character."""
+
+
 class SpanReader:
     """Reads the text spans of one page, remembering its fonts and where glyphs were drawn."""
 
-    def __init__(self) -> None:
-        self._fonts: dict[int, _Font] = {}
-        self._origins: dict[tuple[str, int], list[tuple[float, float]]] = {}
+    def __init__(self, fonts: KnownFonts) -> None:
+        self._fonts = fonts
+        self._bands: dict[float, _Band] = defaultdict(dict)
 
     def glyphs(self, span: Any, ctm: Any, color: Rgb, clip: Box, order: int) -> Iterator[Glyph]:
         name, is_type3, font, shapes = self._font(span.font)
         em = mupdf.ll_fz_concat(span.trm, ctm)
-        a, b, c, d = em.a, em.b, em.c, em.d
+        em_pt = a, b, c, d = em.a, em.b, em.c, em.d
         width_pt = math.hypot(a, b)
         size_pt = abs(a * d - b * c) / width_pt if width_pt else 0.0
         xx, xy, yx, yy, dx, dy = ctm.a, ctm.b, ctm.c, ctm.d, ctm.e, ctm.f
         room = clip.grown(CLIP_SLACK_EM * size_pt)
         reach_pt = OVERPRINT_EM * min(size_pt, width_pt)
-        glyph, em_pt = None, (a, b, c, d)
-        for item in map(mupdf.FzTextSpan(span).items, range(span.len)):
-            code, glyph_id = item.ucs, item.gid
+        glyph, last_y = None, None
+        # Through the bindings, reading the items would take as long as all the rest.
+        items = memory_at(span.items.this, span.len * TEXT_ITEM.size) if span.len else b""
+        for u, v, advance_em, glyph_id, code, _ in TEXT_ITEM.iter_unpack(items):
             char = chr(code) if 0 <= code <= 0x10FFFF else UNKNOWN_CHARACTER
             if char.isspace():
                 continue
@@ -162,37 +174,26 @@ class SpanReader:
                     yield glyph._replace(char=char)
                 continue
             glyph = None
-            u, v = item.x, item.y
-            x, y = u * xx + v * yx + dx, u * xy + v * yy + dy
-            if self._is_overprint(char, x, y, reach_pt):
+            origin = x, y = u * xx + v * yx + dx, u * xy + v * yy + dy
+            if y != last_y:
+                last_y, band, near = y, self._bands[y // _BAND_PT], self._bands_near(y, reach_pt)
+            if _is_overprint(char, x, y, reach_pt, near):
                 continue
             if (shape := shapes.get(glyph_id)) is None:
-                outline = _outline_em(span.font, glyph_id, is_type3)
+                outline = _outline_em(font.m_internal, glyph_id, is_type3)
                 shape = shapes[glyph_id] = Shape(font, glyph_id, outline)
             outline = shape.outline_em
             box = _placed(outline, a, b, c, d, x, y)
             clipped = not lies_in(box, room)
             if clipped and not box.clipped(clip).area:
-                self._origins[char, int(y // _BAND_PT)].pop()
                 continue
+            band.setdefault(char, []).append(origin)
             # Type 3 fonts number their real glyphs from 0.
             missing = outline is _NO_OUTLINE or (glyph_id == 0 and not is_type3)
-            advance_pt = item.adv * width_pt
             glyph = Glyph(
-                char,
-                box,
-                (x, y),
-                advance_pt,
-                size_pt,
-                color,
-                name,
-                missing,
-                clipped,
-                clip,
-                order,
-                shape,
-                em_pt,
-            )
+                char, box, origin, advance_em * width_pt, size_pt, color, name,
+                missing, clipped, clip, order, shape, em_pt,
+            )  # fmt: skip
             yield glyph
 
     def _font(self, font: Any) -> _Font:
@@ -203,13 +204,22 @@ class SpanReader:
             self._fonts[address] = _Font(mupdf.ll_fz_font_name(font), is_type3, kept, {})
         return self._fonts[address]
 
-    def _is_overprint(self, char: str, x: float, y: float, reach_pt: float) -> bool:
-        for band in range(int((y - reach_pt) // _BAND_PT), int((y + reach_pt) // _BAND_PT) + 1):
-            for u, v in self._origins.get((char, band), ()):
-                if abs(u - x) <= reach_pt and abs(v - y) <= reach_pt:
-                    return True
-        self._origins.setdefault((char, int(y // _BAND_PT)), []).append((x, y))
-        return False
+    def _bands_near(self, y: float, reach_pt: float) -> list[_Band]:
+        first, last = int((y - reach_pt) // _BAND_PT), int((y + reach_pt) // _BAND_PT)
+        return [self._bands[band] for band in range(first, last + 1)]
+
+
+def _is_overprint(char: str, x: float, y: float, reach_pt: float, bands: Iterable[_Band]) -> bool:
+    for band in bands:
+        for u, v in band.get(char, ()):
+            if -reach_pt <= u - x <= reach_pt and -reach_pt <= v - y <= reach_pt:
+                return True
+    return False
+
+
+def memory_at(pointer: Any, size: int) -> bytes:
+    """Copy the bytes that one of the bindings' pointers points at."""
+    return ctypes.string_at(int(pointer), size)
 
 
 def run_device(page: Page, device: Any) -> None:
@@ -231,10 +241,10 @@ def _outline_em(font: Any, glyph_id: int, is_type3: bool) -> Box:
         # Asked for the bounds of an empty Type 3 glyph, MuPDF gives those of its whole font.
         rect = mupdf.FzRect()
         device = mupdf.fz_new_bbox_device(rect)
-        mupdf.ll_fz_run_t3_glyph(font, glyph_id, _IDENTITY.internal(), device.m_internal)
+        mupdf.ll_fz_run_t3_glyph(font, glyph_id, _IDENTITY, device.m_internal)
         mupdf.fz_close_device(device)
     else:
-        rect = mupdf.ll_fz_bound_glyph(font, glyph_id, _IDENTITY.internal())
+        rect = mupdf.ll_fz_bound_glyph(font, glyph_id, _IDENTITY)
     outline = box_of(rect)
     # An empty outline gets a box of a few ten-millionths.
     return outline if outline.area > 1e-6 else _NO_OUTLINE

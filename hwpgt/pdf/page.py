@@ -8,8 +8,11 @@ painted over the glyph. Verification needs all three, so `read_page`:
 3. drops the paths that are only the outlines of glyphs.
 """
 
+import struct
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -23,10 +26,12 @@ from hwpgt.pdf.glyphs import (
     CLIP_SLACK_EM,
     OVERPRINT_EM,
     Glyph,
+    KnownFonts,
     SpanReader,
     box_of,
     in_line_order,
     lies_in,
+    memory_at,
     named_as_shown,
     run_device,
 )
@@ -36,10 +41,13 @@ from hwpgt.table import Box
 # How far from its pen the picture of a single letter may reach.
 LETTER_PICTURE_EM = 2.0
 _UNIT_SQUARE = mupdf.FzRect(0, 0, 1, 1)
+_DEVICE_RGB = mupdf.ll_fz_device_rgb()
+_THREE_FLOATS = struct.Struct("fff")
 
 OUTLINE_SLACK_PT = 0.3
 # This many glyphs, rules, paints and clips take about 60 MB, and make 100 pages of text.
 MAX_CACHED_ITEMS = 100_000
+MAX_CACHED_FONTS = 64
 
 
 class Paint(NamedTuple):
@@ -64,11 +72,16 @@ class PdfPage:
     @cached_property
     def glyph_boxes_pt(self) -> NDArray[np.float64]:
         """The array has a row of x0, y0, x1, y1 for each glyph."""
-        return np.array([glyph.box for glyph in self.glyphs], np.float64).reshape(-1, 4)
+        return box_array(glyph.box for glyph in self.glyphs)
 
 
-def read_page(page: Page) -> PdfPage:
-    recorder = _Recorder(Box(*page.rect))
+def box_array(boxes: Iterable[Box]) -> NDArray[np.float64]:
+    """Return a row for each box. `np.array` is far slower over named tuples."""
+    return np.fromiter(chain.from_iterable(boxes), np.float64).reshape(-1, 4)
+
+
+def read_page(page: Page, fonts: KnownFonts | None = None) -> PdfPage:
+    recorder = _Recorder(Box(*page.rect), {} if fonts is None else fonts)
     run_device(page, recorder)
     glyphs = tuple(in_line_order(named_as_shown(recorder.glyphs)))
     paints, clips = tuple(recorder.paints), tuple(recorder.clips)
@@ -91,16 +104,22 @@ class PageCache:
     def __init__(self, max_items: int = MAX_CACHED_ITEMS) -> None:
         self._kept: dict[int, PdfPage] = {}
         self._room = max_items
+        self._fonts: KnownFonts = {}
 
     def keep(self, page: Page) -> PdfPage:
-        content = read_page(page)
+        content = self._read(page)
         self._room -= sum(map(len, (content.glyphs, content.rules, content.paints, content.clips)))
         if self._room >= 0:
             self._kept[page.number] = content
         return content
 
     def take(self, page: Page) -> PdfPage:
-        return self._kept.pop(page.number, None) or read_page(page)
+        return self._kept.pop(page.number, None) or self._read(page)
+
+    def _read(self, page: Page) -> PdfPage:
+        if len(self._fonts) > MAX_CACHED_FONTS:
+            self._fonts = {}
+        return read_page(page, self._fonts)
 
 
 # --- Recording what is drawn
@@ -109,7 +128,7 @@ class PageCache:
 class _Recorder(mupdf.FzDevice2):  # type: ignore[misc]
     """A MuPDF device that notes what is drawn. MuPDF calls the public methods, context first."""
 
-    def __init__(self, page_box: Box) -> None:
+    def __init__(self, page_box: Box, fonts: KnownFonts) -> None:
         super().__init__()
         for name in vars(_Recorder):
             if not name.startswith("_"):
@@ -118,7 +137,7 @@ class _Recorder(mupdf.FzDevice2):  # type: ignore[misc]
         self.paints: list[Paint] = []
         self.clips: list[Box] = []
         self._clip_stack = [page_box]
-        self._spans = SpanReader()
+        self._spans = SpanReader(fonts)
         self._fill_color: Rgb = (0, 0, 0)
 
     def clip_path(self, _: Any, path: Any, _even_odd: int, ctm: Any, *_rest: Any) -> None:
@@ -223,9 +242,13 @@ def _ink_box(image: Any, ctm: Any) -> Box | None:
 
 
 def _rgb(colorspace: Any, color: Any, _alpha: float, params: Any) -> Rgb:
-    red, green, blue, _ = mupdf.ll_fz_convert_color(
-        colorspace, color, mupdf.ll_fz_device_rgb(), None, params
-    )
+    if colorspace and colorspace.this == _DEVICE_RGB.this:
+        # Nearly every colour is, and converting one costs as much as reading a word.
+        red, green, blue = _THREE_FLOATS.unpack(memory_at(color, _THREE_FLOATS.size))
+    else:
+        red, green, blue, _ = mupdf.ll_fz_convert_color(
+            colorspace, color, _DEVICE_RGB, None, params
+        )
     return round(red * 255), round(green * 255), round(blue * 255)
 
 

@@ -2,6 +2,9 @@
 
 Each page's graphics become one SVG. Its pictures are encoded again, so that WeasyPrint sees only
 plain pixels. Its strings stay out of the HTML, and weasy.py draws them over the page.
+
+WeasyPrint takes as long to lay out even a blank sheet as to draw a table's rules. So the HTML has
+one sheet for each size of paper, with the SVGs of all its pages, and weasy.py paints one at a time.
 """
 
 import hashlib
@@ -53,12 +56,18 @@ _MID_LEVEL = 128
 # Pages as HTML
 
 
+class MarkupPage(NamedTuple):
+    sheet: int
+    image_id: str | None
+    """This names the element on that sheet that has the page's graphics."""
+    texts: Sequence[Text]
+
+
 class Markup(NamedTuple):
     html: str
     resources: dict[str, bytes]
     """The HTML may load these, by their URLs, and nothing else."""
-    texts: Sequence[Sequence[Text]]
-    """Each page has a sequence of strings."""
+    pages: Sequence[MarkupPage]
 
 
 def to_html(pages: Sequence[LaidOutPage]) -> Markup:
@@ -76,16 +85,22 @@ def to_html(pages: Sequence[LaidOutPage]) -> Markup:
             picture_urls[key] = embed(_encode_picture(picture))
         return picture_urls[key]
 
-    rules, body = [_STYLE], []
+    sizes = dict.fromkeys((width, height) for width, height, _ in pages)
+    sheet_of = {size: sheet for sheet, size in enumerate(sizes)}
+    images, marked_up = [""] * len(sizes), []
     for number, (width, height, canvas) in enumerate(pages):
-        rules.append(f"@page p{number} {{ size: {width:.2f}pt {height:.2f}pt; margin: 0 }}")
-        body.append(f'<div style="page:p{number}">')
-        if canvas.graphics:
+        sheet, name = sheet_of[width, height], f"g{number}" if canvas.graphics else None
+        if name:
             url = embed(_to_svg(canvas.graphics, width, height, url_of).encode())
-            body.append(f'<img src="{url}" style="width:{width:.2f}pt;height:{height:.2f}pt">')
-        body.append("</div>")
+            style = f"width:{width:.2f}pt;height:{height:.2f}pt"
+            images[sheet] += f'<img id="{name}" src="{url}" style="{style}">'
+        marked_up.append(MarkupPage(sheet, name, canvas.texts))
+    rules, body = [_STYLE], []
+    for (width, height), sheet in sheet_of.items():
+        rules.append(f"@page p{sheet} {{ size: {width:.2f}pt {height:.2f}pt; margin: 0 }}")
+        body.append(f'<div style="page:p{sheet}">{images[sheet]}</div>')
     html = f"<!DOCTYPE html><style>{''.join(rules)}</style>{''.join(body)}"
-    return Markup(html, resources, [page.canvas.texts for page in pages])
+    return Markup(html, resources, marked_up)
 
 
 # Graphics as SVG

@@ -6,6 +6,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from hwpgt.hwp.document import TextRun
@@ -54,8 +55,10 @@ class Pen(NamedTuple):
     shade: str | None
 
 
-class Letter(NamedTuple):
-    """A letter is one measured character."""
+# Not frozen, which is slow to make, nor a named tuple, which is slow to read.
+@dataclass(slots=True)
+class Letter:
+    """A letter is one measured character. Runs share their letters, so none may be changed."""
 
     char: str
     pen: Pen
@@ -65,14 +68,16 @@ class Letter(NamedTuple):
     """This is the stand-in font's own advance."""
     line_height_pt: float
     drawable: bool
+    advance_pt: float = field(init=False)
+    encloses: bool = field(init=False)
 
-    @property
-    def advance_pt(self) -> float:
-        return self.width_pt + self.spacing_pt
+    def __post_init__(self) -> None:
+        self.advance_pt = self.width_pt + self.spacing_pt
+        self.encloses = "\u20dd" <= self.char <= "\u20e4"
 
-    @property
-    def encloses(self) -> bool:
-        return "\u20dd" <= self.char <= "\u20e4"
+    def resized(self, width_pt: float, spacing_pt: float) -> "Letter":
+        rest = self.natural_pt, self.line_height_pt, self.drawable
+        return Letter(self.char, self.pen, width_pt, spacing_pt, *rest)
 
 
 def _script_of(char: str) -> Script:
@@ -92,10 +97,11 @@ class Lettering:
 
     def __init__(self, font_seed: int | None = None) -> None:
         self._font_seed = font_seed
-        self._measured: dict[CharStyle, dict[str, Letter]] = {}
+        # A style is slow to hash, so it is known by its address, which holding it reserves.
+        self._measured: dict[int, tuple[CharStyle, dict[str, Letter]]] = {}
 
     def letters(self, run: TextRun) -> list[Letter]:
-        known = self._measured.setdefault(run.style, {})
+        _, known = self._measured.setdefault(id(run.style), (run.style, {}))
         for char in set(run.text).difference(known):
             known[char] = self._measure(char, run.style)
         return [known[char] for char in run.text]
@@ -155,7 +161,8 @@ def draw_letters(
     span_x = x
     for letter in letters:
         advance = letter.advance_pt * squeeze
-        continues = letter.char == " " or (letter.drawable and span and letter.pen == span[0].pen)
+        pen = letter.pen
+        continues = letter.char == " " or (letter.drawable and span and pen == span[0].pen)
         if span and (letter.encloses or not continues):
             _draw_span(canvas, span, span_x, baseline, squeeze)
             span = []
@@ -165,9 +172,9 @@ def draw_letters(
             span_x = span_x if span else x
             span.append(letter)
         elif letter.width_pt and not letter.char.isspace():
-            _draw_unknown_symbol(canvas, letter.pen, x, advance, baseline)
-        if letter.pen.shade or letter.pen.underline or letter.pen.strike:
-            _decorate(canvas, letter.pen, x, x + advance, baseline)
+            _draw_unknown_symbol(canvas, pen, x, advance, baseline)
+        if pen.shade or pen.underline or pen.strike:
+            _decorate(canvas, pen, x, x + advance, baseline)
         x += advance
     if span:
         _draw_span(canvas, span, span_x, baseline, squeeze)
@@ -180,13 +187,13 @@ def _draw_span(
         span.pop()
     pen = span[0].pen
     glyphs = [letter for letter in span if letter.char != " "]
-    natural = sum(letter.natural_pt for letter in glyphs)
-    wanted = sum(letter.width_pt for letter in glyphs)
+    natural = sum([letter.natural_pt for letter in glyphs])
+    wanted = sum([letter.width_pt for letter in glyphs])
     # A wider stand-in is narrowed; a narrower one keeps its shape and is spaced out.
     scale_x = squeeze * (min(pen.scale_x, wanted / natural) if natural and wanted else pen.scale_x)
     unscale = squeeze / scale_x
     padding = (wanted * unscale - natural) / len(glyphs)
-    between = sum(letter.spacing_pt for letter in glyphs[:-1]) / max(len(glyphs) - 1, 1)
+    between = sum([letter.spacing_pt for letter in glyphs[:-1]]) / max(len(glyphs) - 1, 1)
     letter_spacing = padding + between * unscale
     word_spacing = 0.0
     if spaces := [letter.advance_pt for letter in span if letter.char == " "]:
@@ -194,7 +201,7 @@ def _draw_span(
         word_spacing = sum(spaces) / len(spaces) * unscale - natural_space - letter_spacing
     canvas.texts.append(
         Text(
-            "".join(letter.char for letter in span),
+            "".join([letter.char for letter in span]),
             x + padding * scale_x / 2,
             baseline - pen.rise_pt,
             pen.font,

@@ -9,9 +9,9 @@ Vertical text is set apart from that: upright letters run down, in columns from 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise, takewhile
+from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 
 from hwpgt.hwp.document import NativeCell, Paragraph, StoredLine, TextRun
@@ -71,6 +71,10 @@ class Inline(NamedTuple):
 Unit = Letter | Inline
 
 
+def _width_pt(units: Iterable[Unit]) -> float:
+    return sum([unit.advance_pt for unit in units])
+
+
 def _without_trailing_space(units: Sequence[Unit]) -> Sequence[Unit]:
     end = len(units)
     while end and (units[end - 1].char.isspace() or not units[end - 1].advance_pt):
@@ -89,9 +93,9 @@ def _stored_lines_fit(units: Sequence[Unit], lines: Sequence[StoredLine], width_
         if not letters:
             continue
         room = min(line.width_pt, width_pt - line.left_pt)
-        too_long = len(letters) > 1 and sum(u.advance_pt for u in letters) > room * _MAX_OVERRUN
-        too_low = line.height_pt < _MIN_HEIGHT_SHARE * max(u.line_height_pt for u in letters)
-        if too_long or too_low or any(unit.char == "\n" for unit in letters):
+        too_long = len(letters) > 1 and _width_pt(letters) > room * _MAX_OVERRUN
+        too_low = line.height_pt < _MIN_HEIGHT_SHARE * max([u.line_height_pt for u in letters])
+        if too_long or too_low or "\n" in [unit.char for unit in letters]:
             return False
     return True
 
@@ -110,7 +114,7 @@ def _break_lines(
         overflows = end > width_of_line(len(starts) - 1) + SLACK_PT
         if overflows and used and unit.advance_pt and not unit.char.isspace():
             starts.append(last_chance if last_chance > starts[-1] else index)
-            used = sum(earlier.advance_pt for earlier in units[starts[-1] : index])
+            used = _width_pt(units[starts[-1] : index])
         used += unit.advance_pt
         if unit.char == "\n":
             starts.append(index + 1)
@@ -189,22 +193,20 @@ def _set_line(units: Sequence[Unit], slot: _Slot, style: ParagraphStyle, last: b
     last = last or (bool(units) and units[-1].char == "\n")
     # Spaces at a wrap hang outside the line; typed ones at the end take part in its alignment.
     shown = _without_trailing_space(units)
-    trailing = sum(unit.advance_pt for unit in units[len(shown) :]) if last else 0.0
+    trailing = _width_pt(units[len(shown) :]) if last else 0.0
     if not shown and not any(_is_underlined(unit) for unit in units):
         return Line(slot.left_pt, 0.0, slot.height_pt, slot.height_pt)
     hanging = list(units[len(shown) :]) if last and _is_underlined(units[-1]) else []
     placed, leader_at = _resolve_tabs(shown, slot, style.tabs)
 
-    fixed = sum(unit.advance_pt for unit in placed if isinstance(unit, Inline))
-    width = sum(unit.advance_pt for unit in placed) - (placed[-1].spacing_pt if placed else 0.0)
+    width = _width_pt(placed) - (placed[-1].spacing_pt if placed else 0.0)
     spare = slot.width_pt - width
     squeeze = 1.0
-    if spare < 0 and width > fixed:
+    if spare < 0 and width > (fixed := _width_pt(u for u in placed if isinstance(u, Inline))):
         squeeze = max((slot.width_pt - fixed) / (width - fixed), _MIN_SQUEEZE)
     elif spare > 0 and (gaps := _gaps_to_widen(placed, style, last)):
-        for index in gaps:
-            unit = placed[index]
-            placed[index] = unit._replace(spacing_pt=unit.spacing_pt + spare / len(gaps))
+        for index, letter in gaps:
+            placed[index] = letter.resized(letter.width_pt, letter.spacing_pt + spare / len(gaps))
         spare = 0.0
     centred_alone = style.align == "distribute" and len(placed) == 1
     share = 0.5 if centred_alone else _SHARE_LEFT.get(style.align, 0.0)
@@ -218,14 +220,16 @@ def _is_underlined(unit: Unit) -> bool:
     return isinstance(unit, Letter) and unit.pen.underline
 
 
-def _gaps_to_widen(units: Sequence[Unit], style: ParagraphStyle, last: bool) -> list[int]:
+def _gaps_to_widen(
+    units: Sequence[Unit], style: ParagraphStyle, last: bool
+) -> list[tuple[int, Letter]]:
     if style.align not in ("distribute", "divide") and (style.align != "justify" or last):
         return []
     indent = len(list(takewhile(lambda unit: unit.char.isspace(), units)))
     tabs = [index + 1 for index, unit in enumerate(units) if unit.char == "\t"]
     inner = range(max([indent, *tabs]), len(units) - 1)
-    letters = [index for index in inner if isinstance(units[index], Letter)]
-    spaces = [index for index in letters if units[index].char == " "]
+    letters = [(index, unit) for index in inner if isinstance(unit := units[index], Letter)]
+    spaces = [each for each in letters if each[1].char == " "]
     return letters if style.align == "distribute" or not spaces else spaces
 
 
@@ -234,16 +238,20 @@ def _resolve_tabs(
 ) -> tuple[list[Unit], set[int]]:
     """Makes each tab as wide as its jump, and says which of the tabs have leaders."""
     resolved = list(units)
-    leader_at = set()
+    leader_at: set[int] = set()
+    if "\t" not in [unit.char for unit in units]:
+        return resolved, leader_at
     x, right = slot.left_pt, slot.left_pt + slot.width_pt
     for index, unit in enumerate(units):
         if isinstance(unit, Letter) and unit.char == "\t":
             default = TabStop((x // _DEFAULT_TAB_PT + 1) * _DEFAULT_TAB_PT)
             stop = next((stop for stop in stops if stop.position_pt > x + 0.01), default)
             after = takewhile(lambda later: later.char != "\t", units[index + 1 :])
-            following = sum(later.advance_pt for later in after)
+            following = _width_pt(after)
             target = stop.position_pt - _SHARE_LEFT.get(stop.align, 0.0) * following
-            resolved[index] = unit._replace(width_pt=max(min(target, right - following) - x, 0.0))
+            resolved[index] = unit.resized(
+                max(min(target, right - following) - x, 0.0), unit.spacing_pt
+            )
             if stop.leader:
                 leader_at.add(index)
         x += resolved[index].advance_pt
@@ -254,33 +262,27 @@ def _arrange(units: list[Unit], slot: _Slot, squeeze: float, leader_at: set[int]
     advances = [u.advance_pt * (squeeze if isinstance(u, Letter) else 1.0) for u in units]
     # Leading spaces only move the line, so that it collides with nothing where it is blank.
     first = len(list(takewhile(lambda u: u.char == " " and not _is_underlined(u), units)))
-    phrases, objects, leaders = [], [], []
-    x = 0.0
-    for _, group in groupby(range(first, len(units)), lambda i: isinstance(units[i], Letter)):
-        letters: list[Letter] = []
-        start = x
-        for index in group:
-            unit = units[index]
-            if isinstance(unit, Letter):
-                letters.append(unit)
-            elif unit.piece:
-                top = slot.anchor * (slot.height_pt - unit.piece.height_pt)
-                objects.append(Entry(x, top, unit.piece))
-            if index in leader_at:
-                leaders.append((x, x + advances[index]))
-            x += advances[index]
-        if letters:
-            phrases.append(Phrase(start, letters))
-    size = max((u.line_height_pt for u in units if isinstance(u, Letter)), default=0.0)
+    xs = [0.0] * first + [*accumulate(advances[first:], initial=0.0)]
+    letters = [unit for unit in units if isinstance(unit, Letter)]
+    inlines = [(index, unit) for index, unit in enumerate(units) if isinstance(unit, Inline)]
+    phrases, objects, start = [], [], first
+    for number, (index, inline) in enumerate([*inlines, (len(units), Inline(None))]):
+        if start < index:
+            phrases.append(Phrase(xs[start], letters[start - number : index - number]))
+        if inline.piece:
+            top = slot.anchor * (slot.height_pt - inline.piece.height_pt)
+            objects.append(Entry(xs[index], top, inline.piece))
+        start = index + 1
+    size = max([u.line_height_pt for u in letters], default=0.0)
     size = min(size, slot.height_pt)
     return Line(
         slot.left_pt + sum(advances[:first]),
-        x,
+        xs[-1],
         slot.height_pt,
         slot.anchor * (slot.height_pt - size) + ASCENT * size,
         tuple(phrases),
         tuple(objects),
-        tuple(leaders),
+        tuple((xs[index], xs[index + 1]) for index in sorted(leader_at)),
         squeeze,
     )
 
@@ -305,7 +307,7 @@ def paragraph_lines(
 ) -> list[SpacedLine]:
     """`units` has one entry for each position that the paragraph's stored lines count."""
     style = paragraph.style
-    marker_pt = sum(unit.advance_pt for unit in marker)
+    marker_pt = _width_pt(marker)
     indents = (max(style.indent_pt, 0.0), max(-style.indent_pt, 0.0) + marker_pt)
     everything = [*marker, *units]
     stored: Sequence[StoredLine | None] = paragraph.lines
@@ -327,7 +329,7 @@ def paragraph_lines(
         height, anchor, spacing = _heights(paragraph, part, kept)
         slot = _Slot(left, right - left, height, anchor)
         line = _set_line(part, slot, style, last=number == len(starts) - 1)
-        letters = sum(isinstance(unit, Letter) and not unit.char.isspace() for unit in part)
+        letters = len([u for u in part if isinstance(u, Letter) and not u.char.isspace()])
         before = stored[number - 1] if number else None
         beside = bool(
             kept and before and kept.top_pt == before.top_pt and kept.left_pt > before.left_pt
@@ -352,7 +354,7 @@ def _heights(
 ) -> tuple[float, float, float]:
     """Returns a line's height, its slot's anchor and the space below it."""
     sizes = [unit.line_height_pt for unit in units if isinstance(unit, Letter)]
-    tallest_object = max((u.line_height_pt for u in units if not isinstance(u, Letter)), default=0)
+    tallest_object = max([u.line_height_pt for u in units if isinstance(u, Inline)], default=0)
     size = max(sizes, default=paragraph.end_style.size_pt)
     if stored and stored.height_pt > 0:
         # The stored baseline is at the top, middle or bottom if the paragraph aligns there.

@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 from itertools import compress, groupby, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -114,9 +115,9 @@ class _Piece:
     text: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.box = Box.around(token.box_pt for token in self.tokens)
-        self.main = max(self.tokens, key=lambda token: token.size_pt)
-        self.text = " ".join(token.text for token in self.tokens)
+        self.box = Box.around([token.box_pt for token in self.tokens])
+        self.main = max(self.tokens, key=attrgetter("size_pt"))
+        self.text = " ".join([token.text for token in self.tokens])
 
     @property
     def is_value(self) -> bool:
@@ -320,6 +321,9 @@ class _Gap(NamedTuple):
 
 def _gaps(slab: Tokens) -> list[_Gap]:
     gaps: list[_Gap] = []
+    if all(token.before in ("", " ") and not token.is_wrapped for token in slab[1:]):
+        # It is running text, which `_parting` would never part.
+        return gaps
     left, left_at = slab[0], 0
     has_entry = any(is_entry(token.text) for token in slab)
     choices = [
@@ -360,14 +364,17 @@ def _is_page_number(slab: Tokens, at: int) -> bool:
     )
 
 
+def _parts(slab: Tokens, gaps: Iterable[_Gap]) -> list[list[Token]]:
+    return [[*slab[a:b]] for a, b in pairwise([0, *(gap.at for gap in gaps), len(slab)])]
+
+
 def _split(slab: Tokens, gaps: Iterable[_Gap]) -> list[_Piece]:
-    return [_Piece([*slab[a:b]]) for a, b in pairwise([0, *(gap.at for gap in gaps), len(slab)])]
+    return [*map(_Piece, _parts(slab, gaps))]
 
 
 def phrases(line: Tokens) -> list[list[Token]]:
     """Return the parts of a line that wide gaps set apart."""
-    wide = (gap for gap in _gaps(line) if gap.parting >= _Parting.WIDE)
-    return [piece.tokens for piece in _split(line, wide)]
+    return _parts(line, (gap for gap in _gaps(line) if gap.parting >= _Parting.WIDE))
 
 
 # --- Tracks, which are rows or columns
@@ -693,6 +700,8 @@ def _find_rows(band: Sequence[_Panel], panels: Sequence[_Panel]) -> None:
         strips = [s for s in strips if s.panel.has_columns or _follows(s, beside)]
     else:
         beside = []
+    if not (anchors or any(panel.has_columns for panel in band)):
+        return
     blocks: dict[_Panel, list[_Piece]] = {panel: [] for panel in band}
     for strip in strips:
         blocks[strip.panel] += _blocks(strip, anchors)

@@ -3,7 +3,7 @@
 `canonical_grid` takes these steps:
 
 1. It sets aside the text outside the outermost rules, as titles, units and notes.
-2. It cuts the rest into panels along rules and changes of fill.
+2. It cuts the rest into panels along rules and changes of fill, but not a schedule's `bars`.
 3. It divides each panel where its words form rows and columns (`alignment`).
 4. It joins lines that nothing tells apart, and drops blank bands.
 5. It compares the result with the author's cells. If reading the page has fused two amounts or
@@ -12,9 +12,10 @@
 """
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress, groupby, pairwise
+from itertools import compress, groupby, islice, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,8 @@ from hwpgt.hwp.styles import BorderFill
 from hwpgt.korean import wording
 from hwpgt.korean.units import UNITS, unit_line
 from hwpgt.pdf.colors import Rgb
-from hwpgt.pdf.glyphs import Glyph
+from hwpgt.pdf.glyphs import Glyph, lies_in
+from hwpgt.pdf.page import box_array
 from hwpgt.pdf.rules import Rule
 from hwpgt.table import Box, Cell, Role, Table, Word
 from hwpgt.truth.alignment import (
@@ -44,6 +46,7 @@ from hwpgt.truth.alignment import (
     slabs_of,
     text_lines,
 )
+from hwpgt.truth.bars import hide_bars
 from hwpgt.truth.cell_checks import CheckedCell
 from hwpgt.truth.claims import VerificationError
 from hwpgt.truth.figures import MIN_DISPLAY_SIZE_PT, MIN_DISPLAY_SIZE_RATIO, is_signed
@@ -55,6 +58,7 @@ from hwpgt.truth.grid import (
     VisibleGrid,
     drawn_lines_of,
     join_lines,
+    placed_cell,
 )
 
 # Ink may pass an edge by this much, as a comma's tail or a bracket's tip does.
@@ -98,8 +102,10 @@ def canonical_grid(
 
     `visible` is the visible grid of the same cells, and `rules` are all those on the page.
     """
-    drawn_lines = drawn_lines_of([cell.shown for cell in cells], background, holds_rules=True)
+    shown = [cell.shown for cell in cells]
+    drawn_lines = drawn_lines_of(shown, background, holds_rules=True)
     _add_drawn_lines(drawn_lines, rules)
+    hide_bars(shown, drawn_lines, background)
     cells = [cell._replace(tokens=_numbered(cell.tokens, n)) for n, cell in enumerate(cells)]
     try:
         return _read_from_page(cells, drawn_lines, visible)
@@ -126,10 +132,11 @@ def _add_drawn_lines(drawn_lines: DrawnLines, rules: Sequence[Rule]) -> None:
         covers = (start <= firsts) & (lasts <= end) & (lasts - firsts > MIN_BLANK_BAND_PT)
         lines = np.array(own.spans)
         drawn = (is_on[:, lines] & covers[:, :, None]).any(axis=0)
+        is_drawn = np.zeros_like(edges.shown)
         for index, side in np.argwhere(drawn).tolist():
-            place = lines[index, side], slice(*along.spans[index])
-            # A border that the document has, and that does not show against its fill, stays unseen.
-            edges.shown[place] |= ~edges.stroked[place]
+            is_drawn[own.spans[index][side], slice(*along.spans[index])] = True
+        # A border that the document has, and that does not show against its fill, stays unseen.
+        edges.shown[is_drawn & ~edges.stroked] = True
 
 
 def _read_from_page(
@@ -185,7 +192,7 @@ def source_cell(
     tokens: list[Token] = []
 
     def add(start: int, end: int, glyphs: Sequence[Glyph], ink_pt: Box, is_symbol: bool) -> None:
-        main = max(glyphs, key=lambda glyph: glyph.size_pt)
+        main = max(glyphs, key=attrgetter("size_pt"))
         left, right = glyphs[0].origin[0], glyphs[-1].origin[0] + glyphs[-1].advance_pt
         y, size = main.origin[1], main.size_pt
         box = Box(left, y - ASCENT_EM * size, right, y + DESCENT_EM * size).clipped(box_pt)
@@ -195,7 +202,7 @@ def source_cell(
         tokens.append(Token(level or text, ink_pt, box, y, size, 0, start, end, before, is_symbol))
 
     def add_symbols(start: int, end: int) -> None:
-        for at in range(start, end if symbols and not is_opaque else start):
+        for at in range(start, end) if symbols and not is_opaque else ():
             if not cell.text[at].isspace():
                 glyph = symbols.pop(0)
                 add(at, at + 1, [glyph], glyph.box.clipped(box_pt), True)
@@ -205,7 +212,7 @@ def source_cell(
         start = cell.text.index(text, done)
         add_symbols(done, start)
         done = start + len(text)
-        add(start, done, [next(own) for _ in text], ink_pt, False)
+        add(start, done, [*islice(own, len(text))], ink_pt, False)
     add_symbols(done, len(cell.text))
     words_pt = Box.around(box for _, box in checked.words) if checked.words else None
     return SourceCell(ShownCell(cell, box_pt, look, words_pt), tokens, is_opaque)
@@ -335,7 +342,7 @@ def _is_row(line: Tokens, nearest: Sequence[Tokens], walls_pt: Sequence[float] =
 
 
 def _ink(tokens: Tokens) -> Box:
-    return Box.around(token.ink_pt for token in tokens)
+    return Box.around([token.ink_pt for token in tokens])
 
 
 def _between(upper: Tokens, lower: Tokens) -> float:
@@ -575,7 +582,7 @@ def _assemble(
     if frame.below:
         ys = [*ys, *_lines_between(frame.below), frame.outline_pt.y1]
     placed.sort(key=lambda place: (place[0][0], place[1][0]))
-    boxes = np.array([cell.shown.box_pt for cell in cells])
+    boxes = box_array(cell.shown.box_pt for cell in cells)
     is_opaque = np.array([cell.is_opaque for cell in cells])
     made, sources, words, held = [], [], [], []
     for index, ((top, bottom), (left, right), region, role) in enumerate(placed):
@@ -590,12 +597,7 @@ def _assemble(
             cell = cells[source].shown.cell
             cell = cell if region.is_opaque else Cell(0, 0, header=cell.header)
         box = Box(xs[left], ys[top], xs[right], ys[bottom])
-        made.append(
-            Cell(
-                top, left, bottom - top, right - left,
-                cell.text, cell.superscripts, cell.header, cell.flags, box, role,
-            )
-        )  # fmt: skip
+        made.append(placed_cell(cell, (top, bottom), (left, right), box, role))
         sources.append(source)
         held.append(tokens)
         for token in tokens:
@@ -632,9 +634,9 @@ def _in_use(
     return [lines_pt[line] for line in used], [(number[a], number[b]) for a, b in spans]
 
 
-def _letters(cells: Sequence[Cell]) -> list[str]:
+def _letters(cells: Sequence[Cell]) -> dict[str, int]:
     marks = (flag for cell in cells for flag in cell.flags if flag != "symbol")
-    return sorted([*"".join(part for cell in cells for part in cell.text.split()), *marks])
+    return dict(Counter([*"".join(part for cell in cells for part in cell.text.split()), *marks]))
 
 
 def _joined_lines(
@@ -857,5 +859,5 @@ def check_label(table: Table, words: Sequence[Word], outline_pt: Box) -> None:
             raise VerificationError("inconsistent", f"the box of {where} is off its grid lines")
     for word in words:
         box = table.cells[word.cell].box
-        if not box or word.box.clipped(box.grown(SPILL_SLACK_PT)) != word.box:
+        if not box or not lies_in(word.box, box.grown(SPILL_SLACK_PT)):
             raise VerificationError("inconsistent", f"{word.text!r} is not within its cell")

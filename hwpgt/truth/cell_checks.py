@@ -28,7 +28,7 @@ from hwpgt.pdf.colors import (
 from hwpgt.pdf.glyphs import UNKNOWN_CHARACTER, Glyph
 from hwpgt.table import Box, Cell
 from hwpgt.truth.claims import PlacedCell, VerificationError
-from hwpgt.truth.ink import MIN_INK_CONTRAST, GlyphInk
+from hwpgt.truth.ink import GlyphInk
 from hwpgt.truth.letters import (
     BLANKS,
     LEADER_DOTS,
@@ -127,18 +127,20 @@ def check_cell(placed: PlacedCell, inked: Sequence[InkedGlyph], background: Rgb)
             raise
     for match in matches:
         _check_legible(shown[match.glyph])
-    check_punctuation_shows([glyphs[match.glyph] for match in matches])
-    _check_reading_order(matches, glyphs, native.vertical_text)
-    _check_superscripts(matches, glyphs)
-    matches, whole = _with_won_signs(matches, glyphs, whole)
+    own_glyphs = [glyphs[match.glyph] for match in matches]
+    check_punctuation_shows(own_glyphs)
+    _check_reading_order(own_glyphs, native.vertical_text)
+    if whole.superscripts:
+        _check_superscripts(matches, glyphs)
+    if "\\" in whole.text:
+        matches, whole = _with_won_signs(matches, glyphs, whole)
     offsets = {letter.offset for letter in symbols} | {match.letter.offset for match in matches}
     matched = {match.glyph for match in matches}
-    printed = [letter._replace(char=whole.text[letter.offset]) for letter in all_letters]
-    text = shown_text(whole, printed, offsets)
+    text = shown_text(whole, all_letters, offsets)
     return CheckedCell(
         Cell(0, 0, 1, 1, text.text, text.superscripts, native.header, text.flags),
-        _cell_words(matches, glyphs, native.vertical_text),
-        [glyphs[match.glyph] for match in matches],
+        _cell_words([match.letter for match in matches], own_glyphs, native.vertical_text),
+        own_glyphs,
         [glyph for index, glyph in enumerate(glyphs) if index not in matched],
     )
 
@@ -158,7 +160,9 @@ def _without_blank_bullets(
         for index, (glyph, _) in enumerate(inked)
         if glyph.char == UNKNOWN_CHARACTER and not glyph.box.area
     }
-    if len(letters) != len(inked) or not all(_is_bullet(letters[i], text) for i in blank):
+    if not (
+        blank and len(letters) == len(inked) and all(_is_bullet(letters[i], text) for i in blank)
+    ):
         return letters, inked
     kept = [index for index in range(len(letters)) if index not in blank]
     return [letters[index] for index in kept], [inked[index] for index in kept]
@@ -198,12 +202,13 @@ def _backgrounds(cell: NativeCell, inked: Sequence[InkedGlyph], table_fill: Rgb)
 
 def _hideable(letters: Sequence[Letter], backgrounds: set[Rgb]) -> list[bool]:
     """Return for each letter whether the document sets it tiny, or in its background's colour."""
-    styles = {id(letter.style): letter.style for letter in letters}
-    hidden = {
-        key: any(is_hidden(style, background) for background in backgrounds)
-        for key, style in styles.items()
-    }
-    return [hidden[id(letter.style)] for letter in letters]
+    hideable, style, may_hide = [], None, False
+    for letter in letters:
+        if letter.style is not style:
+            style = letter.style
+            may_hide = any(is_hidden(style, background) for background in backgrounds)
+        hideable.append(may_hide)
+    return hideable
 
 
 def _match_exactly(
@@ -296,7 +301,7 @@ def _check_legible(inked: InkedGlyph) -> None:
     squeezed = "가" <= glyph.char <= "힣" and glyph.advance_pt < MIN_SYLLABLE_WIDTH_PT
     if squeezed or glyph.size_pt < MIN_GLYPH_PT:
         raise VerificationError("too_small", repr(glyph.char))
-    if ink.color_contrast < MIN_LEGIBLE_CONTRAST or ink.ink_contrast < MIN_INK_CONTRAST:
+    if ink.color_contrast < MIN_LEGIBLE_CONTRAST or not ink.has_ink:
         raise VerificationError("no_ink", f"{glyph.char!r} does not stand out")
 
 
@@ -307,7 +312,7 @@ def check_punctuation_shows(glyphs: Sequence[Glyph]) -> None:
     """
     for index, sign in enumerate(glyphs):
         # In an old syllable such as ᄒᆞᆫ, the dot is a vowel, and shares its neighbours' glyph.
-        is_vowel = index > 0 and sign.char == _DOT_VOWEL and glyphs[index - 1].char in _ONSETS
+        is_vowel = sign.char == _DOT_VOWEL and index > 0 and glyphs[index - 1].char in _ONSETS
         if fold_printed(sign.char) in SMALL_PUNCTUATION and not is_vowel:
             beside = [*glyphs[max(index - 1, 0) : index], *glyphs[index + 1 : index + 2]]
             if _buried_share(sign, beside) > MAX_BURIED_SHARE:
@@ -336,18 +341,16 @@ def _inks(glyph: Glyph, xs: NDArray[np.float64], ys: NDArray[np.float64]) -> NDA
 # --- Order and words
 
 
-def _check_reading_order(
-    matches: Sequence[_Match], glyphs: Sequence[Glyph], vertical: bool
-) -> None:
+def _check_reading_order(glyphs: Sequence[Glyph], vertical: bool) -> None:
     """The order in which glyphs are drawn says nothing of where: each must follow the last."""
-    for last, glyph in pairwise(glyphs[match.glyph] for match in matches):
-        em = max(last.size_pt, glyph.size_pt)
-        right, down = glyph.origin[0] - last.origin[0], glyph.origin[1] - last.origin[1]
+    for last, glyph in pairwise(glyphs):
+        em, right, down = _step(last, glyph)
         if vertical:
             follows = down > -MAX_STEP_BACK_EM * em or abs(right) > MAX_STEP_BACK_EM * em
         else:
-            next_line = down > MAX_STEP_BACK_EM * min(last.size_pt, glyph.size_pt)
-            follows = next_line or (right > -0.1 * em and down > -em)
+            follows = (right > -0.1 * em and down > -em) or (
+                down > MAX_STEP_BACK_EM * min(last.size_pt, glyph.size_pt)
+            )
         if not follows:
             raise VerificationError("out_of_order", f"{glyph.char!r} is before {last.char!r}")
 
@@ -382,28 +385,28 @@ def _is_shaped_as_won(glyph: Glyph) -> bool:
 
 
 def _cell_words(
-    matches: Sequence[_Match], glyphs: Sequence[Glyph], vertical: bool
+    letters: Sequence[Letter], glyphs: Sequence[Glyph], vertical: bool
 ) -> list[tuple[str, Box]]:
-    words: list[list[_Match]] = []
-    for match in matches:
-        last = words[-1][-1] if words else None
-        if (
-            last
-            and match.letter.offset == last.letter.offset + 1
-            and _adjoin(glyphs[last.glyph], glyphs[match.glyph], vertical)
-        ):
-            words[-1].append(match)
-        else:
-            words.append([match])
-    return [
-        ("".join(m.letter.char for m in word), Box.around(glyphs[m.glyph].box for m in word))
-        for word in words
+    """Each letter has the glyph of the same index."""
+    starts = [
+        index
+        for index, letter in enumerate(letters)
+        if not index
+        or letter.offset != letters[index - 1].offset + 1
+        or not _adjoin(glyphs[index - 1], glyphs[index], vertical)
     ]
+    text, boxes = "".join([letter.char for letter in letters]), [glyph.box for glyph in glyphs]
+    return [(text[a:b], Box.around(boxes[a:b])) for a, b in pairwise([*starts, len(letters)])]
+
+
+def _step(last: Glyph, glyph: Glyph) -> tuple[float, float, float]:
+    """Return the larger of the two sizes, and how far the pen moved right and down."""
+    (last_x, last_y), (x, y) = last.origin, glyph.origin
+    return glyph.size_pt if glyph.size_pt > last.size_pt else last.size_pt, x - last_x, y - last_y
 
 
 def _adjoin(last: Glyph, glyph: Glyph, vertical: bool) -> bool:
-    em = max(last.size_pt, glyph.size_pt)
-    right, down = glyph.origin[0] - last.origin[0], glyph.origin[1] - last.origin[1]
+    em, right, down = _step(last, glyph)
     if vertical:
         return abs(right) < em and down > 0 and glyph.box.y0 - last.box.y1 < em
     return (

@@ -12,7 +12,7 @@ It repeats the last two until nothing changes.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, compress, pairwise
 from math import inf
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from hwpgt.hwp.styles import Border, BorderFill
 from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, Rgb, rgb
-from hwpgt.table import Box, Cell, Table
+from hwpgt.table import Box, Cell, Role, Table
 from hwpgt.truth.claims import VerificationError
 from hwpgt.truth.letters import fill_rgb
 
@@ -146,13 +146,11 @@ def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
     )
     xs, ys = cols.lines_pt, rows.lines_pt
     visible = tuple(
-        replace(
+        placed_cell(
             cells[index].cell,
-            row=top,
-            col=left,
-            row_span=bottom - top,
-            col_span=right - left,
-            box=Box(xs[left], ys[top], xs[right], ys[bottom]),
+            (top, bottom),
+            (left, right),
+            Box(xs[left], ys[top], xs[right], ys[bottom]),
         )
         for (top, bottom), (left, right), index in placed
     )
@@ -168,6 +166,15 @@ def visible_grid(cells: Sequence[ShownCell], background: Rgb) -> VisibleGrid:
         _merge_lines(across.ruled, rows.line_of)[:, cols.kept],
         _merge_lines(down.ruled, cols.line_of)[:, rows.kept],
     )
+
+
+def placed_cell(content: Cell, rows: Span, cols: Span, box: Box, role: Role | None = None) -> Cell:
+    """Return a cell with the text and marks of `content`, between these lines of a grid."""
+    (top, bottom), (left, right) = rows, cols
+    return Cell(
+        top, left, bottom - top, right - left,
+        content.text, content.superscripts, content.header, content.flags, box, role,
+    )  # fmt: skip
 
 
 def _merge_lines(ruled: NDArray[np.bool_], line_of: Sequence[int]) -> NDArray[np.bool_]:

@@ -6,6 +6,8 @@ So `words_without_ink` compares each word with the clean page, one blob of ink a
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, reduce
+from itertools import chain
 from typing import Any, NamedTuple
 
 import cv2
@@ -29,6 +31,9 @@ _RING_Y = np.roll(_RING_X, 4)
 # In a tight cell neighbours and rules take up half the ring, so the background is not the median
 # point by distance from the text's colour, but one a little further.
 _BACKGROUND_RANK = 10
+# Sixteen points inside the unit square, no two of them level or plumb.
+_PROBE_X = (np.arange(16) + 0.5) / 16
+_PROBE_Y = _PROBE_X[np.arange(16) * 5 % 16]
 
 # Degraded pages:
 MIN_BLOB_CONTRAST = 20
@@ -51,8 +56,8 @@ class GlyphInk(NamedTuple):
     background: Rgb
     color_contrast: int
     """This is the contrast between the glyph's colour and its background."""
-    ink_contrast: int
-    """This is how far any pixel in the glyph's box goes from the background to that colour."""
+    has_ink: bool
+    """Some pixel in the glyph's box goes far enough from the background towards that colour."""
 
 
 def glyph_ink(
@@ -62,28 +67,39 @@ def glyph_ink(
         return []
     height, width, _ = pixels.shape
     around = boxes_px + np.array([-1, -1, 1, 1]) * RING_GAP_PX
-    xs = around[:, :1] + (around[:, 2:3] - around[:, :1]) * _RING_X
-    ys = around[:, 1:2] + (around[:, 3:4] - around[:, 1:2]) * _RING_Y
-    ring = pixels[ys.clip(0, height - 1).astype(int), xs.clip(0, width - 1).astype(int)]
-    ink = np.array(colors, np.int16)
-    distance = np.abs(ring - ink[:, None]).max(axis=2)
+    ring = _sampled(pixels, around, _RING_X, _RING_Y)
+    ink = np.fromiter(chain.from_iterable(colors), np.int16).reshape(-1, 3)
+    distance = reduce(np.maximum, np.abs(ring - ink[:, None]).transpose(2, 0, 1))
     chosen = np.argsort(distance, axis=1, kind="stable")[:, _BACKGROUND_RANK]
-    backgrounds = ring[np.arange(len(ring)), chosen].astype(np.int16)
+    each = np.arange(len(ring))
+    backgrounds = ring[each, chosen].astype(np.int16)
     towards = ink - backgrounds
     channels = np.abs(towards).argmax(axis=1)
-    found = []
-    for (x0, y0, x1, y1), background, step, channel in zip(
-        _whole_pixels(boxes_px, width, height),
-        backgrounds.tolist(),
-        towards.tolist(),
-        channels.tolist(),
-        strict=True,
-    ):
-        patch = pixels[y0:y1, x0:x1, channel]
-        extreme = patch.max() if step[channel] > 0 else patch.min()
-        reached = (int(extreme) - background[channel]) * (1 if step[channel] > 0 else -1)
-        found.append(GlyphInk(tuple(background), abs(step[channel]), reached))
-    return found
+    steps, levels = towards[each, channels], backgrounds[each, channels]
+    signs = np.where(steps > 0, 1, -1)
+    # A few pixels prove the ink of most glyphs. The others have all their pixels searched.
+    whole = _whole_pixels(boxes_px, width, height)
+    probed = _sampled(pixels, whole, _PROBE_X, _PROBE_Y)[each, :, channels]
+    has_ink = ((probed - levels[:, None]) * signs[:, None] >= MIN_INK_CONTRAST).any(axis=1)
+    for index in np.flatnonzero(~has_ink).tolist():
+        x0, y0, x1, y1 = whole[index].tolist()
+        patch = pixels[y0:y1, x0:x1, channels[index]]
+        has_ink[index] = ((patch - levels[index]) * signs[index]).max() >= MIN_INK_CONTRAST
+    return [*map(_shared_ink, *backgrounds.T.tolist(), np.abs(steps).tolist(), has_ink.tolist())]
+
+
+@lru_cache(maxsize=1024)
+def _shared_ink(red: int, green: int, blue: int, color_contrast: int, has_ink: bool) -> GlyphInk:
+    return GlyphInk((red, green, blue), color_contrast, has_ink)
+
+
+def _sampled(pixels: Pixels, boxes_px: NDArray[Any], xs: NDArray[Any], ys: NDArray[Any]) -> Pixels:
+    """Return for each box the pixels at these points of the unit square."""
+    height, width, _ = pixels.shape
+    x0, y0, x1, y1 = boxes_px.T[:, :, None]
+    cols = (x0 + (x1 - x0) * xs).clip(0, width - 1).astype(int)
+    rows = (y0 + (y1 - y0) * ys).clip(0, height - 1).astype(int)
+    return np.asarray(pixels.reshape(-1, 3).take(rows * width + cols, axis=0))
 
 
 def shows_ink(pixels: Pixels, box_px: Box, background: Rgb, others_px: Iterable[Box]) -> bool:
@@ -137,12 +153,11 @@ def _clear(patch: NDArray[Any], others_px: Iterable[Box], x0: int, y0: int) -> N
         patch[top:bottom, left:right] = 0
 
 
-def _whole_pixels(boxes_px: NDArray[np.float64], width: int, height: int) -> list[list[int]]:
+def _whole_pixels(boxes_px: NDArray[np.float64], width: int, height: int) -> NDArray[np.int64]:
     """Round the boxes out to whole pixels, at least one each, inside the image."""
     starts = np.floor(boxes_px[:, :2]).clip(0, [width - 1, height - 1])
     ends = np.maximum(np.ceil(boxes_px[:, 2:]), starts + 1)
-    whole: list[list[int]] = np.hstack([starts, ends]).astype(int).tolist()
-    return whole
+    return np.hstack([starts, np.minimum(ends, [width, height])]).astype(int)
 
 
 # --- Degraded pages
@@ -153,9 +168,10 @@ def words_without_ink(pixels: Pixels, words_px: Iterable[Word], clean: Pixels) -
     words = list(words_px)
     height, width = clean.shape
     boxes = np.array([word.box.grown(RING_GAP_PX) for word in words]).reshape(-1, 4)
+    whole = _whole_pixels(boxes, width, height).tolist()
     return [
         word
-        for word, (x0, y0, x1, y1) in zip(words, _whole_pixels(boxes, width, height), strict=True)
+        for word, (x0, y0, x1, y1) in zip(words, whole, strict=True)
         if not _survives(word.text, pixels[y0:y1, x0:x1], clean[y0:y1, x0:x1])
     ]
 

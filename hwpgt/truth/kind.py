@@ -4,7 +4,6 @@ The rules that tell diagrams and layout from tables are in `figures`.
 `native_kind` gives the kind of a table that is on no page, going by its stored sizes and colours.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Literal, NamedTuple
@@ -52,20 +51,18 @@ class Look(NamedTuple):
 
 
 def cell_look(cell: NativeCell, fill: Rgb) -> Look:
-    sizes: Counter[float] = Counter()
+    sizes: dict[float, int] = {}
     boldness = 0
     for run in printed_runs(cell.paragraphs):
         letters = len(run.text.strip())
-        sizes[run.style.size_pt] += letters
+        sizes[run.style.size_pt] = sizes.get(run.style.size_pt, 0) + letters
         boldness += letters if run.style.bold else -letters
-    size_pt = max(+sizes, key=sizes.__getitem__, default=Look().size_pt)
+    size_pt = max(sizes, key=sizes.__getitem__) if any(sizes.values()) else Look().size_pt
     return Look(fill, boldness > 0, bool(cell.field_name), size_pt)
 
 
-def cell_looks(grid: VisibleGrid, cells: Sequence[NativeCell], background: Rgb) -> tuple[Look, ...]:
-    """Return the look of each of the grid's cells. `cells` are those that it was made from."""
-    sources = (cells[index] for index in grid.sources)
-    return tuple(cell_look(cell, fill_rgb(cell.border_fill.fill, background)) for cell in sources)
+def cell_looks(cells: Sequence[NativeCell], background: Rgb) -> list[Look]:
+    return [cell_look(cell, fill_rgb(cell.border_fill.fill, background)) for cell in cells]
 
 
 def grid_kind(
@@ -167,7 +164,8 @@ def table_ruling(grid: VisibleGrid) -> Ruling:
 
 def native_kind(table: NativeTable) -> Kind:
     grid = stored_grid(table)
-    looks = cell_looks(grid, table.cells, fill_rgb(table.border_fill.fill))
+    shown = [table.cells[index] for index in grid.sources]
+    looks = cell_looks(shown, fill_rgb(table.border_fill.fill))
     return grid_kind(grid.table, looks, grid, looks)
 
 

@@ -99,8 +99,7 @@ def cell_letters(cell: NativeCell, text: str) -> list[Letter]:
     return [
         Letter(char, next(offsets), run.style, run.stand_in or _is_unknown(char))
         for run in printed_runs(cell.paragraphs)
-        for char in run.text
-        if not char.isspace()
+        for char in "".join(run.text.split())
     ]
 
 
@@ -139,7 +138,7 @@ def shown_text(whole: CellText, letters: Sequence[Letter], shown: Container[int]
         if letter.offset in raised:
             start = superscripts.pop()[0] if last in raised else len(text)
             superscripts.append((start, len(text) + 1))
-        text += letter.char
+        text += whole.text[letter.offset]
         last = letter.offset
     has_symbol = any(letter.is_symbol and letter.offset in shown for letter in letters)
     lost_symbols = not has_symbol and any(letter.is_symbol for letter in letters)

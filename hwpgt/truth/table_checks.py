@@ -17,7 +17,7 @@ from hwpgt.hwp.text import printed_runs
 from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, Rgb, contrast, look_alike, rgb
 from hwpgt.pdf.document import Pixels
 from hwpgt.pdf.glyphs import Glyph
-from hwpgt.pdf.page import PdfPage
+from hwpgt.pdf.page import PdfPage, box_array
 from hwpgt.pdf.rules import Rule
 from hwpgt.table import Box, Cell
 from hwpgt.truth.claims import Claim, VerificationError, name_of
@@ -136,7 +136,7 @@ def check_uncovered(glyphs: Sequence[Glyph], page: PdfPage, table_box: Box) -> N
     """Nothing is painted over the table's text."""
     if not glyphs:
         return
-    boxes = np.array([glyph.box for glyph in glyphs])
+    boxes = box_array(glyph.box for glyph in glyphs)
     orders = np.array([glyph.order for glyph in glyphs])
     sizes = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
     for order in range(orders.min(), len(page.paints)):
@@ -163,17 +163,24 @@ def check_not_overprinted(own: Sequence[Glyph], others: Sequence[Glyph], table_b
     """
     # One entry for each square point.
     taken = np.zeros((int(table_box.height) + 2, int(table_box.width) + 2), np.bool_)
-    left, top = table_box.x0, table_box.y0
-    for index, (char, (x0, y0, x1, y1), *_) in enumerate([*own, *others]):
-        # The jamo of an old syllable are meant to lie on each other.
-        if not char.isalnum() or "\u1100" <= char <= "\u11ff":
-            continue
-        x, y, reach = (x0 + x1) / 2 - left, (y0 + y1) / 2 - top, (x1 - x0) / 4
-        if taken[int(y), int(x)]:
-            raise VerificationError("overprinted", f"{char!r} lies on another letter")
+    # The jamo of an old syllable are meant to lie on each other.
+    own, others = (
+        [glyph for glyph in each if glyph.char.isalnum() and not "\u1100" <= glyph.char <= "\u11ff"]
+        for each in (own, others)
+    )
+    letters, left, top = [*own, *others], table_box.x0, table_box.y0
+    x0, y0, x1, y1 = box_array(glyph.box for glyph in letters).T
+    xs, ys, reaches = (x0 + x1) / 2 - left, (y0 + y1) / 2 - top, (x1 - x0) / 4
+    cores = np.rint([xs - reaches, y0 - top, xs + reaches, y1 - top])
+    cores[:2] = cores[:2].clip(0)
+    places = np.array([xs, ys, *cores]).astype(int).T.tolist()
+    for index, (x, y, first_col, first_row, end_col, end_row) in enumerate(places):
+        if taken[y, x]:
+            raise VerificationError(
+                "overprinted", f"{letters[index].char!r} lies on another letter"
+            )
         if index < len(own):
-            rows = slice(max(0, round(y0 - top)), round(y1 - top))
-            taken[rows, max(0, round(x - reach)) : round(x + reach)] = True
+            taken[first_row:end_row, first_col:end_col] = True
 
 
 def check_no_foreign_picture(

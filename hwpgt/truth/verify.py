@@ -13,20 +13,20 @@ its reason to `claims.Reason`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 
 from hwpgt.pdf.colors import MAX_HIDDEN_CONTRAST, PAPER, look_alike
 from hwpgt.pdf.document import Pixels
-from hwpgt.pdf.glyphs import Glyph
-from hwpgt.pdf.page import PdfPage
+from hwpgt.pdf.glyphs import Glyph, lies_in
+from hwpgt.pdf.page import PdfPage, box_array
 from hwpgt.table import PT_PER_INCH, Box, Table, Word
 from hwpgt.truth.canonical import SPILL_SLACK_PT, SourceCell, canonical_grid, source_cell
 from hwpgt.truth.cell_checks import CheckedCell, InkedGlyph, check_cell
 from hwpgt.truth.claims import Claim, VerificationError, name_of
-from hwpgt.truth.grid import VisibleGrid, visible_grid
+from hwpgt.truth.grid import VisibleGrid, placed_cell, visible_grid
 from hwpgt.truth.ink import glyph_ink, shows_ink
 from hwpgt.truth.kind import Kind, Look, Ruling, cell_looks, grid_kind, table_ruling
 from hwpgt.truth.letters import BLANKS, fill_rgb
@@ -83,13 +83,15 @@ def verify(claim: Claim, page: PdfPage, pixels: Pixels, dpi: float) -> Fragment:
     check_no_foreign_figure(claim, [cell.cell for cell in checked], page)
     check_rules(claim, grid, page, background)
     canonical, words = canonical_grid(cells, grid, background, page.rules)
-    natives = [placed.cell for placed in claim.cells]
-    looks = cell_looks(canonical, natives, background)
+    native_looks = cell_looks([placed.cell for placed in claim.cells], background)
+    looks, visible_looks = (
+        tuple(native_looks[i] for i in each.sources) for each in (canonical, grid)
+    )
     return Fragment(
         canonical.table,
         words,
         grid.box_pt,
-        grid_kind(canonical.table, looks, grid, cell_looks(grid, natives, background)),
+        grid_kind(canonical.table, looks, grid, visible_looks),
         table_ruling(canonical),
         looks,
         _native_table(claim, checked) or grid.table,
@@ -138,8 +140,8 @@ def _native_table(claim: Claim, checked: Sequence[CheckedCell]) -> Table | None:
     for placed, shown in zip(claim.cells, checked, strict=True):
         native = placed.cell
         top, bottom = rows_before[native.row], rows_before[native.row + native.row_span]
-        cell = replace(shown.cell, row=top, row_span=bottom - top, box=placed.box_pt)
-        cells.append(replace(cell, col=native.col, col_span=native.col_span))
+        cols = native.col, native.col + native.col_span
+        cells.append(placed_cell(shown.cell, (top, bottom), cols, placed.box_pt))
     try:
         return Table(rows_before[-1], claim.table.n_cols, tuple(cells))
     except ValueError:
@@ -151,9 +153,9 @@ def _glyphs_by_cell(
 ) -> tuple[list[list[InkedGlyph]], list[InkedGlyph]]:
     """Return the glyphs centred in each cell, and those that touch the table from outside."""
     near = np.flatnonzero(overlaps_pt(page.glyph_boxes_pt, claim.box_pt).min(axis=1) >= 0)
-    near = near[np.array([page.glyphs[index].char not in BLANKS for index in near], np.bool_)]
-    glyphs, boxes = [page.glyphs[index] for index in near], page.glyph_boxes_pt[near]
-    cell_boxes = np.array([placed.box_pt for placed in claim.cells])
+    kept = [index for index in near.tolist() if page.glyphs[index].char not in BLANKS]
+    glyphs, boxes = [page.glyphs[index] for index in kept], page.glyph_boxes_pt[kept]
+    cell_boxes = box_array(placed.box_pt for placed in claim.cells)
     xs, ys = np.unique(cell_boxes[:, ::2]), np.unique(cell_boxes[:, 1::2])
     # One slot of no cell all round.
     owner = np.full((len(ys) + 1, len(xs) + 1), -1)
@@ -199,7 +201,7 @@ def _check_no_spill(claim: Claim, checked: Sequence[CheckedCell], grid: VisibleG
         placed = claim.cells[source]
         room = Box.around([placed.box_pt, cell.box or placed.box_pt]).grown(SPILL_SLACK_PT)
         for text, box in checked[source].words:
-            if box.clipped(room) != box:
+            if not lies_in(box, room):
                 raise VerificationError("spills", f"{name_of(placed.cell)}: {text!r}")
 
 

@@ -5,6 +5,7 @@ import unicodedata
 import pytest
 
 from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.hwp import archives
 from hwpgt.hwp import refusals as limits
 from hwpgt.hwp.sources import find_sources
 from tests.hwp.stored import hwpx, zipped
@@ -106,3 +107,14 @@ def test_nothing_to_read_is_the_user_s_mistake(tmp_path):
         find_sources([tmp_path])
     with pytest.raises(HwpgtError, match="no such file"):
         find_sources([tmp_path / "typo"])
+
+
+def test_an_archives_index_is_read_once_for_all_its_members_until_it_changes(tmp_path, monkeypatch):
+    inner = zipped({f"{n}.hwp": str(n) for n in range(5)})
+    write(tmp_path, {"all.zip": zipped({"in.zip": inner})})
+    sources, opened, open_archive = find_sources([tmp_path]), [], archives.open_archive
+    monkeypatch.setattr(archives, "open_archive", lambda f: opened.append(f) or open_archive(f))
+    assert [source.read() for source in sources] == [b"0", b"1", b"2", b"3", b"4"]
+    assert len(opened) <= 2
+    write(tmp_path, {"all.zip": zipped({"in.zip": zipped({"0.hwp": "new"})})})
+    assert sources[0].read() == b"new"

@@ -9,6 +9,7 @@ import pytest
 from pymupdf import mupdf
 
 import hwpgt
+from hwpgt.pdf.glyphs import TEXT_ITEM, memory_at
 
 ADAPTER = Path(hwpgt.__file__).parent / "pdf"
 # The arguments of each device callback that the adapter reads, after MuPDF's context.
@@ -79,6 +80,28 @@ def test_a_span_of_text_gives_its_font_matrix_and_glyphs(page):
     mupdf.fz_close_device(device)
     expected = [(1, None, 10, True), (ord("A"), True, 0.67, 20, 70, -1)]
     assert seen == expected, changed("the fields of its text spans")
+
+
+def test_a_spans_items_lie_in_memory_as_the_adapter_reads_them():
+    page = pymupdf.open().new_page()
+    page.insert_text((20, 30), "AWi", fontsize=10)
+    read, expected = [], []
+
+    class Device(mupdf.FzDevice2):
+        def fill_text(self, _, text, *_rest):
+            span = text.head
+            read.extend(
+                TEXT_ITEM.iter_unpack(memory_at(span.items.this, span.len * TEXT_ITEM.size))
+            )
+            items = map(mupdf.FzTextSpan(span).items, range(span.len))
+            expected.extend((i.x, i.y, i.adv, i.gid, i.ucs, i.cid) for i in items)
+
+    device = Device()
+    device.use_virtual_fill_text()
+    mupdf.fz_run_page(page.this, device, mupdf.FzMatrix(), mupdf.FzCookie())
+    mupdf.fz_close_device(device)
+    assert len(read) == 3
+    assert read == expected, changed("the layout of fz_text_item")
 
 
 def test_paths_come_as_plain_tuples(page):

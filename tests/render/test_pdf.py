@@ -10,7 +10,7 @@ from hwpgt.hwp.document import Aside, Drawing, Placement, Shape
 from hwpgt.hwp.styles import BorderFill, Fill, Gradient, Image
 from hwpgt.pdf.document import rasterise
 from hwpgt.render import pdf
-from hwpgt.render.html import Markup
+from hwpgt.render.html import Markup, MarkupPage
 from hwpgt.render.pdf import render_document
 from hwpgt.render.weasy import html_to_pdf
 from hwpgt.synth.build import THIN, cell, document, font, paragraph, table
@@ -58,7 +58,8 @@ def test_markup_in_a_document_is_printed_as_text():
 
 def test_rendering_reads_no_file(tmp_path):
     (tmp_path / "red.png").write_bytes(png("red"))
-    markup = Markup(f'<img src="{(tmp_path / "red.png").as_uri()}">', {}, [[]])
+    image = f'<img id="a" style="position:absolute" src="{(tmp_path / "red.png").as_uri()}">'
+    markup = Markup(image, {}, [MarkupPage(0, "a", [])])
     assert pymupdf.open(stream=html_to_pdf(markup))[0].get_images() == []
 
 
