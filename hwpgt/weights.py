@@ -1,18 +1,27 @@
-"""A safetensors file of weights, which also holds the record of what they were trained on."""
+"""A safetensors file of weights, which also holds the record of what they were trained on.
+
+Reading one does not load torch.
+"""
+
+from __future__ import annotations
 
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import safetensors.torch
-import torch
-from safetensors import safe_open
-from torch import Tensor
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
 
+from hwpgt.errors import HwpgtError
 from hwpgt.provenance import TrainingRecord
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 RUN_NAME = "training.json"
 EXAMPLES_NAME = "examples"
@@ -27,11 +36,45 @@ _PICKLED_SHA256 = re.compile(rb"\x8c\x40([0-9a-f]{64})")
 
 
 class Weights(NamedTuple):
-    tensors: dict[str, Tensor]
+    arrays: dict[str, NDArray[Any]]
     metadata: dict[str, str]
     digest: str
     """This hashes all but the record, which changes no answer."""
     trained_on: TrainingRecord
+
+    @property
+    def tensors(self) -> dict[str, Tensor]:
+        import torch
+
+        return {name: torch.from_numpy(array) for name, array in self.arrays.items()}
+
+
+class WeightsFile(NamedTuple):
+    """One model's kind of weights file."""
+
+    shipped: Path
+    written_by: str
+    """This is the command that trains the model."""
+    hallmark: str
+    """Every file of this kind has a tensor of this name, and no other model's has."""
+
+    @contextmanager
+    def opened(self, weights: str | Path | None) -> Iterator[Weights]:
+        """Read a file, a folder's or else the shipped one. If the block fails, it is foreign."""
+        path = Path(weights or self.shipped)
+        if path.is_dir():
+            path /= self.shipped.name
+        if not path.is_file():
+            raise HwpgtError(
+                f"{path} does not exist. `{self.written_by}` writes it when it finishes."
+            )
+        try:
+            stored = read_weights(path)
+            if self.hallmark not in stored.arrays:
+                raise KeyError(self.hallmark)
+            yield stored
+        except (SafetensorError, RuntimeError, ValueError, KeyError, TypeError) as error:
+            raise HwpgtError(f"{path} does not hold weights from `{self.written_by}`.") from error
 
 
 def weights_bytes(
@@ -40,23 +83,26 @@ def weights_bytes(
     metadata: dict[str, str] | None = None,
 ) -> bytes:
     """Return the bytes of a weights file that holds the tensors and the record."""
+    import safetensors.torch
+    import torch
+
     record = bytearray(json.dumps(trained_on.to_dict()).encode())
     stored = {**tensors, _RECORD_KEY: torch.frombuffer(record, dtype=torch.uint8)}
     return safetensors.torch.save(stored, metadata)
 
 
 def read_weights(path: Path) -> Weights:
-    with safe_open(path, "pt") as file:
+    with safe_open(path, "np") as file:
         metadata = file.metadata()
-    tensors = safetensors.torch.load_file(path)
-    record = tensors.pop(_RECORD_KEY, None)
-    digest = hashlib.sha256(safetensors.torch.save(tensors, metadata)).hexdigest()[:12]
+    arrays = safetensors.numpy.load_file(path)
+    record = arrays.pop(_RECORD_KEY, None)
+    digest = hashlib.sha256(safetensors.numpy.save(arrays, metadata)).hexdigest()[:12]
     if record is not None:
-        trained_on = TrainingRecord.from_dict(json.loads(record.numpy().tobytes()))
+        trained_on = TrainingRecord.from_dict(json.loads(record.tobytes()))
     else:
         inherited = released_record()
         trained_on = inherited if digest in _RELEASED else _recovered(path, inherited)
-    return Weights(tensors, metadata or {}, digest, trained_on)
+    return Weights(arrays, metadata or {}, digest, trained_on)
 
 
 def released_record() -> TrainingRecord:

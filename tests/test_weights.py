@@ -9,7 +9,8 @@ import safetensors.torch
 
 from hwpgt.extraction.bros.network import load_checkpoint
 from hwpgt.parsers.load import ParserOptions, load_parser
-from hwpgt.parsers.neural.model import WEIGHTS_NAME, load_model
+from hwpgt.parsers.neural.model import load_model
+from hwpgt.parsers.neural.weights_file import WEIGHTS_NAME
 from hwpgt.provenance import TrainingRecord
 from hwpgt.weights import read_weights, weights_bytes
 from tests.parsers.neural.drawing import contents, draw_table, needs_font

@@ -1,14 +1,20 @@
-"""Choosing the device that torch runs on, and feeding it batches that fit its memory."""
+"""Choosing the device that torch runs on, and feeding it batches that fit its memory.
+
+Importing this does not load torch, so a `Batcher` can feed another runtime too.
+"""
+
+from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-import torch
-
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import HwpgtError, check_choice
 from hwpgt.execution import DEVICES
+
+if TYPE_CHECKING:
+    import torch
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -16,8 +22,9 @@ Answer = TypeVar("Answer")
 
 def choose_device(name: str) -> torch.device:
     """`auto` takes the GPU only if this build of torch can compute on it."""
-    if name not in DEVICES:
-        raise HwpgtError(f"There is no device {name!r}. Choose one of {', '.join(DEVICES)}.")
+    import torch
+
+    check_choice("device", name, DEVICES)
     if name == "cpu":
         return torch.device("cpu")
     if not torch.cuda.is_available():
@@ -34,12 +41,20 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda")
 
 
+def gpu_count() -> int:
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
 def gpu_fault() -> str | None:
     """Say why the GPU that torch finds cannot be used, or return None if it can.
 
     torch calls a card available even if it has no kernels for it, so some are tried: one of its
     own, one of cuDNN's and one of cuBLAS's.
     """
+    import torch
+
     try:
         pixels = torch.ones(1, 1, 8, 8, device="cuda")
         features = torch.nn.functional.conv2d(pixels, pixels[..., :3, :3])[0, 0]
@@ -84,7 +99,7 @@ class Batcher:
                 batch = self._next_batch(waiting, sizes, same_size)
                 try:
                     running.append((batch, start([items[index] for index in batch])))
-                except torch.OutOfMemoryError as error:
+                except _out_of_memory() as error:
                     self._shrink([sizes[index] for index in batch], error)
                     continue
                 del waiting[: len(batch)]
@@ -103,6 +118,8 @@ class Batcher:
         return batch
 
     def _shrink(self, failed_sizes: list[int], error: Exception) -> None:
+        import torch
+
         if len(failed_sizes) == 1:
             raise HwpgtError(
                 "The GPU has no memory even for a batch of one. Free some, or use --device cpu."
@@ -111,8 +128,15 @@ class Batcher:
         torch.cuda.empty_cache()
 
 
+def _out_of_memory() -> tuple[type[Exception], ...]:
+    """Only torch raises this, so there is nothing to catch unless it is loaded."""
+    return (loaded.OutOfMemoryError,) if (loaded := sys.modules.get("torch")) else ()
+
+
 def to_host(*tensors: torch.Tensor) -> Callable[[], list[torch.Tensor]]:
     """Start copying; the function returned waits for these copies and for no later work."""
+    import torch
+
     copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
     if not tensors[0].is_cuda:
         return lambda: copies

@@ -7,6 +7,7 @@ library, says nothing about the parser, so it stops the run instead.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from hwpgt.errors import HwpgtError
@@ -73,6 +74,17 @@ def isolate_batches(
             yield [miss(batch, outcome)]
         else:
             yield [each for one in isolate_batches(attempt, singles, split, miss) for each in one]
+
+
+@contextmanager
+def loading(model: str) -> Iterator[None]:
+    """Make any failure in the block a fault of the set-up, and none of the images that wait."""
+    try:
+        yield
+    except HwpgtError:
+        raise
+    except Exception as error:
+        raise HwpgtError(f"Cannot load {model}: {describe(error)}") from error
 
 
 def describe(error: BaseException) -> str:

@@ -1,7 +1,8 @@
 """Supervised worker processes, so that one job's crash, hang or greed for memory stops only itself.
 
 A `Worker` is one process, which does one job at a time and is killed if the job passes its limits.
-A Python plug-in has one to itself, and a `LocalRunner` shares a build's jobs among several.
+A Python plug-in has one to itself, and a `LocalRunner` shares a build's jobs among several. A
+`StagePool` is the one that the later stages share, and whose workers keep their models.
 
 No library pool will do. concurrent.futures and loky cannot kill one task: a dead worker breaks the
 whole pool. pebble can, but it has no memory limit, and it starts its workers with multiprocessing,
@@ -15,23 +16,28 @@ import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from math import inf
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from queue import Empty, SimpleQueue
+from queue import Empty, LifoQueue
 from typing import Any, Protocol, Self, TypeVar
 
-import psutil
-
 from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.execution.cards import Cards, share
+from hwpgt.execution.host import default_workers
 from hwpgt.execution.isolation import describe
-from hwpgt.execution.processes import Child, describe_exit, usable_cores
+from hwpgt.execution.processes import describe_exit, python_child
 
+WORTH_WORKERS_S = 3
+"""Less work than this, in CPU seconds, is done sooner without starting a worker."""
+_JOBS_AHEAD_PER_WORKER = 8
 _POLL_S = 0.1
 _EXIT_GRACE_S = 2
 _BYTES_PER_MB = 2**20
@@ -40,6 +46,8 @@ _OBJECTS_PER_COLLECTION = 50_000
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
+# Or glibc hands each image's memory back to the kernel, which must clear it again for the next.
+_KEEP_FREED = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -97,13 +105,7 @@ class Worker:
     def __init__(self, search_path: Iterable[str], **options: Any) -> None:
         self._pipe, far_end = Pipe()
         with far_end:
-            program = (
-                f"import sys; sys.path[:] = {[*map(str, search_path)]!r}\n"
-                f"from {__name__} import serve; serve({far_end.fileno()})"
-            )
-            self._process = Child(
-                [sys.executable, "-u", "-c", program], pass_fds=[far_end.fileno()], **options
-            )
+            self._process = python_child(serve, far_end.fileno(), search_path, **options)
 
     @property
     def has_ended(self) -> bool:
@@ -124,9 +126,9 @@ class Worker:
             self._pipe.send((work, job))
             self._wait(limits, cancelled)
             result: Result = self._pipe.recv()
-            if self._memory_mb() >= min(limits.retire_mb, limits.memory_mb):
+            if self._is_over(min(limits.retire_mb, limits.memory_mb)):
                 self.end()
-        except (EOFError, ConnectionError, psutil.NoSuchProcess):
+        except (EOFError, ConnectionError):
             self.end(_EXIT_GRACE_S)
             raise WorkerDiedError(describe_exit(self._process.returncode)) from None
         except BaseException:
@@ -146,11 +148,19 @@ class Worker:
                 raise HwpgtError("the batch was stopped")
             if time.monotonic() > deadline:
                 raise TimeLimitError
-            if self._memory_mb() > limits.memory_mb:
+            if self._is_over(limits.memory_mb):
                 raise MemoryLimitError
 
-    def _memory_mb(self) -> float:
-        return psutil.Process(self._process.pid).memory_info().rss / _BYTES_PER_MB
+    def _is_over(self, memory_mb: float) -> bool:
+        if memory_mb == inf:
+            return False
+        # A bare GPU host lacks it, and sets no limits.
+        import psutil
+
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss > memory_mb * _BYTES_PER_MB
+        except psutil.NoSuchProcess:
+            raise EOFError from None
 
 
 def serve(descriptor: int) -> None:
@@ -169,12 +179,24 @@ def serve(descriptor: int) -> None:
 class LocalRunner:
     """A pool that starts its workers at first need, in `folder` if given. Close it after use."""
 
-    def __init__(self, workers: int | None, limits: Limits, folder: str | None = None) -> None:
+    def __init__(
+        self,
+        workers: int | None,
+        limits: Limits,
+        folder: str | None = None,
+        cards: Cards | None = None,
+    ) -> None:
+        if workers is not None and workers < 1:
+            raise HwpgtError(f"There must be at least one worker, not {workers}.")
+        self.size = workers or default_workers()
+        self.has_started = False
+        self.cards = cards or Cards()
         self._limits = limits
         self._folder = folder
         self._closed = threading.Event()
-        self._idle: SimpleQueue[Worker] = SimpleQueue()
-        self._threads = ThreadPoolExecutor(workers or usable_cores())
+        # The last to have worked is the likeliest to have loaded what the next job needs.
+        self._idle: LifoQueue[Worker] = LifoQueue()
+        self._threads = ThreadPoolExecutor(self.size)
 
     def __enter__(self) -> Self:
         return self
@@ -215,25 +237,79 @@ class LocalRunner:
             return self._new_worker()
 
     def _new_worker(self) -> Worker:
+        self.has_started = True
         # An empty entry would let it import from whatever folder it works in.
         search_path = filter(None, sys.path)
-        env = os.environ | _ONE_THREAD
+        env = {**(_KEEP_FREED if self._limits == NO_LIMITS else {}), **os.environ, **_ONE_THREAD}
         return Worker(search_path, stdout=subprocess.DEVNULL, cwd=self._folder, env=env)
 
     def _attempt(
         self, worker: Worker, work: Callable[[Job], Result], job: Job
     ) -> Result | DocumentError:
-        outcome = worker.call(partial(_outcome, work), job, self._limits, self._closed)
+        in_pool = partial(_work_in_pool, self.cards, work)
+        outcome = worker.call(in_pool, job, self._limits, self._closed)
         if not worker.has_ended:
             self._idle.put(worker)
-        if isinstance(outcome, Exception) and not isinstance(outcome, DocumentError):
-            raise outcome
-        return outcome
+        return _unless_fatal(outcome)
+
+
+class StagePool(LocalRunner):
+    """The pool for the stages after a build. Several may share one, which saves starting workers.
+
+    It sets no limits. Its results may be large, so it keeps only a few jobs ahead of their reader.
+    """
+
+    def __init__(self, workers: int | None = None, cards: Cards | None = None) -> None:
+        super().__init__(workers, NO_LIMITS, cards=cards)
+
+    def map(
+        self, work: Callable[[Job], Result], jobs: Sequence[Job]
+    ) -> Iterator[Result | DocumentError]:
+        submitted = (self._threads.submit(self._run, work, job) for job in jobs)
+        ahead = deque(islice(submitted, _JOBS_AHEAD_PER_WORKER * self.size))
+        while ahead:
+            ahead.extend(islice(submitted, 1))
+            yield ahead.popleft().result()
+
+
+class InProcess:
+    """A Runner that does each job in this process, when its result is asked for."""
+
+    def map(
+        self, work: Callable[[Job], Result], jobs: Sequence[Job]
+    ) -> Iterator[Result | DocumentError]:
+        return (_unless_fatal(_outcome(work, job)) for job in jobs)
+
+
+def stage_runner(runner: Runner | None, workers: int | None) -> AbstractContextManager[Runner]:
+    """Use the caller's runner, or else a pool of this stage's own."""
+    return nullcontext(runner) if runner else StagePool(workers)
+
+
+def is_worth_using(runner: Runner, cpu_s: float) -> bool:
+    """A cluster always is, and so is a pool whose workers are already running."""
+    return not isinstance(runner, StagePool) or runner.has_started or cpu_s > WORTH_WORKERS_S
+
+
+def runner_for(runner: Runner, cpu_s: float) -> Runner:
+    """Return the runner for work of about so many CPU seconds."""
+    return runner if is_worth_using(runner, cpu_s) else InProcess()
+
+
+def _unless_fatal(outcome: Result | Exception) -> Result | DocumentError:
+    if isinstance(outcome, Exception) and not isinstance(outcome, DocumentError):
+        raise outcome
+    return outcome
+
+
+def _work_in_pool(cards: Cards, work: Callable[[Job], Result], job: Job) -> Result | Exception:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    share(cards)
+    return _outcome(work, job)
 
 
 def _outcome(work: Callable[[Job], Result], job: Job) -> Result | Exception:
-    """Do a job in a worker, and return any error in a form that can be sent back."""
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    """Do a job, and return any error in a form that can be sent back from a worker."""
     try:
         return work(job)
     except (HwpgtError, OSError) as error:

@@ -4,7 +4,7 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -53,6 +53,17 @@ class Child(subprocess.Popen[bytes]):
         self.wait()
 
 
+def python_child(
+    main: Callable[[int], None], descriptor: int, search_path: Iterable[str], **options: Any
+) -> Child:
+    """Start a Python that imports from `search_path`, and calls `main` with the descriptor."""
+    program = (
+        f"import sys; sys.path[:] = {[*map(str, search_path)]!r}\n"
+        f"from {main.__module__} import {main.__name__}; {main.__name__}({descriptor})"
+    )
+    return Child([sys.executable, "-u", "-c", program], pass_fds=[descriptor], **options)
+
+
 def describe_exit(status: int) -> str:
     if status < 0:
         return f"was ended by signal {-status} ({signal.strsignal(-status)})"
@@ -61,8 +72,3 @@ def describe_exit(status: int) -> str:
 
 def describe_timeout(timeout_s: float) -> str:
     return f"timed out after {timeout_s:g} s"
-
-
-def usable_cores() -> int:
-    """Count the cores that this process may use, which on a shared host are not all of them."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

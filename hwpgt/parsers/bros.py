@@ -19,12 +19,14 @@ from hwpgt import versions
 from hwpgt.entities import HEADER, NEIGHBOUR_KINDS, Entity, Extraction
 from hwpgt.execution.isolation import isolate
 from hwpgt.extraction.bros import Extractor, load_extractor
+from hwpgt.extraction.bros.weights_file import identify as identify_extractor
 from hwpgt.extraction.words import LooseWords
 from hwpgt.parsers.base import Parser, ParserOptions
 from hwpgt.parsers.neural import parser as neural
 from hwpgt.parsers.neural.orientation import as_read, turned_back
+from hwpgt.parsers.neural.weights_file import identify as identify_word_parser
 from hwpgt.parsers.pages import miss
-from hwpgt.provenance import record_of
+from hwpgt.provenance import Identity
 from hwpgt.table import Box, Cell, Parsed, ReadWord, Table
 
 _FREE = -1
@@ -172,12 +174,19 @@ def create(options: ParserOptions) -> "BrosParser":
     return BrosParser(neural.create(replace(options, weights=None)), extractor)
 
 
+def identify(options: ParserOptions) -> Identity:
+    words = identify_word_parser(replace(options, weights=None))
+    return _joined(words, identify_extractor(options.weights))
+
+
+def _joined(words: Identity, extractor: Identity) -> Identity:
+    signature = f"{extractor.signature}|grid:{versions.BROS_PARSER}|words:{words.signature}"
+    return Identity(signature, words.trained_on | extractor.trained_on)
+
+
 class BrosParser:
     def __init__(self, word_parser: Parser, extractor: Extractor) -> None:
-        self.signature = (
-            f"{extractor.signature}|grid:{versions.BROS_PARSER}|words:{word_parser.signature}"
-        )
-        self.trained_on = record_of(word_parser) | record_of(extractor)
+        self.signature, self.trained_on = _joined(Identity.of(word_parser), Identity.of(extractor))
         self._word_parser, self._extractor = word_parser, extractor
 
     def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.cards import check_device
 from hwpgt.extras import require
 from hwpgt.parsers.base import ParserOptions
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from hwpgt.parsers.base import Parser
+    from hwpgt.provenance import Identity
 
 __all__ = ["DEFAULT_OPTIONS", "DEFAULT_PARSER", "ParserOptions", "load_parser"]
 
@@ -30,6 +32,8 @@ BUILT_IN = {
     "img2table": "hwpgt.parsers.plugins.img2table_peer",
     "pymupdf": "hwpgt.parsers.plugins.pymupdf_peer",
 }
+# These are known by their weights files. Each module has `identify(options) -> Identity`.
+_IDENTIFIED = {"hwpgt": "hwpgt.parsers.neural.weights_file", "bros": "hwpgt.parsers.bros"}
 # For `PREFIX:ARGUMENT`. Each module has `create(argument, options) -> Parser`.
 PREFIXES = {
     "cmd": "hwpgt.parsers.plugins.command",
@@ -44,19 +48,32 @@ def load_parser(
 
     A function or Parser given as an object runs in this process, so it has no time limit.
     """
+    if is_built_in(spec):
+        parser: Parser = import_module(BUILT_IN[spec]).create(options)
+        return parser
     from hwpgt.parsers.plugins.python import IsolatedParser, adapt
 
     if not isinstance(spec, str):
         return adapt(spec, options)
     prefix, colon, argument = spec.partition(":")
-    parser: Parser
-    if spec in BUILT_IN:
-        parser = import_module(BUILT_IN[spec]).create(options)
-    elif prefix in PREFIXES:
+    if prefix in PREFIXES:
         parser = import_module(PREFIXES[prefix]).create(argument, options)
     else:
         parser = IsolatedParser(spec if colon else _entry_point_target(spec), options)
     return parser
+
+
+def is_built_in(spec: object) -> TypeGuard[str]:
+    return isinstance(spec, str) and spec in BUILT_IN
+
+
+def identify_parser(spec: str, options: ParserOptions) -> Identity | None:
+    """Return what loading the parser would tell, if its weights file tells that without torch."""
+    if spec not in _IDENTIFIED:
+        return None
+    check_device(options.device)
+    identity: Identity = import_module(_IDENTIFIED[spec]).identify(options)
+    return identity
 
 
 def takes_only_pdfs(spec: str) -> bool:

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.card_process import Work
+from hwpgt.execution.cards import Networks, place
 from hwpgt.execution.devices import choose_device
 from hwpgt.extras import require
 from hwpgt.table import Box
@@ -50,6 +53,23 @@ class Detection:
 class TableTransformer:
     def __init__(self, source: str, device: str) -> None:
         """`source` is a hub name, or a folder with config.json and model.safetensors."""
+        _, (self.weights_path, self.labels), self._steps = place(_load, source, device)
+
+    def find(self, image: Image.Image, longest_side_px: int) -> list[Detection]:
+        """Give each query's likeliest label, however unsure, unless that is "no object"."""
+        found: list[Detection] = self._steps["find"]([(image, longest_side_px)])[0]
+        return found
+
+
+def _load(source: str, device: str) -> Networks[tuple[Path, dict[int, str]]]:
+    model = _Model(source, device)
+    steps: dict[str, Work] = {"find": lambda images: list(starmap(model.find, images))}
+    version = str(model.weights_path.stat().st_mtime_ns)
+    return Networks(version, (model.weights_path, model.labels), steps)
+
+
+class _Model:
+    def __init__(self, source: str, device: str) -> None:
         # Importing transformers imports the hub's client too.
         require("transformers", "Table Transformer")
         self._device = choose_device(device)
@@ -63,7 +83,6 @@ class TableTransformer:
             raise HwpgtError(f"{source} is not a Table Transformer model: {cause}") from error
 
     def find(self, image: Image.Image, longest_side_px: int) -> list[Detection]:
-        """Give each query's likeliest label, however unsure, unless that is "no object"."""
         scale = longest_side_px / max(image.size)
         width, height = (max(round(side * scale), _BACKBONE_STRIDE_PX) for side in image.size)
         pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR), np.float32)

@@ -21,11 +21,12 @@ from hwpgt.execution.progress import progress
 from hwpgt.metrics.scores import total
 from hwpgt.metrics.suite import TooLargeError, main_table, score_table
 from hwpgt.parsers.base import Parser, ParserOptions
-from hwpgt.parsers.neural.model import WEIGHTS_NAME, Model, load_model
+from hwpgt.parsers.neural.model import Model, load_model
 from hwpgt.parsers.neural.parser import create
+from hwpgt.parsers.neural.weights_file import WEIGHTS_NAME
 from hwpgt.paths import Paths, path_list
 from hwpgt.provenance import TrainingRecord
-from hwpgt.table import UNSCORED_KINDS, Table
+from hwpgt.table import Table
 from hwpgt.training.calibration import calibrate
 from hwpgt.training.detection import find_phase
 from hwpgt.training.examples import Examples, examples_digest, load_examples, row_image, rows_with
@@ -35,11 +36,7 @@ from hwpgt.training.page_examples import Pages, load_pages
 from hwpgt.training.recogniser import glyph_phase, reading_phase
 from hwpgt.training.settings import DEFAULT_SETTINGS, TrainingSettings
 from hwpgt.training.structure import structure_phases
-from hwpgt.training.validation import (
-    Partition,
-    partition,
-    without_held_out,
-)
+from hwpgt.training.validation import Partition, partition, scored_rows, without_held_out
 from hwpgt.weights import EXAMPLES_NAME, RUN_NAME
 
 _RECOGNISER_RATE = 2.4e-3
@@ -48,8 +45,9 @@ _STRUCTURE_RATE = 4e-3
 _FINE_TUNING_RATE_SHARE = 0.15
 
 _PAGE_STEPS_SHARE = 0.4
-# These many pages are trained on, and these many held out.
-_MAX_PAGES = 800, 250
+# A short run learns from this many pages, and a long one from one for every few steps.
+_MIN_PAGES, _STEPS_PER_PAGE = 800, 4
+_HELD_OUT_PAGES = 250
 _MAX_VALIDATION_TABLES = 300
 _VALIDATION_BATCH = 32
 
@@ -122,10 +120,9 @@ def train_parser(
         )
     record = _record(opened, settings, documents, digest, bank)
     with training_into(folder, record):
-        training, held_out = (
-            _Data.load(opened, part, n_pages, folder)
-            for part, n_pages in zip(documents, _MAX_PAGES, strict=True)
-        )
+        n_pages = max(_MIN_PAGES, _page_steps(settings) // _STEPS_PER_PAGE)
+        training = _Data.load(opened, documents.training, n_pages, folder)
+        held_out = _Data.load(opened, documents.held_out, _HELD_OUT_PAGES, folder)
         model.trained_on |= record_documents(opened, training.documents) | pdfs
         phases = _phases(model.placed_on(on_device), bank, training, held_out, settings)
         for phase in phases:
@@ -182,12 +179,16 @@ def _record(
     }
 
 
+def _page_steps(settings: TrainingSettings) -> int:
+    usual = round(_PAGE_STEPS_SHARE * settings.structure_steps)
+    return usual if settings.page_steps is None else settings.page_steps
+
+
 def _phases(
     model: Model, bank: GlyphBank, training: _Data, held_out: _Data, settings: TrainingSettings
 ) -> list[Phase[Any]]:
     examples, pages = training
     share = settings.rate_factor * (1 if settings.from_scratch else _FINE_TUNING_RATE_SHARE)
-    usual_page_steps = round(_PAGE_STEPS_SHARE * settings.structure_steps)
     phases: list[Phase[Any] | None] = [
         glyph_phase(model.reader, bank, settings),
         reading_phase(
@@ -198,7 +199,7 @@ def _phases(
             model.find,
             pages,
             held_out.pages,
-            usual_page_steps if settings.page_steps is None else settings.page_steps,
+            _page_steps(settings),
             share * _STRUCTURE_RATE,
             settings.batch_factor,
         ),
@@ -212,13 +213,9 @@ def _validate(
     parser: Parser, datasets: Sequence[Dataset], documents: frozenset[str]
 ) -> ValidationScore:
     """Score the parser on the held-out tables or, if they are many, on a sample of them."""
-    held_out = {
-        row["table_id"]
-        for dataset in datasets
-        for row in dataset.rows("tables", ["table_id", "sha256", "kind"])
-        if row["sha256"] in documents and row["kind"] not in UNSCORED_KINDS
-    }
-    ids = sorted(held_out)[:_MAX_VALIDATION_TABLES]
+    ids = sorted({row["table_id"] for row in scored_rows(datasets, documents)})[
+        :_MAX_VALIDATION_TABLES
+    ]
     rows = rows_with(set(ids), datasets)
     scores = []
     for _ in progress(range(0, len(ids), _VALIDATION_BATCH), "Validating"):

@@ -15,8 +15,9 @@ from hwpgt.errors import HwpgtError
 from hwpgt.execution.devices import choose_device
 from hwpgt.execution.progress import progress
 from hwpgt.extraction.bros import load_extractor
-from hwpgt.extraction.bros.extractor import BrosExtractor
-from hwpgt.extraction.bros.network import WEIGHTS_NAME, Network, to_bytes
+from hwpgt.extraction.bros.network import Network, to_bytes
+from hwpgt.extraction.bros.torch_steps import extractor_of
+from hwpgt.extraction.bros.weights_file import WEIGHTS_NAME
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.paths import Paths, path_list
 from hwpgt.training.bros.examples import Source, read_sources, some_labelled, validate, with_looks
@@ -149,7 +150,7 @@ def _phases(
     some = some_labelled(held_out, _TABLES_TO_VALIDATE_AS_IT_GOES, 0)
 
     def score() -> float:
-        scores = validate(BrosExtractor(network, ""), some)
+        scores = validate(extractor_of(network), some)
         return ((scores.entity_f1 or 0) + (scores.link_f1 or 0)) / 2
 
     sampler = TableSampler(sources, network.config, settings)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -18,17 +18,19 @@ from hwpgt.dataset.shards import Row
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import TooIntricateError
 from hwpgt.metrics.doubts import judged_cells
-from hwpgt.parsers.neural.confidence import ConfidenceNet, Evidence
+from hwpgt.metrics.wrong_cells import count_numbers
+from hwpgt.parsers.neural.confidence import Evidence
+from hwpgt.parsers.neural.confidence_net import ConfidenceNet
 from hwpgt.parsers.neural.model import Model
 from hwpgt.parsers.neural.parser import NeuralParser
-from hwpgt.table import UNSCORED_KINDS, Table
+from hwpgt.table import Table
 from hwpgt.training.examples import DEGRADATIONS, degraded_row, row_image, rows_with
 from hwpgt.training.loop import Progress
+from hwpgt.training.validation import scored_rows
 
 # Wrong numbers are rare, so tables of numbers are sampled apart from the others.
 _MAX_TABLES_OF_EACH_SORT = 200
 _MIN_NUMBERS = 6
-_NUMBER = re.compile(r"<td[^>]*>\W{0,2}\d[\d,.]*\W?</td>")
 # One wrong line spoils a whole table, so no table counts as more than so many cells.
 _MAX_CELLS_WEIGHT = 100
 # This holds the weights near where they were, so that a few tables change them little.
@@ -47,7 +49,8 @@ def calibrate(
     model: Model, datasets: Sequence[Dataset], held_out: Collection[str], progress: Progress
 ) -> None:
     """Fit `model.confidence` in place. With no held-out table, it stays as it is."""
-    parser, ids = NeuralParser(model.eval(), ""), sample_ids(datasets, held_out)
+    parser = NeuralParser(model.eval().scorers(), model.facts(), "")
+    ids = sample_ids(datasets, held_out)
     rows = zip(progress(range(len(ids)), "Calibrating"), rows_with(ids, datasets), strict=True)
     tables = [own for _, row in rows for own in outcomes(parser, row)]
     if tables:
@@ -56,10 +59,8 @@ def calibrate(
 
 def sample_ids(datasets: Sequence[Dataset], documents: Collection[str]) -> set[str]:
     sorts: tuple[set[str], set[str]] = set(), set()
-    for dataset in datasets:
-        for row in dataset.rows("tables", ["table_id", "sha256", "kind", "html"]):
-            if row["sha256"] in documents and row["kind"] not in UNSCORED_KINDS:
-                sorts[len(_NUMBER.findall(row["html"] or "")) >= _MIN_NUMBERS].add(row["table_id"])
+    for row in scored_rows(datasets, documents, "n_rows", "n_cols", "cells"):
+        sorts[count_numbers(Table.from_dict(row)) >= _MIN_NUMBERS].add(row["table_id"])
     return {id_ for ids in sorts for id_ in sorted(ids)[:_MAX_TABLES_OF_EACH_SORT]}
 
 
@@ -85,7 +86,7 @@ def outcomes(parser: NeuralParser, row: Row) -> Iterator[Outcomes]:
 def fit_confidence(network: ConfidenceNet, tables: Sequence[Outcomes]) -> None:
     """Make the outcomes likeliest. Nothing says which regression a wrong cell is to blame on."""
     device = network.place.bias.device
-    evidence = Evidence(*map(torch.cat, zip(*(one.evidence for one in tables), strict=True)))
+    evidence = Evidence(*map(np.concatenate, zip(*(one.evidence for one in tables), strict=True)))
     is_right = torch.cat([one.is_right for one in tables]).to(device)
     sizes = torch.tensor([len(one.is_right) for one in tables], device=device)
     weights = (_MAX_CELLS_WEIGHT / sizes).clamp(max=1).repeat_interleave(sizes)

@@ -12,16 +12,10 @@ import numpy as np
 from hwpgt.errors import TooIntricateError
 from hwpgt.metrics.pages import match_page
 from hwpgt.parsers.neural.detection import detect_tables
+from hwpgt.parsers.neural.nodes import CUT_ABOVE, CUT_LEFT, LABEL, Floats
 from hwpgt.parsers.neural.page_features import describe_page, find_figures, nodes_in
 from hwpgt.parsers.neural.separators import Separators, propose_separators
-from hwpgt.parsers.neural.structure_net import (
-    CUT_ABOVE,
-    CUT_LEFT,
-    LABEL,
-    Floats,
-    StructureInference,
-    StructureNet,
-)
+from hwpgt.parsers.neural.structure_net import StructureInference, StructureNet
 from hwpgt.table import Box
 from hwpgt.training.examples import document_weights
 from hwpgt.training.loop import Phase

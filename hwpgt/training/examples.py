@@ -300,7 +300,8 @@ def _agrees(ink: Box, words: list[_Labelled], text_px: float) -> bool:
 
 def _short_pieces(line: TextLine, words: list[_Labelled]) -> Iterator[TrainingLine]:
     """Cut a long line between words, since short ones pack better."""
-    source_x = line.image.source_x + line.box.x0
+    image = line.image
+    source_x = image.source_x + line.box.x0
     starts = np.searchsorted(source_x, [word.box.x0 - 1 for word in words])
     ends = np.searchsorted(source_x, [word.box.x1 + 1 for word in words])
     first = 0
@@ -312,7 +313,7 @@ def _short_pieces(line: TextLine, words: list[_Labelled]) -> Iterator[TrainingLi
             is_raised = [one for word in piece for one in (False, *word.is_raised)][1:]
             edges = np.flatnonzero(np.diff(is_raised, prepend=False, append=False)).tolist()
             yield TrainingLine(
-                line.image.pixels[:, starts[first] : ends[last]].copy(),
+                image.pixels[:, starts[first] : ends[last]].copy(),
                 " ".join(word.text for word in piece),
                 tuple(zip(edges[::2], edges[1::2], strict=True)),
             )

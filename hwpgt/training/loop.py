@@ -27,7 +27,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from hwpgt.dataset.shards import atomic_file, write_text
 from hwpgt.errors import HwpgtError
-from hwpgt.execution.processes import usable_cores
+from hwpgt.execution.host import usable_cores
 from hwpgt.weights import RUN_NAME
 
 # The loop.

@@ -27,7 +27,7 @@ from hwpgt.parsers.neural.alphabet import SPACE, Alphabet
 from hwpgt.parsers.neural.bigrams import count_bigrams
 from hwpgt.parsers.neural.decoding import FRAME_PX
 from hwpgt.parsers.neural.masks import Gray
-from hwpgt.parsers.neural.recogniser import Recogniser, RecognitionNet
+from hwpgt.parsers.neural.recognition_net import RecognitionNet
 from hwpgt.parsers.neural.text_lines import LINE_HEIGHT_PX, LineImage
 from hwpgt.synth.random_text import Rng
 from hwpgt.training.examples import Examples, document_weights
@@ -167,7 +167,7 @@ def validation_lines(examples: Examples, alphabet: Alphabet) -> list[TrainingLin
 
 def share_read_right(network: RecognitionNet, lines: list[TrainingLine]) -> float:
     images = [LineImage(line.pixels, np.arange(line.pixels.shape[1], dtype="f4")) for line in lines]
-    read = Recogniser(network.fused()).recognise(images)
+    read = network.recogniser().recognise(images)
     texts = ("".join(word.text for word in words) for words in read)
     return sum(
         fold(text) == fold(line.text) for text, line in zip(texts, lines, strict=True)

@@ -27,15 +27,7 @@ from torch.nn import functional
 from hwpgt.errors import TooIntricateError
 from hwpgt.parsers.neural.grid import clear_stretches
 from hwpgt.parsers.neural.model import Model
-from hwpgt.parsers.neural.preprocess import Primitives
-from hwpgt.parsers.neural.rules import AT, END, START
-from hwpgt.parsers.neural.separators import (
-    SAME_LINE_TH,
-    Lines,
-    Separators,
-    propose_separators,
-)
-from hwpgt.parsers.neural.structure_net import (
+from hwpgt.parsers.neural.nodes import (
     COLUMN_LINE,
     CUT_ABOVE,
     CUT_LEFT,
@@ -44,12 +36,18 @@ from hwpgt.parsers.neural.structure_net import (
     LACKS_ROW,
     N_LOGITS,
     ROW_LINE,
-    NodeBatch,
     Nodes,
-    StructureInference,
-    StructureNet,
     describe_nodes,
 )
+from hwpgt.parsers.neural.preprocess import Primitives
+from hwpgt.parsers.neural.rules import AT, END, START
+from hwpgt.parsers.neural.separators import (
+    SAME_LINE_TH,
+    Lines,
+    Separators,
+    propose_separators,
+)
+from hwpgt.parsers.neural.structure_net import NodeBatch, StructureInference, StructureNet
 from hwpgt.table import UNSCORED_KINDS
 from hwpgt.training.examples import Examples, GridExample, document_weights
 from hwpgt.training.loop import Phase

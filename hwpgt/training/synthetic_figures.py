@@ -73,6 +73,10 @@ def sample_text(width_th: float, rng: Random) -> Primitives:
     return _sketch(rng.choice([_prose, _prose, _blanks]), width_th, rng)
 
 
+def sample_headings(width_th: float, rng: Random) -> Primitives:
+    return _sketch(_headings, width_th, rng)
+
+
 def sample_question(width_th: float, rng: Random) -> Primitives:
     return _sketch(_question, width_th, rng)
 
@@ -93,6 +97,18 @@ def _prose(sketch: _Sketch, rng: Random) -> None:
         if indent:
             sketch.blot(0, sketch.y, 1)
         sketch.paragraph(rng.randint(1, 5), indent, under=under)
+
+
+def _headings(sketch: _Sketch, rng: Random) -> None:
+    """Write some of what stands between two tables: notes, a heading, prose, a title, a unit."""
+    sketch.pitch = rng.uniform(1.3, 2)
+    # Each has its size, its longest share of the width, and the share of the rest on its left.
+    lines = [(0.8, 0.9, 0), (0.8, 0.5, 0), (1.15, 0.4, 0), (1, 1, 0.1), (1, 0.5, 0.5), (0.85, 0, 1)]
+    for number in sorted(rng.sample(range(len(lines)), rng.choice([1, 1, 2, 2, 3, 4, 6]))):
+        size, share, left = lines[number]
+        length = max(sketch.width * share * rng.uniform(0.3, 1), min(6, sketch.width))
+        sketch.text(left * (sketch.width - length), sketch.y, length, size)
+        sketch.y += sketch.pitch * size
 
 
 def _blanks(sketch: _Sketch, rng: Random) -> None:

@@ -1,7 +1,7 @@
 """Make new pages for the find network, from strips of real pages, tables, prose and figures.
 
-Real pages seldom show tables side by side, a row alone, two columns of text, or charts. Every part
-is itself a `PageExample`, so parts are cut, stacked and set side by side with the same few steps.
+Real pages seldom show unruled tables, tables side by side, a row alone, two columns of text, or
+charts. Every part is itself a `PageExample`, so the same few steps cut, stack and join them.
 """
 
 from __future__ import annotations
@@ -11,40 +11,46 @@ from dataclasses import replace
 from random import Random
 
 import numpy as np
+from numpy.typing import NDArray
 
+from hwpgt.parsers.neural.phrases import count_level, find_phrases, phrase_boxes
 from hwpgt.parsers.neural.preprocess import Boxes, Primitives
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, Kind, Rules
 from hwpgt.table import Box
 from hwpgt.training.page_examples import PageExample
-from hwpgt.training.synthetic_figures import TEXT_PX, sample_figure, sample_question, sample_text
+from hwpgt.training.synthetic_figures import (
+    TEXT_PX,
+    sample_figure,
+    sample_headings,
+    sample_question,
+    sample_text,
+)
 from hwpgt.training.synthetic_tables import degraded_primitives, sample_grid
 
 _AT_EDGE_PX = 8
 _MAX_TABLE_HEIGHT_TH = 22
 _MAX_STRIP_HEIGHT_TH = 45
+# A table shows without rules if it has this many rows and columns of entries, set this closely.
+_MIN_UNRULED_SIDE = 3
+_MAX_ENTRY_TH = 9
+_MAX_UNRULED_PITCH_TH = 3.6
 _NO_BOXES = np.zeros((0, 4), np.float32)
 
 PageSampler = Callable[[Random], PageExample]
 
 
 def restyle_page(page: PageExample, rng: Random) -> PageExample:
-    """Drop upright rules from some tables, and stretch and roughen the page."""
+    """Drop rules from some tables, and stretch and roughen the page."""
     primitives = page.primitives
-    vertical = primitives.vertical
-    for x0, y0, x1, y1 in page.tables:
-        middles = (vertical[:, START] + vertical[:, END]) / 2
-        is_own = (middles > y0) & (middles < y1)
-        is_own &= (vertical[:, AT] > x0 - _AT_EDGE_PX) & (vertical[:, AT] < x1 + _AT_EDGE_PX)
-        if rng.random() < 0.2:
-            is_inner_kept = rng.random() < 0.8
-            is_side = (np.abs(vertical[:, AT, None] - [x0, x1]) < _AT_EDGE_PX).any(axis=1)
-            is_dropped = is_own & (is_side | (not is_inner_kept))
-            vertical = vertical[~is_dropped]
+    for box in map(Box._make, page.tables):
+        if (lot := rng.random()) < 0.2:
+            primitives = _without_uprights(primitives, box, is_inner_kept=rng.random() < 0.8)
+        elif lot < 0.45 and _shows_without_rules(primitives, box):
+            primitives = _without_uprights(primitives, box, is_inner_kept=False)
+            primitives = _without_levels(primitives, box, n_kept=rng.choice([0, 0, 2, 3, 3]))
     scale = np.array([rng.uniform(0.85, 1.2), rng.uniform(0.88, 1.14)], np.float32)
     boxes = (one * np.tile(scale, 2) for one in page.boxes)
-    return PageExample(
-        degraded_primitives(replace(primitives, vertical=vertical), scale, rng), *boxes
-    )
+    return PageExample(degraded_primitives(primitives, scale, rng), *boxes)
 
 
 def synthesise_page(real: PageSampler, rng: Random) -> PageExample:
@@ -63,14 +69,56 @@ def synthesise_page(real: PageSampler, rng: Random) -> PageExample:
         strip,
         lambda: _plain(sample_text(width_th, rng)),
         lambda: _table(width_th, rng),
+        lambda: one_under_another(width_th, rng),
         lambda: side_by_side(width_th, rng),
         lambda: _plain(sample_figure(width_th * rng.uniform(0.5, 1), rng)),
     ]
-    parts = [make() for make in rng.choices(makers, [8, 3, 1, 2, 2], k=rng.randint(2, 4))]
+    parts = [make() for make in rng.choices(makers, [8, 3, 2, 2, 2, 2], k=rng.randint(2, 4))]
     if rng.random() < 0.25:
         parts = [last_row(width_th, rng), *parts[: rng.choice([0, 1, 2, 2])]]
     page = _stacked(parts, rng, anchor=0.5)
     return _framed(page, rng) if len(parts) > 2 and rng.random() < 0.08 else page
+
+
+# Rules
+
+
+def _are_within(rules: Rules, box: Box) -> NDArray[np.bool_]:
+    """Tell which level rules are the box's own."""
+    middles, near = (rules[:, START] + rules[:, END]) / 2, box.grown(_AT_EDGE_PX)
+    is_along = (middles > box.x0) & (middles < box.x1)
+    return np.asarray(is_along & (rules[:, AT] > near.y0) & (rules[:, AT] < near.y1))
+
+
+def _without_uprights(primitives: Primitives, box: Box, is_inner_kept: bool) -> Primitives:
+    rules = primitives.vertical
+    is_side = (np.abs(rules[:, AT, None] - box[::2]) < _AT_EDGE_PX).any(axis=1)
+    is_dropped = _are_within(rules, box.transposed()) & (is_side | (not is_inner_kept))
+    return replace(primitives, vertical=rules[~is_dropped])
+
+
+def _without_levels(primitives: Primitives, box: Box, n_kept: int) -> Primitives:
+    """Keep the first `n_kept` of the top rule, the bottom one, and the one under the first row."""
+    rules = primitives.horizontal
+    is_own = _are_within(rules, box)
+    if not len(at := np.sort(rules[is_own, AT])):
+        return primitives
+    kept = [at[0], at[-1], *at[at > at[0] + primitives.text_px][:1]][:n_kept]
+    is_kept = (np.abs(rules[:, AT, None] - kept) < _AT_EDGE_PX).any(axis=1)
+    return replace(primitives, horizontal=rules[~is_own | is_kept])
+
+
+def _shows_without_rules(primitives: Primitives, box: Box) -> bool:
+    """Tell whether a table is rows of short entries, which a reader would know unruled."""
+    own = _without_uprights(_cut(primitives, box.grown(_AT_EDGE_PX)), box, is_inner_kept=False)
+    if not len(own.words):
+        return False
+    phrases = phrase_boxes(own, find_phrases(own))
+    n_level, widths_px = count_level(phrases), phrases[:, 2] - phrases[:, 0]
+    is_entry = (n_level >= _MIN_UNRULED_SIDE) & (widths_px < _MAX_ENTRY_TH * own.text_px)
+    n_rows = (1 / n_level[n_level >= _MIN_UNRULED_SIDE]).sum()
+    is_dense = box.height < _MAX_UNRULED_PITCH_TH * own.text_px * n_rows
+    return bool(round(n_rows) >= _MIN_UNRULED_SIDE and is_dense and is_entry.mean() > 0.7)
 
 
 # Tables
@@ -103,6 +151,17 @@ def _table(width_th: float, rng: Random, is_one_row: bool = False) -> PageExampl
 def last_row(width_th: float, rng: Random) -> PageExample:
     """Sample the one row that is left of a table when the page before has the others."""
     return _table(width_th, rng, is_one_row=True)
+
+
+def one_under_another(width_th: float, rng: Random) -> PageExample:
+    """Stack two tables of one width, with no more than a few lines of text between them."""
+    first = _table(width_th, rng)
+    second, width_px = _table(width_th, rng), _extent(first).width
+    stretch = width_px / _extent(second).width
+    second = _moved(second, 1, 0, 0, stretch) if 0.6 < stretch < 1.7 else first
+    between = _plain(sample_headings(width_px / TEXT_PX, rng))
+    tables = [_moved(one, 1, -_extent(one).x0, 0) for one in (first, second)]
+    return _stacked([tables[0], between, tables[1]], rng, anchor=None, most_gap_th=1.5)
 
 
 def side_by_side(width_th: float, rng: Random) -> PageExample:
@@ -195,12 +254,15 @@ def _cut(primitives: Primitives, box: Box) -> Primitives:
     )
 
 
-def _stacked(parts: Sequence[PageExample], rng: Random, anchor: float) -> PageExample:
+def _stacked(
+    parts: Sequence[PageExample], rng: Random, anchor: float | None, most_gap_th: float = 3
+) -> PageExample:
     """Stack the parts. An `anchor` of 0 lines up their left sides, and 0.5 their middles."""
     moved, bottom_px = [], 0.0
     for part in parts:
-        box, top_px = _extent(part), bottom_px + TEXT_PX * rng.triangular(0.3, 3, 0.6)
-        moved.append(_moved(part, 1, -box.x0 - anchor * box.width, top_px - box.y0))
+        box, top_px = _extent(part), bottom_px + TEXT_PX * rng.triangular(0.3, most_gap_th, 0.6)
+        x_px = 0 if anchor is None else -box.x0 - anchor * box.width
+        moved.append(_moved(part, 1, x_px, top_px - box.y0))
         bottom_px = top_px + box.height
     return _joined(moved)
 
@@ -228,15 +290,22 @@ def _ruled(
     return _joined([page, _plain(Primitives(_NO_BOXES, next(rules), next(rules), TEXT_PX))])
 
 
-def _moved(page: PageExample, scale: float, x_px: float, y_px: float) -> PageExample:
-    def boxes(old: Boxes) -> Boxes:
-        return np.asarray(old * scale + [x_px, y_px, x_px, y_px], np.float32)
+def _moved(
+    page: PageExample, scale: float, x_px: float, y_px: float, stretch: float = 1
+) -> PageExample:
+    """Scale the page, stretch it across, and move it."""
+    xs, ys = (scale * stretch, x_px), (scale, y_px)
 
-    def rules(old: Rules, at_px: float, along_px: float) -> Rules:
-        return (old * [scale, scale, scale, 1, 1] + [at_px, along_px, along_px, 0, 0]).astype("f4")
+    def boxes(old: Boxes) -> Boxes:
+        times, plus = np.transpose([xs, ys, xs, ys])
+        return np.asarray(old * times + plus, np.float32)
+
+    def rules(old: Rules, at: tuple[float, float], along: tuple[float, float]) -> Rules:
+        times, plus = np.transpose([at, along, along, (1, 0), (1, 0)])
+        return np.asarray(old * times + plus, np.float32)
 
     primitives = page.primitives
-    ruled = rules(primitives.horizontal, y_px, x_px), rules(primitives.vertical, x_px, y_px)
+    ruled = rules(primitives.horizontal, ys, xs), rules(primitives.vertical, xs, ys)
     return PageExample(
         Primitives(boxes(primitives.words), *ruled, TEXT_PX), *map(boxes, page.boxes)
     )

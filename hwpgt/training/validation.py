@@ -5,14 +5,16 @@ It imports no metrics, since the extractor trains on hosts that lack their libra
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from hwpgt.dataset.shards import Row
 from hwpgt.dataset.splits import record_documents, resembling, trained_documents
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
 from hwpgt.provenance import TrainingRecord
+from hwpgt.table import UNSCORED_KINDS
 
 VALIDATION = "validation"
 
@@ -54,6 +56,16 @@ def partition(
             "Build more documents."
         )
     return Partition(frozenset(training), frozenset(held_out - _with_near_copies(start, datasets)))
+
+
+def scored_rows(
+    datasets: Sequence[Dataset], documents: Collection[str], *columns: str
+) -> Iterator[Row]:
+    """Yield the `data` and `form` tables of these documents."""
+    for dataset in datasets:
+        for row in dataset.rows("tables", ["table_id", "sha256", "kind", *columns]):
+            if row["sha256"] in documents and row["kind"] not in UNSCORED_KINDS:
+                yield row
 
 
 def _named(path: str, sources: Collection[tuple[str, str | None]]) -> set[str]:

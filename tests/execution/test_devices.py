@@ -51,4 +51,4 @@ def test_a_card_without_kernels_is_left_with_one_notice_or_refused(monkeypatch, 
 def test_a_cuda_fault_stops_the_run(fault):
     extractor = SimpleNamespace(extract=raising(fault))
     with pytest.raises(HwpgtError, match="The GPU failed"):
-        extract_each(extractor, [Crop.read(Parsed(), None)] * 2)
+        extract_each(extractor, [Crop(Parsed(), None)] * 2)

@@ -4,7 +4,7 @@ import sys
 import psutil
 import pytest
 
-from hwpgt.execution.pool import Limits, LocalRunner
+from hwpgt.execution.pool import Limits, LocalRunner, StagePool
 from tests.execution.faults import misbehave
 
 
@@ -33,6 +33,13 @@ def test_a_job_whose_process_was_killed_once_is_done_in_another(tmp_path):
 def test_a_full_disk_ends_the_batch():
     with LocalRunner(1, Limits(60, 200)) as runner, pytest.raises(OSError, match="No space"):
         list(runner.map(misbehave, ["full disk", "hang"]))
+
+
+def test_a_stage_s_pool_does_not_run_far_ahead_of_its_reader():
+    jobs = iter(range(100))
+    with StagePool(1) as pool:
+        assert next(pool.map(abs, jobs)) == 0
+    assert next(jobs) < 10
 
 
 def test_a_worker_runs_no_user_script_again_and_loads_nothing_heavy(tmp_path):

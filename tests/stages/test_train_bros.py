@@ -14,7 +14,8 @@ from hwpgt.dataset.store import MANIFEST, Dataset
 from hwpgt.entities import Extraction, Link
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.bros import load_extractor
-from hwpgt.extraction.bros.network import WEIGHTS_NAME, Network, load_checkpoint
+from hwpgt.extraction.bros.network import Network, load_checkpoint
+from hwpgt.extraction.bros.weights_file import WEIGHTS_NAME
 from hwpgt.parsers.load import ParserOptions, load_parser
 from hwpgt.stages.train_bros import train_bros
 from hwpgt.training.bros.examples import read_sources, with_looks

@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from hwpgt.parsers.neural.confidence import ConfidenceNet, Evidence
+from hwpgt.parsers.neural.confidence import Evidence
+from hwpgt.parsers.neural.confidence_net import ConfidenceNet
 from hwpgt.training.calibration import Outcomes, fit_confidence
 
 
@@ -12,7 +13,9 @@ def outcomes(n_tables, seed):
         place, text = (torch.zeros(50, one.in_features) for one in (network.place, network.text))
         place[:, 0], text[:, 0] = torch.rand(2, 50, generator=rng)
         chance = (14 - 10 * place[:, 0]).sigmoid() * (8 - 11 * text[:, 0]).sigmoid()
-        yield Outcomes(Evidence(place, text), torch.rand(50, generator=rng) < chance)
+        yield Outcomes(
+            Evidence(place.numpy(), text.numpy()), torch.rand(50, generator=rng) < chance
+        )
 
 
 def test_fitted_confidences_are_the_shares_that_are_right_and_name_the_cause():
@@ -22,7 +25,7 @@ def test_fitted_confidences_are_the_shares_that_are_right_and_name_the_cause():
         (confidence, doubts, is_right)
         for evidence, rights in outcomes(100, seed=1)
         for (confidence, doubts), is_right in zip(
-            network.judge(evidence), rights.tolist(), strict=True
+            network.fitted().judge(evidence), rights.tolist(), strict=True
         )
     ]
     for low, high in ((0, 0.5), (0.5, 0.9), (0.9, 1)):

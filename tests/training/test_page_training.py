@@ -3,7 +3,8 @@ from random import Random
 
 import torch
 
-from hwpgt.parsers.neural.structure_net import LABEL, StructureNet, StructureShape
+from hwpgt.parsers.neural.nodes import LABEL
+from hwpgt.parsers.neural.structure_net import StructureNet, StructureShape
 from hwpgt.training.detection import detection_score, find_phase, find_targets
 from hwpgt.training.loop import fit
 from hwpgt.training.synthetic_pages import side_by_side, two_columns

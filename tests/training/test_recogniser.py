@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from hwpgt.parsers.neural.recogniser import RecognitionNet
+from hwpgt.parsers.neural.recognition_net import RecognitionNet
 from hwpgt.training.recogniser import TextBatch, ctc_loss, pack_strips
 from hwpgt.training.synthetic_lines import TrainingLine
 

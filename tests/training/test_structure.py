@@ -7,17 +7,10 @@ import torch
 from torch.nn import functional
 
 from hwpgt.parsers.neural.model import Model
+from hwpgt.parsers.neural.nodes import COLUMN_LINE, CUT_ABOVE, LACKS_ROW, N_LOGITS, ROW_LINE
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.separators import propose_separators
-from hwpgt.parsers.neural.structure_net import (
-    COLUMN_LINE,
-    CUT_ABOVE,
-    LACKS_ROW,
-    N_LOGITS,
-    ROW_LINE,
-    NodeBatch,
-    StructureNet,
-)
+from hwpgt.parsers.neural.structure_net import NodeBatch, StructureNet
 from hwpgt.training.examples import Examples, TableExample
 from hwpgt.training.loop import fit
 from hwpgt.training.settings import TrainingSettings

@@ -7,20 +7,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from math import log, prod
 from typing import NamedTuple
-
-import numpy as np
 
 from hwpgt.parsers.neural.alphabet import Ranges
 from hwpgt.parsers.neural.cell_formats import Settled, settle_cells
 from hwpgt.parsers.neural.decoding import NOTHING, LineWord, Slot, line_words
 from hwpgt.parsers.neural.preprocess import Preprocessed
 from hwpgt.parsers.neural.recogniser import Recogniser
-from hwpgt.parsers.neural.text_lines import INKED_LEVEL, TextLine, cut_lines, other_cuts
+from hwpgt.parsers.neural.text_lines import INKED_LEVEL, LineImage, TextLine, cut_lines, other_cuts
 from hwpgt.table import Box, ReadWord, Table
 
 # A cell is cut again if its characters' mean probability is below the first. Another cut must
@@ -31,6 +30,8 @@ _MAX_DOUBT_SHARE = 0.5
 # Ink this far from every character, in a line's image, was not read.
 _UNREAD_PX = 15
 _SMALLEST_DOUBT = 1e-5
+# Scores and users hardly mind a space more or less.
+_BLANKS = (NOTHING, " ")
 _LINE_BREAK = Slot(0, [("\n", 1.0)])
 
 
@@ -85,31 +86,47 @@ class CellText:
         return ("format",) if self.evidence.is_slip else ()
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """What was recognised in some ink, wherever that lies."""
+
+    image: LineImage
+    slots: list[Slot]
+
+    @cached_property
+    def words(self) -> list[LineWord]:
+        return line_words(self.slots, self.image)
+
+
 class ReadLine(NamedTuple):
     line: TextLine
-    slots: list[Slot]
+    reading: _Reading
 
     def words(self) -> list[tuple[LineWord, Box]]:
         """Return the words, each with its box in the preprocessed image."""
-        words = line_words(self.slots, self.line.image)
-        return [(word, self.line.part(word.x0_px, word.x1_px)) for word in words]
+        return [(word, self.line.part(word.x0_px, word.x1_px)) for word in self.reading.words]
 
 
 class TextReader:
-    """Reads a batch of tables. It recognises no image twice, so it is not to be kept for long."""
+    """Reads a batch of tables. It recognises no ink twice, so it is not to be kept for long."""
 
     def __init__(self, recogniser: Recogniser) -> None:
         self._recogniser = recogniser
-        self._known: dict[bytes, list[Slot]] = {}
+        self._known: dict[Hashable, _Reading] = {}
 
     def read_lines(self, groups: Sequence[Sequence[TextLine]]) -> list[list[ReadLine]]:
         """Recognise all the groups of lines at once."""
-        images = [line.image for group in groups for line in group]
-        keys = [image.pixels.tobytes() for image in images]
-        new = {key: one for key, one in zip(keys, images, strict=True) if key not in self._known}
-        self._known.update(zip(new, self._recogniser.slots(list(new.values())), strict=True))
-        slots = map(self._known.__getitem__, keys)
-        return [[ReadLine(line, next(slots)) for line in group] for group in groups]
+        lines = [line for group in groups for line in group]
+        keys = [
+            (line.ink.tobytes(), len(line.ink), max(len(line.ink), line.min_height_px))
+            for line in lines
+        ]
+        new = {key: one for key, one in zip(keys, lines, strict=True) if key not in self._known}
+        images = [line.image for line in new.values()]
+        read = map(_Reading, images, self._recogniser.slots(images))
+        self._known.update(zip(new, read, strict=True))
+        readings = map(self._known.__getitem__, keys)
+        return [[ReadLine(line, next(readings)) for line in group] for group in groups]
 
     def read_cells(self, tables: Sequence[tuple[Preprocessed, Table]]) -> list[list[CellText]]:
         """Return the text of each cell of each grid, whose boxes are in its preprocessed image."""
@@ -140,7 +157,7 @@ class _Cut(NamedTuple):
 
 def _sureness(lines: list[ReadLine]) -> float:
     """Return the characters' mean probability. A line in which none was read counts as 0."""
-    each = [[slot.probability for slot in slots if slot.token.strip()] or [0] for _, slots in lines]
+    each = [[one.probability for one in own.slots if one.token.strip()] or [0] for _, own in lines]
     return sum(map(sum, each)) / sum(map(len, each))
 
 
@@ -157,14 +174,17 @@ def _best_cut(first: list[ReadLine], others: Iterable[list[ReadLine]]) -> _Cut:
 
 
 def _table_texts(image: Preprocessed, grid: Table, cuts: list[_Cut]) -> list[CellText]:
-    slots = [[slot for _, own in cut.lines for slot in (_LINE_BREAK, *own)][1:] for cut in cuts]
+    slots = [
+        [slot for _, own in cut.lines for slot in (_LINE_BREAK, *own.slots)][1:] for cut in cuts
+    ]
     texts = []
     for index, (cut, settled) in enumerate(zip(cuts, settle_cells(grid.cells, slots), strict=True)):
-        final = iter(settled.slots)
-        lines = [
-            ReadLine(line, list(islice(final, len(own) + 1))[: len(own)]) for line, own in cut.lines
-        ]
-        texts.append(_cell_text(index, lines, _evidence(image, cut._replace(lines=lines), settled)))
+        final, lines = iter(settled.slots), []
+        for line, reading in cut.lines:
+            own = list(islice(final, len(reading.slots) + 1))[: len(reading.slots)]
+            is_same = own == reading.slots
+            lines.append(ReadLine(line, reading if is_same else _Reading(reading.image, own)))
+        texts.append(_cell_text(index, lines, _evidence(image, _Cut(lines, cut.is_recut), settled)))
     return texts
 
 
@@ -185,36 +205,39 @@ def _cell_text(index: int, lines: list[ReadLine], evidence: TextEvidence) -> Cel
 
 def _evidence(image: Preprocessed, cut: _Cut, settled: Settled) -> TextEvidence:
     sure, rivals, gates, written = [], [0.0], [0.0], []
-    for slot in (slot for _, own in cut.lines for slot in own):
-        # Scores and users hardly mind a space more or less.
-        blank = sum(p for token, p in slot.options if token in (NOTHING, " "))
-        is_written = bool(slot.token.strip())
+    is_changed = False
+    for slot in [slot for _, own in cut.lines for slot in own.slots]:
+        is_written, blank = slot.token not in _BLANKS, 0.0
+        for token, p in slot.options:
+            is_changed |= p > slot.probability
+            if token in _BLANKS:
+                blank += p
+            elif is_written and token != slot.token:
+                rivals.append(p)
         sure.append(slot.probability if is_written else blank)
         gates.append(blank if is_written else 1 - blank)
         if is_written:
             written.append(slot)
-            rivals += [p for token, p in slot.options[1:] if token.strip()]
+    tokens = [slot.token for slot in written]
     n_chars, text_px = max(len(written), 1), image.primitives.text_px
     tallest_px = max((line.thickness_px for line, _ in cut.lines), default=text_px)
     return TextEvidence(
         doubt=_scaled(1 - prod(sure)),
-        character_doubt=_scaled(max((1 - slot.probability for slot in written), default=0)),
+        character_doubt=_scaled(1 - min([slot.probability for slot in written], default=1)),
         rival_doubt=_scaled(max(rivals)),
         gate_doubt=_scaled(max(gates)),
         column_doubt=_scaled(1 - settled.probability),
         length=log(n_chars) / 4,
         n_lines=log(max(len(cut.lines), 1)) / 2,
-        digit_share=sum(slot.token.isdecimal() for slot in written) / n_chars,
-        symbol_share=sum(not slot.token.isalnum() for slot in written) / n_chars,
+        digit_share=sum(map(str.isdecimal, tokens)) / n_chars,
+        symbol_share=(len(tokens) - sum(map(str.isalnum, tokens))) / n_chars,
         is_empty=not written,
-        is_changed=any(
-            slot.probability < max(p for _, p in slot.options) for slot in settled.slots
-        ),
+        is_changed=is_changed,
         is_malformed=settled.is_malformed,
         off_format=1 - settled.format_share,
         is_slip=settled.is_slip,
         is_recut=cut.is_recut,
-        unread_ink=max(map(_unread_share, cut.lines), default=0),
+        unread_ink=max((_unread_share(own) for _, own in cut.lines), default=0),
         line_misfit=log(max(tallest_px / text_px, 1)),
         smallness=log(max(20 * image.upright.scale / text_px, 1)),
     )
@@ -224,10 +247,9 @@ def _scaled(doubt: float) -> float:
     return 1 - log(max(doubt, _SMALLEST_DOUBT)) / log(_SMALLEST_DOUBT)
 
 
-def _unread_share(read: ReadLine) -> float:
-    is_inked = read.line.image.pixels.max(axis=0) > INKED_LEVEL
-    n_inked = max(int(np.count_nonzero(is_inked)), 1)
-    for slot in read.slots:
-        if slot.token.strip():
-            is_inked[max(round(slot.x_px) - _UNREAD_PX, 0) : round(slot.x_px) + _UNREAD_PX] = False
-    return float(np.count_nonzero(is_inked) / n_inked)
+def _unread_share(reading: _Reading) -> float:
+    inked = (reading.image.pixels.max(axis=0) > INKED_LEVEL).tobytes()
+    xs = [round(slot.x_px) for slot in reading.slots if slot.token not in _BLANKS]
+    starts, ends = [0, *(x + _UNREAD_PX for x in xs)], [*(x - _UNREAD_PX for x in xs), len(inked)]
+    n_unread = sum(inked.count(1, a, b) for a, b in zip(starts, ends, strict=True) if a < b)
+    return n_unread / max(inked.count(1), 1)

@@ -8,17 +8,17 @@
 from __future__ import annotations
 
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
-import numpy as np
-
 from hwpgt.korean.folding import fold
 from hwpgt.parsers.neural.alphabet import Ranges, is_syllable, is_unit_sign, spelt
+from hwpgt.parsers.neural.masks import spans
 from hwpgt.parsers.neural.text_lines import INKED_LEVEL, LineImage
 
 # Squeezed digits are some 7 pixels apart, and CTC needs a blank between two alike.
@@ -50,19 +50,17 @@ class Frame(NamedTuple):
     options: Options
 
 
-class Slot(NamedTuple):
+@dataclass(slots=True)
+class Slot:
     """A place in a line. Its first option is what is read there, which may be `NOTHING`."""
 
     x_px: float
     options: Options
+    token: str = field(init=False)
+    probability: float = field(init=False)
 
-    @property
-    def token(self) -> str:
-        return self.options[0][0]
-
-    @property
-    def probability(self) -> float:
-        return self.options[0][1]
+    def __post_init__(self) -> None:
+        self.token, self.probability = self.options[0]
 
     def reading(self, token: str) -> Slot:
         """Return the slot with that option first, whatever its probability."""
@@ -106,6 +104,9 @@ def _slot(run: list[Frame]) -> Slot:
         absent, total, moment = absent * (1 - gate), total + gate, moment + gate * x_px
         for token, probability in options:
             weights[token] = weights.get(token, 0) + gate * probability
+    if len(weights) == 1:
+        options = [(token, weights[token] * (1 - absent) / total), (NOTHING, absent)]
+        return Slot(moment / total, options if options[0][1] >= absent else options[::-1])
     # Tokens that scores take for the same, such as ○ and ㅇ, are no cause for doubt.
     alike: dict[str, tuple[str, float]] = {}
     for token, weight in ranked(weights.items()):
@@ -127,6 +128,8 @@ def _with_unread_strokes(slots: list[Slot], line: LineImage) -> list[Slot]:
     """A narrow digit between two frames leaves both unsure, but its stroke shows it is there."""
     mended = list(slots)
     for at, slot in enumerate(slots):
+        if slot.token and slot.probability > 1 - _MIN_STROKE_DOUBT:
+            continue
         likeliest = dict(slot.options[:2])
         absent, token = likeliest.pop(NOTHING, 0), max(likeliest, default=NOTHING)
         if absent < _MIN_STROKE_DOUBT or not token.isdecimal():
@@ -147,8 +150,7 @@ def _without_echoes(slots: list[Slot]) -> list[Slot]:
     """A sign such as ㎎ or Ⅵ looks like its letters, and some of its frames may read those."""
     echoes = set()
     for at, slot in enumerate(slots):
-        if is_unit_sign(slot.token) or "Ⅱ" <= slot.token <= "Ⅻ":
-            letters = unicodedata.normalize("NFKC", slot.token)
+        if letters := _letters_of_sign(slot.token):
             for step, own in ((-1, letters[:-1]), (1, letters[1:])):
                 near = at + step
                 while 0 <= near < len(slots) and abs(slots[near].x_px - slot.x_px) < _SAME_SIGN_PX:
@@ -158,6 +160,12 @@ def _without_echoes(slots: list[Slot]) -> list[Slot]:
     return [slot for at, slot in enumerate(slots) if at not in echoes]
 
 
+@cache
+def _letters_of_sign(token: str) -> str:
+    is_sign = is_unit_sign(token) or "Ⅱ" <= token <= "Ⅻ"
+    return unicodedata.normalize("NFKC", token) if is_sign else ""
+
+
 def _counted_dots(slots: list[Slot], line: LineImage) -> list[Slot]:
     """Count lone dots in the ink. With no baseline to go by, the network miscounts them."""
     dots = [slot for slot in slots if slot.token.strip()]
@@ -165,7 +173,7 @@ def _counted_dots(slots: list[Slot], line: LineImage) -> list[Slot]:
     if not read or not read <= set(".·‥…"):
         return slots
     is_inked = line.pixels.max(axis=0) > INKED_LEVEL
-    n_dots = int(np.count_nonzero(np.diff(is_inked, prepend=False, append=False))) // 2
+    n_dots = len(spans(is_inked))
     if n_dots not in _LEADERS:
         return slots
     text = "." * n_dots if read == {"."} else _LEADERS[n_dots]
@@ -175,8 +183,7 @@ def _counted_dots(slots: list[Slot], line: LineImage) -> list[Slot]:
 # 3. Words
 
 
-@dataclass(frozen=True, slots=True)
-class LineWord:
+class LineWord(NamedTuple):
     """A recognised word. Its ends are in the ink that the line image was made from."""
 
     text: str
@@ -188,28 +195,32 @@ class LineWord:
 
 
 def line_words(slots: Sequence[Slot], line: LineImage) -> list[LineWord]:
-    characters = (slot for slot in slots if slot.token)
-    runs = groupby(characters, lambda slot: slot.token == " ")
-    words = [list(word) for is_space, word in runs if not is_space]
-    inked = np.flatnonzero(line.pixels.max(axis=0) > INKED_LEVEL)
-    if not words or not len(inked):
+    words: list[list[Slot]] = [[]]
+    for slot in slots:
+        if slot.token == " ":
+            words.append([])
+        elif slot.token:
+            words[-1].append(slot)
+    words = list(filter(None, words))
+    (columns,) = (line.pixels.max(axis=0) > INKED_LEVEL).nonzero()
+    if not words or not len(columns):
         return []
     # Two words part at the widest stretch of paper between them.
+    inked, paper = columns.tolist(), [*(columns[1:] - columns[:-1]).tolist(), 0]
     starts, ends = [inked[0]], []
-    paper = np.diff(inked, append=inked[-1]) if len(words) > 1 else inked
     for before, after in pairwise(words):
-        first, last = np.searchsorted(inked, [before[-1].x_px - _PLACING_ERROR_PX, after[0].x_px])
-        first = min(first, len(inked) - 1)
-        at = first + int(paper[first : max(last, first + 1)].argmax())
+        first = min(bisect_left(inked, before[-1].x_px - _PLACING_ERROR_PX), len(inked) - 1)
+        between = paper[first : max(bisect_left(inked, after[0].x_px), first + 1)]
+        at = first + between.index(max(between))
         ends.append(max(inked[at], starts[-1]))
         starts.append(inked[min(at + 1, len(inked) - 1)])
     ends.append(inked[-1])
     return [
         LineWord(
-            *spelt(slot.token for slot in word),
-            float(line.source_x[start]) - 0.5,
-            float(line.source_x[end]) + 0.5,
-            min(slot.probability for slot in word),
+            *spelt([slot.token for slot in word]),
+            line.source_x.item(start) - 0.5,
+            line.source_x.item(end) + 0.5,
+            min([slot.probability for slot in word]),
         )
         for word, start, end in zip(words, starts, ends, strict=True)
     ]

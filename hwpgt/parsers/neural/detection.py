@@ -1,25 +1,27 @@
 """Turn the find network's logits for a page into the boxes of its tables.
 
 1. Group the nodes that are in a table and have no table's edge between them.
-2. Fit the box of each group to its rules and words.
-3. Join the boxes that are parts of one table, and part those that hold two side by side.
+2. Fit the box of each group to its rules and words, without its caption.
+3. Join the boxes that are parts of one table, and part those that hold two.
 4. Add ruled rows and the tables within tables, and drop the boxes that only frame them.
 5. List the ruled grids that are left, so that none is lost without a word.
 """
 
 from __future__ import annotations
 
-from itertools import permutations
+from dataclasses import replace
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from hwpgt.parsers.neural.nodes import Floats, NodeLogits, NodeScorer
 from hwpgt.parsers.neural.page_features import Figure, describe_page, find_figures, nodes_in
+from hwpgt.parsers.neural.phrases import count_level, find_phrases, phrase_boxes
 from hwpgt.parsers.neural.preprocess import Boxes, Primitives
 from hwpgt.parsers.neural.rules import AT, END, KIND, START, TOUCH_PX, Kind, Rules
 from hwpgt.parsers.neural.separators import Separators, propose_separators
-from hwpgt.parsers.neural.structure_net import Floats, NodeLogits, StructureInference
 from hwpgt.table import Box
 
 # Grouping. A side is an edge above the first logit, and a group's mean must reach the second.
@@ -38,6 +40,9 @@ _MIN_WIDTH_TH = 3.0
 _MIN_HEIGHT_TH = 1.2
 _UNRULED_MARGIN_TH = 0.2
 _MAX_OVERLAP_SHARE = 0.3
+# A caption is no taller than this, nor than this share of the box.
+_MAX_CAPTION_TH = 5.0
+_MAX_CAPTION_SHARE = 0.4
 
 # Two boxes with the same sides are one table if the mean logit between them is above this.
 _UNSURE_GAP_LOGIT = -1.0
@@ -46,6 +51,9 @@ _WHOLE_FIGURE_IOU = 0.9
 # Two tables side by side have a clear gap this wide between rules that are this long.
 _MIN_GUTTER_TH = 0.6
 _MIN_SIDE_RULE_TH = 10.0
+# Text between two grids of this share of a box's width parts them, under this mean logit.
+_MIN_STACKED_WIDTH_SHARE = 0.5
+_FORM_GAP_LOGIT = 2.0
 
 # Grids. One has inner rules both ways, each across this share of it.
 _MIN_CROSSED_SHARE = 0.5
@@ -64,7 +72,7 @@ class Detected(NamedTuple):
     """The ruled grids that the network took for something else, such as a chart."""
 
 
-def detect_tables(primitives: Primitives, network: StructureInference) -> Detected:
+def detect_tables(primitives: Primitives, network: NodeScorer) -> Detected:
     if not (separators := propose_separators(primitives)):
         return Detected([], [])
     (logits,) = network.predict([describe_page(primitives, separators)])
@@ -73,12 +81,17 @@ def detect_tables(primitives: Primitives, network: StructureInference) -> Detect
 
 def table_regions(primitives: Primitives, separators: Separators, logits: NodeLogits) -> Detected:
     figures = find_figures(primitives)
+    grids = [figure for figure in figures if _is_grid(figure)]
     found = _rejoined(_group_boxes(primitives, separators, logits, figures), primitives)
+    found = _completed(found, grids, primitives.text_px)
     found = _bridged(found, separators, logits.label, figures, primitives.text_px)
     found = [part for box in found for part in _parted(box, primitives)]
+    found = [
+        part for box in found for part in _unstacked(box, grids, primitives, separators, logits)
+    ]
+    found = [_without_caption(box, primitives) for box in found]
     rows = _ruled_rows(figures, primitives)
     found += [row for row in rows if all(row.clipped(box).area < row.area / 2 for box in found)]
-    grids = [figure for figure in figures if _is_grid(figure)]
     nested = [
         grid.box
         for grid in grids
@@ -188,6 +201,26 @@ def _own_rules(rules: Rules, box: Box, text_px: float) -> Rules:
     return rules[(rules[:, START] > box.x0 - text_px) | (rules[:, END] < box.x1 + text_px)]
 
 
+def _without_caption(box: Box, primitives: Primitives) -> Box:
+    """Leave out a title or unit line over the top rule, which is then read as the caption."""
+    across, down, text_px = primitives.horizontal, primitives.vertical, primitives.text_px
+    reach_px = np.minimum(across[:, END], box.x1) - np.maximum(across[:, START], box.x0)
+    at = across[
+        (reach_px > _MIN_CLOSED_SHARE * box.width) & (across[:, AT] > box.y0 - text_px / 2), AT
+    ]
+    top = float(at.min(initial=np.inf))
+    if not 0 < top - box.y0 < min(_MAX_CAPTION_TH * text_px, _MAX_CAPTION_SHARE * box.height):
+        return box
+    is_beside = (down[:, AT] > box.x0 - text_px) & (down[:, AT] < box.x1 + text_px)
+    if (is_beside & (down[:, START] < top - text_px) & (down[:, END] > box.y0 + text_px / 2)).any():
+        return box
+    above = replace(primitives, words=_held(primitives.words, box._replace(y1=top)))
+    n_level = count_level(phrase_boxes(above, find_phrases(above)))
+    # Phrases that stand side by side may be headings that have no rule over them.
+    is_row = n_level.sum() > len(n_level)
+    return box if is_row else box._replace(y0=top)
+
+
 # 3. Joining and parting
 
 
@@ -208,6 +241,18 @@ def _runs_on(left: Box, right: Box, rules: Rules, text_px: float) -> bool:
     is_inner = (rules[:, AT] > left.y0 + text_px) & (rules[:, AT] < left.y1 - text_px)
     crosses = (rules[:, START] < left.x1 - text_px) & (rules[:, END] > right.x0 + text_px)
     return misfit_px < text_px and bool((is_inner & crosses).any())
+
+
+def _completed(boxes: list[Box], grids: list[Figure], text_px: float) -> list[Box]:
+    """Grow a box that is in a grid's corner, as a heading over prose is, to the whole grid."""
+    for grid in (figure.box for figure in grids):
+        for box in boxes:
+            is_at = np.abs(np.subtract(box, grid)) < text_px
+            is_inside = box.clipped(grid.grown(text_px)) == box
+            if is_inside and is_at[::2].any() and is_at[1::2].any() and not is_at.all():
+                boxes = [other for other in boxes if not grid.holds(*other.centre)] + [grid]
+                break
+    return boxes
 
 
 def _bridged(
@@ -248,6 +293,34 @@ def _parted(box: Box, primitives: Primitives) -> list[Box]:
         if min(n_stopping, n_starting) > 2:
             left = _fitted(box._replace(x1=end), primitives)
             return [left, *_parted(_fitted(box._replace(x0=start), primitives), primitives)]
+    return [box]
+
+
+def _unstacked(
+    box: Box,
+    grids: list[Figure],
+    primitives: Primitives,
+    separators: Separators,
+    logits: NodeLogits,
+) -> list[Box]:
+    """Part a box at the text between two of its grids, unless that is surely a part of a form."""
+    near, down = box.grown(primitives.text_px), primitives.vertical
+    down = down[(down[:, AT] > near.x0) & (down[:, AT] < near.x1) & (down[:, KIND] != Kind.SHADE)]
+    own = [grid.box for grid in grids if grid.box.clipped(near) == grid.box]
+    wide = [one for one in own if one.width > _MIN_STACKED_WIDTH_SHARE * box.width]
+    for upper, lower in pairwise(sorted(wide, key=Box.transposed)):
+        gap = box._replace(y0=upper.y1, y1=lower.y0)
+        middle = (gap.y0 + gap.y1) / 2
+        label = logits.label[nodes_in(gap, separators)]
+        if (
+            len(_held(primitives.words, gap))
+            and not ((down[:, START] < middle) & (down[:, END] > middle)).any()
+            and label.size
+            and label.mean(axis=1).min() < _FORM_GAP_LOGIT
+        ):
+            rest = _fitted(box._replace(y0=lower.y0), primitives)
+            others = _unstacked(rest, grids, primitives, separators, logits)
+            return [_fitted(box._replace(y1=upper.y1), primitives), *others]
     return [box]
 
 

@@ -18,13 +18,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwpgt.parsers.neural.merging import Tiling, merge_nodes
-from hwpgt.parsers.neural.parting_rules import PartingRules, parting_rules
-from hwpgt.parsers.neural.phrases import word_traits
+from hwpgt.parsers.neural.nodes import NodeLogits, NodeScorer, describe_nodes
+from hwpgt.parsers.neural.parting_rules import PartingRules, overrun_sides, parting_rules
+from hwpgt.parsers.neural.phrases import parts_only_words, word_traits
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import AT, END, START
 from hwpgt.parsers.neural.separators import SAME_LINE_TH, Lines, Separators
 from hwpgt.parsers.neural.slivers import without_slivers
-from hwpgt.parsers.neural.structure_net import NodeLogits, StructureInference, describe_nodes
 from hwpgt.table import Box, Cell, Table
 
 # Candidates may be in one gap if their probabilities sum to about 1, and they are this close, as
@@ -34,6 +34,7 @@ _BLANK_BAND_TH = 3.5
 _MAX_GAP_PROBABILITY = 1.15
 _MIN_PROBABILITY = 0.002
 _SURE_LOGIT = 12.0
+_BARRED_LOGIT = -6.0
 # Another set of lines overrules one of so many logits, or all of one sign up to one of the sizes.
 _N_SINGLE_CHANGES = 3
 _CHANGED_LOGITS = (1.2, 3.0)
@@ -42,6 +43,7 @@ _MAX_SPLIT_COST = 4.5
 _MAX_GRIDS = 8
 _MAX_NODES_TRIED = 4_000
 _MERGE_WEIGHT = 1.0
+_RULED_LOGIT = 1e4
 # A line with rules along this share of its length stays where it is.
 _MIN_RULED_SHARE = 0.1
 
@@ -61,8 +63,8 @@ class Grid(NamedTuple):
 
 def infer_grids(
     tables: Sequence[tuple[Primitives, Separators]],
-    split: StructureInference,
-    merge: StructureInference,
+    split: NodeScorer,
+    merge: NodeScorer,
 ) -> list[Grid]:
     """Return the grid of each table, given its primitives and its separator candidates."""
     traits = [word_traits(primitives) if primitives.texts else None for primitives, _ in tables]
@@ -125,9 +127,12 @@ class _Proposal:
 
     @classmethod
     def of(cls, primitives: Primitives, candidates: Separators, split: NodeLogits) -> _Proposal:
+        column_lines = split.column_lines
+        if primitives.texts:
+            column_lines = _barred(column_lines, parts_only_words(candidates.xs[:-1], primitives))
         axes = zip(
             (candidates.ys, candidates.xs),
-            (split.row_lines, split.column_lines),
+            (split.row_lines, column_lines),
             (primitives, primitives.transposed()),
             _SAME_GAP_TH,
             parting_rules(primitives),
@@ -181,6 +186,10 @@ def _axis(
     return _Axis(lines, logits, parting)
 
 
+def _barred(logits: _Floats, is_barred: _Mask) -> _Floats:
+    return np.where(is_barred, np.minimum(logits, _BARRED_LOGIT), logits)
+
+
 def _probability(logits: _Floats) -> _Floats:
     return np.asarray((1 + np.tanh(logits.astype(float) / 2)) / 2)
 
@@ -208,20 +217,41 @@ class _Rival(NamedTuple):
     @classmethod
     def of(cls, proposal: _Proposal, choice: _Choice, logits: NodeLogits) -> _Rival:
         ys, xs = (separators := proposal.separators(choice)).ys, separators.xs
-        tiling = merge_nodes(
-            np.where(proposal.rows.parting.sides(ys, xs), np.inf, logits.cut_above).clip(max=1e4),
-            np.where(proposal.columns.parting.sides(xs, ys).T, np.inf, logits.cut_left).clip(
-                max=1e4
-            ),
-        )
-        faults = np.concatenate(_line_faults(logits))
-        cost = choice.cost + _MERGE_WEIGHT * _joint(np.logaddexp(0, faults))
+        is_overrun = overrun_sides(proposal.primitives, ys, xs)
+        logits = logits._replace(cut_left=_barred(logits.cut_left, is_overrun))
         words = proposal.primitives.words
         x, y = ((words[:, :2] + words[:, 2:]) / 2).T
-        cell_of_word = tiling.owners[np.searchsorted(ys[1:-1], y), np.searchsorted(xs[1:-1], x)]
+        node_of_word = np.searchsorted(ys[1:-1], y), np.searchsorted(xs[1:-1], x)
+        is_worded = np.zeros(separators.shape, bool)
+        is_worded[node_of_word] = True
+        above = np.where(proposal.rows.parting.sides(ys, xs), _RULED_LOGIT, logits.cut_above)
+        is_ruled = proposal.columns.parting.sides(xs, ys).T
+        left = np.where(is_ruled, _RULED_LOGIT, logits.cut_left)
+        is_unruled = np.asarray(~is_ruled.any(axis=0))
+        tiling = merge_nodes(above, _pooled_in_gaps(left, is_worded, is_unruled))
+        faults = np.concatenate(_line_faults(logits))
+        cost = choice.cost + _MERGE_WEIGHT * _joint(np.logaddexp(0, faults))
+        cell_of_word = tiling.owners[node_of_word]
         is_blank = np.bincount(cell_of_word, minlength=len(tiling.blocks)) == 0
         settled = without_slivers(tiling.blocks, separators, is_blank, proposal.primitives)
         return cls(cost, choice, tiling, logits, cell_of_word, *settled)
+
+
+def _pooled_in_gaps(cut_left: _Floats, is_worded: _Mask, is_unruled: _Mask) -> _Floats:
+    """Part two words of a row if it is likely that some side between them is cut.
+
+    Two headings over unruled columns may meet at any of several sides, which share the probability.
+    A line that is ruled in other rows takes no part: where its rule stops, a cell spans it.
+    """
+    n_before = is_worded.cumsum(axis=1) - is_worded
+    is_between = is_unruled & (n_before > 0) & (n_before < is_worded.sum(axis=1, keepdims=True))
+    gaps = (n_before + is_worded.shape[1] * np.arange(len(is_worded))[:, None]).ravel()
+    shares = (_probability(cut_left) * is_between).ravel()
+    totals, pooled = np.bincount(gaps, shares), cut_left.flatten()
+    for gap in np.flatnonzero((totals > 0.5) & (np.bincount(gaps, pooled > 0) == 0)):
+        # Near a half, this is the logit of the sum, and it stays finite beyond.
+        pooled[np.where(gaps == gap, shares, 0).argmax()] = 4 * (totals[gap] - 0.5)
+    return pooled.reshape(cut_left.shape)
 
 
 def _line_faults(merge: NodeLogits) -> tuple[_Floats, _Floats, _Floats, _Floats]:

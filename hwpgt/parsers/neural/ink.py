@@ -10,11 +10,13 @@ import numpy as np
 from hwpgt.parsers.neural.masks import (
     Gray,
     above,
+    around,
     closed,
     grown,
     level_at,
     opened,
     piece_boxes,
+    shrunk,
 )
 
 # A fill is dark below the first level, and text on it differs from it by the second.
@@ -77,20 +79,22 @@ def separate_ink(gray: Gray, text_px: float, shown: Gray | None = None) -> Ink:
 
 def _repaint_dark_fills(gray: Gray, text_px: float) -> Gray:
     """Turn light text on a dark fill into dark text on a light one."""
-    solid = opened((gray < _DARK_FILL_LEVEL).view(np.uint8), 0.3 * text_px, 0.3 * text_px)
-    if not solid.any():
+    side_px = 0.3 * text_px
+    cores = shrunk((gray < _DARK_FILL_LEVEL).view(np.uint8), side_px, side_px)
+    if not cores.any():
         return gray
+    near, repainted = around(cores, round(side_px)), gray.copy()
+    solid = grown(cores[near], side_px, side_px)
     # Padded, or closing would join a fill to the edge of the image.
     reach = round(1.3 * text_px)
     joined = closed(np.pad(solid, reach), reach, reach)
     # A heavy rule is solid too, but has no room for text.
     joined = opened(joined, text_px, text_px)[reach:-reach, reach:-reach].copy()
-    repainted = gray.copy()
     for x0, y0, x1, y1 in piece_boxes(joined).tolist():
         if x1 - x0 < 1.4 * text_px or y1 - y0 < 1.1 * text_px:
             continue
         inside = joined[y0:y1, x0:x1].view(bool)
-        patch = gray[y0:y1, x0:x1]
+        patch = gray[near][y0:y1, x0:x1]
         filled = patch[solid[y0:y1, x0:x1].view(bool) & inside]
         if not len(filled):
             continue
@@ -104,5 +108,5 @@ def _repaint_dark_fills(gray: Gray, text_px: float) -> Gray:
         is_filled = np.mean(patch[rim] < _DARK_FILL_LEVEL) > _MIN_DARK_RIM_SHARE
         if is_filled and (lighter > darker or fill < 2 * _TEXT_ON_FILL_LEVEL):
             contrast = np.abs(patch[inside] - np.float32(fill)) / max(255 - fill, fill)
-            repainted[y0:y1, x0:x1][inside] = _REPAINTED_FILL_LEVEL * (1 - contrast)
+            repainted[near][y0:y1, x0:x1][inside] = _REPAINTED_FILL_LEVEL * (1 - contrast)
     return repainted

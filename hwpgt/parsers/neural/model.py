@@ -7,26 +7,26 @@ from dataclasses import asdict
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
 from torch import nn
 
-from hwpgt.errors import HwpgtError
-from hwpgt.parsers.neural.confidence import ConfidenceNet
-from hwpgt.parsers.neural.recogniser import (
+from hwpgt.parsers.neural.confidence_net import ConfidenceNet
+from hwpgt.parsers.neural.recognition_net import (
     NEW_CONFIG,
     RELEASED_CONFIG,
     RecognitionConfig,
+    RecognitionInference,
     RecognitionNet,
 )
-from hwpgt.parsers.neural.structure_net import StructureNet, StructureShape, upgraded
+from hwpgt.parsers.neural.scorers import ModelFacts, Scorers
+from hwpgt.parsers.neural.structure_net import (
+    StructureInference,
+    StructureNet,
+    StructureShape,
+    upgraded,
+)
+from hwpgt.parsers.neural.weights_file import SHAPES_KEY, WEIGHTS_FILE
 from hwpgt.provenance import TrainingRecord
-from hwpgt.weights import read_weights, weights_bytes
-
-WEIGHTS_NAME = "parser.safetensors"
-SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
-
-# The metadata has one key, since safetensors writes several in any order.
-_SHAPES_KEY = "shapes"
+from hwpgt.weights import weights_bytes
 
 
 class Model(nn.Module):
@@ -44,6 +44,14 @@ class Model(nn.Module):
     def placed_on(self, device: torch.device) -> Model:
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
+    def scorers(self) -> Scorers:
+        structure = map(StructureInference, (self.split, self.merge, self.find))
+        return Scorers(RecognitionInference(self.reader), *structure)
+
+    def facts(self) -> ModelFacts:
+        alphabet, counts = self.reader.config.alphabet, self.reader.bigrams.cpu().numpy()
+        return ModelFacts(alphabet, counts, self.confidence.fitted(), self.trained_on)
+
     def to_bytes(self) -> bytes:
         """Store the weights in half precision, which halves the file and changes few answers."""
         tensors = {
@@ -51,21 +59,15 @@ class Model(nn.Module):
             for name, tensor in self.state_dict().items()
         }
         shapes = {"reader": self.reader.config.to_dict(), "structure": asdict(self.split.shape)}
-        metadata = {_SHAPES_KEY: json.dumps(shapes, ensure_ascii=False)}
+        metadata = {SHAPES_KEY: json.dumps(shapes, ensure_ascii=False)}
         return weights_bytes(tensors, self.trained_on, metadata)
 
 
 def load_model(weights: str | Path | None = None) -> tuple[Model, str]:
     """Return the model and a digest of its weights. `weights` is their file, or its folder."""
-    path = Path(weights or SHIPPED_WEIGHTS)
-    if path.is_dir():
-        path /= WEIGHTS_NAME
-    if not path.is_file():
-        raise HwpgtError(f"{path} does not exist. `hwpgt train parser` writes it when it finishes.")
-    try:
-        stored = read_weights(path)
-        if _SHAPES_KEY in stored.metadata:
-            shapes = json.loads(stored.metadata[_SHAPES_KEY])
+    with WEIGHTS_FILE.opened(weights) as stored:
+        if SHAPES_KEY in stored.metadata:
+            shapes = json.loads(stored.metadata[SHAPES_KEY])
             reader = RecognitionConfig.from_dict(shapes["reader"])
             model = Model(reader, StructureShape(**shapes["structure"]))
             model.load_state_dict(stored.tensors)
@@ -73,9 +75,5 @@ def load_model(weights: str | Path | None = None) -> tuple[Model, str]:
             model = Model(RELEASED_CONFIG)
             unfitted = model.confidence.state_dict(prefix="confidence.")
             model.load_state_dict(upgraded(stored.tensors) | unfitted)
-    except (SafetensorError, RuntimeError, ValueError, KeyError, TypeError) as error:
-        raise HwpgtError(
-            f"{path} does not hold weights of this version's hwpgt parser. Train them again."
-        ) from error
     model.trained_on = stored.trained_on
     return model.eval(), stored.digest

@@ -1,8 +1,9 @@
 """Find which way up an image's text lies, and parse it that way up.
 
 The shapes of the ink say whether lines of text lie or stand, and the recogniser, on a few of
-them, says which end comes first. A crop is looked at only if its answer is unsure. A page is
-looked at before its tables are sought, and may have sideways tables among upright text.
+them, says which end comes first. A crop is looked at only if a glimpse of it, or its answer, is
+unsure. A page is looked at before its tables are sought, and may have sideways tables among
+upright text.
 
 A turn is the number of degrees clockwise by which an image must be turned to be read.
 """
@@ -10,8 +11,10 @@ A turn is the number of degrees clockwise by which an image must be turned to be
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from heapq import nsmallest
+from math import log
 from statistics import fmean
 from typing import TYPE_CHECKING
 
@@ -20,8 +23,8 @@ from PIL.Image import Image, fromarray
 
 from hwpgt.parsers.neural.detection import Detected
 from hwpgt.parsers.neural.masks import PixelBoxes, closed, grown, piece_boxes, sizes
-from hwpgt.parsers.neural.preprocess import Preprocessed, preprocess
-from hwpgt.parsers.neural.text_lines import LineImage, normalise_line
+from hwpgt.parsers.neural.preprocess import Preprocessed, preprocess, preprocess_image
+from hwpgt.parsers.neural.text_lines import LineImage, TextLine, normalise_line
 from hwpgt.parsers.pages import CropParser, about_part, answer_or_miss, parse_detected
 from hwpgt.table import Box, Parsed, ReadWord
 
@@ -35,6 +38,7 @@ _MIN_LINE_ASPECT = 1.9
 # So many lines are read, each up to this many times its thickness.
 _SAMPLED_LINES = 8
 _MAX_SAMPLE_ASPECT = 6
+_GLIMPSED_LINES, _GLIMPSED_ASPECT = 6, 7
 
 # Legibility. Clean prints have a mean confidence of 0.97 or more, and turned ones about 0.5.
 _MIN_UPRIGHT_CONFIDENCE = 0.9
@@ -42,6 +46,8 @@ SURE_CONFIDENCE = 0.9
 # An image is turned only if that gives this many legible letters, and so many times more.
 _MIN_LETTERS = 4
 _MIN_GAIN = 1.5
+# With this many, in a sure answer, the image as given need not be parsed to compare.
+_MIN_PLAIN_LETTERS = 20
 # Text with this many legible letters to a square of its line is upright, with no more reading.
 _PLAIN_LETTERS_PER_SQUARE = 0.6
 # A sideways table among upright text has at least this many lines.
@@ -50,29 +56,60 @@ _SAME_PLACE_SHARE = 0.5
 
 Recognise = Callable[[Sequence[LineImage]], "list[list[LineWord]]"]
 Find = Callable[[Preprocessed], Detected]
+_Turned = tuple[Parsed, int, tuple[int, int]]
+"""It is the answer for a turned image, the turn, and that image's size."""
 
 
 # Crops and pages
 
 
-def parse_any_way_up(
-    images: Sequence[Image], parse_upright: CropParser, recognise: Recognise
-) -> list[Parsed]:
-    """Parse each crop as it is, and again if it reads clearly better when turned."""
+def glimpse(lines: Iterable[TextLine]) -> list[TextLine]:
+    """Choose a few of a crop's lines, of a length that shows cheaply if it is upright."""
 
-    def second_look(given: Parsed, image: Image) -> Parsed:
-        if not (turn := _Lines.of(_preprocessed(image), recognise).main_turn()):
+    def misfit(line: TextLine) -> float:
+        return abs(log(line.box.width / line.min_height_px / _GLIMPSED_ASPECT))
+
+    return nsmallest(_GLIMPSED_LINES, lines, key=misfit)
+
+
+@dataclass(frozen=True)
+class SecondLook:
+    """A crop that may read clearly better when turned. It is not turned until it has to be."""
+
+    image: Image
+    preprocessed: Preprocessed
+    parse_upright: Callable[[Image], Parsed]
+    recognise: Recognise
+    _kept: list[_Turned | None] = field(default_factory=list, init=False)
+
+    def plain_answer(self, glimpsed: Sequence[LineWord]) -> Parsed | None:
+        """Return the turned crop's answer, if that is sure and a glimpse of this one was not."""
+        if mean_confidence(glimpsed) >= _MIN_UPRIGHT_CONFIDENCE or not self._turned:
+            return None
+        words = self._turned[0].words
+        is_plain = not _may_be_turned(words) and legible_letters(words) >= _MIN_PLAIN_LETTERS
+        return turned_back(*self._turned) if is_plain else None
+
+    def better_answer(self, given: Parsed) -> Parsed:
+        """Choose between the answer for the crop as it was given, and the turned one's."""
+        if not _may_be_turned(given.words) or not self._turned:
             return given
-        upright = turned(image, turn)
-        [parsed] = parse_upright([upright])
         least = max(_MIN_GAIN * legible_letters(_level(given.words)), _MIN_LETTERS)
-        is_better = parsed.error or legible_letters(_level(parsed.words)) >= least
-        return turned_back(parsed, turn, upright.size) if is_better else given
+        is_better = legible_letters(_level(self._turned[0].words)) >= least
+        return turned_back(*self._turned) if is_better else given
 
-    return [
-        answer_or_miss(partial(second_look, given), image) if _may_be_turned(given.words) else given
-        for image, given in zip(images, parse_upright(images), strict=True)
-    ]
+    @property
+    def _turned(self) -> _Turned | None:
+        # Python 3.11's cached_property would hold a lock for all crops while a card answers.
+        if not self._kept:
+            self._kept.append(self._parse_turned())
+        return self._kept[0]
+
+    def _parse_turned(self) -> _Turned | None:
+        if not (turn := _Lines.of(self.preprocessed, self.recognise).main_turn()):
+            return None
+        upright = turned(self.image, turn)
+        return self.parse_upright(upright), turn, upright.size
 
 
 def parse_pages_any_way_up(
@@ -94,10 +131,10 @@ def _level(words: Sequence[ReadWord]) -> list[ReadWord]:
 
 
 def _parse_page(find: Find, parse_found: CropParser, recognise: Recognise, page: Image) -> Parsed:
-    lines = _Lines.of(_preprocessed(page), recognise)
+    lines = _Lines.of(preprocess_image(page), recognise)
     if turn := lines.main_turn():
         page = turned(page, turn)
-        lines = _Lines.of(_preprocessed(page), recognise)
+        lines = _Lines.of(preprocess_image(page), recognise)
     boxes, passed_over = find(lines.preprocessed)
     if side_turn := lines.side_turn():
         sideways = _sideways_tables(lines, side_turn, boxes, find)
@@ -130,10 +167,6 @@ def _sideways_tables(lines: _Lines, turn: int, level: list[Box], find: Find) -> 
     return upright.source_boxes(
         [box for box in found if _length(standing, box) > _length(lying, box)]
     )
-
-
-def _preprocessed(image: Image) -> Preprocessed:
-    return preprocess(np.asarray(image.convert("RGB")))
 
 
 # Lines of text
@@ -216,7 +249,7 @@ def _length(boxes: PixelBoxes, within: Box | None = None) -> float:
 # Legibility
 
 
-def mean_confidence(words: Sequence[ReadWord]) -> float:
+def mean_confidence(words: Sequence[ReadWord | LineWord]) -> float:
     """Return the words' mean confidence. A blank grid holds no guess, and gives 1."""
     return fmean(word.confidence for word in words) if words else 1
 

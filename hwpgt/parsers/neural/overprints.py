@@ -46,6 +46,10 @@ _MAX_RED_SHARE = 0.7
 _MAX_WATERMARK_SHARE = 0.5
 _MIN_WATERMARK_AREA_TH2 = 0.7
 _MIN_WATERMARK_LETTER_TH = 2.0
+# Its paler strokes have this share of the tone of its darker ones, as a picture's parts do not.
+_MIN_WATERMARK_EVENNESS = 0.85
+# A shape whose outline fills this share of its box is a frame or a fill, and no letter.
+_MIN_FRAMED_SHARE = 0.95
 # A small one is a word of this length, which lies this far off both axes.
 _MIN_SLANTED_WORD_TH = 2.0
 _MIN_SLANT_DEGREES = 12
@@ -143,22 +147,23 @@ def _unstamped(pixels: NDArray[np.uint8], is_red: Gray, gray: Gray) -> Gray:
 def without_watermark(ink: Ink, text_px: float) -> tuple[Ink, Gray | None]:
     """Return the ink without a watermark, and a mask of where that lay.
 
-    A watermark is pale, and is either slanted, or large and run through by dark ink.
+    A watermark is of one pale tone, and is either slanted, or large and run through by dark ink.
     Pale text is neither, and a pale rule is thin and level.
     """
     small = sampled(ink.strength, 2)
     ceiling = _MAX_WATERMARK_SHARE * level_at(small, 0.97, above(small, ink.noise))
     # The thin strokes of dark letters are pale too, but lie close to their thick ones.
-    pale = above(small, ink.noise) & ~above(grown(small, 7, 7), ceiling)
+    is_dark = above(ink.strength, ceiling)
+    pale = above(small, ink.noise) & ~grown(sampled(grown(is_dark, 3, 3), 2), 7, 7)
     if not _is_more_than_rules(pale, text_px / 2):
         return ink, None
 
     floor = 0.6 * ink.noise
-    dark = grown(above(ink.strength, ceiling), 5, 5)
+    dark = grown(is_dark, 5, 5)
     lines = _level_lines(above(ink.strength, floor), text_px)
     calm = np.asarray(cv2.medianBlur(ink.strength, 3), np.uint8)
     pale = above(calm, floor) & ~dark & ~grown(lines, 3, 3)
-    found = _watermark(pale & above(calm, ink.noise), dark, text_px)
+    found = _watermark(pale & above(calm, ink.noise), dark, calm, text_px)
     if not found.any():
         return ink, None
     tone = level_at(ink.strength, 0.95, found)
@@ -172,7 +177,7 @@ def without_watermark(ink: Ink, text_px: float) -> tuple[Ink, Gray | None]:
     where = grown(is_part[pieces].view(np.uint8), 0.5 * text_px, 0.5 * text_px)
     lessened = cv2.subtract(ink.strength, np.array([tone + floor / 2]))
     restored = cv2.convertScaleAbs(lessened, alpha=2 * ceiling / max(2 * ceiling - tone, 1))
-    is_pale_rule = lines & ~above(ink.strength, ceiling)
+    is_pale_rule = lines & ~is_dark
     strength = np.where(where & ~is_pale_rule, np.minimum(restored, ink.strength), ink.strength)
     # Its broadest strokes passed for paper, and their edges would for those of shading.
     reach_px = 5 * text_px
@@ -206,7 +211,7 @@ def _level_lines(mask: Gray, text_px: float) -> Gray:
     return across | down
 
 
-def _watermark(pale: Gray, dark: Gray, text_px: float) -> Gray:
+def _watermark(pale: Gray, dark: Gray, strength: Gray, text_px: float) -> Gray:
     """Mask the pale pieces that can only be a watermark."""
     found = np.zeros_like(pale)
     thick = opened(pale, _THICK_TH * text_px, _THICK_TH * text_px)
@@ -221,12 +226,19 @@ def _watermark(pale: Gray, dark: Gray, text_px: float) -> Gray:
             inside = np.zeros_like(pale[near])
             cv2.drawContours(inside, [line], -1, (1,), -1, offset=(-x, -y))
             own = inside & mask[near]
-            if np.count_nonzero(own) < 0.3 * text_px**2:
+            if np.count_nonzero(own) < 0.3 * text_px**2 or not _is_one_tone(own, strength[near]):
                 continue
             is_large = mask is thick and min(width, height) >= _MIN_WATERMARK_LETTER_TH * text_px
-            if _is_slanted(line, text_px) or (is_large and (inside & dark[near]).any()):
+            is_crossed = (inside & dark[near]).any() and inside.mean() < _MIN_FRAMED_SHARE
+            if _is_slanted(line, text_px) or (is_large and is_crossed):
                 found[near] |= own
     return found
+
+
+def _is_one_tone(mask: Gray, strength: Gray) -> bool:
+    """Compare the middles of the strokes, since their edges are paler."""
+    middles = grown(strength * mask, 5, 5)
+    return level_at(middles, 0.2, mask) >= _MIN_WATERMARK_EVENNESS * level_at(middles, 0.8, mask)
 
 
 def _is_slanted(outline: np.ndarray, text_px: float) -> bool:

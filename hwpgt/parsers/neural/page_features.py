@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hwpgt.parsers.neural.nodes import N_LAYOUT_FEATURES, Floats, Nodes, describe_nodes
 from hwpgt.parsers.neural.phrases import find_phrases, phrase_boxes
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.rules import (
@@ -25,7 +26,6 @@ from hwpgt.parsers.neural.rules import (
     rule_components,
 )
 from hwpgt.parsers.neural.separators import Separators
-from hwpgt.parsers.neural.structure_net import N_LAYOUT_FEATURES, Floats, Nodes, describe_nodes
 from hwpgt.table import Box
 
 # A rule this near to a figure's outline is part of it, and two lines this near are one.

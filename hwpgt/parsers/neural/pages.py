@@ -9,8 +9,8 @@ import numpy as np
 from hwpgt.korean import wording
 from hwpgt.korean.values import value_of
 from hwpgt.parsers.neural.detection import Detected, detect_tables
+from hwpgt.parsers.neural.nodes import NodeScorer
 from hwpgt.parsers.neural.preprocess import Preprocessed
-from hwpgt.parsers.neural.structure_net import StructureInference
 from hwpgt.table import Parsed, Table
 
 # A detected table is a picture if it has this many words, and under this share of them are sure.
@@ -30,7 +30,7 @@ _QUESTION = re.compile(r"것은\s?\?|고르시오|쓰시오|[은는]\s?\?$", re.
 _MIN_QUESTIONS = 2
 
 
-def find_tables(preprocessed: Preprocessed, network: StructureInference) -> Detected:
+def find_tables(preprocessed: Preprocessed, network: NodeScorer) -> Detected:
     """Detect the tables, with their boxes in the image as it was given."""
     detected = detect_tables(preprocessed.primitives, network)
     return Detected(*map(preprocessed.upright.source_boxes, detected))

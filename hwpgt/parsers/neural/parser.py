@@ -1,38 +1,41 @@
 """The `hwpgt` parser.
 
-A table's image is preprocessed, gets its separator candidates, and has its phrases read. The split
+A table's image is preprocessed, gets its separator candidates, and has its words read. The split
 and merge networks then choose its grid, and each cell's lines are recognised. On a page, the find
 network first detects the tables, and each is then parsed as a crop.
 """
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
-import numpy as np
-import torch
 from PIL.Image import Image
 
-from hwpgt import versions
+from hwpgt.execution.card_process import Work
+from hwpgt.execution.cards import Networks, is_cpu, place
 from hwpgt.execution.devices import choose_device
+from hwpgt.execution.host import usable_cores
 from hwpgt.execution.isolation import describe, isolate
 from hwpgt.parsers.base import ParserOptions
+from hwpgt.parsers.neural import onnx_scorers
 from hwpgt.parsers.neural.cell_texts import CellText, ReadLine, TextReader
 from hwpgt.parsers.neural.confidence import Evidence
 from hwpgt.parsers.neural.grid import Grid, infer_grids
-from hwpgt.parsers.neural.model import Model, load_model
-from hwpgt.parsers.neural.orientation import parse_any_way_up, parse_pages_any_way_up
+from hwpgt.parsers.neural.orientation import SecondLook, glimpse, parse_pages_any_way_up
 from hwpgt.parsers.neural.pages import confirmed, find_tables
-from hwpgt.parsers.neural.phrases import Phrase, find_phrases, phrase_boxes, word_texts
-from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives, preprocess
+from hwpgt.parsers.neural.phrases import Phrase, find_runs, phrase_boxes, word_texts
+from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives, preprocess_image
 from hwpgt.parsers.neural.recogniser import Recogniser
+from hwpgt.parsers.neural.scorers import ModelFacts, Scorers
 from hwpgt.parsers.neural.separators import Separators, propose_separators
-from hwpgt.parsers.neural.structure_net import StructureInference
-from hwpgt.parsers.neural.text_lines import TextLine, cut_phrase
+from hwpgt.parsers.neural.text_lines import TextLine, cut_run
+from hwpgt.parsers.neural.weights_file import WEIGHTS_FILE, signature
 from hwpgt.parsers.pages import miss
 from hwpgt.table import Box, Parsed, Table
 
@@ -44,28 +47,69 @@ _IMAGES_AT_ONCE = {"cpu": 8, "cuda": 64}
 
 
 def create(options: ParserOptions) -> NeuralParser:
-    device = choose_device(options.device)
-    model, digest = load_model(options.weights)
-    return NeuralParser(model.placed_on(device), digest)
+    return parser_of(place(load_networks, options.weights, options.device))
+
+
+def parser_of(networks: Networks[tuple[ModelFacts, str]]) -> NeuralParser:
+    digest, (facts, device_type), steps = networks
+    scorers = Scorers(**{name: _Scorer(step) for name, step in steps.items()})
+    return NeuralParser(scorers, facts, digest, device_type, _n_threads())
+
+
+@dataclass(frozen=True, slots=True)
+class _Scorer:
+    step: Work
+
+    def predict(self, items: Sequence[Any]) -> list[Any]:
+        return self.step(items)
+
+
+def load_networks(weights: str | None, device: str) -> Networks[tuple[ModelFacts, str]]:
+    """Return the networks with their facts, and the type of device that they are on."""
+
+    def networks(
+        scorers: Scorers, facts: ModelFacts, digest: str, device_type: str
+    ) -> Networks[tuple[ModelFacts, str]]:
+        steps = {name: scorer.predict for name, scorer in scorers._asdict().items()}
+        return Networks(digest, (facts, device_type), steps)
+
+    if is_cpu(device):
+        with WEIGHTS_FILE.opened(weights) as stored:
+            if onnx_scorers.can_run(stored):
+                return networks(*onnx_scorers.load(stored, _n_threads()), stored.digest, "cpu")
+    from hwpgt.parsers.neural.model import load_model
+
+    chosen = choose_device(device)
+    model, digest = load_model(weights)
+    return networks(model.placed_on(chosen).scorers(), model.facts(), digest, chosen.type)
+
+
+def _n_threads() -> int:
+    """Go by the setting that torch goes by, which is 1 in a pool's worker."""
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return max(int(wanted), 1) if wanted.isdecimal() else usable_cores()
 
 
 class NeuralParser:
-    def __init__(self, model: Model, digest: str) -> None:
-        self.signature = f"hwpgt|revision:{versions.PARSER}|weights:{digest}"
-        self.trained_on = model.trained_on
-        self._device_type = model.reader.prior.device.type
-        self._recogniser = Recogniser(model.reader.fused())
-        self._split, self._merge = StructureInference(model.split), StructureInference(model.merge)
-        self._find, self._confidence = StructureInference(model.find), model.confidence
+    def __init__(
+        self,
+        scorers: Scorers,
+        facts: ModelFacts,
+        digest: str,
+        device_type: str = "cpu",
+        n_threads: int = 1,
+    ) -> None:
+        self.signature = signature(digest)
+        self.trained_on, self._confidence = facts.trained_on, facts.confidence
+        self._device_type, self._n_threads = device_type, n_threads
+        self._recogniser = Recogniser(scorers.reader, facts.alphabet, facts.log_bigram_counts)
+        self._split, self._merge, self._find = scorers.split, scorers.merge, scorers.find
 
     def parse_crops(self, images: Sequence[Image]) -> list[Parsed]:
-        return parse_any_way_up(images, self._parse_upright, self._recogniser.recognise)
-
-    def _parse_upright(self, images: Sequence[Image]) -> list[Parsed]:
         size = _IMAGES_AT_ONCE[self._device_type]
         groups = [images[start : start + size] for start in range(0, len(images), size)]
         answers = []
-        for group in _prepare_ahead(groups, n_threads=torch.get_num_threads()):
+        for group in _prepare_ahead(groups, self._n_threads):
             crops = [one for one in group if isinstance(one, _Prepared)]
             parsed = iter(isolate(self._parse, crops, miss) if crops else ())
             answers += [next(parsed) if isinstance(one, _Prepared) else one for one in group]
@@ -79,26 +123,45 @@ class NeuralParser:
         return list(map(confirmed, self.parse_crops(crops)))
 
     def find_tables(self, page: Image) -> list[Box]:
-        return find_tables(preprocess(np.asarray(page.convert("RGB"))), self._find).tables
+        return find_tables(preprocess_image(page), self._find).tables
 
     def evidence(self, image: Image) -> tuple[Table, Evidence] | None:
         """Parse an upright crop, and also return what its cells' confidences go by."""
         if not (crop := _prepare(image)):
             return None
-        ((grid, texts),) = self._read([crop])
+        ((grid, texts),) = self._read([crop], TextReader(self._recogniser))
         return self._answer(crop, grid, texts).tables[0], Evidence.of(grid.doubts, texts)
 
     def _parse(self, crops: Sequence[_Prepared]) -> list[Parsed]:
+        reader, recognise = TextReader(self._recogniser), self._recogniser.recognise
+        looks = [SecondLook(c.image, c.preprocessed, self._parse_upright, recognise) for c in crops]
+        glimpses = reader.read_lines([glimpse(chain(*crop.lines)) for crop in crops])
+        turned = [
+            look.plain_answer([word for line in lines for word in line.reading.words])
+            for look, lines in zip(looks, glimpses, strict=True)
+        ]
+        rest = [crop for crop, answer in zip(crops, turned, strict=True) if not answer]
+        given = iter(self._answers(rest, reader))
         return [
-            self._answer(crop, *own) for crop, own in zip(crops, self._read(crops), strict=True)
+            answer or look.better_answer(next(given))
+            for look, answer in zip(looks, turned, strict=True)
         ]
 
-    def _read(self, crops: Sequence[_Prepared]) -> list[tuple[Grid, list[CellText]]]:
-        reader = TextReader(self._recogniser)
-        phrases = iter(reader.read_lines([lines for crop in crops for lines in crop.lines]))
+    def _parse_upright(self, image: Image) -> Parsed:
+        crop = _prepare(image)
+        return self._answers([crop], TextReader(self._recogniser))[0] if crop else Parsed()
+
+    def _answers(self, crops: Sequence[_Prepared], reader: TextReader) -> list[Parsed]:
+        read = self._read(crops, reader)
+        return [self._answer(crop, *own) for crop, own in zip(crops, read, strict=True)]
+
+    def _read(
+        self, crops: Sequence[_Prepared], reader: TextReader
+    ) -> list[tuple[Grid, list[CellText]]]:
+        runs = iter(reader.read_lines([lines for crop in crops for lines in crop.lines]))
         tables = []
         for crop in crops:
-            primitives = _with_texts(crop, list(islice(phrases, len(crop.lines))))
+            primitives = _with_texts(crop, list(islice(runs, len(crop.lines))))
             # Knowing which gaps are only spaces between words halves the candidates.
             tables.append((primitives, propose_separators(primitives) or crop.separators))
         grids = infer_grids(tables, self._split, self._merge)
@@ -135,10 +198,10 @@ class NeuralParser:
         )
 
 
-def _with_texts(crop: _Prepared, phrases: list[list[ReadLine]]) -> Primitives:
+def _with_texts(crop: _Prepared, runs: list[list[ReadLine]]) -> Primitives:
     primitives = crop.preprocessed.primitives
-    read = ([(word.text, box) for line in lines for word, box in line.words()] for lines in phrases)
-    return replace(primitives, texts=word_texts(primitives, crop.phrases, read))
+    read = ([(word.text, box) for line in lines for word, box in line.words()] for lines in runs)
+    return replace(primitives, texts=word_texts(primitives, crop.runs, read))
 
 
 # The steps before the networks
@@ -148,24 +211,25 @@ def _with_texts(crop: _Prepared, phrases: list[list[ReadLine]]) -> Primitives:
 class _Prepared:
     """An image after all the steps that need no network."""
 
+    image: Image
     preprocessed: Preprocessed
     separators: Separators
-    phrases: list[Phrase]
+    runs: list[Phrase]
     lines: list[list[TextLine]]
-    """The lines of each phrase. There is nearly always just one."""
+    """The lines of each run of words. There is nearly always just one."""
 
 
 def _prepare(image: Image) -> _Prepared | None:
     """Run the steps that need no network. Return None if the image is blank."""
     if min(image.size) < _MIN_SIDE_PX:
         return None
-    preprocessed = preprocess(np.asarray(image.convert("RGB")))
+    preprocessed = preprocess_image(image)
     if not (separators := propose_separators(preprocessed.primitives)):
         return None
-    phrases = find_phrases(preprocessed.primitives)
-    boxes = phrase_boxes(preprocessed.primitives, phrases).tolist()
-    lines = [cut_phrase(preprocessed, Box(*box)) for box in boxes]
-    return _Prepared(preprocessed, separators, phrases, lines)
+    runs = find_runs(preprocessed.primitives)
+    boxes = phrase_boxes(preprocessed.primitives, runs).tolist()
+    lines = [cut_run(preprocessed, Box(*box)) for box in boxes]
+    return _Prepared(image, preprocessed, separators, runs, lines)
 
 
 def _prepare_or_miss(image: Image) -> _Prepared | Parsed:

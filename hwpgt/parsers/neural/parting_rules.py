@@ -20,6 +20,7 @@ _MIN_LENGTH_TH = 2.2
 # Each end lies this close to a crossing rule, or to the table's side.
 _REACH_TH = 0.25
 _MIN_COVER_SHARE = 0.9
+_MIN_OVERRUN_TH = 0.3
 
 
 class PartingRules(NamedTuple):
@@ -98,3 +99,19 @@ def _parting(primitives: Primitives) -> PartingRules:
     after = np.where(is_along & ~is_before, y0, np.inf).min(axis=1, initial=np.inf)
     parts = np.isfinite(before) & np.isfinite(after)
     return PartingRules(rules[parts], before[parts], after[parts], SAME_LINE_TH * text_px)
+
+
+def overrun_sides(primitives: Primitives, ys: Lines, xs: Lines) -> NDArray[np.bool_]:
+    """Tell for each node whether a word runs across its left side, where a column's rule stops.
+
+    A line that is ruled elsewhere is just where it seems, so such a side is inside a merged cell.
+    """
+    rules, text_px = primitives.vertical, primitives.text_px
+    is_on = np.abs(rules[:, AT, None] - xs[:-1]) <= SAME_LINE_TH * text_px
+    # The ink of two tightly set numbers may be one box.
+    is_wording = [bool(text) and not any(map(str.isdigit, text)) for text in primitives.texts]
+    x0, y0, x1, y1 = primitives.words[np.flatnonzero(is_wording)].T[..., None]
+    middles, reach_px = (y0 + y1) / 2, _MIN_OVERRUN_TH * text_px
+    is_ruled = ((rules[:, START] < middles) & (rules[:, END] > middles)) @ is_on
+    crosses = (x0 < xs[:-1] - reach_px) & (x1 > xs[:-1] + reach_px) & is_on.any(axis=0) & ~is_ruled
+    return np.asarray(((middles > ys[:-1]) & (middles <= ys[1:])).T @ crosses)

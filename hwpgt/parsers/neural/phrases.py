@@ -1,7 +1,8 @@
 """Group word boxes into phrases, and say what each word and its phrase are like.
 
-A phrase is a run of words on one line, with no rule or wide gap in it. Phrases are read before the
+A phrase is a row of words on one line, with no rule or wide gap in it. Phrases are read before the
 grid is known, so that the structure networks can tell an amount from a bullet, a unit or prose.
+Those that seem to make one line of a cell are read together, as a run.
 
 1. Group the words.
 2. Share a phrase's text out among its word boxes.
@@ -28,8 +29,15 @@ from hwpgt.table import Box
 # Grouping. Two words are on one line if they share this much of the lower one's height.
 _MAX_GAP_TH = 1.0
 _MAX_SPACE_TH = 0.75
+# A run has no wider gap than this, unless the table has upright rules to part its cells.
+_MAX_UNRULED_GAP_TH = 2.0
+ONE_LINE_HEIGHT_TH = 1.3
+"""Anything taller may be two lines."""
 _MIN_SHARED_HEIGHT = 0.5
 _WORDS_AT_ONCE = 256
+# A line is no column's edge if it cuts so many phrases, and parts at most this share as many.
+_MIN_PARTED_PHRASES = 4
+_MAX_PARTING_SHARE = 0.25
 
 # Traits. Edges this close together line up.
 _IN_LINE_TH = 0.15
@@ -84,15 +92,47 @@ def find_phrases(primitives: Primitives) -> list[Phrase]:
     return _chains(_next_words(primitives, _MAX_GAP_TH), primitives)
 
 
-def unbroken_boxes(primitives: Primitives) -> Boxes:
+def find_runs(primitives: Primitives) -> list[Phrase]:
+    """Join the phrases that most likely make one line of a cell, to be read as one."""
+    is_ruled = (primitives.vertical[:, KIND] != Kind.SHADE).any()
+    following = _next_words(primitives, np.inf if is_ruled else _MAX_UNRULED_GAP_TH)
+    runs, near = _chains(following, primitives), _next_words(primitives, _MAX_GAP_TH)
+    _, tops, _, bottoms = phrase_boxes(primitives, runs).T
+    for index in np.flatnonzero(bottoms - tops > ONE_LINE_HEIGHT_TH * primitives.text_px):
+        following[runs[index]] = near[runs[index]]
+    return _chains(following, primitives)
+
+
+def unbroken_boxes(primitives: Primitives, max_space_th: float = _MAX_SPACE_TH) -> Boxes:
     """Return the boxes of the runs of read words that no column's edge can pass through.
 
     A space between words is no such edge, but columns of numbers may be set that tightly.
     """
-    following = _next_words(primitives, _MAX_SPACE_TH)
+    following = _next_words(primitives, max_space_th)
     has_digit = np.array([bool(_SCRIPTS[0](text)) for text in primitives.texts])
     following = np.where(has_digit & has_digit[following], np.arange(len(following)), following)
     return phrase_boxes(primitives, _chains(following, primitives))
+
+
+def parts_only_words(xs: NDArray[np.float32], primitives: Primitives) -> NDArray[np.bool_]:
+    """Tell which unruled lines run down the spaces in phrases, and nowhere between two phrases.
+
+    The spaces line up in a column of like wordings, such as `장기요양 1등급` and `장기요양 2등급`.
+    """
+    x0, y0, x1, y1 = unbroken_boxes(primitives, _MAX_GAP_TH).T
+    rules, reach_px = primitives.vertical, _MAX_SPACE_TH * primitives.text_px
+    only_words = ((x0 < xs[:, None]) & (x1 > xs[:, None])).sum(axis=1) >= _MIN_PARTED_PHRASES
+    only_words &= (np.abs(xs[:, None] - rules[:, AT]) > reach_px).all(axis=1)
+    middles = (y0 + y1) / 2
+    for index in np.flatnonzero(only_words):
+        at = xs[index]
+        crosses = (rules[:, START] < middles[:, None]) & (rules[:, END] > middles[:, None])
+        is_beyond_rule = (crosses & ((rules[:, AT] - at) * (rules[:, AT] - x0[:, None]) < 0)).any(1)
+        left, right = (x1 <= at) & ~is_beyond_rule, (x0 >= at) & ~is_beyond_rule
+        are_level = (middles[left, None] > y0[right]) & (middles[left, None] < y1[right])
+        n_cut = np.count_nonzero((x0 < at) & (x1 > at))
+        only_words[index] = are_level.any(axis=1).sum() <= _MAX_PARTING_SHARE * n_cut
+    return np.asarray(only_words)
 
 
 def _chains(last: NDArray[np.intp], primitives: Primitives) -> list[Phrase]:
@@ -138,6 +178,13 @@ def phrase_boxes(primitives: Primitives, phrases: Sequence[Phrase]) -> Boxes:
     starts = [0, *accumulate(map(len, phrases[:-1]))]
     corners = np.minimum.reduceat(words[:, :2], starts), np.maximum.reduceat(words[:, 2:], starts)
     return np.hstack(corners)
+
+
+def count_level(boxes: Boxes) -> NDArray[np.intp]:
+    """Return how many of the boxes are on each one's line, itself included."""
+    _, tops, _, bottoms = boxes.T
+    middles = (tops + bottoms)[:, None] / 2
+    return np.asarray(((middles > tops) & (middles < bottoms)).sum(axis=1))
 
 
 # 2. Texts

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Image
 
 from hwpgt.parsers.neural.ink import separate_ink
 from hwpgt.parsers.neural.lighting import evenly_lit
@@ -118,6 +119,11 @@ class Preprocessed:
         """Return the reasons, each once, why the text in this box may have been spoilt."""
         inner = cell.grown(-_CELL_RIM_PX)
         return tuple(dict.fromkeys(why for why, box in self.overprints if box.clipped(inner).area))
+
+
+def preprocess_image(image: Image) -> Preprocessed:
+    # Converting would copy an image that needs none.
+    return preprocess(np.asarray(image if image.mode in ("RGB", "L") else image.convert("RGB")))
 
 
 def preprocess(pixels: NDArray[np.uint8]) -> Preprocessed:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from hwpgt.parsers.neural.masks import (
     Gray,
+    around,
     closed,
     grown,
     level_at,
@@ -32,6 +33,8 @@ USUAL_TEXT_PX = 23.0
 _KEPT_TEXT_PX = (14, 36)
 _MAX_ENLARGEMENT = 3.0
 _MAX_PIXELS = 16_000_000
+# This much is kept of a margin of one tone. Cut in such steps, the same rows are sampled later.
+_KEPT_MARGIN_PX, _MARGIN_STEP_PX = 72, 24
 # A letter's strokes are at least this share of its height thick.
 _THINNEST_STROKE_SHARE = 0.04
 
@@ -109,6 +112,10 @@ class Upright:
 
 
 def rectify(gray: Gray) -> Upright:
+    source_size = gray.shape[1], gray.shape[0]
+    rows, columns = around((gray != gray[0, 0]).view(np.uint8), _KEPT_MARGIN_PX)
+    top, left = (side.start - side.start % _MARGIN_STEP_PX for side in (rows, columns))
+    gray = np.ascontiguousarray(gray[top : rows.stop, left : columns.stop])
     height, width = gray.shape
     text_px = text_height_px(dark_mask(gray))
     matrix = _squaring(gray, text_px)
@@ -122,7 +129,8 @@ def rectify(gray: Gray) -> Upright:
 
     size = max(round((x1 - x0) * scale), 1), max(round((y1 - y0) * scale), 1)
     result = _resampled(gray, matrix, size, scale, is_square)
-    return Upright(result, max(text_px * scale, _KEPT_TEXT_PX[0]), matrix, (width, height), scale)
+    matrix = matrix @ _shift(-left, -top)
+    return Upright(result, max(text_px * scale, _KEPT_TEXT_PX[0]), matrix, source_size, scale)
 
 
 def carried(boxes: NDArray[np.floating], matrix: Matrix) -> NDArray[np.float64]:

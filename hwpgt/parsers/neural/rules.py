@@ -162,13 +162,11 @@ class _Strokes:
         is_long = (length >= self.lengths.certain_th) | (self.is_free & (length >= enough))
         return np.asarray(is_long | (n_ends_met == 2))
 
-    def painted(self, chosen: NDArray[np.bool_]) -> Gray:
-        """Return a mask of the chosen strokes, grown by a pixel."""
-        mask = np.zeros_like(self.mask)
+    def paint(self, chosen: NDArray[np.bool_], mask: Gray) -> None:
+        """Add the chosen strokes to a mask, grown by a pixel."""
         for x0, y0, x1, y1 in self.boxes[chosen].tolist():
             near = np.s_[max(y0 - 1, 0) : y1 + 1, max(x0 - 1, 0) : x1 + 1]
             mask[near] |= grown(self.mask[near], 3, 3)
-        return mask
 
 
 def _as_rules(boxes: NDArray[np.int32], kind: Kind) -> Rules:
@@ -221,14 +219,13 @@ class _Residue:
 
 
 def _find_dotted(
-    residue: _Residue, crossing: Rules, lengths: _Lengths, text_px: float
-) -> tuple[Rules, Gray]:
-    """Return the dotted, dashed and faded rules, and a mask of the bands that they cover."""
+    residue: _Residue, crossing: Rules, lengths: _Lengths, text_px: float, bands: Gray
+) -> Rules:
+    """Return the dotted, dashed and faded rules, and add what they cover to the mask `bands`."""
     gap_px = _MAX_DOT_GAP_TH * text_px
     dots = _dots(residue, lengths, text_px)
     shortest_px = 0.9 * lengths.shortest_th * text_px
-    runs = long_runs(dots, shortest_px, gap_px)
-    boxes = piece_boxes(runs)
+    boxes = piece_boxes(long_runs(dots, shortest_px, gap_px))
     widths, heights = sizes(boxes)
     # Opening spares what touches the image's edge, however short it is.
     boxes = boxes[(widths >= int(shortest_px)) & (heights < _MAX_THICKNESS_TH * text_px)]
@@ -253,10 +250,9 @@ def _find_dotted(
     # Crossings cut a dashed rule into stretches, and a short one has little to show for itself.
     is_in_line = np.abs(rules[:, AT, None] - rules[evidence >= _ENOUGH_EVIDENCE, AT]) <= 1
     is_rule = evidence + 14 * is_in_line.any(axis=1) >= _ENOUGH_EVIDENCE
-    band = np.zeros_like(runs)
     for x0, y0, x1, y1 in boxes[is_rule].tolist():
-        band[y0:y1, x0:x1] = 1
-    return rules[is_rule], band
+        bands[y0:y1, x0:x1] = 1
+    return np.asarray(rules[is_rule])
 
 
 def _dots(residue: _Residue, lengths: _Lengths, text_px: float) -> Gray:
@@ -332,13 +328,13 @@ def _has_like_neighbour(residue: _Residue, box: list[int], text_px: float) -> bo
 
 def _shade_edges(paper: Gray, noise: float, text_px: float) -> Rules:
     """Find the straight edges at which the paper changes its tone."""
-    steps = np.zeros_like(paper)
-    if len(paper) > 2:
-        steps[1:-1] = cv2.absdiff(paper[2:], paper[:-2])
-    edges = above(steps, _MIN_SHADE_STEP_LEVEL + noise / 8)
-    if not cv2.countNonZero(edges):
+    least, darkest = _MIN_SHADE_STEP_LEVEL + noise / 8, paper.min()
+    if len(paper) <= 2 or paper.max() - darkest <= least:
         return np.zeros((0, 5), np.float32)
-    edges[1:-1] &= above(np.minimum(paper[2:], paper[:-2]), 0)
+    edges = np.zeros_like(paper)
+    edges[1:-1] = above(np.asarray(cv2.absdiff(paper[2:], paper[:-2]), np.uint8), least)
+    if not darkest:
+        edges[1:-1] &= above(np.minimum(paper[2:], paper[:-2]), 0)
     boxes = piece_boxes(long_runs(edges, _HORIZONTAL.shortest_th * text_px))
     return _as_rules(boxes[sizes(boxes)[1] < _MAX_THICKNESS_TH * text_px], Kind.SHADE)
 
@@ -349,9 +345,10 @@ def _shade_edges(paper: Gray, noise: float, text_px: float) -> Rules:
 def _erased(mask: Gray, across: Gray, down: Gray, text_px: float) -> Gray:
     """Return the mask without the rules, or the crumbs along their edges and in their breaks."""
     mask = mask & ~(across | down)
-    near = closed(down, 1, _MAX_BREAK_TH * text_px)
-    if len(rows := np.flatnonzero(across.any(axis=1))):
-        near[rows] |= closed(across[rows], _MAX_BREAK_TH * text_px, 1)
+    near = np.zeros_like(mask)
+    for drawn, closed_up in ((across, near), (down.T, near.T)):
+        if len(rows := np.flatnonzero(drawn.max(axis=1))):
+            closed_up[rows] |= closed(drawn[rows], _MAX_BREAK_TH * text_px, 1)
     near = grown(near, 5, 5)
     if cv2.countNonZero(mask & near):
         # A piece that goes on beyond the rule's edge shows that within a pixel.
@@ -382,14 +379,16 @@ def find_ruling(ink: Ink, text_px: float) -> Ruling:
     is_across = across.are_rules(crossing=down.rules[:0])
     is_down = down.are_rules(across.rules[is_across])
 
-    solid = across.painted(is_across) | transposed(down.painted(is_down))
+    solid, drawn_across, drawn_down, doubtful = (np.zeros_like(ink.mask) for _ in range(4))
+    across.paint(is_across, solid)
+    down.paint(is_down, solid.T)
     residue = _Residue.of(ink, solid)
-    dotted_across, band_across = _find_dotted(residue, down.rules[is_down], _HORIZONTAL, text_px)
+    dotted_across = _find_dotted(residue, down.rules[is_down], _HORIZONTAL, text_px, drawn_across)
     crossing = np.vstack([across.rules[is_across], dotted_across])
     # Averaged up and down, a dotted rule would reach out to the decimal points above it.
     if len(dotted_across):
-        residue = replace(residue, strength=residue.strength * (1 - grown(band_across, 1, 3)))
-    dotted_down, band_down = _find_dotted(residue.transposed(), crossing, _VERTICAL, text_px)
+        residue = replace(residue, strength=residue.strength * (1 - grown(drawn_across, 1, 3)))
+    dotted_down = _find_dotted(residue.transposed(), crossing, _VERTICAL, text_px, drawn_down.T)
     soft_across = np.vstack([dotted_across, _shade_edges(ink.paper, ink.noise, text_px)])
     soft_down = np.vstack([dotted_down, _shade_edges(transposed(ink.paper), ink.noise, text_px)])
 
@@ -399,10 +398,11 @@ def find_ruling(ink: Ink, text_px: float) -> Ruling:
     is_down = down.are_rules(horizontal)
     vertical = np.vstack([down.rules[is_down], soft_down])
 
-    drawn_across = across.painted(is_across) | band_across
-    drawn_down = transposed(down.painted(is_down) | band_down)
-    is_short = sizes(down.boxes)[0] < _VERTICAL.free_th * text_px
-    doubtful = transposed(down.painted(is_down & is_short)) & ink.mask & ~drawn_across
+    across.paint(is_across, drawn_across)
+    down.paint(is_down, drawn_down.T)
+    if (is_doubtful := is_down & (sizes(down.boxes)[0] < _VERTICAL.free_th * text_px)).any():
+        down.paint(is_doubtful, doubtful.T)
+        doubtful &= ink.mask & ~drawn_across
     text = _erased(ink.mask, drawn_across, drawn_down, text_px)
     return Ruling(horizontal, vertical, text, doubtful)
 

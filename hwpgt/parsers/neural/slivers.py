@@ -1,6 +1,6 @@
 """Take out of a grid the rows and columns that a reader would not count, as the truth does.
 
-Two rules that nearly line up are one line, and a blank band between two ruled blocks is no row.
+Two rules that nearly line up are one line, and a blank band beside a ruled block is no row.
 """
 
 from __future__ import annotations
@@ -34,8 +34,9 @@ def without_slivers(
 
         is_open = (n_crossing((ys[:-1] + ys[1:]) / 2) == 0) & (np.diff(ys) < _MAX_BAND_TH * text_px)
         reach_px = _MAX_SLIVER_TH * text_px
-        is_open &= (n_crossing(ys[:-1] - reach_px) > 0) & (n_crossing(ys[1:] + reach_px) > 0)
-        return np.asarray(is_open)
+        is_flanked = (n_crossing(ys[:-1] - reach_px) > 0) | (n_crossing(ys[1:] + reach_px) > 0)
+        # One that could not hold a line of text is a double rule.
+        return np.asarray(is_open & (is_flanked | (np.diff(ys) < text_px)))
 
     blocks, kept = blocks.copy(), []
     for axis, lines in enumerate((separators.ys, separators.xs)):

@@ -16,9 +16,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.parsers.neural.masks import Gray, above, grown, level_at, opened, piece_boxes, sizes
+from hwpgt.parsers.neural.masks import (
+    Gray,
+    above,
+    grown,
+    level_at,
+    opened,
+    piece_boxes,
+    sizes,
+    spans,
+)
+from hwpgt.parsers.neural.phrases import ONE_LINE_HEIGHT_TH
 from hwpgt.parsers.neural.preprocess import Preprocessed, Primitives
-from hwpgt.parsers.neural.rules import AT
+from hwpgt.parsers.neural.rules import AT, END, START
 from hwpgt.table import Box
 
 # Erasing. A diagonal is looked for at so many points, and this share of them must be inked.
@@ -29,10 +39,11 @@ _CRUMB_PX = 4
 
 # Bands. Here the text height is that of the cell's own letters.
 # Two bands are one line if, together, they are at most this tall and this far apart.
-_ONE_LINE_TH = ((1.3, 0.33), (1.6, 0.14))
+_ONE_LINE_TH = ((ONE_LINE_HEIGHT_TH, 0.33), (1.6, 0.14))
 _SHORTEST_LINE_TH = 0.7
 _TALLEST_LINE_TH = 1.25
-# A band this tall is cut in two, if some cut is cheap enough.
+# A band is not measured up to the first height. At the second it is cut, if a cut is cheap enough.
+_MAX_UNPARTED_TH = 1.4
 _TOUCHING_LINES_TH = 1.7
 _MAX_CUT_COST = 0.5
 
@@ -53,6 +64,8 @@ _FAINT_RULE_TH = 0.7
 # A minus starts within this reach of its number. It is this long, and flatter than a speck.
 _MINUS_REACH_TH = 0.8
 _MIN_MINUS_TH, _MINUS_ASPECT = 0.15, 1.3
+# A full stop is no word, and ends within this reach of one.
+_STOP_REACH_TH = 0.7
 
 # Line images. A flatter line than this is scaled as if it were this tall.
 _MIN_LINE_HEIGHT_TH = 0.8
@@ -79,12 +92,18 @@ class LineImage:
 
 @dataclass(frozen=True, slots=True)
 class TextLine:
-    """A line's image for the recogniser, and its box in the preprocessed image."""
+    """A line's ink, and its box in the preprocessed image."""
 
-    image: LineImage
+    ink: Gray
+    min_height_px: float
     box: Box
     turns: int = 0
     """It is 1 if the line runs downwards, and -1 if it runs upwards."""
+
+    @property
+    def image(self) -> LineImage:
+        """It is made only when asked for, since most lines have been read before."""
+        return normalise_line(self.ink, self.min_height_px)
 
     @property
     def thickness_px(self) -> float:
@@ -119,13 +138,13 @@ class _CellInk(NamedTuple):
         for y0, y1 in bands or line_bands(mask, self.text_px):
             if mask[y0:y1].any():
                 ink, x0, x1 = _with_faint_marks(mask[y0:y1], strength[y0:y1], self.text_px)
-                image = normalise_line(ink, _MIN_LINE_HEIGHT_TH * self.text_px)
                 box = {
                     0: (x0, y0, x1, y1),
                     1: (width - y1, x0, width - y0, x1),
                     -1: (y0, height - x1, y1, height - x0),
                 }[turns]
-                lines.append(TextLine(image, Box(*box).moved(self.left_px, self.top_px), turns))
+                moved = Box(*box).moved(self.left_px, self.top_px)
+                lines.append(TextLine(ink, _MIN_LINE_HEIGHT_TH * self.text_px, moved, turns))
         return lines
 
 
@@ -135,17 +154,27 @@ def cut_lines(preprocessed: Preprocessed, cell: Box) -> list[TextLine]:
     return ink.lines() if ink else []
 
 
-def cut_phrase(preprocessed: Preprocessed, phrase: Box) -> list[TextLine]:
-    """Return the line in a phrase's box. It is quicker than `cut_lines`, and erases nothing."""
-    text_px = preprocessed.primitives.text_px
-    if phrase.height > _ONE_LINE_TH[0][0] * text_px:
-        return cut_lines(preprocessed, phrase.grown(1))
-    x0, top, right, bottom = (max(round(edge), 0) for edge in phrase.grown(1))
+def cut_run(preprocessed: Preprocessed, run: Box) -> list[TextLine]:
+    """Return the line in the box of a run of words. It is quicker than `cut_lines`.
+
+    It is cut as its cell will most likely be, so that it need not be read again.
+    """
+    primitives = preprocessed.primitives
+    text_px, rules = primitives.text_px, primitives.vertical
+    if run.height > ONE_LINE_HEIGHT_TH * text_px:
+        return cut_lines(preprocessed, run.grown(1))
+    x0, top, x1, bottom = (max(round(edge), 0) for edge in run.grown(1))
+    # There is room on the left for a faint minus, and on the right for a full stop.
+    left, right = max(x0 - round(text_px), 0), x1 + round(_STOP_REACH_TH * text_px)
+    for at in rules[(rules[:, START] < bottom) & (rules[:, END] > top), AT].tolist():
+        if left < at <= x0:
+            left = round(at)
+        elif run.x1 <= at < right:
+            right = round(at)
     _, y, width, height = cv2.boundingRect(preprocessed.text_mask[top:bottom, x0:right])
     if not width:
         return []
-    # There is room on the left for a faint minus.
-    rows, left = np.s_[top + y : top + y + height], max(x0 - round(text_px), 0)
+    rows = np.s_[top + y : top + y + height]
     mask = preprocessed.text_mask[rows, left:right].copy()
     mask[:, : x0 - left] = 0
     ink = _CellInk(mask, preprocessed.strength[rows, left:right], left, top + y, text_px)
@@ -234,8 +263,9 @@ def _rule_crumbs(mask: Gray, cell: Box, primitives: Primitives) -> Gray | None:
 
 def line_bands(mask: Gray, text_px: float) -> list[_Band]:
     """Return the top and the bottom of each line of text in a cell's mask."""
-    edges = np.flatnonzero(np.diff(mask.any(axis=1), prepend=False, append=False)).tolist()
-    bands = list(zip(edges[::2], edges[1::2], strict=True))
+    bands = spans(np.asarray(mask.any(axis=1)))
+    if len(bands) == 1 and bands[0][1] - bands[0][0] < _MAX_UNPARTED_TH * text_px:
+        return bands
     # Twice, since a short line may be whole only once its lower jamo have joined the band above.
     for _ in range(2):
         parted = [part for band in bands for part in _part_touching(band, mask, text_px)]
@@ -248,7 +278,7 @@ def line_bands(mask: Gray, text_px: float) -> list[_Band]:
 def _part_touching(band: _Band, mask: Gray, text_px: float) -> list[_Band]:
     """Cut where few strokes cross, and where both parts are as tall as whole lines."""
     start, end = band
-    if end - start < 1.4 * text_px:
+    if end - start < _MAX_UNPARTED_TH * text_px:
         return [band]
     own = mask[start:end]
     letter_px = _letter_px(own, text_px)
@@ -271,7 +301,9 @@ def _letter_px(mask: Gray, text_px: float) -> float:
     """Measure the letters, leaving out the few pieces in which those of two lines touch."""
     heights = sizes(piece_boxes(mask))[1]
     usual = heights[heights < 1.5 * text_px]
-    return float(np.percentile(usual if 3 * len(usual) > 2 * len(heights) else heights, 88))
+    ordered = np.sort(usual if 3 * len(usual) > 2 * len(heights) else heights)
+    # This is the 88th percentile, which NumPy's own function is slow to find among so few.
+    return float(np.interp(0.88 * (len(ordered) - 1), np.arange(len(ordered)), ordered))
 
 
 def _misfit(heights: np.ndarray) -> np.ndarray:
@@ -326,12 +358,15 @@ def _with_faint_marks(mask: Gray, strength: Gray, text_px: float) -> tuple[Gray,
     left = min(max(start - round(_MINUS_REACH_TH * text_px), _CRUMB_PX), start)
     end = start + length
     strength, near = strength[:, left:end], grown(mask[:, left:end], 3, 3)
-    ink, rest = strength * near, strength * (1 - near)
+    ink = strength * near
+    rest = strength - ink
     least = _FAINT_MARK_SHARE * int(ink.max())
     if rest.max() <= least:
         return ink[:, start - left :], start, end
     grain = level_at(strength, _GRAIN_QUANTILE, 1 - near)
     faint = above(rest, max(least, _GRAIN_FACTOR * grain))
+    if not faint.any():
+        return ink[:, start - left :], start, end
     rules = opened(faint, _FAINT_RULE_TH * text_px, 1) | opened(faint, 1, _FAINT_RULE_TH * text_px)
     faint &= 1 - grown(rules, 5, 5)
     before = piece_boxes(faint[:, : start - left]) if start > left else np.zeros((0, 4), np.int32)
@@ -361,4 +396,4 @@ def normalise_line(ink: Gray, min_height_px: float) -> LineImage:
     columns = np.arange(size[0])
     last_inked = np.maximum.accumulate(np.where(pixels.max(axis=0) > _FAINT_LEVEL, columns, 0))
     kept = columns[columns - last_inked <= MAX_GAP_PX]
-    return LineImage(pixels[:, kept], ((kept + 0.5) * width / size[0]).astype(np.float32))
+    return LineImage(pixels.take(kept, axis=1), ((kept + 0.5) * width / size[0]).astype(np.float32))

@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
 
@@ -64,7 +64,7 @@ def create(line: str, options: ParserOptions) -> Parser:
     program = _Program(arguments, options)
     if takes_images:
         return Plugin(name, program.answer, options, program.answer_pdfs)
-    return Plugin(name, refuse_images, options, program.answer_pdfs)
+    return Plugin(name, refuse_images, replace(options, own_detection=True), program.answer_pdfs)
 
 
 @dataclass

@@ -30,17 +30,14 @@ from hwpgt.errors import HwpgtError
 from hwpgt.execution.isolation import describe
 from hwpgt.execution.processes import describe_timeout
 from hwpgt.formats.answers import Subject
+from hwpgt.formats.prompts import prompt_for
 from hwpgt.formats.tiling import encodable
 from hwpgt.parsers.base import Parsed, Parser, ParserOptions
 from hwpgt.parsers.plugins import FAILURES_BEFORE_CONTROL, Plugin, bare_pixels, control_image
 from hwpgt.parsers.plugins.answers import understand
 
-PROMPT = (
-    "Transcribe the table in this image as one HTML <table>, with rowspan and colspan for merged "
-    "cells. Keep blank cells. Copy all text exactly as printed, with signs such as △ and units. "
-    "Answer with the HTML only."
-)
-PAGE_PROMPT = PROMPT.replace("the table in this image as one", "each table on this page as an")
+PROMPT = prompt_for("html", is_page=False)
+PAGE_PROMPT = prompt_for("html", is_page=True)
 CHAT_PATH = "/chat/completions"
 CONCURRENCY = 4
 ATTEMPTS = 5

@@ -17,6 +17,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from hwpgt.dataset.documents import SCANNED
 from hwpgt.dataset.runs.inputs import ImageBatch, batches_of
 from hwpgt.dataset.shards import Row, shard_paths, write_text
 from hwpgt.dataset.store import ORIGINAL, Dataset, stable_id
@@ -132,9 +133,10 @@ class Source:
 def read_sources(
     datasets: Sequence[Dataset], documents: Collection[str], per_document: int | None = None
 ) -> Iterator[Source]:
-    """Read the tables that have entities. Variants are left out: they have the same words."""
+    """Read the tables that have entities. Variants and scans have the same words again."""
     rows = (row for dataset in datasets for row in dataset.rows("tables", _CHOICE_COLUMNS))
-    offered = [row for row in rows if row["sha256"] in documents and row["variant"] == ORIGINAL]
+    originals = (row for row in rows if row["variant"] == ORIGINAL and row["origin"] != SCANNED)
+    offered = [row for row in originals if row["sha256"] in documents]
     chosen = _most_varied(offered, per_document) if per_document else offered
     for batch in _batches(datasets, {row["table_id"] for row in chosen}):
         yield from (_source(row) for row in batch.columns(*_COLUMNS) if row["entities"])
@@ -190,7 +192,9 @@ def with_looks(
     for index in progress(range(len(batches)), "Measuring the cells"):
         batch = batches[index]
         ids = [row["table_id"] for row in batch.columns("table_id")]
-        if not (cached := cache / f"{stable_id(_CACHE_VERSION, *ids)}.json").exists():
+        # A corrected table keeps its id.
+        key = stable_id(_CACHE_VERSION, *((id_, done[id_].table) for id_ in ids))
+        if not (cached := cache / f"{key}.json").exists():
             rows = zip(batch.columns("image"), map(done.__getitem__, ids), strict=True)
             found = [s.table and measure_looks(row_image(r), s.table, s.words) for r, s in rows]
             write_text(cached, json.dumps(found, default=float))

@@ -18,9 +18,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from hwpgt.entities import LINK_KINDS
-from hwpgt.extraction.bros.cells import CellInputs
-from hwpgt.extraction.bros.inputs import PADDING_ID, EntityInputs, WordInputs, padded
+from hwpgt.extraction.bros.inputs import CellInputs, EntityInputs, WordInputs, padded
 from hwpgt.extraction.bros.network import RELATIONS, Network, Succession, distinct_pairs
+from hwpgt.extraction.bros.tokens import PADDING_ID
 from hwpgt.extraction.words import Boxes, Indices, arranged
 from hwpgt.training.bros.cell_tables import CellExample
 from hwpgt.training.bros.examples import GRID_BITS, NAMING_BITS, UNKNOWN, Example

@@ -11,8 +11,8 @@ from random import Random
 import numpy as np
 
 from hwpgt.extraction.bros.config import Config
-from hwpgt.extraction.bros.extractor import windows_of
-from hwpgt.extraction.bros.inputs import tokenizer_for
+from hwpgt.extraction.bros.tokens import tokenizer_for
+from hwpgt.extraction.bros.windows import windows_of
 from hwpgt.extraction.words import arranged
 from hwpgt.synth.augment import augmented, shortened
 from hwpgt.synth.layout import Layout, overlapping

@@ -17,8 +17,9 @@ from torch import Tensor, nn
 from hwpgt.entities import CLASSES, HEADER, KEY, VALUE
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.bros.config import Config, NamingRule
-from hwpgt.extraction.bros.inputs import tokenizer_for
-from hwpgt.extraction.bros.network import N_COORDINATES, WEIGHTS_NAME, Network, load_checkpoint
+from hwpgt.extraction.bros.network import N_COORDINATES, Network, load_checkpoint
+from hwpgt.extraction.bros.tokens import tokenizer_for
+from hwpgt.extraction.bros.weights_file import WEIGHTS_NAME
 from hwpgt.extras import require
 from hwpgt.training.bros.examples import Source, classes_in, has_stray_words, naming_rules_in
 from hwpgt.training.bros.settings import BrosSettings

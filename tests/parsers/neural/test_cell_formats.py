@@ -10,7 +10,7 @@ RATES = ["12.5", "△0.3", "7.0", "103.4"]
 
 def last_of(column, text, beside=(), **doubts):
     """Settle `text` below a column. Each ? in it is a slot with the options in `options`."""
-    doubtful = Slot(0, ranked(doubts.get("options", {}).items()))
+    doubtful = Slot(0, ranked(doubts.get("options", {"?": 1.0}).items()))
     cells = [Cell(row, 0) for row in range(len(column))]
     cells += [Cell(len(column), col) for col in range(len(beside), -1, -1)]
     slots = [

@@ -5,7 +5,6 @@ from PIL import Image, ImageDraw, ImageFont
 from hwpgt.parsers.neural.cell_texts import TextReader
 from hwpgt.parsers.neural.model import load_model
 from hwpgt.parsers.neural.preprocess import preprocess
-from hwpgt.parsers.neural.recogniser import Recogniser
 from hwpgt.table import Box, Cell, Table
 from tests.parsers.neural.drawing import FONTS, draw_table, needs_font
 
@@ -14,7 +13,7 @@ pytestmark = needs_font
 
 @pytest.fixture(scope="module")
 def read():
-    recogniser = Recogniser(load_model()[0].reader.fused())
+    recogniser = load_model()[0].reader.recogniser()
     return lambda image, table: TextReader(recogniser).read_cells([(preprocess(image), table)])[0]
 
 
@@ -82,7 +81,7 @@ def test_a_pale_minus_and_a_pale_point_are_not_dropped():
     preprocessed = preprocess(image)
     # The mask of the ink has missed the minus, as it does in small type on a screen.
     preprocessed.text_mask[y0:y1, x0 - 1 : x0 + round(font.getlength("-"))] = 0
-    texts = TextReader(Recogniser(load_model()[0].reader.fused())).read_cells(
+    texts = TextReader(load_model()[0].reader.recogniser()).read_cells(
         [(preprocessed, drawn.table)]
     )
     assert [one.text for one in texts[0][3::2]] == ["-15.4", "15.4"]

@@ -2,11 +2,7 @@ import numpy as np
 import pytest
 
 from hwpgt.parsers.neural.detection import table_regions
-from hwpgt.parsers.neural.page_features import describe_page, find_figures, nodes_in
-from hwpgt.parsers.neural.preprocess import Primitives
-from hwpgt.parsers.neural.rules import Kind
-from hwpgt.parsers.neural.separators import Separators, propose_separators
-from hwpgt.parsers.neural.structure_net import (
+from hwpgt.parsers.neural.nodes import (
     CUT_LEFT,
     LABEL,
     N_LAYOUT_FEATURES,
@@ -14,6 +10,10 @@ from hwpgt.parsers.neural.structure_net import (
     NodeLogits,
     describe_nodes,
 )
+from hwpgt.parsers.neural.page_features import describe_page, find_figures, nodes_in
+from hwpgt.parsers.neural.preprocess import Primitives
+from hwpgt.parsers.neural.rules import Kind
+from hwpgt.parsers.neural.separators import Separators, propose_separators
 from hwpgt.table import Box
 
 XS, YS = [0, 100, 200, 300, 400], [0, 50, 100]
@@ -30,10 +30,11 @@ def grid(xs, ys):
     return [(y, xs[0], xs[-1]) for y in ys], [(x, ys[0], ys[-1]) for x in xs]
 
 
-def detect(primitives, *inside):
+def detect(primitives, *inside, outside_logit=-5):
     """Decode logits that say that these boxes are in a table, and that there is no edge."""
     separators = propose_separators(primitives)
     logits = np.full((*separators.shape, N_LOGITS), -5, "f4")
+    logits[..., LABEL] = outside_logit
     for box in inside:
         logits[..., LABEL][nodes_in(Box(*box), separators)] = 9
     return table_regions(primitives, separators, NodeLogits.of(logits))
@@ -65,6 +66,31 @@ def test_tables_side_by_side_are_parted_where_all_their_rules_stop(top_rules, si
     words = [(x, y, x + 80, y + 20) for x in (20, 300, 470, 750) for y in (10, 60, 160)]
     primitives = page([*across, *((0, *ends) for ends in top_rules)], words=words)
     assert [box[::2] for box in detect(primitives, (0, 0, 850, 200)).tables] == sides
+
+
+@pytest.mark.parametrize(
+    ("gap_logit", "words", "spans"),
+    [
+        (1, [(0, 115, 90, 135)], [(0, 100), (150, 250)]),
+        (9, [(0, 115, 90, 135)], [(0, 250)]),
+        (1, [], [(0, 250)]),
+    ],
+    ids=["a heading", "a form's section", "a blank band"],
+)
+def test_text_between_two_grids_parts_them_unless_it_is_surely_inside(gap_logit, words, spans):
+    upper, lower = grid(XS, YS), grid(XS, [150, 200, 250])
+    primitives = page(upper[0] + lower[0], upper[1] + lower[1], words)
+    found = detect(primitives, (0, 0, 400, 100), (0, 150, 400, 250), outside_logit=gap_logit)
+    assert [box[1::2] for box in found.tables] == spans
+
+
+@pytest.mark.parametrize(
+    ("lefts", "top"), [([300], 0), ([10, 210], -34)], ids=["a unit line", "unruled headings"]
+)
+def test_a_box_leaves_out_the_caption_over_its_top_rule(lefts, top):
+    primitives = page(*grid(XS, YS), [(x, -30, x + 80, -10) for x in lefts])
+    [found] = detect(primitives, (0, -40, 400, 100)).tables
+    assert found.y0 == pytest.approx(top, abs=5)
 
 
 def test_a_cell_of_prose_does_not_cut_a_closed_form_in_two():
@@ -109,3 +135,9 @@ def test_the_context_of_a_page_leaves_the_inputs_of_old_weights_alone():
     plain, own = (one(primitives, separators).features for one in (describe_nodes, describe_page))
     assert (own[..., :N_LAYOUT_FEATURES] == plain[..., :N_LAYOUT_FEATURES]).all()
     assert own[..., N_LAYOUT_FEATURES:].any(axis=-1).all()
+
+
+def test_a_heading_brings_the_long_prose_under_it_that_shares_its_rules():
+    primitives = page([(0, 0, 400), (40, 0, 400)], [(x, 0, 900) for x in (0, 200, 400)])
+    [found] = detect(primitives, (200, 0, 400, 40)).tables
+    assert found == pytest.approx((0, 0, 400, 900), abs=5)

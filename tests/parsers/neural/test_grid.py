@@ -1,11 +1,12 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from hwpgt.parsers.neural.grid import clear_of_words, infer_grids
+from hwpgt.parsers.neural.nodes import NodeLogits
 from hwpgt.parsers.neural.preprocess import Primitives
 from hwpgt.parsers.neural.separators import Separators
-from hwpgt.parsers.neural.structure_net import NodeLogits
 
 NO_RULES = np.zeros((0, 5), "f4")
 SURE = 11.0
@@ -44,6 +45,17 @@ def test_a_line_that_parts_no_cells_leaves_the_grid():
 def test_lines_that_share_one_gap_are_weighed_together_and_one_is_kept():
     grid = grid_of((1, 5), {"column_lines": [0, -0.8, -0.6, -0.9, -9]}, step=10)
     assert [cell.box.x0 for cell in grid.table.cells] == [0, 20]
+
+
+@pytest.mark.parametrize(("second", "spans"), [(-1.0, [2, 3]), (-4.0, [5])])
+def test_sides_that_share_the_gap_between_two_headings_are_weighed_together(second, spans):
+    ys, xs = np.array([0, 40, 80], "f4"), 40 * np.arange(6, dtype="f4")
+    corners = [(xs[1], 0), (xs[3], 0), *((x, 40) for x in xs[:-1])]
+    words = np.array([[x + 2, y + 2, x + 8, y + 8] for x, y in corners], "f4")
+    merge = network(lambda _: {"cut_left": [[0, -0.5, -0.4, second, -0.5], [SURE] * 5]})
+    table = Primitives(words, NO_RULES, NO_RULES, 10), Separators(ys, xs)
+    [grid] = infer_grids([table], network(lambda _: {}), merge)
+    assert [cell.col_span for cell in grid.table.cells_by_row()[0]] == spans
 
 
 def test_the_outer_lines_are_always_kept():

@@ -101,3 +101,19 @@ def test_an_organisation_chart_is_no_table(parser):
         sheet.write(x + 90, y + 25, name)
     sheet.pen.line((430, 440, 1230, 440), "black", 2)
     assert sheet.tables(parser) == []
+
+
+def test_an_unruled_table_under_prose_is_found(parser):
+    sheet = Sheet()
+    sheet.write(200, 150, SENTENCE, SENTENCE)
+    sheet.image.paste(draw_table(ROWS, across=None, down=None).image, (400, 270))
+    assert sheet.tables(parser) == [ROWS]
+
+
+@pytest.mark.parametrize("down", [None, "solid"])
+def test_tables_of_one_width_with_a_heading_between_are_two(parser, down):
+    sheet, table = Sheet(), draw_table(ROWS, down=down).image
+    sheet.image.paste(table, (200, 150))
+    sheet.write(215, 150 + table.height, "2. 하반기 실적")
+    sheet.image.paste(table, (200, 190 + table.height))
+    assert sheet.tables(parser) == [ROWS, ROWS]

@@ -8,8 +8,9 @@ from PIL import Image, ImageDraw, ImageFont
 from hwpgt.errors import HwpgtError
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.parsers.neural import parser as parser_module
-from hwpgt.parsers.neural.model import SHIPPED_WEIGHTS, Model, load_model
-from hwpgt.parsers.neural.recogniser import RecognitionNet
+from hwpgt.parsers.neural.model import Model, load_model
+from hwpgt.parsers.neural.recognition_net import RecognitionNet
+from hwpgt.parsers.neural.weights_file import SHIPPED_WEIGHTS
 from hwpgt.render.degradation import degrade
 from hwpgt.table import Box
 from tests.parsers.neural.drawing import FONTS, contents, draw_table, needs_font
@@ -135,14 +136,14 @@ def test_a_blank_image_is_a_miss_and_no_error(parser, size, colour):
 
 def test_a_crash_costs_one_image(parser, monkeypatch):
     good, bad = draw_table().image, draw_table([["가", "나"], ["다", "라"]]).image
-    cut_lines = parser_module.cut_phrase
+    cut_lines = parser_module.cut_run
 
     def fragile(preprocessed, cell):
         if preprocessed.upright.source_size == bad.size:
             raise ValueError("torn")
         return cut_lines(preprocessed, cell)
 
-    monkeypatch.setattr(parser_module, "cut_phrase", fragile)
+    monkeypatch.setattr(parser_module, "cut_run", fragile)
     errors = [answer.error for answer in parser.parse_crops([good, bad, good])]
     assert errors == [None, "ValueError: torn", None]
 
@@ -159,9 +160,12 @@ def test_batches_threads_and_a_lack_of_memory_change_no_answer(parser, monkeypat
         return forward(reader, lines)
 
     monkeypatch.setattr(RecognitionNet, "forward", cramped)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
-    assert [answer.tables for answer in load_parser("hwpgt").parse_crops(images)] == alone
+    model, _ = load_model()
+    on_torch = parser_module.NeuralParser(model.scorers(), model.facts(), "")
+    assert [answer.tables for answer in on_torch.parse_crops(images)] == alone
     assert refusals
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    assert load_parser("hwpgt").parse_crops(images) == parser.parse_crops(images)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

@@ -5,7 +5,9 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
 from hwpgt.parsers.load import load_parser
+from hwpgt.parsers.neural.grid import infer_grids
 from hwpgt.parsers.neural.preprocess import preprocess
+from hwpgt.parsers.neural.recogniser import Recogniser
 from hwpgt.render.degradation import degrade, degrade_crop
 from hwpgt.table import Box
 from tests.parsers.neural.drawing import FONTS, contents, draw_table, needs_font
@@ -110,6 +112,19 @@ def test_a_watermark_is_no_ink(parser, colour, face, size, degrees, copies):
     assert spoilt(image, "watermark")
 
 
+def test_a_picture_is_no_watermark():
+    pixels = np.array(ImageOps.expand(draw_table(AMOUNTS).image, (0, 0, 0, 140), "white"))
+    ys, xs = np.mgrid[:100, :180]
+    ribbon = np.where(np.abs(ys - 0.45 * xs - 10) < 9, 225 - xs // 2, 255)
+    pixels[-120:-20, 100:280] = ribbon[..., None]
+    assert preprocess(pixels).strength[-70, 189] > 50
+
+
+def test_a_thick_pale_frame_is_no_watermark():
+    image = ImageOps.expand(ImageOps.expand(draw_table(AMOUNTS).image, 14, "#ccc"), 11, "white")
+    assert preprocess(np.asarray(image)).strength[17, 100:500].min() == 255 - 0xCC
+
+
 def test_pale_text_and_pale_rules_are_no_watermark(parser):
     drawn = draw_table(AMOUNTS, head_ink="#b4b4b4")
     pixels = np.array(drawn.image)
@@ -139,6 +154,50 @@ def test_a_turned_crop_gives_the_upright_table_with_boxes_as_given(parser, rotat
     mask = Image.new("L", image.size)
     ImageDraw.Draw(mask).rectangle(upright.cells[1].box, "white")
     assert table.cells[1].box.iou(Box(*mask.rotate(rotation, expand=True).getbbox())) > 0.9
+
+
+@pytest.fixture
+def read_widths(monkeypatch):
+    """The widths of all the lines that reach the recogniser."""
+    slots, widths = Recogniser.slots, []
+
+    def counted(recogniser, lines):
+        widths.extend(line.pixels.shape[1] for line in lines)
+        return slots(recogniser, lines)
+
+    monkeypatch.setattr(Recogniser, "slots", counted)
+    return widths
+
+
+def test_a_spaced_label_is_read_once(parser, read_widths):
+    table = table_of(
+        parser, draw_table([["구        분", "금      액"], ["합      계", "1,250"]]).image
+    )
+    assert [cell.text.replace(" ", "") for cell in table.cells] == ["구분", "금액", "합계", "1,250"]
+    # A jamo that stands apart is read alone as well.
+    assert len(read_widths) <= 5
+
+
+@pytest.mark.parametrize("rotation", [90, 180])
+def test_a_turned_crop_gets_only_one_grid(parser, monkeypatch, rotation):
+    tables = []
+
+    def counted(own, *networks):
+        tables.extend(own)
+        return infer_grids(own, *networks)
+
+    monkeypatch.setattr("hwpgt.parsers.neural.parser.infer_grids", counted)
+    table = table_of(parser, draw_table(AMOUNTS).image.rotate(rotation, expand=True))
+    assert (table.rotation, len(tables)) == (rotation, 1)
+
+
+def test_blank_margins_are_cut_off_and_move_only_the_boxes(parser):
+    image = draw_table(AMOUNTS).image
+    framed = ImageOps.expand(image, (700, 300, 100, 900), "white")
+    assert preprocess(np.asarray(framed)).strength.size < framed.width * framed.height / 4
+    plain, moved = table_of(parser, image), table_of(parser, framed)
+    assert contents(moved) == contents(plain)
+    assert moved.cells[4].box == pytest.approx(plain.cells[4].box.moved(700, 300))
 
 
 def test_an_upside_down_page_is_turned(parser):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hwpgt.parsers.neural.recogniser import NEW_CONFIG, RecognitionConfig, RecognitionNet
+from hwpgt.parsers.neural.recognition_net import NEW_CONFIG, RecognitionConfig, RecognitionNet
 
 
 def test_a_config_comes_back_from_json():

@@ -23,12 +23,14 @@ def test_rules_that_nearly_line_up_are_one_line():
     assert settled(staggered, [0, 50, 100], [0, 100, 130, 300], [0] * 4)[1].shape == (2, 3)
 
 
-def test_a_blank_band_goes_only_between_ruled_blocks():
+def test_a_blank_band_goes_beside_a_ruled_block_or_if_no_text_would_fit():
     rows = [[0, 0, 1, 1], [1, 0, 2, 1], [2, 0, 3, 1]], [0, 50, 90, 140], [0, 300]
     assert settled(*rows, [0, 1, 0], [(0, 50), (90, 140)])[1].ys.tolist() == [0, 70, 140]
+    assert settled(*rows, [0, 1, 0], [(90, 140)])[1].ys.tolist() == [0, 70, 140]
     assert settled(*rows, [0, 0, 0], [(0, 50), (90, 140)])[1].shape == (3, 1)
     assert settled(*rows, [0, 1, 0], [(0, 140)])[1].shape == (3, 1)
     assert settled(*rows, [0, 1, 0])[1].shape == (3, 1)
+    assert settled(rows[0], [0, 50, 70, 140], rows[2], [0, 1, 0])[1].shape == (2, 1)
 
 
 @given(st.integers(1, 7), st.integers(1, 7), st.integers(0, 10_000))

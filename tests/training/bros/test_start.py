@@ -4,7 +4,8 @@ import torch
 
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.bros.config import Config
-from hwpgt.extraction.bros.inputs import MAX_PIECES_PER_WORD, WordInputs, tokenizer_for
+from hwpgt.extraction.bros.inputs import WordInputs
+from hwpgt.extraction.bros.tokens import MAX_PIECES_PER_WORD, tokenizer_for
 from hwpgt.training.bros.start import load_pretrained
 from tests.extraction.bros.checkpoints import PIECES, save_tiny
 
