@@ -3,7 +3,6 @@
 Scores skip a row of titles, units and notes, so in doubt a text is a value.
 """
 
-import re
 from collections.abc import Sequence
 from statistics import median
 
@@ -56,6 +55,9 @@ def is_banner(line: Line, below: Line, has_begun: bool, size_pt: float) -> bool:
         return False
     if is_alone and wording.is_unit(texts[0].text):
         return True
+    is_over_a_band = len(below) > len(line) and all(c.is_shaded and c.text for c in below)
+    if is_alone and is_over_a_band and not (texts[0].is_shaded or texts[0].could_head):
+        return True
     return all(
         role or (is_large(cell, size_pt) and not cell.is_shaded)
         for cell, role in zip(texts, marked, strict=True)
@@ -88,14 +90,16 @@ def marked_role(cell: StyledCell) -> Role | None:
     if is_unit_line(cell.cell.text):
         return "unit"
     is_text = any(map(str.isalpha, cell.text)) and not wording.has_blanks(cell.cell.text)
-    is_note = is_text and wording.is_note(cell.text)
+    first, _, rest = cell.cell.text.strip().partition("\n")
+    is_headed = "".join(first.split()) == "비고" and not wording.is_short(rest)
+    is_note = is_text and (is_headed or wording.is_note(cell.text))
     return "note" if is_note or wording.is_form_imprint(cell.text) else None
 
 
 def could_title(cell: StyledCell) -> bool:
     """Return whether its wording would do for the title of a table or of a section."""
     # A remark may follow it in the same cell.
-    text = re.split("[※*]", cell.text)[0]
+    text = wording.REMARK_MARK.split(cell.text)[0]
     if marked_role(cell) or "table" in cell.cell.flags or not any(map(str.isalpha, text)):
         return False
     if len(text) < 2 or (text.count("□") > 1 and not text.endswith(")")):
@@ -142,7 +146,10 @@ def sections_of(lines: Sequence[Line], banners: Sequence[Line], first_row: int) 
 def names_a_document(cell: StyledCell, size_pt: float) -> bool:
     """Such a title may stand anywhere: under a form's number, or beside its approval box."""
     is_name = wording.is_document_name(cell.text) and could_title(cell)
-    return is_name and is_large(cell, size_pt)
+    # Bold letters set wide apart do for large ones, except in the words that head a section.
+    is_spread = cell.look.bold and cell.cell.text.split() == list(cell.text)
+    is_spread = is_spread and cell.look.size_pt > size_pt and not wording.is_heading(cell.text)
+    return is_name and (is_large(cell, size_pt) or is_spread)
 
 
 def _is_numbered(cell: StyledCell) -> bool:
@@ -202,6 +209,8 @@ def _role_apart(cell: StyledCell, is_on_top: bool, size_pt: float) -> Role:
         return "value"
     if wording.list_marker(cell.cell.text) == wording.IN_BRACKETS and not is_large(cell, size_pt):
         return "unit" if wording.states_a_measure(cell.text) else "note"
+    if wording.opens_with_a_title(cell.cell.text) and not wording.has_blanks(cell.cell.text):
+        return "title"
     is_brief = cell.cell.text.count("\n") < MAX_TITLE_LINES and not wording.is_statement(cell.text)
     is_brief = is_brief or (is_large(cell, size_pt) and wording.is_document_name(cell.text))
     stands_out = is_large(cell, size_pt) or (cell.look.bold and not wording.is_entry(cell.text))
@@ -211,7 +220,7 @@ def _role_apart(cell: StyledCell, is_on_top: bool, size_pt: float) -> Role:
 def _labels_its_own_cell(cell: StyledCell) -> bool:
     has_room = cell.has_room_beside and cell.room[1] > MAX_ROOM_UNDER_A_SECTION
     has_room = has_room and not cell.cell.flags
-    name = cell.text.strip("()[]<>:")
+    name = wording.without_number(cell.text).strip("()[]<>:")
     is_word = name.isalpha() and wording.is_short(name, MAX_BARE_LABEL_LETTERS)
     return has_room and (
         is_word or wording.is_term(name) or (wording.is_short(name) and wording.is_heading(name))
@@ -222,4 +231,6 @@ def _is_footnote(cell: StyledCell, size_pt: float) -> bool:
     marker = wording.list_marker(cell.cell.text)
     is_source = marker in ("<>", wording.IN_BRACKETS) and wording.cites_a_source(cell.text)
     is_numbered = marker == "1)" or (marker == "①" and not wording.has_blanks(cell.cell.text))
-    return (is_numbered or is_source) and cell.look.size_pt <= size_pt
+    is_numbered = is_numbered and not _labels_its_own_cell(cell)
+    is_pointer = marker == "☞" and wording.is_statement(cell.text)
+    return is_pointer or ((is_numbered or is_source) and cell.look.size_pt <= size_pt)

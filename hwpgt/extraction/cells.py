@@ -156,7 +156,7 @@ def table_lines(
 ) -> list[Line]:
     """Return a line for each row. A cell that is not among `with_words` counts as blank.
 
-    So does one that is already known for a title, a unit or a note.
+    So does one that is already known for a title, a unit or a note, and a mark such as `⋮`.
     """
     worded = {cell for cell in with_words if cell.role not in ASIDE_ROLES}
     boxes: dict[Cell, list[Box]] = defaultdict(list)
@@ -166,6 +166,7 @@ def table_lines(
     for cell, look in sorted(zip(table.cells, looks, strict=True), key=lambda pair: pair[0].col):
         box = cell.box or Box(cell.col, cell.row, cell.cols.stop, cell.rows.stop)
         text = "".join(cell.text.split()) if cell in worded else ""
+        text = "" if wording.is_break_mark(text) else text
         if not text and _UNSPELT.intersection(cell.flags) and cell.role not in ASIDE_ROLES:
             text = _UNSPELT_TEXT
         is_number = bool(text) and value_of(cell).is_numeric

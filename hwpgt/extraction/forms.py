@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise, takewhile
 
-from hwpgt.extraction.asides import could_title, is_large, usual_size_pt
+from hwpgt.extraction.asides import could_title, is_large, marked_role, usual_size_pt
 from hwpgt.extraction.cells import (
     MIN_ROOM_BESIDE,
     Line,
@@ -44,6 +44,11 @@ def label_form(lines: Sequence[Line], section: Sequence[StyledCell], roles: Role
         if lines[0][0] in roles.of and could_be_key(label) and entry is not label:
             roles.of |= {label: "key", entry: "value"}
             roles.name(entry, [label], "key")
+    first = lines[0][0]
+    is_instruction = marked_role(first) == "note" and wording.is_statement(first.text)
+    if is_instruction and len(lines[0]) == 2 and wording.is_entry(lines[0][1].text):
+        # The entry beside it has its own label.
+        roles.of[first] = "note"
     for index in range(len(lines) - 1):
         for run in _runs_of_labels(lines[index], roles):
             _label_inner_tables(run, lines[index:], roles)
@@ -71,6 +76,9 @@ def awaits(cell: StyledCell) -> bool:
 
 def could_be_key(cell: StyledCell) -> bool:
     text = cell.text
+    if wording.without_number(text) != text:
+        # A remark on how to fill in a numbered field may follow its label.
+        text = text.partition("※")[0]
     if not any(char.isalpha() for char in text) or awaits(cell) or cell.is_number:
         return False
     unfit = wording.is_datum(text) or wording.is_note(text) or wording.is_statement(text)
@@ -203,6 +211,8 @@ def _is_inner_heading(heading: Sequence[Line], below: Line, has_label_beside: bo
 
 
 def keys_of(lines: Sequence[Line]) -> set[StyledCell]:
+    if _are_signatures(lines):
+        return set()
     shaded = shaded_keys(lines)
     cells = cells_of(lines)
     has_open_fields = any(map(_has_open_field, lines))
@@ -238,13 +248,22 @@ def keys_of(lines: Sequence[Line]) -> set[StyledCell]:
     return _by_column(lines, keys)
 
 
+def _are_signatures(lines: Sequence[Line]) -> bool:
+    """The parties to an agreement sign side by side, each with its name over its head's title."""
+    names, offices = (written(cells_of(lines[start::2])) for start in (0, 1))
+    are_offices = len(offices) == len(names) > 1 and all(wording.is_office(c.text) for c in offices)
+    return are_offices and not any(wording.is_term(cell.text) for cell in names)
+
+
 def _by_column(lines: Sequence[Line], keys: set[StyledCell]) -> set[StyledCell]:
     """Texts that stand one over another and look alike are of one kind, so the most decide."""
     columns: dict[tuple[range, Rgb], dict[StyledCell, None]] = defaultdict(dict)
     for line in lines:
         for cell in written(line[:-1]):
             is_worded = any(map(str.isalpha, cell.text)) and not wording.is_contact(cell.text)
-            if is_worded and not awaits(cell) and wording.is_short(cell.text, MAX_KEY_LETTERS):
+            # `15년~29년` has only the letters of a blank date.
+            is_label = not awaits(cell) or wording.is_range(cell.text)
+            if is_worded and is_label and wording.is_short(cell.text, MAX_KEY_LETTERS):
                 columns[cell.cols, cell.look.fill][cell] = None
     decided = set(keys)
     for cells in columns.values():

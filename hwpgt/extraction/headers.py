@@ -9,8 +9,8 @@
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import dropwhile, groupby, pairwise
 from statistics import fmean
 
 from hwpgt.extraction.asides import could_title
@@ -23,7 +23,8 @@ from hwpgt.extraction.cells import (
     written,
 )
 from hwpgt.extraction.outline import parents_of
-from hwpgt.extraction.stubs import Stub, stub_of
+from hwpgt.extraction.series import leaders, years_before
+from hwpgt.extraction.stubs import Stub, names_among_values, stub_of
 from hwpgt.korean import wording
 from hwpgt.korean.units import is_unit_line
 
@@ -42,6 +43,9 @@ MIN_FIELD_WIDTH_SHARE = 0.4
 # 2. Values and their links:
 MAX_UNHEADED_SHARE = 0.25
 MAX_STRAY_FIELD_NAMES = 1
+MIN_CASES = 3
+
+_Parents = dict[StyledCell, list[StyledCell]]
 
 
 # --- 1. The heading
@@ -84,13 +88,17 @@ def _heading_points(lines: Sequence[Line], depth: int) -> float:
     names, values = written(cells_of(lines[:depth])), written(cells_of(body))
     has_corner_word = wording.is_corner_word(first[0].text)
     # Age groups and size classes read as quantities, but the corner shows what they are.
-    are_classes = mostly(wording.is_range(cell.text) for cell in first[1:]) or _counts_up(first[1:])
+    is_scale = _counts_up(first[1:]) and not _counts_up(body[0][1:])
+    are_classes = is_scale or mostly(wording.is_range(cell.text) for cell in first[1:])
     has_corner = has_corner_word or not first[0].text or (are_classes and len(first) > 3)
+    are_years = all(wording.is_year(cell.text) for cell in first[1:])
+    is_series = (are_classes or are_years) and len(first) > MIN_COLUMNS_BY_POSITION
     terms = [fmean(wording.is_term(cell.text) for cell in line) for line in (first, body[0])]
-    unfit = fmean(not cell.could_head for cell in written(first))
+    unfit = 0 if is_scale else fmean(not cell.could_head for cell in written(first))
     edges = {cell.left for cell in last}
     # A form's first row has blanks to fill in where a heading has names.
-    used = [cell for cell in last[1:] if cell.box.width > cell.box.height / 2]
+    past_corner = last[1:] if first[0].text else dropwhile(lambda cell: not cell.text, last)
+    used = [cell for cell in past_corner if cell.box.width > cell.box.height / 2]
     unnamed = [cell for cell in used if not any(map(cell.shares_column, names))]
     upper, lower = ([cell.cell.text for cell in line[1:]] for line in (first, body[0]))
     is_unlike = (
@@ -111,14 +119,14 @@ def _heading_points(lines: Sequence[Line], depth: int) -> float:
     signs = (
         (3, has_corner_word),
         (2.5, any(wording.is_column_name(cell.text) for cell in names if cell.left > 0)),
-        (2.5, is_over_numbers),
+        (2.5, is_over_numbers or is_scale),
         (2.5, is_unlike and not wording.is_field_name(first[0].text)),
         (2.5, is_bold),
         (2.5, terms[0] >= MIN_TERM_SHARE and terms[1] < terms[0] / 2),
         (-9, depth > 1 and any(wording.has_choices(cell.cell.text) for cell in names)),
         (1.5, is_full and mostly(edges <= {cell.left for cell in line} for line in body)),
         (-3, is_full and all(2 * len(line) <= len(last) for line in body[:2])),
-        (-9, _alternates(first, body[0]) or reads_in_pairs(lines)),
+        (-9, (_alternates(first, body[0]) and not is_series) or reads_in_pairs(lines)),
         (-9, any(wording.is_datum(cell.text) for cell in names)),
         (-9, any(upper) and upper == lower),
         (-9, 3 * len(unnamed) >= len(used)),
@@ -130,11 +138,11 @@ def _heading_points(lines: Sequence[Line], depth: int) -> float:
 
 
 def _counts_up(cells: Sequence[StyledCell]) -> bool:
-    """Return whether they are steps of a scale, such as `1점`, `2점`, `3점`."""
+    """Return whether they are steps of a scale, as in `1점 2점 3점` or `20대 30대 40대`."""
     numbers = [
         int(found[0]) for cell in cells if (found := re.match(r"\d{1,2}(?=\D+$)", cell.text))
     ]
-    return len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers))
+    return len(numbers) > 2 and {b - a for a, b in pairwise(numbers)} in ({1}, {10})
 
 
 def _is_unlike(first: Line, body: Sequence[Line]) -> bool:
@@ -231,10 +239,23 @@ def _depth(lines: Sequence[Line]) -> int:
         is_crossed = any(cell.bottom > top + depth and cell.text for cell in last)
         if is_crossed and _stands_beside(last, following):
             return 0
-        if _has_figures(last, following) or not (is_crossed or _continues(first, last, following)):
+        goes_on = (
+            is_crossed or _continues(first, last, following) or _names_amounts(lines[depth:][:2])
+        )
+        if _has_figures(last, following) or not goes_on:
             break
         depth += 1
     return depth if depth < len(lines) and depth <= MAX_HEADING_ROWS else 0
+
+
+def _names_amounts(lines: Sequence[Line]) -> bool:
+    """Return whether the first row has no row header, and a word over each amount of the second."""
+    if len(lines) < 2 or lines[0][0].text or len(lines[0]) != len(lines[1]):
+        return False
+    pairs = list(zip(*lines, strict=True))[1:]
+    return len(pairs) > 1 and all(
+        name.text and name.could_head and amount.is_quantity for name, amount in pairs
+    )
 
 
 def _has_figures(last: Line, following: Line) -> bool:
@@ -271,6 +292,8 @@ def _continues(first: Line, last: Line, following: Line) -> bool:
     if not mostly(cell.could_head for cell in names) or wording.is_total(names[0].text):
         return len(new) < len(following) and _is_filled_alike(first, new) and new[0].left > 0
     has_row_header = bool(new[0].text) and new[0].left == 0
+    if not has_row_header and _are_parts_of_years(written(last), names):
+        return True
     divides = any(
         sum(map(wide.shares_column, names)) > 1 for wide in written(last) if wide.left > 0
     )
@@ -293,6 +316,11 @@ def _continues(first: Line, last: Line, following: Line) -> bool:
     # A blank corner ends with the heading, unlike a margin.
     is_crossed = any(cell in last and cell.row_span <= MAX_CORNER_ROWS for cell in following)
     return divides or is_crossed or all(wording.is_unit(c.text) for c in names)
+
+
+def _are_parts_of_years(upper: Line, lower: Line) -> bool:
+    is_dated = any(wording.is_year(cell.text) for cell in upper)
+    return is_dated and mostly(wording.is_within_a_year(c.text) and not c.is_number for c in lower)
 
 
 def _is_filled_alike(first: Line, new: Sequence[StyledCell]) -> bool:
@@ -332,18 +360,33 @@ def _panel_edges(heading: Sequence[Line], body: Sequence[Line]) -> list[int]:
     first = heading[0] if heading else ()
     texts = [cell.text for cell in first]
     starts = [0]
+    corners = [cell.left for cell in first if cell.text == texts[0]]
+    is_parted = all(right - left > 1 for left, right in pairwise([*corners, body[0][-1].right]))
+    if len(corners) > 1 and is_parted and wording.is_corner_word(texts[0]):
+        starts = corners
     for period in range(1 if len(heading) > 1 else 2, len(first) // 2 + 1):
         is_wide = first[period].left - first[0].left > 1
         if is_wide and texts[0] and texts == (texts[:period] * len(first))[: len(first)]:
             starts = [cell.left for cell in first[::period]]
             break
+    if len(starts) == 1 and len(heading) == 2 and len(first) == 2:
+        # An old table and its new version differ in the top row of their headings.
+        old, new = ([c.text for c in heading[1] if c.shares_column(top)] for top in first)
+        names = written(line[0] for line in body)
+        if old == new and len(set(old)) > 1 and mostly(cell.could_head for cell in names):
+            starts = [cell.left for cell in first]
     return [*starts, body[0][-1].right]
 
 
 def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) -> None:
+    body = [*(_section_in(*pair) or pair[0] for pair in pairwise(body)), body[-1]]
     fields = [line for line in body if heading and _is_a_field_under(heading[-1], line, body)]
     divided = [line for line in body if len(line) > 1 and line not in fields]
-    end, apart = stub_of(heading, divided) if divided else Stub(body[0][0].left)
+    cases = _cases_over_amounts(heading, divided)
+    inner = set(cases.values())
+    rows = [line for line in divided if inner.isdisjoint(line)]
+    end, apart = stub_of(heading, rows) if rows else Stub(body[0][0].left)
+    among = names_among_values(heading, divided, end)
     names_of: dict[StyledCell, list[StyledCell]] = {}
     for line, names in zip(body, _row_headers(body, end), strict=True):
         if len(line) == 1:
@@ -358,7 +401,7 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
         # The word for a total may stand in a column of values.
         totals = [cell for cell in written(values)[:1] if wording.is_total(cell.text)]
         totals += [cell for cell in values if cell in apart]
-        values = [cell for cell in values if cell not in totals]
+        values = [cell for cell in values if not (cell in totals or cell in among or cell in inner)]
         names = [name for name in names if name not in values]
         roles.give((cell for cell in line if cell not in values), "row_header")
         roles.give(values, "value")
@@ -368,12 +411,12 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
                 for name in (*names, *written(totals))
                 if name not in line or name.shares_row(value)
             ]
+            beside += [name for name in line if value.left in among.get(name, ())]
             names_of.setdefault(value, []).extend(beside)
     columns = [cell for cell in written(cells_of(heading)) if roles.of[cell] != "unit"]
     reach = {cell: [cell] for cell in columns} | _run_on(heading, end)
-    for line in heading:
-        for cell, year in _years_before(written(line)).items():
-            reach.setdefault(year, [year]).append(cell)
+    for cell, name in _earlier_names(heading, end, reach):
+        reach.setdefault(name, [name]).append(cell)
     over = {
         cols: [name for name, cells in reach.items() if any(map(value.shares_column, cells))]
         for cols, value in {value.cols: value for value in names_of}.items()
@@ -384,6 +427,38 @@ def _label_panel(heading: Sequence[Line], body: Sequence[Line], roles: Roles) ->
             names = [n for n in names if n.top < value.top or n.row_span >= value.row_span]
         roles.name(value, names, "row_header")
         roles.name(value, over[value.cols], "column_header")
+        roles.name(value, [cases[value]] if value in cases else [], "column_header")
+    roles.give(inner, "column_header")
+
+
+def _cases_over_amounts(
+    heading: Sequence[Line], body: Sequence[Line]
+) -> dict[StyledCell, StyledCell]:
+    """Return the name over each amount, where a header is first divided in the body.
+
+    Scales of marks are laid out so: `10건 이상 | 7건 이상 | 5건 이상` over `8 | 7 | 6`.
+    """
+    cases: dict[StyledCell, StyledCell] = {}
+    for wide in (cell for line in heading[-1:] for cell in line[1:] if len(cell.cols) >= MIN_CASES):
+        parts = ([cell for cell in line if cell.left in wide.cols] for line in body)
+        for names, amounts in pairwise(parts):
+            is_aligned = [cell.cols for cell in names] == [cell.cols for cell in amounts]
+            are_names = all(cell.text and cell.could_head and not cell.is_number for cell in names)
+            are_amounts = all(cell.is_quantity for cell in amounts)
+            is_apart = len({cell.text for cell in names}) >= MIN_CASES
+            if is_aligned and are_names and are_amounts and is_apart:
+                cases |= zip(amounts, names, strict=True)
+    return cases
+
+
+def _section_in(line: Line, below: Line) -> Line:
+    """Return the title of a section that stands over the amounts alone, as `<비중>` may."""
+    texts = written(line)
+    if len(texts) != 1 or line[0].text or not (below[0].text and could_title(texts[0])):
+        return []
+    under = [cell for cell in written(below) if cell.shares_column(texts[0])]
+    is_set_apart = len(under) > 1 or wording.list_marker(texts[0].cell.text) == "<>"
+    return texts if is_set_apart and mostly(cell.is_quantity for cell in under) else []
 
 
 def _is_a_field_under(last: Line, line: Line, body: Sequence[Line]) -> bool:
@@ -444,7 +519,7 @@ def _row_headers(body: Sequence[Line], end: int) -> Iterator[list[StyledCell]]:
         yield [*section, *(each for name in names for each in (*parents.get(name, ()), name))]
 
 
-def _parents(body: Sequence[Line], end: int) -> dict[StyledCell, list[StyledCell]]:
+def _parents(body: Sequence[Line], end: int) -> _Parents:
     """Each column of the stub has its own outline, which a header further left starts afresh."""
     runs: list[list[StyledCell]] = []
     open_runs: dict[int, list[StyledCell]] = {}
@@ -460,23 +535,40 @@ def _parents(body: Sequence[Line], end: int) -> dict[StyledCell, list[StyledCell
         open_runs[label.left].append(label)
     sections = _section_labels(body, end)
     parents = {label: above for run in runs for label, above in parents_of(run, sections).items()}
-    return parents | {
-        part: [*parents[year], year] for run in runs for part, year in _years_before(run).items()
+    counted = {cell for line in body if any(c.is_number for c in line[1:]) for cell in line}
+    for run in runs:
+        parents |= _dated(run, parents)
+        if all(label.right >= end for label in run) and mostly(label in counted for label in run):
+            parents |= _led(run, parents)
+        for upper, lower in pairwise(run):
+            if wording.is_unfinished(upper.text) and (upper in counted) != (lower in counted):
+                whole = [*parents[upper], upper, lower]
+                parents[upper] = parents[lower] = whole
+    return parents
+
+
+def _dated(run: Sequence[StyledCell], parents: _Parents) -> _Parents:
+    """A period stands under its year. Set flush right, it only seems to be under other periods."""
+
+    def has_year(label: StyledCell) -> bool:
+        return wording.is_year(label.text) or bool(wording.year_in(label.text))
+
+    years = years_before(run)
+    periods = {label for label in run if label in years or has_year(label)}
+    outer = {label: [p for p in parents[label] if p not in periods] for label in periods}
+    return outer | {part: [*outer[year], year] for part, year in years.items()}
+
+
+def _led(run: Sequence[StyledCell], parents: _Parents) -> _Parents:
+    """Put the labels that recur under the same parents under the ones that they follow."""
+    siblings: dict[tuple[StyledCell, ...], list[StyledCell]] = {}
+    for label in run:
+        siblings.setdefault(tuple(parents[label]), []).append(label)
+    return {
+        label: [*above, leader]
+        for above, labels in siblings.items()
+        for label, leader in leaders(labels).items()
     }
-
-
-def _years_before(labels: Sequence[StyledCell]) -> dict[StyledCell, StyledCell]:
-    """Return for each quarter or month the earlier label that has its year, as `23.1/4` has."""
-    years = {}
-    last = None
-    for label in labels:
-        if wording.year_in(label.text):
-            last = label
-        elif last and wording.is_within_a_year(label.text):
-            years[label] = last
-        else:
-            last = None
-    return years
 
 
 def _section_labels(body: Sequence[Line], end: int) -> set[StyledCell]:
@@ -494,22 +586,42 @@ def _section_labels(body: Sequence[Line], end: int) -> set[StyledCell]:
     return sections
 
 
+def _earlier_names(
+    heading: Sequence[Line], end: int, reach: Mapping[StyledCell, Sequence[StyledCell]]
+) -> list[tuple[StyledCell, StyledCell]]:
+    """Pair column headers with those further left that name them too, given each one's `reach`."""
+
+    def over(cell: StyledCell) -> list[StyledCell]:
+        upper = (name for name in reach if name.bottom <= cell.top)
+        return [name for name in upper if any(map(cell.shares_column, reach[name]))]
+
+    lines = [[cell for cell in written(line) if cell.left >= end] for line in heading]
+    dated = [
+        (part, year)
+        for line in lines
+        for part, year in years_before(line).items()
+        if not any(wording.is_year(name.text) for name in over(part))
+    ]
+    groups = (list(group) for line in lines[-1:] for _, group in groupby(line, over))
+    return [*dated, *(pair for group in groups for pair in leaders(group).items())]
+
+
 def _run_on(heading: Sequence[Line], end: int) -> dict[StyledCell, list[StyledCell]]:
     """Return the cells over which a header runs on, where it was not merged with them."""
     reach: dict[StyledCell, list[StyledCell]] = {}
     for line, below in pairwise(heading):
         upper = [cell for cell in line if cell.left >= end]
         lower = [cell for cell in written(below) if cell.left >= end and cell not in line]
-        if years := _years(upper, lower):
-            reach |= years
-            continue
+        reach |= (years := _years(upper, lower))
+        dated = [cell for cells in years.values() for cell in cells]
+        lower = [cell for cell in lower if cell not in dated]
         last = None
         for cell in upper:
             if cell.text:
                 last = cell
             elif last and any(map(cell.shares_column, lower)):
                 reach.setdefault(last, [last]).append(cell)
-            else:
+            elif not any(map(cell.shares_column, dated)):
                 last = None
     return reach
 

@@ -6,6 +6,7 @@ weight and size of its letters, their indent, and the rules around it.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate, groupby
 from statistics import median
 from typing import NamedTuple
@@ -114,13 +115,14 @@ def _cut_out(image: Image, table: Table) -> tuple[Gray, list[Box], tuple[int, in
         boxes = [cell.box or Box(*boxes[0][:2], *boxes[0][:2]) for cell in table.cells]
     around = Box.around(boxes).grown(min(box.height for box in boxes) / 2 + 1)
     x0, y0, x1, y1 = map(round, around.clipped(Box(0, 0, *image.size)))
-    part = image.crop((x0, y0, max(x1, x0 + 1), max(y1, y0 + 1))).convert("RGB")
-    return np.asarray(part), [box.moved(-x0, -y0) for box in boxes], (x0, y0)
+    part = image.crop((x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)))
+    pixels = np.asarray(part if part.mode == "RGB" else part.convert("RGB"))
+    return pixels, [box.moved(-x0, -y0) for box in boxes], (x0, y0)
 
 
 def _inside(box: Box) -> tuple[slice, slice]:
-    x0, y0, x1, y1 = (max(round(side), 0) for side in box)
-    return slice(y0, y1), slice(x0, x1)
+    x0, y0, x1, y1 = map(round, box)
+    return slice(max(y0, 0), max(y1, 0)), slice(max(x0, 0), max(x1, 0))
 
 
 # --- Fills
@@ -140,13 +142,13 @@ def _named_fills(colours: NDArray[np.float64], pixels: Gray) -> list[Rgb]:
     paper = np.maximum(np.median(rim, axis=0), np.percentile(colours, PAPER_PERCENTILE, axis=0))
     if paper.min() >= MIN_PAPER_LEVEL:
         colours = (colours * 255 / paper).clip(0, 255)
-    palette, fills = [PAPER], []
-    for red, green, blue in colours.round().astype(int).tolist():
-        own = (red, green, blue)
-        fills.append(next((known for known in palette if look_alike(known, own)), own))
-        if fills[-1] is own:
+    rounded: list[Rgb] = list(map(tuple, colours.round().astype(int).tolist()))
+    palette, names = [PAPER], dict[Rgb, Rgb]()
+    for own in dict.fromkeys(rounded):
+        names[own] = next((known for known in palette if look_alike(known, own)), own)
+        if names[own] is own:
             palette.append(own)
-    return fills
+    return [names[own] for own in rounded]
 
 
 # --- Letters
@@ -163,12 +165,12 @@ def _letters(gray: Gray, box: Box, text: str, fill_level: float) -> tuple[float,
     """Return the height of a word's letters as if they were Hangul, and their strokes' width."""
     if not any(map(str.isalnum, text)) or (ink := _ink(gray[_inside(box)], fill_level)) is None:
         return None
-    rows = np.flatnonzero(ink.max(axis=1) > 0.5)
+    rows = (ink.max(axis=1) > 0.5).nonzero()[0]
     is_tall = any((not char.isascii() and char.isalpha()) or char in "([/" for char in text)
     if not is_tall and "," in text:
         # A comma hangs below the digits, with little ink.
         profile = ink.sum(axis=1)
-        rows = np.flatnonzero(profile > 0.3 * np.median(profile[rows]))
+        rows = np.flatnonzero(profile > 0.3 * median(profile[rows]))
     # A stroke's area is its width times its length, and it has an edge on each side.
     padded = cv2.copyMakeBorder(ink, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     across, down = padded[1:, 1:] - padded[1:, :-1], padded[1:, 1:] - padded[:-1, 1:]
@@ -186,18 +188,25 @@ def _snapped(size: float) -> float:
 def _ruled_sides(
     gray: Gray, boxes: Sequence[Box], words: Sequence[Box], text_px: float
 ) -> list[Sides]:
-    length = 2 * max(round(RULE_REACH * text_px), 2) + 1
-    near = []
-    for shape in ((length, 1), (1, length)):
-        kernel = np.ones(shape, np.uint8)
-        thin = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, kernel) >= MIN_RULE_CONTRAST_LEVEL
-        for word in words:
-            thin[_inside(word.grown(1))] = False
-        near.append(cv2.dilate(thin.view(np.uint8), kernel))
-    level, upright = near[0], near[1].T
+    reach = max(round(RULE_REACH * text_px), 2)
+    written = [_inside(word.grown(1)) for word in words]
+    thin = []
+    for shape in ((2 * reach + 1, 1), (1, 2 * reach + 1)):
+        darker = cv2.morphologyEx(gray, cv2.MORPH_BLACKHAT, np.ones(shape, np.uint8))
+        for place in written:
+            darker[place] = 0
+        thin.append(darker)
+    level, upright = 0, 1
 
-    def is_ruled(mask: cv2.typing.MatLike, at: float, start: float, end: float) -> bool:
-        along = mask[min(max(round(at), 0), len(mask) - 1), max(round(start), 0) : round(end)]
+    @cache
+    def is_near_rule(axis: int, line: int) -> NDArray[np.bool_]:
+        line = min(max(line, 0), gray.shape[axis] - 1)
+        band = slice(max(line - reach, 0), line + reach + 1)
+        near = thin[axis][band] if axis == level else cv2.transpose(thin[axis][:, band])
+        return np.asarray(near.max(axis=0) >= MIN_RULE_CONTRAST_LEVEL)
+
+    def is_ruled(axis: int, at: float, start: float, end: float) -> bool:
+        along = is_near_rule(axis, round(at))[max(round(start), 0) : round(end)]
         return bool(np.count_nonzero(along) > MIN_RULED_SHARE * along.size)
 
     return [

@@ -40,6 +40,8 @@ def parents_of(
     for label in labels:
         item = _Item(label, label in flush, wording.list_marker(label.cell.text), label in sections)
         open_items = open_items[: _level(item, open_items, MIN_INDENT * height)]
+        if label is labels[-1] and wording.is_grand_total(label.text):
+            open_items = []
         parents[label] = [above.label for above in open_items]
         is_indented = bool(open_items) and _indent(item, open_items[-1]) >= MIN_INDENT * height > 0
         open_items.append(item._replace(is_indented=is_indented))
@@ -96,10 +98,14 @@ def _is_under(item: _Item, above: _Item, outer: Sequence[_Item], inner: Sequence
     `outer` are the open items over `above`, and `inner` has the one under it, if there is one.
     """
     is_bolder = item.label.look.bold and not above.label.look.bold
+    is_as_bold = item.label.look.bold and above.label.look.bold
     if is_bolder or wording.is_grand_total(item.label.text):
         return False
     if above.is_section and not item.is_section:
         return all(item.marker == child.marker and not child.is_indented for child in inner)
+    if above.marker == "Ⅰ." and "." in above.label.text and not item.marker:
+        # Accounts number only their classes, and end with totals and profits.
+        return not (item.is_section or wording.ends_in_total(item.label.text) or is_as_bold)
     if not item.marker or item.marker in (other.marker for other in (*outer, above)):
         return False
-    return not wording.is_total(above.label.text) and above.marker != wording.IN_BRACKETS
+    return not wording.ends_in_total(above.label.text) and above.marker != wording.IN_BRACKETS

@@ -159,9 +159,9 @@ def _unframed(line: Line) -> Line:
     are_margins = all(
         not (c.text or c.cell.flags) and c.box.width < max_width for c in (left, right)
     )
-    return (
-        line[1:-1] if are_margins and len(line) > 2 and left.cell.rows == right.cell.rows else line
-    )
+    # A cell that reaches the frame may cut one of them short.
+    are_level = left.top == right.top or left.bottom == right.bottom
+    return line[1:-1] if are_margins and len(line) > 2 and are_level else line
 
 
 def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ruled: bool) -> None:
@@ -197,10 +197,18 @@ def _label_blocks(lines: Sequence[Line], roles: Roles, is_continued: bool, is_ru
             label_form(block, section, roles)
         else:
             roles.give(section, "title" if depth else "row_header")
+            if depth and section:
+                roles.give((cell for cell in heads if _opens_with(cell, section[0])), "title")
             matrices.append(_Matrix(block[:depth], list(block[depth:])))
     for matrix in matrices:
         if not label_matrix(matrix.heading, matrix.body, roles):
             label_form([*matrix.heading, *(row for row in matrix.body if len(row) > 1)], (), roles)
+
+
+def _opens_with(section: StyledCell, title: StyledCell) -> bool:
+    """Return whether a titled table is the first part of the section, as `1)` is of `3.`."""
+    outer, inner = (wording.list_marker(cell.cell.text) for cell in (section, title))
+    return section.bottom == title.top and outer != inner
 
 
 def _misfit(roles: Roles) -> str | None:
@@ -222,7 +230,10 @@ def _heading_depth(block: Sequence[Line], is_continued: bool, is_ruled: bool) ->
         is_form = any(wording.is_field_name(key.text) for key in keys)
         is_long = all(len(written(line)) > MAX_PAIR_CELLS for line in block)
         is_listed = is_long and len(keys) == len(block)
-        return 0 if (is_listed or _is_block_of_numbers(block)) and not is_form else None
+        if is_form or not (is_listed or _is_block_of_numbers(block)):
+            return None
+        # Only the stub may be shaded, beside a plain row of years or classes.
+        return 0 if is_continued or not _is_block_of_numbers(block[1:]) else worded_heading(block)
     keys = keys_of(block)
     fields = [key for key in keys if wording.is_field_name(key.text)]
     # In the first row they may as well be column headers.
@@ -326,6 +337,8 @@ def _starts_anew(block: Sequence[Line], rest: Sequence[Line]) -> bool:
         return False
     if len(block) > 1 and line[0].text == block[0][0].text and wording.is_corner_word(line[0].text):
         return True
+    if _is_next_band(block, rest):
+        return True
     top = block[:RECENT_ROWS]
     if not (marked_heading(top) or worded_heading(top) or _is_block_of_numbers(top)):
         # A form finds the tables inside it.
@@ -338,6 +351,18 @@ def _starts_anew(block: Sequence[Line], rest: Sequence[Line]) -> bool:
     return (
         is_recut and not is_under_heading and len(names) == len(line) > 2 and _awaits_entries(rest)
     )
+
+
+def _is_next_band(block: Sequence[Line], rest: Sequence[Line]) -> bool:
+    """A wide table is folded into bands, each with its own names over its amounts."""
+    first, line = block[0], rest[0]
+    has_like_corner = line[0].text == first[0].text or block[-1][0].is_quantity
+    are_names = all(wording.is_year(c.text) or not c.is_number for c in (*first, *line))
+    are_names = are_names and all(any(map(str.isalnum, c.text)) for c in written(line))
+    is_between_amounts = all(
+        mostly(cell.is_quantity for cell in written(each)) for each in (block[-1], rest[1])
+    )
+    return len(line) == len(first) > 2 and has_like_corner and are_names and is_between_amounts
 
 
 def _awaits_entries(rest: Sequence[Line]) -> bool:
@@ -361,6 +386,8 @@ def _repeats_heading(block: Sequence[Line], matrix: _Matrix) -> bool:
     if not names or not mostly(cell.could_head for cell in names[1:]):
         return False
     if wording.is_corner_word(names[0].text) and matrix.heading:
+        return True
+    if len(block) > 1 and _is_next_band([*matrix.heading[:1], *matrix.body[-1:]], block):
         return True
     if _awaits_entries(block) and not written(cells_of(matrix.body)):
         return True

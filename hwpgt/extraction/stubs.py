@@ -135,6 +135,28 @@ def _apart(
     return set()
 
 
+def names_among_values(
+    heading: Sequence[Line], body: Sequence[Line], end: int
+) -> dict[StyledCell, range]:
+    """Return the cells that name only the amounts beside them, each with those grid columns.
+
+    A ranking has them once for each year: `순위 | 국가 | 금액 | 국가 | 금액`.
+    """
+    columns = [each for each in _columns(heading, body) if each.right > end and each.names]
+    heads = [column.head for column in columns]
+    starts = [index for index, head in enumerate(heads) if head and head == heads[0]]
+    if len(starts) < 2 or (count := starts[1]) < 2 or starts[-1] + count > len(columns):
+        return {}
+    reach: dict[StyledCell, range] = {}
+    for start in starts:
+        first, *rest = columns[start : start + count]
+        is_named = mostly(cell.could_head and not cell.text[0].isdigit() for cell in first.names)
+        if not (is_named and all(each.has_amounts for each in rest)):
+            return {}
+        reach |= dict.fromkeys(first.names, range(first.right, rest[-1].right))
+    return reach
+
+
 def _columns(heading: Sequence[Line], body: Sequence[Line]) -> Iterator[_Column]:
     starting: dict[int, list[StyledCell]] = {}
     for cell in cells_of(body):
@@ -194,7 +216,8 @@ def _first_points(
         return 1 if len(after) > 1 else -1
     is_brief = column.letters <= MAX_NAME_LETTERS and not column.names[0].text[0].isdigit()
     is_described = others[0].letters >= MIN_LENGTH_RATIO_OF_A_DESCRIPTION * column.letters
-    is_named = wording.is_item_word(head) or others[0].has_amounts
+    leads_figures = all(each.names[0].text[0].isdigit() for each in others) and len(others) > 1
+    is_named = wording.is_item_word(head) or others[0].has_amounts or (is_brief and leads_figures)
     return 2 if is_named or (is_brief and is_described) else -1
 
 
@@ -204,7 +227,10 @@ def _are_two_sides(column: _Column, after: Sequence[_Column], body: Sequence[Lin
     is_halved = len(widths) == 2 and widths[1] <= MAX_WIDTH_RATIO_OF_SIDES * widths[0]
     is_prose = not all(wording.is_short(cell.text) for cell in column.names)
     is_as_long = after[0].letters * MIN_LENGTH_RATIO_OF_A_DESCRIPTION > column.letters
-    return is_halved and is_prose and is_as_long
+    # Phrases under a header are the cases that the other side rules on.
+    are_phrases = all(wording.is_short(cell.text, MAX_PHRASE_LETTERS) for cell in column.names)
+    are_cases = are_phrases and len(column.names) > 1 and bool(column.heads)
+    return is_halved and is_prose and is_as_long and not are_cases
 
 
 def _later_points(
@@ -214,11 +240,18 @@ def _later_points(
     body: Sequence[Line],
     is_headed: bool,
 ) -> float:
-    if not any(each.head != "비고" and 2 * len(each.cells) > len(column.cells) for each in after):
+    rest = [each for each in after if each.head != "비고"]
+    if not any(2 * len(each.cells) > len(column.cells) for each in rest):
+        if rest and wording.is_item_word(column.head) and _are_tags(before[-1]):
+            return 3
         # Nothing would be left for it to name.
         return -1 if column.heads else 1.5
     if is_headed and not column.heads:
         # It lies under the corner, as the column before does.
+        return 4
+    corners = [head.cols for head in before[0].heads[:1] if head.right >= column.right]
+    if after[-1].has_amounts and any(name.cols in corners for name in before[0].names):
+        # It has its own header under the corner, and some row's name is as wide as that.
         return 4
     if mostly(cell.right == after[-1].right for cell in column.cells):
         return -9
@@ -240,17 +273,23 @@ def _later_points(
     return points + _head_points(column, before, after, has_amounts)
 
 
+def _are_tags(column: _Column) -> bool:
+    """A few words that recur, as 필수 and 선택 do, sort the rows but name none."""
+    return 2 * len({cell.text for cell in column.names}) <= len(column.names)
+
+
 def _head_points(
     column: _Column, before: Sequence[_Column], after: Sequence[_Column], has_amounts: bool
 ) -> float:
     points = 0
-    follows_codes = all(each.is_numbering or each.head.endswith("번호") for each in before)
+    follows_codes = all(each.is_numbering or wording.is_code_word(each.head) for each in before)
     is_grouping = all(mostly(c.row_span > 1 for c in each.cells) for each in (*before, column))
     if wording.is_class_word(column.head) and (follows_codes or is_grouping):
         points = 4
     elif wording.is_item_word(column.head):
         is_first_item = not any(wording.is_item_word(each.head) for each in before)
         is_listed = before[0].has_serials or any(each.has_dates for each in before)
+        is_listed = is_listed or wording.is_code_word(before[-1].head)
         points = 5 if is_first_item and is_listed and has_amounts else 1
     elif wording.is_unit_word(column.head):
         points = -9

@@ -90,9 +90,11 @@ class LooseWords:
         return replace(entity, superscripts=tuple(spans))
 
 
-def locates_text(answers: Iterable[Parsed]) -> bool:
-    """Whether some of a parser's answers have text, and each of those has word or cell boxes."""
-    has_any = False
+def locates_text(answers: Iterable[Parsed], has_any: bool = False) -> bool:
+    """Whether some of a parser's answers have text, and each of those has word or cell boxes.
+
+    `has_any` says that answers with words have been left out of these.
+    """
     for parsed in answers:
         if parsed.words or any(cell.text.strip() for t in parsed.tables for cell in t.cells):
             if not (parsed.words or all(map(has_cell_boxes, parsed.tables))):

@@ -9,7 +9,7 @@ Ranges = tuple[tuple[int, int], ...]
 
 _LEVEL = "0123456789()+-n"
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾⁺⁻ⁿ"
-_RAISE = str.maketrans(_LEVEL, _RAISED)
+RAISE, LOWER = str.maketrans(_LEVEL, _RAISED), str.maketrans(_RAISED, _LEVEL)
 # Authors also raise text just to make it small, and an amount or a sign is no footnote.
 _NOT_A_MARK = re.compile(r"[0-9]\.[0-9]|[0-9]{3}|[%△▲▼▽]|^[+-]")
 _POWER_OF_TEN = re.compile(r"(?<![0-9.,])10[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+(?![⁰¹²³⁴⁵⁶⁷⁸⁹]*⁾)")
@@ -38,7 +38,7 @@ def text_runs(text: str, superscripts: Ranges) -> Iterator[tuple[str, bool]]:
 def raised_form(text: str, superscripts: Ranges) -> str:
     """Fold the text, and spell its raised runs in superscript characters."""
     return "".join(
-        fold(part).translate(_RAISE) if raised else fold(part)
+        fold(part).translate(RAISE) if raised else fold(part)
         for part, raised in text_runs(text, superscripts)
     )
 
@@ -68,7 +68,7 @@ def _raised_run(before: str, run: str, after: str) -> str:
     )
     if _NOT_A_MARK.search(fold(run)) and not joins:
         return run
-    spelt = fold_marks(run).translate(_RAISE)
+    spelt = fold_marks(run).translate(RAISE)
     return f"^{spelt}" if follows_number and _LEVEL_START.match(spelt) else spelt
 
 
@@ -78,7 +78,7 @@ def level_form(text: str, superscripts: Ranges) -> str:
     for part, raised in text_runs(text, superscripts):
         folded = fold(part)
         joins = raised and form[-1:].isdigit() and folded.lstrip("+-")[:1].isdigit()
-        form += folded.translate(_RAISE) if joins else folded
+        form += folded.translate(RAISE) if joins else folded
     return form
 
 
@@ -97,7 +97,7 @@ def _as_marks(raised: str) -> str:
     folded = fold(raised)
     if _NOT_A_MARK.search(folded):
         return f" {raised} "
-    return folded.translate(_RAISE) if folded in ("2", "3") else " "
+    return folded.translate(RAISE) if folded in ("2", "3") else " "
 
 
 def _without_level_marks(text: str) -> str:

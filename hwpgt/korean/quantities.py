@@ -18,6 +18,10 @@ _GROUPED = r"[1-9]\d{0,2}(?:,\d{3})*(?:\.\d+)?|0(?:\.\d+)?"
 _AMOUNT = re.compile(rf"[(\[]?[-+−△▲▼▽]?[₩\\$]?(?:{_GROUPED})[{SCALE_WORDS}]*[원%]?[)\]]?")
 _PLAIN_DIGITS = re.compile(r"\d+")
 _ONE_TERM = re.compile(rf"[^\d]*(?P<digits>[\d,.]+) ?(?P<unit>[{SCALE_WORDS} ]*[^\d\s()\[\]↑↓]*)")
+_BOUNDS = re.compile(
+    r"^(약|최[대소고저]|[\d,.]+[^\d~∼～]{0,3}[~∼～](?=\d)|\d.{0,20}?(이상|초과)[~∼～]?(?=\d))"
+    r"|(내외|이[상하내]|미만|초과|정도)$"
+)
 _FALLS = "▼▽↓"
 
 
@@ -55,6 +59,13 @@ def value_in(text: str, superscripts: tuple[tuple[int, int], ...]) -> Value:
     return value_of(
         Cell(0, 0, text=text if superscripts else unwrapped(text), superscripts=superscripts)
     )
+
+
+def amount_in(text: str) -> Value:
+    """Return the amount of a bound, an estimate or a range, such as the `5점` of `약 3~5점`."""
+    compact = "".join(text.split())
+    is_dated = is_period(re.split("[~∼～]", compact)[0])
+    return value_in(text if is_dated else _BOUNDS.sub("", _BOUNDS.sub("", compact)), ())
 
 
 def is_bracketed(value: Value) -> bool:

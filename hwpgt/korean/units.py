@@ -79,6 +79,8 @@ _BARE_UNITS = re.compile(
 
 # Units in unit lines and headers:
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
+_ALL_IN_BRACKETS = re.compile(r"^\s*([(\[<〈][^()\[\]<>〈〉\n]+[)\]>〉])\s*$", re.MULTILINE)
+_WITHOUT_COLON = re.compile(rf"^\s*({_UNIT_WORD}\s+{_MEASURE}(?:\s*,.*\S)?)\s*$", re.MULTILINE)
 _AFTER_UNIT_WORD = re.compile(rf"{_UNIT_WORD}\s*[:：;]?\s*(.*)")
 _MARKS = r"[\W\d⁰¹²³⁴⁵⁶⁷⁸⁹]*"
 # Brackets and note marks may follow. An exchange rate is in won, and 법률 is a law.
@@ -87,6 +89,9 @@ _BASIS = re.compile(r"(대\s*비|[년기월]\s*비|기\s*준)$")
 _LEVEL_POWERS = {ord("²"): "2", ord("³"): "3"}
 _LIST_COMMA = re.compile(r"[,，](?!000)")
 _BARE_HEADERS = ("%", "%p", "원", "명", "건", "달러", "톤", "㎡")
+# The added ones are units in a header, though after a number they do not make it a quantity.
+_IN_HEADERS = {*UNITS, "호", "년", "파운드", "학점", "M/T", "M/M", "TEU", "CGT", "GT", "TOE", "US$"}
+_PER = ("월", "연", "년", "B", "b", "bbl", "h", "s", "1인", "인당", "1인당")
 # In a header's brackets these are more often a weekday or a note than a unit: (p) is provisional.
 _AMBIGUOUS_UNITS = ("일", "주", "본", "부", "표", "면", "p", "P", "V", "W", "L")
 
@@ -117,6 +122,17 @@ def unit_line(text: str) -> str:
     return " ".join(found[1].split()) if found else ""
 
 
+def stated_units(text: str) -> str:
+    """Return the text's unit line, or else a line in any brackets that lists a unit: `[천ha]`.
+
+    Scores skip unit lines, so `unit_line` keeps to the sure ones.
+    """
+    if line := unit_line(text):
+        return line
+    listed = (line for line in _ALL_IN_BRACKETS.findall(text) if _clear_units(line[1:-1]))
+    return " ".join(next(listed, "".join(_WITHOUT_COLON.findall(text)[:1])).split())
+
+
 def is_named_unit_line(text: str) -> bool:
     """Return whether the whole text is a unit line that has the word for "unit" in it."""
     return bool(_UNIT_LINE.fullmatch(text))
@@ -143,7 +159,7 @@ def _parts(listed: str) -> list[str]:
 
 def unit_of_line(text: str) -> str | None:
     """Return what the text's unit line says, such as `백만원` for `(단위: 백만원)`."""
-    line = unit_line(text)
+    line = stated_units(text)
     inside = line[1:-1] if line[:1] in "(（[<〈" else line
     if named := _AFTER_UNIT_WORD.search(inside):
         # 전년동월대비 is what the values are compared with, and no unit.
@@ -159,8 +175,16 @@ def unit_of_header(text: str) -> str | None:
         bare[:1] in SCALE_WORDS and _is_unit(bare)
     ):
         return bare
-    units = map(_units_among, reversed(_BRACKETED.findall(text)))
-    return next((unit for unit in units if unit and unit not in _AMBIGUOUS_UNITS), None)
+    # Some do without brackets: `비중, %`.
+    last = _LIST_COMMA.split(bare)[-1]
+    after_comma = [last] if re.fullmatch(_MEASURE, last) and len(last) < len(bare) else []
+    lists = [*_BRACKETED.findall(text)[::-1], *after_comma]
+    return next(filter(None, map(_clear_units, lists)), None)
+
+
+def _clear_units(listed: str) -> str:
+    units = _units_among(listed)
+    return "" if units in _AMBIGUOUS_UNITS else units
 
 
 def _units_among(listed: str) -> str:
@@ -170,8 +194,10 @@ def _units_among(listed: str) -> str:
 
 
 def _is_unit(text: str) -> bool:
-    parts = text.translate(SPELL_OUT | _LEVEL_POWERS).split("/")
-    return all(part in UNITS or part.lstrip(SCALE_WORDS) in UNITS for part in parts)
+    first, *per = text.translate(SPELL_OUT | _LEVEL_POWERS).split("/")
+    parts = [first, *(part for part in per if part not in _PER)]
+    is_known = (p in _IN_HEADERS or p.lstrip(SCALE_WORDS) in _IN_HEADERS for p in parts)
+    return text in _IN_HEADERS or all(is_known)
 
 
 def names_a_rate(header: str) -> bool:

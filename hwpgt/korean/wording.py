@@ -5,8 +5,9 @@ Texts here have no whitespace, except where a function says so.
 
 import re
 
-from hwpgt.korean.units import unit_line
+from hwpgt.korean.units import stated_units
 
+MONTHS = 12
 MAX_TITLE_LETTERS = 50
 MAX_LABEL_LETTERS = 30
 """The limit counts Hangul. Two Latin letters count as one, since they take the room of one."""
@@ -28,7 +29,7 @@ _RANGE = re.compile(
     r".*\d.*(이상|이하|미만|초과|이내).{0,3}|\d[\d,.]*\D{0,3}[-~∼～]\d[\d,.]*\D{0,3}"
 )
 _ITEM_WORD = re.compile(
-    r"(?!설명|.{0,2}서명|인명).*(명|명칭|이름|품목|종목|과목|세목|비목|적요|목적|용도|제목)"
+    r"(?!설명|.{0,2}서명|인명).*(명|명칭|이름|품목|종목|과목|세목|비목|적요|목적|용도|제목|서류)"
     r"|(사용|집행|지출|거래|사업|계약|구[입매])내[역용]|내역|(세부|내역|단위)?사업"
 )
 _DATE = re.compile(r"['‘’`]?\d{1,4}[-./년월]\d{1,2}([-./월]\d{0,2})?[.일]?(\(.\))?([\d:]+)?")
@@ -37,7 +38,7 @@ _CONTACT = re.compile(r".*(\d{2,4}[-)]\d{3,4}-\d{4}|@|https?:|www\.).*")
 _SOURCE = re.compile(r"조사|통계|자료|출처|연보")
 _TERM_OF_A_FORM = re.compile(r"(처리|유효)기[간한].+")
 _FIELD_NAME = re.compile(
-    r"성명|이름|성별|연령|.{0,4}주소|소재지|생년월일|.{1,7}번호|.{0,3}연락처|전화|휴대(전화|폰)|팩스|이메일"
+    r"성명|이름|성별|연령|.{0,4}(주소|소재지)|생년월일|.{1,7}번호|.{0,3}연락처|전화|휴대(전화|폰)|팩스|이메일"
     r"|전자우편|담당(자|부서|과|기관)?|책임자|신청(인|자|일자?)|대표자?|소속|직[위급책]|부서|상호|관계"
     r"|.{0,4}(기관|업체|회사|기업|단체|법인|부서|사업|과제|대표자|제품|모델|국가)명|(접수|처리|발급)일[자시]?|.{0,4}기간|일시|장소"
     r"|제목|수신자?|참조|작성(자|일자?)|보도(시점|일시)|배포(일시)?|홈페이지|업[종태]|목적|대상"
@@ -46,7 +47,12 @@ _FIELD_NAME = re.compile(
 _ASIDE = re.compile(r"\([^()]*\)$|[:：*]$")
 _TOTAL = re.compile(r"[<(\[]?(합|소|총|누|총합)?계[>)\]]?")
 _GRAND_TOTAL = re.compile(r"[<(\[]?(합|총|총합)?계[>)\]]?")
-_NOTE = re.compile(r"[※*]|\(?(주\d?|자료|출처|참고|비고|註|Notes?|Source)[:：).]|비고[(1].{20}")
+REMARK_MARK = re.compile("[※*＊∗]")
+_NOTE = re.compile(
+    REMARK_MARK.pattern + r"|\(?(주\d?|자료|출처|참고|비고|註|Notes?|Source)[:：).]|비고[(1].{20}"
+    # Official forms open by saying which boxes to tick and which fields to leave.
+    r"|\W?((\[\]|□)[안내]?에는|(바탕)?색상?이어두운)"
+)
 _UNIT = re.compile(r"[(\[<]?단위[:：].*|[(\[].*[)\]]")
 _BULLET = re.compile(r"[-–·•∙ㆍ‧▪▫■□○ㅇ◦●◎◇◆▶▷▸►❍※*☞✓∘￭⦁]|[o.][가-힣]")
 _ARROW = re.compile(r"[→⇒⇨➡➔➜➩⟹▶►▷↓⇓⇩⬇←⇐⇦↔⇔⇄]+")
@@ -69,7 +75,9 @@ _STATEMENT = re.compile(r".{4,}(니다|시오|세요|니까|[한된있없는이]
 _ADDRESSEE = re.compile(r".*(귀하|귀중)")
 _ENTRY = re.compile(r"[^(\[<]*[:：].*")
 _HEADING = re.compile(r".*(사항|요령|방법|절차|정보|현황|내용|내역|개요|사유|의견|서류|안내|계획)")
-_DOCUMENT_NAME = re.compile(r".*(서|표|증|안문|대장|일지|기록부|현황)(\(.*\))?[\]>】]?")
+_DOCUMENT_NAME = re.compile(
+    r".*(서|표|증|(안|통신|공고|안내|결의)문|대장|일지|기록부|현황)(\(.*\))?[\]>】]?"
+)
 _FORM_IMPRINT = re.compile(
     r"(■?.{0,50}[\[(<【〔](별[지표첨][^\]]{0,16}|서식.{1,5}|제.{1,5}서식)[\])>】〕]([<(].{0,20}[>)])?)?"
     r"(\((\d+쪽중)?(제?\d+[쪽면])?([앞뒤뒷][쪽면])?\))?|[앞뒤뒷][쪽면]|\d{3}(mm|㎜)[×xX*]\d{3}(mm|㎜).*"
@@ -87,11 +95,21 @@ _IN_ENGLISH = re.compile(r"(?<=[가-힣)])[A-Za-z][A-Za-z()]{3,}$")
 _MEASURE = re.compile(r".*(%|대비|[기년월]비|=100|[천만억]원|달러).*")
 _PERIOD_NAME = re.compile(r"['‘’]?\d{1,4}(년도?|월|일|분기)(\d{1,2}월)?|[년연]?월일")
 _PART_OF_YEAR = re.compile(
-    r"(?P<number>\d{1,2})(/4(분기)?|분기|[Qq]|월중?|월말|\.)?|[Qq](?P<quarter>[1-4])|(?P<half>[상하])반기?"
+    r"(?P<number>\d{1,2})((/4(분기)?|분기|[Qq]|월)[중말]?|말|\.)?|[Qq](?P<quarter>[1-4])|(?P<half>[상하])(반기?)?"
 )
-_NOTE_MARKS = re.compile(r"(\^?[pPeErR*]\)?|\([pPeErR]\)|\d\)|[⁰¹²³⁴⁵⁶⁷⁸⁹⁾])+$")
+_NOTE_MARKS = re.compile(
+    r"(\^?[pPeErR*]\)?|\(([A-Za-z]|잠정|전망|추정|속보)\)|\d\)|[⁰¹²³⁴⁵⁶⁷⁸⁹⁾])+$"
+)
 _YEAR_AND_PART = re.compile(r"(?P<year>['‘’`ʹ]?((19|20)\d\d|\d\d)(년|(?=\.)))\.?(?P<part>.+)")
+_YEAR = re.compile(r"(['‘’`ʹ]\d\d|(19|20)\d\d|\d\d(?=년))(년도?|\.)?")
+_BREAK_MARK = re.compile(r"[⋮⋯︙⁝┆┊≈]+")
+_UNFINISHED = re.compile(r".+([·ㆍ‧∙,]|및)")
+_NAMED_TOTAL = re.compile(r".*[합소총]계")
+_CODE_WORD = re.compile(r".*(번호|코드|ID)")
 _DAYS_OR_MONTHS = re.compile(r"\d{1,2}\.\d{1,2}일.{0,2}|\d{1,2}[~∼～-]\d{1,2}월.{0,2}")
+_OFFICE = re.compile(
+    r"[장차]관|대표(이사)?|부?(회|사|이사|위원|총|원|청|처|시|본부|조합)장|도지사|군수|교육감"
+)
 _PRICE = re.compile(r"단가|금액|가격|[료무]비|경비|비용|소요액|합계액|번호|비고")
 
 IN_BRACKETS = "()"
@@ -136,11 +154,26 @@ def is_column_name(text: str) -> bool:
 
 
 def is_field_name(text: str) -> bool:
-    return bool(_FIELD_NAME.fullmatch(_ASIDE.sub("", _IN_ENGLISH.sub("", text))))
+    return bool(_FIELD_NAME.fullmatch(_ASIDE.sub("", _IN_ENGLISH.sub("", without_number(text)))))
+
+
+def is_office(text: str) -> bool:
+    """Return whether it is the title of one who signs for an organisation."""
+    return bool(_OFFICE.fullmatch(text))
 
 
 def is_total(text: str) -> bool:
     return bool(_TOTAL.fullmatch(text))
+
+
+def ends_in_total(text: str) -> bool:
+    """Return whether it is the word for a total, alone or as in `자산총계`."""
+    return is_total(text) or bool(_NAMED_TOTAL.fullmatch(text))
+
+
+def is_code_word(text: str) -> bool:
+    """Such words head a column of numbers or codes, which stand for things but do not name them."""
+    return bool(_CODE_WORD.fullmatch(text))
 
 
 def is_grand_total(text: str) -> bool:
@@ -167,10 +200,25 @@ def list_marker(text: str) -> str:
     return next(styles, text[0] if has_bullet(text) else "") if any(map(str.isalpha, text)) else ""
 
 
+def without_number(text: str) -> str:
+    """Leave out the circled number by which a form's instructions refer to a field."""
+    return re.sub("^[①-⑳㉑-㉟㊱-㊿]", "", text)
+
+
+def opens_with_a_title(text: str) -> bool:
+    """Return whether a document's name has only its translation and remarks on the lines below.
+
+    The text has its whitespace.
+    """
+    first, *rest = ["".join(line.split()) for line in text.strip().split("\n")]
+    is_name = is_document_name(first) and is_short(first) and not is_entry(first)
+    return is_name and all(line.isascii() or line[0] in "([" or is_note(line) for line in rest)
+
+
 def title_in(line: str) -> str:
     """Return a line, with its whitespace but not its unit, or "" if it reads as no title."""
     line = " ".join(line.split())
-    title = line.replace(unit_line(line), "").strip()
+    title = line.replace(stated_units(line), "").strip()
     text = "".join(title.split())
     is_prose = is_note(text) or is_statement(text) or list_marker(title) == IN_BRACKETS
     is_name = any(map(str.isalpha, text)) and is_short(text, MAX_TITLE_LETTERS)
@@ -190,8 +238,27 @@ def year_in(text: str) -> str:
     if not found or not is_within_a_year(found["part"]):
         return ""
     # `5.25` and `11.26일` are days.
-    is_clear = len(found["year"]) > 2 or not re.fullmatch(r"\d+[일.]?", found["part"])
-    return found["year"] if is_clear else ""
+    may_be_month = len(found["year"]) == 2 and int(found["year"]) <= MONTHS
+    return "" if may_be_month and re.fullmatch(r"\d+[일.]?", found["part"]) else found["year"]
+
+
+def without_year(text: str) -> str:
+    return text.removeprefix(year_in(text)).lstrip(".")
+
+
+def is_year(text: str) -> bool:
+    """Return whether it is a year and no more, as `2023p` and `'23년` are."""
+    return bool(_YEAR.fullmatch(text) or _YEAR.fullmatch(_NOTE_MARKS.sub("", text)))
+
+
+def is_break_mark(text: str) -> bool:
+    """Such marks stand for rows or columns that were left out."""
+    return bool(_BREAK_MARK.fullmatch(text))
+
+
+def is_unfinished(text: str) -> bool:
+    """Return whether a label goes on in the next row, as `전기·운수 및` must."""
+    return bool(_UNFINISHED.fullmatch(text))
 
 
 def is_within_a_year(text: str) -> bool:
@@ -228,6 +295,9 @@ def is_to_fill_in(text: str) -> bool:
 
 def is_field_text(text: str) -> bool:
     """Return whether it is what a form prints in a field: a blank, a bare unit or an example."""
+    if text.endswith((":)", "：)")) and is_field_name(text):
+        # `주소 (전화번호: )` is a label, with a second one in its field.
+        return False
     text = _GLOSS.sub("", text)
     return is_to_fill_in(text) or bool(_FIELD_TEXT.fullmatch(text))
 

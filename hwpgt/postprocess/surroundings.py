@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from hwpgt.korean import wording
-from hwpgt.korean.units import unit_line
+from hwpgt.korean.units import stated_units
 from hwpgt.table import Box
 
 WORKING_SIDE_PX = 1100
@@ -91,7 +91,7 @@ def caption_of(table: Box, around: Surroundings) -> Caption:
     """Go up from the table, past its unit line, remarks and bullet points, to its title."""
     unit, is_adjacent = None, True
     for index, line in enumerate(_near(table, around)):
-        unit = unit or (unit_line(line.text) if is_adjacent else None) or None
+        unit = unit or (stated_units(line.text) if is_adjacent else None) or None
         title, marker = wording.title_in(line.text), wording.list_marker(line.text)
         if title and not marker and _runs_on(around.above[index + 1 :][:1], line, around.frame):
             break
@@ -99,7 +99,7 @@ def caption_of(table: Box, around: Surroundings) -> Caption:
             is_adjacent = False
         elif title and not _VERB_ENDING.search(title) and (is_adjacent or marker):
             return Caption(title, unit)
-        elif not unit_line(line.text) and marker != wording.IN_BRACKETS:
+        elif not stated_units(line.text) and marker != wording.IN_BRACKETS:
             break
     return Caption(None, unit)
 

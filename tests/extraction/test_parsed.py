@@ -11,7 +11,7 @@ from hwpgt.entities import Extraction
 from hwpgt.errors import HwpgtError
 from hwpgt.extraction.looks import MeasuredLook, Sides, estimate_words, measure_looks
 from hwpgt.extraction.parsed import UNDECIDED, read_parsed, relabelled, table_records
-from hwpgt.formats.images import encode_png
+from hwpgt.formats.stored_images import encode_png
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions, load_parser
 from hwpgt.pdf.colors import PAPER
 from hwpgt.table import Box, Cell, Table

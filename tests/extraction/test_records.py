@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from hwpgt.entities import Entity, Extraction, Link
 from hwpgt.extraction.records import records_of
+from hwpgt.extraction.rules import entities_of
 from hwpgt.extraction.words import LooseWords
 from hwpgt.table import Box, Cell, Parsed, ReadWord, Table
+from tests.extraction.test_rules import read
 
 
 def record(value="1,234", row="인건비", column="2024년", aside="제목", above=""):
@@ -65,10 +69,105 @@ def test_headers_run_from_the_outermost():
         ({"aside": "(단위: 백만원)", "value": "3명"}, "명"),
         ({"aside": "(단위: 백만원)", "value": "€(3)"}, "유로"),
         ({"aside": "(단위: 백만원)", "value": "신규"}, None),
+        ({"above": "[전년동기비, %]"}, "%"),
+        ({"above": "(천ha)"}, "천ha"),
+        ({"above": "(p)"}, None),
+        ({"above": "단위 천원"}, "천원"),
+        ({"above": "< 수출 추이(억달러, %) >"}, "억달러"),
+        ({"above": "쌀값(원)\n(단위: 천원)"}, "천원"),
+        ({"aside": "(억원, %, %p)", "row": "ROA", "column": "증감", "value": "0.02"}, "%p"),
+        ({"column": "금액, 억원"}, "억원"),
+        ({"row": "유가($/B)"}, "$/B"),
+        ({"aside": "(단위: 파운드/원)", "column": "파운드"}, "파운드"),
+        ({"aside": "(단위: 천명)", "column": "구인 배수", "value": "0.52"}, None),
+        ({"aside": "(2020=100, %)", "row": "총지수", "value": "113.15"}, None),
+        ({"aside": "(2020=100, %)", "row": "총지수", "value": "2.8"}, "%"),
+        ({"aside": "(단위: 명, 개)", "column": "학교", "row": "초등", "value": "35"}, "개"),
+        ({"aside": "(단위: 백만원)", "value": "200\n내외"}, "백만원"),
+        ({"aside": "(단위: 백만원)", "value": "약 3~5점"}, "점"),
+        ({"aside": "(단위: 백만원)", "value": "2021~2024"}, None),
+        ({"value": "25억원 이상 35억원 미만"}, "억원"),
+        ({"aside": "(단위: ㎡)", "value": "100 초과 200 이하"}, "㎡"),
     ],
 )
 def test_units(texts, unit):
     assert record(**texts).unit == unit
+
+
+def drawn(drawing):
+    reading, words = read(drawing)
+    return records_of(entities_of(reading, words), "", 0, 0)
+
+
+def with_cells(drawing, doubted=None):
+    reading, words = read(drawing)
+    extraction = entities_of(reading, words)
+    cells = [reading.table.cells[words[each.words[0]].cell] for each in extraction.entities]
+    cells = [replace(c, doubts=("unsure",)) if c.text == doubted else c for c in cells]
+    return records_of(extraction, "", 0, 0, cells=cells)
+
+
+@pytest.mark.parametrize("mark", ["〃", '"', "“"])
+def test_a_ditto_mark_gives_the_header_the_unit_or_the_number_above(mark):
+    drawing = "#품명|#단위|#수량; 철근|톤|1,200; M|M|300; M|M|M; 모래|㎥|70".replace("M", mark)
+    amounts = [r for r in with_cells(drawing, "300") if r.column_headers == ("수량",)]
+    assert [(r.row_headers, r.value, r.number, r.unit, r.doubtful) for r in amounts] == [
+        (("철근",), "1,200", 1200, "톤", False),
+        (("철근",), "300", 300, "톤", True),
+        (("철근",), mark, 300, "톤", True),
+        (("모래",), "70", 70, "㎥", False),
+    ]
+
+
+def test_a_ditto_mark_under_a_header_or_a_blank_stands_for_nothing():
+    records = with_cells("#품명|#2024|#2025; 철근|〃|5; 모래|7|; 자갈|8|〃")
+    assert [r.number for r in records if r.value == "〃"] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("drawing", "units"),
+    [
+        ("(억원)|봄; 쌀|1,000; |(3.5)", "억원 None"),
+        ("(억원)|봄; 쌀|10.5; |(3.5)", "억원 억원"),
+        ("(조원, %)|예산|증감|%; 보건|242.9|16.9|7.5", "조원 조원 %"),
+        ("(조원, %)|예산|전년대비|<; ^|^|증감|증감률; 보건|242.9|16.9|7.5", "조원 조원 %"),
+        ("(호, %)|5년평균 대비; 서울|1.5; 부산|2.5; 대구|3", "% % %"),
+        ("구분|인원|금액; 단위|명|억원; 쌀|10|20", "None None 명 억원"),
+    ],
+)
+def test_the_other_cells_settle_a_unit(drawing, units):
+    assert " ".join(str(each.unit) for each in drawn(drawing)) == units
+
+
+@pytest.mark.parametrize(
+    ("periods", "expected"),
+    [
+        ("2022|2023|1/4|2/4|24년|1월", "2022 2023 2023>1/4 2023>2/4 24년 24년>1월"),
+        ("23.3월|⋮|11월|24.1월|2월(A)", "23.3월 23>11월 24.1월 24>2월(A)"),
+        ("23.3월|…|11월", "23.3월 … 23>11월"),
+        ("23.1월|2월|증감|3월", "23.1월 23>2월 증감 23>3월"),
+        ("23.1월|증감|2분기", "23.1월 증감 2분기"),
+        ("23.11월|12월|1월", "23.11월 23>12월 1월"),
+        ("22.3/4|4/4|10월|11.24일|12월", "22.3/4 22>4/4 22>10월 22>11.24일 22>12월"),
+        ("24.1|2|3", "24.1 24>2 24>3"),
+        ("23.상|하", "23.상 23>하"),
+        ("수출|비중|수입|비중", "수출 수출>비중 수입 수입>비중"),
+        ("가람|나래|다솜|나래|라온|마루|바다", "가람 나래 다솜 나래 라온 마루 바다"),
+    ],
+)
+def test_a_header_leans_on_an_earlier_one_across_and_down(periods, expected):
+    labels = periods.split("|")
+    values = ["⋮" if label == "⋮" else "1.5" for label in labels]
+    across = drawn(f"구분|{periods}; 쌀|{'|'.join(values)}")
+    down = drawn(";".join(["구분|쌀", *map("|".join, zip(labels, values, strict=True))]))
+    assert " ".join(">".join(each.column_headers) for each in across) == expected
+    assert " ".join(">".join(each.row_headers) for each in down) == expected
+
+
+@pytest.mark.parametrize("rows", ["운수 및|1; 금융업|", "운수 및|; 금융업|1"])
+def test_a_label_that_wraps_over_two_rows_is_one_header(rows):
+    found = drawn(f"구분|봄; 농업|3; {rows}; 건설업|2")
+    assert [each.row_headers for each in found] == [("농업",), ("운수 및 금융업",), ("건설업",)]
 
 
 def test_a_list_of_units_is_shared_out_if_the_headers_say_which_are_rates():
@@ -140,7 +239,8 @@ def test_a_power_in_a_unit_stays_out_of_its_number():
 
 
 @pytest.mark.parametrize(
-    ("corner", "unit"), [("(단위 : 억원)", "억원"), ("구분\n(단위: 명)", "명"), ("면적(㎡)", None)]
+    ("corner", "unit"),
+    [("(단위 : 억원)", "억원"), ("구분\n(단위: 명)", "명"), ("면적(㎡)", None), ("구분(톤)", "톤")],
 )
 def test_a_unit_in_the_corner_is_the_table_s(corner, unit):
     entities = (

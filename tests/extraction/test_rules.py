@@ -156,6 +156,66 @@ CASES = {
         "구분||2023||2024|; ^|3/4|4/4|1/4|2/4|3/4p; 쌀|1|2|3|4|5",
         "쌀/2023/3/4=1 쌀/2023/4/4=2 쌀/2024/1/4=3 쌀/2024/2/4=4 쌀/2024/3/4p=5",
     ),
+    "a year runs on over its whole": (
+        "구분|2023||2024; ^|4/4|연간|1/4; 쌀|1|2|3",
+        "쌀/2023/4/4=1 쌀/2023/연간=2 쌀/2024/1/4=3",
+    ),
+    "plain years over months": (
+        "|2023||2024; |11월|12월|1월; 쌀|1.1|1.2|1.3",
+        "쌀/2023/11월=1.1 쌀/2023/12월=1.2 쌀/2024/1월=1.3",
+    ),
+    "a corner of two blanks": (
+        "||쌀|콩; 2023.|11월|1.1|1.2",
+        "2023./11월/쌀=1.1 2023./11월/콩=1.2",
+    ),
+    "age groups head columns": (
+        "연령|20대|30대|40대; 인원|5|6|7",
+        "인원/20대=5 인원/30대=6 인원/40대=7",
+    ),
+    "a word leads one row of figures": (
+        "#비율|#10%이하|#20%이하; 가산|9학점|6학점",
+        "가산/10%이하=9학점 가산/20%이하=6학점",
+    ),
+    "a ranking": (
+        "순위|2023|<|2024|<; ^|국가|금액|국가|금액; 1|중국|1,100|미국|3,300; 2|미국|900|칠레|400",
+        "1/중국/2023/금액=1,100 1/미국/2024/금액=3,300 2/미국/2023/금액=900 2/칠레/2024/금액=400",
+    ),
+    "folded, with other headers": (
+        "구분|봄|구분|가을; 쌀|1,100|콩|3,300; 밀|2,200|팥|400",
+        "쌀/봄=1,100 콩/가을=3,300 밀/봄=2,200 팥/가을=400",
+    ),
+    "folded into bands": (
+        "서울|부산|대구; 1,100|1,200|1,300; 인천|광주|대전; 2,200|2,300|400",
+        "서울=1,100 부산=1,200 대구=1,300 인천=2,200 광주=2,300 대전=400",
+    ),
+    "cases over their marks": (
+        "#항목|#기준|<|<; 실적|9건 이상|5건 이상|4건 이하; ^|8|7|6",
+        "실적/기준/9건 이상=8 실적/기준/5건 이상=7 실적/기준/4건 이하=6",
+    ),
+    "an item after its code": (
+        "#ID|#품명|#수량; A-1|책상|4; A-2|의자|8",
+        "A-1/책상/수량=4 A-2/의자/수량=8",
+    ),
+    "accounts": (
+        "구분|원; Ⅰ. 유동자산|9; 현금|9; 자산총계|9; Ⅰ. 유동부채|4",
+        "Ⅰ. 유동자산/원=9 Ⅰ. 유동자산/현금/원=9 자산총계/원=9 Ⅰ. 유동부채/원=4",
+    ),
+    "the closing total is under no row": (
+        "구분|호; 서울|4; 경기|1; _계|5",
+        "서울/호=4 경기/호=1 계/호=5",
+    ),
+    "sections over the amounts alone": (
+        "#구분|#봄|#가을; |금액|<; 쌀|150|250; |<비중>|; 쌀|3.1|4.1",
+        "금액/쌀/봄=150 금액/쌀/가을=250 <비중>/쌀/봄=3.1 <비중>/쌀/가을=4.1",
+    ),
+    "a plain second row of headers": (
+        "#구분|#23년|#24년; |실적|전망; 쌀|150|250",
+        "쌀/23년/실적=150 쌀/24년/전망=250",
+    ),
+    "a plain heading beside a shaded stub": (
+        "#연도|2022|2023|2024; #건수|15|25|35",
+        "건수/2022=15 건수/2023=25 건수/2024=35",
+    ),
     "counts under the corner are values": (
         "구분|<|비고; 국문|40|가; 영문|30|나; 중문|20|다",
         "국문/구분=40 국문/비고=가 영문/구분=30 영문/비고=나 중문/구분=20 중문/비고=다",
@@ -175,6 +235,7 @@ def test_each_value_is_linked_to_all_that_names_it(drawing, expected):
 
 
 LONG = "가" * 40
+WIDE = "|<" * 14
 ROLES = {
     "every part": (
         "쌀값|<|<; ||(단위: 원); |봄|가을; 쌀|1|; 주: [ ]내는 잠정|<|<",
@@ -291,6 +352,72 @@ ROLES = {
         "#성명||<; 1. 실적|<|<; #구분|#봄|#가을; 쌀|1|2",
         "KV T CCC RVV",
     ),
+    "a title with its translation and a remark": (
+        "휴학 신청서\nLeave of Absence\n(주의: 곧 내십시오.)\n(Be on time.)|<; 성명|; 주소|",
+        "T KV KV",
+    ),
+    "a title over a pledge is running text": (
+        "서약서\n본인은 규정을 지킬 것을 서약합니다.|<; 성명|; 주소|",
+        "V KV KV",
+    ),
+    "a note with a wide star": ("성명|; 주소|; ＊ 빠짐없이 적으십시오.|<", "KV KV N"),
+    "a note on the boxes to tick": ("• [ ]에는 표시를 합니다.|<; 성명|; 주소|", "N KV KV"),
+    "a note under the word for it": (f"구분|봄; 쌀|1; 비고\n{LONG}|<", "CC RV N"),
+    "a pointer to the next page": ("성명|; 주소|; +☞ 뒤쪽에도 적습니다.|<", "KV KV N"),
+    "an instruction beside a form's term": (
+        "+신청서|<; ※ 빠짐없이 적습니다.|처리기간 3일; 성명|; 주소|",
+        "T NV KV KV",
+    ),
+    "items after tags that recur": (
+        "구분|구비서류|방법; 필수|등본|우편; 선택|사진|^; 필수|원서|^; 필수|통장|^",
+        "CCC RRV RR RR RR",
+    ),
+    "a numbered field is no footnote": ("성명||소속|; '① 맡은 일|<|<|<; ^|^|^|^", "KVKV K "),
+    "a numbered label with a remark": (
+        "신고인|①성명|②전화; ^|③거처 ※ 같으면 비웁니다.|<",
+        "KKK K",
+    ),
+    "a label with a second one in its field": (
+        "신고인|성명|직업; ^|⑤ 주소 (전화: )|<",
+        "KKK K",
+    ),
+    "a range among keys": (
+        "성명||<; 근속|5년 미만|; ^|5년~9년|; ^|10년 이상|; 주소||<",
+        "KV KKV KV KV KV",
+    ),
+    "a section that opens with a titled table": (
+        "#성명||<; 2. 실적|<|<; 1) 판매|<|<; #구분|#봄|#가을; 쌀|1|2",
+        "KV T T CCC RVV",
+    ),
+    "a field before a titled table": (
+        "#성명||<; 2. 연혁|<|<; 3. 판매|<|<; #구분|#봄|#가을; 쌀|1|2",
+        "KV K T CCC RVV",
+    ),
+    "signatures side by side": (
+        "가람부|나래협회; 장관|회장; 다솜공단|라온; 이사장|대표",
+        "?? ?? ?? ??",
+    ),
+    "offices as keys and values": ("반원|직원; 본부장|시장; 간사|과장", "KV KV KV"),
+    "a caption beside a logo": (
+        "|<|!과일 시세 (www.example.org)|<; #과일|#산지|#봄|#가을; 배|나주|1|2; 귤|제주|3|4",
+        "TT CCCC RVVV RVVV",
+    ),
+    "a margin that is cut short": (
+        f"|위와 같이 알립니다.{WIDE * 2}|<|<|<; ^|인적|성명{WIDE}|{WIDE}|;^|^|주소{WIDE}|{WIDE}|^",
+        "VV KKVV KV",
+    ),
+    "headers under the corner": (
+        "#등급|<|<|#점수; #채권|#어음|#기업|^; AA|A1|AA|5.0; BB|B|BB|4.5; 없음|<|<|0",
+        "CC CCC RRRV RRRV RV",
+    ),
+    "an old table beside its new version": (
+        "#작년|<|#올해|<; #규모|#점수|#규모|#점수; 소형|1.5|중소형|2.5; 대형|3.5|초대형|4.5",
+        "CC CCCC RVRV RVRV",
+    ),
+    "long cases and what follows from them": (
+        f"#발생일|#반환액; {'가' * 35}|{'나' * 20}; {'다' * 35}|{'라' * 20}",
+        "CC RV RV",
+    ),
 }
 LETTERS = {"column_header": "C", "row_header": "R", None: "?"}
 
@@ -303,6 +430,16 @@ def roles(reading):
 @pytest.mark.parametrize(("drawing", "expected"), ROLES.values(), ids=ROLES)
 def test_every_cell_has_its_role(drawing, expected):
     assert roles(read(drawing)[0]) == expected
+
+
+@pytest.mark.parametrize(("text", "role"), [("가 정 통 신 문", "T"), ("가 족 현 황", "K")])
+def test_a_title_under_an_approval_box_may_be_barely_larger(text, role):
+    reading, words = read(f"번호||결재|; !{text}|<|<|<; 성명||주소|")
+    cells = tuple(replace(cell, role=None) for cell in reading.table.cells)
+    looks = [Look(bold=True, size_pt=11) if cell.text == text else Look() for cell in cells]
+    table = Table(3, 4, cells)
+    again = read_table(table, words, looks, kind="form", ruling="ruled", is_continued=False)
+    assert roles(again).split()[1] == role
 
 
 def test_a_continued_table_starts_with_no_title():

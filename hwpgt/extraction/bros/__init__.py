@@ -1,7 +1,7 @@
 """The BROS extractor, which finds entities and links from a table's cells, or from loose words.
 
-`cells` and `inputs` make tensors, `network` scores them, and `extractor` decodes the scores.
-Importing this package or its `config` does not load torch.
+`cells`, `tokens` and `windows` describe a table, and `extractor` turns the network's answers into
+links; none of them loads torch. `load` has the `network` run by `onnx_steps` or by `torch_steps`.
 """
 
 from __future__ import annotations
@@ -44,10 +44,8 @@ def reads_cells(extractor: Extractor) -> TypeGuard[CellExtractor]:
 
 def load_extractor(weights: str | Path | None = None, device: str = "auto") -> BrosExtractor:
     """Load the weights in a folder that `hwpgt train bros` wrote, or else the shipped ones."""
-    from hwpgt.execution.devices import choose_device
+    from hwpgt.execution.cards import place
     from hwpgt.extraction.bros.extractor import BrosExtractor
-    from hwpgt.extraction.bros.network import load_checkpoint
+    from hwpgt.extraction.bros.load import load_networks
 
-    on_device = choose_device(device)
-    network, digest = load_checkpoint(weights)
-    return BrosExtractor(network.to(on_device), digest)
+    return BrosExtractor(place(load_networks, weights, device))

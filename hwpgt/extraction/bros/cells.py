@@ -2,7 +2,6 @@
 
 1. `Cells` is the whole grid as arrays, blank cells and all.
 2. `blocks_of` describes each cell with text: its wording, its look, and the cells around it.
-3. `pair_measures` says how each two of them lie on the grid.
 
 Weights depend on the number and the order of the measures here, so those must not change.
 """
@@ -12,15 +11,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from hwpgt.extraction.bros.inputs import padded
 from hwpgt.extraction.looks import MeasuredLook
 from hwpgt.extraction.straightening import straightened
 from hwpgt.extraction.words import Boxes, Indices, boxes_of, em_of, group_boxes
@@ -28,8 +24,11 @@ from hwpgt.korean import wording
 from hwpgt.pdf.colors import PAPER, contrast
 from hwpgt.table import Table
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 # A space is wider than this, and letters differ by less in their margins.
-_MIN_INDENT_EM = 0.33
+MIN_INDENT_EM = 0.33
 # What a long text is shows at its ends.
 _WORDING_ENDS_LETTERS, _TOKEN_ENDS_LETTERS = (60, 20), (12, 4)
 _STRONG_FILL_LEVEL = 60
@@ -80,7 +79,6 @@ _N_WORDING = _N_SHARED_WORDING + len(_OWN_TESTS) + 4
 _N_SHARED = _N_SHARED_WORDING + 6
 _N_LOOK_MEASURES = 30
 N_CELL_MEASURES = _N_WORDING + _N_LOOK_MEASURES + 4 * (_N_SHARED + 4) + 5 * _N_SHARED
-N_GRID_MEASURES = 38
 
 Floats = NDArray[np.float32]
 
@@ -146,7 +144,7 @@ def styles_of(looks: Sequence[MeasuredLook]) -> Floats:
 # 2. Blocks
 
 
-class _Places(NamedTuple):
+class Places(NamedTuple):
     """The columns of `Blocks.places`. The first four are grid lines, and the next five in ems."""
 
     left: Tensor
@@ -180,7 +178,7 @@ class Blocks(NamedTuple):
 
     @property
     def rows(self) -> Indices:
-        return self.places[:, _Places._fields.index("top")].astype(np.int64)
+        return self.places[:, Places._fields.index("top")].astype(np.int64)
 
     def taken(self, kept: Indices) -> Blocks:
         texts = [self.texts[index] for index in kept.tolist()]
@@ -243,7 +241,7 @@ def blocks_of(cells: Cells, hides_wording: bool = False) -> Blocks:
     text_xs = np.full(len(boxes), -np.inf)
     text_xs[written] = ink[:, 0]
     below = owners[np.minimum(end[:, 1], len(owners) - 1), first[:, 0]]
-    is_over_an_indent = (first[:, 0] == 0) & (text_xs[below] > ink[:, 0] + _MIN_INDENT_EM)
+    is_over_an_indent = (first[:, 0] == 0) & (text_xs[below] > ink[:, 0] + MIN_INDENT_EM)
     return Blocks(
         written,
         [_ends("".join(text.split()), _TOKEN_ENDS_LETTERS) for text in texts],
@@ -308,81 +306,3 @@ def _averages(slots: Floats, first: Indices, end: Indices) -> list[NDArray[np.ge
             (totals[-1, at] - totals[stop, at]) / np.maximum(len(lines) - stop, 1)[:, None],
         ]
     return averages
-
-
-class CellInputs(NamedTuple):
-    """What a batch of tables has beside its `WordInputs`, if the blocks are cells."""
-
-    measures: Tensor
-    places: Tensor
-
-    @classmethod
-    def of(cls, tables: Sequence[Blocks]) -> CellInputs:
-        return cls(padded([t.measures for t in tables]), padded([t.places for t in tables]))
-
-    def to(self, device: torch.device) -> CellInputs:
-        return CellInputs(*(part.to(device, non_blocking=True) for part in self))
-
-
-# 3. Pairs of blocks
-
-
-def pair_measures(places: Tensor, is_real: Tensor) -> Tensor:
-    """Measure (measure, table, source, target) how the target lies from the source."""
-    columns = places.permute(2, 0, 1).contiguous()
-    source, target = _Places(*columns[..., None]), _Places(*columns[:, :, None])
-    is_above, is_left = target.bottom <= source.top, target.right <= source.left
-    in_row, in_column = ~(is_above | is_above.mT), ~(is_left | is_left.mT)
-    starts_alike, is_outer = source.left == target.left, source.left < target.left
-    fills_alike, marks_alike = source.fill == target.fill, source.marker == target.marker
-    looks_alike = fills_alike & (source.bold == target.bold)
-    indent_em = source.text_x - target.text_x
-
-    def reach(stops: Tensor, is_past: Tensor, starts: Tensor) -> Tensor:
-        """Find the line on which the first source starts that stops each target."""
-        return torch.where(stops & is_past & is_real[..., None], starts, math.inf).amin(1, True)
-
-    def holds_down(stops: Tensor) -> Tensor:
-        return (target.top <= source.top) & (source.top < reach(stops, is_above, source.top))
-
-    def holds_across(stops: Tensor) -> Tensor:
-        return (target.left <= source.left) & (source.left < reach(stops, is_left, source.left))
-
-    is_next_down = in_column & (source.top == reach(in_column, is_above, source.top))
-    is_next_across = in_row & (source.left == reach(in_row, is_left, source.left))
-    under_indent = holds_down(is_outer | starts_alike & (indent_em < _MIN_INDENT_EM))
-    covers_columns = (target.left <= source.left) & (source.right <= target.right)
-    covers_rows = (target.top <= source.top) & (source.bottom <= target.bottom)
-    one_way = [is_above, is_left, covers_columns, covers_rows]
-    one_way += [is_next_down, is_next_across, under_indent]
-    flags = [
-        *(in_row, in_column, starts_alike, source.top == target.top, source.right == target.right),
-        *(fills_alike, looks_alike, marks_alike, source.spelling == target.spelling),
-        *one_way,
-        *(flag.mT for flag in one_way),
-        # Whether the target is still the last of some kind when the source comes.
-        holds_down(in_column),
-        holds_down(is_outer),
-        holds_down(is_outer | starts_alike & marks_alike),
-        holds_down(in_column & looks_alike),
-        holds_down(source.is_alone > 0),
-        holds_down(in_column & (source.starts_a_fill > 0)),
-        holds_down(in_column & (source.has_year > 0)),
-        holds_across(in_row & (source.has_year > 0)),
-        holds_across(in_row),
-        holds_across(in_row & looks_alike),
-    ]
-    amounts = [
-        _shared_extent(source.x0, source.x1, target.x0, target.x1),
-        _shared_extent(source.y0, source.y1, target.y0, target.y1),
-        (indent_em / (2 * _MIN_INDENT_EM)).clamp(-1, 1) * starts_alike,
-        1 / (1 + (source.top - target.top).abs() / 2),
-        1 / (1 + (source.left - target.left).abs() / 2),
-    ]
-    return torch.cat([torch.stack(flags).to(places.dtype), torch.stack(amounts)])
-
-
-def _shared_extent(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> Tensor:
-    """Give the share of the shorter of two stretches that lies in both."""
-    shared = (end.minimum(other_end) - start.maximum(other_start)).clamp(min=0)
-    return shared / (end - start).minimum(other_end - other_start).clamp(min=0.1)

@@ -1,144 +1,26 @@
-"""The network's input: words become tokens, and tables become padded tensors.
+"""The network's input: batches of tables as padded tensors, and how each two cells lie.
 
-A token is a bag of ids, whose embeddings are summed. The shipped model hashes each word into one
-token. A model that began as a BERT keeps that BERT's word pieces.
+Weights depend on the number and the order of `pair_measures`, so those must not change.
 """
 
 from __future__ import annotations
 
-import re
-import unicodedata
+import math
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple, Protocol
-from zlib import crc32
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from hwpgt.extraction.bros.config import Config
+from hwpgt.extraction.bros.cells import MIN_INDENT_EM, Blocks, Places
+from hwpgt.extraction.bros.tokens import Tokenizer
 from hwpgt.extraction.words import Boxes, Indices, group_boxes
-from hwpgt.extras import require
 
-PADDING_ID = 0
-MAX_PIECES_PER_WORD = 12
-
-_MASK_ID = 1
-_BAG_SIZE = 8
-# Shapes, characters and whole words each hash into their own share of the vocabulary.
-_SHAPES_END_SHARE, _CHARACTERS_END_SHARE = 1 / 8, 5 / 8
-_MAX_SHAPE_LENGTH = 8
-_YEAR = re.compile(r"(?<![\d,.])(?:19|20)\d\d(?![\d,])")
-_DIGIT = re.compile(r"\d")
-_LOOK_ALIKES = str.maketrans("Δ∆−–—‐∼～〜‘’`′“”ㆍ․‧∙•・ㅇ◦", "△△----~~~''''\"\"······○○")
-_SHAPE_RULES = (
-    (re.compile(r"[a-z]+"), "a"),
-    (re.compile(r"[A-Z]+"), "A"),
-    (re.compile(r"[가-힣一-龥]{2,}"), "말"),
-    (re.compile(r"(?!말)[가-힣一-龥]"), "글"),
-    (re.compile(r"0{1,3}(?:,000)+"), "N"),
-    (re.compile(r"0{5,}"), "M"),
-)
+N_GRID_MEASURES = 38
 # The GPU's attention kernels want rows of a multiple of this.
 _ALIGNMENT = 8
-
-
-class Tokenizer(Protocol):
-    mask_id: int
-
-    def encode(self, texts: Sequence[str]) -> tuple[Indices, Indices, Indices]:
-        """Give the bags (token, id), the word of each token, and the first token of each word."""
-
-    def count(self, texts: Sequence[str]) -> Indices:
-        """Count each word's tokens."""
-
-    @property
-    def n_added(self) -> int:
-        """The number of tokens that `encode` adds to those of the words."""
-
-
-def tokenizer_for(config: Config) -> Tokenizer:
-    if config.word_pieces:
-        return WordPieces(config.word_pieces)
-    return HashedWords(config.vocabulary_size)
-
-
-class HashedWords:
-    """Makes one token of a word, from its shape, its spelling, and some of its characters.
-
-    Amounts differ only in shape, since which digits they have says nothing of the layout.
-    """
-
-    mask_id = _MASK_ID
-    n_added = 0
-
-    def __init__(self, vocabulary_size: int) -> None:
-        self._size = vocabulary_size
-
-    def encode(self, texts: Sequence[str]) -> tuple[Indices, Indices, Indices]:
-        bags = np.array([_bag(text, self._size) for text in texts], np.int64)
-        return bags, np.arange(len(texts)), np.arange(len(texts))
-
-    def count(self, texts: Sequence[str]) -> Indices:
-        return np.ones(len(texts), np.int64)
-
-
-@lru_cache(maxsize=1 << 17)
-def _bag(text: str, size: int) -> tuple[int, ...]:
-    plain = unicodedata.normalize("NFC", text).translate(_LOOK_ALIKES).strip() or " "
-    # Numbers that count rows or months are one or two digits long.
-    spelling = plain if plain in ("1", "2", "3") else _DIGIT.sub("0", _YEAR.sub("㍻", plain))
-    shape = spelling
-    for pattern, mark in _SHAPE_RULES:
-        shape = pattern.sub(mark, shape)
-    shapes = range(_MASK_ID + 1, int(size * _SHAPES_END_SHARE))
-    characters = range(shapes.stop, int(size * _CHARACTERS_END_SHARE))
-    lower = spelling.lower()
-    bag = [
-        _hashed(shape[:_MAX_SHAPE_LENGTH], shapes),
-        _hashed(lower, range(characters.stop, size)),
-        _hashed("^" + lower[0], characters),
-        _hashed(lower[-1] + "$", characters),
-        *(_hashed(char, characters) for char in dict.fromkeys(lower)),
-    ]
-    return (*bag, *[PADDING_ID] * _BAG_SIZE)[:_BAG_SIZE]
-
-
-def _hashed(text: str, ids: range) -> int:
-    return ids[crc32(text.encode(errors="replace")) % len(ids)]
-
-
-class WordPieces:
-    """Makes a BERT's own tokens, between [CLS] and [SEP]."""
-
-    n_added = 2
-
-    def __init__(self, tokenizer_json: str) -> None:
-        require("tokenizers", "An extractor that began as a BERT or BROS")
-        import tokenizers
-
-        self._pieces = tokenizers.Tokenizer.from_str(tokenizer_json)
-        self._pieces.no_padding()
-        self._pieces.enable_truncation(MAX_PIECES_PER_WORD)
-        ids = self._pieces.get_vocab()
-        self.mask_id, self._first, self._last, self._unknown = (
-            int(ids[f"[{name}]"]) for name in ("MASK", "CLS", "SEP", "UNK")
-        )
-
-    def encode(self, texts: Sequence[str]) -> tuple[Indices, Indices, Indices]:
-        words = list(map(self._ids, texts))
-        counts = np.array([len(word) for word in words])
-        ids = [self._first, *(id_ for word in words for id_ in word), self._last]
-        owners = np.pad(np.repeat(np.arange(len(words)), counts), 1, mode="edge")
-        return np.array(ids, np.int64)[:, None], owners, 1 + np.cumsum(counts) - counts
-
-    def count(self, texts: Sequence[str]) -> Indices:
-        return np.array([len(self._ids(text)) for text in texts], np.int64)
-
-    def _ids(self, text: str) -> list[int]:
-        return self._pieces.encode(text, add_special_tokens=False).ids or [self._unknown]
 
 
 class WordInputs(NamedTuple):
@@ -182,6 +64,20 @@ class EntityInputs(NamedTuple):
         return EntityInputs(*(part.to(device, non_blocking=True) for part in self))
 
 
+class CellInputs(NamedTuple):
+    """What a batch of tables has beside its `WordInputs`, if the blocks are cells."""
+
+    measures: Tensor
+    places: Tensor
+
+    @classmethod
+    def of(cls, tables: Sequence[Blocks]) -> CellInputs:
+        return cls(padded([t.measures for t in tables]), padded([t.places for t in tables]))
+
+    def to(self, device: torch.device) -> CellInputs:
+        return CellInputs(*(part.to(device, non_blocking=True) for part in self))
+
+
 def padded(arrays: Sequence[NDArray[Any]], fill: int = 0, n_ragged: int = 1) -> Tensor:
     """Stack arrays that differ in their first `n_ragged` dimensions."""
     longest = -(-max(map(len, arrays)) // _ALIGNMENT) * _ALIGNMENT
@@ -190,3 +86,64 @@ def padded(arrays: Sequence[NDArray[Any]], fill: int = 0, n_ragged: int = 1) -> 
     for room, array in zip(stack, arrays, strict=True):
         room[(slice(len(array)),) * n_ragged] = array
     return torch.from_numpy(stack)
+
+
+def pair_measures(places: Tensor, is_real: Tensor) -> Tensor:
+    """Measure (measure, table, source, target) how the target lies from the source."""
+    columns = places.permute(2, 0, 1).contiguous()
+    source, target = Places(*columns[..., None]), Places(*columns[:, :, None])
+    is_above, is_left = target.bottom <= source.top, target.right <= source.left
+    in_row, in_column = ~(is_above | is_above.mT), ~(is_left | is_left.mT)
+    starts_alike, is_outer = source.left == target.left, source.left < target.left
+    fills_alike, marks_alike = source.fill == target.fill, source.marker == target.marker
+    looks_alike = fills_alike & (source.bold == target.bold)
+    indent_em = source.text_x - target.text_x
+
+    def reach(stops: Tensor, is_past: Tensor, starts: Tensor) -> Tensor:
+        """Find the line on which the first source starts that stops each target."""
+        return torch.where(stops & is_past & is_real[..., None], starts, math.inf).amin(1, True)
+
+    def holds_down(stops: Tensor) -> Tensor:
+        return (target.top <= source.top) & (source.top < reach(stops, is_above, source.top))
+
+    def holds_across(stops: Tensor) -> Tensor:
+        return (target.left <= source.left) & (source.left < reach(stops, is_left, source.left))
+
+    is_next_down = in_column & (source.top == reach(in_column, is_above, source.top))
+    is_next_across = in_row & (source.left == reach(in_row, is_left, source.left))
+    under_indent = holds_down(is_outer | starts_alike & (indent_em < MIN_INDENT_EM))
+    covers_columns = (target.left <= source.left) & (source.right <= target.right)
+    covers_rows = (target.top <= source.top) & (source.bottom <= target.bottom)
+    one_way = [is_above, is_left, covers_columns, covers_rows]
+    one_way += [is_next_down, is_next_across, under_indent]
+    flags = [
+        *(in_row, in_column, starts_alike, source.top == target.top, source.right == target.right),
+        *(fills_alike, looks_alike, marks_alike, source.spelling == target.spelling),
+        *one_way,
+        *(flag.mT for flag in one_way),
+        # Whether the target is still the last of some kind when the source comes.
+        holds_down(in_column),
+        holds_down(is_outer),
+        holds_down(is_outer | starts_alike & marks_alike),
+        holds_down(in_column & looks_alike),
+        holds_down(source.is_alone > 0),
+        holds_down(in_column & (source.starts_a_fill > 0)),
+        holds_down(in_column & (source.has_year > 0)),
+        holds_across(in_row & (source.has_year > 0)),
+        holds_across(in_row),
+        holds_across(in_row & looks_alike),
+    ]
+    amounts = [
+        _shared_extent(source.x0, source.x1, target.x0, target.x1),
+        _shared_extent(source.y0, source.y1, target.y0, target.y1),
+        (indent_em / (2 * MIN_INDENT_EM)).clamp(-1, 1) * starts_alike,
+        1 / (1 + (source.top - target.top).abs() / 2),
+        1 / (1 + (source.left - target.left).abs() / 2),
+    ]
+    return torch.cat([torch.stack(flags).to(places.dtype), torch.stack(amounts)])
+
+
+def _shared_extent(start: Tensor, end: Tensor, other_start: Tensor, other_end: Tensor) -> Tensor:
+    """Give the share of the shorter of two stretches that lies in both."""
+    shared = (end.minimum(other_end) - start.maximum(other_start)).clamp(min=0)
+    return shared / (end - start).minimum(other_end - other_start).clamp(min=0.1)

@@ -16,23 +16,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from hwpgt.entities import LINK_KINDS
-from hwpgt.errors import HwpgtError
-from hwpgt.extraction.bros.cells import N_CELL_MEASURES, N_GRID_MEASURES, CellInputs, pair_measures
+from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS
+from hwpgt.extraction.bros.cells import N_CELL_MEASURES
 from hwpgt.extraction.bros.config import Config
-from hwpgt.extraction.bros.inputs import PADDING_ID, EntityInputs, WordInputs
+from hwpgt.extraction.bros.inputs import (
+    N_GRID_MEASURES,
+    CellInputs,
+    EntityInputs,
+    WordInputs,
+    pair_measures,
+)
+from hwpgt.extraction.bros.tokens import PADDING_ID
+from hwpgt.extraction.bros.weights_file import CONFIG_KEY, WEIGHTS_FILE, config_of
 from hwpgt.provenance import TrainingRecord
-from hwpgt.weights import read_weights, weights_bytes
-
-WEIGHTS_NAME = "bros.safetensors"
-SHIPPED_WEIGHTS = Path(__file__).with_name(WEIGHTS_NAME)
-# This is a key in the file's metadata, and no module's name.
-_CONFIG_KEY = "hwpgt.bros"
+from hwpgt.weights import Weights, weights_bytes
 
 RELATIONS = (*LINK_KINDS, "shares_a_row", "shares_a_column", "same_columns")
 """The linker scores these. The last three only help it to learn, and to keep to its rows."""
@@ -400,10 +401,21 @@ class _Linker(nn.Module):
         return [logits, logits + _pairs_to_channels(revised, self.score * _LOGIT_GAIN)]
 
 
+def likely_links(logits: Tensor) -> Tensor:
+    """Mark links (table, kind, source, target). A header names a value in its likeliest way."""
+    probabilities = logits[:, : len(LINK_KINDS)].sigmoid()
+    neighbours, naming = (
+        probabilities[:, : len(NEIGHBOUR_KINDS)],
+        probabilities[:, len(NEIGHBOUR_KINDS) :],
+    )
+    is_named = (naming.sum(1, keepdim=True) > 0.5) & (naming == naming.amax(1, keepdim=True))
+    return torch.cat([neighbours > 0.5, is_named], 1)
+
+
 def distinct_pairs(is_real: Tensor) -> Tensor:
     """Mark the pairs (table, box, box) of two different boxes, neither of which is padding."""
-    itself = torch.eye(is_real.shape[1], dtype=torch.bool, device=is_real.device)
-    return is_real[:, None] & is_real[:, :, None] & ~itself
+    numbers = torch.arange(is_real.shape[1], device=is_real.device)
+    return is_real[:, None] & is_real[:, :, None] & (numbers != numbers[:, None])
 
 
 # The whole network.
@@ -502,6 +514,16 @@ class Network(nn.Module):
         guesses: list[Tensor] = self.linker(states, encoded.pairs, encoded.is_word)
         return guesses
 
+    def read_cells(self, words: WordInputs, cells: CellInputs) -> tuple[Tensor, Tensor]:
+        """Give each cell's class, and mark the naming links (table, kind, source, target)."""
+        encoded = self.encode(words, cells)
+        states, class_logits = self.class_cells(encoded, words.boxes_em)
+        classes = class_logits.argmax(-1)
+        is_link = likely_links(self.link_cells(encoded, states, classes)[-1])
+        return classes, is_link[:, len(NEIGHBOUR_KINDS) :] & distinct_pairs(encoded.is_word)[
+            :, None
+        ]
+
     def link(self, word_states: Tensor, inputs: EntityInputs) -> tuple[Tensor, list[Tensor]]:
         """Give the entities' class logits, and the linker's guesses."""
         is_entity = inputs.first_words >= 0
@@ -537,21 +559,17 @@ def _of_tokens(bias: Tensor, token_words: Tensor) -> Tensor:
 def to_bytes(network: Network) -> bytes:
     """Store the weights in half precision, which halves the file and changes next to no answer."""
     tensors = {name: tensor.half().cpu() for name, tensor in network.state_dict().items()}
-    return weights_bytes(tensors, network.trained_on, {_CONFIG_KEY: network.config.to_json()})
+    return weights_bytes(tensors, network.trained_on, {CONFIG_KEY: network.config.to_json()})
 
 
 def load_checkpoint(weights: str | Path | None = None) -> tuple[Network, str]:
     """Load a network and a digest of its weights. `weights` is their file, or its folder."""
-    path = Path(weights or SHIPPED_WEIGHTS)
-    if path.is_dir():
-        path /= WEIGHTS_NAME
-    if not path.is_file():
-        raise HwpgtError(f"{path} does not exist. `hwpgt train bros` writes it when it finishes.")
-    try:
-        stored = read_weights(path)
-        network = Network(Config.from_json(stored.metadata[_CONFIG_KEY]))
-        network.load_state_dict(stored.tensors)
-    except (SafetensorError, RuntimeError, KeyError, TypeError, ValueError) as error:
-        raise HwpgtError(f"{path} does not hold weights from `hwpgt train bros`.") from error
+    with WEIGHTS_FILE.opened(weights) as stored:
+        return network_of(stored), stored.digest
+
+
+def network_of(stored: Weights) -> Network:
+    network = Network(config_of(stored))
+    network.load_state_dict(stored.tensors)
     network.trained_on = stored.trained_on
-    return network.eval(), stored.digest
+    return network.eval()

@@ -23,19 +23,15 @@ Answer = tuple[Sequence[Word], Extraction, str | None]
 
 class Crop(NamedTuple):
     parsed: Parsed
-    loose: LooseWords
     pixels: Callable[[], Image]
-
-    @classmethod
-    def read(cls, parsed: Parsed, pixels: Callable[[], Image]) -> Crop:
-        return cls(parsed, LooseWords.read(parsed), pixels)
+    true_words: LooseWords | None = None
 
     @classmethod
     def true(cls, row: Row, pixels: Callable[[], Image]) -> Crop:
         """Take a row's cells and words, as a parser without fault would give them."""
         words = (ReadWord(w["text"], Box(*w["box"]), 1, 0, w["cell"]) for w in row["words"] or ())
         table = without_answers(Table.from_dict(row))
-        return cls(Parsed((table,), words=tuple(words)), LooseWords.true(row), pixels)
+        return cls(Parsed((table,), words=tuple(words)), pixels, LooseWords.true(row))
 
     @property
     def has_cells(self) -> bool:
@@ -55,8 +51,9 @@ class Crop(NamedTuple):
 
     def loose_words(self) -> LooseWords:
         """If the parser locates only cells, their words are placed by the ink in them."""
-        if self.loose.words or not self.has_cells:
-            return self.loose
+        loose = self.true_words or LooseWords.read(self.parsed)
+        if loose.words or not self.has_cells:
+            return loose
         words = (
             ReadWord(word.text, word.box, 1, index, word.cell)
             for index, (_, own) in enumerate(self.measured())
@@ -95,7 +92,8 @@ def _together(tables: Iterable[tuple[Reading, Sequence[Word]]]) -> Answer:
     for reading, own in tables:
         found, start = entities_of(reading, own), len(whole.entities)
         entities = (
-            replace(e, words=tuple(len(words) + w for w in e.words)) for e in found.entities
+            replace(e, words=tuple(len(words) + w for w in e.words)) if words else e
+            for e in found.entities
         )
         moved = (Link(start + source, start + target, kind) for source, target, kind in found.links)
         whole = Extraction((*whole.entities, *entities), (*whole.links, *moved))

@@ -49,6 +49,7 @@ class _PageAnswer:
     upright: list[UprightTable]
     junk: list[str]
     warnings: list[str]
+    is_page: bool
 
 
 def parse(
@@ -163,7 +164,8 @@ def _page_answer(
     layer = read_layer() if read_layer and plan.text_layer and parsed.tables else None
     line_reader = plan.line_reader if screened.is_page else None
     parsed, upright = finish_page(page.image, parsed, line_reader, layer, plan.as_is)
-    return _PageAnswer(parsed, upright, junk, [*warnings, *junk, *screened.notes, *doubts(parsed)])
+    warnings += [*junk, *screened.notes, *doubts(parsed)]
+    return _PageAnswer(parsed, upright, junk, warnings, screened.is_page)
 
 
 def _parsed_file(end: FileEnd, answers: list[_PageAnswer], join: bool) -> ParsedFile:
@@ -175,4 +177,5 @@ def _parsed_file(end: FileEnd, answers: list[_PageAnswer], join: bool) -> Parsed
         reason = next(iter(by_page([answer.junk for answer in answers])), None)
         warnings.append("no table found")
     tables = whole_tables(pages, [answer.upright for answer in answers], join)
-    return ParsedFile(end.name, tables, pages, tuple(warnings), reason)
+    are_pages = tuple(answer.is_page for answer in answers)
+    return ParsedFile(end.name, tables, pages, tuple(warnings), reason, are_pages)

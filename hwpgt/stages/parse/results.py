@@ -49,6 +49,8 @@ class ParsedFile:
     """Everything that failed, was skipped or is in doubt, other than single cells."""
     reason: str | None
     """The first failure, or why a file gave no table though it seemed to hold one."""
+    are_pages: tuple[bool, ...] = ()
+    """For each of `pages`, whether it was read as a whole page or as the crop of one table."""
 
     @property
     def was_read(self) -> bool:

@@ -13,7 +13,7 @@ from PIL.Image import Image
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.execution.progress import progress
 from hwpgt.formats.images import is_pdf, page_of, read_pages
-from hwpgt.paths import on_disk
+from hwpgt.paths import Paths, on_disk, path_list
 
 # An iPhone's HEIC cannot be read, but must be refused aloud rather than passed over.
 SUFFIXES = {
@@ -59,9 +59,20 @@ def _sources_in(item: object) -> Iterable[Source]:
         raise HwpgtError(f"{path} does not exist.")
     if not path.is_dir():
         return [path]
-    if inside := [file for file in path.rglob("[!.]*") if file.suffix.lower() in SUFFIXES]:
-        return sorted(inside)
+    if inside := files_in(path):
+        return inside
     raise HwpgtError(f"{path} holds no image and no PDF.")
+
+
+def scans_for(dataset: str | Path, scans: Paths) -> list[Path]:
+    """List the files of some scans. A folder may hold the dataset, whose own files are no scans."""
+    named, root = {Path(on_disk(path)) for path in path_list(scans)}, Path(dataset).resolve()
+    files = (file for file in find_sources(path_list(scans)) if isinstance(file, Path))
+    return [file for file in files if file in named or not file.resolve().is_relative_to(root)]
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.rglob("[!.]*") if file.suffix.lower() in SUFFIXES)
 
 
 def batches(sources: list[Source], whole_pages: bool) -> Iterator[list[Page | FileEnd]]:

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from hwpgt.extraction.bros.cells import CellInputs, Cells, blocks_of, pair_measures
-from hwpgt.extraction.bros.extractor import BrosExtractor, windows_of
+from hwpgt.extraction.bros.cells import Cells, blocks_of
+from hwpgt.extraction.bros.inputs import CellInputs, pair_measures
 from hwpgt.extraction.bros.network import Network
+from hwpgt.extraction.bros.torch_steps import extractor_of
+from hwpgt.extraction.bros.windows import windows_of
 from hwpgt.extraction.looks import MeasuredLook
 from hwpgt.table import Box, Cell, Table
 from tests.extraction.bros.tables import BUDGET, GROUPED, TINY, labelled, long_table
@@ -81,5 +83,5 @@ def test_every_cell_with_text_gets_a_class_in_odd_tables():
 
     long = labelled(long_table(60))
     tables = [(Table(0, 0, ()), []), row(" "), row("😀", "", "\ud800", "a" * 5000)]
-    readings = BrosExtractor(Network(TINY), "").read([*tables, (long.table, long.looks)])
+    readings = extractor_of(Network(TINY)).read([*tables, (long.table, long.looks)])
     assert [sorted(r.classes) for r in readings] == [[], [], [0, 2, 3], list(range(183))]

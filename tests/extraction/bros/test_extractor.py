@@ -8,16 +8,13 @@ from hypothesis import strategies as st
 
 from hwpgt.entities import Extraction, facts_of
 from hwpgt.errors import HwpgtError, TooIntricateError
-from hwpgt.extraction.bros import load_extractor
-from hwpgt.extraction.bros.extractor import (
-    BrosExtractor,
-    bio_chains,
-    spade_chains,
-    widened,
-    windows_of,
-)
-from hwpgt.extraction.bros.inputs import MAX_PIECES_PER_WORD
-from hwpgt.extraction.bros.network import SHIPPED_WEIGHTS, load_checkpoint
+from hwpgt.extraction.bros import batches, load_extractor, loose_words
+from hwpgt.extraction.bros.loose_words import bio_chains, spade_chains
+from hwpgt.extraction.bros.network import load_checkpoint
+from hwpgt.extraction.bros.tokens import MAX_PIECES_PER_WORD
+from hwpgt.extraction.bros.torch_steps import extractor_of
+from hwpgt.extraction.bros.weights_file import SHIPPED_WEIGHTS
+from hwpgt.extraction.bros.windows import widened, windows_of
 from hwpgt.extraction.words import line_numbers
 from hwpgt.metrics.entities import score_extraction
 from hwpgt.table import Box, Word
@@ -51,7 +48,7 @@ def said(extraction):
 def with_config(**changes):
     network, digest = load_checkpoint()
     network.config = replace(network.config, **changes)
-    return BrosExtractor(network, digest)
+    return extractor_of(network, digest)
 
 
 def test_the_shipped_weights_are_small():
@@ -121,6 +118,16 @@ def test_bad_weights_are_named(tmp_path, content, message):
         (tmp_path / SHIPPED_WEIGHTS.name).write_bytes(content)
     with pytest.raises(HwpgtError, match=message):
         load_extractor(tmp_path)
+
+
+def test_tables_in_one_padded_batch_as_on_a_gpu_get_the_same_answers(extractor, monkeypatch):
+    sources = [labelled(html) for html in (BUDGET, long_table(12), FORM)]
+    grids, words = [(s.table, s.looks) for s in sources], list(map(loose, sources))
+    alone = extractor.read(grids), extractor.extract(words)
+    monkeypatch.setitem(batches._BATCH_PAIRS, "cpu", batches._BATCH_PAIRS["cuda"])
+    monkeypatch.setitem(loose_words._TABLES_AT_ONCE, "cpu", len(words))
+    batched = with_config()
+    assert (batched.read(grids), batched.extract(words)) == alone
 
 
 @needs_cuda

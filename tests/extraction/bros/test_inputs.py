@@ -1,6 +1,6 @@
 import pytest
 
-from hwpgt.extraction.bros.inputs import HashedWords
+from hwpgt.extraction.bros.tokens import HashedWords
 
 
 @pytest.mark.parametrize(

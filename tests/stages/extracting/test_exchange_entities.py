@@ -42,14 +42,12 @@ def test_spade_has_what_bros_reads_and_comes_back_whole(labelled, tmp_path):
     out = tmp_path / "spade"
     hwpgt.export(labelled, out, "spade")
     assert (out / "class_names.txt").read_text().split()[0] == "others"
-    vocabulary = (out / "vocab.txt").read_text("utf-8").splitlines()
     names = [name for file in out.glob("preprocessed_files_*") for name in file.read_text().split()]
     assert len(names) == len(rows(labelled))
     for document in (json.loads((out / name).read_bytes()) for name in names):
         tops = [word["boundingBox"][0][1] for word in document["words"]]
         assert tops == sorted(tops)
-        for word in document["words"]:
-            assert "".join(vocabulary[i].removeprefix("##") for i in word["tokens"]) == word["text"]
+        assert not any("tokens" in word for word in document["words"])
         values = {entity[0] for entity in document["parse"]["class"].get("value", ())}
         assert {target for _, target in document["parse"]["relations"]} == values
 

@@ -68,9 +68,23 @@ def test_a_rerun_does_only_what_changed(space):
     assert space.extract(words="truth").extractions["truth"].scores.entity_f1 == 1
     assert len(space.extractor.seen) == 1
 
+    space.rows[0]["cells"][0]["box"][2] -= 1
+    rewrite(space, space.rows)
+    space.extract(words="truth")
+    assert len(space.extractor.seen) == 1
+
     space.extractor.signature = "retrained"
     space.extract(words="truth")
     assert len(space.extractor.seen) == len(space.rows)
+
+
+def test_an_answer_stored_under_its_words_alone_still_counts(space):
+    space.extract(words="truth")
+    for shard in (space.root / "runs/r/extractions/truth/answers").glob("*.parquet"):
+        stored = pq.read_table(shard)
+        rows = [r | {"input_digest": r["input_digest"].split(":")[0]} for r in stored.to_pylist()]
+        pq.write_table(stored.from_pylist(rows, stored.schema), shard)
+    assert hwpgt.score(space.root, "r").extractions["truth"].scores.record_match == 1
 
 
 def test_new_labels_are_scored_without_extracting_again(space):
@@ -175,6 +189,17 @@ def test_a_rule_on_links_is_judged_on_re_saved_and_removed_tables_too(space):
         space.extract()
         verdict = hwpgt.gate(space.root, "r", rules=["link_f1"])
         assert (verdict.accepted, verdict.differences["link_f1"].baseline) == (accepted, 1)
+
+
+def test_an_extraction_s_lost_or_damaged_pairs_are_made_again(space):
+    space.extract()
+    hwpgt.gate(space.root, "r", promote=True)
+    lost, cut = sorted(space.root.glob("runs/*/extractions/image/pairs/pairs.parquet"))
+    lost.unlink()
+    cut.write_bytes(cut.read_bytes()[:-9])
+    difference = hwpgt.gate(space.root, "r", rules=["link_f1"]).differences["link_f1"]
+    assert (difference.baseline, difference.candidate) == (1, 1)
+    assert len(pq.read_table(lost)) == len(pq.read_table(cut)) == len(space.rows)
 
 
 def test_the_extractor_s_training_documents_are_left_out_and_counted(space):
