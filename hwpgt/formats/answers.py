@@ -13,6 +13,7 @@ from hwpgt.formats.latex import split_at_tabulars, with_latex_read
 from hwpgt.formats.layouts import table_blocks, wrapped_result
 from hwpgt.formats.markdown import read_markdown
 from hwpgt.formats.otsl import CELL_TOKEN, read_otsl
+from hwpgt.formats.prompts import NO_TABLE
 from hwpgt.formats.tiling import Size, encodable, read_box, read_cell_list
 from hwpgt.table import Box, Table
 
@@ -143,7 +144,7 @@ def _list_tables(items: Sequence[object], subject: Subject) -> list[Table]:
 
 
 def _text_tables(text: str, subject: Subject) -> list[Table]:
-    if not text.strip():
+    if text.strip() in ("", NO_TABLE):
         return []
     for candidate in _json_candidates(text):
         if _JSON_START.match(candidate):

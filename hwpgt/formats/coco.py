@@ -3,97 +3,108 @@
 An export has `structure/`, of table crops, and `detection/`, of pages.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
-from hwpgt.formats.pubtables import (
-    STRUCTURE_CLASSES,
-    TABLE,
-    LabelledBox,
-    as_tables,
-    ascii_json,
-    structures,
+from hwpgt.formats.pubtables import STRUCTURE_CLASSES, TABLE, LabelledBox, as_tables, structures
+from hwpgt.formats.samples import (
+    Entry,
+    Exporter,
+    Sample,
+    Samples,
+    numbered,
+    open_listing,
+    short_split,
 )
-from hwpgt.formats.samples import Crop, Page, Samples, short_split, write_file
 from hwpgt.table import Box
 
+_CLASSES = {"structure": STRUCTURE_CLASSES, "detection": (TABLE,)}
+# Every id counts from 1: pycocotools takes an annotation id of 0 for no match.
+_CLASS_IDS = {name: number for number, name in enumerate(STRUCTURE_CLASSES, 1)}
 
-def export(samples: Samples, folder: Path) -> None:
-    def write_image(task: str, sample: Crop | Page) -> tuple[str, tuple[int, int]]:
-        picture = sample.picture
-        write_file(folder / task / short_split(sample.split) / picture.file_name, picture.data)
-        samples.take(sample)
-        return picture.file_name, picture.size_px
 
-    structure: dict[str, _CocoFile] = defaultdict(lambda: _CocoFile(STRUCTURE_CLASSES))
-    for crop, boxes in structures(samples):
-        structure[crop.split].add(*write_image("structure", crop), boxes)
-    _write_coco(folder / "structure", structure)
+class Writer(Exporter):
+    @property
+    def folders(self) -> Sequence[str]:
+        return ("tables", "pages")
 
-    detection: dict[str, _CocoFile] = defaultdict(lambda: _CocoFile([TABLE]))
-    for page in samples.pages():
-        tables, ignored = page.tables_px, [*page.unlabelled_px, *page.frames_px]
-        detection[page.split].add(
-            *write_image("detection", page), as_tables(tables), as_tables(ignored)
-        )
-    _write_coco(folder / "detection", detection)
+    def write(self, samples: Samples) -> None:
+        for crop, boxes in structures(samples):
+            _add(samples, "structure", crop, boxes)
+        for page in samples.pages():
+            ignored = as_tables([*page.unlabelled_px, *page.frames_px])
+            _add(samples, "detection", page, as_tables(page.tables_px.values()), ignored)
+
+    def finish(self, entries: Iterator[Entry], folder: Path, manifest: Mapping[str, Any]) -> None:
+        with ExitStack() as stack:
+            files: dict[str, _CocoFile] = {}
+            for name, (image, annotations) in entries:
+                if name not in files:
+                    files[name] = _CocoFile(
+                        stack.enter_context(open_listing(folder / name)),
+                        stack.enter_context(TemporaryFile("w+", dir=folder)),
+                        _CLASSES[name.partition("/")[0]],
+                    )
+                files[name].add(image, annotations)
+            for file in files.values():
+                file.end()
+
+
+def _add(
+    samples: Samples,
+    task: str,
+    sample: Sample,
+    boxes: Iterable[LabelledBox],
+    ignored: Iterable[LabelledBox] = (),
+) -> None:
+    """An ignored box is a crowd, in which a detection is neither right nor wrong."""
+    split, (width, height) = short_split(sample.split), sample.picture.image.size
+    samples.write_picture(f"{task}/{split}", sample)
+    image = json.dumps({"file_name": sample.picture.file_name, "width": width, "height": height})
+    annotations = [
+        _annotation(name, inside, is_crowd)
+        for is_crowd, listed in enumerate((boxes, ignored))
+        for name, box in listed
+        if (inside := box.clipped(Box(0, 0, width, height))).area
+    ]
+    samples.enter(f"{task}/annotations/instances_{split}.json", (image, annotations))
+    samples.take(sample)
+
+
+def _annotation(name: str, box: Box, is_crowd: int) -> str:
+    x0, y0, x1, y1 = (f"{side:.2f}" for side in box)
+    return (
+        f'{{"category_id": {_CLASS_IDS[name]}, "iscrowd": {is_crowd}, "area": {box.area:.2f}, '
+        f'"bbox": [{x0}, {y0}, {box.width:.2f}, {box.height:.2f}], '
+        f'"segmentation": [[{x0}, {y0}, {x1}, {y0}, {x1}, {y1}, {x0}, {y1}]]}}'
+    )
 
 
 class _CocoFile:
-    """Every id counts from 1: pycocotools takes an annotation id of 0 for no match."""
+    """Writes one JSON object without holding it. The annotations wait in a scratch file."""
 
-    def __init__(self, classes: Sequence[str]) -> None:
-        self._class_ids = {name: number for number, name in enumerate(classes, 1)}
-        self._images: list[dict[str, Any]] = []
-        self._annotations: list[dict[str, Any]] = []
+    def __init__(self, file: IO[str], scratch: IO[str], classes: Sequence[str]) -> None:
+        self._file, self._scratch = file, scratch
+        self._n_images = self._n_annotations = 0
+        categories = [{"id": _CLASS_IDS[c], "name": c, "supercategory": "table"} for c in classes]
+        file.write('{"info": {"description": "Exported by hwpgt"}, "licenses": [], ')
+        file.write(f'"categories": {json.dumps(categories)}, "images": [')
 
-    def add(
-        self,
-        file_name: str,
-        size_px: tuple[int, int],
-        boxes: Iterable[LabelledBox],
-        ignored: Iterable[LabelledBox] = (),
-    ) -> None:
-        """An ignored box is a crowd, in which a detection is neither right nor wrong."""
-        width, height = size_px
-        image = {"id": len(self._images) + 1, "file_name": file_name}
-        self._images.append(image | {"width": width, "height": height})
-        for is_crowd, listed in enumerate((boxes, ignored)):
-            for name, box in listed:
-                self._annotate(name, box.clipped(Box(0, 0, width, height)), is_crowd)
+    def add(self, image: str, annotations: Iterable[str]) -> None:
+        self._n_images += 1
+        self._file.write(",\n" * (self._n_images > 1) + numbered(image, id=self._n_images))
+        for annotation in annotations:
+            self._n_annotations += 1
+            whole = numbered(annotation, id=self._n_annotations, image_id=self._n_images)
+            self._scratch.write(",\n" * (self._n_annotations > 1) + whole)
 
-    def _annotate(self, name: str, box: Box, is_crowd: int) -> None:
-        if box.area:
-            self._annotations.append(
-                {
-                    "id": len(self._annotations) + 1,
-                    "image_id": len(self._images),
-                    "category_id": self._class_ids[name],
-                    "bbox": [round(value, 2) for value in (box.x0, box.y0, box.width, box.height)],
-                    "area": round(box.area, 2),
-                    "iscrowd": is_crowd,
-                    "segmentation": [
-                        [box.x0, box.y0, box.x1, box.y0, box.x1, box.y1, box.x0, box.y1]
-                    ],
-                }
-            )
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "info": {"description": "Exported by hwpgt"},
-            "licenses": [],
-            "categories": [
-                {"id": number, "name": name, "supercategory": "table"}
-                for name, number in self._class_ids.items()
-            ],
-            "images": self._images,
-            "annotations": self._annotations,
-        }
-
-
-def _write_coco(root: Path, by_split: Mapping[str, _CocoFile]) -> None:
-    for split, coco in by_split.items():
-        path = root / "annotations" / f"instances_{short_split(split)}.json"
-        write_file(path, ascii_json(coco.to_dict()))
+    def end(self) -> None:
+        self._file.write('], "annotations": [')
+        self._scratch.seek(0)
+        shutil.copyfileobj(self._scratch, self._file)
+        self._file.write("]}\n")

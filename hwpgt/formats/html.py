@@ -31,16 +31,20 @@ _CELL_MARKUP = "|".join([*sorted(_BREAKING_TAGS), *_SECTION_TAGS, _INLINE_TAGS])
 _STRAY_BRACKET = re.compile(
     rf"<(?!(?:{_CELL_MARKUP})(?:\s+[\w-]+=[^<>]*)?\s*/?>|/[a-zA-Z]\w*>|!--)"
 )
+_LINE_END = re.compile(r"\r\n|[\r\n]")
 _BLANKS = re.compile(r"([ \t\r\n\f]+)")
 
 
 # Writing
 
 
-def to_html(table: Table) -> str:
-    """Header rows go in `thead` as `td`, since PubTabNet's TEDS ignores the text of `th`."""
+def to_html(table: Table, n_header: int | None = None) -> str:
+    """Header rows go in `thead` as `td`, since PubTabNet's TEDS ignores the text of `th`.
+
+    They are those whose cells are marked as headers, unless `n_header` counts them.
+    """
     lines = [f"<tr>{''.join(map(_td, row))}</tr>" for row in table.cells_by_row()]
-    if not (n_header := header_row_count(table)):
+    if not (n_header := header_row_count(table) if n_header is None else n_header):
         return f"<table>{''.join(lines)}</table>"
     head, body = "".join(lines[:n_header]), "".join(lines[n_header:])
     return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
@@ -81,8 +85,8 @@ def to_display_html(table: Table) -> str:
 
 
 def _td(cell: Cell, marks: str = "") -> str:
-    spans = (("rowspan", cell.row_span), ("colspan", cell.col_span))
-    attributes = "".join(f' {name}="{span}"' for name, span in spans if span > 1)
+    attributes = f' rowspan="{cell.row_span}"' if cell.row_span > 1 else ""
+    attributes += f' colspan="{cell.col_span}"' if cell.col_span > 1 else ""
     return f"<td{attributes}{marks}>{cell_html(cell)}</td>"
 
 
@@ -92,11 +96,14 @@ def escape_text(text: str) -> str:
 
 def cell_html(cell: Cell, escaped: Callable[[str], str] = escape_text) -> str:
     """The cell's text, escaped, with `<sup>` and `<br>`."""
-    html = "".join(
-        f"<sup>{escaped(text)}</sup>" if raised else escaped(text)
-        for text, raised in text_runs(cell.text, cell.superscripts)
-    )
-    return re.sub(r"\r\n|[\r\n]", "<br>", html)
+    if cell.superscripts:
+        html = "".join(
+            f"<sup>{escaped(text)}</sup>" if raised else escaped(text)
+            for text, raised in text_runs(cell.text, cell.superscripts)
+        )
+    else:
+        html = escaped(cell.text)
+    return _LINE_END.sub("<br>", html)
 
 
 # Reading a cell's text

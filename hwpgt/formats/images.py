@@ -1,20 +1,20 @@
-"""Image files: reading the pages of an image or a PDF as a viewer shows them, and writing PNG."""
+"""Image files: reading the pages of an image or a PDF as a viewer shows them."""
 
 import re
-import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
-from zlib_ng import zlib_ng
 
 from hwpgt.errors import DocumentError
 
-# Reading:
 MOST_PIXELS = 80_000_000
 """An A3 sheet at 600 dpi has 70 million."""
 PDF_DPI = 200
@@ -35,15 +35,6 @@ _TURN_FOR_ORIENTATION = {
 _TIFF_WHITE_IS_ZERO = 0
 _TIFF_IS_THUMBNAIL = 1
 
-# Writing PNG:
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_COMPRESSION_LEVEL = 2
-# Few enough to stay in the processor's cache.
-_ROWS_PER_BAND = 32
-
-
-# --- Reading
-
 
 def is_pdf(path: Path) -> bool:
     try:
@@ -55,13 +46,36 @@ def is_pdf(path: Path) -> bool:
 
 def read_pages(path: Path) -> Iterator[Image.Image]:
     """Yield each page in RGB. Raises DocumentError, possibly after some pages."""
+    with _decoding():
+        yield from (decode() for decode in _decoders(path, as_scanned=False))
+
+
+def count_pages(path: Path) -> int:
+    """Count the pages without decoding them. Raises DocumentError."""
+    with _decoding():
+        return sum(1 for _ in _decoders(path, as_scanned=False))
+
+
+def read_scanned_page(path: Path, number: int) -> Image.Image:
+    """Return one page, and that of a scanner's PDF with the very pixels that were scanned."""
+    with _decoding(), closing(_decoders(path, as_scanned=True)) as decoders:
+        return next(islice(decoders, number, None))()
+
+
+def _decoders(path: Path, as_scanned: bool) -> Generator[Callable[[], Image.Image], None, None]:
+    """Yield a function that decodes each page, and that works until the next is yielded."""
+    if is_pdf(path):
+        yield from _pdf_pages(path, as_scanned)
+    else:
+        # Given a path, Pillow maps a plain TIFF into memory and garbles one that is turned.
+        with path.open("rb") as stream:
+            yield from _frames(stream)
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
     try:
-        if is_pdf(path):
-            yield from _pdf_pages(path)
-        else:
-            # Given a path, Pillow maps a plain TIFF into memory and garbles one that is turned.
-            with path.open("rb") as stream:
-                yield from _frames(stream)
+        yield
     except DocumentError:
         raise
     except UnidentifiedImageError as error:
@@ -126,7 +140,7 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     return paper
 
 
-def _frames(stream: BinaryIO) -> Iterator[Image.Image]:
+def _frames(stream: BinaryIO) -> Iterator[Callable[[], Image.Image]]:
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
         file = Image.open(stream, formats=FORMATS)
     with file:
@@ -137,7 +151,7 @@ def _frames(stream: BinaryIO) -> Iterator[Image.Image]:
                 continue
             if file.width * file.height > MOST_PIXELS:
                 raise _too_large()
-            yield _as_rgb(_with_square_pixels(file))
+            yield lambda: _as_rgb(_with_square_pixels(file))
 
 
 def _with_square_pixels(image: Image.Image) -> Image.Image:
@@ -148,53 +162,23 @@ def _with_square_pixels(image: Image.Image) -> Image.Image:
     return image
 
 
-def _pdf_pages(path: Path) -> Iterator[Image.Image]:
+def _pdf_pages(path: Path, as_scanned: bool) -> Iterator[Callable[[], Image.Image]]:
     # Imported here, so that parsing an image does not wait for MuPDF.
     from hwpgt.pdf.document import area_px, open_whole_pdf, rasterise
+    from hwpgt.pdf.scans import rasterise_scan, scan_dpi
 
-    with open_whole_pdf(path.read_bytes()) as pdf:
-        for page in pdf.pages():
-            if area_px(page, PDF_DPI) > MOST_PIXELS:
-                raise _too_large(f"a page, drawn at {PDF_DPI} dpi,")
-            yield Image.fromarray(rasterise(page, PDF_DPI))
+    def draw(number: int) -> Image.Image:
+        page = pdf[number]
+        own_dpi = scan_dpi(page) if as_scanned else None
+        if area_px(page, dpi := round(own_dpi or PDF_DPI)) > MOST_PIXELS:
+            raise _too_large(f"a page, drawn at {dpi} dpi,")
+        return Image.fromarray(rasterise_scan(page, own_dpi) if own_dpi else rasterise(page, dpi))
+
+    # A scanner's PDF may be huge, and is opened anew for each page.
+    data = np.memmap(path, mode="r").data if as_scanned else path.read_bytes()
+    with open_whole_pdf(data) as pdf:
+        yield from (partial(draw, number) for number in range(len(pdf)))
 
 
 def _too_large(what: str = "a page") -> DocumentError:
     return DocumentError("too_large", f"{what} has more than {MOST_PIXELS:,} pixels")
-
-
-# --- Writing PNG
-
-
-_BIT_DEPTH, _RGB = 8, 2
-
-
-def encode_png(pixels: NDArray[np.uint8]) -> bytes:
-    """Encode RGB pixels through zlib-ng, which is far quicker than Pillow's or OpenCV's deflate.
-
-    ISA-L is quicker still, but now and then gives other bytes for the same pixels, and runs know an
-    image by its bytes.
-    """
-    height, width, _ = pixels.shape
-    header = struct.pack(">IIBBBBB", width, height, _BIT_DEPTH, _RGB, 0, 0, 0)
-    data = _deflated(pixels)
-    return _SIGNATURE + _chunk(b"IHDR", header) + _chunk(b"IDAT", data) + _chunk(b"IEND", b"")
-
-
-def _deflated(pixels: NDArray[np.uint8]) -> bytes:
-    height, width, _ = pixels.shape
-    # Each row starts with its filter, and 0 is none.
-    band = np.zeros((_ROWS_PER_BAND, 1 + 3 * width), np.uint8)
-    compressor = zlib_ng.compressobj(_COMPRESSION_LEVEL)
-    parts = []
-    for top in range(0, height, _ROWS_PER_BAND):
-        rows = pixels[top : top + _ROWS_PER_BAND]
-        band[: len(rows), 1:] = rows.reshape(len(rows), -1)
-        parts.append(compressor.compress(band[: len(rows)].data))
-    return b"".join([*parts, compressor.flush()])
-
-
-def _chunk(kind: bytes, data: bytes) -> bytes:
-    return (
-        struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib_ng.crc32(kind + data))
-    )

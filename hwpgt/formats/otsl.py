@@ -1,16 +1,16 @@
 """Tables as OTSL: a token for each slot of the grid, and `nl` after each row."""
 
-import json
 import re
 from dataclasses import replace
-from pathlib import Path
 
-from hwpgt.formats.html import cell_html, escape_stray_brackets, read_cell
-from hwpgt.formats.samples import Samples, write_file
+from hwpgt.formats.headers import cell_roles
+from hwpgt.formats.html import escape_stray_brackets, read_cell, to_html
+from hwpgt.formats.samples import Exporter, Samples, to_json
 from hwpgt.formats.tiling import Size, box_in_px, check_size, fill_gaps
-from hwpgt.table import PADDING, Cell, Table
+from hwpgt.korean.note_marks import with_raised_characters
+from hwpgt.table import PADDING, Cell, Role, Table
 
-_HEADER_TOKENS = ("ched", "rhed")
+_HEADER_TOKENS: dict[Role | None, str] = {"column_header": "ched", "row_header": "rhed"}
 """These are Docling's column and row headers. Its `srow`, a section row, is an ordinary cell."""
 CELL_TOKEN = re.compile(r"<(fcel|ecel|lcel|ucel|xcel|ched|rhed|srow)>")
 
@@ -24,48 +24,53 @@ _DOCTAGS_FRAME = (500, 500)
 # Writing
 
 
-def export(samples: Samples, folder: Path) -> None:
-    """Write `otsl.jsonl`, and a folder of images for each split."""
-    with (folder / "otsl.jsonl").open("w", encoding="utf-8", newline="\n") as lines:
+class Writer(Exporter):
+    """Writes `otsl.jsonl`, and a folder of images for each split."""
+
+    def write(self, samples: Samples) -> None:
         for crop in samples.readable_crops():
-            name, cells = f"{crop.split}/{crop.picture.file_name}", crop.table.cells
-            write_file(folder / name, crop.picture.data)
+            slots, cells = _slots(crop.table), crop.table.cells
             line = {
-                "id": crop.picture.id,
-                "filename": name,
+                "id": crop.id,
+                "filename": samples.write_picture(crop.split, crop),
                 "split": crop.split,
-                "otsl": to_otsl(crop.table),
-                "tokens": otsl_tokens(crop.table),
+                "otsl": _joined(slots),
+                "html": to_html(crop.table, crop.heading_rows),
+                "tokens": [token for token, _ in slots],
                 "boxes": [cell.box for cell in cells],
                 "flags": [cell.flags for cell in cells],
             }
-            print(json.dumps(line, ensure_ascii=False), file=lines)
+            samples.enter("otsl.jsonl", to_json(line))
             samples.take(crop)
 
 
-def otsl_tokens(table: Table) -> list[str]:
-    """The tokens of the structure alone, without their angle brackets."""
-    tokens = []
-    for row, slots in enumerate(table.slots()):
-        tokens += [_token(cell, row, col) for col, cell in enumerate(slots)]
-        tokens.append("nl")
-    return tokens
-
-
 def to_otsl(table: Table) -> str:
-    """Each `<fcel>` is followed by its cell's text, escaped as in HTML."""
-    texts = (cell_html(cell) for cell in table.cells if cell.text.strip())
-    return "".join(
-        f"<{token}>{next(texts) if token == 'fcel' else ''}" for token in otsl_tokens(table)
-    )
+    """Each cell's token is followed by its text, which is plain: OTSL has no markup or escapes."""
+    return _joined(_slots(table))
 
 
-def _token(cell: Cell, row: int, col: int) -> str:
-    if row > cell.row:
-        return "xcel" if col > cell.col else "ucel"
-    if col > cell.col:
-        return "lcel"
-    return "fcel" if cell.text.strip() else "ecel"
+def _joined(slots: list[tuple[str, str]]) -> str:
+    return "".join(f"<{token}>{text}" for token, text in slots)
+
+
+def _slots(table: Table) -> list[tuple[str, str]]:
+    """Return each token, without its angle brackets, and the text after it."""
+    rows = [[("xcel", "")] * table.n_cols + [("nl", "")] for _ in range(table.n_rows)]
+    for cell, role in zip(table.cells, cell_roles(table), strict=True):
+        # After any token but `ecel`, Docling takes what comes next for text, even another token.
+        text = _plain_text(cell)
+        rows[cell.row][cell.col] = (_HEADER_TOKENS.get(role, "fcel") if text else "ecel"), text
+        for col in range(cell.col + 1, cell.col + cell.col_span):
+            rows[cell.row][col] = "lcel", ""
+        for row in range(cell.row + 1, cell.row + cell.row_span):
+            rows[row][cell.col] = "ucel", ""
+    return [slot for row in rows for slot in row]
+
+
+def _plain_text(cell: Cell) -> str:
+    """Docling takes every `<` for the start of a token. Scores count a full-width one as equal."""
+    text = with_raised_characters(cell.text, cell.superscripts) if cell.superscripts else cell.text
+    return text.strip().replace("<", "＜")
 
 
 # Reading
@@ -95,7 +100,8 @@ def _table(text: str) -> Table:
         for col, token in enumerate(tokens[row]):
             if (row, col) not in taken:
                 content = escape_stray_brackets(_AFTER_LAST_CELL.split(parts[2 * col + 1])[0])
-                cell = _placed(read_cell(content, token in _HEADER_TOKENS), row, col, tokens, taken)
+                is_header = token in _HEADER_TOKENS.values()
+                cell = _placed(read_cell(content, is_header), row, col, tokens, taken)
                 taken.update((r, c) for r in cell.rows for c in cell.cols)
                 cells.append(cell)
     return fill_gaps(cells, PADDING)
@@ -108,11 +114,12 @@ def _placed(
         inside = r < len(tokens) and c < len(tokens[r])
         return inside and tokens[r][c] in allowed and (r, c) not in taken
 
+    # Docling writes `xcel` all over a cell that spans both ways, even in its first row and column.
     end_col = col + 1
-    while continues(row, end_col, ("lcel",)):
+    while continues(row, end_col, ("lcel", "xcel")):
         end_col += 1
     end_row = row + 1
-    while continues(end_row, col, ("ucel",)) and all(
+    while continues(end_row, col, ("ucel", "xcel")) and all(
         continues(end_row, c, ("xcel", "ucel", "lcel")) for c in range(col + 1, end_col)
     ):
         end_row += 1

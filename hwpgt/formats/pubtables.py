@@ -5,17 +5,14 @@ An export has `structure/`, of table crops, and `detection/`, of pages.
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from html import escape
 from itertools import pairwise
-from pathlib import Path
 from statistics import fmean, median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from lxml import etree
-from lxml.builder import E
-
-from hwpgt.formats.html import header_row_count
-from hwpgt.formats.samples import Crop, Page, Samples, short_split, write_file
-from hwpgt.table import Box, Cell, Table, Word
+from hwpgt.formats.headers import has_roles
+from hwpgt.formats.samples import Crop, Exporter, Sample, Samples, short_split
+from hwpgt.table import Box, Cell, Table
 
 STRUCTURE_CLASSES = (TABLE, COLUMN, ROW, COLUMN_HEADER, PROJECTED_ROW_HEADER, SPANNING_CELL) = (
     "table",
@@ -28,6 +25,21 @@ STRUCTURE_CLASSES = (TABLE, COLUMN, ROW, COLUMN_HEADER, PROJECTED_ROW_HEADER, SP
 """They are in the order of Table Transformer's class numbers."""
 MAX_SKEW_ROWS = 0.25
 """How far a cell's edge may lie from its grid line, in heights of a typical row."""
+_VOC_FILE = """\
+<?xml version="1.0" encoding="utf-8"?>
+<annotation>
+  <filename>{}</filename>
+  <size><width>{}</width><height>{}</height><depth>3</depth></size>
+  <segmented>0</segmented>
+{}</annotation>
+"""
+_VOC_OBJECT = """\
+  <object>
+    <name>{}</name>
+    <pose>Frontal</pose><truncated>0</truncated><difficult>0</difficult><occluded>0</occluded>
+    <bndbox><xmin>{:.2f}</xmin><ymin>{:.2f}</ymin><xmax>{:.2f}</xmax><ymax>{:.2f}</ymax></bndbox>
+  </object>
+"""
 
 
 class LabelledBox(NamedTuple):
@@ -44,22 +56,24 @@ class _GridLines(NamedTuple):
         return Box(xs[cols.start], ys[rows.start], xs[cols.stop], ys[rows.stop])
 
 
-def export(samples: Samples, folder: Path) -> None:
-    structure = folder / "structure"
-    for crop, boxes in structures(samples):
-        _write_voc(structure, crop, boxes)
-        words = _word_entries(
-            [word for word in crop.words if not crop.table.cells[word.cell].flags]
-        )
-        write_file(structure / "words" / f"{crop.picture.id}_words.json", ascii_json(words))
-        samples.take(crop)
-    for page in samples.pages():
-        # Table Transformer's loader would learn an ignore region as background.
-        if page.unlabelled_px:
-            samples.leave_out(page, "ignore_region")
-        else:
-            _write_voc(folder / "detection", page, as_tables(page.tables_px))
-            samples.take(page)
+class Writer(Exporter):
+    batch_rows = 32
+    row_cpu_s = 0.012
+
+    @property
+    def folders(self) -> Sequence[str]:
+        return ("tables", "pages")
+
+    def write(self, samples: Samples) -> None:
+        for crop, boxes in structures(samples):
+            _write_voc(samples, "structure", crop, boxes)
+            samples.write(f"structure/words/{crop.id}_words.json", _words_json(crop))
+        for page in samples.pages():
+            # Table Transformer's loader would learn an ignore region as background.
+            if page.unlabelled_px:
+                samples.leave_out(page, "ignore_region")
+            else:
+                _write_voc(samples, "detection", page, as_tables(page.tables_px.values()))
 
 
 # A table as boxes, which COCO uses too
@@ -71,7 +85,7 @@ def structures(samples: Samples) -> Iterator[tuple[Crop, list[LabelledBox]]]:
         if not all(cell.box for cell in crop.table.cells):
             samples.leave_out(crop, "no_cell_boxes")
         elif grid := _upright_grid(crop.table):
-            yield crop, _structure_boxes(crop.table, grid)
+            yield crop, _structure_boxes(crop.table, crop.heading_rows, grid)
         else:
             samples.leave_out(crop, "skewed")
 
@@ -86,10 +100,10 @@ def _upright_grid(table: Table) -> _GridLines | None:
     down: list[list[float]] = [[] for _ in range(table.n_rows + 1)]
     for cell in table.cells:
         if cell.box:
-            across[cell.cols.start].append(cell.box.x0)
-            across[cell.cols.stop].append(cell.box.x1)
-            down[cell.rows.start].append(cell.box.y0)
-            down[cell.rows.stop].append(cell.box.y1)
+            across[cell.col].append(cell.box.x0)
+            across[cell.col + cell.col_span].append(cell.box.x1)
+            down[cell.row].append(cell.box.y0)
+            down[cell.row + cell.row_span].append(cell.box.y1)
     if not all(across + down):
         return None
     grid = _GridLines(*([round(fmean(edges), 2) for edges in axis] for axis in (across, down)))
@@ -99,14 +113,17 @@ def _upright_grid(table: Table) -> _GridLines | None:
     return grid if in_order and stray_px <= MAX_SKEW_ROWS * row_height_px else None
 
 
-def _structure_boxes(table: Table, grid: _GridLines) -> list[LabelledBox]:
+def _structure_boxes(table: Table, n_header: int, grid: _GridLines) -> list[LabelledBox]:
     """Rows and columns meet edge to edge."""
-    rows, cols, n_header = range(table.n_rows), range(table.n_cols), header_row_count(table)
+    rows, cols, is_decided = range(table.n_rows), range(table.n_cols), has_roles(table)
 
     def span_class(cell: Cell) -> str:
-        in_body = max(n_header, 1) <= cell.row < table.n_rows - 1
-        heads_rows = in_body and cell.cols == cols and cell.row_span == 1 and cell.text.strip()
-        return PROJECTED_ROW_HEADER if heads_rows else SPANNING_CELL
+        if is_decided:
+            heads_rows = cell.role in ("row_header", "key")
+        else:
+            heads_rows = max(n_header, 1) <= cell.row < table.n_rows - 1
+        is_a_row = cell.cols == cols and cell.row_span == 1 and cell.text.strip()
+        return PROJECTED_ROW_HEADER if heads_rows and is_a_row else SPANNING_CELL
 
     spanning = (cell for cell in table.cells if cell.row_span * cell.col_span > 1)
     extents = [
@@ -122,52 +139,33 @@ def _structure_boxes(table: Table, grid: _GridLines) -> list[LabelledBox]:
 # The files
 
 
-def ascii_json(value: object) -> bytes:
-    """The JSON is in ASCII, since the formats' loaders open files in the system's encoding."""
-    return json.dumps(value).encode()
-
-
-def _write_voc(root: Path, sample: Crop | Page, boxes: Iterable[LabelledBox]) -> None:
-    # Table Transformer's training script looks only for .jpg files.
-    picture, split = sample.picture.as_jpeg(), short_split(sample.split)
-    annotation, whole = f"{split}/{picture.id}.xml", Box(0, 0, *picture.size_px)
-    inside = [LabelledBox(name, box.clipped(whole)) for name, box in boxes]
-    write_file(root / "images" / picture.file_name, picture.data)
-    write_file(root / annotation, _voc_xml(picture.file_name, picture.size_px, inside))
-    with (root / f"{split}_filelist.txt").open("a", encoding="utf-8") as listing:
-        print(annotation, file=listing)
-
-
-def _voc_xml(file_name: str, size_px: tuple[int, int], boxes: Iterable[LabelledBox]) -> bytes:
-    width, height = size_px
-    objects = (
-        E.object(
-            E.name(name),
-            E.pose("Frontal"),
-            *(E(tag, "0") for tag in ("truncated", "difficult", "occluded")),
-            E.bndbox(*map(E, ("xmin", "ymin", "xmax", "ymax"), (f"{at:.2f}" for at in box))),
-        )
-        for name, box in boxes
+def _write_voc(samples: Samples, task: str, sample: Sample, boxes: Iterable[LabelledBox]) -> None:
+    # Table Transformer's script looks only for JPEGs.
+    image, split = f"{sample.id}.jpg", short_split(sample.split)
+    annotation, size_px = f"{split}/{sample.id}.xml", sample.picture.image.size
+    whole = Box(0, 0, *size_px)
+    objects = "".join(_VOC_OBJECT.format(name, *box.clipped(whole)) for name, box in boxes)
+    samples.write(f"{task}/images/{image}", sample.picture.as_jpeg())
+    samples.write(
+        f"{task}/{annotation}", _VOC_FILE.format(escape(image), *size_px, objects).encode()
     )
-    annotation = E.annotation(
-        E.filename(file_name),
-        E.size(E.width(str(width)), E.height(str(height)), E.depth("3")),
-        E.segmented("0"),
-        *objects,
-    )
-    return etree.tostring(annotation, encoding="utf-8", xml_declaration=True, pretty_print=True)
+    samples.enter(f"{task}/{split}_filelist.txt", annotation)
+    samples.take(sample)
 
 
-def _word_entries(words: Sequence[Word]) -> list[dict[str, Any]]:
+def _words_json(crop: Crop) -> bytes:
     """Only their order is given: lines or blocks by cell would give the answer away."""
-    return [
+    words = (word for word in crop["words"] or () if not crop.table.cells[word["cell"]].flags)
+    entries = [
         {
-            "bbox": list(w.box),
-            "text": w.text,
+            "bbox": word["box"],
+            "text": word["text"],
             "flags": 0,
-            "span_num": n,
+            "span_num": number,
             "line_num": 0,
             "block_num": 0,
         }
-        for n, w in enumerate(words)
+        for number, word in enumerate(words)
     ]
+    # It is ASCII, since the loader opens it in the system's encoding.
+    return json.dumps(entries).encode()

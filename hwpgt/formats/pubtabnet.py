@@ -1,49 +1,63 @@
 """PubTabNet: a JSON line for each image, with structure tokens and each cell's tokens and box."""
 
-import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
 
-from hwpgt.formats.html import header_row_count
-from hwpgt.formats.samples import Samples, short_split, write_file
+from hwpgt.formats.corners import read_corners
+from hwpgt.formats.samples import (
+    Crop,
+    Entry,
+    Exporter,
+    Samples,
+    numbered,
+    short_split,
+    to_json,
+    write_lines,
+)
 from hwpgt.table import Box, Cell, Table, Word
 
 _INLINE_TAG = re.compile(r"</?(b|i|u|sup|sub|br|strike|underline|overline)>")
 _STRUCTURE = re.compile(r"""(</?(thead|tbody|tr|td)>|<td( (row|col)span=["']?\d+["']?)+>)*""")
+_UNSPACED_SPAN = re.compile(r"(?<! )(?=(?:row|col)span=)")
+_WHITESPACE = re.compile(r"[^\S ]")
 _CELL_END = "</td>"
 
 
 # Writing
 
 
-def export(samples: Samples, folder: Path) -> None:
-    """Write `pubtabnet.jsonl`, and a folder of images for each split."""
-    with (folder / "pubtabnet.jsonl").open("w", encoding="utf-8", newline="\n") as lines:
-        for number, crop in enumerate(samples.readable_crops()):
-            split, name = short_split(crop.split), crop.picture.file_name
-            write_file(folder / split / name, crop.picture.data)
-            annotation = _annotation(crop.table, crop.words)
-            line = {"filename": name, "split": split, "imgid": number, "html": annotation}
-            print(json.dumps(line, ensure_ascii=False), file=lines)
+class Writer(Exporter):
+    """Writes `pubtabnet.jsonl`, and a folder of images for each split."""
+
+    def write(self, samples: Samples) -> None:
+        for crop in samples.readable_crops():
+            samples.write_picture(split := short_split(crop.split), crop)
+            line = {"filename": crop.picture.file_name, "split": split, "html": annotation_of(crop)}
+            samples.enter("pubtabnet.jsonl", to_json(line))
             samples.take(crop)
 
+    def finish(self, entries: Iterator[Entry], folder: Path, manifest: Mapping[str, Any]) -> None:
+        lines = (Entry(name, numbered(line, imgid=n)) for n, (name, line) in enumerate(entries))
+        write_lines(lines, folder)
 
-def _annotation(table: Table, words: Sequence[Word]) -> dict[str, Any]:
+
+def annotation_of(crop: Crop) -> dict[str, Any]:
+    """Return a line's `html` object."""
     boxes = defaultdict(list)
-    for word in words:
-        boxes[word.cell].append(word.box)
-    cells = [_cell(cell, boxes[index]) for index, cell in enumerate(table.cells)]
-    return {"structure": {"tokens": _structure_tokens(table)}, "cells": cells}
+    for word in crop["words"] or ():
+        boxes[word["cell"]].append(word["box"])
+    cells = [_cell(cell, boxes[index]) for index, cell in enumerate(crop.table.cells)]
+    tokens = _structure_tokens(crop.table, crop.heading_rows)
+    return {"structure": {"tokens": tokens}, "cells": cells}
 
 
-def _structure_tokens(table: Table) -> list[str]:
+def _structure_tokens(table: Table, n_header: int) -> list[str]:
     rows = [[token for cell in row for token in _td_tokens(cell)] for row in table.cells_by_row()]
-    n_header = header_row_count(table)
     tokens = []
     for tag, group in (("thead", rows[:n_header]), ("tbody", rows[n_header:])):
         if group:
@@ -60,7 +74,7 @@ def _td_tokens(cell: Cell) -> list[str]:
 
 def _cell(cell: Cell, word_boxes: Sequence[Box]) -> dict[str, Any]:
     # The format has no line break: its cells wrap at spaces.
-    tokens = [" " if character.isspace() else character for character in cell.text]
+    tokens = list(_WHITESPACE.sub(" ", cell.text))
     for start, end in sorted(cell.superscripts, reverse=True):
         tokens[start:end] = ["<sup>", *tokens[start:end], "</sup>"]
     entry: dict[str, Any] = {"tokens": tokens if cell.text.strip() else []}
@@ -78,9 +92,10 @@ def _cell(cell: Cell, word_boxes: Sequence[Box]) -> dict[str, Any]:
 def pubtabnet_html(annotation: Mapping[str, Any]) -> str:
     """The HTML of a line's `html` object. Raises ValueError if the object is malformed.
 
-    Inline tags are kept, and every other token of a cell is text.
+    Inline tags are kept, and every other token of a cell is text. PaddleOCR's dialect may lack the
+    space before a span.
     """
-    structure = "".join(annotation["structure"]["tokens"])
+    structure = _UNSPACED_SPAN.sub(" ", "".join(annotation["structure"]["tokens"]))
     if not _STRUCTURE.fullmatch(structure):
         raise ValueError("the structure tokens are not those of PubTabNet")
     *openings, closing = structure.split(_CELL_END)
@@ -101,14 +116,7 @@ def _token_html(token: str) -> str:
 def pubtabnet_words(annotation: Mapping[str, Any], table: Table) -> tuple[Word, ...]:
     """PubTabNet boxes a cell's whole text, so that is one word."""
     return tuple(
-        Word(cell.text, _box(entry["bbox"]), index)
+        Word(cell.text, read_corners(entry["bbox"]), index)
         for index, (cell, entry) in enumerate(zip(table.cells, annotation["cells"], strict=True))
         if cell.text and entry.get("bbox")
     )
-
-
-def _box(values: Sequence[float]) -> Box:
-    numbers = [float(value) for value in values]
-    if len(numbers) != len(Box._fields) or not all(map(math.isfinite, numbers)):
-        raise ValueError(f"the bbox {values} is not x0, y0, x1, y1")
-    return Box(*numbers)

@@ -4,26 +4,27 @@ Both link a name to what it names, as a question to its answer. Our links run th
 """
 
 import json
-import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from hwpgt.entities import LINK_KINDS, NAMING_KINDS, NO_CELL, Entity, Extraction, Link, LinkKind
 from hwpgt.errors import HwpgtError
 from hwpgt.extras import require
-from hwpgt.formats.samples import Samples, short_split, write_file
+from hwpgt.formats.corners import corners, read_corners
+from hwpgt.formats.samples import Entry, Exporter, Samples, short_split, to_json, write_lines
 from hwpgt.korean.folding import fold
-from hwpgt.table import Box, Word
+from hwpgt.table import Word
 
 SPLIT_LIST_PREFIX = "preprocessed_files_"
 """A SPADE folder lists each split's files in a text file whose name starts with this."""
-OWN_VOCABULARY = "vocab.txt"
+CLASS_LIST = "class_names.txt"
 BACKGROUND_CLASS = "others"
 """BROS keeps the first class for words that are in no entity."""
-_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 Json = dict[str, Any]
 
@@ -38,41 +39,51 @@ class Annotation(NamedTuple):
 # Writing
 
 
-def export(samples: Samples, folder: Path, tokenizer: str | None = None) -> None:
-    """Without a tokenizer each character is a token, of a vocabulary that is written too."""
-    vocabulary = {token: index for index, token in enumerate(_SPECIAL_TOKENS)}
+@dataclass(frozen=True)
+class Writer(Exporter):
+    """Words have `tokens` only from a tokenizer that the user names.
 
-    def characters(text: str) -> list[int]:
-        pieces = (f"##{char}" if at else char for at, char in enumerate("".join(text.split())))
-        return [vocabulary.setdefault(piece, len(vocabulary)) for piece in pieces]
+    BROS takes any numbers there for its own tokenizer's ids, and would train on nonsense.
+    """
 
-    tokens_of = _load_tokenizer(tokenizer) if tokenizer else characters
-    names: dict[str, list[str]] = defaultdict(list)
-    classes: set[str] = set()
-    for crop in samples.crops(gridless=True):
-        extraction = Extraction.from_dict(crop.row)
-        if not extraction.has_classes:
-            samples.leave_out(crop, "no_entity_classes")
-            continue
-        image, name = f"images/{crop.picture.file_name}", f"preprocessed/{crop.picture.id}.json"
-        document = _to_spade(crop.words, extraction, image, crop.picture.size_px)
-        document["meta"]["voca"] = tokenizer or OWN_VOCABULARY
-        for word in document["words"]:
-            word["tokens"] = tokens_of(word["text"])
-        write_file(folder / image, crop.picture.data)
-        write_file(folder / name, json.dumps(document, ensure_ascii=False).encode())
-        names[short_split(crop.split)].append(name)
-        classes.update(document["parse"]["class"])
-        samples.take(crop)
-    for split, listed in names.items():
-        _write_lines(folder / f"{SPLIT_LIST_PREFIX}{split}.txt", listed)
-    _write_lines(
-        folder / "class_names.txt", [BACKGROUND_CLASS, *sorted(classes - {BACKGROUND_CLASS})]
-    )
-    if not tokenizer:
-        _write_lines(folder / OWN_VOCABULARY, vocabulary)
+    tokenizer: str | None = None
+
+    def write(self, samples: Samples) -> None:
+        for crop in samples.crops(gridless=True):
+            if not crop.extraction.has_classes:
+                samples.leave_out(crop, "no_entity_classes")
+                continue
+            image, name = samples.write_picture("images", crop), f"preprocessed/{crop.id}.json"
+            document = _to_spade(crop.words, crop.extraction, image, crop.picture.image.size)
+            document["meta"]["voca"] = self.tokenizer
+            if self.tokenizer:
+                for word in document["words"]:
+                    word["tokens"] = _load_tokenizer(self.tokenizer)(word["text"])
+            samples.write(name, to_json(document).encode())
+            samples.enter(_split_list(crop.split), (name, list(document["parse"]["class"])))
+            samples.take(crop, writes_headers=False)
+
+    def finish(self, entries: Iterator[Entry], folder: Path, manifest: Mapping[str, Any]) -> None:
+        classes: set[str] = set()
+
+        def line(entry: Entry) -> Entry:
+            name, own = entry.value
+            classes.update(own)
+            return Entry(entry.listing, name)
+
+        write_lines(map(line, entries), folder)
+        names = [BACKGROUND_CLASS, *sorted(classes - {BACKGROUND_CLASS})]
+        write_lines((Entry(CLASS_LIST, name) for name in names), folder)
+        # BROS's training opens both lists, even if one has no files.
+        if (folder / _split_list("train")).exists():
+            (folder / _split_list("validation")).touch()
 
 
+def _split_list(split: str) -> str:
+    return f"{SPLIT_LIST_PREFIX}{short_split(split)}.txt"
+
+
+@lru_cache(maxsize=1)
 def _load_tokenizer(name: str) -> Callable[[str], list[int]]:
     require("transformers", "--tokenizer")
     from transformers import AutoTokenizer
@@ -82,10 +93,6 @@ def _load_tokenizer(name: str) -> Callable[[str], list[int]]:
     except (OSError, ValueError) as error:
         raise HwpgtError(f"Cannot load the tokenizer {name}: {error}") from error
     return lambda text: list(loaded.encode(text, add_special_tokens=False))
-
-
-def _write_lines(path: Path, lines: Iterable[str]) -> None:
-    write_file(path, "".join(f"{line}\n" for line in lines).encode())
 
 
 def _to_spade(
@@ -107,17 +114,13 @@ def _to_spade(
             "image_path": image_path,
             "imageSize": {"width": size_px[0], "height": size_px[1]},
         },
-        "words": [{"text": words[i].text, "boundingBox": _corners(words[i].box)} for i in order],
+        "words": [{"text": words[i].text, "boundingBox": corners(words[i].box)} for i in order],
         "parse": {
             "class": dict(classes),
             "relations": [pair[::-1] for kind in NAMING_KINDS for pair in links[kind]],
             "links": links,
         },
     }
-
-
-def _corners(box: Box) -> list[list[float]]:
-    return [[box.x0, box.y0], [box.x1, box.y0], [box.x1, box.y1], [box.x0, box.y1]]
 
 
 # Reading
@@ -192,7 +195,7 @@ def _annotation(
     """Blank words, which FUNSD has, are dropped, and so is an entity that has only those."""
     _check_members([index for _, own in groups for index in own], len(written))
     kept = [index for index, (text, _) in enumerate(written) if fold(_text(text))]
-    words = tuple(Word(_text(written[i][0]), _box(written[i][1]), NO_CELL) for i in kept)
+    words = tuple(Word(_text(written[i][0]), read_corners(written[i][1]), NO_CELL) for i in kept)
     place = {index: number for number, index in enumerate(kept)}
     entities = {
         index: Entity.of(_label(label), own, words)
@@ -232,19 +235,3 @@ def _label(value: object) -> str:
     if not (label := _text(value)):
         raise ValueError("an entity has no class")
     return label
-
-
-def _box(written: Sequence[Any]) -> Box:
-    """A box is written as four corners, or as two opposite ones: x0, y0, x1, y1."""
-    is_nested = all(isinstance(point, list) for point in written)
-    flat = [number for point in written for number in point] if is_nested else written
-    try:
-        numbers = list(map(float, flat))
-    except (TypeError, ValueError):
-        numbers = []
-    if len(numbers) not in (4, 8) or not all(map(math.isfinite, numbers)):
-        raise ValueError(f"the box {written} is neither four corners nor x0, y0, x1, y1")
-    xs, ys = numbers[::2], numbers[1::2]
-    if not is_nested and len(numbers) == 4 and (xs[1] < xs[0] or ys[1] < ys[0]):
-        raise ValueError(f"the box {written} ends before it starts; is it x, y, width, height?")
-    return Box(min(xs), min(ys), max(xs), max(ys))

@@ -62,22 +62,22 @@ def sheet_name(number: int, title: str | None) -> str:
 class WorkbookWriter:
     """Sheets appear in the order in which they are added. Nothing is written until `close`."""
 
-    def __init__(self, path: Path) -> None:
-        self._book = Workbook(path)
+    def __init__(self, path: Path, **options: Any) -> None:
+        self.book = Workbook(path, options)
         self._formats: dict[frozenset[tuple[str, Any]], Format] = {}
         self._number_formats: set[str] = set()
 
     def close(self) -> None:
-        self._book.close()
+        self.book.close()
 
-    def _format(self, **look: Any) -> Format:
+    def style(self, **look: Any) -> Format:
         key = frozenset(look.items())
         if key not in self._formats:
-            self._formats[key] = self._book.add_format(look)
+            self._formats[key] = self.book.add_format(look)
         return self._formats[key]
 
-    def _write_text(self, sheet: Worksheet, row: int, col: int, text: str, **look: Any) -> None:
-        style = self._format(**look, quote_prefix=text.startswith(_FORMULA_START))
+    def write_text(self, sheet: Worksheet, row: int, col: int, text: str, **look: Any) -> None:
+        style = self.style(**{"quote_prefix": text.startswith(_FORMULA_START)} | look)
         if text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would copy this into the file as XML.
             sheet.write_rich_string(row, col, text[:1], text[1:-1], text[-1:], style)
@@ -89,19 +89,19 @@ class WorkbookWriter:
     # Tables
 
     def add_table(self, name: str, table: Table, title: str, source: str, unit: str) -> None:
-        sheet = self._book.add_worksheet(name)
-        self._write_text(sheet, 0, 0, title, bold=True, font_size=13)
-        self._write_text(sheet, 1, 0, source, font_color=FAINT_COLOR)
-        self._write_text(sheet, 2, 0, unit)
+        sheet = self.book.add_worksheet(name)
+        self.write_text(sheet, 0, 0, title, bold=True, font_size=13)
+        self.write_text(sheet, 1, 0, source, font_color=FAINT_COLOR)
+        self.write_text(sheet, 2, 0, unit)
         depth = heading_depth(table)
         numbers = typed_numbers(table)
         for cell, number in zip(table.cells, numbers, strict=True):
             self._write_cell(sheet, cell, number, is_heading=cell.row < depth)
-        widths = _column_widths(table)
+        widths = column_widths(table)
         for col, width in enumerate(widths):
             sheet.set_column(col, col, width + PADDING_DIGITS)
         # Neither Excel nor LibreOffice fits a row to a merged cell.
-        for row, n_lines in enumerate(_row_lines(table, widths), FIRST_GRID_ROW):
+        for row, n_lines in enumerate(row_lines(table, widths), FIRST_GRID_ROW):
             sheet.set_row(row, min(LINE_PT * n_lines, MAX_ROW_PT))
         if 0 < depth <= MAX_FROZEN_ROWS:
             sheet.freeze_panes(FIRST_GRID_ROW + depth, 0)
@@ -118,7 +118,7 @@ class WorkbookWriter:
             look["bg_color"] = DOUBT_FILL
         if cell.row_span > 1 or cell.col_span > 1:
             end = row + cell.row_span - 1, col + cell.col_span - 1
-            sheet.merge_range(row, col, *end, "", self._format(**look))
+            sheet.merge_range(row, col, *end, "", self.style(**look))
         notes = [in_words(cell.doubts)] if cell.doubtful else []
         if number:
             value, shown = _with_format(number)
@@ -129,11 +129,11 @@ class WorkbookWriter:
                 shown = "General"
                 notes.append(f"It is printed as {text_of(cell)}.")
             self._number_formats.add(shown)
-            sheet.write_number(row, col, value, self._format(**look, num_format=shown))
+            sheet.write_number(row, col, value, self.style(**look, num_format=shown))
         else:
             text = text_of(cell)
             look |= {"align": "right"} if text == "-" and not is_heading else {}
-            self._write_text(sheet, row, col, text, **look, text_wrap=True)
+            self.write_text(sheet, row, col, text, **look, text_wrap=True)
         if notes:
             sheet.write_comment(row, col, " ".join(notes), {"author": "hwpgt", "x_scale": 2})
 
@@ -144,13 +144,13 @@ class WorkbookWriter:
     ) -> None:
         """A row whose field `doubtful` is true is marked."""
         for number, start in enumerate(range(0, len(rows) or 1, MAX_LIST_ROWS), 1):
-            sheet = self._book.add_worksheet(f"{name} ({number})" if start else name)
+            sheet = self.book.add_worksheet(f"{name} ({number})" if start else name)
             own = rows[start : start + MAX_LIST_ROWS]
             for col, column in enumerate(columns):
-                self._write_text(sheet, 0, col, column, bold=True, bg_color=HEADER_FILL)
+                self.write_text(sheet, 0, col, column, bold=True, bg_color=HEADER_FILL)
                 shown = [_shown(fields.get(column)) for fields in own]
                 # The filter's button covers the end of the column's name.
-                width = _width([f"{column}  ", *shown])
+                width = text_width([f"{column}  ", *shown])
                 sheet.set_column(col, col, min(width, MAX_LIST_WIDTH_DIGITS) + PADDING_DIGITS)
             for row, fields in enumerate(own, 1):
                 look = {"bg_color": DOUBT_FILL} if fields.get("doubtful") else {}
@@ -166,16 +166,16 @@ class WorkbookWriter:
     ) -> None:
         if isinstance(field, Address):
             target = f"internal:{quote_sheetname(field.sheet)}!{field.cell_name}"
-            style = self._format(**look, font_color="blue", underline=1)
+            style = self.style(**look, font_color="blue", underline=1)
             sheet.write_url(row, col, target, style, _shown(field))
         elif isinstance(field, bool):
-            sheet.write_boolean(row, col, field, self._format(**look))
+            sheet.write_boolean(row, col, field, self.style(**look))
         elif isinstance(field, int | float):
             # The general format would turn an amount of 12 digits into 1.23E+11.
             shown = "#,##0" if field == int(field) else "#,##0.0#######"
-            sheet.write_number(row, col, field, self._format(**look, num_format=shown))
+            sheet.write_number(row, col, field, self.style(**look, num_format=shown))
         else:
-            self._write_text(sheet, row, col, field or "", **look)
+            self.write_text(sheet, row, col, field or "", **look)
 
 
 def _with_format(number: TypedNumber) -> tuple[float, str]:
@@ -194,7 +194,7 @@ def _shown(field: Field) -> str:
     return f"{field:,}" if type(field) in (int, float) else str(field or "")
 
 
-def _width(texts: Iterable[str]) -> int:
+def text_width(texts: Iterable[str]) -> int:
     """Return the width of the longest line, in which Hangul takes the room of two digits."""
     lines = (line for text in texts for line in text.splitlines())
     return max(
@@ -203,22 +203,24 @@ def _width(texts: Iterable[str]) -> int:
     )
 
 
-def _column_widths(table: Table) -> list[float]:
+def column_widths(table: Table) -> list[float]:
     widths = [float(MIN_WIDTH_DIGITS)] * table.n_cols
     for cell in sorted(table.cells, key=lambda cell: cell.col_span):
-        needed = min(_width([text_of(cell)]), MAX_WIDTH_DIGITS)
-        lacking = max(needed - sum(widths[cell.col : cell.cols.stop]), 0)
-        for col in cell.cols:
-            widths[col] += lacking / cell.col_span
+        widen(widths, cell.cols, min(text_width([text_of(cell)]), MAX_WIDTH_DIGITS))
     return widths
 
 
-def _row_lines(table: Table, widths: Sequence[float]) -> list[float]:
+def row_lines(table: Table, widths: Sequence[float]) -> list[float]:
     n_lines = [1.0] * table.n_rows
     for cell in sorted(table.cells, key=lambda cell: cell.row_span):
         room = round(sum(widths[cell.col : cell.cols.stop]))
-        needed = sum(math.ceil(_width([line]) / room) for line in text_of(cell).splitlines())
-        lacking = max(needed - sum(n_lines[cell.row : cell.rows.stop]), 0)
-        for row in cell.rows:
-            n_lines[row] += lacking / cell.row_span
+        needed = sum(math.ceil(text_width([line]) / room) for line in text_of(cell).splitlines())
+        widen(n_lines, cell.rows, needed)
     return n_lines
+
+
+def widen(sizes: list[float], tracks: range, needed: float) -> None:
+    """Share out what these rows or columns together lack."""
+    lacking = max(needed - sum(sizes[tracks.start : tracks.stop]), 0)
+    for track in tracks:
+        sizes[track] += lacking / len(tracks)

@@ -1,4 +1,3 @@
-import io
 import struct
 
 import numpy as np
@@ -7,7 +6,7 @@ import pytest
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
 from hwpgt.errors import DocumentError
-from hwpgt.formats.images import encode_png, read_pages
+from hwpgt.formats.images import read_pages
 
 GREY = np.full((32, 64), 255, np.uint8)
 GREY[:16, :16] = 0
@@ -135,10 +134,3 @@ def test_a_bad_file_is_refused_by_name(tmp_path, write, code):
     with pytest.raises(DocumentError) as raised:
         list(read_pages(tmp_path / "file"))
     assert raised.value.code == code
-
-
-def test_a_crop_decodes_to_the_same_pixels():
-    crop = np.random.default_rng(0).integers(0, 256, (40, 50, 3), np.uint8)[3:20, 7:38]
-    data = encode_png(crop)
-    Image.open(io.BytesIO(data)).verify()
-    assert np.array_equal(Image.open(io.BytesIO(data)), crop)

@@ -8,7 +8,9 @@ from hwpgt.formats.answers import MAX_CHARACTERS, Subject, read_tables
 from hwpgt.formats.csv import to_csv
 from hwpgt.formats.html import to_html
 from hwpgt.formats.markdown import to_markdown
-from hwpgt.formats.otsl import otsl_tokens, to_otsl
+from hwpgt.formats.otsl import to_otsl
+from hwpgt.korean.folding import fold
+from hwpgt.korean.note_marks import raised_form
 from hwpgt.table import Cell, Table
 
 PLAIN = [["a", "b"], ["1", "2"]]
@@ -125,9 +127,8 @@ def test_limits(text):
         read_tables(text)
 
 
-@pytest.mark.parametrize("write", [to_html, to_otsl])
-def test_round_trip(write):
-    assert read_tables(write(MERGED)) == [MERGED]
+def test_round_trip():
+    assert read_tables(to_html(MERGED)) == [MERGED]
 
 
 def test_markdown_keeps_every_text_in_place():
@@ -149,9 +150,19 @@ def test_no_span_crosses_the_end_of_thead():
     assert "thead" not in to_html(Table(2, 2, cells))
 
 
-def test_otsl_tokens():
-    expected = "fcel lcel fcel nl ucel xcel fcel nl fcel ecel fcel nl"
-    assert " ".join(otsl_tokens(MERGED)) == expected
+def test_otsl_is_plain_text_that_reads_back_in_place():
+    assert to_otsl(MERGED) == (
+        "<fcel>구분 ＜b> & *x* | `y` \\<lcel><fcel>304.0⁶⁾<nl><ucel><xcel><fcel>10\n20<nl>"
+        "<fcel>＜fcel>＜/td><ecel><fcel>[1](2)<nl>"
+    )
+    (table,) = read_tables(to_otsl(MERGED))
+    assert [(c.rows, c.cols, fold(c.text)) for c in table.cells] == [
+        (c.rows, c.cols, raised_form(c.text, c.superscripts)) for c in MERGED.cells
+    ]
+
+
+def test_docling_writes_xcel_all_over_a_block():
+    assert slots("<fcel>a<xcel><fcel>b<nl><xcel><xcel><fcel>c<nl>") == [[*"aab"], [*"aac"]]
 
 
 @pytest.mark.parametrize(

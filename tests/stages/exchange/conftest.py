@@ -1,5 +1,6 @@
 import pytest
 
+from hwpgt.dataset.store import Dataset
 from hwpgt.hwp.document import Document
 from hwpgt.stages.build import build
 from hwpgt.synth import write_hwp
@@ -33,3 +34,8 @@ def built(tmp_path_factory):
     (folder / "paper.hwp").write_bytes(write_hwp(paper()))
     build(folder / "paper.hwp", folder / "dataset", origins=["rendered"], dpi=100, workers=1)
     return folder / "dataset"
+
+
+@pytest.fixture(scope="session")
+def budget(built):
+    return next(row for row in Dataset.open(built).rows("tables") if row["table_index"] == 0)

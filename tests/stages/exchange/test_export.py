@@ -1,8 +1,14 @@
+import io
 import json
 import shutil
+from contextlib import nullcontext
+from importlib import import_module
+from pathlib import Path
+from random import Random
 from xml.etree import ElementTree
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from PIL import Image
@@ -10,20 +16,19 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from hwpgt.cli import main
-from hwpgt.dataset.schema import TABLES
-from hwpgt.dataset.shards import write_shard
+from hwpgt.dataset.runs.info import Selection
+from hwpgt.dataset.schema import FORMAT_VERSION
 from hwpgt.dataset.store import Dataset
-from hwpgt.errors import HwpgtError
+from hwpgt.errors import DamagedError, HwpgtError
+from hwpgt.execution.pool import StagePool
 from hwpgt.formats import EXPORTERS
-from hwpgt.formats.otsl import read_otsl
+from hwpgt.formats.html import read_html
 from hwpgt.stages.export import export
+from hwpgt.stages.export.batches import plan_batches
 from hwpgt.table import Table
+from tests.stages.exchange.exported import dataset_of, lines
 
 INK = 160
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def contents(folder):
@@ -39,16 +44,6 @@ def voc_boxes(path):
         (each.findtext("name"), [float(side.text) for side in each.find("bndbox")])
         for each in ElementTree.parse(path).iter("object")
     ]
-
-
-@pytest.fixture(scope="module")
-def budget(built):
-    return next(row for row in Dataset.open(built).rows("tables") if row["table_index"] == 0)
-
-
-def dataset_of(folder, rows):
-    write_shard(Dataset.open_or_create(folder).shard("tables", "rows"), TABLES, rows)
-    return folder
 
 
 def test_pubtabnet_has_the_tokens_and_boxes_of_its_original(built, tmp_path):
@@ -79,11 +74,11 @@ def test_flagged_cells_are_exported_only_on_request_and_marked(built, tmp_path):
     assert [cell["flags"] for cell in cells if "flags" in cell] == [["table"]]
 
 
-def test_otsl_reads_back_as_the_same_table(built, budget, tmp_path):
+def test_otsl_has_its_headers_and_the_markup_that_it_cannot_hold(built, budget, tmp_path):
     export(built, tmp_path, "otsl")
     first = lines(tmp_path / "otsl.jsonl")[0]
-    assert first["tokens"][:8] == ["fcel", "fcel", "lcel", "nl", "ucel", "fcel", "fcel", "nl"]
-    (read,) = read_otsl(first["otsl"])
+    assert first["tokens"][:8] == ["ched", "ched", "lcel", "nl", "ucel", "ched", "ched", "nl"]
+    (read,) = read_html(first["html"])
     assert [(c.rows, c.cols, c.text, c.superscripts) for c in read.cells] == [
         (c.rows, c.cols, c.text, c.superscripts) for c in Table.from_dict(budget).cells
     ]
@@ -127,7 +122,7 @@ def average_precision(truth, annotations):
     return evaluation.stats[0]
 
 
-@pytest.mark.parametrize(("task", "counts"), [("structure", [24, 0]), ("detection", [3, 2])])
+@pytest.mark.parametrize(("task", "counts"), [("structure", [25, 0]), ("detection", [3, 2])])
 def test_pycocotools_scores_the_truth_as_perfect(built, tmp_path, task, counts):
     export(built, tmp_path, "coco")
     (path,) = (tmp_path / task / "annotations").iterdir()
@@ -228,6 +223,8 @@ def test_a_failed_export_changes_nothing(built, budget, tmp_path):
         ("dataset/dataset.json", [], "is a file"),
         ("dataset/tables/out", [], "would be read as rows"),
         ("out", ["--origin", "printd"], "only of rendered"),
+        ("out", ["--licence", "mit"], "takes no --license"),
+        ("out", ["--format", "chat", "--prompt", "<image><image>"], "at most once"),
     ],
 )
 def test_mistakes_are_named(built, tmp_path, output, more, message):
@@ -242,3 +239,77 @@ def test_the_command_counts_every_table(built, budget, tmp_path):
     assert "tables left out: 2 (flagged_cells 1" in CliRunner().invoke(main, arguments).stdout
     summary = json.loads(CliRunner().invoke(main, [*arguments, "--json"]).stdout)
     assert (summary["tables"]["written"], summary["without_header"]) == ({budget["split"]: 2}, 1)
+
+
+def test_workers_and_batches_change_no_file(built, tmp_path, monkeypatch):
+    formats = {name: import_module(f"hwpgt.formats.{name}").Writer for name in EXPORTERS}
+    for name in formats:
+        export(built, tmp_path / "alone" / name, name, workers=1)
+    with StagePool(2) as pool:
+        monkeypatch.setattr("hwpgt.stages.export.StagePool", lambda _: nullcontext(pool))
+        for name, writer in formats.items():
+            monkeypatch.setattr(writer, "row_cpu_s", 60)
+            if name != "huggingface":
+                monkeypatch.setattr(writer, "batch_rows", 1)
+            export(built, tmp_path / "shared" / name, name)
+        assert pool.has_started
+    assert contents(tmp_path / "shared") == contents(tmp_path / "alone")
+
+
+def test_a_shard_that_is_rewritten_meanwhile_gives_each_row_once(budget, tmp_path):
+    def rows(ids):
+        return [budget | {"table_id": id, "split": "test" if id == "x" else "train"} for id in ids]
+
+    dataset = Dataset.open(dataset_of(tmp_path, rows("abcd")))
+    first, second = plan_batches(dataset, "tables", Selection(splits="train"), 2)
+    assert [part.values("table_id") for part in first.rows("tables")] == [["a", "b"]]
+    dataset_of(tmp_path, rows("xbad"))
+    assert [part.values("table_id") for part in second.rows("tables")] == [["d"]]
+
+
+def test_a_flipped_bit_in_an_image_stops_the_export(built, budget, tmp_path):
+    # Noise is stored as it is, and lies far from the end of the shard, which opening checks.
+    image = {"bytes": budget["image"]["bytes"] + (noise := Random(0).randbytes(99_000)), "path": ""}
+    shard = dataset_of(tmp_path / "in", [budget | {"image": image}]) / "tables" / "rows.parquet"
+    shard.write_bytes(shard.read_bytes().replace(noise[50_000:50_008], bytes(8)))
+    with pytest.raises(DamagedError, match=r"rows\.parquet"):
+        export(tmp_path / "in", tmp_path / "out", "otsl")
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_released_dataset_exports(version, tmp_path):
+    stored = Path(__file__).parents[2] / "dataset" / "stored" / f"format_{version}"
+    for name in {*EXPORTERS} - {"spade"} if version == 1 else EXPORTERS:
+        assert sum(export(stored, tmp_path / name, name).tables.written.values()) == 1
+    # The first format has neither roles nor links, and this table's author marked no header.
+    [line] = lines(tmp_path / "otsl" / "otsl.jsonl")
+    headers = "fcel fcel nl fcel fcel nl" if version == 1 else "ched ched nl rhed fcel nl"
+    assert line["tokens"] == headers.split()
+    [row] = pq.read_table(tmp_path / "huggingface" / "tables").to_pylist()
+    assert (row["html"], "role" in row["cells"][0]) == (line["html"], True)
+
+
+def test_headers_come_from_roles_where_the_author_marked_none(budget, tmp_path):
+    unmarked = budget | {"cells": [cell | {"header": False} for cell in budget["cells"]]}
+    dataset = dataset_of(tmp_path / "in", [unmarked | {"html": "<table></table>"}])
+    signs = {"pubtabnet": b"<thead>", "paddleocr": b"<thead>", "chat": b"<thead>"}
+    signs |= {"otsl": b"<ched>", "pubtables": b"column header", "coco": b'"category_id": 4'}
+    for name, sign in signs.items():
+        assert export(dataset, tmp_path / name, name).without_header == 0
+        assert any(sign in data for data in contents(tmp_path / name).values()), name
+    export(dataset, tmp_path / "hub", "huggingface")
+    assert pq.read_table(tmp_path / "hub" / "tables")["html"].to_pylist() == [budget["html"]]
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("L", "PNG"), ("P", "PNG"), ("RGB", "WEBP")])
+def test_an_image_of_another_encoding_is_passed_on(budget, tmp_path, mode, kind):
+    Image.open(io.BytesIO(budget["image"]["bytes"])).convert(mode).save(data := io.BytesIO(), kind)
+    dataset = dataset_of(tmp_path / "in", [budget | {"image": {"bytes": data.getvalue()}}])
+    for name, suffix in (("pubtables", "jpg"), ("chat", kind.lower())):
+        export(dataset, tmp_path / name, name)
+        [image] = (tmp_path / name).rglob(f"{budget['table_id']}.{suffix}")
+        assert Image.open(image).format == ("JPEG" if suffix == "jpg" else kind)
+    assert image.read_bytes() == data.getvalue()
+    export(dataset, tmp_path / "lines", "lines")
+    pixels = gray(tmp_path / "lines" / "images" / budget["table_id"] / "0.png")
+    assert pixels.min() < INK < pixels[0].min()

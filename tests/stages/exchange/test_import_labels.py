@@ -60,7 +60,7 @@ def dataset(tmp_path):
     return tmp_path / "dataset"
 
 
-@pytest.mark.parametrize("form", ["pubtabnet", "otsl"])
+@pytest.mark.parametrize("form", ["pubtabnet", "paddleocr", "otsl"])
 def test_an_export_comes_back_as_it_was(built, tmp_path, dataset, form):
     def said(row):
         cells = [
