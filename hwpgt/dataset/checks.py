@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from hwpgt.dataset.documents import ORIGINAL, DocumentRecord
+from hwpgt.dataset.documents import ORIGINAL, SCANNED, DocumentRecord
 from hwpgt.dataset.inventory import (
     IMPORTED,
     INVENTORY,
@@ -197,9 +197,12 @@ class References:
         """The folders that lack a row to which another refers."""
         return {folder for each, folder in self.wanted.items() if each not in self.ids}
 
-    def short_folders(self, n_tables: int | None) -> set[str]:
+    def short_folders(self, n_tables: int | None, origin: str) -> set[str]:
         """The folders that lack rows. A table with neither row nor reject counts for `tables/`."""
         short = self.dangling()
+        if origin == SCANNED:
+            # Any of a document's pages may have been scanned.
+            return short
         fragments = {(i, k) for i, count in self.n_fragments.items() for k in range(count)}
         indices = {index for index, _ in self.fragments}
         if fragments - self.fragments or set(range(n_tables or 0)) - indices:
@@ -274,7 +277,9 @@ def _cross_check(
             for record in records
             if record.sha256 and part not in under_way
             for edition in editions_of(record, part)
-            for folder in references[record.sha256, *edition].short_folders(record.n_tables)
+            for folder in references[record.sha256, *edition].short_folders(
+                record.n_tables, edition[0]
+            )
         ]
     if not under_way:
         lost += _gaps(parts) if absent else erased_documents(root, parts, held)

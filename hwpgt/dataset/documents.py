@@ -11,6 +11,15 @@ from hwpgt.dataset.shards import Row
 
 ORIGINAL = "original"
 """This is the `variant` of a row that is not a variant."""
+SCANNED = "scanned"
+"""This is the `origin` of the rows of a document's scans, which are one edition of it."""
+
+
+def has_own_pdf(origin: str, variant: str) -> bool:
+    """Tell whether an edition is of a PDF of its own, and not made from another's."""
+    if origin == "rendered":
+        return variant.partition("-")[0] in (ORIGINAL, "fonts")
+    return (origin, variant) == ("printed", ORIGINAL)
 
 
 class Edition(NamedTuple):

@@ -29,6 +29,8 @@ class DocumentIndex:
         self._parts: dict[str, dict[str, DocumentRecord]] = {}
         self._part_of_path: dict[str, str] = {}
         self._part_of_content: dict[str, str] = {}
+        self._paths_of_content: dict[str, set[str]] = defaultdict(set)
+        """These paths have had the content, and most still do."""
         self._arrivals: dict[str, list[Arrival]] = defaultdict(list)
         self._left: set[str] = set()
         self._changed: set[str] = set()
@@ -56,6 +58,10 @@ class DocumentIndex:
 
     def __iter__(self) -> Iterator[DocumentRecord]:
         return (record for part in self._parts.values() for record in part.values())
+
+    def contents(self) -> set[str]:
+        """The SHA-256 of each document."""
+        return {record.sha256 for record in self if record.sha256}
 
     def at(self, path: str) -> DocumentRecord | None:
         part = self._part_of_path.get(path)
@@ -123,7 +129,8 @@ class DocumentIndex:
 
     def copies(self, sha256: str) -> list[DocumentRecord]:
         """The readable files with this content, the owner first."""
-        records = self._parts.get(self._part_of_content.get(sha256, ""), {}).values()
+        part = self._parts.get(self._part_of_content.get(sha256, ""), {})
+        records = (part[path] for path in self._paths_of_content.get(sha256, ()) if path in part)
         copies = [each for each in records if each.sha256 == sha256 and each.status == "ok"]
         return sorted(copies, key=lambda copy: (bool(copy.duplicate_of), copy.path))
 
@@ -137,6 +144,7 @@ class DocumentIndex:
         self._part_of_path[record.path] = part
         if record.status == "ok" and record.sha256:
             self._part_of_content[record.sha256] = part
+            self._paths_of_content[record.sha256].add(record.path)
 
     def _part_with_room(self) -> str:
         if not self._open_part or self._open_bytes >= PART_BYTES:

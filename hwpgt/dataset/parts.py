@@ -10,13 +10,14 @@ import shutil
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from hwpgt.dataset.checks import JOURNAL
-from hwpgt.dataset.documents import ORIGINAL, DocumentRecord
+from hwpgt.dataset.documents import ORIGINAL, SCANNED, DocumentRecord, has_own_pdf
 from hwpgt.dataset.inventory import (
     INVENTORY,
     PDF,
@@ -25,6 +26,7 @@ from hwpgt.dataset.inventory import (
     RowSet,
     digests_of,
     file_sha256,
+    folders_of,
     incoming_shard,
     install,
     read_digest_file,
@@ -32,8 +34,18 @@ from hwpgt.dataset.inventory import (
     shard_name,
     stage_records,
 )
+from hwpgt.dataset.reviews.decisions import Decisions
+from hwpgt.dataset.reviews.log import read_log
+from hwpgt.dataset.reviews.overlay import Overlay
 from hwpgt.dataset.schema import FOLDERS
-from hwpgt.dataset.shards import ROWS_PER_GROUP, parquet_file, read_shard, reading, write_text
+from hwpgt.dataset.shards import (
+    ROWS_PER_GROUP,
+    parquet_file,
+    read_shard,
+    reading,
+    write_shard,
+    write_text,
+)
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError
 
@@ -43,7 +55,7 @@ _STAGING = ".staging"
 
 
 class Arrival(NamedTuple):
-    """A staged edition of a document."""
+    """A staged edition of a document. Several may share the folder that `key` names."""
 
     sha256: str
     origin: str
@@ -149,12 +161,18 @@ def _apply(dataset: Dataset, change: PartChange) -> None:
     empty = set(owners) - set(owners_of(before)) - {arrival.sha256 for arrival in arrivals}
     if erased or any(owners[sha256].editions for sha256 in empty):
         raise DamagedError(f"{root / JOURNAL} is not about the rows that {change.part} has now.")
+    arriving = list(_reviewed(dataset, arrivals, owners))
+    new: dict[RowSet, str] = {}
+    for folder in CONTENT_FOLDERS:
+        # The rows of one edition may arrive from several staging folders.
+        new |= digests_of(chain(*(read_shard(shards[folder]) for shards in arriving)), folder)
     replaced = {arrival[:3] for arrival in arrivals}
+    replaced |= _outdated_scans(replaced, digests, new)
     digests = {
         row_set: digest
         for row_set, digest in digests.items()
         if row_set.sha256 in owners and (row_set[:3] not in replaced or row_set.folder == PDF)
-    }
+    } | new
     pdfs: dict[str, Path | None] = {
         f"{PDF}/{pdf.name}": None
         for sha256 in change.departed
@@ -162,14 +180,43 @@ def _apply(dataset: Dataset, change: PartChange) -> None:
     }
     for arrival in arrivals:
         staged = staging_folder(dataset, arrival.key)
-        for folder in CONTENT_FOLDERS:
-            digests |= digests_of(read_shard(staged / f"{folder}.parquet"), folder)
         if (staged / STAGED_PDF).exists():
             pdfs[pdf_name(arrival.sha256, arrival.variant)] = staged / STAGED_PDF
             digests[RowSet(*arrival[:3], PDF)] = file_sha256(staged / STAGED_PDF)
-    shards = [_rewrite(dataset, folder, change, owners) for folder in CONTENT_FOLDERS]
+    folders = (folder for folder in CONTENT_FOLDERS if folder in folders_of(change.part))
+    shards = [_rewrite(dataset, f, change.part, owners, replaced, arriving) for f in folders]
     shards += stage_records(root, change.part, change.documents, digests)
     install(root, shards, still_lost(dataset, replaced, change.departed, owners), pdfs)
+
+
+def _outdated_scans(
+    editions: Iterable[tuple[str, str, str]], old: Mapping[RowSet, str], new: Mapping[RowSet, str]
+) -> set[tuple[str, str, str]]:
+    """Scanned rows go in the commit that changes the labels which they may have been given."""
+    outdated = set()
+    for edition in (each for each in editions if has_own_pdf(*each[1:])):
+        row_sets = [RowSet(*edition, folder) for folder in CONTENT_FOLDERS]
+        was, now = ([digests.get(row_set) for row_set in row_sets] for digests in (old, new))
+        if any(was) and was != now:
+            outdated.add((edition[0], SCANNED, ORIGINAL))
+    return outdated
+
+
+def _reviewed(
+    dataset: Dataset, arrivals: Sequence[Arrival], owners: Mapping[str, DocumentRecord]
+) -> Iterator[dict[str, Path]]:
+    """Yield the shards of each staging folder, or copies that show the reviewers' decisions."""
+    decisions = Decisions(read_log(dataset))
+    paths = {sha256: owner.path for sha256, owner in owners.items()}
+    reviewed = {a.key for a in arrivals if decisions.are_about(a.sha256, paths[a.sha256])}
+    for key in dict.fromkeys(arrival.key for arrival in arrivals):
+        shards = {f: staging_folder(dataset, key) / f"{f}.parquet" for f in CONTENT_FOLDERS}
+        if key in reviewed:
+            overlay = Overlay(shards, decisions, paths)
+            shards = {f: path.parent / "reviewed" / path.name for f, path in shards.items()}
+            for folder, path in shards.items():
+                write_shard(path, FOLDERS[folder], overlay.rows(folder))
+        yield shards
 
 
 def still_lost(
@@ -189,10 +236,14 @@ def still_lost(
 
 
 def _rewrite(
-    dataset: Dataset, folder: str, change: PartChange, owners: Mapping[str, DocumentRecord]
+    dataset: Dataset,
+    folder: str,
+    part: str,
+    owners: Mapping[str, DocumentRecord],
+    replaced: Collection[tuple[str, str, str]],
+    arriving: Sequence[Mapping[str, Path]],
 ) -> str:
-    shard, name = dataset.shard(folder, change.part), shard_name(folder, change.part)
-    replaced = {arrival[:3] for arrival in change.arrivals}
+    shard, name = dataset.shard(folder, part), shard_name(folder, part)
 
     def current_rows() -> Iterator[pa.RecordBatch]:
         for batch in _batches(shard) if shard.exists() else ():
@@ -201,9 +252,8 @@ def _rewrite(
             )
             kept = [edition[0] in owners and edition not in replaced for edition in editions]
             yield batch.filter(pa.array(kept))
-        for arrival in change.arrivals:
-            if arrival.sha256 in owners:
-                yield from _batches(staging_folder(dataset, arrival.key) / f"{folder}.parquet")
+        for staged_shards in arriving:
+            yield from _batches(staged_shards[folder])
 
     with incoming_shard(dataset.root, name, FOLDERS[folder]) as writer:
         group: list[pa.RecordBatch] = []

@@ -67,8 +67,9 @@ from hwpgt.dataset.parts import (
     pdf_name,
     recover,
 )
-from hwpgt.dataset.runs.following import secure_runs
-from hwpgt.dataset.schema import FOLDERS
+from hwpgt.dataset.reviews.log import restore_log
+from hwpgt.dataset.reviews.settling import settle
+from hwpgt.dataset.schema import ADDED_COLUMNS, FOLDERS
 from hwpgt.dataset.shards import (
     Row,
     parquet_file,
@@ -85,18 +86,26 @@ _UNKNOWN_PRINT = "unknown"
 
 
 @contextmanager
-def changing(root: str | Path) -> Iterator[tuple[Dataset, list[str]]]:
+def changing(root: str | Path, accept_loss: bool = False) -> Iterator[tuple[Dataset, list[str]]]:
     """Lock and repair a dataset, and give it with a line for each damaged file that was found.
 
     Every build, import and repair goes through this.
-    Raises DamagedError after the block, whose work is kept, for as long as rows are lost.
+    Raises DamagedError after the block, whose work is kept, for as long as rows are lost, and
+    before it if reviewers' decisions are lost, unless `accept_loss`.
     """
     fault = Dataset(Path(root)).manifest_fault()
     dataset = Dataset.open_or_create(root)
     with dataset.writing():
-        damage = [*filter(None, [fault]), *_restore(dataset)]
-        secure_runs(dataset)
+        damage = [*filter(None, [fault]), *restore_log(dataset, accept_loss), *_restore(dataset)]
+        if (dataset.root / "runs").exists():
+            # Imported here, since it is slow to load, and every worker of a build would load it.
+            from hwpgt.dataset.runs.following import secure_runs
+
+            secure_runs(dataset)
+        settle(dataset)
         yield dataset, damage
+        # Decisions wait for as long as rows are lost, and the block may have brought those back.
+        settle(dataset)
         if lost := [loss for loss in losses(dataset) if loss.folder != PDF]:
             found = ["Found damaged:", *listed(damage)] if damage else []
             lines = ["the work is saved, but " + str(loss_error(dataset.root, lost)), *found]
@@ -196,7 +205,7 @@ class _File:
         except DamagedError:
             return cls(name, is_whole=False)
         folder = folder_for(columns)
-        needed = {*FOLDERS[folder].names} - {"entities", "links", "undecided"} if folder else ()
+        needed = {*FOLDERS[folder].names} - ADDED_COLUMNS.get(folder, set()) if folder else ()
         if not folder or not {*columns}.issuperset(needed):
             return cls(name, is_whole=False)
         file.folder, file.is_current_format = folder, columns == FOLDERS[folder].names
@@ -408,7 +417,7 @@ class _Salvage:
                 references = References()
                 for rows in found.values():
                     references.update(rows.references)
-                short = references.short_folders(record.n_tables)
+                short = references.short_folders(record.n_tables, edition[0])
                 for row_set in row_sets:
                     if self._is_lost(part, row_set, row_set.folder in short, row_set in earlier):
                         part.expected.setdefault(row_set, _UNKNOWN)

@@ -2,8 +2,9 @@
 
 import pyarrow as pa
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "dataset.json"
+CROP_MARGIN_PT = 4.0
 
 BOX = pa.list_(pa.float64())
 IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
@@ -86,6 +87,9 @@ TABLES = pa.schema(
         ("links", pa.list_(LINK)),
         ("undecided", pa.string()),
         ("native_cells", pa.list_(CELL)),
+        ("review", pa.string()),
+        ("drafted_by", pa.string()),
+        ("replaced", pa.string()),
     ],
     IMAGE_METADATA,
 )
@@ -104,6 +108,9 @@ REJECTS = pa.schema(
         ("n_cols", pa.int32()),
         ("page", pa.int32()),
         ("box_pt", BOX),
+        ("table_id", pa.string()),
+        ("withheld", pa.string()),
+        ("image", IMAGE),
     ]
 )
 
@@ -140,3 +147,11 @@ PAGES = pa.schema(
 )
 
 FOLDERS = {"documents": DOCUMENTS, "tables": TABLES, "rejects": REJECTS, "pages": PAGES}
+
+ADDED_COLUMNS = {
+    "tables": {
+        "entities", "links", "undecided", "native_cells", "review", "drafted_by", "replaced"
+    },
+    "rejects": {"table_id", "withheld", "image"},
+}  # fmt: skip
+"""These came after the first format, and are null in the rows of a format that lacked them."""

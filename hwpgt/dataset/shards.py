@@ -4,7 +4,7 @@ import errno
 import os
 import shlex
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -64,9 +64,19 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
-    # Without checksums, a flipped bit in an image or a number would be read as data.
-    return pq.ParquetWriter(path, schema, compression="zstd", write_page_checksum=True)
+def parquet_writer(path: Path, schema: pa.Schema, is_passing: bool = False) -> pq.ParquetWriter:
+    """A passing file, which is read once and deleted, is not worth compressing."""
+    flat = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    return pq.ParquetWriter(
+        path,
+        schema,
+        compression="none" if is_passing else "zstd",
+        # On images and cells these two take long, and give nothing.
+        use_dictionary=flat,
+        write_statistics=flat,
+        # Without checksums, a flipped bit in an image or a number would be read as data.
+        write_page_checksum=True,
+    )
 
 
 class ShardWriter:
@@ -82,6 +92,12 @@ class ShardWriter:
             if sum(map(len, self._packed)) >= self._rows_per_group:
                 self.flush()
 
+    def add_table(self, table: pa.Table) -> None:
+        """Add rows that are already in Arrow's form, with the shard's schema."""
+        self.flush()
+        if len(table):
+            self._writer.write_table(table, self._rows_per_group)
+
     def flush(self) -> None:
         self._pack()
         if self._packed:
@@ -96,18 +112,18 @@ class ShardWriter:
 
 @contextmanager
 def open_shard(
-    path: Path, schema: pa.Schema, rows_per_group: int = ROWS_PER_GROUP
+    path: Path, schema: pa.Schema, rows_per_group: int = ROWS_PER_GROUP, *, is_passing: bool = False
 ) -> Iterator[ShardWriter]:
     with (
         atomic_file(path) as scratch,
-        parquet_writer(scratch, schema) as parquet,
+        parquet_writer(scratch, schema, is_passing) as parquet,
     ):
         shard = ShardWriter(parquet, rows_per_group)
         yield shard
         shard.flush()
 
 
-def write_shard(path: Path, schema: pa.Schema, rows: Sequence[Mapping[str, Any]]) -> None:
+def write_shard(path: Path, schema: pa.Schema, rows: Iterable[Mapping[str, Any]]) -> None:
     with open_shard(path, schema) as shard:
         for row in rows:
             shard.add(row)
@@ -146,11 +162,24 @@ def parquet_file(path: Path) -> pq.ParquetFile:
 
 
 def read_shard(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
+    for batch in read_batches(path, columns):
+        with reading(path):
+            rows = batch.to_pylist()
+        yield from rows
+
+
+def check_shard(path: Path) -> None:
+    """Raise DamagedError unless every byte of it reads."""
+    for _ in read_batches(path):
+        pass
+
+
+def read_batches(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
     with reading(path), parquet_file(path) as shard:
         unread = shard.metadata.num_rows
         for batch in shard.iter_batches(ROWS_PER_GROUP, columns=columns):
             unread -= len(batch)
-            yield from batch.to_pylist()
+            yield batch
     # No checksum covers a page's header, and pyarrow may stop quietly at a broken one.
     if unread:
         raise _damaged(path, "is cut short or corrupt")

@@ -6,8 +6,9 @@ that a model has learnt from, and their near-copies, so that no score counts the
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,59 +56,106 @@ def fingerprint(text: str) -> list[int]:
     return [int(_mixed(distinct ^ np.uint64(seed)).min()) >> 32 for seed in range(_HASHES)]
 
 
-def resemble(one: Sequence[int], other: Sequence[int]) -> bool:
-    """Whether two fingerprints may be of one text. An empty one says nothing against it."""
-    if not (len(one) and len(other)):
-        return True
-    return bool(np.count_nonzero(np.equal(one, other)) >= _MIN_AGREEING)
-
-
 def _mixed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     values = values * np.uint64(_GOLDEN)
     return (values ^ (values >> np.uint64(29))) * np.uint64(_GOLDEN)
 
 
-class _NearCopies:
-    """Finds the `known` fingerprints that `resemble` an `asked` one, without trying every pair."""
+class _Stock:
+    """Fingerprints, from which near-copies are found or taken without trying every pair.
 
-    def __init__(self, asked: NDArray[np.uint32], known: NDArray[np.uint32]) -> None:
-        self._asked, self._known = asked, known
-        self._order = np.empty(known.T.shape, np.int32)
-        self._first, self._end = np.empty((2, *asked.shape), np.int32)
-        for place, values in enumerate(known.T):
-            self._order[place] = order = np.argsort(values)
-            self._first[:, place] = np.searchsorted(values[order], asked[:, place], "left")
-            self._end[:, place] = np.searchsorted(values[order], asked[:, place], "right")
+    A bucket holds those that have one value in one place. An empty fingerprint resembles nothing.
+    """
 
-    def of(self, index: int) -> list[int]:
-        is_candidate = np.zeros(len(self._known), bool)
-        for candidates in self._candidates(index):
-            is_candidate[candidates] = True
-        candidates = np.flatnonzero(is_candidate)
-        agreeing = (self._known[candidates] == self._asked[index]).sum(axis=1)
+    def __init__(self, fingerprints: Sequence[Sequence[int]]) -> None:
+        self._is_left = np.array([len(each) > 0 for each in fingerprints], np.bool_)
+        keys = _bucket_keys([each for each in fingerprints if len(each)]).ravel()
+        self._keys, buckets, self._n_left = np.unique(keys, return_inverse=True, return_counts=True)
+        self._buckets = np.zeros((len(fingerprints), _HASHES), np.int32)
+        self._buckets[self._is_left] = buckets.reshape(-1, _HASHES)
+        # The members of all buckets, one bucket after another.
+        self._members = np.flatnonzero(self._is_left)[np.argsort(buckets) // _HASHES]
+        self._ends = np.cumsum(self._n_left)
+        self._starts = self._ends - self._n_left
+        self._places = np.zeros(len(fingerprints), np.intp)
+
+    def has_near_copy(self, fingerprint: Sequence[int]) -> bool:
+        buckets = self._buckets_of(fingerprint)
+        lists = self._candidates(buckets)
+        # In a large family nearly any member will do, so a few are tried before all.
+        return bool(
+            self._agreeing([members[:1] for members in lists], buckets)
+            or self._agreeing(lists, buckets)
+        )
+
+    def take_near_copies(self, fingerprint: Sequence[int]) -> list[int]:
+        """Remove them, so that no later search has to pass over a family again."""
+        buckets = self._buckets_of(fingerprint)
+        found = self._agreeing(self._candidates(buckets), buckets)
+        self._is_left[found] = False
+        np.subtract.at(self._n_left, self._buckets[found], 1)
+        return found
+
+    def _buckets_of(self, fingerprint: Sequence[int]) -> NDArray[np.intp]:
+        """Give its bucket in each place, or -1 where nothing that is left has its value."""
+        if not (len(fingerprint) and len(self._keys)):
+            return np.full(_HASHES, -1)
+        [keys] = _bucket_keys([fingerprint])
+        nearest = self._keys.searchsorted(keys) % len(self._keys)
+        return np.where((self._keys[nearest] == keys) & (self._n_left[nearest] > 0), nearest, -1)
+
+    def _candidates(self, buckets: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+        shared = buckets[buckets >= 0]
+        # A near-copy cannot be absent from so many of them, so the smallest will do.
+        count = max(len(shared) - _MIN_AGREEING + 1, 0)
+        smallest = shared[np.argsort(self._n_left[shared])[:count]]
+        return [*map(self._members_left, smallest.tolist())]
+
+    def _members_left(self, bucket: int) -> NDArray[np.intp]:
+        start, n_left = self._starts[bucket], self._n_left[bucket]
+        members = self._members[start : self._ends[bucket]]
+        if len(members) > n_left:
+            members[:n_left], self._ends[bucket] = members[self._is_left[members]], start + n_left
+        return members[:n_left]
+
+    def _agreeing(self, lists: Sequence[NDArray[np.intp]], buckets: NDArray[np.intp]) -> list[int]:
+        if not lists:
+            return []
+        listed = np.concatenate(lists)
+        # Of a member's several places in the list, one is left here. `np.unique` is far slower.
+        self._places[listed] = places = np.arange(len(listed))
+        candidates = listed[self._places[listed] == places]
+        is_same = self._buckets.take(candidates, axis=0) == buckets.astype(np.int32)
+        agreeing = is_same.sum(axis=1, dtype=np.uint8)
         found: list[int] = candidates[agreeing >= _MIN_AGREEING].tolist()
         return found
 
-    def any_of(self, index: int) -> bool:
-        others = (self._known[other].tolist() for each in self._candidates(index) for other in each)
-        return any(resemble(self._asked[index], other) for other in others)
 
-    def _candidates(self, index: int) -> Iterator[NDArray[Any]]:
-        first, end = self._first[index], self._end[index]
-        # A near-copy cannot differ in all of these places, so the rarest will do.
-        places = np.argsort(end - first)[: _HASHES - _MIN_AGREEING + 1]
-        for place in places[end[places] > first[places]]:
-            yield self._order[place, first[place] : end[place]]
+def _bucket_keys(fingerprints: Sequence[Sequence[int]]) -> NDArray[np.int64]:
+    return np.array(fingerprints, np.int64).reshape(-1, _HASHES) * _HASHES + np.arange(_HASHES)
 
 
 def resembling(asked: Mapping[str, Sequence[int]], known: Iterable[Sequence[int]]) -> Iterator[str]:
-    """The keys whose fingerprints `resemble` a known one, found without comparing every pair."""
-    asked = {key: each for key, each in asked.items() if each}
-    known = [each for each in known if each]
-    if not (asked and known):
-        return
-    near_copies = _NearCopies(np.array([*asked.values()], np.uint32), np.array(known, np.uint32))
-    yield from (key for index, key in enumerate(asked) if near_copies.any_of(index))
+    """The keys whose fingerprints are near-copies of a known one."""
+    stock = _Stock([*known])
+    return (key for key, fingerprint in asked.items() if stock.has_near_copy(fingerprint))
+
+
+def repeats(settled: Sequence[Sequence[int]], new: Sequence[Sequence[int]]) -> set[int]:
+    """The indices of the new fingerprints that may be of a text that came earlier.
+
+    That is a settled one, or a new one that is no repeat itself. An empty one may be of any text.
+    """
+    if not all(map(len, settled or new[:1])):
+        return set(range(0 if settled else 1, len(new)))
+    stock = _Stock(new)
+    found = {index for fingerprint in settled for index in stock.take_near_copies(fingerprint)}
+    for index, fingerprint in enumerate(new):
+        if not len(fingerprint):
+            found.add(index)
+        elif index not in found:
+            found |= set(stock.take_near_copies(fingerprint)) - {index}
+    return found
 
 
 # Splits
@@ -117,39 +165,47 @@ def assign_splits(settled: Sequence[tuple[Likeness, str]], new: Sequence[Likenes
     """A split for each new document. The settled ones never move."""
     if not new:
         return []
-    everyone = [*(likeness for likeness, _ in settled), *new]
-    fingerprints = np.zeros((len(everyone), _HASHES), np.uint32)
-    tied: dict[str, list[int]] = {}
-    for index, likeness in enumerate(everyone):
-        if len(likeness.fingerprint):
-            fingerprints[index] = likeness.fingerprint
+    ties: dict[str, set[str]] = defaultdict(set)
+    fingerprints = defaultdict(list)
+    for likeness, split in settled:
+        ties[split].update((likeness.sha256, *likeness.ties))
+        fingerprints[split].append(likeness.fingerprint)
+    stocks = {split: _Stock(each) for split, each in fingerprints.items()}
+
+    def resembles(likeness: Likeness, split: str) -> bool:
+        is_tied = not ties[split].isdisjoint((likeness.sha256, *likeness.ties))
+        return is_tied or stocks[split].has_near_copy(likeness.fingerprint)
+
+    splits = {}
+    for family in _families(new):
+        members = [new[index] for index in family]
+        resembled = [split for split in stocks if any(resembles(m, split) for m in members)]
+        lot = int(min(member.sha256 for member in members)[-8:], 16)
+        choices = resembled or [_SPLIT_BY_TENTH[lot % len(_SPLIT_BY_TENTH)]]
+        splits.update(dict.fromkeys(family, choices[0] if len(choices) == 1 else MIXED))
+    return [splits[index] for index in range(len(new))]
+
+
+def _families(documents: Sequence[Likeness]) -> Iterator[set[int]]:
+    """Yield the indices of each group that is connected by near-copies and twins."""
+    stock = _Stock([likeness.fingerprint for likeness in documents])
+    tied = defaultdict(list)
+    for index, likeness in enumerate(documents):
         for tie in (likeness.sha256, *likeness.ties):
-            tied.setdefault(tie, []).append(index)
-    near_copies = _NearCopies(fingerprints, fingerprints)
-
-    def relatives(index: int) -> set[int]:
-        likeness = everyone[index]
-        found = {other for tie in (likeness.sha256, *likeness.ties) for other in tied[tie]}
-        if len(likeness.fingerprint):
-            found.update(near_copies.of(index))
-        return found
-
-    splits = {index: split for index, (_, split) in enumerate(settled)}
-    for first in range(len(settled), len(everyone)):
-        if first in splits:
+            tied[tie].append(index)
+    done: set[int] = set()
+    for first in range(len(documents)):
+        if first in done:
             continue
-        family, waiting, resembled = {first}, [first], set()
+        family, waiting = {first}, [first]
         while waiting:
-            for other in relatives(waiting.pop()) - family:
-                if other in splits:
-                    resembled.add(splits[other])
-                else:
-                    family.add(other)
-                    waiting.append(other)
-        lot = int(min(everyone[member].sha256 for member in family)[-8:], 16)
-        choices = resembled or {_SPLIT_BY_TENTH[lot % len(_SPLIT_BY_TENTH)]}
-        splits |= dict.fromkeys(family, choices.pop() if len(choices) == 1 else MIXED)
-    return [splits[index] for index in range(len(settled), len(everyone))]
+            likeness = documents[waiting.pop()]
+            relatives = set(stock.take_near_copies(likeness.fingerprint))
+            relatives.update(*(tied.pop(tie, ()) for tie in (likeness.sha256, *likeness.ties)))
+            waiting += relatives - family
+            family |= relatives
+        done |= family
+        yield family
 
 
 # Documents that a model has learnt from

@@ -13,10 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
-from hwpgt.dataset.checks import MISSING, UNREADABLE, check_whole, damage_error
+from hwpgt.dataset.checks import MISSING, UNREADABLE, check_whole, damage_error, folder_for
 from hwpgt.dataset.documents import ORIGINAL as ORIGINAL
 from hwpgt.dataset.inventory import (
     INVENTORY,
@@ -28,7 +29,7 @@ from hwpgt.dataset.inventory import (
     install,
     read_inventory,
 )
-from hwpgt.dataset.schema import FOLDERS, FORMAT_VERSION, TABLES
+from hwpgt.dataset.schema import ADDED_COLUMNS, FOLDERS, FORMAT_VERSION
 from hwpgt.dataset.schema import MANIFEST as MANIFEST
 from hwpgt.dataset.shards import (
     Row,
@@ -59,6 +60,10 @@ def stable_id_of(parts: Iterable[object]) -> str:
     for index, part in enumerate(parts):
         digest.update((b"\0" if index else b"") + str(part).encode())
     return digest.hexdigest()[:20]
+
+
+def image_digest(row: Row) -> str:
+    return hashlib.sha256(row["image"]["bytes"]).hexdigest()[:20]
 
 
 def _read_manifest(path: Path) -> dict[str, Any]:
@@ -204,7 +209,8 @@ class Dataset:
         """Wait for any other process that is changing the truth. Migrates an older format."""
         with self.held():
             if self.manifest()["format_version"] < FORMAT_VERSION:
-                _migrate(self.root)
+                for folder in ADDED_COLUMNS:
+                    _migrate(self.root, folder)
                 self.update_manifest({"format_version": FORMAT_VERSION})
             yield
 
@@ -229,30 +235,32 @@ def _with_roles(row: Row) -> Row:
     return row
 
 
-def _migrate(root: Path) -> None:
-    """Give `tables/` the present columns. It is safe to interrupt and to repeat.
+def _migrate(root: Path, folder: str) -> None:
+    """Give a folder the present columns, as nulls. It is safe to interrupt and to repeat.
 
-    Format 2 added the entity labels, and format 3 `native_cells` and each cell's `role`. All are
-    null until the documents are built again.
+    Format 2 added the entity labels, format 3 `native_cells` and each cell's `role`, and format 4
+    the columns of reviews.
     """
-    inventory = None
+    schema, inventory = FOLDERS[folder], None
     with suppress(DamagedError):
         inventory = read_inventory(root)
     inventory = inventory and finish(root, inventory)
     # A killed build may have left rows that its journal has yet to move in.
-    staged = root.glob(".staging/*/tables.parquet")
+    staged = root.glob(f".staging/*/{folder}.parquet")
     # Readers take a folder's columns from its first shard, so that one changes last.
-    for path in (*staged, *reversed(shard_paths(root / "tables"))):
+    for path in (*staged, *reversed(shard_paths(root / folder))):
         # A damaged shard is left for the repair, which saves what it can of it.
         with suppress(DamagedError), reading(path):
-            columns = pq.read_schema(path).names
-            if "html" not in columns or columns == TABLES.names:
+            old = pq.read_schema(path)
+            if folder_for(old.names) != folder or set(old.names) >= set(schema.names):
                 continue
             name = path.relative_to(root).as_posix()
             if not inventory or name not in inventory.files:
-                _widen(path, open_shard(path, TABLES))
+                # A shard of the user's own may have further columns.
+                own = (field for field in old if field.name not in schema.names)
+                _widen(path, open_shard(path, pa.schema([*schema, *own], schema.metadata)))
             elif inventory.files[name] == checksum(path):
-                _widen(path, incoming_rows(root, name, TABLES))
+                _widen(path, incoming_rows(root, name, schema))
                 install(root, [name], inventory.lost)
 
 

@@ -3,12 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from hwpgt.dataset.documents import SCANNED
 from hwpgt.dataset.shards import read_shard, shard_paths
 from hwpgt.dataset.store import Dataset
 
 NOT_SOUGHT = ("no_print", "print_shared")
 """These tables had no print of their own to be found in, so they are no part of its yield."""
 _IDENTITY = ("origin", "variant", "sha256", "table_index")
+_COLUMNS = (*_IDENTITY, "table_id")
 
 
 @dataclass(slots=True)
@@ -38,10 +40,12 @@ def count_yields(dataset: Dataset) -> list[Yield]:
     # A document's rows share a shard name, so memory stays at one shard's worth.
     for name in sorted(names):
         outcomes: dict[tuple[str, ...], str | None] = {}
-        for folder, columns in (("rejects", (*_IDENTITY, "reason")), ("tables", _IDENTITY)):
+        for folder, columns in (("rejects", (*_COLUMNS, "reason")), ("tables", _COLUMNS)):
             shard = dataset.shard(folder, name)
             for row in read_shard(shard, columns) if shard.exists() else ():
-                outcomes.setdefault(tuple(row[key] for key in _IDENTITY), row.get("reason"))
+                # Each scan of each fragment stands by itself.
+                keys = _COLUMNS if row["origin"] == SCANNED else _IDENTITY
+                outcomes.setdefault(tuple(row[key] for key in keys), row.get("reason"))
                 of(row["origin"], row["variant"]).rows += folder == "tables"
         for (origin, variant, *_), reason in outcomes.items():
             counts = of(origin, variant)

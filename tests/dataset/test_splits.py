@@ -3,6 +3,9 @@ import json
 import random
 from collections import Counter
 
+import pytest
+
+from hwpgt.dataset import splits as module
 from hwpgt.dataset.documents import DocumentRecord
 from hwpgt.dataset.schema import DOCUMENTS
 from hwpgt.dataset.shards import write_shard
@@ -12,7 +15,7 @@ from hwpgt.dataset.splits import (
     assign_splits,
     fingerprint,
     record_documents,
-    resemble,
+    repeats,
     trained_documents,
 )
 from hwpgt.dataset.store import Dataset
@@ -29,6 +32,19 @@ def prose(seed, length=400):
 
 def likeness(text, *ties):
     return Likeness(hashlib.sha256(text.encode()).hexdigest(), fingerprint(text), ties)
+
+
+def resemble(one, other):
+    return sum(a == b for a, b in zip(one, other, strict=False)) >= 32
+
+
+def relatives(rng, count, kept_share, n_families=3):
+    """Fingerprints that each keep a share of one of a few originals."""
+    originals = [[rng.getrandbits(32) for _ in range(64)] for _ in range(n_families)]
+    return [
+        [value if rng.random() < kept_share else rng.getrandbits(32) for value in original]
+        for original in rng.choices(originals, k=count)
+    ]
 
 
 def test_unrelated_documents_fall_about_eight_one_one():
@@ -67,6 +83,65 @@ def test_half_the_hashes_make_a_near_copy_wherever_they_are():
         # This SHA-256 draws "train" for a document with no relatives.
         splits = assign_splits([(Likeness("1" * 64, one), "test")], [Likeness("0" * 64, other)])
         assert (splits == ["test"]) == resemble(one, other) == (agreeing == 32)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_splits_are_those_that_comparing_every_pair_gives(seed):
+    rng = random.Random(seed)
+    everyone = [
+        Likeness(
+            f"{rng.getrandbits(256):064x}", each[: 64 * (n % 9 > 0)], (str(rng.randrange(400)),)
+        )
+        for n, each in enumerate(relatives(rng, 80, 0.66, 8))
+    ]
+    settled = [(each, rng.choice(["train", "test"])) for each in everyone[: 3 * seed]]
+    new = everyone[3 * seed :]
+
+    def are_related(one, other):
+        return one.ties == other.ties or resemble(one.fingerprint, other.fingerprint)
+
+    expected = []
+    for first in new:
+        family = [first]
+        for member in family:
+            family += [each for each in new if are_related(member, each) and each not in family]
+        found = {split for old, split in settled for each in family if are_related(old, each)}
+        [drawn] = assign_splits([], [Likeness(min(each.sha256 for each in family), [])])
+        expected.append(MIXED if len(found) > 1 else next(iter(found), drawn))
+    assert assign_splits(settled, new) == expected
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_repeat_resembles_an_earlier_text_that_is_no_repeat(seed):
+    rng = random.Random(seed)
+    texts = relatives(rng, 30, 0.7)
+    texts[seed // 3] = []
+    settled, new = texts[: seed % 3], texts[seed % 3 :]
+    firsts, expected = list(settled), set()
+    for index, text in enumerate(new):
+        if any(not (text and first) or resemble(text, first) for first in firsts):
+            expected.add(index)
+        else:
+            firsts.append(text)
+    assert repeats(settled, new) == expected
+
+
+@pytest.mark.parametrize("n_settled", [0, 300])
+def test_the_comparisons_in_a_family_grow_with_its_size_not_its_square(monkeypatch, n_settled):
+    compared, agreeing = [], module._Stock._agreeing
+
+    def counted(self, lists, buckets):
+        compared.extend(map(len, lists))
+        return agreeing(self, lists, buckets)
+
+    monkeypatch.setattr(module._Stock, "_agreeing", counted)
+    family = [
+        Likeness(f"{n:064x}", each)
+        for n, each in enumerate(relatives(random.Random(0), 600, 0.9, 1))
+    ]
+    settled = [(each, "test") for each in family[:n_settled]]
+    assert len(set(assign_splits(settled, family[n_settled:]))) == 1
+    assert 0 < sum(compared) < 64 * len(family)
 
 
 def test_documents_with_no_text_do_not_resemble_each_other():

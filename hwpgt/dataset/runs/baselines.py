@@ -10,18 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hwpgt.dataset.runs.answers import Answers, ImageKey
-from hwpgt.dataset.runs.folder import REPORT, SPARE, VERDICT, Run, all_runs
+from hwpgt.dataset.runs.digests import CHANGED, Digests
+from hwpgt.dataset.runs.folder import REPORT, REPORT_FILES, SPARE, VERDICT, Run, all_runs
 from hwpgt.dataset.runs.following import counterparts, find_twins, follow, intact_answers
 from hwpgt.dataset.runs.info import TRAINING_RECORD, Track, now
-from hwpgt.dataset.runs.inputs import (
-    FOLDERS,
-    ID_COLUMNS,
-    SCOPE_COLUMNS,
-    ImageBatch,
-    Scope,
-    batches_of,
-)
+from hwpgt.dataset.runs.inputs import ImageBatch, batches_of
 from hwpgt.dataset.runs.kept_truth import DEPARTED_ID, KEPT_TRUTH
+from hwpgt.dataset.runs.scope import FOLDERS, ID_COLUMNS, Scope
 from hwpgt.dataset.shards import Row, shard_paths, sync
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
@@ -110,7 +105,7 @@ def promote(
         ready.root.rename(copy.root)
     for leftover in (copy, outgoing):
         shutil.rmtree(leftover.root, ignore_errors=True)
-    left_behind = shutil.ignore_patterns(REPORT, VERDICT, SPARE, ".*")
+    left_behind = shutil.ignore_patterns(REPORT, REPORT_FILES, VERDICT, SPARE, ".*")
     shutil.copytree(candidate.root, copy.root, ignore=left_behind)
     copy.remove(TRAINING_RECORD)
     n_images = _gather_answers(dataset, candidate, copy, inherited)
@@ -127,7 +122,7 @@ def promote(
     # Scores that no longer fit the copy's tables are made again when they are next read.
     copy.write(replace(candidate.summary(), run=baseline.name, info=info, trained_tables=0))
     if follow(dataset, copy, [each.baseline.kept_truth() for each in inherited]).lost:
-        raise HwpgtError("The dataset changed while it was being read. Try again.")
+        raise HwpgtError(CHANGED)
     for path in (*copy.root.rglob("*"), copy.root):
         sync(path)
     copy.root.rename(ready.root)
@@ -224,9 +219,9 @@ def departed_images(dataset: Dataset, scope: Scope, track: Track) -> Departed:
             takes_all = baseline.info().selection == scope.selection
             wanted = {
                 row[id_column]: row[DEPARTED_ID]
-                for row in kept.rows(FOLDERS[track], (id_column, DEPARTED_ID, *SCOPE_COLUMNS))
+                for row in kept.rows(FOLDERS[track], (id_column, DEPARTED_ID, *scope.columns))
                 if takes_all or scope.selection.holds(row)
-                if row["sha256"] not in scope.left_out
+                if scope.may_judge(row)
             }
             keys = [k for k in Answers(intact_answers(baseline)).image_keys() if k.id in wanted]
             twins = find_twins(keys, scope, track)
@@ -244,13 +239,21 @@ def due_batches(
     columns: Sequence[str],
     is_due: Callable[[Row, str], bool],
 ) -> list[ImageBatch]:
-    """The scope's images and then the departed ones, if `is_due` says so of a row and id column."""
+    """The scope's images and then the departed ones, if `is_due` says so of a row and id column.
+
+    `columns` may name digests.
+    """
 
     def due(
         shards: Sequence[Path], id_column: str, is_wanted: Callable[[Row], bool]
     ) -> list[ImageBatch]:
-        read = (*SCOPE_COLUMNS, *columns)
-        return batches_of(shards, id_column, read, lambda r: is_wanted(r) and is_due(r, id_column))
+        return batches_of(
+            shards,
+            id_column,
+            (*scope.columns, *columns),
+            lambda row: is_wanted(row) and is_due(row, id_column),
+            lambda shard, names: Digests(dataset.root).rows(shard, id_column, names),
+        )
 
     live = due(shard_paths(dataset.root / FOLDERS[track]), ID_COLUMNS[track], scope.holds)
     return live + due(departed.shards, DEPARTED_ID, lambda row: row[DEPARTED_ID] in departed.ids)

@@ -11,11 +11,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from hwpgt.dataset.runs.answers import KeyedRows
+from hwpgt.dataset.runs.answers import AnswerKey, KeyedRows
 from hwpgt.dataset.runs.info import TRAINING_RECORD
-from hwpgt.dataset.runs.inputs import LABEL_COLUMNS
+from hwpgt.dataset.runs.pairs import PAIR_DIGEST
+from hwpgt.dataset.runs.truth import LABEL_COLUMNS
 from hwpgt.dataset.schema import BOX, ENTITY, LINK, TABLES
 from hwpgt.dataset.shards import Row, shard_paths, write_text
+from hwpgt.dataset.store import stable_id
 from hwpgt.entities import Extraction
 from hwpgt.errors import HwpgtError
 from hwpgt.formats.tiling import encodable
@@ -71,6 +73,7 @@ _ANSWERS = pa.schema(
         ("words", _WORDS),
         ("prediction", _EXTRACTION),
         ("error", pa.string()),
+        ("digest", pa.string()),
     ]
 )
 EXTRACTION_PAIRS = pa.schema(
@@ -83,6 +86,7 @@ EXTRACTION_PAIRS = pa.schema(
         ("prediction", _EXTRACTION),
         ("words", _WORDS),
         ("error", pa.string()),
+        (PAIR_DIGEST, pa.string()),
     ]
 )
 
@@ -97,13 +101,18 @@ class Extracted:
     error: str | None = None
 
     def to_row(self) -> Row:
-        return {
+        row = {
             "id": self.id,
             "input_digest": self.input_digest,
             "words": [{"text": word.text, "box": word.box} for word in self.words],
             "prediction": self.prediction.to_dict(),
             "error": self.error and encodable(self.error),
         }
+        return row | {"digest": _content_digest(row)}
+
+
+def _content_digest(row: Row) -> str:
+    return stable_id(*(repr(row[name]) for name in ("words", "prediction", "error")))
 
 
 class ExtractedAnswers(KeyedRows):
@@ -113,10 +122,14 @@ class ExtractedAnswers(KeyedRows):
     def add(self, answers: Iterable[Extracted]) -> None:
         self.add_rows(answer.to_row() for answer in answers)
 
-    def has_answered(self, table_id: str, input_digest: str) -> bool:
-        """A failure is tried again."""
-        row = self.latest(table_id)
-        return row is not None and row["input_digest"] == input_digest and not row["error"]
+    def answer_keys(self) -> dict[str, AnswerKey]:
+        def key(row: Row) -> AnswerKey:
+            # Older answers were stored without a digest.
+            whole = None if row["digest"] else self.latest(row["id"])
+            digest = _content_digest(whole) if whole else row["digest"]
+            return AnswerKey(row["id"], row["input_digest"], digest, not row["error"])
+
+        return self.heads(("digest", "error"), key)
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,18 @@ from pydantic import TypeAdapter
 
 from hwpgt.dataset.runs.extractions import ExtractionFolder
 from hwpgt.dataset.runs.info import TRAINING_RECORD, RunInfo, WordSource
-from hwpgt.dataset.runs.inputs import Scope, track_view
 from hwpgt.dataset.runs.kept_truth import KEPT_TRUTH, KeptTruth, documents_learnt
-from hwpgt.dataset.runs.pairs import SCORED_COLUMNS, Pair, Scored, pair_from_row, scored_from_row
+from hwpgt.dataset.runs.pairs import (
+    PAIR_DIGEST,
+    SCORED_COLUMNS,
+    Pair,
+    Scored,
+    pair_from_row,
+    scored_from_row,
+)
+from hwpgt.dataset.runs.scope import Scope, track_view
 from hwpgt.dataset.runs.summary import Summary, nest_summary
+from hwpgt.dataset.schema import BOX, GRID
 from hwpgt.dataset.shards import ROWS_PER_GROUP, parquet_file, read_shard, reading, write_text
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
@@ -31,14 +39,23 @@ from hwpgt.provenance import TrainingRecord
 Record = TypeVar("Record")
 
 INFO, SUMMARY, VERDICT, REPORT = "run.json", "summary.json", "gate.json", "report.html"
+REPORT_FILES = "report_files"
 SPARE = "spare"
 """In a stored baseline, second copies of what cannot be made again: its answers and settings."""
+EARLIER = ".earlier"
+"""While a run is predicted again, its old pairs wait here for those that are still right."""
 MAX_NAME_BYTES = 200
 _NAME = re.compile(r"\w[\w.+@=-]*")
 
 # A run's `pages/`: what was found on each page, or in each PDF, besides its tables.
 RUN_PAGES = pa.schema(
-    [("page_id", pa.string()), ("extra_tables", pa.int32()), ("spurious_numbers", pa.int32())]
+    [
+        ("page_id", pa.string()),
+        ("extra_tables", pa.int32()),
+        ("spurious_numbers", pa.int32()),
+        ("extras", pa.list_(pa.struct([*GRID, ("box", BOX)]))),
+        (PAIR_DIGEST, pa.string()),
+    ]
 )
 
 
@@ -147,7 +164,7 @@ class Run:
         if info.promoted_from:
             return Scope(self.kept_truth(), left_out=left_out)
         source = dataset if words else track_view(dataset, info.track, info.selection)
-        return Scope(source, info.selection, left_out)
+        return Scope(source, info.selection, left_out, info.all_kinds)
 
     def pairs(self, only: Collection[str] | None = None) -> Iterator[Pair]:
         """Every pair, or those whose table ids are in `only`."""
@@ -176,7 +193,16 @@ class Run:
 
     def forget_scores(self) -> None:
         """Remove all that was made from the answers. The summary, which vouches for it, first."""
-        self.remove(SUMMARY, VERDICT, REPORT, "pairs", "pages")
+        self.remove(SUMMARY, VERDICT, REPORT)
+        for path in (self.pairs_file, self.pages_file):
+            if path.exists():
+                self.earlier(path).parent.mkdir(exist_ok=True)
+                path.replace(self.earlier(path))
+        self.remove("pairs", "pages")
+
+    def earlier(self, path: Path) -> Path:
+        """Where the file of pairs or pages is put by `forget_scores`."""
+        return self.root / EARLIER / path.name
 
     def forget_answers(self) -> None:
         """What was extracted from their words goes too: it says nothing of the next parser."""

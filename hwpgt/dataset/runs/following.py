@@ -13,19 +13,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hwpgt.dataset.runs.answers import Answers, ImageKey
+from hwpgt.dataset.runs.digests import STORED
 from hwpgt.dataset.runs.folder import SPARE, Run, all_runs
 from hwpgt.dataset.runs.info import RunInfo, Track
-from hwpgt.dataset.runs.inputs import (
-    FOLDERS,
-    ID_COLUMNS,
-    Scope,
-    SourceImage,
-    TruthSource,
-    size_name,
-    track_view,
-)
+from hwpgt.dataset.runs.inputs import SourceImage
 from hwpgt.dataset.runs.kept_truth import DEPARTED_ID, KeptTruth
-from hwpgt.dataset.shards import Row, atomic_file, read_shard, shard_paths
+from hwpgt.dataset.runs.reviewed import withheld_ids
+from hwpgt.dataset.runs.scope import FOLDERS, ID_COLUMNS, Scope, TruthSource, track_view
+from hwpgt.dataset.shards import Row, atomic_file, check_shard, read_shard, shard_paths
 from hwpgt.dataset.store import Dataset, stable_id
 from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.table import UNSCORED_KINDS, Table
@@ -49,14 +44,15 @@ def find_twins(
 ) -> dict[str, ImageKey]:
     """By each key's id, the scope's image with its pixels. No image is the twin of two.
 
-    Most images still have their id and bytes, so few are ever decoded. Ids in `taken` are passed
+    Most images still have their id and bytes, so few are ever read. Ids in `taken` are passed
     over.
     """
     by_id = {key.id: key for key in keys}
     twins = {}
-    for image, _ in _images(scope, track) if keys else ():
-        if (key := by_id.get(image.id)) and key.image_digest == image.digest:
-            twins[key.id] = _key(image, key.pixel_digest)
+    for row in _images(scope, track) if keys else ():
+        if (key := by_id.get(row[ID_COLUMNS[track]])) and key.image_digest == row["image_digest"]:
+            is_known = key.pixel_digest or track == "documents"
+            twins[key.id] = ImageKey(*key[:3]) if is_known else _key(row, track)
     if strays := [key for key in keys if key.id not in twins]:
         found = list(_candidates(strays, scope, track, {*twins, *taken}))
         twins |= _pair(strays, found, places or {})
@@ -78,13 +74,13 @@ class _Candidate(NamedTuple):
     """Each digest that a stray may know it by."""
 
 
-def _images(scope: Scope, track: Track) -> Iterator[tuple[SourceImage, Place]]:
-    for row in scope.rows(FOLDERS[track], ID_COLUMNS[track], "image", "source"):
-        yield SourceImage.of(row, ID_COLUMNS[track]), Place(row["origin"], row["source"])
+def _images(scope: Scope, track: Track, *columns: str) -> Iterator[Row]:
+    return scope.rows(FOLDERS[track], ID_COLUMNS[track], "image_digest", STORED, *columns)
 
 
-def _key(image: SourceImage, known_pixels: str | None = None) -> ImageKey:
-    return ImageKey(image.id, image.digest, known_pixels or image.pixel_digest())
+def _key(row: Row, track: Track) -> ImageKey:
+    image = SourceImage.stored(row, ID_COLUMNS[track])
+    return ImageKey(image.id, image.digest, image.pixel_digest())
 
 
 def _marks(stray: ImageKey) -> list[str]:
@@ -104,12 +100,11 @@ def _candidates(
             if row["cells"]:
                 digest = label_digest(Table.from_dict(row), row["origin"], row["variant"])
                 labels[row[ID_COLUMNS[track]]].append(digest)
-    for image, place in _images(scope, track):
-        marks = (image.digest, *labels.get(image.id, ()))
-        if image.id not in taken and (
-            wanted.intersection(marks) or size_name(image.size_px() or ()) in sizes
-        ):
-            key = _key(image)
+    for row in _images(scope, track, "source", "image_size"):
+        image_id = row[ID_COLUMNS[track]]
+        marks = (row["image_digest"], *labels.get(image_id, ()))
+        if image_id not in taken and (wanted.intersection(marks) or row["image_size"] in sizes):
+            key, place = _key(row, track), Place(row["origin"], row["source"])
             yield _Candidate(key, place, (*marks, str(key.pixel_digest)))
 
 
@@ -185,7 +180,8 @@ def follow(dataset: Dataset, run: Run, also: Sequence[KeptTruth] = ()) -> Standi
         lost = frozenset(key.id for key in keys).difference(twins, needless)
     else:
         keys = [key for key in keys if not key.is_departed]
-        twins = find_twins(keys, scope, info.track)
+        # A table that has become a layout table is not lost.
+        twins = find_twins(keys, replace(scope, all_kinds=True), info.track)
         lost = frozenset(key.id for key in keys).difference(twins)
     moved = {key: twins[key.id] for key in keys if twins.get(key.id, key) != key}
     if info.track == "crops":
@@ -212,7 +208,7 @@ def intact_answers(baseline: Run) -> Path:
 def _is_intact(run: Run, answers: Path) -> bool:
     with suppress(DamagedError):
         for shard in shard_paths(answers):
-            deque(read_shard(shard), maxlen=0)
+            check_shard(shard)
         return len(Answers(answers).image_keys()) >= (run.info().images or 1)
     return False
 
@@ -279,9 +275,16 @@ def _with_all_their_tables(
     copies: Sequence[KeptTruth],
     folder: str,
 ) -> dict[str, ImageKey]:
-    """A page that has lost a table's label is no twin: the baseline's copy still has that."""
+    """A page that has lost a table's label is no twin: the baseline's copy still has that.
+
+    A label that a reviewer has excluded is no loss.
+    """
+    withheld = withheld_ids(dataset)
     pages = (page for copy in copies for page in copy.rows(folder, (DEPARTED_ID, "tables")))
-    had = {page[DEPARTED_ID]: len(page["tables"]) for page in pages}
+    had = {
+        page[DEPARTED_ID]: sum(t["table_id"] not in withheld for t in page["tables"])
+        for page in pages
+    }
     has = {p["page_id"]: len(p["tables"]) for p in dataset.rows(folder, ("page_id", "tables"))}
     return {
         key.id: twin

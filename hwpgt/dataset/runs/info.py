@@ -68,6 +68,8 @@ class RunInfo:
     """How many answers a finished run ought to hold. None in a run from 0.3.0 or before."""
     include_trained: bool = False
     """Whether the documents that the weights learnt from are scored too."""
+    all_kinds: bool = True
+    """Whether the crops of layout tables and diagrams are parsed too."""
     promoted_from: str | None = None
     """It is set in a stored baseline, which nothing but a promotion replaces."""
     promoted_at: str | None = None

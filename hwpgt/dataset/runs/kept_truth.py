@@ -10,13 +10,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from hwpgt.dataset.runs.answers import departed_id
+from hwpgt.dataset.runs.digests import CHANGED, Digests, id_column_of
 from hwpgt.dataset.runs.info import Track
-from hwpgt.dataset.runs.inputs import FOLDERS, ID_COLUMNS, TruthSource, image_digest
 from hwpgt.dataset.runs.pdfs import PDF_FOLDER, PDFS
+from hwpgt.dataset.runs.scope import FOLDERS, ID_COLUMNS, TruthSource, source_rows
 from hwpgt.dataset.schema import FOLDERS as DATASET_SCHEMAS
-from hwpgt.dataset.shards import Row, open_shard, read_shard, write_shard
+from hwpgt.dataset.shards import Row, check_shard, open_shard, read_shard, write_shard
 from hwpgt.dataset.splits import trained_documents
-from hwpgt.dataset.store import Dataset, stable_id_of
+from hwpgt.dataset.store import Dataset, image_digest, stable_id_of
 from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.provenance import TrainingRecord
 
@@ -40,7 +41,7 @@ class KeptTruth:
     def rows(self, folder: str, columns: Sequence[str] | None = None) -> Iterator[Row]:
         """A column that an older format lacks is null."""
         names = SCHEMAS[folder].names if columns is None else columns
-        rows = (dict.fromkeys(names) | row for row in read_shard(self.file(folder), names))
+        rows = Digests(self.root.parents[2]).rows(self.file(folder), id_column_of(folder), names)
         if folder not in ("pages", PDF_FOLDER):
             return rows
         # A renewal that was interrupted between the two files leaves pages without their tables.
@@ -58,17 +59,19 @@ class KeptTruth:
     def digest(self) -> str | None:
         """A hash of its images and labels. None if they were never stored, or are damaged."""
         with suppress(DamagedError):
-            return _digest(row for folder in self._folders for row in self.rows(folder))
+            for folder in self._folders:
+                check_shard(self.file(folder))
+            return _digest(row for f in self._folders for row in self.rows(f, self._compared))
         return None
 
     def renew(self, choice: Choice, documents: Iterable[Row], present_digest: str | None) -> None:
         """Hold these images, with their labels and documents. Unchanged files are not written."""
-        wanted = (row for folder in self._folders for row in self._chosen(choice, folder))
+        wanted = (row for f in self._folders for row in self._chosen(choice, f, self._compared))
         if not present_digest or present_digest != _digest(wanted):
             for folder in self._folders:
                 if not present_digest and (path := self.file(folder)).exists():
                     path.rename(path.with_suffix(f".damaged-{uuid.uuid4().hex[:8]}"))
-                self._write(folder, self._chosen(choice, folder))
+                self._write(folder, self._chosen(choice, folder, SCHEMAS[folder].names))
         held = {row["sha256"] for f in self._folders for row in self.rows(f, ["sha256"])}
         present = self.documents()
         latest = {row["sha256"]: row for row in (*present, *documents) if row["sha256"] in held}
@@ -86,15 +89,19 @@ class KeptTruth:
     def _folders(self) -> list[str]:
         return list(dict.fromkeys(["tables", FOLDERS[self.track]]))
 
-    def _chosen(self, choice: Choice, folder: str) -> Iterator[Row]:
+    @property
+    def _compared(self) -> list[str]:
+        return sorted({ID_COLUMNS[self.track], "page_id", "row_digest"})
+
+    def _chosen(self, choice: Choice, folder: str, columns: Sequence[str]) -> Iterator[Row]:
         for source, image_ids in choice:
             unseen = set(image_ids)
-            for row in source.rows(folder) if image_ids else ():
+            for row in source_rows(source, folder, columns) if image_ids else ():
                 if (image_id := row[ID_COLUMNS[self.track]]) in image_ids:
                     unseen.discard(image_id)
                     yield row
             if unseen and folder == FOLDERS[self.track]:
-                raise HwpgtError("The dataset changed while it was being read. Try again.")
+                raise HwpgtError(CHANGED)
 
 
 def documents_learnt(dataset: Dataset, record: TrainingRecord) -> frozenset[str]:
@@ -110,4 +117,4 @@ class _WithKeptDocuments(Dataset):
 
 
 def _digest(rows: Iterator[Row]) -> str:
-    return stable_id_of(row | {"image": image_digest(row)} for row in rows)
+    return stable_id_of((row["page_id"], row["row_digest"]) for row in rows)

@@ -15,8 +15,9 @@ from typing import IO, NamedTuple
 
 import pyarrow as pa
 
-from hwpgt.dataset.documents import ORIGINAL
+from hwpgt.dataset.documents import has_own_pdf
 from hwpgt.dataset.parts import pdf_name
+from hwpgt.dataset.runs.digests import DIGESTS, STORED, dataset_rows, digest_of
 from hwpgt.dataset.runs.info import Selection
 from hwpgt.dataset.schema import PAGES
 from hwpgt.dataset.shards import Row
@@ -64,6 +65,24 @@ class PdfFile(NamedTuple):
         return False
 
 
+class PdfFinder:
+    """Knows where the dataset's PDFs are."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._root = dataset.root.absolute()
+        documents = dataset.rows("documents", ("sha256", "print_path", "print_sha256"))
+        self._prints = {row["sha256"]: row for row in documents if row["print_sha256"]}
+
+    def find(self, row: Row) -> PdfFile | None:
+        """The PDF of a row's document, origin and variant, if that has its own."""
+        if not has_own_pdf(row["origin"], row["variant"]):
+            return None
+        if row["origin"] == "rendered":
+            return PdfFile(_id(row), str(self._root / pdf_name(row["sha256"], row["variant"])))
+        found = self._prints.get(row["sha256"])
+        return PdfFile(_id(row), found["print_path"], found["print_sha256"]) if found else None
+
+
 def _file_or_member(path: PurePosixPath) -> bytes:
     """A print's path may lead on through ZIP archives."""
     holder = next(
@@ -93,30 +112,22 @@ class PdfView:
         if folder == PDF_FOLDER:
             return self._pdf_rows(PDFS.names if columns is None else columns)
         if folder != "tables" or (columns is not None and "page_id" not in columns):
-            return self.dataset.rows(folder, columns)
-        rows = self.dataset.rows(folder, columns and sorted({*columns, *_EDITION}))
+            return dataset_rows(self.dataset, folder, columns)
+        rows = dataset_rows(self.dataset, folder, columns and sorted({*columns, *_EDITION}))
         return (row | {"page_id": _id(row) if _id(row) in self.files else None} for row in rows)
 
     def _pdf_rows(self, columns: Sequence[str]) -> Iterator[Row]:
         for pdf_id, file in self.files.items():
-            row = self._labels[pdf_id]
-            if "image" not in columns:
+            row = self._labels[pdf_id] | {STORED: file}
+            if not {"image", *DIGESTS}.intersection(columns):
                 yield {column: row[column] for column in columns}
             elif not self.needed or self.needed.holds(row):
                 row = row | {"image": file.read()}
-                yield {column: row[column] for column in columns}
+                yield {c: digest_of(c, row) if c in DIGESTS else row[c] for c in columns}
 
     @cached_property
     def files(self) -> dict[str, PdfFile]:
-        documents = self.dataset.rows("documents", ("sha256", "print_path", "print_sha256"))
-        prints = {row["sha256"]: row for row in documents if row["print_sha256"]}
-        files = []
-        for pdf_id, row in self._labels.items():
-            if row["origin"] == "rendered":
-                path = self.dataset.root.absolute() / pdf_name(row["sha256"], row["variant"])
-                files.append(PdfFile(pdf_id, str(path)))
-            elif found := prints.get(row["sha256"]):
-                files.append(PdfFile(pdf_id, found["print_path"], found["print_sha256"]))
+        files = filter(None, map(PdfFinder(self.dataset).find, self._labels.values()))
         return {file.id: file for file in files if self.needed or file.is_intact()}
 
     @cached_property
@@ -127,7 +138,7 @@ class PdfView:
             unlabelled[_id(row)].append({name: row[name] for name in _PLACE})
         pdfs: dict[str, Row] = {}
         for row in self.dataset.rows("tables", (*_EDITION, "source", "split", "table_id")):
-            if _has_own_pdf(row):
+            if has_own_pdf(row["origin"], row["variant"]):
                 pdf_id = _id(row)
                 new = {
                     "page_id": pdf_id,
@@ -135,16 +146,10 @@ class PdfView:
                     "tables": [],
                     "unlabelled": unlabelled[pdf_id],
                 }
-                pdfs.setdefault(pdf_id, row | new)["tables"].append({"table_id": row["table_id"]})
+                table = {"table_id": row.pop("table_id")}
+                pdfs.setdefault(pdf_id, row | new)["tables"].append(table)
         return pdfs
 
 
 def _id(row: Row) -> str:
     return stable_id("pdf", *(row[column] for column in _EDITION))
-
-
-def _has_own_pdf(row: Row) -> bool:
-    """A scan or another resolution is made from the original's PDF."""
-    if row["origin"] == "rendered":
-        return row["variant"].partition("-")[0] in (ORIGINAL, "fonts")
-    return (row["origin"], row["variant"]) == ("printed", ORIGINAL)

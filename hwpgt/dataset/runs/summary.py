@@ -13,10 +13,13 @@ from hwpgt.dataset.runs.info import RunInfo, WordSource
 from hwpgt.dataset.runs.pairs import Scored
 from hwpgt.metrics.entities import ENTITY_LABELS
 from hwpgt.metrics.scores import COUNTS, MEANS, Tally, TedsMode, Totals, rate, signature
-from hwpgt.table import GridView
+from hwpgt.provenance import ReviewCounts
+from hwpgt.table import UNSCORED_KINDS, GridView
 
 SIZES = {"up to 20 cells": 20, "21–100 cells": 100, "101–500 cells": 500}
 LARGEST_SIZE = "over 500 cells"
+ERRORS_LISTED = 5
+ERROR_CHARACTERS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +61,7 @@ class Summary:
     extractions: Mapping[WordSource, ExtractionSummary] = field(default_factory=dict)
     trained_tables: int = 0
     """How many tables the weights learnt from. They are left out, unless `info` says not."""
+    reviewed: ReviewCounts = field(default_factory=ReviewCounts)
 
     @property
     def own_extraction(self) -> ExtractionSummary | None:
@@ -80,6 +84,7 @@ class Summary:
             "layout_tables": self.layout_tables,
             "diagram_tables": self.diagram_tables,
             "trained_tables": self.trained_tables,
+            "reviewed": asdict(self.reviewed),
             "statuses": self.statuses,
             "errors": self.errors,
             "run": self.run,
@@ -125,23 +130,33 @@ def slice_values(pair: Scored) -> dict[str, str]:
 
 
 class SliceTally:
+    """Each pair is added once, to the tally of the tables that share all its slices."""
+
     def __init__(self) -> None:
-        self._tallies: dict[str, dict[str, Tally]] = defaultdict(lambda: defaultdict(Tally))
-        self._axes: list[str] = []
+        self._tallies: dict[tuple[tuple[str, str], ...], Tally] = defaultdict(Tally)
 
     def add(self, pair: Scored) -> None:
-        values = slice_values(pair)
-        # A table that is in every slice sets the order of the axes.
-        self._axes = max(self._axes, list(values), key=len)
-        for axis, value in values.items():
-            self._tallies[axis][value].add(pair.scores, pair.source)
+        self._tallies[tuple(slice_values(pair).items())].add(pair.scores, pair.source)
+
+    def headline(self) -> Totals:
+        """The totals without the unscored kinds."""
+        whole = Tally()
+        for values, tally in self._tallies.items():
+            if dict(values)["kind"] not in UNSCORED_KINDS:
+                whole.include(tally)
+        return whole.totals()
 
     def totals(self) -> dict[str, dict[str, Totals]]:
+        # A table that is in every slice sets the order of the axes.
+        axes = max(map(dict, self._tallies), key=len) if self._tallies else {}
+        sliced: dict[str, dict[str, Tally]] = {axis: defaultdict(Tally) for axis in axes}
+        for values, tally in self._tallies.items():
+            for axis, value in values:
+                sliced[axis][value].include(tally)
         rank = {name: index for index, name in enumerate((*SIZES, LARGEST_SIZE))}
         return {
             axis: {
-                value: self._tallies[axis][value].totals()
-                for value in sorted(self._tallies[axis], key=lambda v: (rank.get(v, 0), v))
+                v: tallies[v].totals() for v in sorted(tallies, key=lambda v: (rank.get(v, 0), v))
             }
-            for axis in self._axes
+            for axis, tallies in sliced.items()
         }

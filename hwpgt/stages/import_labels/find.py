@@ -9,7 +9,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path, PurePath, PureWindowsPath
@@ -18,12 +18,16 @@ from typing import Any
 from hwpgt.dataset.splits import MIXED
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.formats import ENTITY_FORMATS
+from hwpgt.formats.paddleocr import is_label_file, split_named_by
 from hwpgt.formats.records import read_records
 from hwpgt.formats.spade import SPLIT_LIST_PREFIX, image_named_in
+from hwpgt.table import Table, Word
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif")
 _HTML_SUFFIXES = (".html", ".htm")
-_IMAGE_KEYS = ("filename", "file_name", "image", "path", "id")
+# Only the first two can be read, but the others must be refused as workbooks.
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+_IMAGE_KEYS = ("filename", "file_name", "image", "path", "id", "table_id")
 _HIDDEN = (".", "~$", "__MACOSX")
 SPLITS = {
     "train": "train",
@@ -45,8 +49,20 @@ class EntityFile:
     format: str
 
 
-WrittenLabel = Mapping[str, Any] | Path | EntityFile | DocumentError
-"""A label is a line's fields, an HTML file, a file of entities, or the reason for none."""
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A parser's reading of one crop of a scan."""
+
+    table: Table
+    words: tuple[Word, ...]
+    parser: str
+    source: str
+    """This is the scan's path, followed by the crop's name within it."""
+    scan_sha256: str
+
+
+WrittenLabel = Mapping[str, Any] | Path | EntityFile | Draft | DocumentError
+"""A label is a line's fields, an HTML file, a file of entities, a draft, or the reason for none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,11 +70,32 @@ class Labelled:
     image: Path
     label: WrittenLabel
     split: str | None = None
+    listing: Path | None = None
+    """This is the file of labels that it is a line of."""
+
+    @property
+    def file(self) -> str:
+        """The file that holds the label."""
+        file = self.label if isinstance(self.label, Path) else self.listing or self.image
+        return _as_text(file)
 
     @property
     def source(self) -> str:
-        """The absolute path, as valid text whatever its bytes. Links are not resolved."""
-        return os.fsencode(os.path.abspath(self.image)).decode(errors="backslashreplace")  # noqa: PTH100
+        return self.label.source if isinstance(self.label, Draft) else _as_text(self.image)
+
+
+def _as_text(path: Path) -> str:
+    """The absolute path, as valid text whatever its bytes. Links are not resolved."""
+    return os.fsencode(os.path.abspath(path)).decode(errors="backslashreplace")  # noqa: PTH100
+
+
+def find_workbooks(source: Path) -> list[Path]:
+    """The source if it is a workbook, or those in a folder that holds no other labels."""
+    if not source.is_dir():
+        return [source] if source.suffix.lower() in _WORKBOOK_SUFFIXES else []
+    books = [p for p in _visible_files(source, "*") if p.suffix.lower() in _WORKBOOK_SUFFIXES]
+    others = (p.suffix.lower() for p in _visible_files(source, "**/*")) if books else ()
+    return books if {".json", ".jsonl", *_HTML_SUFFIXES}.isdisjoint(others) else []
 
 
 def find_labelled(source: Path, images: Path | None, format: str) -> Iterator[Labelled]:
@@ -85,12 +122,13 @@ def _table_labels(source: Path, images: Path | None) -> Iterator[Labelled]:
     if len(listings) > 1:
         names = ", ".join(path.name for path in listings)
         raise HwpgtError(f"{source} has several JSON Lines files: {names}. Name one of them.")
+    listings = listings or list(filter(is_label_file, _visible_files(source, "*")))
     if not listings:
         raise HwpgtError(
             f"{source} has no labels: neither a .jsonl file, nor an image with an .html file of "
             "the same name. For entity labels, give --format spade or funsd."
         )
-    return _listed(listings[0], images or source)
+    return chain.from_iterable(_listed(path, images or source) for path in listings)
 
 
 def _paired(folder: Path, images: Path | None) -> Iterator[Labelled]:
@@ -115,11 +153,13 @@ def _paired(folder: Path, images: Path | None) -> Iterator[Labelled]:
 def _listed(path: Path, images: Path) -> Iterator[Labelled]:
     if path.suffix.lower() in _IMAGE_SUFFIXES + _HTML_SUFFIXES:
         raise HwpgtError(f"Name the folder that holds {path.name}, or a JSON Lines file of labels.")
+    lines: Iterator[tuple[str, Mapping[str, Any]]]
     if path.suffix.lower() == ".json":
-        return (
-            _entry(record.fields, record.place, images) for record in read_records(path).values()
-        )
-    return (_entry(fields, place, images) for place, fields in _lines(path))
+        lines = ((record.place, record.fields) for record in read_records(path).values())
+    else:
+        lines = _lines(path)
+    split = split_named_by(path)
+    return (replace(_entry(fields, place, images, split), listing=path) for place, fields in lines)
 
 
 def _lines(path: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -143,12 +183,14 @@ def _fields(line: str, place: str) -> Mapping[str, Any]:
         ) from error
 
 
-def _entry(fields: Mapping[str, Any], place: str, images: Path) -> Labelled:
+def _entry(
+    fields: Mapping[str, Any], place: str, images: Path, files_split: str | None
+) -> Labelled:
     names = (fields.get(key) for key in _IMAGE_KEYS)
     name = next((name.strip() for name in names if isinstance(name, str) and name.strip()), None)
     if name is None or not name.isprintable():
         raise HwpgtError(f'{place} has no "filename" that names an image.')
-    split = str(fields.get("split") or "").strip()
+    split = str(fields.get("split") or files_split or "").strip()
     if split and split.lower() not in SPLITS:
         raise HwpgtError(f"{place} has the split {split!r}. Use train, val or test, or none.")
     return Labelled(_image_path(name, split, images), fields, SPLITS.get(split.lower()))

@@ -22,7 +22,7 @@ from hwpgt.formats.html import to_html
 from hwpgt.formats.pubtabnet import pubtabnet_html, pubtabnet_words
 from hwpgt.formats.records import Record
 from hwpgt.formats.spade import read_annotation
-from hwpgt.stages.import_labels.find import EntityFile, Labelled, WrittenLabel
+from hwpgt.stages.import_labels.find import Draft, EntityFile, Labelled, WrittenLabel
 from hwpgt.table import Table, Word, written_cells
 
 
@@ -49,7 +49,11 @@ def validate(found: Iterable[Labelled], earlier: Sequence[DocumentRecord]) -> Va
         labels[sha256].add(label_digest)
         given_splits[sha256].update(filter(None, [labelled.split]))
         records[labelled.source] = DocumentRecord(
-            labelled.source, sha256, n_tables=1, fingerprint=array("I", fingerprint(text))
+            labelled.source,
+            sha256,
+            n_tables=1,
+            print_sha256=labelled.label.scan_sha256 if isinstance(labelled.label, Draft) else None,
+            fingerprint=array("I", fingerprint(text)),
         )
     splits = {
         sha256: given.pop() if len(given) == 1 else MIXED
@@ -90,9 +94,10 @@ def _with_splits(
     """An image keeps the split that it has; a new one takes its label's, or its look-alikes'."""
     splits = given | {old.sha256: old.split for old in earlier if old.sha256 and old.split}
     likenesses = {
-        record.sha256: Likeness(record.sha256, record.fingerprint)
-        for record in (*earlier, *records.values())
-        if record.sha256 and record.status == "ok"
+        # The crops of one scan stay together.
+        r.sha256: Likeness(r.sha256, r.fingerprint, (r.print_sha256,) if r.print_sha256 else ())
+        for r in (*earlier, *records.values())
+        if r.sha256 and r.status == "ok"
     }
     settled = [(each, splits[sha256]) for sha256, each in likenesses.items() if sha256 in splits]
     new = [each for sha256, each in likenesses.items() if sha256 not in splits]
@@ -115,12 +120,16 @@ class Label:
     extraction: Extraction | None = None
     size_px: tuple[float, float] | None = None
     """This is the size of the image that was labelled, if the label gives it."""
+    drafted_by: str | None = None
 
 
 def read_label(written: WrittenLabel) -> Label:
     """Raises DocumentError, whose code is the reason for rejecting the table."""
     if isinstance(written, DocumentError):
         raise written
+    if isinstance(written, Draft):
+        table = written.table
+        return Label(table, to_html(table), written.words, drafted_by=written.parser)
     try:
         if isinstance(written, EntityFile):
             return _from_entities(written)
