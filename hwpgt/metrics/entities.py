@@ -90,7 +90,8 @@ def score_extraction(
 
     A truth without a grid, as an imported form is, cannot say which neighbours are wrong.
     """
-    right = right_links(truth, prediction)
+    placed = _placed(truth.entities, prediction.entities)
+    right = _right_links(placed, truth, prediction)
     counts = {"tables": 1}
     if has_grid and truth.entities:
         counts |= {
@@ -104,7 +105,7 @@ def score_extraction(
             "labelled_tables": 1,
             "true_entities": len(truth.entities),
             "predicted_entities": len(prediction.entities),
-            "matched_entities": len(right_entities(truth, prediction)),
+            "matched_entities": len(_with_class(placed, truth, prediction)),
             "true_links": len(_named_ends(truth.links)),
             "predicted_links": len(_named_ends(prediction.links)),
             "matched_links": len(_named_ends(right)),
@@ -121,7 +122,10 @@ def right_entities(truth: Extraction, prediction: Extraction) -> dict[int, int]:
 
 def right_links(truth: Extraction, prediction: Extraction) -> set[Link]:
     """The right predicted links. Both ends need their place, and in a naming link their class."""
-    placed = _placed(truth.entities, prediction.entities)
+    return _right_links(_placed(truth.entities, prediction.entities), truth, prediction)
+
+
+def _right_links(placed: Mapping[int, int], truth: Extraction, prediction: Extraction) -> set[Link]:
     classed = _with_class(placed, truth, prediction)
     neighbours, named = _neighbours(truth.links), _named_ends(truth.links)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
 from math import fsum
 from typing import Any
@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from hwpgt.errors import HwpgtError
+from hwpgt.metrics.bootstrap import interval, resample
 from hwpgt.metrics.rules import DEFAULT_RULES, MEASURES, Measure, Result, Rule
 from hwpgt.metrics.scores import COUNTS, MEANS, TableScores, WrongCell
+from hwpgt.provenance import ReviewCounts
 
-BOOTSTRAP_DRAWS = 1000
-BOOTSTRAP_SEED = 0
-MIN_DOCUMENTS_TO_RESAMPLE = 10
 ALWAYS_SHOWN = (
     "numeric_cell_match",
     "row_shifts",
@@ -102,6 +101,8 @@ class Verdict:
     """The baseline's tables that the candidate was not run on. They are misses."""
     uncleared_shifts: int = 0
     """Baseline shifts that still count, since the candidate matches no more of those rows."""
+    reviewed: ReviewCounts = field(default_factory=ReviewCounts)
+    """What reviewers did to the baseline's labels. Those that they excluded are not compared."""
     differences: Mapping[str, Difference]
     worse_tables: tuple[WorseTable, ...] = ()
     signature: str
@@ -213,36 +214,30 @@ def _sums(measure: Measure, results: Sequence[Result]) -> tuple[Fraction, Fracti
 
 
 def differences(compared: Sequence[Compared], rules: Iterable[Rule]) -> dict[str, Difference]:
-    """Each rule's metric, and the usual others, with a paired bootstrap interval.
-
-    Whole documents are resampled where there are enough, since one document's tables, origins
-    and variants fail together.
-    """
-    _, units = np.unique([each.document for each in compared], return_inverse=True)
-    if units.max() + 1 < MIN_DOCUMENTS_TO_RESAMPLE:
-        units = np.arange(len(compared))
-    n_units = units.max() + 1
-    draws = np.random.default_rng(BOOTSTRAP_SEED).multinomial(
-        n_units, np.full(n_units, 1 / n_units), BOOTSTRAP_DRAWS
-    )
+    """Each rule's metric, and the usual others, with a paired bootstrap interval."""
+    shown = {rule.name: rule for rule in (*map(Rule, ALWAYS_SHOWN), *rules)}
     sides = [each.baseline for each in compared], [each.charged_candidate() for each in compared]
 
-    def estimate(rule: Rule, results: Sequence[Result]) -> tuple[float, np.ndarray]:
-        """The metric, and its value in each draw, which is NaN where the draw has no divisor."""
+    def terms(rule: Rule) -> np.ndarray:
+        """For each table, each side's amount and then each side's divisor."""
         covered = np.array([rule.covers(each.slices) for each in compared])
-        amounts = covered * np.array([*map(rule.measure.amount, results)])
-        drawn = draws @ np.bincount(units, amounts)
-        if rule.measure.divisor is None:
-            return int(amounts.sum()), drawn
-        divisors = covered * np.array([*map(rule.measure.divisor, results)])
-        with np.errstate(invalid="ignore"):
-            value = float(np.float64(fsum(amounts)) / divisors.sum())
-            return value, drawn / (draws @ np.bincount(units, divisors))
+        parts = rule.measure.amount, rule.measure.divisor or (lambda _: 0)
+        amounts = np.array([[*map(part, side)] for part in parts for side in sides], float)
+        return np.asarray(covered * amounts).T
 
+    every = np.hstack([*map(terms, shown.values())])
+    draws = resample([each.document for each in compared], every).sums
     found = {}
-    for name, rule in {rule.name: rule for rule in (*map(Rule, ALWAYS_SHOWN), *rules)}.items():
-        (old, old_drawn), (new, new_drawn) = (estimate(rule, results) for results in sides)
-        if not np.isnan(new - old):
-            low, high = np.nanpercentile(new_drawn - old_drawn, (2.5, 97.5)).tolist()
-            found[name] = Difference(old, new, new - old, low, high)
+    by_rule = (np.hsplit(each, len(shown)) for each in (every, draws))
+    for (name, rule), own, drawn in zip(shown.items(), *by_rule, strict=True):
+        old, new, old_divisor, new_divisor = map(fsum, own.T)
+        if rule.measure.divisor is None:
+            old, new = int(old), int(new)
+        elif old_divisor and new_divisor:
+            old, new = old / old_divisor, new / new_divisor
+            with np.errstate(invalid="ignore"):
+                drawn = drawn[:, :2] / drawn[:, 2:]
+        else:
+            continue
+        found[name] = Difference(old, new, new - old, *interval(drawn[:, 1] - drawn[:, 0]))
     return found

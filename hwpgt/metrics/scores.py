@@ -240,6 +240,18 @@ class Tally:
         if scores.grits_location is not None:
             self._location = Fraction(float(scores.grits_location)) + (self._location or 0)
 
+    def include(self, other: Tally) -> None:
+        """Add all that another tally holds. Its tables must have been added with documents."""
+        for document, counts in other._by_document.items():
+            self._by_document[document].update(counts)
+        self._tables += other._tables
+        self._locatable += other._locatable
+        self._counts = {name: n + other._counts[name] for name, n in self._counts.items()}
+        self._errors = {name: n + other._errors[name] for name, n in self._errors.items()}
+        self._sums = {name: each + other._sums[name] for name, each in self._sums.items()}
+        if other._location is not None:
+            self._location = other._location + (self._location or 0)
+
     def totals(self) -> Totals:
         means: dict[str, Any] = {n: rate(float(s), self._tables) for n, s in self._sums.items()}
         location = self._location

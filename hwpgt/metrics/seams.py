@@ -13,9 +13,8 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from hwpgt.korean.values import value_of
+from hwpgt.metrics.in_order import best_pairs
 from hwpgt.metrics.likeness import likeness, likenesses, row_bag
 from hwpgt.table import Cell, Table
 
@@ -100,19 +99,9 @@ def _aligned(joined: Table, fragments: Sequence[Table], repeats: Sequence[range]
     true_bags = [row_bag(cells) for fragment in fragments for cells in fragment.cells_by_row()]
     gains = likenesses(true_bags, list(map(row_bag, joined.cells_by_row()))) + _PAIRING_BONUS
     gains[[row < len(repeats[n]) for n, row in places]] -= MIN_HEADING_LIKENESS
-    best = np.zeros((len(places) + 1, joined.n_rows + 1))
-    for at, gain in enumerate(gains):
-        best[at + 1, 1:] = np.maximum.accumulate(np.maximum(best[at, 1:], best[at, :-1] + gain))
     aligned: list[_Rows] = [{} for _ in fragments]
-    at, predicted = len(places), joined.n_rows
-    while at and predicted:
-        if best[at, predicted] == best[at, predicted - 1]:
-            predicted -= 1
-        elif best[at, predicted] == best[at - 1, predicted]:
-            at -= 1
-        else:
-            at, predicted = at - 1, predicted - 1
-            aligned[places[at][0]][places[at][1]] = predicted
+    for at, predicted in best_pairs(gains):
+        aligned[places[at][0]][places[at][1]] = predicted
     return aligned
 
 

@@ -1,4 +1,7 @@
-"""Every metric of one pair of tables."""
+"""Every metric of one pair of tables.
+
+The compiled metrics are imported when first used, so that reading scores does not wait for numba.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,11 +10,8 @@ from typing import Any
 from hwpgt.errors import HwpgtError
 from hwpgt.korean.values import value_of
 from hwpgt.metrics.data_rows import Skipped, skipped_rows, without_rows
-from hwpgt.metrics.grits import grits_content, grits_location, grits_topology
 from hwpgt.metrics.matching import NO_CELL, match_values
 from hwpgt.metrics.scores import TableScores
-from hwpgt.metrics.shifts import row_shifts, vertical_shifts
-from hwpgt.metrics.teds import pubtabnet_tree, table_tree, teds
 from hwpgt.metrics.wrong_cells import count_numbers, spurious_cells, wrong_cells
 from hwpgt.table import Table, is_flagged, written_cells
 
@@ -57,6 +57,8 @@ def _value_scores(
     truth: Table, prediction: Table, true_rows: Sequence[int], rows: Sequence[int], n_rows: int
 ) -> dict[str, Any]:
     """Score the rows with data. Addresses go back to the whole tables' `true_rows` and `rows`."""
+    from hwpgt.metrics.shifts import row_shifts, vertical_shifts
+
     matching = match_values(truth, prediction)
     in_place = matching.in_place()
     filled = matching.filled_truth_ids() != NO_CELL
@@ -93,6 +95,9 @@ def _value_scores(
 def _structure_scores(
     truth: Table, prediction: Table, pubtabnet_html: tuple[str, str] | None
 ) -> dict[str, Any]:
+    from hwpgt.metrics.grits import grits_content, grits_location, grits_topology
+    from hwpgt.metrics.teds import pubtabnet_tree, table_tree, teds
+
     truth_has_boxes = all(cell.box for cell in truth.cells)
     can_locate = truth_has_boxes and any(cell.box for cell in prediction.cells)
     texts = _without_flagged_text(truth, truth), _without_flagged_text(prediction, truth)

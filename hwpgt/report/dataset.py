@@ -10,17 +10,19 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
-import pyarrow.parquet as pq
-
-from hwpgt.dataset.runs.inputs import undecided_reason
+from hwpgt.dataset.runs.digests import StoredRow
+from hwpgt.dataset.runs.truth import undecided_reason
+from hwpgt.dataset.schema import TABLES
 from hwpgt.dataset.shards import Row, read_shard, shard_paths
 from hwpgt.dataset.store import ORIGINAL, Dataset, stable_id
 from hwpgt.dataset.yields import Yield, count_yields
 from hwpgt.report.overlay import draw_overlay
-from hwpgt.report.page import image_uri, render_page
+from hwpgt.report.page import render_page
+from hwpgt.report.pictures import Picture
+from hwpgt.report.reasons import MEANINGS
+from hwpgt.report.rejects import Examples, find_examples
 from hwpgt.table import UNSCORED_KINDS, Cell
 
-MAX_EXAMPLES = 3
 MAX_FAILED_LISTED = 200
 _SIZE_LIMITS = (1, 5, 10, 20, 50)
 N_PAIRS = 20
@@ -28,7 +30,6 @@ N_SINGLES = 16
 N_VARIANTS = 8
 # One table in three or so is a frame or a banner. A few show what those look like.
 MAX_LAYOUT_SHARE = 0.2
-CROP_SIDE_PX = 1100
 MAX_LABEL_CELLS = 600
 
 
@@ -39,6 +40,7 @@ def dataset_report(dataset: Dataset, seed: int = 0) -> str:
         "dataset.html",
         name=dataset.root.resolve().name,
         counts=_count_dataset(dataset),
+        meanings=MEANINGS,
         file_name=lambda path: PurePath(path or "").name,
         **{
             name: [[_figure(crop) for crop in group] for group in groups]
@@ -55,7 +57,7 @@ class _ReasonCount(NamedTuple):
     variant: str
     reason: str
     tables: int
-    examples: list[Row]
+    examples: Examples
 
 
 @dataclass(frozen=True)
@@ -80,34 +82,19 @@ def _count_dataset(dataset: Dataset) -> _DatasetCounts:
     yields = sorted(
         count_yields(dataset), key=lambda y: (y.variant != ORIGINAL, y.origin != "rendered")
     )
-    examples = _examples(dataset)
     originals = {one.origin: one.rejected for one in yields if one.variant == ORIGINAL}
-    reasons = [
-        _ReasonCount(
-            one.origin,
-            one.variant,
-            reason,
-            tables,
-            [*examples[one.origin, one.variant, reason].values()],
-        )
+    counts = {
+        (one.origin, one.variant, reason): tables
         for one in yields
         for reason, tables in one.rejected.items()
         # A variant fails wherever its original does, which need not be said again.
         if one.variant == ORIGINAL or tables != originals.get(one.origin, {}).get(reason)
-    ]
+    }
+    examples = find_examples(dataset, counts)
+    reasons = [_ReasonCount(*key, tables, examples[key]) for key, tables in counts.items()]
     return _DatasetCounts(
         len(documents), len(failed), failed[:MAX_FAILED_LISTED], yields, reasons, _mixes(dataset)
     )
-
-
-def _examples(dataset: Dataset) -> dict[tuple[str, str, str], dict[str, Row]]:
-    """A few rejects for each origin, variant and reason, each from another document."""
-    examples: dict[tuple[str, str, str], dict[str, Row]] = defaultdict(dict)
-    for row in dataset.rows("rejects"):
-        found = examples[row["origin"], row["variant"], row["reason"]]
-        if len(found) < MAX_EXAMPLES:
-            found.setdefault(row["source"], row)
-    return examples
 
 
 def _mixes(dataset: Dataset) -> dict[str, list[tuple[str, int]]]:
@@ -168,12 +155,8 @@ def sample_crops(dataset: Dataset, seed: int) -> Sample:
 
 def load_crop(crop: Crop) -> Row:
     """Only its own row group is read: a shard may hold gigabytes of images."""
-    with pq.ParquetFile(crop.shard, pre_buffer=False) as shard:
-        group, position = 0, crop.position
-        while position >= (rows := shard.metadata.row_group(group).num_rows):
-            group, position = group + 1, position - rows
-        [row] = shard.read_row_group(group).slice(position, 1).to_pylist()
-    return dict(row)
+    others = (name for name in TABLES.names if name != "table_id")
+    return StoredRow(crop.shard, crop.position, "table_id", crop.table_id).columns(*others)
 
 
 def _groups_in(shard: Path) -> Iterator[tuple[str, tuple[Crop, ...]]]:
@@ -185,7 +168,7 @@ def _groups_in(shard: Path) -> Iterator[tuple[str, tuple[Crop, ...]]]:
         crop = Crop(row["table_id"], shard, position, row["kind"] in UNSCORED_KINDS)
         if row["variant"] != ORIGINAL:
             yield "variants", (crop,)
-        elif row["origin"] == "imported":
+        elif row["origin"] in ("imported", "scanned"):
             yield "singles", (crop,)
         else:
             views[tuple(row[name] for name in place)][row["origin"]] = crop
@@ -222,4 +205,4 @@ def _figure(crop: Crop) -> _Figure:
         for cell in map(Cell.from_dict, row["cells"]):
             label_rows[cell.row].append(cell)
     facts = {name: value for name, value in row.items() if name not in ("image", "cells", "words")}
-    return _Figure(facts, image_uri(draw_overlay(row), CROP_SIDE_PX), label_rows)
+    return _Figure(facts, Picture.small(draw_overlay(row)).uri, label_rows)

@@ -1,31 +1,28 @@
-"""What every report shares: the templates, with document text escaped, and pictures inline."""
+"""What every report shares: the templates, in which document text is escaped."""
 
-import base64
-import io
+import os
 from functools import cache
+from pathlib import Path
+from urllib.parse import quote, unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image
 
 from hwpgt.metrics.entities import ENTITY_LABELS
 from hwpgt.metrics.rules import MEASURES, rule_label
 from hwpgt.metrics.scores import LABELS
 
 NO_VALUE = "–"
-WEBP_QUALITY = 60
 
 
 def render_page(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
 
 
-def image_uri(image: Image.Image, longest_side_px: int) -> str:
-    """A small copy of the picture, as a `data:` URI."""
-    small = image.convert("RGB")
-    small.thumbnail((longest_side_px, longest_side_px), Image.Resampling.LANCZOS)
-    encoded = io.BytesIO()
-    small.save(encoded, "WEBP", quality=WEBP_QUALITY, method=2)
-    return f"data:image/webp;base64,{base64.b64encode(encoded.getvalue()).decode()}"
+def link(target: Path, page: Path) -> str | None:
+    """The address of `target` from the page at this path, if `target` is there."""
+    if not target.exists():
+        return None
+    return quote(os.fsencode(os.path.relpath(target.resolve(), page.parent.resolve())))
 
 
 def percent(share: float | None) -> str:
@@ -49,6 +46,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "thousands": thousands, "rule_label": rule_label}
+    environment.filters["unquote"] = unquote
     environment.globals |= {"LABELS": LABELS, "ENTITY_LABELS": ENTITY_LABELS, "MEASURES": MEASURES}
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

@@ -1,358 +1,188 @@
-"""A run's report.html, which the templates draw from its summary and from three things made here.
+"""A run's report.html, which the templates draw from its summary, its trend and its tables.
 
-- A list with a short line for each table, and the full picture for the worst.
-- The worst extractions from each source of words, with their links.
-- The trend: the run beside the others like it, all measured on the same tables.
+The page lists every table, and holds the worst in full, so that it still serves if it is sent on
+alone. It loads the others from `report_files/`.
 """
 
-import heapq
-import io
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
-from math import fsum
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple, TypeVar
 
-from PIL import Image
+from hwpgt.dataset.inventory import file_sha256
+from hwpgt.dataset.runs.digests import STORED, StoredRow
+from hwpgt.dataset.runs.folder import Run
+from hwpgt.dataset.runs.info import Track
+from hwpgt.dataset.runs.inputs import BATCH_IMAGES, ImageBatch, batches_of
+from hwpgt.dataset.runs.scope import Scope
+from hwpgt.dataset.runs.summary import Summary
+from hwpgt.dataset.store import Dataset, stable_id
+from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.execution.pool import Runner, runner_for
+from hwpgt.execution.progress import progress
+from hwpgt.formats.stored_images import decode_rgb
+from hwpgt.metrics.gate import WorseTable
+from hwpgt.report.files import Contents, ReportFiles, pictured_folders, small_digest, to_json
+from hwpgt.report.items import ITEM_KINDS, Json
+from hwpgt.report.listing import choose, list_lines, packed
+from hwpgt.report.page import link, render_page
+from hwpgt.report.pictures import Picture, too_large
+from hwpgt.report.trend import find_trend
 
-from hwpgt.dataset.runs.folder import REPORT, Run, all_runs
-from hwpgt.dataset.runs.info import WordSource
-from hwpgt.dataset.runs.inputs import TruthSource
-from hwpgt.dataset.runs.pairs import Pair, Scored
-from hwpgt.dataset.runs.summary import Summary, slice_values
-from hwpgt.dataset.shards import Row, read_shard
-from hwpgt.dataset.store import Dataset
-from hwpgt.entities import LINK_KINDS, NEIGHBOUR_KINDS, Extraction
-from hwpgt.errors import DamagedError
-from hwpgt.metrics.entities import EntityScores, right_entities, right_links
-from hwpgt.metrics.gate import Verdict
-from hwpgt.metrics.scores import rate
-from hwpgt.report.page import image_uri, render_page
-from hwpgt.table import UNSCORED_KINDS, Table, is_flagged
+PICTURE_BYTES_PER_DETAIL = 80_000
+ITEM_CPU_S = 0.005
+SHRINK_CPU_S = 0.035
 
-Json = dict[str, Any]
-
-WORST_OF_A_SLICE = 3
-IMAGE_SIDE_PX = 1200
-MAX_CELLS = 4000
-MAX_CELL_CHARACTERS = 2000
-MAX_RAW_CHARACTERS = 4000
-MAX_ERROR_CHARACTERS = 500
-MAX_TEXT_CHARACTERS = 80
-DETAILS_PER_DRAWING = 6
-"""A table's links weigh about as much as this many tables of cells, so fewer are shown."""
-MAX_RUNS = 20
-MIN_SHARED = 0.5
-"""A run is left out if it would leave less than this share of the tables to compare on."""
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 
-def run_report(dataset: Dataset, run: Run, most_details: int) -> str:
-    verdict, source = run.verdict(), run.scope(dataset).source
+def run_report(
+    dataset: Dataset, run: Run, details: int, page: Path, folder: Path | None, runner: Runner
+) -> str:
+    """The HTML for the file at `page`, with `details` tables in it. All go into `folder`."""
+    summary, verdict = run.summary(), run.verdict()
+    worse = verdict.worse_tables if verdict else ()
+    digest = _digest(summary, worse, details)
+    with TemporaryDirectory() as scratch:
+        files = ReportFiles(folder.absolute() if folder else Path(scratch))
+        if not (contents := files.recall(digest)):
+            scope = run.scope(dataset)
+            lines = list_lines(scope, run, summary, worse)
+            chosen = choose(lines, [*summary.extractions], details)
+            maker = _Maker(lines, lines if folder else chosen, chosen, files, runner)
+            contents = maker.contents(scope, run, summary, details * PICTURE_BYTES_PER_DETAIL)
+            files.keep(digest, contents)
+        pictures = {name: Picture.of(files.read(own)).uri for name, own in contents.held.items()}
     return render_page(
         "run.html",
         dataset=dataset.root.resolve().name,
-        summary=run.summary(),
+        summary=summary,
         verdict=verdict,
-        trend=find_trend(dataset, run),
-        listing=_list_tables(source, run, verdict, most_details),
-        links=_list_links(source, run, most_details),
+        trend=find_trend(dataset, run, page),
+        data=contents.data,
+        pictures=pictures,
+        details=details,
+        folder=folder and link(folder, page),
     )
 
 
-def _images(source: TruthSource, ids: Collection[str]) -> dict[str, tuple[str, int, int]]:
-    """Map each of these tables to a small copy of its image, and the original width and height."""
-    images = {}
-    for row in source.rows("tables", ("table_id", "image")) if ids else ():
-        if row["table_id"] in ids:
-            with Image.open(io.BytesIO(row["image"]["bytes"])) as image:
-                images[row["table_id"]] = (image_uri(image, IMAGE_SIDE_PX), *image.size)
-    return images
+def _digest(summary: Summary, worse: Sequence[WorseTable], details: int) -> str:
+    """It hashes all that the contents are made from, this package's code included."""
+    code = map(file_sha256, sorted(Path(__file__).parent.glob("*.py")))
+    extractions = (each.digest for each in summary.extractions.values())
+    scores = summary.signature, summary.truth_digest, summary.files_digest
+    return stable_id(*code, *scores, *extractions, worse, details)
 
 
-# The list of tables
+# The workers' jobs
 
 
-@dataclass(frozen=True, slots=True)
-class _Listed:
-    table_id: str
-    badness: tuple[float, ...]
-    slices: Mapping[str, str]
-    line: Json
+class _ItemJob(NamedTuple):
+    kind: str
+    batch: ImageBatch
+    chosen: Collection[str]
 
 
-def _list_tables(source: TruthSource, run: Run, verdict: Verdict | None, most_details: int) -> Json:
-    """The data for run_list.js. Past `most_details`, it grows by only a short line a table."""
-    worse = {table.table_id: table for table in verdict.worse_tables} if verdict else {}
-    listed = [_listed(table, table.table_id in worse) for table in run.scored()]
-    listed.sort(key=lambda table: table.badness, reverse=True)
-    chosen = _choose(listed, list(worse), most_details)
-    details = {pair.table_id: _detail(pair) for pair in run.pairs(chosen)}
-    for table_id, (uri, *size) in _images(source, details).items():
-        details[table_id] |= {"image": uri, "size": size}
-    for table_id in details.keys() & worse.keys():
-        details[table_id]["broken"] = [(c.row, c.col) for c in worse[table_id].broken_cells]
-    # Sources and slices repeat, so each table holds only their places in these lists.
-    sources: dict[str, int] = {}
-    slices: dict[tuple[str, str], int] = {}
-    lines = [
-        table.line
-        | {
-            "source": sources.setdefault(table.line["source"], len(sources)),
-            "slices": [slices.setdefault(item, len(slices)) for item in table.slices.items()],
-        }
-        for table in listed
-    ]
-    return {"tables": lines, "sources": list(sources), "slices": list(slices), "details": details}
+class _Items(NamedTuple):
+    script: str
+    fault_kinds: dict[str, list[str]]
+    """It has every id of the batch."""
+    chosen: dict[str, Json]
 
 
-def _listed(table: Scored, is_worse: bool) -> _Listed:
-    scores = table.scores
-    badness = (
-        not table.is_unscored,
-        scores.numeric_cells - scores.numeric_matched,
-        scores.row_shifts,
-        scores.cells - scores.cells_matched,
-        1 - scores.teds,
+def _write_items(files: ReportFiles, job: _ItemJob) -> _Items:
+    id_column, columns, make = ITEM_KINDS[job.kind]
+    items = {row[id_column]: make(row) for row in job.batch.columns(id_column, *columns)}
+    return _Items(
+        files.add_script({job.kind: items}),
+        {i: sorted({fault.kind for fault in item.get("faults", ())}) for i, item in items.items()},
+        {i: item for i, item in items.items() if i in job.chosen},
     )
-    return _Listed(table.table_id, badness, slice_values(table), _line(table, is_worse))
 
 
-def _line(table: Scored, is_worse: bool) -> Json:
-    scores = table.scores
-    optional = {
-        "fragment": table.fragment,
-        "layout": table.is_unscored,
-        "worse": is_worse,
-        "shifts": scores.row_shifts,
-        "spurious": scores.spurious_numbers,
-        "wrongGrid": not scores.exact_structure,
-        "errors": {name: count for name, count in scores.numeric_errors.items() if count},
-        "status": table.status != "predicted" and table.status,
-        "error": (table.error or "")[:MAX_ERROR_CHARACTERS],
-    }
-    return {
-        "id": table.table_id,
-        "source": table.source,
-        "index": table.table_index,
-        "page": table.page,
-        "numbers": (scores.numeric_matched, scores.numeric_cells),
-        "cells": (scores.cells_matched, scores.cells),
-        "teds": round(scores.teds, 4),
-    } | {name: value for name, value in optional.items() if value}
+def _write_pictures(files: ReportFiles, rows: Sequence[tuple[str, StoredRow]]) -> list[str]:
+    return [files.add_picture(digest, Picture.of(row.read()["bytes"])) for digest, row in rows]
 
 
-def _choose(worst_first: Sequence[_Listed], worse: Sequence[str], most: int) -> Collection[str]:
-    """The tables to show in full: the worst, those that got worse, and each slice's worst."""
-    seen: Counter[tuple[str, str]] = Counter()
-    of_slices = []
-    for table in worst_first:
-        if any(seen[item] < WORST_OF_A_SLICE for item in table.slices.items()):
-            of_slices.append(table.table_id)
-        seen.update(table.slices.items())
-    ids = [table.table_id for table in worst_first]
-    third = -(-most // 3)
-    wanted = dict.fromkeys([*ids[:third], *worse[:third], *of_slices[:third], *ids])
-    return set(islice(wanted, most))
+def _write_small_copy(files: ReportFiles, name: str) -> str:
+    data = files.read(name)
+    smaller = min(Picture.of(data), Picture.small(decode_rgb(data)), key=lambda p: len(p.data))
+    return files.add_picture(small_digest(name), smaller)
 
 
-def _detail(pair: Pair) -> Json:
-    scores = pair.scores
-    return {
-        "truth": _grid(pair.truth),
-        "prediction": _grid(pair.prediction),
-        "wrong": scores.wrong_cells,
-        "spurious": scores.spurious_cells,
-        "shifts": [(shift.line, shift.k) for shift in scores.shifted_rows],
-        "raw": (pair.raw or "")[:MAX_RAW_CHARACTERS],
-    }
+class _Maker(NamedTuple):
+    """Has the workers write the lines' items and pictures, and notes in each where they are."""
 
+    lines: Mapping[str, Json]
+    wanted: Collection[str]
+    chosen: set[str]
+    """The page itself is to hold these."""
+    files: ReportFiles
+    runner: Runner
 
-def _grid(table: Table) -> Json:
-    cells = [
-        (
-            cell.row,
-            cell.col,
-            cell.row_span,
-            cell.col_span,
-            cell.text[:MAX_CELL_CHARACTERS],
-            cell.superscripts,
-            cell.flags if is_flagged(cell) else (),
-            cell.box and [round(side) for side in cell.box],
-        )
-        for cell in table.cells[:MAX_CELLS]
-    ]
-    hidden = len(table.cells) - len(cells)
-    return {"rows": table.n_rows, "cols": table.n_cols, "cells": cells, "hidden": hidden}
+    def contents(self, scope: Scope, run: Run, summary: Summary, picture_bytes: int) -> Contents:
+        shards = {"cells": run.pairs_file}
+        shards |= {words: run.extractions(words).pairs_file for words in summary.extractions}
+        shards |= {"extras": run.pages_file} if summary.info.track != "crops" else {}
+        cpu_s = ITEM_CPU_S * len(self.wanted) * len(shards)
+        names = self._pictures(scope, summary.info.track, cpu_s)
+        for line_id, name in names.items():
+            self.lines[line_id]["picture"] = name
+        held = {name: name for line_id, name in names.items() if line_id in self.chosen}
+        large = too_large({name: self.files.size(name) for name in held}, picture_bytes)
+        present = self.files.names()
+        due = [name for name in large if small_digest(name) not in present]
+        cpu_s += SHRINK_CPU_S * len(due)
+        held |= {name: present[small_digest(name)] for name in set(large).difference(due)}
+        held |= dict(zip(due, self._map(_write_small_copy, due, cpu_s), strict=True))
+        items, scripts = self._items(shards, cpu_s)
+        data = to_json(packed(self.lines) | {"items": items, "scripts": scripts})
+        return Contents(data, held, [*scripts, *names.values()])
 
+    def _pictures(self, scope: Scope, track: Track, cpu_s: float) -> dict[str, str]:
+        """Return the name of each line's picture. One that is among the files is not even read."""
+        present, digests = self.files.names(), {}
+        due: dict[str, StoredRow] = {}
+        for folder in pictured_folders(track) if self.wanted else ():
+            for row in Scope(scope.source).rows(folder, STORED, "image_digest"):
+                if row[STORED].id in self.wanted:
+                    digests[row[STORED].id] = digest = row["image_digest"]
+                    if digest not in present:
+                        due.setdefault(digest, row[STORED])
+        rows = [*due.items()]
+        jobs = [rows[start : start + BATCH_IMAGES] for start in range(0, len(rows), BATCH_IMAGES)]
+        written = chain.from_iterable(self._map(_write_pictures, jobs, cpu_s))
+        present |= dict(zip(due, written, strict=True))
+        return {line_id: present[digest] for line_id, digest in digests.items()}
 
-# The extractions
+    def _items(self, shards: Mapping[str, Path], cpu_s: float) -> tuple[Json, list[str]]:
+        """Return the chosen items by their kind, and the names of the scripts with all of them."""
+        jobs = [job for kind, shard in shards.items() for job in self._item_jobs(kind, shard)]
+        items: dict[str, Json] = {kind: {} for kind in shards}
+        scripts: list[str] = []
+        for job, made in zip(jobs, self._map(_write_items, jobs, cpu_s), strict=True):
+            items[job.kind] |= made.chosen
+            for line_id, kinds in made.fault_kinds.items():
+                line = self.lines[line_id]
+                line.setdefault("scripts", {})[job.kind] = len(scripts)
+                line |= {"faults": kinds} if kinds else {}
+            scripts.append(made.script)
+        return items, scripts
 
+    def _item_jobs(self, kind: str, shard: Path) -> Iterator[_ItemJob]:
+        id_column = ITEM_KINDS[kind].id_column
+        for batch in batches_of([shard], id_column, (), lambda row: row[id_column] in self.wanted):
+            ids = (row[id_column] for row in batch.columns(id_column))
+            yield _ItemJob(kind, batch, self.chosen.intersection(ids))
 
-def _list_links(source: TruthSource, run: Run, most_details: int) -> Json:
-    """The data for run_links.js."""
-    most = -(-most_details // DETAILS_PER_DRAWING)
-    tables = {words: _worst(run, words, most) for words in run.summary().extractions}
-    wanted = {table["id"] for listed in tables.values() for table in listed}
-    return {"kinds": LINK_KINDS, "tables": tables, "images": _images(source, wanted)}
-
-
-def _worst(run: Run, words: WordSource, most: int) -> list[Json]:
-    rows = read_shard(run.extractions(words).pairs_file)
-    return [_drawing(row) for row in heapq.nlargest(most, rows, _badness)]
-
-
-def _badness(row: Row) -> tuple[int, int]:
-    links = row["true_links"] + row["predicted_links"] - 2 * row["matched_links"]
-    entities = row["true_entities"] + row["predicted_entities"] - 2 * row["matched_entities"]
-    return links + entities, row["true_links"]
-
-
-def _drawing(row: Row) -> Json:
-    truth, prediction = Extraction.from_dict(row["truth"]), Extraction.from_dict(row["prediction"])
-    scores = EntityScores.from_dict(row)
-    return {
-        "id": row["table_id"],
-        **{name: row[name] for name in ("source", "table_index", "origin", "variant")},
-        **{name: row[name] for name in ("status", "error", "undecided")},
-        "counts": {
-            "entities": (scores.matched_entities, scores.true_entities),
-            "links": (scores.matched_links, scores.true_links),
-            "records": (scores.matched_records, scores.true_records),
-            "neighbours": (scores.matched_neighbour_links, scores.true_neighbour_links),
-        },
-        "truth": _side(truth, prediction, truth.has_classes),
-        "prediction": _side(prediction, truth, truth.has_classes),
-    }
-
-
-def _side(own: Extraction, other: Extraction, has_classes: bool) -> Json:
-    """Each entity and link ends with whether the other side lacks it, as the scores count that."""
-    entities, links = right_entities(other, own), right_links(other, own)
-    return {
-        "entities": [
-            (
-                entity.label,
-                entity.text[:MAX_TEXT_CHARACTERS],
-                [round(side) for side in entity.box],
-                int(has_classes and index not in entities),
-            )
-            for index, entity in enumerate(own.entities)
-        ],
-        "links": [
-            (
-                link.source,
-                link.target,
-                LINK_KINDS.index(link.kind),
-                int(link not in links and (has_classes or link.kind in NEIGHBOUR_KINDS)),
-            )
-            for link in own.links
-        ],
-    }
-
-
-# The trend
-
-
-class _Counts(NamedTuple):
-    numeric_matched: float
-    numeric_cells: float
-    row_shifts: float
-    cells_matched: float
-    cells: float
-    teds: float
-
-
-_Tables = dict[tuple[str, str], _Counts]
-"""The key is a table's id and the digest of its truth."""
-
-
-@dataclass(frozen=True, slots=True)
-class TrendPoint:
-    run: str
-    created: str
-    parser: str
-    accepted: bool | None
-    has_report: bool
-    numeric_cell_match: float | None
-    row_shifts: int
-    cell_match: float | None
-    teds: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Trend:
-    points: tuple[TrendPoint, ...]
-    """The oldest run comes first."""
-    tables: int
-    left_out: int
-
-
-def find_trend(dataset: Dataset, run: Run) -> Trend:
-    """Runs are compared on the tables they share, so that new documents do not move the trend."""
-    summary = run.summary()
-    others = [other for other in all_runs(dataset) if other != run]
-    shown = {run: _tables(run)}
-    shared = set(shown[run])
-    least = max(MIN_SHARED * len(shared), 1)
-    for other in _comparable(others, summary):
-        if len(shown) == MAX_RUNS:
-            break
-        try:
-            tables = _tables(other)
-        except DamagedError:
-            continue
-        if len(shared & tables.keys()) >= least:
-            shared &= tables.keys()
-            shown[other] = tables
-    points = [_point(each, [tables[key] for key in shared]) for each, tables in shown.items()]
-    points.sort(key=lambda point: point.created)
-    left_out = sum(other not in shown and not _is_copy(other) for other in others)
-    return Trend(tuple(points), len(shared), left_out)
-
-
-def _is_copy(run: Run) -> bool:
-    info = run.readable_info()
-    return bool(info and info.promoted_from)
-
-
-def _comparable(runs: list[Run], summary: Summary) -> list[Run]:
-    """The runs like this one, newest first. A stored baseline counts if its original is gone."""
-    by_time: dict[str, Run] = {}
-    for run in runs:
-        if (
-            (other := run.readable_summary())
-            and (other.info.track, other.signature) == (summary.info.track, summary.signature)
-            and other.info.finished
-            and other.info.created != summary.info.created
-            and not (_is_copy(run) and other.info.created in by_time)
-        ):
-            by_time[other.info.created] = run
-    return [by_time[created] for created in sorted(by_time, reverse=True)]
-
-
-def _tables(run: Run) -> _Tables:
-    rows = read_shard(
-        run.pairs_file, ("table_id", "truth_digest", "kind", "status", *_Counts._fields)
-    )
-    return {
-        (row["table_id"], row["truth_digest"]): _Counts(*(row[name] for name in _Counts._fields))
-        for row in rows
-        if row["kind"] not in UNSCORED_KINDS and row["status"] not in ("unpredicted", "stale")
-    }
-
-
-def _point(run: Run, tables: list[_Counts]) -> TrendPoint:
-    sums = _Counts(*(fsum(getattr(table, name) for table in tables) for name in _Counts._fields))
-    info, verdict = run.info(), run.verdict()
-    return TrendPoint(
-        run=run.name,
-        created=info.created,
-        parser=info.parser,
-        accepted=verdict.accepted if verdict else None,
-        has_report=(run.root / REPORT).is_file(),
-        numeric_cell_match=rate(sums.numeric_matched, sums.numeric_cells),
-        row_shifts=round(sums.row_shifts),
-        cell_match=rate(sums.cells_matched, sums.cells),
-        teds=rate(sums.teds, len(tables)),
-    )
+    def _map(
+        self, work: Callable[[ReportFiles, Job], Result], jobs: Sequence[Job], cpu_s: float
+    ) -> Iterator[Result]:
+        results = runner_for(self.runner, cpu_s).map(partial(work, self.files), jobs)
+        for result in progress(results, "report", len(jobs)):
+            if isinstance(result, DocumentError):
+                raise HwpgtError(f"The report could not be written: {result.message}.")
+            yield result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import floor
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Protocol
@@ -198,6 +198,7 @@ def _run_notes(summary: Summary) -> Iterator[str]:
             f"Tables left out, as the parser was trained on them: {summary.trained_tables:,}. "
             "--include-trained scores them too."
         )
+    yield from map(printable, summary.reviewed.notes())
     if not info.finished:
         yield "The run was interrupted. Repeat its `hwpgt predict` to finish it."
     for status, note in _MISSES.items():
@@ -252,6 +253,8 @@ class BuildSummary(_Checked, Protocol):
     def failed(self) -> Sequence[tuple[str, str]]: ...
     @property
     def yields(self) -> Sequence[Yield]: ...
+    @property
+    def leftovers(self) -> Sequence[str]: ...
 
 
 class RepairSummary(_Checked, Protocol):
@@ -261,6 +264,27 @@ class RepairSummary(_Checked, Protocol):
     def rebuilt(self) -> int: ...
     @property
     def given_up(self) -> Sequence[str]: ...
+
+
+class AlignSummary(Protocol):
+    """This is what `hwpgt.align` returns."""
+
+    @property
+    def dataset(self) -> str: ...
+    @property
+    def aligned(self) -> int: ...
+    @property
+    def unchanged(self) -> int: ...
+    @property
+    def labelled(self) -> int: ...
+    @property
+    def rejected(self) -> Mapping[str, int]: ...
+    @property
+    def unmatched(self) -> Sequence[tuple[str, str]]: ...
+    @property
+    def failed(self) -> Sequence[tuple[str, str]]: ...
+    @property
+    def damage(self) -> Sequence[str]: ...
 
 
 def documents_text(summary: BuildSummary) -> str:
@@ -279,6 +303,10 @@ def build_text(summary: BuildSummary, most_failures: int | None = None) -> str:
     lines = [documents_text(summary), *(printable(f"  {path}: {reason}") for path, reason in shown)]
     if more := len(summary.failed) - len(shown):
         lines.append(f"  and {more:,} more, which documents/ lists")
+    if summary.leftovers:
+        lines.append(f"Pruned documents may still show in {', '.join(summary.leftovers)}")
+    if "reviews/" in summary.leftovers:
+        lines.append("  `hwpgt review --erase-pruned` erases the decisions about them.")
     lines += damage_lines(summary.damage, summary.lost_pdfs)
     for each in summary.yields:
         lines += _yield_lines(each)
@@ -292,6 +320,26 @@ def repair_text(summary: RepairSummary) -> str:
     if summary.given_up:
         lines += ["Given up as lost:", *map(printable, listed(summary.given_up))]
     return "\n".join([*(lines or ["Nothing is damaged."]), f"Dataset: {summary.dataset}"])
+
+
+def align_text(summary: AlignSummary) -> str:
+    counts = {
+        "aligned": summary.aligned,
+        "unchanged": summary.unchanged,
+        "unmatched": len(summary.unmatched),
+        "failed": len(summary.failed),
+    }
+    told = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    problems = [f"{path}: {reason}" for path, reason in (*summary.failed, *summary.unmatched)]
+    tables = summary.labelled + sum(summary.rejected.values())
+    lines = [
+        f"Scanned pages: {told or 'none'}",
+        *map(printable, listed(problems)),
+        *damage_lines(summary.damage),
+        f"Tables: {summary.labelled:,} of {tables:,} labelled",
+        *(f"  {count:>6,}  {reason}" for reason, count in summary.rejected.items()),
+    ]
+    return "\n".join([*lines, f"Dataset: {summary.dataset}"])
 
 
 def damage_lines(damage: Sequence[str], lost_pdfs: Sequence[str] = ()) -> list[str]:
@@ -407,6 +455,7 @@ def _verdict_notes(verdict: Verdict) -> Iterator[str]:
         "Baseline shifts still counted, as their rows are no better": verdict.uncleared_shifts,
     }
     yield from (f"{note}: {count:,}." for note, count in notes.items() if count > 0)
+    yield from map(printable, verdict.reviewed.notes())
     if verdict.promoted:
         yield f"The stored baseline {verdict.baseline} is now a copy of {verdict.run}."
     if verdict.not_promoted:

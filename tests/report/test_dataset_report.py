@@ -1,15 +1,23 @@
+import base64
 import io
+from pathlib import Path
+from typing import get_args
 
 import pytest
 from PIL import Image
 
+from hwpgt.dataset.parts import pdf_name
 from hwpgt.dataset.schema import FOLDERS
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
+from hwpgt.pdf.document import join_pdfs
 from hwpgt.report.dataset import N_PAIRS, load_crop, sample_crops
 from hwpgt.report.overlay import draw_overlay
+from hwpgt.report.reasons import MEANINGS
+from hwpgt.report.rejects import find_examples
 from hwpgt.stages.report import write_report
 from hwpgt.table import Box, Cell
+from hwpgt.truth.claims import Reason
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -68,12 +76,54 @@ def test_the_page_shows_yield_reasons_failures_and_pairs(dataset, browser_page):
 
     assert "100.0%" in browser_page.inner_text("#yield-rendered-original")
     assert "3 of 4; 1 more" in browser_page.inner_text("#yield-printed-original")
-    assert browser_page.locator("#reasons td").all_inner_texts()[:3] == ["printed", "clipped", "1"]
+    assert MEANINGS["clipped"] in browser_page.inner_text("#printed-original-clipped")
     assert f"password: {MARKUP}" in browser_page.inner_text("main")
-    assert browser_page.locator("img").count() == 8
+    assert browser_page.locator("img").count() == 10
     left, right = (browser_page.locator("#pairs img").nth(n).bounding_box() for n in (0, 1))
     assert left["x"] < right["x"]
     assert browser_page.locator("table.truth td").all_text_contents() == [MARKUP] * 8
+    browser_page.set_viewport_size({"width": 360, "height": 700})
+    overflows = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
+    assert browser_page.locator("html, .card").evaluate_all(overflows) == 0
+
+
+def test_every_reason_is_explained():
+    manual = (Path(__file__).parents[2] / "docs/truth.md").read_text("utf-8")
+    rows = manual.partition("## Reasons")[2].splitlines()
+    listed = {
+        name for row in rows if row.startswith("| `") for name in row.split("|")[1].split("`")[1::2]
+    }
+    assert "no_print" in listed
+    assert {*listed, *get_args(Reason)} <= MEANINGS.keys()
+
+
+def test_a_reject_is_pictured_on_its_page_or_else_where_it_was_verified(tmp_path):
+    def reject(reason, origin, variant="original", **place):
+        row = {"source": "a.hwp", "sha256": "a", "table_index": 0, "reason": reason}
+        return row | {"origin": origin, "variant": variant} | place
+
+    on_page = {"page": 0, "box_pt": [100, 100, 172, 136]}
+    rejects = [
+        reject("clipped", "rendered", **on_page),
+        reject("worn_away", "rendered", "fax", **on_page),
+        reject("spills", "printed", **on_page),
+        reject("not_rendered", "rendered", table_index=1),
+    ]
+    png = io.BytesIO()
+    Image.new("L", (300, 300)).save(png, "PNG")
+    page = rejects[1] | {"page_id": "p", "dpi": 72, "image": {"bytes": png.getvalue()}}
+    dataset = dataset_of(tmp_path, rejects=rejects, pages=[page], tables=[crop(0, "rendered")])
+    (dataset.root / "pdf").mkdir()
+    (dataset.root / pdf_name("a")).write_bytes(join_pdfs([]))
+    found = find_examples(dataset, [(r["origin"], r["variant"], r["reason"]) for r in rejects])
+    *pictured, unpictured = found.values()
+    outlined, worn, verified = (
+        Image.open(io.BytesIO(base64.b64decode(each.uri.partition(",")[2]))) for each in pictured
+    )
+    red, green, _ = outlined.getpixel((outlined.width // 2, 39))
+    assert (outlined.size, red > green + 50) == ((217, 152), True)
+    assert (worn.size, worn.getpixel((0, 0))) == ((120, 84), (0, 0, 0))
+    assert (verified.size, unpictured.uri) == ((100, 40), None)
 
 
 def test_a_dataset_with_no_tables_has_a_report(tmp_path):

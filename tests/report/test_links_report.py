@@ -28,17 +28,20 @@ def test_links_are_drawn_on_the_image_and_their_faults_marked(browser_page, tmp_
     page.goto(hwpgt.write_report(root, "first").as_uri())
 
     def ends(selector):
-        paths = page.locator(f"#extraction {selector}[data-ends]:visible").all()
+        paths = page.locator(f"#opened {selector}[data-ends]:visible").all()
         return sorted(path.get_attribute("data-ends") for path in paths)
 
     assert "Link F1\n50.0%" in page.inner_text("[data-words=truth]")
-    assert page.locator("#extraction svg image").count() == 2
+    page.click(".tabs >> text=Entities from the true words")
+    assert page.locator("#opened svg image").count() == 2
     assert (ends(".truth path"), ends(".truth .differs")) == (["3 1", "3 2"], ["3 2"])
     assert (ends(".prediction path"), ends(".prediction .differs")) == (["3 0", "3 1"], ["3 0"])
-    page.hover(".prediction [data-entity='1']")
-    assert ends(".prediction path") == ["3 1"]
-    page.select_option("[name=links]", "neighbours")
-    page.check("[name=faults]")
+    assert "missed link “△1,234” to “합계”" in page.inner_text("#opened .why")
+    page.click("#opened .prediction [data-entity='1']")
+    assert (ends(".prediction path"), page.inner_text("#opened .said")) == (["3 1"], "header: 금액")
+    page.click("#opened >> text=Show neighbour links")
+    page.click("#opened >> text=Show only links that differ")
+    page.reload()
     assert (ends(".truth path"), ends(".prediction path")) == (["0 2", "1 3", "2 3"], [])
-    assert page.text_content(".prediction [data-entity='3']") == f"value: {MARKUP}"
+    assert page.text_content("#opened .prediction [data-entity='3']") == f"value: {MARKUP}"
     assert page.title() != "1"

@@ -1,22 +1,29 @@
 import io
 import json
+import os
+import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from playwright.sync_api import expect
 
 from hwpgt.cli import main
 from hwpgt.dataset.runs.folder import Run
+from hwpgt.dataset.runs.info import Selection
 from hwpgt.dataset.schema import PAGES, TABLES
 from hwpgt.dataset.shards import write_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.parsers.load import ParserOptions
 from hwpgt.parsers.plugins.answers import understand
+from hwpgt.report import run as run_report
 from hwpgt.report.page import percent
-from hwpgt.report.run import find_trend
+from hwpgt.report.trend import find_trend
 from hwpgt.stages.gate import gate
 from hwpgt.stages.predict import predict
-from hwpgt.stages.report import write_report
+from hwpgt.stages.report import report_files, write_report
+from hwpgt.table import Parsed
 
 HEADER = ["구분", "수량", "금액"]
 TRUTH = {
@@ -40,9 +47,9 @@ class Project:
         self.set_truth(TRUTH)
 
     @staticmethod
-    def image(width):
+    def image(width, height=1):
         png = io.BytesIO()
-        Image.new("L", (width, 1), 255).save(png, "PNG")
+        Image.new("L", (width, height), 255).save(png, "PNG")
         return {"bytes": png.getvalue(), "path": None}
 
     def set_truth(self, truth, folder="papers"):
@@ -72,7 +79,7 @@ class Project:
         predict(self.root, lambda image: answers[self.names[image.width - 1]], run, **options)
 
     def trend(self, run):
-        return find_trend(self.dataset, Run.open(self.dataset, run))
+        return find_trend(self.dataset, Run.open(self.dataset, run), self.root / "page.html")
 
 
 @pytest.fixture
@@ -102,12 +109,17 @@ def test_scores_come_in_order_and_the_worst_table_first_with_its_faults_marked(p
     shifted, misread, right = page.locator(".pair").all()
     assert texts(shifted, ".truth td.number") == ["20", "800"]
     assert texts(shifted, ".prediction td.number") == ["", "20"]
-    assert texts(shifted, ".prediction tr.shift > *") == ["2 →1", "B", "", "20"]
+    assert texts(shifted, ".prediction :is(.shift, .row_shift)") == ["2 →1", "", "20"]
     assert shifted.locator(".picture .number").count() == 2
     assert shifted.locator("img").evaluate("img => img.decode().then(() => img.naturalWidth)") == 2
     marked = [texts(misread, f".prediction td.{mark}") for mark in ("text", "number", "spurious")]
     assert marked == [["4"], ["45"], ["7"]]
     assert right.locator("td[class]:not([class=''])").count() == 0
+    assert texts(shifted, ".why li") == [
+        "shifted row row 2, from column 1: values slid 1 to the right",
+        "moved number row 2, column 1: “20” became a blank",
+        "wrong digits row 2, column 2: “800” became “20”",
+    ]
     lefts = [pane.bounding_box()["x"] for pane in shifted.locator(".panes > div").all()]
     assert lefts == sorted(set(lefts))
 
@@ -139,35 +151,227 @@ def test_text_stays_text(project, show):
     assert texts(page, "pre") == [MARKUP]
     assert "1 table had no prediction" in page.inner_text(".notice")
     assert page.locator("#bold, img[src=x]").count() == 0
-    page.click('#slices [data-axis="source_folder"]')
-    assert page.input_value("[name=slice]") != ""
+    page.click('#slices [href*="source_folder"]')
+    assert page.input_value("[name=slice]") == 'source_folder:/"><b id=bold>'
+    page.goto(f"{page.url}&table={MARKUP}")
+    assert page.inner_text("#opened .notice").startswith("This report has no table </script>")
+    assert page.locator("#bold, img[src=x]").count() == 0
 
 
-def test_a_long_list_is_built_a_page_at_a_time_and_details_are_bounded(project, show):
-    truth = {f"t{n}": [[str(value) for value in range(n + 1)]] for n in range(20)}
+def test_a_card_has_the_parser_s_warnings(project, show):
+    class Doubting:
+        signature = "doubting"
+
+        def parse_crops(self, images):
+            return [Parsed(warnings=(MARKUP,)) for _ in images]
+
+        parse_pages = parse_crops
+
+    predict(project.root, Doubting(), "new")
+    assert texts(show("new"), ".pair .warning") == [f"The parser warned: {MARKUP}"] * 3
+
+
+def test_each_view_has_a_link_and_back_restores_it(project, show):
+    project.predict("new", FLAWED)
+    page = show("new")
+
+    def view():
+        controls = [page.input_value(f"[name={name}]") for name in ("search", "fault", "slice")]
+        return controls, texts(page, "#list h3"), texts(page, "#opened[open] h3")
+
+    steps = [
+        lambda: page.click("#slices >> text=rendered"),
+        lambda: page.select_option("[name=fault]", "numbers"),
+        lambda: page.locator("[name=search]").press_sequentially("shi"),
+        lambda: page.click("#list h3 a"),
+        lambda: page.keyboard.press("Escape"),
+    ]
+    seen = [(page.url, view())]
+    for step in steps:
+        step()
+        seen.append((page.url, view()))
+    assert seen[4][1] == (["shi", "numbers", "origin:rendered"], ["shifted.hwp"], ["shifted.hwp"])
+    assert seen[5] == seen[3] != seen[2] != seen[1] != seen[0]
+    for earlier in reversed(seen[:-1]):
+        page.go_back()
+        assert (page.url, view()) == earlier
+    page.goto("about:blank")
+    page.goto(seen[4][0])
+    assert view() == seen[4][1]
+    page.click("#opened >> text=Close")
+    expect(page.locator("#list h3")).to_be_in_viewport()
+
+
+@pytest.fixture
+def long_run(project):
+    """The later a table, the more numbers it loses."""
+    truth = {f"t{n}": [[str(value) for value in range(n + 2)]] for n in range(40)}
     project.set_truth(truth | {"frame": [["1"] * 50]})
-    project.predict("new", dict.fromkeys(project.names))
-    page = show("new", details=4)
-    assert texts(page, ".pair h3")[:2] == ["t19.hwp", "t18.hwp"]
-    assert (page.locator(".pair").count(), page.locator(".picture").count()) == (15, 4)
-    page.click("#more")
-    assert page.inner_text("#shown") == "20 of 20"
+    project.predict("new", {name: [["0"]] for name in project.names}, all_kinds=True)
+    return project.root / "runs/new"
+
+
+def open_last_table(page):
+    page.click(".pager >> text=Last")
+    page.locator("#list h3 a").last.click()
+    assert texts(page, "#opened h3") == ["t0.hwp"]
+
+
+def test_the_last_table_opens_from_the_files_in_the_run(long_run, show, tmp_path):
+    for output in (None, tmp_path / "else where #1/page.html"):
+        page = show("new", details=4, output=output)
+        assert (texts(page, ".pair h3")[0], page.locator(".pair").count()) == ("t39.hwp", 15)
+        open_last_table(page)
+        expect(page.locator("#opened .truth td")).to_have_text(["0", "1"])
+        image = page.locator("#opened img")
+        assert image.evaluate("img => img.decode().then(() => img.naturalWidth)") == 1
+    assert list(output.parent.iterdir()) == [output]
+    page.click("#opened >> text=Full size")
+    assert page.locator("#opened .full").count() == 1
+    page.click("#opened >> text=Previous")
+    expect(page.locator("#opened .truth td")).to_have_text(["0", "1", "2"])
+    page.keyboard.press("Escape")
     page.click("#slices >> text=layout")
-    assert texts(page, ".pair h3") == ["frame.hwp"]
+    assert texts(page, "#list h3") == ["frame.hwp"]
 
 
-def test_the_page_track_shows_detection(project, show):
-    box = [0, 0, 5, 1]
-    tables = [{"table_id": "right", "kind": "data", "box": box, "crop_box": box}]
+def test_a_page_sent_alone_has_its_details_and_says_where_the_rest_is(
+    project, long_run, browser_page, tmp_path
+):
+    sent = shutil.copy(write_report(project.root, "new", details=4), tmp_path / "sent.html")
+    browser_page.goto(sent.as_uri())
+    expect(browser_page.locator(".absent")).to_have_count(11)
+    assert browser_page.locator(".picture img[src^='data:']").count() == 4
+    open_last_table(browser_page)
+    expect(browser_page.locator("#opened .absent")).to_contain_text("report_files/")
+
+
+def test_no_details_means_no_picture_anywhere(project, long_run):
+    assert "data:image" not in write_report(project.root, "new", details=0).read_text("utf-8")
+    assert not (long_run / "report_files").exists()
+
+
+def test_a_read_only_datasets_files_go_beside_the_default_page_only(
+    project, long_run, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(os, "access", lambda path, _: project.root not in Path(path).parents)
+    (here := tmp_path / "here").mkdir()
+    monkeypatch.chdir(here)
+    assert write_report(project.root, "new", 4, "a.html").read_text().count("data:image") == 4
+    assert list(here.iterdir()) == [here / "a.html"]
+    write_report(project.root, "new", 4)
+    assert len(list(here.glob("dataset-new-report_files/*.png"))) == 41
+    assert not (long_run / "report_files").exists()
+
+
+def test_writing_again_redoes_only_what_is_lost_and_removes_only_its_own(
+    project, long_run, monkeypatch
+):
+    report = write_report(project.root, "new")
+    _, *files = report_files(report)
+    mine = [long_run / "report_files" / name for name in ("notes.js", f"{'0' * 20}.png")]
+    for path in mine:
+        path.write_text("mine")
+    first = report.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.delattr(run_report, "list_lines")
+        assert write_report(project.root, "new").read_bytes() == first
+    files[0].write_bytes(b"")
+    files[1].unlink()
+    assert write_report(project.root, "new").read_bytes() == first
+    assert report_files(report) == [report, *files]
+    project.set_truth(TRUTH)
+    project.predict("new", TRUTH)
+    write_report(project.root, "new")
+    suffixes = sorted(path.suffix for path in report_files(report))
+    assert suffixes == [".html", ".js", ".png", ".png", ".png"]
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
+    gate(project.root, "new", promote=True)
+    assert not (project.root / "runs/baseline/report_files").exists()
+
+
+def test_nothing_of_a_table_that_has_left_outlasts_the_next_scoring(project):
+    project.predict("new", FLAWED)
+    report = write_report(project.root, "new")
+    _, *files = report_files(report)
+    project.predict("new", TRUTH)
+    assert report_files(report) == [report, *files]
     project.set_truth({"right": TRUTH["right"]})
-    row = {"page_id": "page", "tables": tables, "ignore": [], "image": project.image(1)}
+    project.predict("new", TRUTH)
+    assert [path.name[-7:] for path in report.with_name("report_files").iterdir()] == ["1x1.png"]
+
+
+def test_all_that_the_gate_names_come_first_even_if_the_run_lacks_them(project, show):
+    truth = TRUTH | {f"t{n}": [["1", "2", "3", "4"]] for n in range(3)}
+    project.set_truth(truth)
+    hopeless = {f"t{n}": [["x"]] for n in range(3)}
+    project.predict("old", truth | hopeless)
+    slip = {"right": [HEADER, ["A", "1", "9"]]}
+    project.predict("new", truth | hopeless | slip, selection=Selection("rendered"))
+    gate(project.root, "new", "old")
+    page = show("new", details=1)
+    assert sorted(texts(page, ".pair h3")[:2]) == ["misread.hwp", "right.hwp"]
+    assert "“△5” became no cell" in page.inner_text(".pair:has-text('misread.hwp')")
+    held = page.locator(".pair:has(img[src^='data:'])")
+    assert texts(held, ".why li") == [
+        "wrong digits row 1, column 2: “2” became “9” right in the baseline"
+    ]
+
+
+def test_a_fault_far_down_is_in_sight_and_marked_on_both_sides_of_a_skipped_row(project, show):
+    rows = [[f"item {n}", *(str(100 * n + col) for col in range(30))] for n in range(60)]
+    answer = [[""] * 31, *rows[:-1], [*rows[-1][:-1], "7"]]
+    project.set_truth({"long": rows})
+    project.predict("new", {"long": answer})
+    page = show("new")
+    for side, text in (("truth", "5929"), ("prediction", "7")):
+        pane, cell = page.locator(f".{side} .scroll"), page.locator(f".{side} td.number")
+        pane.scroll_into_view_if_needed()
+        expect(cell).to_have_text(text)
+        expect(cell).to_be_in_viewport(ratio=0.9)
+    page.click(".truth td.number")
+    assert "“5929” became “7”" in page.inner_text(".said")
+
+
+def test_invented_rows_spans_and_vertical_shifts_are_marked(project, show):
+    merged = "<table><tr><td colspan=2>계<td>3<tr><td>a<td>b<td>4</table>"
+    project.set_truth({"rows": TRUTH["shifted"], "spans": merged})
+    invented = [*TRUTH["shifted"][:2], ["기타", "", ""], TRUTH["shifted"][2]]
+    project.predict("new", {"rows": invented, "spans": [["계", "", "3"], ["a", "b", "4"]]})
+    page = show("new")
+    assert texts(page, ".prediction .invented") == ["2 +", "기타", "", ""]
+    assert texts(page, ".truth .column_shift") == ["B", "20", "800"]
+    assert texts(page, ".truth th.shift") == ["0 ↓1", "1 ↓1", "2 ↓1"]
+    page.select_option("[name=fault]", "spans")
+    assert texts(page, "td.span") == ["계", "계"]
+    assert texts(page, ".why li") == ["wrong span row 0, column 0: a cell of 1 × 2 became 1 × 1"]
+
+
+def test_extra_and_missed_tables_are_found_on_their_page(project, show):
+    project.set_truth({name: TRUTH[name] for name in ("right", "shifted")})
+    boxes = {"right": [0, 0, 100, 50], "shifted": [0, 60, 100, 120]}
+    tables = [{"table_id": i, "kind": "data", "box": b, "crop_box": b} for i, b in boxes.items()]
+    row = {"page_id": "page", "tables": tables, "ignore": [], "image": project.image(200, 200)}
     write_shard(project.dataset.shard("pages", "all"), PAGES, [row])
-    found = [{"tables": TRUTH["right"], "box": b} for b in (box, [9, 0, 20, 1])]
-    project.predict(
-        "new", {"right": found}, track="pages", options=ParserOptions(own_detection=True)
+    found = [
+        {"tables": TRUTH["right"], "box": boxes["right"]},
+        {"tables": [[MARKUP, "77"]], "box": [100, 150, 200, 200]},
+    ]
+    options = ParserOptions(own_detection=True)
+    predict(project.root, lambda _: found, "new", track="pages", options=options)
+    page = show("new")
+    assert texts(page, ".tiles .figure")[:2] == ["50.0%", "50.0%"]
+    page.click("#scores >> text=1 extra table")
+    assert texts(page, ".region") == ["found: table 0", "missed: table 0", "extra 1"]
+    assert texts(page, ".extra td") == [MARKUP, "77"]
+    picture, extra = (
+        page.locator(name).bounding_box() for name in (".picture img", ".region.extra")
     )
-    tiles = texts(show("new"), ".tiles .card")
-    assert tiles[:2] == ["Detection precision50.0%", "Detection recall100.0%"]
+    assert [round(extra[axis] - picture[axis], -1) for axis in "xy"] == [100, 150]
+    page.click(".region.missed")
+    assert "the parser found no table" in page.inner_text("#opened")
+    page.click("#opened >> text=The page")
+    assert page.locator("#opened .region").count() == 3
 
 
 def test_a_growing_dataset_does_not_move_the_trend(project):

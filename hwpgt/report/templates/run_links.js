@@ -1,12 +1,7 @@
-// True and predicted entities and links, drawn over each table's image.
-const DRAWINGS_AT_ONCE = 3;
+// True and predicted entities and links, drawn over a table's image.
 const CLASSES = ["header", "key", "value", "other"];
 const NEIGHBOUR_KINDS = ["right", "down"];
 const BEND = 0.06;
-const extracted = JSON.parse(document.getElementById("links").textContent);
-const linkForm = document.getElementById("link-controls");
-const linkList = document.getElementById("link-list");
-const moreLinks = document.getElementById("more-links");
 
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -29,18 +24,17 @@ function linkShape([source, target, kind, differs], entities) {
   const bend = [(x0 + x1) / 2 + BEND * (y1 - y0), (y0 + y1) / 2 - BEND * (x1 - x0)];
   return shape("path", {
     d: `M${x0},${y0} Q${bend} ${x1},${y1}`,
-    class: `${extracted.kinds[kind]}${differs ? " differs" : ""}`,
+    class: `${kind}${differs ? " differs" : ""}`,
     "data-ends": `${source} ${target}`,
   });
 }
 
-function drawingView(table, side, label) {
-  const [source, width, height] = extracted.images[table.id];
-  const { entities, links } = table[side];
-  const wantsNeighbours = linkForm.links.value === "neighbours";
+function drawingView(line, { entities, links }, label, said) {
+  const { source, width, height } = pictureOf(line);
+  const view = currentView();
   const shown = links
-    .filter(([, , kind]) => NEIGHBOUR_KINDS.includes(extracted.kinds[kind]) === wantsNeighbours)
-    .filter(([, , , differs]) => differs || !linkForm.faults.checked)
+    .filter(([, , kind]) => NEIGHBOUR_KINDS.includes(kind) === (view.links === "neighbours"))
+    .filter(([, , , differs]) => differs || !view.differing)
     .sort((a, b) => a[3] - b[3]);
   const dots = [...new Set(shown.map(([, target]) => target))].map((target) => {
     const [x0, y0, x1, y1] = entities[target][2];
@@ -55,54 +49,60 @@ function drawingView(table, side, label) {
   entities.forEach((entity, index) => drawing.append(entityShape(entity, index)));
   shown.forEach((link) => drawing.append(linkShape(link, entities)));
   dots.forEach((dot) => drawing.append(dot));
-  drawing.onmouseover = ({ target }) => {
+  drawing.onmouseover = drawing.onclick = ({ target }) => {
     const index = target.dataset.entity;
     drawing.classList.toggle("focused", index !== undefined);
     drawing.querySelectorAll(".own-link").forEach((link) => link.classList.remove("own-link"));
     drawing.querySelectorAll(`[data-ends~="${index}"]`).forEach((link) => link.classList.add("own-link"));
+    if (index !== undefined) said.textContent = target.textContent;
   };
   drawing.onmouseleave = () => drawing.classList.remove("focused");
-  const scroll = element("div", { className: "scroll" }, drawing);
-  return element("div", { className: side }, element("div", { className: "label" }, label), scroll);
+  return drawing;
 }
 
-function extractionView(table) {
-  const place = [`table ${table.table_index}`, table.origin, table.variant !== "original" && table.variant, table.id];
-  const counts = Object.entries(table.counts).filter(([, [, all]]) => all);
-  const panes = element(
-    "div",
-    { className: "drawings" },
-    drawingView(table, "truth", "Truth"),
-    drawingView(table, "prediction", "Prediction"),
+// In words: the entities and the header or key links that one side has and the other lacks.
+function differencesOf(item) {
+  const quoted = ([, text]) => quotedPair(text, "")[0];
+  const sides = [[item.truth, "missed"], [item.prediction, "wrong"]];
+  const ofEntities = sides.flatMap(([{ entities }, verdict], side) =>
+    entities.flatMap((entity, index) => (entity[3] ? [[`${verdict} ${entity[0]}`, quoted(entity), side, index]] : [])),
   );
-  scrollTogether([...panes.querySelectorAll(".scroll")]);
-  return element(
-    "article",
-    { className: "card pair" },
-    element(
-      "header",
-      {},
-      element("h3", { title: table.source }, table.source.split("/").at(-1)),
-      element("span", { className: "place" }, place.filter(Boolean).join(" · ")),
-      table.status !== "predicted" && badge(table.status, "bad"),
-      table.undecided && badge(`no true classes: ${table.undecided}`),
-      ...counts.map(([name, count]) => badge(`${name} ${count.join(" / ")}`, wrong(count) ? "warn" : "good")),
-    ),
-    table.error && element("p", { className: "bad" }, element("code", {}, table.error)),
-    panes,
+  const ofLinks = sides.flatMap(([{ entities, links }, verdict], side) =>
+    links
+      .filter(([, , kind, differs]) => differs && !NEIGHBOUR_KINDS.includes(kind))
+      .map(([from, to]) => [`${verdict} link`, `${quoted(entities[from])} to ${quoted(entities[to])}`, side, from]),
   );
+  return [...ofEntities, ...ofLinks];
 }
 
-function showDrawings(count) {
-  const tables = extracted.tables[linkForm.words.value];
-  linkList.append(...tables.slice(linkList.childElementCount, count).map(extractionView));
-  moreLinks.hidden = linkList.childElementCount === tables.length;
+function showEntities(body, line, item) {
+  const view = currentView();
+  const said = element("p", { className: "said", role: "status" });
+  const drawings = SIDES.map((side) => drawingView(line, item[side], side, said));
+  const panes = element("div", { className: "drawings" }, pane("truth", "Truth", drawings[0]), pane("prediction", "Prediction", drawings[1]));
+  const differences = differencesOf(item);
+  const reveal = ([, , side, index]) => {
+    const target = drawings[side].querySelector(`[data-entity="${index}"]`);
+    panes.leader = target.closest(".scroll");
+    centre(target);
+    return target;
+  };
+  const entry = (difference) => {
+    const onclick = () => drawings[difference[2]].onclick({ target: reveal(difference) });
+    const name = element("span", { className: "mark differs" }, difference[0]);
+    return element("li", {}, element("button", { type: "button", onclick }, name, ` ${difference[1]}`));
+  };
+  const isOfNeighbours = view.links === "neighbours";
+  const here = body.closest("dialog") ? {} : { table: "", tab: "" };
+  const legend = element(
+    "p",
+    { className: "legend" },
+    ...CLASSES.map((label) => element("span", { className: `mark ${label}-entity` }, label)),
+    element("span", { className: "muted" }, "A link ends in a dot. Pick an entity to see its links alone."),
+    linkTo({ ...here, links: isOfNeighbours ? "" : "neighbours" }, isOfNeighbours ? "Show header and key links" : "Show neighbour links"),
+    linkTo({ ...here, differing: view.differing ? "" : "1" }, view.differing ? "Show right links too" : "Show only links that differ"),
+  );
+  body.append(whyView(differences, entry, ([name]) => name), panes, said, legend);
+  scrollTogether(panes);
+  if (differences.length) reveal(differences[0]);
 }
-
-linkForm.oninput = () => {
-  const count = linkList.childElementCount;
-  linkList.replaceChildren();
-  showDrawings(count);
-};
-moreLinks.onclick = () => showDrawings(linkList.childElementCount + DRAWINGS_AT_ONCE);
-showDrawings(DRAWINGS_AT_ONCE);

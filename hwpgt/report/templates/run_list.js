@@ -1,138 +1,151 @@
-// The list of tables. Only a page of it is ever built, which keeps a large run quick.
+// The list of tables and the one that is open, both drawn from the address.
 const PAGE_SIZE = 15;
-const listing = JSON.parse(document.getElementById("listing").textContent);
+const FILTERS = ["search", "fault", "slice", "order"];
+const section = document.getElementById("tables");
 const form = document.querySelector(".controls");
 const list = document.getElementById("list");
-const more = document.getElementById("more");
+const opened = document.getElementById("opened");
 
-const wrong = ([right, all]) => all - right;
-const share = ([right, all]) => (all ? right / all : Infinity);
-const numbersWith = (error) => [`Numbers: ${error}`, (table) => table.errors?.[error]];
-const FAULTS = {
-  "": ["All tables", () => true],
-  worse: ["Worse than the baseline", (table) => table.worse],
-  numbers: ["Wrong numbers", (table) => wrong(table.numbers)],
-  ...Object.fromEntries(
-    Object.keys(Object.assign({}, ...listing.tables.map((table) => table.errors)))
-      .map((error) => [error, numbersWith(error)]),
-  ),
-  shifts: ["Shifted rows", (table) => table.shifts],
-  spurious: ["Spurious numbers", (table) => table.spurious],
-  grid: ["Wrong structure", (table) => table.wrongGrid],
-  missed: ["No prediction", (table) => table.status],
-  perfect: ["All right", (table) => !table.wrongGrid && !wrong(table.cells)],
-};
-// The listing comes in the first order, and sorting is stable.
-const ORDERS = {
-  "Most wrong numbers": () => 0,
-  "Lowest numeric match": (table) => share(table.numbers),
-  "Most row shifts": (table) => -(table.shifts ?? 0),
-  "Lowest cell match": (table) => share(table.cells),
-  "Lowest TEDS": (table) => table.teds,
-};
+const share = ([right, all] = [0, 0]) => (all ? right / all : Infinity);
+const numbersWith = (error) => [error, [`Numbers: ${error}`, (line) => line.errors?.[error]]];
+// Only with the folder are all tables marked, and a count of some would mislead.
+const marked = (...kinds) => (line) => folder && line.faults?.some((kind) => kinds.includes(kind));
+const entitiesFrom = (words) => [`entities-${words}`, [`${WORDS[words]} that differ`, (line) => line.entities?.[words]?.wrong, words]];
+// Each has its label, its test, and perhaps the tab that its cards show.
+const FAULTS = new Map([
+  ["", ["All tables", (line) => !line.whole]],
+  ["worse", ["Worse than the baseline", (line) => line.worse]],
+  ["numbers", ["Wrong numbers", (line) => wrong(line.numbers)]],
+  ...["moved", "sign", "digits", "unit", "missing"].map(numbersWith),
+  ["shifts", ["Shifted rows", (line) => line.shifts]],
+  ["vertical", ["Vertical shifts", (line) => line.columnShifts]],
+  ["spurious", ["Spurious numbers", (line) => line.spurious]],
+  ["grid", ["Wrong structure", (line) => line.wrongGrid]],
+  ["invented", ["Invented rows or columns", marked("invented_row", "invented_column")]],
+  ["dropped", ["Dropped rows or columns", marked("dropped_row", "dropped_column")]],
+  ["spans", ["Wrong spans", marked("span")]],
+  ["missed", ["No prediction", (line) => line.status]],
+  ["missed-on", ["Pages or PDFs with a missed table", (line) => line.missed]],
+  ["extra", ["Extra tables", (line) => line.extra]],
+  ...Object.keys(WORDS).map(entitiesFrom),
+  ["perfect", ["All right", (line) => line.cells && !(line.wrongGrid || line.spurious || wrong(line.cells))]],
+]);
+// The lines come in the first order, and sorting is stable.
+const ORDERS = new Map([
+  ["", ["Worst first", (line, words) => -(line.entities?.[words]?.wrong ?? 0)]],
+  ["numbers", ["Most wrong numbers", (line) => -wrong(line.numbers)]],
+  ["numeric", ["Lowest numeric match", (line) => share(line.numbers)]],
+  ["shifts", ["Most row shifts", (line) => -(line.shifts ?? 0)]],
+  ["cells", ["Lowest cell match", (line) => share(line.cells)]],
+  ["teds", ["Lowest TEDS", (line) => line.teds ?? Infinity]],
+]);
 const folded = (text) => text.normalize("NFC").toLowerCase();
-const sources = listing.sources.map(folded);
+const sources = data.sources.map(folded);
+const sliceNames = data.slices.map((slice) => slice.join(":"));
+const faultOf = (view) => FAULTS.get(view.fault) ?? FAULTS.get("");
 let matches = [];
+let drawn = {};
 
-function badge(text, tone = "") {
-  return element("span", { className: `badge ${tone}` }, text);
-}
-
-function headerView(table) {
-  const source = listing.sources[table.source];
-  const slices = Object.fromEntries(table.slices.map((index) => listing.slices[index]));
-  const place = [
-    `table ${table.index}`,
-    table.fragment && `part ${table.fragment + 1}`,
-    table.page !== null && `page ${table.page + 1}`,
-    slices.origin,
-    slices.variant !== "original" && slices.variant,
-    slices.kind,
-    table.id,
-  ];
-  return element(
-    "header",
-    {},
-    element("h3", { title: source }, source.split("/").at(-1)),
-    element("span", { className: "place" }, place.filter(Boolean).join(" · ")),
-    table.worse && badge("worse than the baseline", "bad"),
-    table.status && badge(table.status, "bad"),
-    table.numbers[1] &&
-      badge(`numbers ${table.numbers.join(" / ")}`, wrong(table.numbers) ? "bad" : "good"),
-    table.shifts && badge(`row shifts ${table.shifts}`, "bad"),
-    badge(`cells ${table.cells.join(" / ")}`, wrong(table.cells) ? "warn" : "good"),
-    badge(`TEDS ${(table.teds < 1 ? Math.min(table.teds, 0.999) : 1).toFixed(3)}`),
-  );
-}
-
-function tableView(table) {
-  const detail = listing.details[table.id];
-  const rawView = () =>
-    element("details", {}, element("summary", {}, "Raw output"), element("pre", {}, detail.raw));
-  return element(
-    "article",
-    { className: "card pair" },
-    headerView(table),
-    table.error && element("p", { className: "bad" }, element("code", {}, table.error)),
-    detail && panesView(detail),
-    detail?.raw && rawView(),
-    !detail && element("p", { className: "muted" }, "Scores only. A higher --details shows it in full."),
-  );
-}
-
-function showMore() {
-  const shown = list.childElementCount;
-  list.append(...matches.slice(shown, shown + PAGE_SIZE).map(tableView));
-  more.hidden = list.childElementCount === matches.length;
-  const counts = [list.childElementCount, matches.length].map((n) => n.toLocaleString("en"));
-  document.getElementById("shown").value = counts.join(" of ");
-}
-
-function refresh() {
-  const search = folded(form.search.value.trim());
-  const hasFault = FAULTS[form.fault.value][1];
-  const rank = ORDERS[form.order.value];
-  const slice = form.slice.value;
+function matching(view) {
+  const search = folded((view.search ?? "").trim());
+  const [, hasFault, words] = faultOf(view);
+  const [, rank] = ORDERS.get(view.order) ?? ORDERS.get("");
+  const slice = sliceNames.indexOf(view.slice);
   // Layout tables are outside the scores, so they show only when asked for.
-  const inSlice = (table) => (slice ? table.slices.includes(+slice) : search || !table.layout);
-  matches = listing.tables
-    .filter((table) => inSlice(table) && hasFault(table))
-    .filter((table) => sources[table.source].includes(search) || table.id.startsWith(search))
-    .sort((a, b) => rank(a) - rank(b) || 0);
+  const inSlice = (line) => (view.slice ? line.slices.includes(slice) : search || !line.unscored);
+  return data.lines
+    .filter((line) => inSlice(line) && (hasFault(line) || (!view.fault && line.id === search)))
+    .filter((line) => sources[line.source].includes(search) || line.id.startsWith(search))
+    .sort((a, b) => rank(a, words) - rank(b, words) || 0);
+}
+
+// A link to each step that leads somewhere, as [label, changes to the view].
+function stepsView(steps) {
+  return steps.map(([label, changes]) => (changes ? linkTo(changes, label) : element("span", { className: "muted" }, label)));
+}
+
+function showList(view) {
+  const last = Math.max(1, Math.ceil(matches.length / PAGE_SIZE));
+  const page = Math.min(Math.max(1, parseInt(view.page) || 1), last);
+  const shown = matches.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
   list.replaceChildren();
-  showMore();
+  shown.forEach((line) => showCard(list, line, faultOf(view)[2]));
+  if (!shown.length) list.append(element("p", { className: "card muted" }, "No table matches."));
+  const to = (other) => other !== page && other >= 1 && other <= last && { page: other > 1 && other, table: "", tab: "" };
+  const steps = [["First", to(1)], ["Previous", to(page - 1)], [`Page ${page} of ${last}`], ["Next", to(page + 1)], ["Last", to(last)]];
+  for (const pager of document.querySelectorAll(".pager")) pager.replaceChildren(...stepsView(last > 1 ? steps : []));
+  document.getElementById("shown").value = `${matches.length.toLocaleString("en")} found`;
+}
+
+function showOpened(view) {
+  if (!view.table) return opened.close();
+  const line = linesById.get(view.table);
+  const at = matches.indexOf(line);
+  const to = (other) => at >= 0 && matches[other] && { table: matches[other].id, page: other >= PAGE_SIZE && 1 + Math.floor(other / PAGE_SIZE) };
+  const steps = [["Previous", to(at - 1)], ...(at >= 0 ? [[`${at + 1} of ${matches.length}`]] : []), ["Next", to(at + 1)]];
+  const close = linkTo({ table: "", tab: "" }, "Close", { className: "close" });
+  opened.replaceChildren(element("nav", { className: "steps" }, ...stepsView(steps), close));
+  if (!opened.open) opened.showModal();
+  close.focus();
+  if (!line) return opened.append(element("p", { className: "notice" }, `This report has no table ${view.table}.`));
+  showCard(opened, line, view.tab);
+  opened.append(element("p", { className: "muted" }, element("code", {}, data.sources[line.source])));
+}
+
+// Draw only what has changed, so that closing a table leaves the list as it was.
+function draw(mayScroll) {
+  const view = currentView();
+  const key = (...names) => JSON.stringify(names.map((name) => view[name]));
+  const now = { matches: key(...FILTERS), page: key(...FILTERS, "page"), list: key(...FILTERS, "page", "links", "differing") };
+  if (now.matches !== drawn.matches) {
+    matches = matching(view);
+    for (const name of FILTERS) form[name].value = view[name] ?? "";
+  }
+  if (now.list !== drawn.list) showList(view);
+  showOpened(view);
+  // A step through the history has a state, and the browser then restores the scroll position.
+  const isElsewhere = now.page !== drawn.page || section.getBoundingClientRect().top > innerHeight / 2;
+  if (mayScroll && !history.state && isElsewhere && location.hash.startsWith("#tables")) section.scrollIntoView();
+  history.replaceState(history.state ?? {}, "");
+  document.querySelector(".masthead [data-list]").href = addressOf({ ...view, table: "", tab: "" });
+  drawn = now;
+}
+
+function go(view, isTyping = false) {
+  // A word is one step of the history, however many letters it has.
+  const step = isTyping && history.state?.isTyping ? "replaceState" : "pushState";
+  history[step]({ isTyping }, "", addressOf(view));
+  draw(false);
 }
 
 function fillControls() {
-  for (const [value, [label, hasFault]] of Object.entries(FAULTS)) {
-    const count = listing.tables.filter((table) => !table.layout && hasFault(table)).length;
-    form.fault.append(new Option(`${label} (${count.toLocaleString("en")})`, value));
+  for (const [value, [label, hasFault]] of FAULTS) {
+    const count = data.lines.filter((line) => !line.unscored && hasFault(line)).length;
+    const option = new Option(`${label} (${count.toLocaleString("en")})`, value);
+    form.fault.append(Object.assign(option, { hidden: !count }));
   }
-  form.order.append(...Object.keys(ORDERS).map((label) => new Option(label)));
-  const slices = listing.slices.map(
-    ([axis, value], index) => new Option(`${axis.replace("_", " ")}: ${value}`, index),
-  );
-  form.slice.append(...slices.sort((a, b) => a.text.localeCompare(b.text)));
-}
-
-function followLink({ fault, axis, value }) {
-  const slice = listing.slices.findIndex((each) => each[0] === axis && each[1] === value);
-  form.search.value = "";
-  form.fault.value = fault in FAULTS ? fault : "";
-  form.slice.value = slice < 0 ? "" : slice;
-  refresh();
+  form.order.append(...[...ORDERS].map(([value, [label]]) => new Option(label, value)));
+  const slices = data.slices.map(([axis, value], n) => new Option(`${axis.replace("_", " ")}: ${value}`, sliceNames[n]));
+  slices.sort((a, b) => a.text.localeCompare(b.text)).forEach((option) => form.slice.append(option));
 }
 
 for (const time of document.querySelectorAll("time")) {
   // Swedish writes dates as ISO 8601 does; the zone is the reader's.
   time.textContent = new Date(time.dateTime).toLocaleString("sv").slice(0, 16);
 }
-for (const link of document.querySelectorAll("[data-fault], [data-axis]")) {
-  link.onclick = () => followLink(link.dataset);
-}
-form.oninput = refresh;
+form.oninput = ({ target }) => go(Object.fromEntries(new FormData(form)), target === form.search);
 form.onsubmit = (event) => event.preventDefault();
-form.querySelector("button").onclick = () => followLink({});
-more.onclick = showMore;
+opened.oncancel = (event) => {
+  event.preventDefault();
+  go({ ...currentView(), table: "", tab: "" });
+};
+// Following a link to the bare #tables would also scroll to the top of the list.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("#tables a, #opened a");
+  if (!link || link.closest(".pager") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(viewAt(link.hash));
+});
+addEventListener("popstate", () => draw(true));
 fillControls();
-refresh();
+draw(true);
