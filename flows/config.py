@@ -13,10 +13,18 @@ from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+)
 from pydantic_core import ErrorDetails
 
 from hwpgt.dataset.runs.baselines import FIRST_BASELINE_NAMES
@@ -30,6 +38,7 @@ from hwpgt.execution.pool import DOCUMENT_LIMITS, NO_LIMITS, LocalRunner
 from hwpgt.execution.processes import LONGEST_TIMEOUT_S
 from hwpgt.flows.adapter import check_cron
 from hwpgt.flows.pipeline import baseline_for
+from hwpgt.flows.server import DEFAULT_PORT
 from hwpgt.flows.steps import check_cluster
 from hwpgt.metrics.rules import rules_in_force
 from hwpgt.parsers.load import DEFAULT_OPTIONS, DEFAULT_PARSER, ParserOptions, check_detector
@@ -40,6 +49,7 @@ from hwpgt.stages.predict.engines import RemoteEngine
 
 _CRON_FIELDS = 5
 _WINDOWS_PATH = re.compile(r"^[A-Za-z]:[/\\]|[\\\x00-\x1f]")
+_AFTER_SCHEME = re.compile(r"(?i)(?<=://)[^\s'\"]+")
 
 
 # The values
@@ -81,6 +91,19 @@ def _name(text: str) -> str:
     return text
 
 
+def _webhook_url(text: str) -> str:
+    url = text.strip()
+    if not re.fullmatch(r"(?i)https?://[^\s<>{}]+", url) or not urlsplit(url).hostname:
+        raise ValueError("give the whole URL, beginning with https://")
+    return url
+
+
+def _variable_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", text):
+        raise ValueError('name an environment variable, as in "HWPGT_WEBHOOK", without a $')
+    return text
+
+
 def _checked_by(check: Callable[[Any], object]) -> AfterValidator:
     def validate(value: object) -> object:
         try:
@@ -107,8 +130,9 @@ RowVariant = Annotated[
     str, _checked_by(lambda name: None if name == ORIGINAL else check_variant(name))
 ]
 Origin = Annotated[str, _one_of("origin", ORIGINS)]
-RowOrigin = Annotated[str, _one_of("origin", (*ORIGINS, "imported"))]
+RowOrigin = Annotated[str, _one_of("origin", (*ORIGINS, "scanned", "imported"))]
 Split = Annotated[str, _one_of("split", SPLITS)]
+WebhookFormat = Literal["slack", "json"]
 Device = Annotated[str, _one_of("device", DEVICES)]
 
 
@@ -129,6 +153,7 @@ class Build(Section):
     rasteriser: Literal["pymupdf", "poppler"] | None = None
     seed: int | None = None
     empty_page_share: float | None = Field(default=None, ge=0, le=1)
+    image_format: Literal["png", "webp"] | None = None
     workers: int | None = Field(default=None, ge=1)
     time_limit_s: float = Field(default=DOCUMENT_LIMITS.seconds, gt=0)
     memory_limit_mb: float = Field(default=DOCUMENT_LIMITS.memory_mb, gt=0)
@@ -153,6 +178,7 @@ class Parser(Section):
 
 class Nightly(Section):
     sources: Annotated[list[PathText], _ONE_OR_MANY, Field(min_length=1)]
+    scans: Annotated[list[PathText], _ONE_OR_MANY] = []
     cron: CronText = "0 2 * * *"
     retry_failed: bool = False
 
@@ -168,6 +194,8 @@ class Regression(Section):
     variants: Annotated[list[RowVariant], _ONE_OR_MANY] = []
     reuse: bool | None = None
     extract: bool = True
+    all_kinds: bool = False
+    keep_reports: int = Field(default=14, ge=1)
 
     @property
     def selection(self) -> Selection:
@@ -182,11 +210,29 @@ class Manual(Section):
     parsers: Annotated[list[Text], _ONE_OR_MANY] = []
 
 
+class Notify(Section):
+    url: Annotated[str, AfterValidator(_webhook_url)] | None = Field(
+        default=None, repr=False, exclude=True
+    )
+    url_env: Annotated[str, AfterValidator(_variable_name)] | None = None
+    format: WebhookFormat = "slack"
+
+    def webhook_url(self) -> str | None:
+        if not self.url_env:
+            return self.url
+        if self.url:
+            raise HwpgtError("set url or url_env, not both")
+        try:
+            return _webhook_url(os.environ.get(self.url_env, ""))
+        except ValueError:
+            raise HwpgtError(f"the variable {self.url_env} does not hold a URL") from None
+
+
 class Config(Section):
     dataset: PathText
     name: Annotated[str, AfterValidator(_name)] = "hwpgt"
     timezone: Annotated[str, AfterValidator(_timezone)] = "Asia/Seoul"
-    port: int = Field(default=4200, ge=1, le=65535)
+    port: int = Field(default=DEFAULT_PORT, ge=1, le=65535)
     cluster: Text | None = None
     extractor: PathText | None = None
     build: Build = Build()
@@ -195,6 +241,7 @@ class Config(Section):
     regression: Regression | None = None
     gate: Gate = Gate()
     manual: Manual = Manual()
+    notify: Notify = Notify()
 
 
 # Reading the file
@@ -207,6 +254,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "regression": Regression,
     "gate": Gate,
     "manual": Manual,
+    "notify": Notify,
 }
 _EXPECTED = {
     "bool_type": "true or false, without quotes",
@@ -229,9 +277,11 @@ def read_config(path: Path) -> Config:
     except UnicodeDecodeError:
         raise HwpgtError(f"{path} is not UTF-8. Save it again with that encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        raise HwpgtError(f"{path}: {_syntax_mistake(text, str(error))}") from None
+        mistakes = [_syntax_mistake(text, str(error))]
     except ValidationError as error:
-        raise HwpgtError("\n".join(f"{path}: {_mistake(e)}" for e in error.errors())) from None
+        mistakes = [*map(_mistake, error.errors())]
+    # A webhook's URL is a secret wherever in the file it has been put.
+    raise HwpgtError("\n".join(f"{path}: {_AFTER_SCHEME.sub('…', each)}" for each in mistakes))
 
 
 def check_surroundings(config: Config, path: Path) -> None:
@@ -253,6 +303,10 @@ def check_surroundings(config: Config, path: Path) -> None:
         _check_writable(Path(config.dataset).absolute())
     with key("nightly.sources"):
         check_exist(*config.nightly.sources if config.nightly else ())
+    with key("nightly.scans"):
+        check_exist(*config.nightly.scans if config.nightly else ())
+    with key("notify"):
+        config.notify.webhook_url()
     with key("build.pdf_dir"):
         check_exist(*filter(None, [config.build.pdf_dir]))
     if section := config.regression:
@@ -279,8 +333,12 @@ def check_surroundings(config: Config, path: Path) -> None:
 
 
 def _check_parser(config: Config, runner: LocalRunner) -> None:
-    RemoteEngine(config.parser.name, config.parser.options, runner)
-    if config.regression and config.regression.track == "pages":
+    engine = RemoteEngine(config.parser.name, config.parser.options, runner)
+    if not (section := config.regression):
+        return
+    if engine.takes_only_pdfs and section.track != "documents":
+        raise HwpgtError('it reads only PDFs, so set regression.track to "documents"')
+    if section.track != "crops" and not engine.takes_only_pdfs:
         check_detector(config.parser.name, config.parser.options)
 
 
@@ -314,10 +372,11 @@ def _mistake(error: ErrorDetails) -> str:
         return f"{key} is missing"
     if error["type"] == "extra_forbidden":
         return f"{key}: there is no such key. {_hint(''.join(sections), name)}"
+    value = "the value" if key.startswith("notify") else repr(error["input"])
     if expected := _EXPECTED.get(error["type"]):
-        return f"{key}: {error['input']!r} should be {expected}"
+        return f"{key}: {value} should be {expected}"
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    return f"{key}: {error['input']!r} will not do: {reason}"
+    return f"{key}: {value} will not do: {reason}"
 
 
 def _hint(section: str, name: str) -> str:

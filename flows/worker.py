@@ -19,6 +19,7 @@ from pathlib import Path
 
 import hwpgt
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.cards import Cards
 from hwpgt.execution.pool import Job, Limits, LocalRunner, Result
 from hwpgt.render.fonts import font_digests
 
@@ -148,7 +149,7 @@ def _runner(session: str, limits: Limits, folder: str) -> Iterator[LocalRunner]:
     with _lock:
         if session not in _sessions:
             here = folder if Path(folder).is_dir() else None
-            _sessions[session] = _Session(LocalRunner(None, limits, here))
+            _sessions[session] = _Session(LocalRunner(None, limits, here, Cards(session)))
         state = _sessions[session]
         state.batches += 1
     try:

@@ -1,92 +1,59 @@
-"""One real `hwpgt serve`, whose Prefect server the other flows report to as well."""
-
 import json
+import os
+import sqlite3
 import subprocess
-from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo
+import threading
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
 import pytest
 
 from hwpgt.flows.adapter import configure
-from tests.papers import PARSERS, WORDS, write_papers
-from tests.processes import HWPGT, PATIENCE_S, environment, free_port, running, wait_for
+from tests.papers import PARSERS
+from tests.processes import HWPGT, PATIENCE_S, environment
 
-# Before any test imports Prefect, to keep its usage reporting off.
+# Before any test imports Prefect, to keep its usage reporting off and the user's profile out.
+os.environ["PREFECT_PROFILES_PATH"] = os.devnull
 configure()
 
-CONFIG = """
-dataset = "data"
-port = {port}
 
-[nightly]
-cron = "* {hours} * * *"
-sources = "in"
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.heard.append(dict(self.headers))
+        self.answer()
 
-[regression]
-cron = "0 0 29 2 *"
-extract = false
+    def do_POST(self):
+        self.server.heard.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        self.answer()
 
-[manual]
-parsers = ["mine.py:right"]
+    def answer(self):
+        status, body = self.server.reply()
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(body)
 
-[build]
-dpi = 100
-workers = 1
-
-[parser]
-name = "mine.py:as_its_weights_say"
-"""
+    def log_message(self, *_):
+        pass
 
 
-class Api:
-    def __init__(self, url):
-        self.url = url
-        # A kept connection may be closed by the server just as it is used again.
-        self._client = httpx.Client(
-            base_url=url, headers={"Connection": "close"}, timeout=PATIENCE_S, trust_env=False
-        )
+@contextmanager
+def listening():
+    """A server whose `heard` has each POST's JSON and each GET's headers. Set its `reply`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.heard, server.reply = [], lambda: (200, b"ok")
+        server.url = f"http://127.0.0.1:{server.server_port}/hooks/hidden"
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
-    def get(self, path):
-        return self._request("GET", path)
 
-    def post(self, path, **body):
-        return self._request("POST", path, json=body)
-
-    def _request(self, *arguments, **options):
-        def answered():
-            """503 means that SQLite is busy, and Prefect's own clients try again too."""
-            response = self._client.request(*arguments, **options)
-            return response.status_code != 503 and response
-
-        return wait_for(answered).raise_for_status().json()
-
-    def deployment(self, name):
-        return self.get(f"/deployments/name/{name}")
-
-    def start(self, name, **parameters):
-        path = f"/deployments/{self.deployment(name)['id']}/create_flow_run"
-        return self.post(path, parameters=parameters)
-
-    def ended(self, run):
-        def state():
-            state = self.get(f"/flow_runs/{run['id']}")["state"]
-            return state["type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") and state
-
-        return wait_for(state, every_s=1)
-
-    def runs(self, flow):
-        """Without those yet to start, oldest first."""
-        runs = self.post(
-            "/flow_runs/filter", flows={"name": {"any_": [flow]}}, sort="START_TIME_ASC"
-        )
-        return [run for run in runs if run["start_time"]]
-
-    def of_run(self, things, run):
-        return self.post(f"/{things}/filter", flow_runs={"id": {"any_": [run["id"]]}})
-
-    def artifacts(self, run):
-        return {each["key"]: each["data"] for each in self.of_run("artifacts", run) if each["key"]}
+@pytest.fixture
+def listener(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with listening() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")
@@ -95,43 +62,32 @@ def home(tmp_path_factory):
     return tmp_path_factory.mktemp("home")
 
 
-@pytest.fixture(scope="session")
-def office(tmp_path_factory):
-    """The service's folder."""
-    folder = tmp_path_factory.mktemp("office")
-    write_papers(folder / "in", WORDS[:2])
-    (folder / "mine.py").write_text(PARSERS, encoding="utf-8")
-    return folder
+@pytest.fixture
+def last_flow_run(home):
+    """What Prefect's database has of the last `hwpgt run`, once its temporary server has gone."""
 
+    def read():
+        with closing(sqlite3.connect(home / "prefect/prefect.db")) as database:
+            run, state, message, parameters = database.execute(
+                "SELECT r.id, s.type, s.message, r.parameters FROM flow_run r "
+                "JOIN flow_run_state s ON s.id = r.state_id WHERE r.deployment_id IS NULL "
+                "ORDER BY r.created DESC"
+            ).fetchone()
 
-@pytest.fixture(scope="session")
-def service(home, office):
-    # These hours are nine away in UTC, so the schedule fires only if it is kept in Seoul's time.
-    now = datetime.now(ZoneInfo("Asia/Seoul"))
-    hours = f"{now.hour},{(now + timedelta(hours=1)).hour}"
-    file = office / "hwpgt.toml"
-    file.write_text(CONFIG.format(port=free_port(), hours=hours))
-    env = environment(HWPGT_HOME=home, PREFECT_RUNNER_POLL_FREQUENCY=2)
-    with running(
-        *HWPGT, "serve", file, "--json", cwd=home, env=env, stdout=subprocess.PIPE
-    ) as process:
-        process.ready = json.loads(process.stdout.readline())
-        yield process
+            def of_run(query):
+                return database.execute(f"{query} flow_run_id = ?", [run]).fetchall()
 
+            tasks = of_run("SELECT name FROM task_run WHERE state_type = 'COMPLETED' AND")
+            artifacts = of_run("SELECT key FROM artifact WHERE key IS NOT NULL AND")
+        return {
+            "state": state,
+            "message": message,
+            "parameters": parameters,
+            "tasks": {name.rpartition("-")[0] for (name,) in tasks},
+            "artifacts": {key for (key,) in artifacts},
+        }
 
-@pytest.fixture(scope="session")
-def nightly_run(service):
-    """The first that the schedule made. Later ones would only slow the tests."""
-    api = Api(service.ready["api_url"])
-    runs = wait_for(lambda: api.runs("hwpgt"), service, every_s=1)
-    api.post(f"/deployments/{api.deployment('hwpgt/nightly')['id']}/pause_deployment")
-    api.ended(runs[0])
-    return api.get(f"/flow_runs/{runs[0]['id']}")
-
-
-@pytest.fixture(scope="session")
-def api(service, nightly_run):
-    return Api(service.ready["api_url"])
+    return read
 
 
 @pytest.fixture

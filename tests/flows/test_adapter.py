@@ -33,16 +33,17 @@ def python(program, folder, **variables):
     return subprocess.check_output([sys.executable, "-c", program], env=env, cwd=folder, text=True)
 
 
-def test_importing_flows_changes_nothing(tmp_path):
+def test_importing_flows_changes_nothing_and_loads_nothing_heavy(tmp_path):
     program = (
         "import os, sys\n"
         "before = dict(os.environ)\n"
         "import hwpgt.flows\n"
         "print(os.environ == before)\n"
-        "from hwpgt.flows import adapter, config, pipeline, server, steps, worker\n"
-        "print([name for name in os.environ if 'PREFECT' in name], 'prefect' in sys.modules)"
+        "from hwpgt.flows import adapter, config, notify, pipeline, server, steps, worker\n"
+        "ours = {'PREFECT_HOME', 'PREFECT_SERVER_ANALYTICS_ENABLED'} & set(os.environ)\n"
+        "print(ours or None, {'prefect', 'torch'} & set(sys.modules) or None)"
     )
-    assert python(program, tmp_path).splitlines() == ["True", "[] False"]
+    assert python(program, tmp_path).splitlines() == ["True", "None None"]
     assert not list(tmp_path.iterdir())
 
 
@@ -69,7 +70,9 @@ def test_usage_reporting_is_off_before_prefect_is_imported(tmp_path, entry):
         ("prefect.events.worker:EventsWorker.drain_all", [5], {}),
         ("prefect.logging.handlers:APILogWorker.drain_all", [5], {}),
         ("prefect.runner:Runner.handle_sigterm", ["self", "signal", "frame"], {}),
-        ("prefect.server.api.server:create_app", [], {"ephemeral": True, "final": True}),
+        ("prefect.server.api.server:create_app", [], {"ephemeral": True}),
+        ("prefect.server.database:PrefectDBInterface.create_db", ["self"], {}),
+        ("prefect.settings:Settings.hash_key", ["self"], {}),
     ],
 )
 def test_prefect_still_has_the_internals_that_we_call(name, arguments, keywords):
@@ -79,12 +82,19 @@ def test_prefect_still_has_the_internals_that_we_call(name, arguments, keywords)
         pytest.fail(f"{CHANGED}: {name}: {error}")
 
 
+def test_prefect_still_has_the_routes_that_we_put_first():
+    prefixes = {router.prefix for router in resolve_name("prefect.server.api.server:API_ROUTERS")}
+    assert prefixes.issuperset(adapter.ROUTES_OF_A_RUN), CHANGED
+
+
 def test_prefect_still_reads_the_settings_that_we_set(monkeypatch):
-    ours = adapter.NO_USAGE_REPORTS | adapter.server_settings("http://127.0.0.1:1")
+    ours = adapter.NO_USAGE_REPORTS | adapter.server_settings(
+        "http://a.test", "a:b", is_temporary=True
+    )
     # The first is read directly, and the second is an override of logging.yml.
     del ours["DO_NOT_TRACK"], ours[adapter.CONSOLE_LEVEL]
     for name, value in ours.items():
-        monkeypatch.setenv(name, "true" if value == "false" else "other")
+        monkeypatch.setenv(name, {"false": "true", "1000": "1"}.get(value, "other"))
         otherwise = Settings().model_dump()
         monkeypatch.setenv(name, value)
         assert Settings().model_dump() != otherwise, f"{CHANGED}: it ignores {name}"

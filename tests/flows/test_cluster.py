@@ -68,7 +68,7 @@ def cluster(tmp_path_factory):
 
 
 def test_with_a_worker_killed_midway_the_rows_equal_a_local_run_s(
-    cluster, api, home, tmp_path, monkeypatch
+    cluster, last_flow_run, home, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
     papers = write_papers(tmp_path / "in", WORDS)
@@ -76,7 +76,7 @@ def test_with_a_worker_killed_midway_the_rows_equal_a_local_run_s(
     reached = [inject(paper, "hang") for paper in papers]
     doomed = cluster.add_worker()
     command = ("run", "in", "-o", "data", "--parser", "mine.py:by_its_pixels", "--no-extract")
-    env = environment(HWPGT_HOME=home, PREFECT_API_URL=api.url)
+    env = environment(HWPGT_HOME=home)
     with running(
         *HWPGT, *command, "--cluster", cluster.address, "--json", env=env, stdout=subprocess.PIPE
     ) as driver:
@@ -92,15 +92,10 @@ def test_with_a_worker_killed_midway_the_rows_equal_a_local_run_s(
     assert contents(tmp_path / "data") == contents(tmp_path / "local")
     assert pq.read_table("data/runs/latest/pairs") == pq.read_table("local/runs/latest/pairs")
 
-    run = api.runs("hwpgt-run")[-1]
-    on_workers = {"scan", "label", "answer_remotely"}
-    wait_for(
-        lambda: on_workers <= {t["name"].rpartition("-")[0] for t in api.of_run("task_runs", run)},
-        every_s=1,
-    )
+    assert {"scan", "label", "answer_remotely"} <= last_flow_run()["tasks"]
 
 
-def test_a_worker_with_other_fonts_is_refused(cluster, api, hwpgt, tmp_path):
+def test_a_worker_with_other_fonts_is_refused(cluster, hwpgt, tmp_path):
     write_papers(tmp_path / "in", WORDS[:1])
     (fonts := tmp_path / "fonts").mkdir()
     ours = load_font("Symbola").path
@@ -111,9 +106,7 @@ def test_a_worker_with_other_fonts_is_refused(cluster, api, hwpgt, tmp_path):
         f"<selectfont><rejectfont><glob>{ours}</glob></rejectfont></selectfont></fontconfig>"
     )
     odd = cluster.add_worker(FONTCONFIG_FILE=fonts / "fonts.conf")
-    result = hwpgt(
-        "build", "in", "-o", "data", "--cluster", cluster.address, PREFECT_API_URL=api.url
-    )
+    result = hwpgt("build", "in", "-o", "data", "--cluster", cluster.address)
     odd.kill()
     odd.wait()
     assert (result.returncode, "Traceback" in result.stderr) == (2, False)

@@ -117,6 +117,17 @@ def test_another_encoding_is_named(file, encoding):
         (GOOD.replace('"in"', '"in", "inn"'), "nightly.sources: no such file or folder: /"),
         (GOOD + '[build]\npdf_dir = "prints"', "build.pdf_dir: no such file or folder"),
         ('dataset = "."', "dataset: . exists and is not a dataset"),
+        (GOOD + "[regression]\nkeep_reports = 0", "regression.keep_reports: 0 will not do"),
+        (GOOD + '[notify]\nformat = "teams"', "notify.format: the value will not do: it should be"),
+        (GOOD + '[notify]\nurl = "a.test/hidden"', "notify.url: the value will not do: give the"),
+        (GOOD + '[notify]\nurl = "https://[a.test/hidden"', "notify.url: the value will not do"),
+        (GOOD + '[notify]\nurl_env = "https://a.test/hidden"', "name an environment variable"),
+        (GOOD + '[notify]\nurl_env = "UNSET_HOOK"', "the variable UNSET_HOOK does not hold a URL"),
+        (GOOD + '[notify]\nurl_env = "A"\nurl = "https://a.test/hidden"', "not both"),
+        (GOOD + "[notify]\nurl: https://a.test/hidden", "url: https://… Expected '='"),
+        ('notify = "https://a.test/hidden"\n' + GOOD, "notify: the value should be a section"),
+        (GOOD + 'scans = "inbox"', "nightly.scans: no such file or folder"),
+        (GOOD + '[regression]\n[parser]\nname = "pymupdf"', "parser: it reads only PDFs, so set"),
         (GOOD + '[parser]\nname = "tart"', "parser: There is no parser named 'tart'"),
     ],
 )
@@ -125,6 +136,7 @@ def test_a_mistake_names_its_key(file, text, message):
     assert result.exit_code == 2
     assert result.stderr.startswith("hwpgt: etc/hwpgt.toml: ")
     assert message in result.stderr
+    assert "hidden" not in result.stderr
 
 
 @pytest.mark.parametrize(

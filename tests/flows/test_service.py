@@ -1,151 +1,260 @@
+"""One real `hwpgt serve`, with its Prefect server and a webhook."""
+
+import json
 import signal
 import subprocess
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
+from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import httpx
 import psutil
 import pytest
 from prefect.client.schemas import FlowRun
-from prefect.settings import PREFECT_API_URL, temporary_settings
 
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import HwpgtError
+from hwpgt.flows import adapter
 from hwpgt.flows.config import Config
-from hwpgt.flows.service import build_nightly, chosen_parser, is_overtaken, manual_flow
-from hwpgt.stages.build import build
-from tests.papers import WORDS, write_papers
-from tests.processes import HWPGT, environment, inject, running, stop, wait_for
-from tests.stages.building.conftest import InlineRunner
+from hwpgt.flows.deployments import is_overtaken
+from hwpgt.flows.service import serve
+from hwpgt.stages.gate import gate
+from hwpgt.stages.predict import predict
+from hwpgt.stages.status import status
+from tests.flows.conftest import listening
+from tests.papers import PARSERS, WORDS, write_papers
+from tests.processes import (
+    HWPGT,
+    PATIENCE_S,
+    environment,
+    free_port,
+    inject,
+    running,
+    stop,
+    wait_for,
+)
+
+HOUR = (datetime.now(SEOUL := ZoneInfo("Asia/Seoul")).hour + 12) % 24
+"""No run comes due by itself."""
+CONFIG = """
+dataset = "data"
+port = {port}
+nightly = {{ cron = "0 {hour} * * *", sources = "in" }}
+regression = {{ cron = "0 {hour} * * *", extract = false }}
+build = {{ dpi = 100, workers = 1 }}
+parser = {{ name = "mine.py:wrong" }}
+notify = {{ url = "{url}", format = "json" }}
+"""
 
 
-def test_the_schedule_fires_and_builds_in_the_file_s_folder(api, nightly_run, office):
+class Api:
+    def __init__(self, url, password):
+        self.url, self.password = url, password
+        # A kept connection may be closed by the server just as it is used again.
+        self._client = httpx.Client(
+            base_url=url,
+            auth=tuple(password.split(":")),
+            headers={"Connection": "close"},
+            timeout=PATIENCE_S,
+            trust_env=False,
+        )
+
+    def get(self, path):
+        return self._request("GET", path)
+
+    def post(self, path, **body):
+        return self._request("POST", path, json=body)
+
+    def _request(self, *arguments, **options):
+        def answered():
+            """503 means that SQLite is busy, and Prefect's own clients try again too."""
+            response = self._client.request(*arguments, **options)
+            return response.status_code != 503 and response
+
+        return wait_for(answered).raise_for_status().json()
+
+    def deployment(self, name):
+        return self.get(f"/deployments/name/{name}")
+
+    def start(self, name, **parameters):
+        path = f"/deployments/{self.deployment(name)['id']}/create_flow_run"
+        return self.post(path, parameters=parameters)
+
+    def first_scheduled(self, name):
+        ours = {
+            "deployments": {"id": {"any_": [self.deployment(name)["id"]]}},
+            "flow_runs": {"tags": {"all_": ["auto-scheduled"]}},
+        }
+        return wait_for(
+            lambda: self.post("/flow_runs/filter", **ours, sort="EXPECTED_START_TIME_ASC"),
+            every_s=1,
+        )[0]
+
+    def ended(self, run):
+        def state():
+            state = self.get(f"/flow_runs/{run['id']}")["state"]
+            return state["type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") and state
+
+        return wait_for(state, every_s=1)
+
+    def artifacts(self, run):
+        found = self.post("/artifacts/filter", flow_runs={"id": {"any_": [run["id"]]}})
+        return {each["key"]: each["data"] for each in found if each["key"]}
+
+
+@pytest.fixture(scope="module")
+def office(tmp_path_factory):
+    """The service's folder."""
+    folder = tmp_path_factory.mktemp("office")
+    write_papers(folder / "in", WORDS[:2])
+    (folder / "mine.py").write_text(PARSERS, encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def webhook():
+    with listening() as server:
+        yield server
+
+
+def notice_of(run, webhook):
+    return wait_for(lambda: [body for body in webhook.heard if body["flow_run_id"] == run["id"]])[0]
+
+
+def serving(file, home, **variables):
+    env = environment(HWPGT_HOME=home, PREFECT_RUNNER_POLL_FREQUENCY=2, **variables)
+    return running(*HWPGT, "serve", file, "--json", cwd=home, env=env, stdout=subprocess.PIPE)
+
+
+@pytest.fixture(scope="module")
+def service(home, office, webhook):
+    (office / "hwpgt.toml").write_text(CONFIG.format(port=free_port(), hour=HOUR, url=webhook.url))
+    with serving(office / "hwpgt.toml", home, no_proxy="*") as process:
+        process.ready = json.loads(process.stdout.readline())
+        yield process
+
+
+@pytest.fixture(scope="module")
+def api(service):
+    return Api(service.ready["api_url"], Path(service.ready["password_file"]).read_text())
+
+
+@pytest.fixture(scope="module")
+def nightly_run(api):
+    """The first that the schedule made, brought forward."""
+    run = api.first_scheduled("hwpgt/nightly")
+    state = {"type": "SCHEDULED", "state_details": {"scheduled_time": str(datetime.now(UTC))}}
+    api.post(f"/flow_runs/{run['id']}/set_state", state=state, force=True)
+    return run | {"state": api.ended(run)}
+
+
+def test_the_schedule_is_in_seoul_s_time_and_builds_in_the_file_s_folder(api, nightly_run, office):
     assert nightly_run["auto_scheduled"]
-    assert nightly_run["state"]["message"] == "Documents: 2 built."
+    assert datetime.fromisoformat(nightly_run["expected_start_time"]).astimezone(SEOUL).hour == HOUR
+    state = nightly_run["state"]
+    assert (state["name"], state["message"]) == ("Completed", "Documents: 2 built.")
     assert [row["dpi"] for row in Dataset.open(office / "data").rows("tables")] == [100, 100]
     assert "2 of 2 verified" in api.artifacts(nightly_run)["hwpgt-nightly-build"]
-    [schedule] = api.deployment("hwpgt/regression")["schedules"]
-    assert schedule["schedule"]["timezone"] == "Asia/Seoul"
 
 
-def test_regression_stores_a_first_baseline_and_then_fails_a_worse_parser(api, office):
-    (office / "weights.txt").write_text("-1234")
-    first = api.ended(api.start("hwpgt/regression"))
-    assert (first["type"], first["message"][:7]) == ("COMPLETED", "STORED:")
-    (office / "weights.txt").write_text("1234")
-    second = api.ended(run := api.start("hwpgt/regression"))
-    assert second["type"] == "FAILED"
-    assert "REJECTED: regression against baseline: numeric_cell_match fell" in second["message"]
+def test_a_worse_parser_fails_the_regression_and_is_heard_of(api, nightly_run, office, webhook):
+    predict(office / "data", f"{office}/mine.py:right", "good")
+    gate(office / "data", "good", promote=True)
+    state = api.ended(run := api.start("hwpgt/regression"))
+    reason = "REJECTED: regression against baseline: numeric_cell_match fell"
+    assert (state["name"], state["message"][: len(reason)]) == ("Failed", reason)
     artifacts = api.artifacts(run)
     assert '"△1,234" became "1234"' in artifacts["hwpgt-regression-gate"]
     assert "0.00%" in artifacts["hwpgt-regression-scores"]
-    assert (office / "data/runs/regression/report.html").is_file()
+    notice = notice_of(run, webhook)
+    assert (notice["event"], notice["deployment"]) == ("rejected", "hwpgt/regression")
+    assert state["message"] == f"{notice['reason']}\nReport: {notice['report']}"
+    assert Path(notice["report"]).is_file()
+    assert nightly_run["id"] not in str(webhook.heard)
+    assert status(office / "data").exit_status == 1
 
 
-def test_a_manual_run_takes_its_parameters(api, office):
-    write_papers(office / "새 문서", WORDS[2:3])
-    run = api.start(
-        "hwpgt/manual",
-        sources=["새 문서"],
-        dataset="other",
-        parser="mine.py:right",
-        run="by-hand",
-        variants=["fonts"],
-        extract=False,
-    )
-    state = api.ended(run)
-    assert (
-        state["message"] == f"Documents: 1 built. Report: {office}/other/runs/by-hand/report.html"
-    )
-    rows = Dataset.open(office / "other").rows("tables")
-    assert sorted(row["variant"] for row in rows) == ["fonts", "original"]
-    assert "100.00%  2 of 2" in api.artifacts(run)["hwpgt-manual-scores"]
+def test_a_manual_run_whose_process_is_killed_is_heard_of(api, office, service, webhook):
+    [paper] = write_papers(office / "새 문서", WORDS[2:3])
+    reached = inject(paper, "hang")
+    run = api.start("hwpgt/manual", sources=["새 문서"], dataset="other", extract=False)
+    worker = psutil.Process(int(wait_for(lambda: reached.exists() and reached.read_text())))
+    next(each for each in worker.parents() if each.ppid() == service.pid).kill()
+    notice = notice_of(run, webhook)
+    assert (notice["event"], notice["dataset"]) == ("crashed", f"{office}/other")
+    assert notice["reason"] == api.ended(run)["message"]
+    problems = [problem[:2] for problem in status(office / "other").problems]
+    assert problems == [("build", "killed"), ("run", "killed")]
 
 
-def test_the_server_is_on_loopback_for_its_own_pages_and_reports_no_usage(api, service):
+def test_the_server_is_on_loopback_wants_its_password_and_reports_no_usage(api, service):
     family = [process := psutil.Process(service.pid), *process.children(recursive=True)]
     pids = {each.pid for each in family}
     listening = [c for c in psutil.net_connections() if c.pid in pids and c.status == "LISTEN"]
     assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+    assert api.password not in str([each.cmdline() for each in family])
     assert api.get("/admin/settings")["server"]["analytics_enabled"] is False
     with httpx.Client(base_url=api.url, trust_env=False, timeout=None) as client:
+        start = f"/deployments/{api.deployment('hwpgt/nightly')['id']}/create_flow_run"
+        assert client.post(start, json={}).status_code == 401
         assert "<html" in client.get(api.url.removesuffix("api")).text
         assert client.get("/health", headers={"Host": "elsewhere.test"}).status_code == 400
         answer = client.get("/health", headers={"Origin": "http://elsewhere.test"})
         assert "access-control-allow-origin" not in answer.headers
 
 
-def test_a_second_service_of_the_same_name_is_refused(hwpgt, service, tmp_path):
-    (tmp_path / "hwpgt.toml").write_text('dataset = "data"')
-    result = hwpgt("serve")
-    assert (result.returncode, "already running" in result.stderr) == (2, True)
+def test_prefect_stores_neither_secret(api, nightly_run, home, webhook):
+    stored = b"".join(map(Path.read_bytes, home.glob("prefect/*[bgl]")))
+    assert b"hwpgt-nightly-build" in stored
+    assert [secret for secret in (webhook.url, api.password) if secret.encode() in stored] == []
 
 
-def test_a_killed_service_leaves_no_process_and_its_work_is_taken_up(api, home, tmp_path):
+def test_a_second_service_of_the_same_name_is_refused(service, home, monkeypatch):
+    monkeypatch.setattr(adapter, "configure", lambda: home / "prefect")
+    with pytest.raises(HwpgtError, match="already running"):
+        serve(Config(dataset="data"), print)
+
+
+def test_a_killed_service_leaves_no_process_and_the_next_tells_of_it(api, home, tmp_path, listener):
     [paper] = write_papers(tmp_path / "in", WORDS[:1])
-    reached = inject(paper, "hang once")
-    (tmp_path / "hwpgt.toml").write_text(
-        'dataset = "data"\nname = "second"\n[nightly]\nsources = "in"\ncron = "0 0 29 2 *"'
+    reached = inject(paper, "hang")
+    (file := tmp_path / "hwpgt.toml").write_text(
+        'dataset = "data"\nname = "second"\n[notify]\nurl_env = "HOOK"\n'
+        '[nightly]\nsources = "in"\ncron = "0 0 29 2 *"'
     )
-    env = environment(HWPGT_HOME=home, PREFECT_API_URL=api.url, PREFECT_RUNNER_POLL_FREQUENCY=2)
-    options = {"cwd": tmp_path, "env": env, "stdout": subprocess.PIPE}
-    with running(*HWPGT, "serve", **options) as process:
+    listener.reply = lambda: (410, b"")
+    variables = {"PREFECT_API_URL": api.url, "HOOK": listener.url}
+    with serving(file, home, **variables) as process:
         process.stdout.readline()
         killed = api.start("second/nightly")
         wait_for(reached.exists, process)
         stop(process, signal.SIGKILL)
-    with running(*HWPGT, "serve", **options) as process:
-        process.stdout.readline()
+    assert status(tmp_path / "data").problems[0][:2] == ("second/nightly", "killed")
+    polled = api.deployment("second/nightly")["last_polled"]
+    with serving(file, home, **variables) as process:
+        wait_for(lambda: api.deployment("second/nightly")["last_polled"] != polled, process, 1)
         assert api.ended(killed)["type"] == "CRASHED"
-        assert api.ended(api.start("second/nightly"))["message"] == "Documents: 1 built."
-        stop(process, signal.SIGINT)
+        process.send_signal(signal.SIGINT)
+        process.wait(PATIENCE_S)
     assert (process.returncode, api.deployment("second/nightly")["paused"]) == (0, True)
+    [notice] = listener.heard
+    assert ": crashed\nThe service was killed." in notice["text"]
 
 
 def test_a_scheduled_run_is_overtaken_once_the_next_is_due(api):
-    def overtaken(run, hours_later):
-        with temporary_settings({PREFECT_API_URL: api.url}):
-            return is_overtaken(FlowRun(**run), datetime.now(UTC) + timedelta(hours=hours_later))
+    def overtaken(run, days_later):
+        due = datetime.fromisoformat(first["expected_start_time"])
+        with adapter.own_api(api.url, api.password):
+            return is_overtaken(FlowRun(**run), due + timedelta(days_later))
 
-    flow = api.post("/flows/", name="unserved")
-    every_hour = {"interval": 3600, "anchor_date": str(datetime.now(UTC) - timedelta(minutes=1))}
-    deployment = api.post(
-        "/deployments/", name="hourly", flow_id=flow["id"], schedules=[{"schedule": every_hour}]
-    )
-    ours = {"id": {"any_": [deployment["id"]]}}
-    first, *_ = wait_for(
-        lambda: api.post("/flow_runs/filter", deployments=ours, sort="EXPECTED_START_TIME_ASC"),
-        every_s=1,
-    )
-    assert [overtaken(first, hours) for hours in (1.5, 2.5)] == [False, True]
-    assert not overtaken(first | {"auto_scheduled": False}, 2.5)
+    first = api.first_scheduled("hwpgt/regression")
+    assert [overtaken(first, days) for days in (0.5, 1.5)] == [False, True]
+    assert not overtaken(first | {"auto_scheduled": False}, 1.5)
 
 
-def test_a_manual_run_chooses_only_among_the_file_s_parsers():
-    config = Config(dataset="d", parser={"weights": "ours"}, manual={"parsers": "mine.py:parse"})
-
-    def chosen(parser, weights=None):
-        spec, options = chosen_parser(config, parser, weights)
-        return spec, options.weights
-
-    assert chosen(None) == ("hwpgt", "ours")
-    assert chosen(None, "new") == ("hwpgt", "new")
-    assert chosen("tatr") == ("tatr", None)
-    assert chosen("mine.py:parse") == ("mine.py:parse", None)
-    with pytest.raises(HwpgtError, match=r"Add it to manual\.parsers"):
-        chosen("cmd:true")
-
-
-def test_a_nightly_build_with_a_source_unmounted_does_the_rest_and_fails(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_papers(tmp_path / "here", WORDS[:1])
-    config = Config(dataset="data", nightly={"sources": ["here", "share"]})
-    steps = SimpleNamespace(build=lambda found, _: build(found, "data", runner=InlineRunner()))
-    with pytest.raises(HwpgtError, match=r"share\. Its rows stay\. Documents: 1 built, 1 failed"):
-        build_nightly(steps, config, config.nightly)
-
-
-@pytest.mark.parametrize("blank", ["", [], [" "]])
-def test_a_manual_run_with_blank_sources_fails_and_says_so(blank, tmp_path):
-    state = manual_flow(Config(dataset=str(tmp_path))).fn(blank)
-    assert (state.name, state.message) == ("Failed", "The parameter sources is empty. Give a path.")
+def test_if_its_server_dies_the_service_tells_of_it_and_exits(service, webhook):
+    """This ends the service, so it comes last."""
+    children = psutil.Process(service.pid).children()
+    next(child for child in children if adapter.__name__ in child.cmdline()).kill()
+    assert service.wait(PATIENCE_S) == 2
+    assert webhook.heard[-1]["reason"].startswith("Prefect's server was ended by signal 9")
