@@ -3,6 +3,7 @@
 Each name loads its module at first use, so importing this loads neither torch nor Prefect.
 """
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from hwpgt.extraction.bros import load_extractor as load_extractor
     from hwpgt.flows.pipeline import run as run
     from hwpgt.parsers.base import ParserOptions as ParserOptions
+    from hwpgt.stages.align import align as align
     from hwpgt.stages.build import build as build
     from hwpgt.stages.build import repair as repair
     from hwpgt.stages.compare import compare as compare
@@ -22,10 +24,15 @@ if TYPE_CHECKING:
     from hwpgt.stages.extract.images import extract_images as extract_images
     from hwpgt.stages.gate import gate as gate
     from hwpgt.stages.import_labels import import_labels as import_labels
+    from hwpgt.stages.leaderboard import leaderboard as leaderboard
     from hwpgt.stages.parse import parse as parse
     from hwpgt.stages.predict import predict as predict
     from hwpgt.stages.report import write_report as write_report
+    from hwpgt.stages.review import erase_pruned as erase_pruned
+    from hwpgt.stages.review import review as review
+    from hwpgt.stages.review import undo_review as undo_review
     from hwpgt.stages.score import score as score
+    from hwpgt.stages.status import status as status
     from hwpgt.stages.tables import read_tables as read_tables
     from hwpgt.stages.train import train_parser as train_parser
     from hwpgt.stages.train_bros import train_bros as train_bros
@@ -42,6 +49,7 @@ _MODULES = {
     "ParserOptions": "parsers.base",
     "Selection": "dataset.runs.info",
     "Table": "table",
+    "align": "stages.align",
     "build": "stages.build",
     "compare": "stages.compare",
     "doctor": "stages.doctor",
@@ -51,14 +59,19 @@ _MODULES = {
     "gate": "stages.gate",
     "repair": "stages.build",
     "import_labels": "stages.import_labels",
+    "leaderboard": "stages.leaderboard",
     "load_extractor": "extraction.bros",
     "parse": "stages.parse",
     "predict": "stages.predict",
     "read_tables": "stages.tables",
+    "review": "stages.review",
+    "erase_pruned": "stages.review",
     "run": "flows.pipeline",
     "score": "stages.score",
+    "status": "stages.status",
     "train_bros": "stages.train_bros",
     "train_parser": "stages.train",
+    "undo_review": "stages.review",
     "write_report": "stages.report",
     "write_workbook": "stages.workbook",
 }
@@ -72,3 +85,7 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return sorted(_MODULES)
+
+
+# With AVX-512, OpenBLAS flags a right product by five numbers for what was left on the stack.
+warnings.filterwarnings("ignore", "invalid value encountered in matmul", RuntimeWarning, r"hwpgt\.")

@@ -1,10 +1,10 @@
-"""The record of which documents a model's weights learnt from, so that no score counts them."""
+"""What could make a score flatter: the documents that weights learnt from, and reviewed labels."""
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 
@@ -49,6 +49,47 @@ class TrainingRecord:
         )
 
 
+class Identity(NamedTuple):
+    """What a run stores about a parser or an extractor."""
+
+    signature: str
+    trained_on: TrainingRecord
+
+    @classmethod
+    def of(cls, model: Any) -> Identity:
+        return cls(model.signature, record_of(model))
+
+
 def record_of(model: object) -> TrainingRecord:
     """Get a parser's or an extractor's record. It is empty for one that does not keep any."""
     return getattr(model, "trained_on", TrainingRecord())
+
+
+@dataclass(frozen=True, slots=True)
+class ReviewCounts:
+    """What reviewers have done to the labels behind some scores."""
+
+    approved: int = 0
+    corrected: int = 0
+    excluded: int = 0
+    drafted_by: Mapping[str, int] = field(default_factory=dict)
+    """This counts the labels that began as a parser's drafts, by its signature."""
+    waiting_drafts: int = 0
+
+    def notes(self) -> list[str]:
+        """Say it in sentences, of which there are none if nothing was reviewed."""
+        notes = []
+        if self.approved or self.corrected or self.excluded:
+            notes.append(
+                f"Labels reviewed: {self.corrected:,} corrected, {self.excluded:,} excluded, "
+                f"{self.approved:,} approved."
+            )
+        if self.corrected or self.excluded:
+            notes[0] += " Reviewing only where a parser disagrees can raise its score."
+        notes += [
+            f"Labels that began as drafts by {parser}: {count:,}. They flatter that parser."
+            for parser, count in self.drafted_by.items()
+        ]
+        if self.drafted_by and self.waiting_drafts:
+            notes.append(f"Drafts left out, as they are not approved: {self.waiting_drafts:,}.")
+        return notes

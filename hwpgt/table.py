@@ -34,8 +34,12 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, boxes: Iterable[Box]) -> Box:
-        x0s, y0s, x1s, y1s = zip(*boxes, strict=True)
-        return cls(min(x0s), min(y0s), max(x1s), max(y1s))
+        # Here and in `clipped`, which run millions of times, `min` and `max` take twice as long.
+        (x0, y0, x1, y1), *others = boxes
+        for left, top, right, bottom in others:
+            x0, y0 = left if left < x0 else x0, top if top < y0 else y0
+            x1, y1 = right if right > x1 else x1, bottom if bottom > y1 else y1
+        return cls(x0, y0, x1, y1)
 
     @property
     def width(self) -> float:
@@ -47,7 +51,8 @@ class Box(NamedTuple):
 
     @property
     def area(self) -> float:
-        return max(self.width, 0) * max(self.height, 0)
+        x0, y0, x1, y1 = self
+        return (x1 - x0) * (y1 - y0) if x0 < x1 and y0 < y1 else 0.0
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -65,13 +70,22 @@ class Box(NamedTuple):
     def scaled(self, factor: float) -> Box:
         return Box(self.x0 * factor, self.y0 * factor, self.x1 * factor, self.y1 * factor)
 
+    def rounded(self) -> Box:
+        """To the hundredths that a dataset stores."""
+        x0, y0, x1, y1 = map(float, self)
+        return Box(round(x0, 2), round(y0, 2), round(x1, 2), round(y1, 2))
+
     def grown(self, margin: float) -> Box:
         return Box(self.x0 - margin, self.y0 - margin, self.x1 + margin, self.y1 + margin)
 
     def clipped(self, to: Box) -> Box:
         """The part inside `to`; its area is 0 if there is none."""
+        (x0, y0, x1, y1), (left, top, right, bottom) = self, to
         return Box(
-            max(self.x0, to.x0), max(self.y0, to.y0), min(self.x1, to.x1), min(self.y1, to.y1)
+            left if left > x0 else x0,
+            top if top > y0 else y0,
+            right if right < x1 else x1,
+            bottom if bottom < y1 else y1,
         )
 
     def iou(self, other: Box) -> float:

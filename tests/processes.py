@@ -36,6 +36,7 @@ def environment(**variables):
     search_path = [ROOT / "tests/stages/faults/site", ROOT]
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT", "DASK"))}
     variables |= {"PYTHONPATH": os.pathsep.join(map(str, search_path)), "DO_NOT_TRACK": 1}
+    variables |= {"PREFECT_PROFILES_PATH": os.devnull}
     return kept | {name: str(value) for name, value in variables.items()}
 
 

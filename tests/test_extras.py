@@ -12,7 +12,8 @@ from PIL import Image
 
 import hwpgt
 from hwpgt.errors import HwpgtError
-from hwpgt.extraction.bros.network import WEIGHTS_NAME, Network, to_bytes
+from hwpgt.extraction.bros.network import Network, to_bytes
+from hwpgt.extraction.bros.weights_file import WEIGHTS_NAME
 from hwpgt.parsers.load import load_parser
 from hwpgt.parsers.tatr import load_detector
 from hwpgt.training.bros.settings import BrosSettings

@@ -18,6 +18,7 @@ from hwpgt import versions
 from hwpgt.dataset.runs.inputs import SourceImage, pixel_digest
 from hwpgt.dataset.store import stable_id
 from hwpgt.entities import Entity, Extraction, Link
+from hwpgt.execution.pool import InProcess
 from hwpgt.formats.html import to_html
 from hwpgt.metrics.entities import score_extraction
 from hwpgt.metrics.suite import score_table
@@ -28,6 +29,7 @@ from hwpgt.render.fonts import font_digests
 from hwpgt.synth import write_hwpx
 from hwpgt.synth.build import document, table
 from hwpgt.table import Box, Cell, Table, Word
+from tests.stages.aligning.conftest import paper, printed
 
 RECORDED = json.loads(Path(__file__).with_name("output_digests.json").read_bytes())
 KINDS = [name for name in vars(versions) if name.isupper()]
@@ -42,6 +44,8 @@ REPLIES = (
     "<think><table><td>1",
     "<fcel>가<lcel><nl><ecel><fcel>1<nl>",
     "Sorry, I see no table.",
+    "There is no table.",
+    "<fcel>가<lcel><nl><ucel><xcel><nl>",
 )
 
 
@@ -141,6 +145,20 @@ class Outputs:
         answers = parser.parse_crops(crops) + parser.parse_pages(self.images("pages", 2))
         yield texts(answers)
         yield [[round(side) for side in word.box] for answer in answers for word in answer.words]
+
+    def scans(self):
+        """A scan of a page, and one of the page with another amount."""
+        (sources := self.folder / "scanned").mkdir()
+        (sources / "paper.hwpx").write_bytes(write_hwpx(paper()))
+        for name, changes in (("same", {}), ("other", {"r1c1": "1,805"})):
+            Image.fromarray(printed(paper(**changes))).rotate(90, expand=True).save(
+                sources / f"{name}.png"
+            )
+        hwpgt.build(sources, root := self.folder / "scans", runner=InProcess())
+        yield hwpgt.align(sources, root, runner=InProcess()).rejected
+        for row in hwpgt.Dataset.open(root).rows("tables"):
+            if row["origin"] == "scanned":
+                yield row["html"], row["dpi"], [round(w["box"][0], -1) for w in row["words"]]
 
     def extractor(self):
         tables = [

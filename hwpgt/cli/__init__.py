@@ -3,6 +3,8 @@
 Each command imports its stage when it runs, so that `--help` is quick.
 """
 
+import atexit
+import gc
 import traceback
 from importlib import import_module
 from typing import Any
@@ -14,23 +16,28 @@ from hwpgt.errors import HwpgtError
 COMMANDS = {
     "run": "run",
     "serve": "run",
+    "status": "run",
     "build": "dataset",
     "repair": "dataset",
+    "align": "dataset",
     "predict": "run",
     "extract": "file",
     "score": "run",
     "gate": "run",
-    "report": "run",
+    "report": "report",
+    "leaderboard": "report",
     "tables": "file",
     "parse": "file",
     "compare": "file",
     "export": "dataset",
     "import": "dataset",
+    "review": "dataset",
     "train": "train",
     "doctor": "run",
 }
 """Each command's module, in the order that `--help` lists them."""
 INTERRUPTED = 130
+_OBJECTS_PER_COLLECTION = 100_000
 
 
 class _Commands(click.Group):
@@ -45,6 +52,9 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Imports make up to a million objects, which Python would search often, and again at exit.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
         # Status 1 means that the gate rejected, so nothing else may end with it.
         try:
             return super().invoke(ctx)

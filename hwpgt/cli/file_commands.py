@@ -25,6 +25,7 @@ from hwpgt.cli.options import (
     print_warnings,
     teds_option,
     text_layer_option,
+    workers_option,
 )
 from hwpgt.errors import HwpgtError
 from hwpgt.metrics.scores import TedsMode
@@ -201,6 +202,7 @@ def _table_texts(files: Iterable[ParsedFile], form: str, is_file: bool) -> Itera
     help="Extract with this model, which `hwpgt train bros` wrote.",
 )
 @partial(parser_options, weights_flag="--parser-weights")
+@workers_option
 @cluster_option
 @json_option
 def extract_command(
@@ -211,6 +213,7 @@ def extract_command(
     text_format: str | None,
     extractor: str | None,
     model: Path | None,
+    workers: int | None,
     cluster: str | None,
     as_json: bool,
     **reading: Any,
@@ -231,8 +234,10 @@ def extract_command(
 
         if dataset := next((path for path in sources if (path / MANIFEST).is_file()), None):
             raise click.UsageError(f"{dataset} is a dataset. Name one of its runs with --run.")
-        if words == "truth" or cluster:
-            raise click.UsageError("--words truth and --cluster need a dataset and --run.")
+        if words == "truth" or workers or cluster:
+            raise click.UsageError(
+                "--words truth, --workers and --cluster need a dataset and --run."
+            )
         output, form = _destination(output, text_format, as_json, _EXTRACT_FORMATS)
         found = extract_images(sources, extractor=model or extractor, **reading)
         files = _announced(found, as_json and bool(output), "read")
@@ -251,7 +256,7 @@ def extract_command(
     if cluster is None:
         from hwpgt.stages.extract import extract
 
-        summary = extract(sources[0], run, **arguments)
+        summary = extract(sources[0], run, workers=workers, **arguments)
     else:
         from hwpgt.flows.pipeline import extract_on
 

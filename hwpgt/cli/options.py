@@ -31,6 +31,12 @@ output_dataset_option = click.option(
     type=click.Path(path_type=Path),
     help="The dataset folder, new or existing.",
 )
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Processes on this machine.  [default: one a core, as far as memory allows]",
+)
 cluster_option = click.option(
     "--cluster",
     metavar="ADDRESS",
@@ -65,6 +71,11 @@ rules_option = click.option(
     metavar="RULE",
     help="Also reject if this gets worse, as in 'cell_match origin=printed tolerance=0.5%'. "
     "Repeatable.",
+)
+all_kinds_option = click.option(
+    "--all-kinds",
+    is_flag=True,
+    help="Also parse the crops of layout tables and diagrams, which are in no headline score.",
 )
 include_trained_option = click.option(
     "--include-trained",
@@ -152,7 +163,9 @@ _PARSER_OPTIONS = (
 
 
 def parser_options(
-    command: Callable[..., None], weights_flag: str = "--weights"
+    command: Callable[..., None],
+    weights_flag: str = "--weights",
+    parser_option: Callable[[Any], Any] = _PARSER_OPTIONS[0],
 ) -> Callable[..., None]:
     """Give a command the arguments `parser: str` and `options: ParserOptions`."""
 
@@ -168,7 +181,8 @@ def parser_options(
         help="Other weights for a built-in parser's model.",
     )
     decorated: Callable[..., None] = with_options
-    for option in reversed((*_PARSER_OPTIONS[:2], weights_option, *_PARSER_OPTIONS[2:])):
+    _, device_option, *others = _PARSER_OPTIONS
+    for option in reversed((parser_option, device_option, weights_option, *others)):
         decorated = option(decorated)
     return decorated
 
@@ -209,8 +223,12 @@ _BUILD_OPTIONS = (
         help="The share of pages with no table whose images are kept.  [at first 0.1]",
     ),
     click.option(
-        "--workers", type=click.IntRange(min=1), help="On this machine.  [default: one a core]"
+        "--image-format",
+        type=click.Choice(["png", "webp"]),
+        help="Both are lossless. WebP takes half the disk, and is slower to write and read.  "
+        "[default: the dataset's, at first png]",
     ),
+    workers_option,
     cluster_option,
     click.option(
         "--time-limit",

@@ -1,4 +1,4 @@
-"""The commands about runs (predict, score, gate, report, run and serve), and doctor."""
+"""The commands about runs (predict, score, gate, run and serve), and doctor."""
 
 import os
 from importlib.resources import files
@@ -9,6 +9,7 @@ import click
 from click.core import ParameterSource
 
 from hwpgt.cli.options import (
+    all_kinds_option,
     build_options,
     cluster_option,
     dataset_argument,
@@ -23,6 +24,7 @@ from hwpgt.cli.options import (
     splits_option,
     teds_option,
     variants_option,
+    workers_option,
 )
 from hwpgt.errors import HwpgtError
 from hwpgt.metrics.scores import TedsMode
@@ -53,8 +55,10 @@ REJECTED = 1
 @splits_option
 @variants_option
 @include_trained_option
+@all_kinds_option
 @reuse_option
 @click.option("--force", is_flag=True, help="The same as --fresh.")
+@workers_option
 @cluster_option
 @teds_option
 @json_option
@@ -69,8 +73,10 @@ def predict_command(
     splits: tuple[str, ...],
     variants: tuple[str, ...],
     include_trained: bool,
+    all_kinds: bool,
     reuse: bool | None,
     force: bool,
+    workers: int | None,
     cluster: str | None,
     teds: TedsMode,
     as_json: bool,
@@ -92,11 +98,14 @@ def predict_command(
         "reuse": False if force else reuse,
         "teds": teds,
         "include_trained": include_trained,
+        "all_kinds": all_kinds,
     }
     if cluster is None:
         from hwpgt.stages.predict import predict
 
-        summary = predict(dataset, parser, run, predictions=predictions, **arguments)
+        summary = predict(
+            dataset, parser, run, predictions=predictions, workers=workers, **arguments
+        )
     else:
         from hwpgt.flows.pipeline import predict_on
 
@@ -118,13 +127,16 @@ def predict_command(
     show_default=True,
     help="Score against the grid that the picture shows, or the one that its author typed.",
 )
+@workers_option
 @json_option
-def score_command(dataset: Path, run: str, teds: TedsMode, grid: GridView, as_json: bool) -> None:
+def score_command(
+    dataset: Path, run: str, teds: TedsMode, grid: GridView, workers: int | None, as_json: bool
+) -> None:
     """Score a run against the dataset's present truth."""
     from hwpgt.report.terminal import slices_text, summary_text
     from hwpgt.stages.score import score
 
-    summary = score(dataset, run, teds, grid)
+    summary = score(dataset, run, teds, grid, workers=workers)
     if as_json:
         print_json(summary.to_dict())
     else:
@@ -171,40 +183,15 @@ def gate_command(
         click.get_current_context().exit(REJECTED)
 
 
-@click.command("report")
-@dataset_argument
-@click.option("--run", metavar="NAME", help="The run to report on. Without it, the dataset.")
-@click.option(
-    "--details",
-    type=click.IntRange(0),
-    metavar="N",
-    help="How many of a run's tables to show with image, truth and prediction.  [default: 300]",
-)
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The file to write.  [default: report.html in the run or the dataset]",
-)
-@json_option
-def report_command(
-    dataset: Path, run: str | None, details: int | None, output: Path | None, as_json: bool
-) -> None:
-    """Write one HTML file that works offline, on a run or on the dataset, and print its path."""
-    from hwpgt.stages.report import write_report
-
-    if run is None and details is not None:
-        raise click.UsageError("--details goes with --run.")
-    path = write_report(dataset, run, details, output)
-    if as_json:
-        print_json({"report": str(path)})
-    else:
-        click.echo(path)
-
-
 @click.command("run")
 @build_options
 @parser_options
+@click.option(
+    "--scans",
+    multiple=True,
+    metavar="PATH",
+    help="A file or folder of scans or photos, to align after the build. Repeatable.",
+)
 @click.option("--run", metavar="NAME", help="[default: a built-in parser's name, or latest]")
 @click.option("--baseline", metavar="NAME", help="The run to beat.  [default: the stored baseline]")
 @click.option(
@@ -213,6 +200,7 @@ def report_command(
 @click.option("--extractor", metavar="FOLDER", help="A model that `hwpgt train bros` wrote.")
 @rules_option
 @include_trained_option
+@all_kinds_option
 @reuse_option
 @json_option
 def run_command(as_json: bool, **arguments: Any) -> None:
@@ -220,15 +208,19 @@ def run_command(as_json: bool, **arguments: Any) -> None:
 
     A SOURCE is a file, a folder or a ZIP archive. A rerun does only what has changed.
     """
-    from hwpgt.flows.pipeline import run
-    from hwpgt.report.terminal import build_text, summary_text, verdict_text
+    from hwpgt.flows.server import head_start
 
-    outcome = run(**arguments)
+    with head_start():
+        from hwpgt.flows.pipeline import run
+        from hwpgt.report.terminal import align_text, build_text, summary_text, verdict_text
+
+        outcome = run(**arguments)
     verdict = outcome.verdict
     if as_json:
         print_json(outcome.to_dict())
     else:
         parts = [summary_text(outcome.summary), build_text(outcome.build)]
+        parts += [align_text(outcome.align)] if outcome.align else []
         parts += [verdict_text(verdict)] if verdict else []
         click.echo("\n\n".join([*parts, f"Report: {outcome.report}"]))
     if verdict and not verdict.accepted:
@@ -239,12 +231,13 @@ def run_command(as_json: bool, **arguments: Any) -> None:
 @click.argument("file", default="hwpgt.toml", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--check", is_flag=True, help="Check the file, say what it would do, and stop.")
 @click.option("--example", is_flag=True, help="Print a commented file to start from.")
+@click.option("--try-notify", is_flag=True, help="As --check, and send the webhook a test message.")
 @json_option
-def serve_command(file: Path, check: bool, example: bool, as_json: bool) -> None:
+def serve_command(file: Path, check: bool, example: bool, try_notify: bool, as_json: bool) -> None:
     """Serve nightly builds, regression scoring and manual runs, until stopped.
 
-    FILE is hwpgt.toml by default. This starts a Prefect server on loopback, or uses
-    PREFECT_API_URL.
+    FILE is hwpgt.toml by default. This starts a Prefect server on loopback, with a password,
+    unless PREFECT_API_URL or your Prefect profile names one.
     """
     if example:
         click.echo(files("hwpgt.flows").joinpath("example.toml").read_text("utf-8"), nl=False)
@@ -254,16 +247,21 @@ def serve_command(file: Path, check: bool, example: bool, as_json: bool) -> None
 
     configure()
     from hwpgt.flows.config import check_surroundings, next_time, read_config
-    from hwpgt.flows.service import deployments, serve
+    from hwpgt.flows.deployments import deployments
+    from hwpgt.flows.notify import send_test_notice
+    from hwpgt.flows.server import Api
+    from hwpgt.flows.service import serve
 
     config = read_config(file)
     os.chdir(file.parent)
     check_surroundings(config, file)
 
-    def announce(api_url: str | None) -> None:
+    def announce(api: Api | None) -> None:
+        api_url, password_file = api or (None, None)
         crons = {f"{config.name}/{each.name}": each.cron for each in deployments(config)}
         if as_json:
-            print_json({"api_url": api_url, "deployments": crons, "config": config.model_dump()})
+            served = {"api_url": api_url, "password_file": password_file and str(password_file)}
+            print_json(served | {"deployments": crons, "config": config.model_dump()})
             return
         for name, cron in crons.items():
             when = f"{next_time(cron, config.timezone):%F %R} {config.timezone}" if cron else ""
@@ -271,11 +269,48 @@ def serve_command(file: Path, check: bool, example: bool, as_json: bool) -> None
         click.echo(f"Dataset: {Path(config.dataset).absolute()}")
         if api_url:
             click.echo(f"Serving. Prefect's API is at {api_url}, and its pages beside it.")
+        if password_file:
+            click.echo(f"Its password is in {password_file}")
 
-    if check:
+    if try_notify:
+        send_test_notice(config)
+    if check or try_notify:
         announce(None)
     else:
         serve(config, announce)
+
+
+@click.command("status")
+@dataset_argument
+@click.option(
+    "--last",
+    type=click.IntRange(1),
+    default=10,
+    show_default=True,
+    metavar="N",
+    help="How many to list.",
+)
+@click.option(
+    "--max-age",
+    "max_age_hours",
+    type=click.FloatRange(0, min_open=True),
+    metavar="HOURS",
+    help="Also exit 2 if no build has ended this lately. `hwpgt serve` needs no such limit.",
+)
+@json_option
+def status_command(as_json: bool, **arguments: Any) -> None:
+    """Show what the last builds, gates and flow runs did.
+
+    Exit status: 0 all is well, 1 the gate rejected, 2 work failed, was killed or is overdue.
+    """
+    from hwpgt.stages.status import status, status_text
+
+    found = status(**arguments)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        click.echo(status_text(found))
+    click.get_current_context().exit(found.exit_status)
 
 
 @click.command("doctor")

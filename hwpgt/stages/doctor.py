@@ -1,5 +1,6 @@
 """`hwpgt doctor`: what this machine lacks, and how to install it."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 
 from hwpgt.errors import HwpgtError
+from hwpgt.execution.onnx_runtime import NO_TELEMETRY
 from hwpgt.execution.processes import describe_exit
 
 _OPENCV = "opencv-contrib-python-headless"
@@ -18,6 +20,7 @@ _OPENCV_BUILD = re.compile(r"opencv(-contrib)?-python(-headless)?")
 _COMPILED = {
     "pyarrow": "pyarrow.parquet",
     "numba": "numba",
+    "onnxruntime": "onnxruntime",
     "pymupdf-lite": "pymupdf",
     "torch": "torch",
 }
@@ -97,7 +100,8 @@ def _is_met(requirement: Requirement) -> bool:
 def _import_fault(module: str) -> str | None:
     """Say why the import fails. It runs in its own process, since it may crash or print."""
     command = [sys.executable, "-P", "-c", f"import {module}"]
-    probe = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    env = os.environ | NO_TELEMETRY
+    probe = subprocess.run(command, capture_output=True, text=True, errors="replace", env=env)
     if not probe.returncode:
         return None
     return probe.stderr.strip().rpartition("\n")[2] or f"it {describe_exit(probe.returncode)}"
@@ -172,5 +176,6 @@ def _device() -> Finding:
     where = "the CPU"
     if torch.cuda.is_available():
         fault = gpu_fault()
-        where = f"the CPU, since {fault}" if fault else torch.cuda.get_device_name()
+        cards = ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
+        where = f"the CPU, since {fault}" if fault else cards
     return Finding("PyTorch", "parsing", True, f"{torch.__version__}, on {where}")

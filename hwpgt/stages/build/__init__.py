@@ -4,7 +4,7 @@
 module commits those to the dataset. A rerun does only what has changed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, Literal
 from hwpgt.dataset.checks import loss_lines
 from hwpgt.dataset.index import DocumentIndex
 from hwpgt.dataset.inventory import PDF
+from hwpgt.dataset.leftovers import leftovers
 from hwpgt.dataset.parts import clear_staging, losses, staging_folder
 from hwpgt.dataset.repair import accept_losses, changing
 from hwpgt.dataset.runs.info import names
@@ -24,6 +25,7 @@ from hwpgt.execution.pool import DOCUMENT_LIMITS, Limits, LocalRunner, Runner
 from hwpgt.execution.progress import progress
 from hwpgt.paths import Paths
 from hwpgt.render.fonts import font_digests
+from hwpgt.stages.align import refresh
 from hwpgt.stages.build.jobs import label
 from hwpgt.stages.build.plan import (
     Failure,
@@ -34,10 +36,13 @@ from hwpgt.stages.build.plan import (
     find,
     sources_to_mend,
 )
-from hwpgt.stages.build.settings import ORIGINS, Settings, code_versions
+from hwpgt.stages.build.settings import ORIGINS, LabelJob, Settings, code_versions
+from hwpgt.stages.recording import note_build, recorded
 
 _FAILURES_NAMED = 10
-_REMEMBERED = ("dpi", "rasteriser", "seed", "empty_page_share")
+# Their rows may all wait in staging, to be committed in order.
+_LAST_JOBS = 100
+_REMEMBERED = ("dpi", "rasteriser", "seed", "empty_page_share", "image_format")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +60,14 @@ class BuildSummary:
     """The dataset's files that were found damaged, and have been repaired."""
     lost_pdfs: list[str] = field(default_factory=list)
     """The documents whose file in `pdf/` is damaged, and cannot be built again."""
+    leftovers: list[str] = field(default_factory=list)
+    """The dataset's folders that may still have text or pictures of the pruned documents."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"failed": [failure._asdict() for failure in self.failed]}
 
 
+@recorded("build", note_build)
 def build(
     sources: Paths | Found,
     dataset: str | Path,
@@ -71,6 +79,7 @@ def build(
     rasteriser: Literal["pymupdf", "poppler"] | None = None,
     seed: int | None = None,
     empty_page_share: float | None = None,
+    image_format: Literal["png", "webp"] | None = None,
     workers: int | None = None,
     time_limit_s: float = DOCUMENT_LIMITS.seconds,
     memory_limit_mb: float = DOCUMENT_LIMITS.memory_mb,
@@ -83,7 +92,8 @@ def build(
 
     A setting that is left out keeps the dataset's last value. Rows go only with `prune`.
     """
-    chosen = dict(zip(_REMEMBERED, (dpi, rasteriser, seed, empty_page_share), strict=True))
+    values = dpi, rasteriser, seed, empty_page_share, image_format
+    chosen = dict(zip(_REMEMBERED, values, strict=True))
     given: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
     asked = Settings(names(origins), names(variants), **given)
     fonts = font_digests() if "rendered" in asked.origins else None
@@ -110,8 +120,12 @@ def build(
         if not (force or retry_failed):
             planned = planner.without_earlier_failures(planned)
         planned = planner.readable(planned)
+        contents = index.contents()
         pruned = pruner.remove_documents() if prune else 0
+        removed = contents - index.contents()
         built = _label_all(store, index, planner, planned, runner, force)
+        # A document that has only moved is back by now.
+        refresh(store, runner, pruned=removed - index.contents())
         clear_staging(store)
         failed = sorted(set(planner.failures))
         usable = {source.path for source in documents} - {failure.path for failure in failed}
@@ -121,9 +135,10 @@ def build(
                 "\n".join([f"none of the {len(documents)} documents could be read", *lines])
             )
         yields, lost_pdfs = count_yields(store), _lost_pdfs(store)
+        left = leftovers(store) if pruned else []
     n_built = len((built | mended) & usable)
     counts = len(documents), n_built, len(usable) - n_built, pruned
-    return BuildSummary(str(store.root), *counts, failed, yields, damage, lost_pdfs)
+    return BuildSummary(str(store.root), *counts, failed, yields, damage, lost_pdfs, left)
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,12 +167,14 @@ def repair(
     Raises DamagedError if rows are still lost, unless `accept_loss` lets them go.
     """
     Dataset(Path(dataset)).check_exists()
-    with changing(dataset) as (store, damage), ExitStack() as stack:
+    with changing(dataset, accept_loss) as (store, damage), ExitStack() as stack:
         runner = runner or stack.enter_context(LocalRunner(workers, DOCUMENT_LIMITS))
         mended = _mend(store, DocumentIndex(store), Settings(**_remembered(store)), runner)
+        refresh(store, runner)
         given_up = loss_lines(losses(store)) if accept_loss else []
         if given_up:
             accept_losses(store)
+            refresh(store, runner)
         return RepairSummary(str(store.root), damage, len(mended), given_up, _lost_pdfs(store))
 
 
@@ -193,7 +210,7 @@ def _label_all(
     # Made here, since a network mount may go on saying that it is absent after a worker makes it.
     make_folder(staging)
     jobs = planner.jobs_for(planned, str(staging), force)
-    results = progress(runner.map(label, [job for _, job in jobs]), "building", len(jobs))
+    results = _labelled(jobs, runner)
     built = set()
     for (document, job), result in zip(jobs, results, strict=True):
         if isinstance(result, DocumentError):
@@ -207,3 +224,24 @@ def _label_all(
             index.commit()
     index.commit()
     return built
+
+
+def _labelled(
+    jobs: Sequence[tuple[PlannedDocument, LabelJob]], runner: Runner
+) -> Iterator[DocumentError | None]:
+    """Yield the jobs' results in order.
+
+    The last jobs start longest first, so that no core waits while another begins a long document.
+    """
+    work = [(document.record.n_tables or 0) * len(job.editions) for document, job in jobs]
+    order = [*range(len(jobs))]
+    order[-_LAST_JOBS:] = sorted(order[-_LAST_JOBS:], key=lambda index: -work[index])
+    results = progress(
+        runner.map(label, [jobs[index][1] for index in order]), "building", len(jobs)
+    )
+    early, due = {}, 0
+    for index, result in zip(order, results, strict=True):
+        early[index] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1

@@ -1,10 +1,12 @@
-"""The two jobs that a build gives its workers: scanning a document, and labelling it."""
+"""The two jobs that a build gives its workers: scanning a document, and labelling it.
+
+They import the readers, the renderer and MuPDF when they run, so that only a worker pays for those.
+"""
 
 from typing import NamedTuple
 
 from hwpgt.dataset.splits import fingerprint
 from hwpgt.hwp.document import Document, NativeTable, TextRun, all_items
-from hwpgt.hwp.read import read_document
 from hwpgt.hwp.sources import Source
 from hwpgt.stages.build.settings import LabelJob, unchanged_bytes
 
@@ -29,11 +31,12 @@ def scan(job: ScanJob) -> Scan:
 
 def label(job: LabelJob) -> None:
     """Write the rows of each of the job's variants to that variant's staging folder."""
-    # Only a worker should pay for importing the renderer and MuPDF.
     from hwpgt.stages.build.rows import stage_variants
 
     stage_variants(job, _read(job))
 
 
 def _read(job: ScanJob | LabelJob) -> Document:
+    from hwpgt.hwp.read import read_document
+
     return read_document(unchanged_bytes(job.source, job.sha256))

@@ -18,10 +18,10 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from hwpgt.dataset.documents import DocumentRecord, Edition
+from hwpgt.dataset.documents import SCANNED, DocumentRecord, Edition
 from hwpgt.dataset.index import DocumentIndex
 from hwpgt.dataset.shards import read_shard
-from hwpgt.dataset.splits import Likeness, assign_splits, resemble
+from hwpgt.dataset.splits import Likeness, assign_splits, repeats
 from hwpgt.dataset.store import stable_id
 from hwpgt.errors import DocumentError, HwpgtError
 from hwpgt.execution.pool import Runner
@@ -265,7 +265,7 @@ class Planner:
 
         All of that file's rows go, so these must be built again too.
         """
-        others = {variant.origin for variant in document.held} - set(self._settings.origins)
+        others = {variant.origin for variant in document.held} - {*self._settings.origins, SCANNED}
         if not document.print:
             others.discard("printed")
         if not others:
@@ -300,17 +300,16 @@ class Planner:
         for record in self._index:
             if record.print_sha256 and record.path not in outdated:
                 owners[record.print_sha256].append(record)
-        shared = set()
+        owning = {(key, record.sha256) for key, records in owners.items() for record in records}
+        claimants = defaultdict(list)
         for document in documents:
-            if document.print_sha256:
-                known = owners[document.print_sha256]
-                if any(owner.sha256 == document.sha256 for owner in known):
-                    continue
-                if any(resemble(o.fingerprint, document.record.fingerprint) for o in known):
-                    shared.add(document.sha256)
-                else:
-                    known.append(document.record)
-        return shared
+            if document.print_sha256 and (document.print_sha256, document.sha256) not in owning:
+                claimants[document.print_sha256].append(document.record)
+        return {
+            new[index].sha256 or ""
+            for key, new in claimants.items()
+            for index in repeats([r.fingerprint for r in owners[key]], [r.fingerprint for r in new])
+        }
 
 
 def _with_variants(old: Sequence[Edition], new: Sequence[Edition]) -> tuple[Edition, ...]:
@@ -336,11 +335,11 @@ class Pruner:
 
     def __init__(self, index: DocumentIndex, found: Found) -> None:
         self._index = index
-        self._roots = [os.path.abspath(root) for root in found.roots]  # noqa: PTH100 - links stay as typed
+        self._roots = {Path(os.path.abspath(root)) for root in found.roots}  # noqa: PTH100 - links stay as typed
         self._present = {source.path for source in found.documents}
         self._prints = {source.print.path for source in found.documents if source.print}
         # What is in a missing or unreadable folder may only be out of reach.
-        self._unreachable = [source.path for source in found.documents if source.fault]
+        self._unreachable = {Path(source.path) for source in found.documents if source.fault}
 
     def remove_documents(self) -> int:
         # While this build waited its turn, another may have added a file that it had not seen.
@@ -362,8 +361,8 @@ class Pruner:
                 self._index.put(replace(record, print_path=None, print_sha256=None))
 
     def _has_left(self, path: str) -> bool:
-        def is_under(folders: Sequence[str]) -> bool:
-            return any(Path(path).is_relative_to(folder) for folder in folders)
+        def is_under(folders: set[Path]) -> bool:
+            return not folders.isdisjoint((Path(path), *Path(path).parents))
 
         return (
             path not in self._present and is_under(self._roots) and not is_under(self._unreachable)
@@ -393,7 +392,9 @@ def sources_to_mend(index: DocumentIndex) -> dict[tuple[str, ...], list[Source]]
 
     found = defaultdict(list)
     for sha256, lost in origins.items():
-        if source := next(filter(None, map(source_of, index.copies(sha256))), None):
+        # Scanned rows are made again from the scans.
+        lost.discard(SCANNED)
+        if lost and (source := next(filter(None, map(source_of, index.copies(sha256))), None)):
             found[tuple(sorted(lost))].append(source)
     # In a build's own order, which decides which of two twins their print counts for.
     return {origins: sorted(each, key=lambda s: s.path) for origins, each in found.items()}

@@ -14,19 +14,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import cast, get_args
 
 from hwpgt.dataset.documents import Edition
 from hwpgt.dataset.parts import CONTENT_FOLDERS, STAGED_PDF
-from hwpgt.dataset.schema import FOLDERS
+from hwpgt.dataset.schema import CROP_MARGIN_PT, FOLDERS
 from hwpgt.dataset.shards import Row, ShardWriter, atomic_file, open_shard
 from hwpgt.dataset.store import ORIGINAL, stable_id
 from hwpgt.extraction.rules import entities_of, read_table
 from hwpgt.formats.html import to_html
-from hwpgt.formats.images import encode_png
+from hwpgt.formats.stored_images import MAX_WEBP_SIDE_PX, encode_png, encode_webp
 from hwpgt.hwp.document import Document, NativeTable, all_tables
 from hwpgt.pdf.document import (
     Page,
@@ -55,9 +55,6 @@ from hwpgt.truth.verify import Fragment, VerificationError, verify
 _OTHER_RESOLUTIONS = (100, 120, 150, 240, 300)
 _SHARP_DPI = 200
 MAX_PAGE_PIXELS = 150_000_000
-
-# 3. Rows:
-CROP_MARGIN_PT = 4.0
 
 
 # --- 1. The PDF and its claims
@@ -135,7 +132,7 @@ def _stage_rows(
     writers = []
     for variant in variants:
         shards = {
-            name: stack.enter_context(open_shard(path, FOLDERS[name]))
+            name: stack.enter_context(open_shard(path, FOLDERS[name], is_passing=True))
             for name, path in _shards(job, variant).items()
         }
         writers.append(rows := _VariantRows(job, variant, facts, shards))
@@ -348,7 +345,7 @@ class _VariantRows:
                 "n_rows": table.n_rows,
                 "n_cols": table.n_cols,
                 "page": rejection.page,
-                "box_pt": _rounded(rejection.box_pt) if rejection.box_pt else None,
+                "box_pt": rejection.box_pt.rounded() if rejection.box_pt else None,
             }
         )
 
@@ -375,8 +372,8 @@ class _VariantRows:
                 "width": width,
                 "height": height,
                 "tables": listed,
-                "ignore": [_rounded(view.to_px(box)) for box in ignored],
-                "image": _image(view.pixels, page_id),
+                "ignore": [view.to_px(box).rounded() for box in ignored],
+                "image": self._image(view.pixels, page_id),
             }
         )
 
@@ -390,8 +387,13 @@ class _VariantRows:
         box_px = view.to_px(fragment.box_pt)
         x0, y0, x1, y1 = _crop_box(box_px.grown(CROP_MARGIN_PT * scale), view.pixels)
 
+        # Most cells have the same box in both grids.
+        @cache
         def in_crop(box_pt: Box) -> Box:
-            return _rounded(view.to_px(box_pt).moved(-x0, -y0))
+            return view.to_px(box_pt).moved(-x0, -y0).rounded()
+
+        def cell_rows(table: Table) -> list[Row]:
+            return [c.to_dict() | {"box": c.box and in_crop(c.box)} for c in table.cells]
 
         # From the page's own boxes, so that a skewed copy gets the same roles.
         reading = read_table(
@@ -403,18 +405,16 @@ class _VariantRows:
             is_continued=claim.fragment > 0,
         )
         grid = reading.table
-        cells = tuple(replace(c, box=in_crop(c.box) if c.box else None) for c in grid.cells)
         words = [Word(word.text, in_crop(word.box), word.cell) for word in fragment.words]
         self._shards["tables"].add(
             self._common
-            | Table(grid.n_rows, grid.n_cols, cells).to_dict()
             | entities_of(reading, words).to_dict()
             | {
                 "table_id": table_id,
-                "native_cells": [
-                    replace(c, box=c.box and in_crop(c.box)).to_dict()
-                    for c in fragment.native.cells
-                ],
+                "n_rows": grid.n_rows,
+                "n_cols": grid.n_cols,
+                "cells": cell_rows(grid),
+                "native_cells": cell_rows(fragment.native),
                 "table_index": index,
                 "fragment": claim.fragment,
                 "n_fragments": facts.fragment_counts[index],
@@ -424,34 +424,31 @@ class _VariantRows:
                 "has_nested": context.has_nested,
                 "page_id": page_id,
                 "page": view.page,
-                "box_pt": _rounded(fragment.box_pt),
+                "box_pt": fragment.box_pt.rounded(),
                 "dpi": view.dpi,
                 "words": [{"text": w.text, "box": w.box, "cell": w.cell} for w in words],
                 "undecided": reading.undecided,
                 "caption": context.caption,
                 "unit": context.unit,
                 "html": to_html(grid),
-                "image": _image(view.pixels[y0:y1, x0:x1], table_id),
+                "image": self._image(view.pixels[y0:y1, x0:x1], table_id),
             }
         )
         return {
             "table_id": table_id,
             "kind": fragment.kind,
             "nested": context.parent is not None,
-            "box": _rounded(box_px),
+            "box": box_px.rounded(),
             "crop_box": (x0, y0, x1, y1),
         }
+
+    def _image(self, pixels: Pixels, name: str) -> Row:
+        if self._job.settings.image_format == "webp" and max(pixels.shape) <= MAX_WEBP_SIDE_PX:
+            return {"bytes": encode_webp(pixels), "path": f"{name}.webp"}
+        return {"bytes": encode_png(pixels), "path": f"{name}.png"}
 
 
 def _crop_box(box_px: Box, pixels: Pixels) -> tuple[int, int, int, int]:
     height, width = pixels.shape[:2]
     x0, y0, x1, y1 = box_px.clipped(Box(0, 0, width, height))
     return math.floor(x0), math.floor(y0), math.ceil(x1), math.ceil(y1)
-
-
-def _rounded(box: Box) -> Box:
-    return Box(*(round(float(side), 2) for side in box))
-
-
-def _image(pixels: Pixels, name: str) -> Row:
-    return {"bytes": encode_png(pixels), "path": f"{name}.png"}

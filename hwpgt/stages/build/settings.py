@@ -32,6 +32,7 @@ class Settings:
     seed: int = 0
     empty_page_share: float = 0.1
     """The share of pages with no table whose images are kept, to measure false detections."""
+    image_format: Literal["png", "webp"] = "png"
 
     def __post_init__(self) -> None:
         if not self.origins or not set(self.origins) <= set(ORIGINS):
@@ -44,6 +45,8 @@ class Settings:
             require("pdf2image", "--rasteriser poppler")
         if not 0 <= self.empty_page_share <= 1:
             raise HwpgtError("the share of pages with no table must be from 0 to 1")
+        if self.image_format not in ("png", "webp"):
+            raise HwpgtError(f"the image format must be png or webp, not {self.image_format}")
         for variant in self.variants:
             check_variant(variant)
 
@@ -69,6 +72,8 @@ class Settings:
             self.rasteriser,
             self.seed,
             self.empty_page_share,
+            # Datasets from before there was a choice keep their keys.
+            *([] if self.image_format == "png" else [self.image_format]),
         )
         return [
             Edition(origin, variant, stable_id(*common, origin, variant, depends_on))

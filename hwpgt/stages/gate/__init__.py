@@ -19,10 +19,12 @@ from hwpgt.stages.gate.comparison import (
     UnfitBaselineError,
     compare,
 )
+from hwpgt.stages.recording import note_verdict, recorded
 from hwpgt.stages.report import write_report
 from hwpgt.stages.score import current_summary
 
 
+@recorded("gate", note_verdict)
 def gate(
     dataset: str | Path,
     run: str,
@@ -122,14 +124,15 @@ class _Judge:
                 f"Run {unreadable[0].name} is damaged, and may have been the baseline. Restore "
                 f"{unreadable[0].root}, or predict into it again, and name it with --baseline."
             )
-        signature = current_summary(self.dataset, self.candidate).signature
+        summary = current_summary(self.dataset, self.candidate)
         self._check_fit_for_baseline()
         verdict = Verdict(
             run=self.candidate.name,
             baseline=base.name,
             failed_rules={},
             differences={},
-            signature=signature,
+            signature=summary.signature,
+            reviewed=summary.reviewed,
         )
         return self._promote(verdict, base, [])
 

@@ -1,31 +1,27 @@
 """Scoring a candidate's answers on all of a baseline's tables, with evidence of what got worse."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import attrgetter, itemgetter
 from pathlib import PurePath
 
-from hwpgt.dataset.runs.answers import Answer, Answers, ImageKey
+from hwpgt.dataset.runs.answers import AnswerKey, Answers, ImageKey, KeyedRows
+from hwpgt.dataset.runs.digests import CHANGED
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.following import Standing, counterparts, follow
 from hwpgt.dataset.runs.info import Track
-from hwpgt.dataset.runs.inputs import (
-    FOLDERS,
-    ID_COLUMNS,
-    Labels,
-    Scope,
-    Truth,
-    entity_truths,
-    track_view,
-)
-from hwpgt.dataset.runs.pairs import Scored
+from hwpgt.dataset.runs.pairs import PAIR_DIGEST, UNSEEN, Scored
+from hwpgt.dataset.runs.reviewed import count_reviews, withheld_ids
+from hwpgt.dataset.runs.scope import FOLDERS, ID_COLUMNS, Scope, track_view
 from hwpgt.dataset.runs.summary import Summary, slice_values
+from hwpgt.dataset.runs.truth import Labels, Truth, entity_keys
 from hwpgt.dataset.shards import read_shard
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError, HwpgtError
 from hwpgt.execution.progress import progress
-from hwpgt.metrics.entities import EntityScores
+from hwpgt.metrics.entities import ENTITY_COUNTS, EntityScores
 from hwpgt.metrics.gate import (
     BrokenCell,
     Compared,
@@ -39,15 +35,15 @@ from hwpgt.metrics.gate import (
 from hwpgt.metrics.rules import Result, Rule
 from hwpgt.metrics.scores import TableScores, TedsMode
 from hwpgt.stages.score import current_summary, score_run
-from hwpgt.stages.score.entities import pair_extraction
-from hwpgt.stages.score.tables import Pairing, to_pair
+from hwpgt.stages.score.cases import Case, cases
+from hwpgt.stages.score.entities import EntityCase, pair_extraction
+from hwpgt.stages.score.tables import PageExtras, Prediction, pair_case, to_pair
 from hwpgt.table import Table
 
 _DEPARTED_ADVICE = (
     "A file of predictions must also answer, by `departed_id`, for the images in runs/{}/truth "
     "that the dataset no longer has."
 )
-_UNSEEN = ("unpredicted", "stale")
 
 
 class UnfitBaselineError(HwpgtError):
@@ -81,15 +77,18 @@ def compare(
     image_id = attrgetter(ID_COLUMNS[track])
 
     # Which of the baseline's images count, and which of the candidate's answers is for each.
+    withheld = withheld_ids(dataset)
+    standing = replace(standing, lost=standing.lost - withheld)
     images, n_lost_pruned = _after_pruning(dataset, base, standing, prune)
     trained = candidate.trained_documents(dataset) | base.trained_documents(dataset)
     scope = replace(standing.scope, left_out=trained)
     fair = {i: images[i] for i in scope.image_ids(track) if i in images}
-    borrowed = _Borrowed(Answers(candidate.answers_folder), counterparts(fair, candidate), fair)
-    judged = [s for s in base.scored() if not s.is_unscored and s.status not in _UNSEEN]
+    own = counterparts(fair, candidate)
+    judged = [s for s in base.scored() if not s.is_unscored and s.status not in UNSEEN]
+    judged = [table for table in judged if table.table_id not in withheld]
     before = [table for table in judged if image_id(table) in fair]
     n_pruned = sum(image_id(table) not in images for table in judged)
-    n_lacking = sum(image_id(table) not in borrowed.own for table in before)
+    n_lacking = sum(image_id(table) not in own for table in before)
     if n_lost := len(standing.lost) - n_lost_pruned:
         raise HwpgtError(_loss_advice(base, n_lost))
     _check_fit(base, before)
@@ -100,24 +99,20 @@ def compare(
             + (_DEPARTED_ADVICE.format(base.name) if standing.departed else "")
         )
 
-    # Scores that the candidate already has are good wherever its image and labels are the same.
-    known = {
-        (*_place(table), table.truth_digest): table.scores
-        for table in (candidate.scored() if summary.signature == base_summary.signature else ())
-        if table.status not in _UNSEEN and borrowed.is_same_file(image_id(table))
-    }
     entities = {}
     if any(rule.measure.of_entities for rule in rules):
         runs = (base, base_summary), (candidate, summary)
-        entities = _entity_scores(dataset, scope, *runs, borrowed.own)
-    pairing = Pairing(scope, track, borrowed.get)
-    compared, worse = _compare_tables(before, pairing, known, entities, base_summary.teds_mode)
+        entities = _entity_scores(dataset, scope, *runs, own, fair)
+    answer_for = _borrowed(Answers(candidate.answers_folder).answer_keys(), own, fair).get
+    teds = base_summary.teds_mode
+    every = cases(scope, track, answer_for, teds)
+    compared, worse, after = _compare_cases(before, every, candidate, entities, teds)
     on_departed = defaultdict(list)
     for table, each in zip(before, compared, strict=True):
         if image_id(table) in standing.departed:
             on_departed[image_id(table)].append(each.candidate)
     n_departed = sum(map(len, on_departed.values()))
-    for page_id, extras in _page_extras(scope, base, pairing, fair) if track != "crops" else ():
+    for page_id, extras in _page_extras(scope, base, after, fair) if track != "crops" else ():
         compared.append(extras)
         if page_id in standing.departed:
             on_departed[page_id].append(extras.candidate)
@@ -137,6 +132,7 @@ def compare(
         trained_tables=len(judged) - n_pruned - len(before),
         lacking_tables=n_lacking,
         uncleared_shifts=sum(len(table.uncleared_rows()) for table in compared),
+        reviewed=count_reviews(dataset, scope, base_summary.info, withheld),
         differences=differences(compared, rules),
         worse_tables=tuple(sorted(worse, key=_worst_first)),
         signature=base_summary.signature,
@@ -147,7 +143,7 @@ def compare(
         images,
         trained=frozenset(images.keys() - fair.keys()),
         superseded=superseded,
-        lacking_pages=len(fair) - len(borrowed.own) if track != "crops" else 0,
+        lacking_pages=len(fair) - len(own) if track != "crops" else 0,
         needs_tolerance=bool(failed_rules(compared, strict)),
     )
 
@@ -173,27 +169,59 @@ def _place(table: Labels) -> tuple[str, str | None]:
     return table.table_id, table.page_id
 
 
-def _compare_tables(
+def _compare_cases(
     before: Sequence[Scored],
-    pairing: Pairing,
-    known: Mapping[tuple[str, str | None, str], TableScores],
+    every: Iterable[Case],
+    candidate: Run,
     entities: Mapping[str, tuple[EntityScores, EntityScores]],
     teds: TedsMode,
-) -> tuple[list[Compared], list[WorseTable]]:
-    """Both runs' results on each of the baseline's tables in turn, and those that got worse."""
+) -> tuple[list[Compared], list[WorseTable], dict[str, Result]]:
+    """Return both runs' results on each of the baseline's tables, those that got worse, and the
+    candidate's extras on each page. Only what it has not scored, or what got worse, is read.
+    """
+    known = {table.pair_digest: table.scores for table in candidate.scored()}
+    known_extras = _stored_extras(candidate, PAIR_DIGEST) if candidate.pages_file.exists() else {}
+    answers = Answers(candidate.answers_folder)
     waiting = {_place(table): table for table in before}
-    compared = {}
+    compared, extras = {}, {}
     worse: list[WorseTable] = []
-    for truth, prediction in progress(pairing.predictions(), "gate"):
-        if old := waiting.pop(place := _place(truth.labels), None):
-            scores = known.get((*place, truth.digest)) or to_pair(truth, prediction, teds).scores
-            were, are = entities.get(old.table_id, (EntityScores(), EntityScores()))
-            results = Result(old.scores, were), Result(scores, are)
-            compared[place] = Compared(old.source, slice_values(old), *results)
-            worse += _evidence(compared[place], truth, prediction.table)
+    for case in progress(every, "gate"):
+        paired = _Paired(case, answers, teds)
+        for index, (key, digest) in enumerate(zip(case.tables, case.pair_digests, strict=True)):
+            if old := waiting.pop(place := _place(key.labels), None):
+                scores = known.get(digest) or paired.scores(index)
+                were, are = entities.get(old.table_id, (EntityScores(), EntityScores()))
+                results = Result(old.scores, were), Result(scores, are)
+                compared[place] = each = Compared(old.source, slice_values(old), *results)
+                worse += [_evidence(each, *paired.tables(index))] if _is_worse(each) else []
+        if case.whole and case.answer_key:
+            extras[case.whole.page_id] = known_extras.get(case.digest) or paired.extras()
     if waiting:
-        raise HwpgtError("The dataset changed while it was being read. Try again.")
-    return [compared[_place(table)] for table in before], worse
+        raise HwpgtError(CHANGED)
+    return [compared[_place(table)] for table in before], worse, extras
+
+
+class _Paired:
+    """A case that is read and paired only if something is asked of it."""
+
+    def __init__(self, case: Case, answers: Answers, teds: TedsMode) -> None:
+        self._case, self._answers, self._teds = case, answers, teds
+
+    @cached_property
+    def _paired(self) -> tuple[list[tuple[Truth, Prediction]], PageExtras | None]:
+        return pair_case(self._case.with_answer(self._answers))
+
+    def scores(self, index: int) -> TableScores:
+        return to_pair(*self._paired[0][index], self._teds).scores
+
+    def tables(self, index: int) -> tuple[Truth, Table]:
+        truth, prediction = self._paired[0][index]
+        return truth, prediction.table
+
+    def extras(self) -> Result:
+        if not (extras := self._paired[1]):
+            raise HwpgtError(CHANGED)
+        return page_result(extras.extra_tables, extras.spurious_numbers)
 
 
 def _check_comparable(candidate: Summary, base: Run) -> None:
@@ -284,20 +312,15 @@ def _superseded(candidate: Run, on_old: Mapping[str, Sequence[Result]], column: 
     return {i for i, results in on_new.items() if is_no_worse(results, on_old[i])}
 
 
-@dataclass(frozen=True, slots=True)
-class _Borrowed:
+def _borrowed(
+    keys: Mapping[str, AnswerKey], own: Mapping[str, ImageKey], images: Mapping[str, ImageKey]
+) -> dict[str, AnswerKey]:
     """A run's answers, as if it had given them for another run's images with the same pixels."""
-
-    answers: Answers
-    own: Mapping[str, ImageKey]
-    images: Mapping[str, ImageKey]
-
-    def is_same_file(self, image_id: str) -> bool:
-        return image_id in self.own and self.own[image_id][:2] == self.images[image_id][:2]
-
-    def get(self, image_id: str) -> Answer | None:
-        answer = self.answers.get(self.own[image_id].id) if image_id in self.own else None
-        return answer and Answer(image_id, self.images[image_id].image_digest, answer.parsed)
+    return {
+        image_id: key._replace(input_digest=images[image_id].image_digest)
+        for image_id, image in own.items()
+        if (key := keys.get(image.id)) and key.input_digest == image.image_digest
+    }
 
 
 def _entity_scores(
@@ -306,6 +329,7 @@ def _entity_scores(
     base: tuple[Run, Summary],
     candidate: tuple[Run, Summary],
     own: Mapping[str, ImageKey],
+    images: Mapping[str, ImageKey],
 ) -> dict[str, tuple[EntityScores, EntityScores]]:
     """Both runs' entity scores, on each table that the baseline extracted from."""
     for run, summary in (base, candidate):
@@ -315,33 +339,39 @@ def _entity_scores(
                 "extract`, on a run of crops whose parser locates words."
             )
         scope = replace(scope, left_out=scope.left_out | run.trained_documents(dataset, "image"))
-    were, are = (run.extractions("image").answers() for run, _ in (base, candidate))
-    found = {}
-    for truth in entity_truths(scope, "image"):
-        if old := were.latest(table_id := truth.labels.table_id):
-            key = own.get(table_id)
-            new = are.latest(key.id) if key else None
-            if key and new and new["input_digest"] == key.image_digest:
-                new = new | {"input_digest": truth.input_digest}
-            found[table_id] = pair_extraction(truth, old)[1], pair_extraction(truth, new)[1]
-    return found
+    folders = [run.extractions("image") for run, _ in (base, candidate)]
+    known = {
+        row.get(PAIR_DIGEST): EntityScores.from_dict(row)
+        for folder in folders
+        for row in read_shard(folder.pairs_file, (PAIR_DIGEST, *ENTITY_COUNTS))
+    }
+    were, are = (folder.answers() for folder in folders)
 
+    def scores(case: EntityCase, answers: KeyedRows) -> EntityScores:
+        return known.get(case.digest) or EntityScores.from_dict(
+            pair_extraction(case, answers.latest(case.key.id) if case.key else None)
+        )
 
-def _stored_extras(run: Run) -> dict[str, Result]:
+    old, new = were.answer_keys(), _borrowed(are.answer_keys(), own, images)
     return {
-        page["page_id"]: page_result(page["extra_tables"], page["spurious_numbers"])
-        for page in read_shard(run.pages_file)
+        i: (scores(EntityCase(truth, old[i]), were), scores(EntityCase(truth, new.get(i)), are))
+        for truth in entity_keys(scope, "image")
+        if (i := truth.labels.table_id) in old
+    }
+
+
+def _stored_extras(run: Run, key: str = "page_id") -> dict[str, Result]:
+    return {
+        page.get(key, ""): page_result(page["extra_tables"], page["spurious_numbers"])
+        for page in read_shard(run.pages_file, (key, "extra_tables", "spurious_numbers"))
     }
 
 
 def _page_extras(
-    scope: Scope, base: Run, pairing: Pairing, images: Mapping[str, ImageKey]
+    scope: Scope, base: Run, after: Mapping[str, Result], images: Mapping[str, ImageKey]
 ) -> Iterator[tuple[str, Compared]]:
     """A page that the candidate lacks clears none of the baseline's inventions."""
     before = _stored_extras(base)
-    after = {
-        p.page_id: page_result(p.extra_tables, p.spurious_numbers) for p in pairing.page_extras()
-    }
     for page in scope.rows(FOLDERS[base.info().track], "page_id", "source"):
         if (page_id := page["page_id"]) in images:
             source = page["source"] or ""
@@ -351,16 +381,17 @@ def _page_extras(
             yield page_id, Compared(source, slices, *results)
 
 
-def _evidence(table: Compared, truth: Truth, prediction: Table) -> Iterator[WorseTable]:
-    """Describe the table if it has a broken number, a newly shifted row or more spurious ones."""
-    broken, spurious_change = table.broken_numbers(), int(table.change("spurious_numbers"))
-    if not (broken or table.new_shifted_rows() or spurious_change > 0):
-        return
+def _is_worse(table: Compared) -> bool:
+    has_more_spurious = table.change("spurious_numbers") > 0
+    return bool(table.broken_numbers() or table.new_shifted_rows() or has_more_spurious)
+
+
+def _evidence(table: Compared, truth: Truth, prediction: Table) -> WorseTable:
     true_texts, texts = (
         {(c.row, c.col): c.text for c in t.cells} for t in (truth.table, prediction)
     )
     labels = truth.labels
-    yield WorseTable(
+    return WorseTable(
         table_id=labels.table_id,
         source=labels.source,
         table_index=labels.table_index,
@@ -368,10 +399,10 @@ def _evidence(table: Compared, truth: Truth, prediction: Table) -> Iterator[Wors
         variant=labels.variant,
         numeric_change=int(table.change("numeric_cell_match")),
         row_shift_change=int(table.change("row_shifts")),
-        spurious_change=spurious_change,
+        spurious_change=int(table.change("spurious_numbers")),
         broken_cells=tuple(
             BrokenCell(row, col, true_texts[row, col], texts.get((row, col)), error)
-            for row, col, error in broken
+            for row, col, error in table.broken_numbers()
         ),
         new_shifted_rows=table.new_shifted_rows(),
     )

@@ -1,23 +1,15 @@
 """Each table of the truth with the parser's answer for it, on any track."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 
-from hwpgt.dataset.runs.answers import Answer
-from hwpgt.dataset.runs.info import Track
-from hwpgt.dataset.runs.inputs import (
-    LABEL_COLUMNS,
-    Scope,
-    TrueDocument,
-    TruePage,
-    Truth,
-    Unlabelled,
-    images,
-    true_wholes,
-    truths,
-)
-from hwpgt.dataset.runs.pairs import Pair, Status
+import pyarrow as pa
+
+from hwpgt.dataset.runs.answers import answer_of
+from hwpgt.dataset.runs.folder import RUN_PAGES
+from hwpgt.dataset.runs.pairs import PAIRS, Pair, Status
+from hwpgt.dataset.runs.truth import LABEL_COLUMNS, TrueDocument, TruePage, Truth, Unlabelled
+from hwpgt.dataset.shards import Row
 from hwpgt.errors import DocumentError
 from hwpgt.formats.html import to_html
 from hwpgt.metrics.likeness import share_in_text
@@ -26,10 +18,9 @@ from hwpgt.metrics.pairing import Paired, Printed, pair_by_content
 from hwpgt.metrics.scores import TedsMode
 from hwpgt.metrics.suite import NO_TABLE, TooLargeError, main_table, score_table
 from hwpgt.metrics.wrong_cells import count_numbers
-from hwpgt.table import UNSCORED_KINDS, Box, GridView, Table
+from hwpgt.stages.score.cases import Case
+from hwpgt.table import UNSCORED_KINDS, Box, GridView, Parsed, Table
 
-ERRORS_LISTED = 5
-ERROR_CHARACTERS = 200
 PAGE_RAW_CHARACTERS = 4000
 MIN_SHARE_PRINTED = 0.5
 """A table with less of its text in the PDF is an invention, whatever its place."""
@@ -42,6 +33,7 @@ class Prediction:
     extras: Sequence[Table] = ()
     raw: str | None = None
     error: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,80 +41,54 @@ class PageExtras:
     page_id: str
     extra_tables: int
     spurious_numbers: int
+    extras: list[Row]
+    pair_digest: str
 
 
-class Pairing:
-    def __init__(
-        self,
-        scope: Scope,
-        track: Track,
-        answer: Callable[[str], Answer | None],
-        grid: GridView = "canonical",
-    ) -> None:
-        self._grid = grid
-        self._scope, self._track, self._answer = scope, track, answer
-        self._pages = {page.page_id: page for page in true_wholes(scope, track)}
-        self._excused: dict[str, list[Table]] = {}
-        self._extras: dict[str, PageExtras] = {}
-
-    def predictions(self) -> Iterator[tuple[Truth, Prediction]]:
-        waiting: dict[str, list[Truth]] = defaultdict(list)
-        for truth in truths(self._scope, self._grid):
-            if self._track == "crops":
-                yield truth, _for_crop(self._answer(truth.labels.table_id), truth.image_digest)
-            elif page := self._pages.get(truth.labels.page_id or ""):
-                waiting[page.page_id].append(truth)
-                if len(waiting[page.page_id]) == len(page.tables):
-                    yield from self._paired(page, waiting.pop(page.page_id))
-        for page_id, held in waiting.items():
-            yield from self._paired(self._pages[page_id], held)
-
-    def page_extras(self) -> Iterator[PageExtras]:
-        """For each page or PDF that the parser saw. Call it after `predictions`."""
-        for page_id, page in self._pages.items():
-            if page_id not in self._extras:
-                self._paired(page, [])
-        for pdf in images(self._scope, self._track) if self._excused else ():
-            if excused := self._excused.pop(pdf.id, None):
-                self._count_extras(pdf.id, _not_printed(excused, pdf.data))
-        return (self._extras[page_id] for page_id in self._pages if page_id in self._extras)
-
-    def _count_extras(self, page_id: str, tables: Sequence[Table]) -> None:
-        known = self._extras.get(page_id, PageExtras(page_id, 0, 0))
-        n_numbers = known.spurious_numbers + sum(map(count_numbers, tables))
-        self._extras[page_id] = PageExtras(page_id, known.extra_tables + len(tables), n_numbers)
-
-    def _paired(
-        self, page: TruePage | TrueDocument, held: Sequence[Truth]
-    ) -> list[tuple[Truth, Prediction]]:
-        answer = self._answer(page.page_id)
-        if answer is None or answer.image_digest != page.image_digest:
-            return [(truth, Prediction("stale" if answer else "unpredicted")) for truth in held]
-        given = [table for table in answer.parsed.tables if table.cells]
-        if isinstance(page, TruePage):
-            found, extras = _on_page(given, page, held)
-        else:
-            found, paired = _in_document(given, page, held)
-            extras = paired.extra
-            self._excused |= {page.page_id: paired.excused} if paired.excused else {}
-        self._count_extras(page.page_id, extras)
-        # The page's text is no one table's HTML, so it is kept only to explain a failure.
-        raw, error = answer.parsed.raw, answer.parsed.error
-        missed = _answered(
-            NO_TABLE, (), raw[:PAGE_RAW_CHARACTERS] if raw and error else None, error
-        )
-        tables = (found.get(truth.labels.table_id, NO_TABLE) for truth in held)
-        return [
-            (truth, Prediction("predicted", table) if table.cells else missed)
-            for truth, table in zip(held, tables, strict=True)
-        ]
+def score_cases(teds: TedsMode, grid: GridView, cases: Sequence[Case]) -> tuple[pa.Table, pa.Table]:
+    """Return the rows of a run's `pairs/` and `pages/`. This is a worker's job."""
+    pairs, pages = [], []
+    for case in cases:
+        predictions, extras = pair_case(case, grid)
+        for (truth, prediction), digest in zip(predictions, case.pair_digests, strict=True):
+            pairs.append(replace(to_pair(truth, prediction, teds), pair_digest=digest).to_row())
+        pages += [asdict(extras)] if extras else []
+    return pa.Table.from_pylist(pairs, PAIRS), pa.Table.from_pylist(pages, RUN_PAGES)
 
 
-def _for_crop(answer: Answer | None, image_digest: str) -> Prediction:
-    if answer is None or answer.image_digest != image_digest:
-        return Prediction("stale" if answer else "unpredicted")
-    table, extras = main_table(answer.parsed.tables)
-    return _answered(table, extras, answer.parsed.raw, answer.parsed.error)
+def pair_case(
+    case: Case, grid: GridView = "canonical"
+) -> tuple[list[tuple[Truth, Prediction]], PageExtras | None]:
+    """Pair each table, and count what else was found on a page or in a PDF that the parser saw."""
+    held = [table.read(grid) for table in case.tables]
+    if not case.answer:
+        unseen = Prediction("stale" if case.is_stale else "unpredicted")
+        return [(truth, unseen) for truth in held], None
+    parsed = answer_of(case.answer | {"words_json": None}).parsed
+    if not case.whole:
+        return [(held[0], _answered(*main_table(parsed.tables), parsed))], None
+    predictions, extras = _in_whole(parsed, case.whole, held)
+    n_numbers = sum(map(count_numbers, extras))
+    stored = [table.to_dict() | {"box": table.box and list(table.box)} for table in extras]
+    counted = PageExtras(case.whole.page_id, len(extras), n_numbers, stored, case.digest)
+    return list(zip(held, predictions, strict=True)), counted
+
+
+def _in_whole(
+    parsed: Parsed, whole: TruePage | TrueDocument, held: Sequence[Truth]
+) -> tuple[list[Prediction], list[Table]]:
+    given = [table for table in parsed.tables if table.cells]
+    if isinstance(whole, TruePage):
+        found, extras = _on_page(given, whole, held)
+    else:
+        found, paired = _in_document(given, whole, held)
+        extras = [*paired.extra]
+        extras += _not_printed(paired.excused, whole.pdf.read()["bytes"]) if paired.excused else []
+    # The page's text is no one table's HTML, so it is kept only to explain a failure.
+    raw = parsed.raw[:PAGE_RAW_CHARACTERS] if parsed.raw and parsed.error else None
+    missed = _answered(NO_TABLE, (), replace(parsed, raw=raw))
+    tables = (found.get(truth.labels.table_id, NO_TABLE) for truth in held)
+    return [Prediction("predicted", table) if table.cells else missed for table in tables], extras
 
 
 def _on_page(
@@ -192,11 +158,9 @@ def _printed(truth: Truth, may_repeat: bool = False) -> Printed:
     return Printed(truth.table, truth.labels.table_index, truth.labels.fragment, may_repeat)
 
 
-def _answered(
-    table: Table, extras: Sequence[Table], raw: str | None, error: str | None
-) -> Prediction:
-    status: Status = "predicted" if table.cells else "failed" if error else "missed"
-    return Prediction(status, table, extras, raw, error)
+def _answered(table: Table, extras: Sequence[Table], parsed: Parsed) -> Prediction:
+    status: Status = "predicted" if table.cells else "failed" if parsed.error else "missed"
+    return Prediction(status, table, extras, parsed.raw, parsed.error, parsed.warnings)
 
 
 def _in_crop(table: Table, crop_px: Box) -> Table:
@@ -222,6 +186,7 @@ def to_pair(truth: Truth, prediction: Prediction, teds: TedsMode) -> Pair:
         truth=truth.table,
         prediction=prediction.table,
         raw=prediction.raw,
+        warnings=prediction.warnings,
     )
 
 

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -18,6 +20,19 @@ def test_a_rerun_builds_only_what_changed(space):
     assert space.build().built == 1
     assert space.words() == [("사업비", "a.hwpx"), ("운영비", "b.hwpx")]
     assert len(list((space.dataset / "pdf").iterdir())) == len(space.rows("pages")) == 2
+
+
+def test_an_unchanged_build_starts_no_worker_and_loads_no_renderer(space):
+    space.write("a.hwpx", "인건비")
+    space.build()
+    program = (
+        "import sys, hwpgt; from hwpgt.execution import pool; pool.Worker = None;"
+        "assert hwpgt.build(*sys.argv[1:]).unchanged == 1; print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", program, space.sources, space.dataset]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert "pyarrow" in loaded
+    assert not {"weasyprint", "pymupdf", "cv2", "pandas", "hwpgt.hwp.read"} & set(loaded)
 
 
 def test_a_new_variant_adds_rows_and_leaving_it_out_removes_none(space):

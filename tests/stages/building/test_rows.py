@@ -11,6 +11,7 @@ from PIL import Image
 from hwpgt.entities import Extraction, facts_of
 from hwpgt.errors import HwpgtError
 from hwpgt.render.pdf import render_document
+from hwpgt.stages.build import build
 from hwpgt.synth import write_hwp, write_hwpx
 from hwpgt.synth.build import document, paragraph, table
 from hwpgt.truth.claims import Rejection
@@ -116,6 +117,46 @@ def test_only_a_share_of_the_pages_with_no_table_is_kept(space, share, pages):
     (space.sources / "a.hwpx").write_bytes(write_hwpx(made))
     space.build(empty_page_share=share)
     assert len(space.rows("pages")) == pages
+
+
+def test_webp_holds_the_same_pixels_and_is_remembered(space):
+    def stored():
+        images = [row["image"] for name in ("tables", "pages") for row in space.rows(name)]
+        opened = [Image.open(io.BytesIO(image["bytes"])) for image in images]
+        formats = {(a.format, b["path"][-4:]) for a, b in zip(opened, images, strict=True)}
+        return formats, [(each.mode, each.size, each.tobytes()) for each in opened]
+
+    space.write("a.hwpx", "인건비")
+    space.build()
+    formats, shown = stored()
+    assert formats == {("PNG", ".png")}
+    assert space.build(image_format="webp").built == 1
+    assert stored() == ({("WEBP", "webp")}, shown)
+    assert space.build().unchanged == 1
+
+
+def test_an_image_too_long_for_webp_is_a_png(space, monkeypatch):
+    monkeypatch.setattr("hwpgt.stages.build.rows.MAX_WEBP_SIDE_PX", 1000)
+    space.write("a.hwpx", "인건비")
+    space.build(image_format="webp")
+    [table], [page] = space.rows("tables"), space.rows("pages")
+    assert (table["image"]["path"][-4:], page["image"]["path"][-4:]) == ("webp", ".png")
+
+
+def test_the_longest_document_starts_first_and_rows_keep_their_order(space):
+    space.write("a.hwpx", "인건비")
+    tables = [table([["구분", "금액"], [word, "1"]]) for word in ("사업비", "운영비")]
+    (space.sources / "b.hwpx").write_bytes(write_hwpx(document(*tables)))
+    started = []
+
+    class Runner:
+        def map(self, work, jobs):
+            started[:] = [job.source.path[-6:] for job in jobs]
+            return map(work, jobs)
+
+    build(space.sources, space.dataset, runner=Runner(), dpi=100)
+    assert started == ["b.hwpx", "a.hwpx"]
+    assert [row["source"][-6:] for row in space.rows("tables")] == ["a.hwpx", "b.hwpx", "b.hwpx"]
 
 
 def test_a_print_that_twins_share_counts_once(space):

@@ -273,7 +273,8 @@ def test_a_copy_of_its_folder_never_takes_its_place(bench):
 def test_good_scores_restored_over_bad_answers_do_not_pass(bench, tmp_path):
     store(bench)
     bench.predict("run", TRUTH)
-    shutil.copytree(bench.root / "runs/run", tmp_path / "backup")
+    scores_only = shutil.ignore_patterns("answers")
+    shutil.copytree(bench.root / "runs/run", tmp_path / "backup", ignore=scores_only)
     predict(bench.root, Reader(bench, WRONG), "run")
     shutil.copytree(tmp_path / "backup", bench.root / "runs/run", dirs_exist_ok=True)
     assert not gate(bench.root, "run").accepted
@@ -323,7 +324,7 @@ def test_an_interrupted_renewal_loses_no_removed_page(bench, monkeypatch):
 
 
 def test_a_trained_document_stays_out_after_it_is_re_saved_and_removed(bench):
-    fingerprint = list(range(128))
+    fingerprint = list(range(64))
     bench.set_truth(TRUTH, hard={"sha256": "saved again"})
     documents = bench.dataset.shard("documents", "all")
     write_shard(documents, DOCUMENTS, [{"sha256": "saved again", "fingerprint": fingerprint}])

@@ -1,9 +1,12 @@
 import pytest
 
+from hwpgt.dataset.runs.inputs import PdfBatch
 from hwpgt.errors import DocumentError, HwpgtError
+from hwpgt.execution.pool import StagePool
 from hwpgt.parsers.load import DEFAULT_OPTIONS
 from hwpgt.stages.predict import engines, predict
 from hwpgt.stages.predict.engines import RemoteEngine
+from tests.execution.stand_in import StandIn
 from tests.stages.scoring.test_predict import TRUTH, Oracle
 
 
@@ -41,3 +44,11 @@ def test_a_cuda_fault_in_the_parser_stops_the_run(bench, oracle):
     oracle.parse_crops = fail
     with pytest.raises(HwpgtError, match="The GPU failed"):
         predict(bench.root, oracle, "r")
+
+
+@pytest.mark.parametrize(("device", "sizes"), [("cpu", [1] * 7), ("auto", [4, 1, 2])])
+def test_the_last_batches_are_cut_but_leave_a_card_s_feeder_several_pieces(device, sizes):
+    batches = [PdfBatch(range(n)) for n in (8, 5, 2)]
+    with StagePool(1, StandIn()) as pool:
+        jobs = engines.with_fine_tail(batches, pool, device, 1)
+    assert [len(job.rows) for job in jobs] == [8, *sizes]

@@ -157,7 +157,7 @@ def test_answers_stay_in_full_shards_and_the_latest_counts(bench, monkeypatch):
     predict(bench.root, Oracle(bench, {1: ValueError("boom")}), "r")
     assert predict(bench.root, Oracle(bench), "r", reuse=True).statuses == {"predicted": 3}
     shards = sorted((bench.root / "runs/r/answers").iterdir())
-    assert [pq.read_table(shard)["id"].to_pylist() for shard in shards] == [["a", "b"], ["c"]]
+    assert [pq.read_table(shard)["id"].to_pylist() for shard in shards] == [["b", "c"], ["a"]]
 
 
 def test_an_answer_keeps_its_words(bench, tmp_path):
