@@ -49,6 +49,8 @@ lock: setup
 system-packages: PACKAGES = $(SYSTEM_PACKAGES)
 optional-packages: PACKAGES = $(OPTIONAL_PACKAGES) $(MORE_PACKAGES)
 training-fonts: PACKAGES = $(TRAINING_FONTS)
+# apt runs one at a time, also under -j.
+optional-packages training-fonts: | system-packages
 system-packages optional-packages training-fonts:
 	@if command -v dpkg-query >/dev/null; then \
 	    missing=$$(for package in $(PACKAGES); do \
@@ -73,8 +75,8 @@ system-packages optional-packages training-fonts:
 	$(BIN)/pip install -q -c constraints.txt -e .
 	touch $@
 
-# img2table comes without its dependencies, which hold a second copy of OpenCV.
+# These two come without their dependencies, which hold a second OpenCV and an older typer.
 .venv/installed: .venv/base | optional-packages
 	$(BIN)/pip install -q -c constraints.txt -e '.[cluster,img2table,pandas,poppler,transformers]' --group dev
-	$(BIN)/pip install -q -c constraints.txt --no-deps img2table
+	$(BIN)/pip install -q -c constraints.txt --no-deps img2table docling-core
 	touch $@

@@ -30,8 +30,8 @@ from hwpgt.execution.progress import progress
 from hwpgt.extraction.baseline import RulesExtractor
 from hwpgt.extraction.bros import CellExtractor, Extractor, load_extractor, reads_cells
 from hwpgt.extraction.bros.config import SIZES, Config, Decoder, WordOrder
-from hwpgt.extraction.bros.extractor import BrosExtractor
 from hwpgt.extraction.bros.network import load_checkpoint
+from hwpgt.extraction.bros.torch_steps import extractor_of
 from hwpgt.metrics.entities import EntityScores
 from hwpgt.parsers.load import DEFAULT_PARSER, ParserOptions
 from hwpgt.stages.extract import extract
@@ -191,11 +191,11 @@ def by_both_decoders(
     scores, loose = [], [replace(table, looks=()) for table in tables]
     for decoder in get_args(Decoder):
         network.config = replace(network.config, order=order, decoder=decoder)
-        scores.append(validate(BrosExtractor(network, digest), loose, order == "given"))
+        scores.append(validate(extractor_of(network, digest), loose, order == "given"))
     spade, bio = scores
     cells = EntityScores()
     if network.config.reads_cells:
-        cells = validate(BrosExtractor(network, digest), tables)
+        cells = validate(extractor_of(network, digest), tables)
     return [cells.entity_f1, cells.link_f1, spade.entity_f1, bio.entity_f1, spade.link_f1]
 
 

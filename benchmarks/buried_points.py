@@ -14,6 +14,7 @@ import click
 import pymupdf
 from PIL import Image
 
+from hwpgt.dataset.schema import CROP_MARGIN_PT
 from hwpgt.dataset.store import ORIGINAL, Dataset
 from hwpgt.hwp.document import all_tables
 from hwpgt.hwp.read import read_document
@@ -22,7 +23,6 @@ from hwpgt.metrics.suite import main_table, score_table
 from hwpgt.parsers.load import DEFAULT_PARSER, load_parser
 from hwpgt.pdf.document import rasterise
 from hwpgt.pdf.page import read_page
-from hwpgt.stages.build.rows import CROP_MARGIN_PT
 from hwpgt.table import PT_PER_INCH, Table
 from hwpgt.truth.printed.locate import locate_tables
 from hwpgt.truth.verify import VerificationError, verify

@@ -1,10 +1,10 @@
 """Whether the canonical grid depends on the picture alone, and sheets on which to check it by eye.
 
 python -m benchmarks.canonical agreement DOCUMENT... [--pages 5]
-python -m benchmarks.canonical sheets DOCUMENT... -o SHEETS [--pages 5] [--tables 100]
+python -m benchmarks.canonical sheets DOCUMENT... -o SHEETS [--pages 5] [--tables 100] [--seed 0]
 
 `agreement` rewrites real tables in ways that leave their pixels alone (`benchmarks.rewrites`).
-`sheets` draws the labels of random tables to which the shipped parser gives another grid. Cells
+`sheets` draws the labels of random tables to which the parser gives another grid. Cells
 with text are red, blank ones blue, and titles, units and notes green.
 """
 
@@ -21,8 +21,10 @@ from PIL import Image, ImageDraw
 
 from benchmarks.rewrites import REWRITES, TITLE, retyped, shape
 from benchmarks.roles import write_sheets
+from hwpgt.dataset.schema import CROP_MARGIN_PT
 from hwpgt.errors import DocumentError
 from hwpgt.hwp.read import read_document
+from hwpgt.parsers.base import ParserOptions
 from hwpgt.parsers.load import load_parser
 from hwpgt.pdf.colors import Rgb
 from hwpgt.pdf.document import Pixels, rasterise
@@ -30,7 +32,6 @@ from hwpgt.pdf.page import read_page
 from hwpgt.render.html import to_html
 from hwpgt.render.pages import lay_out
 from hwpgt.render.weasy import html_to_pdf
-from hwpgt.stages.build.rows import CROP_MARGIN_PT
 from hwpgt.table import PT_PER_INCH, UNSCORED_KINDS, Cell, Table
 from hwpgt.truth.canonical import SourceCell, canonical_grid
 from hwpgt.truth.claims import Claim, VerificationError
@@ -51,14 +52,14 @@ class Sample(NamedTuple):
     pixels: Pixels
 
 
-def samples(path: Path, n_pages: int) -> Iterator[Sample]:
+def samples(path: Path, n_pages: int, seed: int = 0) -> Iterator[Sample]:
     """Yield the verified tables of 2 × 2 or more on a few of the document's pages."""
     try:
         pages = list(islice(lay_out(read_document(path.read_bytes()), None), FIRST_PAGES))
     except DocumentError:
         return
     pages = [p for p in pages if any(min(t.n_rows, t.n_cols) > 1 for t, _, _ in p.canvas.tables)]
-    for laid_out in Random(0).sample(pages, min(n_pages, len(pages))):
+    for laid_out in Random(seed).sample(pages, min(n_pages, len(pages))):
         with pymupdf.open(stream=html_to_pdf(to_html([laid_out]))) as pdf:
             page, pixels = read_page(pdf[0]), rasterise(pdf[0], DPI)
             for table, number, placed in laid_out.canvas.tables:
@@ -145,19 +146,27 @@ def agreement(documents: Sequence[Path], pages: int) -> None:
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path))
 @click.option("--tables", default=100)
 @click.option("--per-document", default=3)
+@click.option("--seed", default=0)
+@click.option("--weights", help="Other weights than the shipped ones.")
 def sheets(
-    documents: Sequence[Path], pages: int, output: Path, tables: int, per_document: int
+    documents: Sequence[Path],
+    pages: int,
+    output: Path,
+    tables: int,
+    per_document: int,
+    seed: int,
+    weights: str | None,
 ) -> None:
-    parser = load_parser("hwpgt")
+    parser = load_parser("hwpgt", ParserOptions(weights=weights))
 
     def disputed(path: Path) -> Iterator[Sample]:
-        for sample in samples(path, pages):
+        for sample in samples(path, pages, seed):
             if sample.fragment.kind not in UNSCORED_KINDS:
                 [parsed] = parser.parse_crops([crop(sample, with_label=False)])
                 if differs(sample.fragment.table, parsed.tables):
                     yield sample
 
-    shuffled = Random(0).sample(sorted(documents), len(documents))
+    shuffled = Random(seed).sample(sorted(documents), len(documents))
     chosen = (sample for path in shuffled for sample in islice(disputed(path), per_document))
     crops = []
     for number, sample in enumerate(islice(chosen, tables), 1):

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
+CHECKOUT = Path(__file__).resolve().parent.parent
 _MB = 2**20
 _MAXRSS_BYTES = 1 if sys.platform == "darwin" else 1024
 _POLL_S = 0.25
@@ -37,12 +38,13 @@ def cpu_s() -> float:
     return times.user + times.system + times.children_user + times.children_system
 
 
-def python(*arguments: object) -> Cost:
-    """Raises CalledProcessError if it fails."""
+def python(*arguments: object, code: Path | None = None) -> Cost:
+    """Run Python, with the hwpgt that is in `code`. Raises CalledProcessError if it fails."""
+    environment = os.environ | ({"PYTHONPATH": str(code)} if code else {})
     command = [sys.executable, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
-        process = psutil.Popen(command, stdout=output)
+        process = psutil.Popen(command, stdout=output, cwd=code, env=environment)
         sizes: list[int] = []
         threading.Thread(target=_watch, args=(process, sizes), daemon=True).start()
         _, status, usage = os.wait4(process.pid, 0)

@@ -24,6 +24,7 @@ from PIL import Image
 from hwpgt.dataset.runs.answers import Answers
 from hwpgt.dataset.runs.folder import Run
 from hwpgt.dataset.runs.info import Selection, Track
+from hwpgt.dataset.runs.scope import ID_COLUMNS
 from hwpgt.dataset.shards import Row
 from hwpgt.dataset.splits import trained_documents
 from hwpgt.dataset.store import ORIGINAL, Dataset
@@ -84,9 +85,9 @@ def predicted(
     run = Run.open(dataset, name)
     answers = Answers(run.answers_folder)
     # A pair keeps its prediction's cells, but only the answer keeps their doubts.
-    stored = map(answers.get, run.scope(dataset).image_ids(track))
-    judged = {_contents(table): table for one in stored if one for table in one.parsed.tables}
     for pair in run.pairs(ids):
+        stored = answers.get(getattr(pair, ID_COLUMNS[track]))
+        judged = {_contents(table): table for table in (stored.parsed.tables if stored else ())}
         prediction = judged.get(_contents(pair.prediction), pair.prediction)
         yield Outcome(pair.source, pair.origin, pair.truth, prediction, pair.scores)
 

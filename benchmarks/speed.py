@@ -2,13 +2,16 @@
 
 python -m benchmarks.speed [CORPUS...] [--only NAME]
 
-The chain is compared on a seeded sample of the HWP 5 files in the CORPUS folders, or else on
-generated ones. The rest uses generated documents. Leave the machine otherwise idle.
+The chain is compared on a seeded sample of the HWP 5 files in the CORPUS folders. The commands, the
+API and the flow are compared with 0.3.0 on a small document and on three large ones. Without
+CORPUS all documents are generated. Those are so short that starting up is most of the time, so
+they need only beat the chain clearly, and be no slower than 0.3.0. Leave the machine idle.
 """
 
 import hashlib
+import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,10 +22,38 @@ from typing import Literal, NamedTuple
 
 import click
 
-from benchmarks.commands import Cost, build, generate, hwpgt, python, verified_tables
+from benchmarks.commands import (
+    CHECKOUT,
+    Cost,
+    build,
+    generate,
+    hwpgt,
+    megabytes,
+    python,
+    verified_tables,
+)
+from benchmarks.release import RELEASE_NAME, Version, unpack_release
+from hwpgt.execution.host import usable_cores
+from hwpgt.stages.tables import read_tables
 
 SAME_MEMORY = 1.2
 """A tenth of the documents seldom holds the largest, so some growth is allowed."""
+NO_SLOWER, JITTER_S = 0.8, 0.3
+"""A command that is as fast as before may measure slower by chance: by this ratio, or this time."""
+SAME_DISK = 1.05
+"""The labels have gained columns."""
+SPEED_UPS = {
+    ("large", "run"): 2.0,
+    ("large", "report --run"): 4.0,
+    ("large", "export --format pubtables"): 4.0,
+    ("small", "run, unchanged"): 3.4,
+    ("small", "parse, one image"): 1.8,
+}
+"""The targets on real documents. The last two are 5 s and 1.5 s where 0.3.0 takes 17 and 2.7."""
+NEW_COMMANDS = (("repair",), ("leaderboard", "old", "new"), ("status",))
+SCORES = ("numeric_cell_match", "cell_match", "exact_structure", "teds")
+SIZES = ("small", "large")
+SMALL_TABLES, LARGE_TABLES = range(3, 10), range(80, 250)
 _HWP5_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
@@ -30,15 +61,19 @@ class Finding(NamedTuple):
     what: str
     value: float
     must_be: Literal["≤", "≥"]
-    target: float
+    target: float | None
     evidence: str
 
     @property
     def met(self) -> bool:
+        if self.target is None:
+            return True
         return self.value <= self.target if self.must_be == "≤" else self.value >= self.target
 
     def __str__(self) -> str:
-        target, result = f"{self.must_be} {self.target:g}", "met" if self.met else "MISSED"
+        target, result = "", ""
+        if self.target is not None:
+            target, result = f"{self.must_be} {self.target:g}", "met" if self.met else "MISSED"
         return f"| {self.what} | {self.value:.2f} | {target} | {result} | {self.evidence} |"
 
 
@@ -50,6 +85,7 @@ class Bench:
     corpus: Sequence[Path]
     n_sampled: int
     n_generated: int
+    sizes: Sequence[str]
 
     @cached_property
     def generated(self) -> list[Path]:
@@ -62,6 +98,53 @@ class Bench:
     @cached_property
     def two_workers(self) -> Cost:
         return build(self.generated, self.folder / "two", workers=2)
+
+    @cached_property
+    def inputs(self) -> dict[str, list[Path]]:
+        """A small document and three large ones, which are chosen by their contents alone."""
+        if not self.corpus:
+            return {"small": self.generated[:1], "large": self.generated[:40]}
+        found = [
+            file for folder in self.corpus for file in folder.resolve().rglob("*.[hH][wW][pP]")
+        ]
+        chosen: dict[str, list[Path]] = {"small": [], "large": []}
+        for file in hwp5_sample(found, len(found)):
+            n_tables = sum(len(document.tables) for document in read_tables(file))
+            for size, fitting, most in (("small", SMALL_TABLES, 1), ("large", LARGE_TABLES, 3)):
+                chosen[size] += [file] if n_tables in fitting and len(chosen[size]) < most else []
+            if sum(map(len, chosen.values())) == 4:
+                break
+        if not all(chosen.values()):
+            raise click.ClickException("CORPUS needs HWP files with 3 to 9 tables, and 80 to 249.")
+        return chosen
+
+    @cached_property
+    def _codes(self) -> tuple[Path, Path]:
+        codes = unpack_release(self.folder / "release"), CHECKOUT
+        # Once for each installation, Python and numba compile, and Prefect makes its database.
+        for index, code in enumerate(codes):
+            python("-m", "compileall", "-q", code / "hwpgt", code / "flows")
+            next(Version(code, self.folder / f"warm-up-{index}").flow(self.generated[:1]))
+        return codes
+
+    def versions(self, size: str) -> tuple[Version, Version]:
+        old, new = self._codes
+        return Version(old, self.folder / size / "old"), Version(new, self.folder / size / "new")
+
+    def speed_up(self, size: str, name: str, old_s: float, new_s: float, more: str = "") -> Finding:
+        least = round(min(NO_SLOWER, old_s / (old_s + JITTER_S)), 2)
+        target = SPEED_UPS.get((size, name), least) if self.corpus else least
+        what = f"`{name}`, {size}: speed over {RELEASE_NAME}'s"
+        return Finding(what, old_s / new_s, "≥", target, f"{old_s:.1f} and {new_s:.1f} s{more}")
+
+    def speed_ups(
+        self, size: str, old: Iterable[tuple[str, Cost]], new: Iterable[tuple[str, Cost]]
+    ) -> Iterator[Finding]:
+        # The two take turns, so a busy minute slows both.
+        for (name, was), (_, now) in zip(old, new, strict=True):
+            more = f"; {was.cpu_s:.1f} and {now.cpu_s:.1f} CPU s"
+            more += f"; {was.peak_mb:.0f} and {now.peak_mb:.0f} MB"
+            yield self.speed_up(size, name, was.wall_s, now.wall_s, more)
 
 
 def hwp5_sample(files: Sequence[Path], count: int) -> list[Path]:
@@ -87,13 +170,74 @@ def chain(bench: Bench) -> Iterator[Finding]:
         f"{len(finished)} of {len(sample)} {'real' if bench.corpus else 'generated'} documents "
         "that the chain finished"
     )
-    yield Finding("The chain's CPU time over a build's", their_s / ours.cpu_s, "≥", 6, evidence)
+    ratio, target = their_s / ours.cpu_s, 10 if bench.corpus else 2.5
+    yield Finding("The chain's CPU time over a build's", ratio, "≥", target, evidence)
     if not bench.corpus:
         return
     # By default a build also labels Hancom's prints, which the chain does not look at.
     both = build(finished, bench.folder / "both")
     evidence = f"{both.cpu_s:.1f} CPU s; {verified_tables(both, 'printed')} more tables"
-    yield Finding("The same, building the prints too", their_s / both.cpu_s, "≥", 6, evidence)
+    yield Finding("The same, building the prints too", their_s / both.cpu_s, "≥", None, evidence)
+
+
+def commands(bench: Bench) -> Iterator[Finding]:
+    for size in bench.sizes:
+        (old, new), documents = bench.versions(size), bench.inputs[size]
+        yield from bench.speed_ups(size, old.commands(documents), new.commands(documents))
+        was, now = (_dataset_mb(each.folder / "commands") for each in (old, new))
+        target = 0.5 if bench.corpus and size == "large" else SAME_DISK
+        evidence = f"{was:.1f} and {now:.1f} MB"
+        yield Finding(f"Disk, {size}, over {RELEASE_NAME}'s", now / was, "≤", target, evidence)
+        data = new.folder / "commands"
+        for name, *rest in NEW_COMMANDS:
+            wall_s = new.hwpgt(name, data, *rest).wall_s
+            yield Finding(f"`{name}`, {size}: s", wall_s, "≤", None, "")
+
+
+def _dataset_mb(dataset: Path) -> float:
+    return sum(megabytes(dataset / name) for name in ("tables", "pages", "pdf"))
+
+
+def api(bench: Bench) -> Iterator[Finding]:
+    for size in bench.sizes:
+        was, now = (each.api(bench.inputs[size]) for each in bench.versions(size))
+        for name in was:
+            yield bench.speed_up(size, f"hwpgt.{name}", was[name], now[name])
+
+
+def flow(bench: Bench) -> Iterator[Finding]:
+    for size in bench.sizes:
+        (old, new), documents = bench.versions(size), bench.inputs[size]
+        yield from bench.speed_ups(size, old.flow(documents), new.flow(documents))
+        if size == "large":
+            was, now = old.scores(new), new.scores(new)
+            for name in (name for name in SCORES if now[name] is not None):
+                evidence = f"{was[name]:.4f} and {now[name]:.4f}, on {now['tables']} tables"
+                gain = 100 * (now[name] - was[name])
+                yield Finding(
+                    f"Gain in {name}, points", gain, "≥", 0 if bench.corpus else None, evidence
+                )
+
+
+def cores(bench: Bench) -> Iterator[Finding]:
+    data, run = bench.folder / "cores", ("--run", "timed")
+    build(bench.inputs["large"], data, workers=usable_cores())
+    export = ("--format", "pubtables", "-o", bench.folder / "cores-export")
+    stages = {
+        "predict": (*run, "--include-trained"),
+        "extract": run,
+        "report": run,
+        "export": export,
+    }
+    costs = {}
+    for count in (1, 2):
+        shutil.rmtree(data / "runs", ignore_errors=True)
+        for name, options in stages.items():
+            costs[name, count] = hwpgt(name, data, *options, "--workers", count).wall_s
+    for name in stages:
+        one, two = costs[name, 1], costs[name, 2]
+        what, target = f"`{name}`: two workers' speed over one's", 1.8 if bench.corpus else None
+        yield Finding(what, one / two, "≥", target, f"{one:.1f} and {two:.1f} s")
 
 
 def workers(bench: Bench) -> Iterator[Finding]:
@@ -139,7 +283,8 @@ def start(bench: Bench) -> Iterator[Finding]:
 
 
 MEASURES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
-    each.__name__: each for each in (chain, workers, growth, rerun, prefect, start)
+    each.__name__: each
+    for each in (chain, commands, api, flow, cores, workers, growth, rerun, prefect, start)
 }
 
 
@@ -148,11 +293,18 @@ MEASURES: dict[str, Callable[[Bench], Iterator[Finding]]] = {
 @click.option("--only", multiple=True, type=click.Choice(list(MEASURES)), help="May be repeated.")
 @click.option("--sample", default=20, type=click.IntRange(1), help="Documents for the chain.")
 @click.option("--documents", default=220, type=click.IntRange(10), help="About 1,000 tables.")
-def main(corpus: tuple[Path, ...], only: tuple[str, ...], sample: int, documents: int) -> None:
+@click.option("--size", "sizes", multiple=True, default=SIZES, type=click.Choice(SIZES))
+def main(
+    corpus: tuple[Path, ...],
+    only: tuple[str, ...],
+    sample: int,
+    documents: int,
+    sizes: tuple[str, ...],
+) -> None:
     print("| Measure | Value | Target | Result | From |\n" + "|---" * 5 + "|", flush=True)
     findings = []
     with TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), corpus, sample, documents)
+        bench = Bench(Path(folder), corpus, sample, documents, sizes)
         for name in only or MEASURES:
             for finding in MEASURES[name](bench):
                 print(finding, flush=True)

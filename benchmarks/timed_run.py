@@ -8,14 +8,27 @@ import json
 import sys
 import time
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
+
+import psutil
 
 from benchmarks.commands import cpu_s
 from hwpgt.cli import main as hwpgt
+from hwpgt.execution import pool
 from hwpgt.flows import steps
 
-STAGES = ("LocalEngine", "build", "predict", "extract", "write_report")
-"""What the flow calls to do its work, none of which knows Prefect. The first loads the parser."""
+STAGES = ("build", "predict", "extract", "write_report")
+"""What the flow calls to do its work, none of which knows Prefect."""
+
+
+def work_s() -> float:
+    """CPU seconds so far, with those of the workers, which outlive a stage. Prefect's are not."""
+    running_s = 0.0
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if pool.__name__ in " ".join(child.cmdline()):
+                running_s += sum(child.cpu_times()[:4])
+    return cpu_s() + running_s
 
 
 def main(arguments: list[str]) -> None:
@@ -23,9 +36,9 @@ def main(arguments: list[str]) -> None:
 
     def timed(name: str, stage: Callable[..., object]) -> Callable[..., object]:
         def call(*args: object, **keywords: object) -> object:
-            wall_s, used_s = time.perf_counter(), cpu_s()
+            wall_s, used_s = time.perf_counter(), work_s()
             result = stage(*args, **keywords)
-            spent[name] = {"wall_s": time.perf_counter() - wall_s, "cpu_s": cpu_s() - used_s}
+            spent[name] = {"wall_s": time.perf_counter() - wall_s, "cpu_s": work_s() - used_s}
             return result
 
         return call
