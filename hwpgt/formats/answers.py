@@ -24,7 +24,13 @@ TEXT_KEYS = ("html", "markdown", "otsl", "latex", "text", "raw")
 _HTML_CELL = re.compile(r"<t[dh][\s>/]", re.IGNORECASE)
 _PIPE_ROW = re.compile(r"^[ \t]*\|.*", re.MULTILINE)
 _TABLE_TAG = re.compile(rf"{_PIPE_ROW.pattern}|<(/?)table\b[^<>]*>", re.MULTILINE | re.IGNORECASE)
-_JSON_START = re.compile(r'\{|\[\s*[\[\]{"]')
+_OTSL_EDGE = re.compile(r"(?=<otsl>)|(?<=</otsl>)")
+_JSON_START = re.compile(
+    r'(?:^|</think(?:ing)?>)[ \t]*(?:```(?:json)?[ \t]*)?(?=\{\s*["}]|\[\s*[\[\]{"])',
+    re.MULTILINE | re.IGNORECASE,
+)
+_JSON_END = re.compile(r"[ \t\r]*(?:```|$)", re.MULTILINE)
+_DECODER = json.JSONDecoder()
 _REASONING_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
 _REASONING_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 
@@ -63,8 +69,8 @@ def read_tables(text: str, subject: Subject = UNKNOWN) -> list[Table]:
     """
     if len(text) > MAX_CHARACTERS:
         raise HwpgtError(f"the text is longer than {MAX_CHARACTERS:,} characters")
-    answer = _without_reasoning(text)
-    return [t for part in _split_at_html(answer) for t in _part_tables(part, subject) if t.cells]
+    parts = (p for each in _split_at_html(_without_reasoning(text)) for p in _OTSL_EDGE.split(each))
+    return [t for part in parts for t in _part_tables(part, subject) if t.cells]
 
 
 def _without_reasoning(text: str) -> str:
@@ -127,7 +133,12 @@ def read_answer(answer: object, subject: Subject = UNKNOWN) -> list[Table]:
 
 def _are_rows(items: Sequence[Any]) -> bool:
     """The alternative is a list of pages, or of tables that are each a list of rows."""
-    return not any(isinstance(value, Mapping | list | tuple) for row in items for value in row)
+    return not any(
+        isinstance(value, Mapping | list | tuple | Table)
+        or (isinstance(value, str) and (_HTML_CELL.search(value) or CELL_TOKEN.search(value)))
+        for row in items
+        for value in row
+    )
 
 
 def _list_tables(items: Sequence[object], subject: Subject) -> list[Table]:
@@ -146,26 +157,42 @@ def _list_tables(items: Sequence[object], subject: Subject) -> list[Table]:
 def _text_tables(text: str, subject: Subject) -> list[Table]:
     if text.strip() in ("", NO_TABLE):
         return []
-    for candidate in _json_candidates(text):
-        if _JSON_START.match(candidate):
-            with suppress(json.JSONDecodeError):
-                return read_answer(json.loads(candidate), subject)
-    if tables := read_tables(encodable(text), subject):
+    values, around = _json_among(encodable(text))
+    tables = read_tables(around, subject)
+    # A program's log may show a table before its answer, and a document may quote some JSON.
+    is_json_last = bool(values) and text.rstrip().rstrip("`").rstrip().endswith(("}", "]"))
+    if values and (not tables or (is_json_last and _tables_if_any(values[-1], subject))):
+        return _list_tables(values, subject)
+    if tables:
         return tables
     raise NoTableError("it holds no HTML, Markdown, OTSL, LaTeX or JSON table")
 
 
-def _json_candidates(text: str) -> Iterator[str]:
-    def unfenced(text: str) -> str:
-        return text.strip().removeprefix("```json").removesuffix("```").strip()
+def _json_among(text: str) -> tuple[list[object], str]:
+    """Return the JSON values that fill whole lines, such as one for each page, and the other text.
 
-    # A program may print its log before its answer, and a record's own text may hold reasoning.
-    log, _, last_line = unfenced(text).rpartition("\n")
-    yield unfenced(text)
-    if not _REASONING_START.search(log):
-        yield last_line
-    answer = unfenced(_without_reasoning(text))
-    yield from (answer, answer.rpartition("\n")[2])
+    Reasoning is looked for only outside them, since a record's own text may hold some.
+    """
+    found: list[tuple[object, bool]] = []
+    around, done, at = [], 0, 0
+    while start := _JSON_START.search(text, at):
+        try:
+            value, at = _DECODER.raw_decode(text, start.end())
+        except json.JSONDecodeError as error:
+            at = max(error.pos, start.end() + 1)
+            continue
+        if _JSON_END.match(text, at):
+            around.append(text[done : start.end()])
+            if _REASONING_END.search(around[-1]):
+                found.clear()
+            # One with no string may be a check box in a cell, or some numbers in a log.
+            has_string = '"' in text[start.end() : at]
+            found.append((value, has_string))
+            done = at if has_string else start.end()
+    if _REASONING_END.search(text, done):
+        found.clear()
+    values = [value for value, has_string in found if has_string] or [v for v, _ in found[-1:]]
+    return values, "".join(around) + text[done:]
 
 
 def _record_tables(record: Mapping[str, Any], subject: Subject) -> list[Table]:

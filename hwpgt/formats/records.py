@@ -151,7 +151,7 @@ def _values(path: Path) -> Iterator[tuple[int, Any]]:
 def _record(place: str, value: object) -> Record:
     if not isinstance(value, dict):
         raise HwpgtError(f'{place} is not an object with "id" and "html".')
-    fields = {key.strip().lower(): item for key, item in value.items()}
+    fields = {key if key in LAYOUT_KEYS else key.strip().lower(): v for key, v in value.items()}
     found = next((fields[key] for key in ID_KEYS if fields.get(key) is not None), None)
     if not isinstance(found, str | int | float):
         raise HwpgtError(f'{place} has no "id", only {", ".join(value)}.')

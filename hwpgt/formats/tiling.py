@@ -147,12 +147,15 @@ def encodable(text: str) -> str:
 
 
 def _cell(cell: Mapping[str, Any]) -> Cell:
+    text = cell.get("text")
+    # A data frame has NaN for a blank cell.
+    is_blank = text is None or (isinstance(text, float) and math.isnan(text))
     return Cell(
         int(cell["row"]),
         int(cell["col"]),
         int(cell.get("row_span", 1)),
         int(cell.get("col_span", 1)),
-        "" if cell.get("text") is None else encodable(str(cell["text"])),
+        "" if is_blank else encodable(str(text)),
         tuple((int(start), int(end)) for start, end in cell.get("superscripts") or ()),
         bool(cell.get("header")),
         tuple(encodable(str(flag)) for flag in cell.get("flags") or ()),

@@ -122,3 +122,11 @@ def test_cells_of_docling_that_overlap_lose_no_text():
 def test_a_file_of_predictions_may_hold_a_tools_result(tmp_path):
     (path := tmp_path / "page_res.json").write_text(json.dumps(PADDLE, indent=2))
     assert read_records(path)["page.png"].tables(PAGE)[0].box == tuple(BOX)
+
+
+@pytest.mark.parametrize(
+    "result", [{"prunedResult": PADDLE}, {"layoutParsingResults": [{"prunedResult": PADDLE}]}]
+)
+def test_a_file_of_predictions_may_hold_a_servers_keys_with_capitals(tmp_path, result):
+    (path := tmp_path / "answers.jsonl").write_text(json.dumps({"ID": "page", **result}))
+    assert read_records(path)["page"].tables(PAGE)[0].box == tuple(BOX)

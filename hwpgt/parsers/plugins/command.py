@@ -7,8 +7,10 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
@@ -191,11 +193,8 @@ def _text(path: Path) -> str:
 
 def _answers_by_path(printed: str, files: Mapping[str, _File]) -> dict[str, Parsed]:
     """Read the lines that are as `hwpgt parse --json` prints them, and skip all others."""
-    answers = {}
+    lines = defaultdict(list)
     for line in printed.split("\n"):
-        try:
-            path = str(json.loads(line)["path"])
-            answers[path] = understand(line, files[path].subject)
-        except (ValueError, TypeError, KeyError, RecursionError):
-            continue
-    return answers
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            lines[str(json.loads(line)["path"])].append(line)
+    return {p: understand("\n".join(lines[p]), files[p].subject) for p in files if p in lines}

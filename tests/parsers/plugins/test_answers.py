@@ -33,6 +33,14 @@ HTML = "<table><tr><td>합계<td>5</table>"
         json.dumps({"path": "x", "tables": [TABLE.to_dict()]}, indent=2),
         "```json\n" + json.dumps([["합계", "5"]]) + "\n```",
         "loading the model\n" + json.dumps({"html": HTML}) + "\n",
+        "loading\n[[1, 2]]\n" + json.dumps({"html": HTML}, indent=2) + "\nDone in 3 s",
+        json.dumps({"html": HTML}) + '\n{"level": "info"}',
+        "Here it is:\n```JSON\n" + json.dumps([["합계", "5"]], indent=2) + "\n```\nAnything else?",
+        "```json " + json.dumps({"html": HTML}) + "```",
+        "| draft |\n" + json.dumps({"html": HTML}),
+        "| 합계 | 5 |\n\n[ ]",
+        '```json\n{"error": "an example in the document"}\n```\n| 합계 | 5 |',
+        [[], [HTML]],
     ],
 )
 def test_every_shape_gives_the_same_table(answer):
@@ -63,6 +71,27 @@ def test_nonsense_is_an_error_with_its_text_kept(answer):
     parsed = understand(answer)
     assert (parsed.tables, parsed.raw) == ((), answer)
     assert "not understood" in parsed.error
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "\n".join(json.dumps({"html": page}) for page in (HTML, HTML, "")),
+        [[HTML], [HTML]],
+        "<otsl><fcel>합계<fcel>5<nl></otsl>\n\n| 합계 | 5 |",
+    ],
+)
+def test_no_table_of_several_is_lost(answer):
+    assert understand(answer).tables == (TABLE, TABLE)
+
+
+def test_a_check_box_on_a_line_of_its_own_stays_in_its_cell():
+    assert understand("<td>동의\n[ ]\n</td>").tables[0].cells[0].text == "동의\n[ ]"
+
+
+def test_the_missing_values_of_a_data_frame_are_blank():
+    [table] = understand([["nan", float("nan"), None, 0]]).tables
+    assert [cell.text for cell in table.cells] == ["nan", "", "", "0"]
 
 
 def test_cells_left_out_are_blank():

@@ -101,3 +101,14 @@ def test_a_batch_that_dies_loses_only_its_bad_image(command, images):
             print(json.dumps({"path": path, "html": f"<td>{width(path)} of {len(sys.argv) - 1}"}))
     """
     assert texts(command(code, "{images}").parse_crops(images)) == ["1 of 3", None, "3 of 1"]
+
+
+@pytest.mark.parametrize("arguments", ["{image}", "{images}"])
+def test_a_file_may_be_answered_in_several_lines(command, images, arguments):
+    code = """
+        for path in sys.argv[1:]:
+            for page in "12":
+                print(json.dumps({"path": path, "html": f"<td>{page}"}))
+    """
+    for answer in command(code, arguments).parse_crops(images[:2]):
+        assert [table.cells[0].text for table in answer.tables] == ["1", "2"]
