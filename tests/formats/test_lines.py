@@ -58,3 +58,7 @@ def test_what_a_crop_would_not_show_is_left_out():
 def test_a_superscript_stays_raised_on_its_own_line():
     found = cut(("12", 0, 0), ("345)", 0, 30), superscripts=((5, 7),))
     assert texts(found) == ["12", "34⁵⁾"]
+
+
+def test_a_raised_letter_brings_no_caret_that_the_image_lacks():
+    assert texts(cut(("3/4p", 0, 0), superscripts=((3, 4),))) == ["3/4p"]

@@ -11,6 +11,7 @@ from hwpgt.formats.markdown import to_markdown
 from hwpgt.formats.otsl import to_otsl
 from hwpgt.korean.folding import fold
 from hwpgt.korean.note_marks import raised_form
+from hwpgt.korean.values import equal, value_of
 from hwpgt.table import Cell, Table
 
 PLAIN = [["a", "b"], ["1", "2"]]
@@ -159,6 +160,20 @@ def test_otsl_is_plain_text_that_reads_back_in_place():
     assert [(c.rows, c.cols, fold(c.text)) for c in table.cells] == [
         (c.rows, c.cols, raised_form(c.text, c.superscripts)) for c in MERGED.cells
     ]
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ("25.7<sup>p</sup>", "25.7p"),
+        ("25<sup>주1)</sup>", "25주¹⁾"),
+        ("2^<sup>^</sup> 3<sup>e</sup>", "2^^ 3e"),
+    ],
+)
+def test_otsl_has_no_caret_that_the_image_lacks(html, text):
+    (table,) = read_tables(f"<td>{html}")
+    assert to_otsl(table) == f"<fcel>{text}<nl>"
+    assert equal(value_of(table.cells[0]), value_of(Cell(0, 0, text=text)))
 
 
 def test_docling_writes_xcel_all_over_a_block():
