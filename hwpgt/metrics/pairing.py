@@ -177,6 +177,9 @@ def _in_unlabelled_places(
 ) -> dict[int, int]:
     """Map predictions to the unlabelled fragments that lie between their paired neighbours."""
     free = [n for n, each in enumerate(printed) if not each.table]
+    # A fragment of a table that was found may have been joined on, so it is taken last.
+    found = {printed[run[0]].table_index for run in runs.values()} - {None}
+    free.sort(key=lambda n: printed[n].table_index in found)
     places = {}
     for index in sorted(set(range(n_predicted)) - runs.keys()) if free else ():
         before = max((other for other in runs if other < index), default=None)

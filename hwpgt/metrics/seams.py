@@ -134,6 +134,9 @@ def _shares(
         headings.append([aligned[0][r] for r in repeated if r in aligned[0] and not has_heading])
         if not number and gaps[0]:
             headings[0] = _heading_above_gap(rows)
+        elif has_heading and gaps[number]:
+            # It may have been aligned with the same heading in the unlabelled fragment.
+            headings[-1] = [rows[row] for row in range(len(repeated))]
     for rows, heading in zip(aligned[::-1], headings[::-1], strict=True):
         starts.append(stop := min(set(rows.values()).difference(heading), default=stop))
     starts = [starts[-1] if gaps[0] else 0, *starts[-2::-1], joined.n_rows]

@@ -128,3 +128,15 @@ def test_the_rows_of_an_unlabelled_fragment_are_neither_right_nor_wrong(unlabell
     for predicted in (parts, [BUDGET]):
         paired = pair_by_content(fragments(*map(labelled.get, range(3))), predicted)
         assert (paired.found, paired.extra) == (labelled, [])
+
+
+def test_the_next_unlabelled_table_is_not_taken_for_a_fragment_that_was_joined_on():
+    first = table(HEAD, *ROWS[:2])
+    paired = pair_by_content([*fragments(first, None), Printed(None, 1)], [BUDGET, PEOPLE])
+    assert (paired.found, paired.extra) == ({0: first}, [])
+
+
+def test_the_heading_of_an_unlabelled_fragment_does_not_bring_its_rows_into_the_next():
+    first, last = table(HEAD, *ROWS[:2]), table(HEAD, ROWS[3])
+    joined = table(HEAD, *ROWS[:2], HEAD, ROWS[2], HEAD, ROWS[3])
+    assert pair_by_content(fragments(first, None, last), [joined]).found == {0: first, 2: last}
