@@ -34,5 +34,5 @@ def _still_wanted(dataset: Dataset, log: list[Decision]) -> list[Decision]:
     records = read_rows(dataset.root / "documents", ("sha256", "path"))
     present = {name for record in records for name in record.values()}
     # A table's decisions stay or go together, since one may undo another.
-    tables = {each.table_id for each in log if each.sha256 in present or each.source in present}
+    tables = {each.table_id for each in log if not present.isdisjoint(each.names)}
     return [each for each in log if each.table_id in tables]

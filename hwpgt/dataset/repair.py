@@ -68,7 +68,7 @@ from hwpgt.dataset.parts import (
     recover,
 )
 from hwpgt.dataset.reviews.log import restore_log
-from hwpgt.dataset.reviews.settling import settle
+from hwpgt.dataset.reviews.settling import follow_documents, settle
 from hwpgt.dataset.schema import ADDED_COLUMNS, FOLDERS
 from hwpgt.dataset.shards import (
     Row,
@@ -102,6 +102,7 @@ def changing(root: str | Path, accept_loss: bool = False) -> Iterator[tuple[Data
             from hwpgt.dataset.runs.following import secure_runs
 
             secure_runs(dataset)
+        follow_documents(dataset)
         settle(dataset)
         yield dataset, damage
         # Decisions wait for as long as rows are lost, and the block may have brought those back.

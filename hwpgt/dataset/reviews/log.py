@@ -6,7 +6,7 @@ tells both a change that was interrupted and a log that has lost its end.
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Literal
 
 import pyarrow as pa
@@ -49,11 +49,16 @@ class Decision:
     image_digest: str
     grid_digest: str
     letters_digest: str
+    later_names: list[str] = field(default_factory=list)
+    """These are the paths and hashes that its document has had since, by moves and new saves."""
+
+    @property
+    def names(self) -> set[str]:
+        return {self.sha256, self.source, *self.later_names}
 
 
-_SCHEMA = pa.schema(
-    [(field.name, pa.int32() if field.type is int else pa.string()) for field in fields(Decision)]
-)
+_TYPES: dict[object, pa.DataType] = {int: pa.int32(), list[str]: pa.list_(pa.string())}
+_SCHEMA = pa.schema([(each.name, _TYPES.get(each.type, pa.string())) for each in fields(Decision)])
 
 
 def grid_json(table: Table) -> str:

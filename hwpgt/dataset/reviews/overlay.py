@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from hwpgt.dataset.reviews.decisions import OUTDATED, Decisions, Outcome
-from hwpgt.dataset.reviews.log import grid_from_json, grid_json
+from hwpgt.dataset.reviews.log import grid_digest, grid_from_json, grid_json
 from hwpgt.dataset.schema import REJECTS, TABLES
 from hwpgt.dataset.shards import Row, read_shard
 from hwpgt.table import Table
@@ -77,18 +77,21 @@ class Overlay:
             self._page_ids.add(page["page_id"])
             entries |= {entry["table_id"]: entry for entry in page["tables"]}
         tables: dict[tuple[object, ...], list[Row]] = defaultdict(list)
+        grids: dict[tuple[object, ...], set[str]] = defaultdict(set)
         for folder in ("tables", "rejects"):
             for row in read_shard(shards[folder]):
                 if built := as_built(folder, row):
                     built["source"] = paths.get(row["sha256"])
                     built.setdefault(_ENTRY, entries.get(row["table_id"]))
+                    edition = row["sha256"], row["origin"], row["variant"]
+                    grids[edition].add(grid_digest(Table.from_dict(built)))
                     if folder == "rejects" or row["replaced"] or decisions.may_reach(built):
-                        place = (row[key] for key in ("sha256", "origin", "variant", "table_index"))
-                        tables[*place].append(self._on_its_page(built))
+                        tables[*edition, row["table_index"]].append(self._on_its_page(built))
         self._stored: dict[str, tuple[str, Row]] = {}
         self._entries: dict[str, list[Row]] = defaultdict(list)
-        for fragments in tables.values():
-            for built, outcome in zip(fragments, decisions.outcomes(fragments), strict=True):
+        for place, fragments in tables.items():
+            outcomes = decisions.outcomes(fragments, grids[place[:-1]])
+            for built, outcome in zip(fragments, outcomes, strict=True):
                 self._stored[built["table_id"]] = as_stored(built, outcome)
                 if built[_ENTRY]:
                     self._entries[built["page_id"]].append(built[_ENTRY])

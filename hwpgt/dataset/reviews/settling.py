@@ -5,7 +5,9 @@ dataset finishes what a killed one began.
 """
 
 import uuid
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from hwpgt.dataset.checks import editions_of, loss_error, parts_among
 from hwpgt.dataset.inventory import PDF, Loss, part_files
@@ -21,7 +23,7 @@ from hwpgt.dataset.parts import (
 )
 from hwpgt.dataset.reviews.log import SETTLED, Decision, read_log, write_log
 from hwpgt.dataset.schema import FOLDERS
-from hwpgt.dataset.shards import read_shard, write_shard
+from hwpgt.dataset.shards import read_rows, read_shard, write_shard
 from hwpgt.dataset.store import Dataset
 
 
@@ -44,10 +46,30 @@ def settle(dataset: Dataset) -> None:
         return
     # Scanned rows come last, since they are made from the others.
     for origin in sorted({decision.origin for decision in new}):
-        documents = {name for d in new if d.origin == origin for name in (d.sha256, d.source)}
+        documents = {name for d in new if d.origin == origin for name in d.names}
         for part in parts_among(part_files(dataset.root)):
             _commit_anew(dataset, part, origin, documents)
     dataset.update_manifest({SETTLED: len(log)})
+
+
+def follow_documents(dataset: Dataset) -> None:
+    """Note where the decisions' documents are now, before a build gives them yet another name."""
+    if not (log := read_log(dataset)):
+        return
+    paths, contents = defaultdict(set), {}
+    for record in read_rows(dataset.root / "documents", ("sha256", "path")):
+        if record["sha256"]:
+            paths[record["sha256"]].add(record["path"])
+            contents[record["path"]] = record["sha256"]
+
+    def followed(decision: Decision) -> Decision:
+        hashes = {contents.get(name, name) for name in decision.names}
+        names = {name for sha256 in hashes if sha256 in paths for name in (sha256, *paths[sha256])}
+        new = sorted(names - decision.names)
+        return replace(decision, later_names=[*decision.later_names, *new]) if new else decision
+
+    if (present := list(map(followed, log))) != log:
+        write_log(dataset, present)
 
 
 def _lost_rows(dataset: Dataset) -> list[Loss]:

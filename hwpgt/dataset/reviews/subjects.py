@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Literal
 
 from hwpgt.dataset.checks import parts_among
 from hwpgt.dataset.inventory import part_files
-from hwpgt.dataset.reviews.log import Decision, grid_digest, grid_json, letters_digest
+from hwpgt.dataset.reviews.decisions import Decisions
+from hwpgt.dataset.reviews.log import Decision, grid_digest, grid_json, letters_digest, read_log
 from hwpgt.dataset.reviews.overlay import DRAFT, as_built, as_stored
 from hwpgt.dataset.runs.info import now
 from hwpgt.dataset.runs.inputs import batches_of
@@ -30,6 +32,8 @@ class Subject:
     table: Table
     """This is its present label. One that is withheld has the label that it was built with."""
     state: State
+    n_decisions: int = 0
+    """This counts its own that have not been undone."""
 
     @property
     def is_truth(self) -> bool:
@@ -128,11 +132,13 @@ def image_digests(dataset: Dataset) -> dict[str, str]:
 def read_subjects(dataset: Dataset, table_ids: Collection[str]) -> dict[str, Subject]:
     """Read those of these tables that the dataset has."""
     found = {}
+    counts = Counter(each.table_id for each in Decisions(read_log(dataset)).not_undone)
     for folder, schema in (("tables", TABLES), ("rejects", REJECTS)):
         shards = _shards(dataset, folder)
         for batch in batches_of(shards, "table_id", (), lambda r: r.get("table_id") in table_ids):
             for row in batch.columns(*schema.names):
                 if (built := as_built(folder, row)) and built["n_rows"]:
                     label = Table.from_dict(row if folder == "tables" else built)
-                    found[row["table_id"]] = Subject(built, label, _state(folder, row))
+                    table_id, state = row["table_id"], _state(folder, row)
+                    found[table_id] = Subject(built, label, state, counts[table_id])
     return found

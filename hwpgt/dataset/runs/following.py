@@ -12,13 +12,15 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from hwpgt.dataset.reviews.decisions import Decisions
+from hwpgt.dataset.reviews.log import read_log
 from hwpgt.dataset.runs.answers import Answers, ImageKey
 from hwpgt.dataset.runs.digests import STORED
 from hwpgt.dataset.runs.folder import SPARE, Run, all_runs
 from hwpgt.dataset.runs.info import RunInfo, Track
 from hwpgt.dataset.runs.inputs import SourceImage
 from hwpgt.dataset.runs.kept_truth import DEPARTED_ID, KeptTruth
-from hwpgt.dataset.runs.reviewed import withheld_ids
+from hwpgt.dataset.runs.reviewed import ReviewedCopy, withheld_ids
 from hwpgt.dataset.runs.scope import FOLDERS, ID_COLUMNS, Scope, TruthSource, track_view
 from hwpgt.dataset.shards import Row, atomic_file, check_shard, read_shard, shard_paths
 from hwpgt.dataset.store import Dataset, stable_id
@@ -173,8 +175,8 @@ def follow(dataset: Dataset, run: Run, also: Sequence[KeptTruth] = ()) -> Standi
     if info.promoted_from:
         is_old = info.images is None
         keys, needless = _with_label_digests(run, info, keys) if is_old else (keys, set())
-        live = track_view(dataset, info.track)
-        twins, departed = _renew_copy(live, run.kept_truth(), keys, also)
+        live, decisions = track_view(dataset, info.track), Decisions(read_log(dataset))
+        twins, departed = _renew_copy(live, run.kept_truth(), keys, also, decisions)
         for key in keys if is_old else ():
             changes[key.id] = None if key.id in needless else key._asdict()
         lost = frozenset(key.id for key in keys).difference(twins, needless)
@@ -242,7 +244,11 @@ class _Survivors(Dataset):
 
 
 def _renew_copy(
-    dataset: TruthSource, kept: KeptTruth, keys: Sequence[ImageKey], also: Sequence[KeptTruth]
+    dataset: TruthSource,
+    kept: KeptTruth,
+    keys: Sequence[ImageKey],
+    also: Sequence[KeptTruth],
+    decisions: Decisions,
 ) -> tuple[dict[str, ImageKey], frozenset[str]]:
     digest = kept.digest()
     copies = [kept, *also] if digest else also
@@ -261,7 +267,10 @@ def _renew_copy(
         found = find_twins(strays, Scope(source), kept.track, places, taken)
         if source is dataset and kept.track != "crops":
             found = _with_all_their_tables(found, strays, dataset, copies, folder)
-        choice.append((source, {twin.id for twin in found.values()}))
+        ids = {twin.id for twin in found.values()}
+        choice.append(
+            (ReviewedCopy(source, decisions, ids) if isinstance(source, KeptTruth) else source, ids)
+        )
         twins |= found
     documents = chain(*(copy.documents() for copy in also), dataset.rows("documents"))
     kept.renew(choice, documents, digest)

@@ -133,6 +133,7 @@ class _Rows:
             "variant": ORIGINAL,
             "page": page.number,
         }
+        self._page_id = self._id(page.source.sha256, "page")
         self._dpi = round(DPI * self._registration.scale)
         self.of: dict[str, list[Row]] = {folder: [] for folder in CONTENT_FOLDERS}
 
@@ -174,7 +175,8 @@ class _Rows:
         )
 
     def _id(self, *parts: object) -> str:
-        return stable_id(self._page.source.sha256, *parts, SCANNED, self._scan.scan_id)
+        """A table's id outlives a new save of its document, and so do the decisions about it."""
+        return stable_id(*parts, SCANNED, self._scan.scan_id)
 
     def _reject(self, row: Row, reason: str, detail: str) -> None:
         self.of["rejects"].append(
@@ -211,7 +213,7 @@ class _Rows:
             | self._common
             | {
                 "table_id": table_id,
-                "page_id": row["page_id"] and self._id("page"),
+                "page_id": row["page_id"] and self._page_id,
                 "dpi": self._dpi,
                 "cells": carried(row["cells"]),
                 "native_cells": row["native_cells"] and carried(row["native_cells"]),
@@ -236,13 +238,13 @@ class _Rows:
         self.of["pages"].append(
             self._common
             | {
-                "page_id": self._id("page"),
+                "page_id": self._page_id,
                 "dpi": self._dpi,
                 "width": self._frame.x1,
                 "height": self._frame.y1,
                 "tables": listed,
                 "ignore": [box.rounded() for box in inside if box.area],
-                "image": _image(self._pixels, self._id("page")),
+                "image": _image(self._pixels, self._page_id),
             }
         )
 

@@ -49,7 +49,7 @@ def import_labels(
     if any(books := list(map(find_workbooks, paths))):
         if not all(books) or images or splits or format in ENTITY_FORMATS:
             raise HwpgtError("Import workbooks by themselves, with no other labels or options.")
-        return _import_workbooks([book for own in books for book in own], dataset)
+        return _import_workbooks([book for own in books for book in own], paths, dataset)
     splits = names(splits)
     if unknown := [split for split in splits if split not in SPLITS]:
         raise HwpgtError(f"There is no split {unknown[0]!r}. Use train, val or test.")
@@ -85,7 +85,9 @@ def take_decisions(store: Dataset, decisions: Sequence[Decision]) -> dict[str, i
     return dict(Counter(decision.verdict for decision in decisions))
 
 
-def _import_workbooks(paths: Sequence[Path], dataset: str | Path) -> ImportSummary:
+def _import_workbooks(
+    paths: Sequence[Path], given: Sequence[Path], dataset: str | Path
+) -> ImportSummary:
     # Imported here, so that other imports do not wait for openpyxl.
     from hwpgt.stages.import_labels.workbooks import decisions_in, read_workbooks
 
@@ -93,7 +95,7 @@ def _import_workbooks(paths: Sequence[Path], dataset: str | Path) -> ImportSumma
     sheets = read_workbooks(paths)
     with changing(dataset) as (store, damage):
         store.check_whole()
-        returned = decisions_in(store, sheets)
+        returned = decisions_in(store, sheets, set(given))
         decisions = take_decisions(store, list(returned.decisions.values()))
     n_taken = len(returned.decisions)
     return ImportSummary(

@@ -8,7 +8,7 @@ import json
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
@@ -59,6 +59,8 @@ class Draft:
     source: str
     """This is the scan's path, followed by the crop's name within it."""
     scan_sha256: str
+    fingerprint: Sequence[int] = ()
+    """This is that of the built document which the scan shows, whose near-copy it then is."""
 
 
 WrittenLabel = Mapping[str, Any] | Path | EntityFile | Draft | DocumentError

@@ -48,12 +48,13 @@ def validate(found: Iterable[Labelled], earlier: Sequence[DocumentRecord]) -> Va
         label_digest, text = _label_digest(labelled)
         labels[sha256].add(label_digest)
         given_splits[sha256].update(filter(None, [labelled.split]))
+        draft = labelled.label if isinstance(labelled.label, Draft) else None
         records[labelled.source] = DocumentRecord(
             labelled.source,
             sha256,
             n_tables=1,
-            print_sha256=labelled.label.scan_sha256 if isinstance(labelled.label, Draft) else None,
-            fingerprint=array("I", fingerprint(text)),
+            print_sha256=draft.scan_sha256 if draft else None,
+            fingerprint=array("I", (draft and draft.fingerprint) or fingerprint(text)),
         )
     splits = {
         sha256: given.pop() if len(given) == 1 else MIXED

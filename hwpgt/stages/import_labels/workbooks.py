@@ -5,7 +5,7 @@ They tell an untouched sheet from an edited one, and a stale one from either.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -29,7 +29,8 @@ def sheet_key(subject: Subject) -> str:
 
 
 def _standing(subject: Subject) -> str:
-    return stable_id(grid_json(subject.table), subject.state)[:8]
+    """A table may come to stand as it once did, and a new sheet must not pass for the old one."""
+    return stable_id(grid_json(subject.table), subject.state, subject.n_decisions)[:8]
 
 
 def _look(table: Table) -> str:
@@ -77,16 +78,21 @@ def read_workbooks(paths: Sequence[Path]) -> list[tuple[Path, FilledSheet]]:
     return [(path, sheet) for path in books for sheet in read_review_workbook(path)]
 
 
-def decisions_in(store: Dataset, sheets: Sequence[tuple[Path, FilledSheet]]) -> Returned:
-    """Raises HwpgtError, naming each sheet that cannot be used."""
+def decisions_in(
+    store: Dataset, sheets: Sequence[tuple[Path, FilledSheet]], named: Collection[Path]
+) -> Returned:
+    """Raises HwpgtError, naming each sheet that cannot be used.
+
+    What was undone is taken again only from a workbook that is `named`, and not found in a folder.
+    """
     keys = {key["table_id"] for _, sheet in sheets if (key := _KEY.fullmatch(sheet.key))}
-    subjects = read_subjects(store, keys)
-    if keys and not subjects:
+    subjects, log = read_subjects(store, keys), read_log(store)
+    if keys and not subjects and keys.isdisjoint(each.table_id for each in log):
         raise HwpgtError(
             f"{store.root} has none of the tables in {sheets[0][0]}. Import the workbook into the "
             "dataset that it was made from."
         )
-    reader = _Reader(subjects, Decisions(read_log(store)).not_undone)
+    reader = _Reader(subjects, log, named)
     faults = []
     for path, sheet in progress(sheets, "importing", len(sheets)):
         try:
@@ -99,9 +105,12 @@ def decisions_in(store: Dataset, sheets: Sequence[tuple[Path, FilledSheet]]) -> 
 
 
 class _Reader:
-    def __init__(self, subjects: dict[str, Subject], earlier: Sequence[Decision]) -> None:
-        self._subjects = subjects
-        self._taken = {decision.sheet for decision in earlier}
+    def __init__(
+        self, subjects: dict[str, Subject], log: Sequence[Decision], named: Collection[Path]
+    ) -> None:
+        self._subjects, self._named = subjects, named
+        self._taken = {decision.sheet for decision in Decisions(log).not_undone}
+        self._ever_taken = {(decision.file, decision.sheet) for decision in log}
         self.returned = Returned()
 
     def add(self, path: Path, sheet: FilledSheet) -> None:
@@ -120,6 +129,11 @@ class _Reader:
                 return
             if current:
                 _check_is_meant(grid, current.table)
+        answer, file = stable_id(key[0], grid and _look(grid)), str(path.absolute())
+        if answer in self._taken or (
+            (file, answer) in self._ever_taken and path not in self._named
+        ):
+            return
         if not subject:
             raise SheetError(
                 "the dataset does not have its table. It was made from another dataset, or its "
@@ -127,8 +141,7 @@ class _Reader:
             )
         if grid and subject.state == "draft" and not any(cell.text for cell in grid.cells):
             raise SheetError(f"its grid is blank. Type the table in, or choose {EXCLUDED}.")
-        answer = stable_id(key[0], grid and _look(grid))
-        decision = None if answer in self._taken else subject.decision(grid, str(path.absolute()))
+        decision = subject.decision(grid, file)
         if decision and not current:
             raise SheetError(
                 "it is stale, as its table has been reviewed or rebuilt since it was written. "

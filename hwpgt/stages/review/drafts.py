@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL.Image import Image
 
+from hwpgt.dataset.documents import DocumentRecord
 from hwpgt.dataset.index import DocumentIndex
 from hwpgt.dataset.inventory import IMPORTED, file_sha256
 from hwpgt.dataset.parts import losses, stored_digests
@@ -69,7 +70,7 @@ def draft(
     with changing(dataset) as (store, _), TemporaryDirectory() as folder:
         known = _crops_of_files(store)
         new = {sha256: path for sha256, path in files.items() if sha256 not in known}
-        aligned, splits = _align(store, new)
+        aligned, resembled = _align(store, new)
         answers = parse(list(new.values()), loaded, page=page, join=False, options=options)
         found, n_read = [], len(files) - len(new)
         for (sha256, path), answer in zip(new.items(), answers, strict=True):
@@ -78,11 +79,13 @@ def draft(
             warnings += [f"{answer.path}: page {n + 1} {_ALIGNED}" for n in aligned[sha256]]
             own_crops = _crops(path, answer, aligned[sha256], Path(folder, sha256))
             for number, name, image, table, words in own_crops:
-                own_split = splits.get((sha256, number)) or SPLITS.get(split or "")
+                shown = resembled.get((sha256, number))
+                own_split = shown.split if shown else SPLITS.get(split or "")
                 if split and own_split != SPLITS[split]:
                     warnings.append(f"{answer.path}: page {number + 1} {_PLACED} {own_split}")
                 source = f"{Path(answer.path).absolute()}#{sha256[:8]}{name}"
-                label = Draft(table, words, loaded.signature, source, sha256)
+                like = shown.fingerprint if shown else ()
+                label = Draft(table, words, loaded.signature, source, sha256, like)
                 found.append(Labelled(image, label, own_split))
         if not n_read:
             raise HwpgtError("\n  ".join(["none of the scans could be read", *warnings[:10]]))
@@ -98,20 +101,20 @@ def draft(
 
 def _align(
     store: Dataset, files: Mapping[str, Path]
-) -> tuple[defaultdict[str, list[int]], dict[tuple[str, int], str | None]]:
-    """Return each file's pages that now have all their labels, and the splits of those that do not.
+) -> tuple[defaultdict[str, list[int]], dict[tuple[str, int], DocumentRecord]]:
+    """Return each file's pages that now have all their labels, and the documents of the others.
 
     The latter differ from a built page, as a form that was filled in does.
     """
-    aligned, splits = defaultdict(list), {}
+    aligned, resembled = defaultdict(list), {}
     scans, documents = built_pages_among(store, list(files.values())), DocumentIndex(store)
     for scan in scans:
         if scan.table_ids and not scan.reasons:
             aligned[scan.file_sha256].append(scan.scan_page)
         elif record := documents.owner_of(scan.sha256 or ""):
             split = MIXED if TWO_SPLITS in scan.reasons else record.split
-            splits[scan.file_sha256, scan.scan_page] = split
-    return aligned, splits
+            resembled[scan.file_sha256, scan.scan_page] = replace(record, split=split)
+    return aligned, resembled
 
 
 def _crops_of_files(store: Dataset) -> dict[str, set[str]]:

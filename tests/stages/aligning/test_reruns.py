@@ -1,11 +1,13 @@
 """The life of scanned rows, as their dataset changes round them."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 import hwpgt
 from hwpgt.dataset.index import DocumentIndex
+from hwpgt.dataset.splits import record_documents, trained_documents
 from hwpgt.dataset.store import Dataset
 from hwpgt.errors import DamagedError
 from hwpgt.stages import build
@@ -99,6 +101,19 @@ def test_corrections_and_exclusions_of_the_source_reach_its_scans(aligned):
     assert reject["reason"] == "excluded"
 
 
+@pytest.mark.parametrize("is_renumbered", [False, True])
+def test_decisions_about_scans_outlive_a_new_save_of_their_document(aligned, is_renumbered):
+    desk, (budget, people) = Desk(aligned.root.parent), aligned.rows()
+    desk.decide(typing(2, 0, "운영경비"), budget["table_id"])
+    desk.decide(lambda sheet: sheet.exclude(), people["table_id"])
+    cover = document("표지", table([["연도", "건수"], ["2025", "7"]]), page=SLIP)
+    with_cover = replace(paper(), sections=(*cover.sections, *paper().sections))
+    aligned.add("march", with_cover if is_renumbered else paper("3월 예산 현황 보고."))
+    aligned.build()
+    [row], [reject] = aligned.rows(), aligned.rows("rejects")
+    assert (row["cells"][6]["text"], reject["reason"]) == ("운영경비", "excluded")
+
+
 def test_a_page_that_two_splits_have_is_refused_whenever_the_second_comes(aligned, monkeypatch):
     [split] = {row["split"] for row in aligned.rows()}
     other = "test" if split == "train" else "train"
@@ -176,3 +191,12 @@ def test_a_page_that_was_filled_in_is_drafted_into_its_documents_split(office):
     documents = Dataset.open(office.root).rows("documents")
     assert (summary.drafted, {row["split"] for row in documents}) == (1, {own})
     assert summary.warnings[-1].endswith(f"and so goes to {own}")
+
+
+def test_weights_that_learnt_a_document_have_learnt_its_drafts_and_the_other_way_round(office):
+    office.scan("filled", printed(paper(r2c2="17.4")))
+    hwpgt.review(office.root, office.inbox, parser=lambda image: [])
+    dataset = Dataset.open(office.root)
+    both = {row["sha256"] for row in dataset.rows("documents")}
+    learnt = (trained_documents(dataset, record_documents([dataset], [one])) for one in both)
+    assert list(learnt) == [both, both]

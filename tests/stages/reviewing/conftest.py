@@ -13,19 +13,19 @@ from hwpgt.synth.build import cell, section, superscript, table
 from tests.stages.building.conftest import InlineRunner
 
 
-def paper(title="예산 현황"):
+def paper(title="예산 현황", *before, wage="1,200"):
     budget = table(
         [
             [cell("구분", row_span=2), cell("금액", col_span=2)],
             ["2024", "2025"],
-            ["인건비", "1,200", ["304.0", superscript("6)")]],
+            ["인건비", wage, ["304.0", superscript("6)")]],
             ["운영 경비", "△5", "007"],
             ["두\n줄", "3-1", "=A"],
         ],
         header_rows=2,
     )
     people = table([["성명", "점수"], ["가람", "90"], ["나래", "85"]])
-    return write_hwpx(Document((section(title, budget, "", people),)))
+    return write_hwpx(Document((section(title, *before, budget, "", people),)))
 
 
 class Sheet:
@@ -104,6 +104,15 @@ def first_desk(tmp_path_factory):
     desk = Desk(tmp_path_factory.mktemp("review"))
     desk.source.write_bytes(paper())
     desk.build(variants=["scan"])
+    return desk
+
+
+@pytest.fixture
+def own_desk(tmp_path):
+    """A dataset whose document may be changed."""
+    desk = Desk(tmp_path)
+    desk.source.write_bytes(paper())
+    desk.build()
     return desk
 
 

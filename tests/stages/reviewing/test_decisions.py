@@ -18,6 +18,7 @@ from hwpgt.dataset.reviews.subjects import Subject
 from hwpgt.errors import HwpgtError
 from hwpgt.formats.html import to_html
 from hwpgt.report.terminal import build_text, verdict_text
+from hwpgt.synth.build import table
 from hwpgt.table import Cell, Table
 from tests.stages.building.conftest import InlineRunner
 from tests.stages.exchange.test_import_labels import HTML, labelled, listing
@@ -110,6 +111,69 @@ def test_decisions_outlive_rebuilds_repairs_and_a_new_save(desk):
     desk.build(dpi=120, variants=["fonts"])
     assert [desk.texts(0, variant)[5] for variant in ("original", "fonts")] == ["1,300"] * 2
     assert {row["dpi"] for row in desk.rows()} == {120}
+
+
+@pytest.mark.parametrize(
+    "steps", [("move", "save"), ("move and prune", "save"), ("save", "move and prune", "redraw")]
+)
+def test_decisions_follow_a_document_that_is_both_moved_and_saved_again(own_desk, steps):
+    desk, file = own_desk, own_desk.source
+    desk.decide(NEW_AMOUNT)
+    desk.source = desk.folder
+    for step in steps:
+        if step == "save":
+            file.write_bytes(paper("고친 제목"))
+        elif step != "redraw":
+            file = file.rename(file.with_name("moved.hwpx"))
+        desk.build(prune="prune" in step, force=step == "redraw")
+    assert hwpgt.erase_pruned(desk.root) == 0
+    assert [row["review"] for row in desk.rows() if row["source"] == str(file)] == [
+        "corrected",
+        None,
+    ]
+
+
+@pytest.mark.parametrize("fault", [typing(3, 1, "△6"), Sheet.exclude])
+def test_a_faulted_table_whose_text_is_edited_is_withheld_until_it_is_reviewed(own_desk, fault):
+    own_desk.decide(fault)
+    own_desk.source.write_bytes(paper(wage="2,100"))
+    own_desk.build(variants=["scan"])
+    assert [row["reason"] for row in own_desk.rows("rejects")] == [OUTDATED] * 2
+    [book] = hwpgt.review(own_desk.root, states="excluded").workbooks
+    own_desk.take(own_desk.edit(book, Sheet.approve))
+    assert (own_desk.texts(0, "scan")[5], own_desk.rows("rejects")) == ("2,100", [])
+
+
+def test_a_table_that_takes_the_place_of_a_faulted_one_is_not_withheld(own_desk):
+    own_desk.decide(NEW_AMOUNT)
+    own_desk.source.write_bytes(paper("예산", table([["연도", "건수"], ["2025", "7"]]), ""))
+    own_desk.build()
+    assert [own_desk.row(index)["review"] for index in range(3)] == [None, "corrected", None]
+
+
+def test_a_decision_can_be_made_a_second_time(desk):
+    table_id = desk.row()["table_id"]
+    for edit in (Sheet.approve, Sheet.exclude) * 2:
+        desk.edited(edit, table_id)
+        assert desk.take(desk.root / "workbooks").imported == 1
+    assert desk.row() is None
+
+
+def test_what_was_undone_comes_back_only_from_a_workbook_that_is_named(desk):
+    book = desk.edited(NEW_AMOUNT)
+    desk.take(book)
+    hwpgt.undo_review(desk.root, book)
+    assert (desk.take(desk.root / "workbooks").unchanged, desk.texts()[5]) == (1, "1,200")
+    assert (desk.take(book).imported, desk.texts()[5]) == (1, "1,300")
+
+
+def test_a_sheet_that_was_taken_stops_no_import_once_its_document_has_changed(own_desk):
+    own_desk.decide(NEW_AMOUNT)
+    own_desk.source.write_bytes(paper("고친 제목"))
+    own_desk.build()
+    assert own_desk.take(own_desk.root / "workbooks").unchanged == 1
+    own_desk.edited(Sheet.approve, own_desk.row(1)["table_id"])
+    assert own_desk.take(own_desk.root / "workbooks").decisions == {"approved": 1}
 
 
 def test_no_rebuild_starts_while_the_decisions_are_lost(desk):
@@ -301,6 +365,30 @@ def test_the_gate_leaves_out_an_excluded_table_and_says_so(desk, track, is_store
     verdict = hwpgt.gate(desk.root, "new", baseline)
     assert (verdict.accepted, verdict.tables) == (True, 2)
     assert "2 corrected, 2 excluded" in verdict_text(verdict)
+
+
+@pytest.mark.parametrize("track", ["crops", "pages"])
+def test_the_gate_still_leaves_out_an_excluded_table_after_a_new_save(own_desk, track):
+    answers(own_desk, "old", "1,200", track)
+    hwpgt.gate(own_desk.root, "old", promote=True)
+    own_desk.decide(Sheet.exclude)
+    own_desk.source.write_bytes(paper() + b"\0")
+    own_desk.build()
+    answers(own_desk, "new", "1,300", track)
+    verdict = hwpgt.gate(own_desk.root, "new")
+    assert (verdict.accepted, verdict.tables) == (True, 1)
+
+
+@pytest.mark.parametrize("track", ["crops", "pages"])
+def test_a_correction_reaches_a_baselines_copy_of_a_table_that_was_drawn_anew(own_desk, track):
+    answers(own_desk, "old", "1,200", track)
+    name = hwpgt.gate(own_desk.root, "old", promote=True).baseline
+    own_desk.decide(NEW_AMOUNT)
+    own_desk.build(dpi=120)
+    totals = hwpgt.score(own_desk.root, name).totals
+    assert totals.numeric_matched == totals.numeric_cells - 1
+    hwpgt.undo_review(own_desk.root, "review-001.xlsx")
+    assert hwpgt.score(own_desk.root, name).totals.numeric_cell_match == 1
 
 
 @pytest.mark.parametrize(
