@@ -92,13 +92,8 @@ def table_regions(primitives: Primitives, separators: Separators, logits: NodeLo
     found = [_without_caption(box, primitives) for box in found]
     rows = _ruled_rows(figures, primitives)
     found += [row for row in rows if all(row.clipped(box).area < row.area / 2 for box in found)]
-    nested = [
-        grid.box
-        for grid in grids
-        if _is_flanked(grid.box, primitives)
-        and all(grid.box.iou(box) < _SAME_TABLE_IOU for box in found)
-    ]
-    found = [box for box in found if not _merely_frames(box, nested, primitives)] + nested
+    nested = [grid.box for grid in grids if _is_nested(grid.box, found, primitives)]
+    found = [box for box in found if not _merely_frames(box, nested, grids, primitives)] + nested
     passed_over = [grid.box for grid in grids if not any(grid.box.iou(box) for box in found)]
     return Detected(*(sorted(own, key=Box.transposed) for own in (found, passed_over)))
 
@@ -365,15 +360,22 @@ def _is_grid(figure: Figure) -> bool:
     )
 
 
-def _is_flanked(box: Box, primitives: Primitives) -> bool:
-    """Tell whether a longer rule runs alongside, as a side of an outer cell or a frame does."""
+def _is_nested(grid: Box, found: list[Box], primitives: Primitives) -> bool:
+    """Tell whether it is yet to be found, and has the longer side of a cell or frame alongside."""
     rules = primitives.vertical[primitives.vertical[:, KIND] != Kind.SHADE]
-    is_longer = (rules[:, START] < box.y0 - TOUCH_PX) & (rules[:, END] > box.y1 + TOUCH_PX)
-    return bool((is_longer & ((rules[:, AT] < box.x0) | (rules[:, AT] > box.x1))).any())
+    is_longer = (rules[:, START] < grid.y0 - TOUCH_PX) & (rules[:, END] > grid.y1 + TOUCH_PX)
+    sides = rules[is_longer & ((rules[:, AT] < grid.x0) | (rules[:, AT] > grid.x1)), AT]
+    # A table may fill most of the one that holds it, whose box takes in those sides.
+    alike = (box.grown(TOUCH_PX) for box in found if grid.iou(box) >= _SAME_TABLE_IOU)
+    return bool(len(sides)) and all(((sides > b.x0) & (sides < b.x1)).any() for b in alike)
 
 
-def _merely_frames(box: Box, grids: list[Box], primitives: Primitives) -> bool:
-    """Tell whether nearly all the words in the box belong to the nested grids."""
+def _merely_frames(
+    box: Box, nested: list[Box], grids: list[Figure], primitives: Primitives
+) -> bool:
+    """Tell whether the box is no grid itself, and nearly all its words are in nested ones."""
+    if any(grid.box not in nested and grid.box.iou(box) > _WHOLE_FIGURE_IOU for grid in grids):
+        return False
     words = [Box(*word).centre for word in primitives.words.tolist()]
-    is_framed = [any(grid.holds(*word) for grid in grids) for word in words if box.holds(*word)]
+    is_framed = [any(grid.holds(*word) for grid in nested) for word in words if box.holds(*word)]
     return sum(is_framed) > _MIN_FRAMED_SHARE * len(is_framed)

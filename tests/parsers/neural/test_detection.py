@@ -141,3 +141,19 @@ def test_a_heading_brings_the_long_prose_under_it_that_shares_its_rules():
     primitives = page([(0, 0, 400), (40, 0, 400)], [(x, 0, 900) for x in (0, 200, 400)])
     [found] = detect(primitives, (200, 0, 400, 40)).tables
     assert found == pytest.approx((0, 0, 400, 900), abs=5)
+
+
+@pytest.mark.parametrize("bottom", [300, 900], ids=["small", "filling its holder"])
+def test_a_nested_table_and_the_form_that_holds_it_are_both_found(bottom):
+    form, nested = grid([0, 100, 800], [0, 50, 950]), grid([130, 400, 770], [80, 200, bottom])
+    words = [(x, y, x + 50, y + 20) for x in (150, 450) for y in (100, 140, 210, 250)]
+    primitives = page(form[0] + nested[0], form[1] + nested[1], words)
+    found = detect(primitives, (0, 0, 800, 950)).tables
+    assert found == [(0, 0, 800, 950), (130, 80, 770, bottom)]
+
+
+def test_a_table_that_fills_a_frame_is_found_once():
+    frame, nested = grid([0, 800], [0, 950]), grid([30, 400, 770], [30, 200, 900])
+    primitives = page(frame[0] + nested[0], frame[1] + nested[1], [(150, 100, 200, 120)])
+    for inside in ((0, 0, 800, 950), (30, 30, 770, 900)):
+        assert detect(primitives, inside).tables == [(30, 30, 770, 900)]
