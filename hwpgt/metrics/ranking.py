@@ -22,7 +22,7 @@ MIN_UNITS_TO_TELL = 6
 class Standing:
     run: str
     rank: int
-    """Equal values share a rank."""
+    """Equal values share a rank, unless one run gave more extra tables."""
     value: int | float
     """It is a whole number for a count."""
     low: float
@@ -73,11 +73,12 @@ def rank(
     documents: Sequence[str],
     amounts: NDArray[np.float64],
     divisors: NDArray[np.float64],
+    extra_tables: Sequence[float],
 ) -> Ranking | None:
     """Return None if these tables have nothing for the metric to measure.
 
     Each table has a document, a row of `amounts` with a column for each run, and a divisor. That
-    comes from the truth, so all runs share it.
+    comes from the truth, so all runs share it. Each run's `extra_tables` break a tie.
     """
     measure, measured = MEASURES[metric], divisors > 0
     if not measured.any():
@@ -95,13 +96,14 @@ def rank(
     else:
         values = [round(value) for value in values]
 
-    merits = [-value if measure.lower_is_better else value for value in values]
-    order = sorted(range(len(runs)), key=lambda n: -merits[n])
+    sign = 1 if measure.lower_is_better else -1
+    faults = [(sign * value, extra) for value, extra in zip(values, extra_tables, strict=True)]
+    order = sorted(range(len(runs)), key=faults.__getitem__)
 
     is_too_small = n_units < MIN_UNITS_TO_TELL
 
     def standing(n: int) -> Standing:
-        place = 1 + sum(merit > merits[n] for merit in merits)
+        place = 1 + sum(other < faults[n] for other in faults)
         return Standing(runs[n], place, values[n], *interval(drawn[:, n]), by_document[n])
 
     def gap(ahead: int, behind: int) -> Gap:

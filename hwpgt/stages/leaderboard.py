@@ -229,11 +229,12 @@ def _rank(dataset: Dataset, runs: Sequence[Run], selection: Selection, metric: s
         )
     amounts = np.array([[each[key].amounts for each in entries] for key in keys])
     divisors = np.array([entry.divisors for entry in shared])
+    extra_tables = amounts[:, :, METRICS.index("extra_tables")].sum(axis=0).tolist()
 
     def ranking(name: str, rows: Sequence[int]) -> Ranking | None:
         column, documents = METRICS.index(name), [shared[row].document for row in rows]
         own = amounts[rows, :, column], divisors[rows, column]
-        return rank(name, [run.name for run in runs], documents, *own)
+        return rank(name, [run.name for run in runs], documents, *own, extra_tables)
 
     rankings = {name: found for name in METRICS if (found := ranking(name, range(len(keys))))}
     if metric not in rankings:

@@ -59,7 +59,8 @@ def test_the_gap_is_the_one_that_the_gate_gives(bench):
 def test_one_documents_many_tables_are_no_proof_and_nor_are_a_few_tables():
     def is_noise(documents, wins):
         amounts = np.column_stack([wins, np.zeros(len(wins))])
-        return rank("teds", "ab", documents, amounts, np.ones(len(wins))).gaps[0].within_noise
+        ranking = rank("teds", "ab", documents, amounts, np.ones(len(wins)), [0, 0])
+        return ranking.gaps[0].within_noise
 
     wins = [1] * 50 + [0] * 10
     assert is_noise(["big"] * 50 + list("0123456789"), wins)
@@ -133,6 +134,8 @@ def test_tracks_are_never_mixed_and_pages_count_their_extra_tables(bench):
     runs = leaderboard(bench.root, track="pages").to_dict()["runs"]
     counts = {r["run"]: (r["extra_tables"], r["spurious_numbers"]) for r in runs}
     assert counts == {"clean": (0, 0), "inventive": (1, 2)}
+    tied = leaderboard(bench.root, ["inventive", "clean"]).ranking.standings
+    assert [(s.rank, s.run, s.value) for s in tied] == [(1, "clean", 1), (2, "inventive", 1)]
 
 
 def test_parsers_are_run_first_and_replace_no_run_of_other_tables(bench):
