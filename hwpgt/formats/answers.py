@@ -174,11 +174,15 @@ def _json_among(text: str) -> tuple[list[object], str]:
     Reasoning is looked for only outside them, since a record's own text may hold some.
     """
     found: list[tuple[object, bool]] = []
-    around, done, at = [], 0, 0
+    around, done, at, length = [], 0, 0, len(text.rstrip())
     while start := _JSON_START.search(text, at):
         try:
             value, at = _DECODER.raw_decode(text, start.end())
         except json.JSONDecodeError as error:
+            is_cut_off = error.msg.startswith("Unterminated") or length - error.pos < len(r"\uac00")
+            # Its HTML would otherwise be read with JSON's escapes in the cells.
+            if is_cut_off and _HTML_CELL.search(text, start.end()):
+                raise UnfinishedAnswerError("the output ends in the middle of its JSON") from None
             at = max(error.pos, start.end() + 1)
             continue
         if _JSON_END.match(text, at):

@@ -138,3 +138,11 @@ def test_an_unfinished_answer_is_a_failure_to_try_again(answer):
 )
 def test_only_what_follows_the_reasoning_is_read(answer):
     assert understand(answer).tables == (TABLE,)
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_json_that_is_cut_off_is_an_error_and_no_table_of_escapes(ending):
+    whole = json.dumps({"html": HTML, "seconds": 12})
+    for length in range(whole.index("<td>") + 4, len(whole)):
+        parsed = understand(whole[:length] + ending)
+        assert not parsed.tables and "middle of its JSON" in parsed.error, whole[:length]
