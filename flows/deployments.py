@@ -162,7 +162,7 @@ def build_nightly(config: Config, section: Nightly, steps: Steps, entry: Entry) 
     note_build(entry, steps.build(find(section.sources, config.build.pdf_dir), arguments))
     missing = missing_paths([*section.sources, *section.scans])
     if scans := [path for path in section.scans if path not in missing]:
-        note_align(entry, steps.align(scans, arguments))
+        note_align(entry, steps.align(scans, arguments, must_read=False))
     if missing:
         raise HwpgtError(f"No such file or folder: {', '.join(missing)}. Its rows stay.")
     nights = history.entries(steps.dataset.root, entry.kind)

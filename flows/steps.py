@@ -62,7 +62,9 @@ class Steps:
 
         return adapter.run_as_task("build", work)
 
-    def align(self, scans: Sequence[str], arguments: Mapping[str, Any]) -> AlignSummary:
+    def align(
+        self, scans: Sequence[str], arguments: Mapping[str, Any], must_read: bool = True
+    ) -> AlignSummary:
         """Label scans with the workers, limits and `force` of a build's `arguments`."""
 
         def work() -> AlignSummary:
@@ -74,7 +76,9 @@ class Steps:
                     LocalRunner(arguments.get("workers"), limits)
                 )
                 force = arguments.get("force", False)
-                summary = align(list(firsts), self.dataset.root, runner=runner, force=force)
+                summary = align(
+                    list(firsts), self.dataset.root, runner=runner, force=force, must_read=must_read
+                )
             self._publish("align", _verbatim(align_text(summary)))
             return summary
 

@@ -60,7 +60,7 @@ def test_a_failure_in_a_cancelled_night_is_new_in_the_next(monkeypatch):
     Path("in/b.hwp").touch()
     nightly = flows(nightly={"sources": "in", "scans": "inbox"})["nightly"]
     with monkeypatch.context() as patch:
-        patch.setattr(steps.Steps, "align", lambda *_: sys.exit())
+        patch.setattr(steps.Steps, "align", lambda *_, **__: sys.exit())
         with pytest.raises(SystemExit):
             nightly()
     assert nightly().name == "Failed"
@@ -73,6 +73,13 @@ def test_a_night_with_a_source_unmounted_does_the_rest_and_fails_every_time():
         "Documents: 1 built, 1 failed. No such file or folder: share. Its rows stay."
     )
     assert (first.name, second.name) == ("Failed", "Failed")
+
+
+def test_an_inbox_whose_only_file_is_unreadable_fails_only_its_first_night():
+    Path("inbox").mkdir()
+    Path("inbox/cut.jpg").write_bytes(b"no image")
+    nightly = flows(nightly={"sources": "in", "scans": "inbox"})["nightly"]
+    assert [nightly().name for _ in range(2)] == ["Failed", "Incomplete"]
 
 
 def test_a_night_aligns_what_its_inbox_has_and_a_manual_run_its_scans(monkeypatch):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hwpgt.dataset.documents import has_own_pdf
 from hwpgt.dataset.inventory import IMPORTED
 from hwpgt.dataset.reviews.decisions import OUTDATED, Decisions
 from hwpgt.dataset.reviews.log import SETTLED, read_log
@@ -99,6 +100,7 @@ def count_reviews(
         if info.selection.holds(row | {"split": splits.get(row["sha256"])})
         if row["sha256"] not in scope.left_out
         if info.track == "crops" or row["origin"] != IMPORTED
+        if info.track != "documents" or has_own_pdf(row["origin"], row["variant"])
     ]
     return ReviewCounts(
         approved=verdicts["approved"],

@@ -60,10 +60,12 @@ def align(
     workers: int | None = None,
     runner: Runner | None = None,
     force: bool = False,
+    must_read: bool = True,
 ) -> AlignSummary:
     """Add the scans, faxes and photos in these files and folders as rows of origin `scanned`.
 
-    A rerun does only what has changed, unless `force`.
+    A rerun does only what has changed, unless `force`. With `must_read`, one scan at least must
+    be readable.
     """
     from hwpgt.stages.align.update import Update
     from hwpgt.stages.parse.sources import scans_for
@@ -75,7 +77,7 @@ def align(
     with changing(dataset) as (store, damage), _runner(runner, workers) as runner:
         update = Update(store, runner)
         given = update.run(files, force)
-    if not any(scan.status != "failed" for scan in given):
+    if must_read and not any(scan.status != "failed" for scan in given):
         lines = [f"\n  {s.name}: {s.reason}" for s in given[:_FAILURES_NAMED]]
         raise HwpgtError(f"none of the scans could be read{''.join(lines)}")
     _warn_of(update.lapsed)

@@ -352,6 +352,12 @@ def test_a_runs_disagreements_are_chosen_and_its_scores_say_what_was_changed(des
     assert note in cli("score", desk.root, "--run", "new")
 
 
+def test_the_document_track_counts_no_exclusion_of_a_picture_that_has_no_pdf(desk):
+    desk.decide(Sheet.exclude)
+    summary = hwpgt.predict(desk.root, "pymupdf", "a", track="documents")
+    assert summary.reviewed.excluded == 1
+
+
 @pytest.mark.parametrize(
     ("track", "is_stored"), [("crops", True), ("crops", False), ("pages", True)]
 )
