@@ -145,4 +145,5 @@ def test_json_that_is_cut_off_is_an_error_and_no_table_of_escapes(ending):
     whole = json.dumps({"html": HTML, "seconds": 12})
     for length in range(whole.index("<td>") + 4, len(whole)):
         parsed = understand(whole[:length] + ending)
-        assert not parsed.tables and "middle of its JSON" in parsed.error, whole[:length]
+        assert not parsed.tables, whole[:length]
+        assert "middle of its JSON" in parsed.error
