@@ -15,16 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hwpgt.formats.samples import (
-    Crop,
-    Entry,
-    Exporter,
-    Samples,
-    plain_label,
-    short_split,
-    write_lines,
-)
+from hwpgt.formats.samples import Crop, Entry, Exporter, Samples, short_split, write_lines
 from hwpgt.formats.stored_images import decode_rgb, encode_png
+from hwpgt.korean.note_marks import with_raised_characters
 from hwpgt.table import Box, Cell, Table, Word
 
 # An em here is the height of the table's typical word.
@@ -196,4 +189,4 @@ def _text_between(cell: Cell, start: int, end: int) -> str:
         for first, last in cell.superscripts
         if first < end and last > start
     )
-    return " ".join(plain_label(cell.text[start:end], raised).split())
+    return " ".join(with_raised_characters(cell.text[start:end], raised, caret="").split())

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from hwpgt.formats.headers import cell_roles
 from hwpgt.formats.html import escape_stray_brackets, read_cell, to_html
-from hwpgt.formats.samples import Exporter, Samples, plain_label, to_json
+from hwpgt.formats.samples import Exporter, Samples, to_json
 from hwpgt.formats.tiling import Size, box_in_px, check_size, fill_gaps
+from hwpgt.korean.note_marks import with_raised_characters
 from hwpgt.table import PADDING, Cell, Role, Table
 
 _HEADER_TOKENS: dict[Role | None, str] = {"column_header": "ched", "row_header": "rhed"}
@@ -68,7 +69,8 @@ def _slots(table: Table) -> list[tuple[str, str]]:
 
 def _plain_text(cell: Cell) -> str:
     """Docling takes every `<` for the start of a token. Scores count a full-width one as equal."""
-    text = plain_label(cell.text, cell.superscripts) if cell.superscripts else cell.text
+    raised = cell.superscripts
+    text = with_raised_characters(cell.text, raised, caret="") if raised else cell.text
     return text.strip().replace("<", "＜")
 
 

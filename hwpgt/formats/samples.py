@@ -18,7 +18,6 @@ from PIL import Image
 from hwpgt.entities import Extraction
 from hwpgt.formats.headers import has_roles, heading_rows, with_linked_roles
 from hwpgt.formats.stored_images import decode_rgb
-from hwpgt.korean.note_marks import Ranges, with_raised_characters
 from hwpgt.table import UNSCORED_KINDS, Box, Cell, Table, Word
 
 if TYPE_CHECKING:
@@ -296,12 +295,6 @@ def write_lines(entries: Iterable[Entry], folder: Path) -> None:
 def open_listing(path: Path) -> TextIO:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.open("w", encoding="utf-8", newline="\n")
-
-
-def plain_label(text: str, superscripts: Ranges) -> str:
-    """Spell superscripts in raised characters, but add no caret, which the image does not show."""
-    spelt = with_raised_characters(text.replace("^", "\0"), superscripts)
-    return spelt.replace("^", "").replace("\0", "^")
 
 
 def to_json(value: object) -> str:

@@ -43,11 +43,12 @@ def raised_form(text: str, superscripts: Ranges) -> str:
     )
 
 
-def with_raised_characters(text: str, superscripts: Ranges) -> str:
+def with_raised_characters(text: str, superscripts: Ranges, caret: str = "^") -> str:
     """Write the text for formats without superscripts, so that no raised run joins a number.
 
     A mark is spelt in raised characters, as in `25.7⁶⁾`, or follows a caret if it has none, as
-    in `25.7^p`. An amount that was raised only to make it small stays an amount.
+    in `25.7^p`. An amount that was raised only to make it small stays an amount. Labels
+    take no `caret`, since the image shows none.
     """
     runs = list(text_runs(text, superscripts))
     has_level_text = any(part.strip() for part, raised in runs if not raised)
@@ -55,13 +56,13 @@ def with_raised_characters(text: str, superscripts: Ranges) -> str:
     for part, raised in runs:
         start, end = end, end + len(part)
         if raised and has_level_text:
-            written += _raised_run(text[:start], part, text[end:])
+            written += _raised_run(text[:start], part, text[end:], caret)
         else:
             written += part
     return written
 
 
-def _raised_run(before: str, run: str, after: str) -> str:
+def _raised_run(before: str, run: str, after: str, caret: str) -> str:
     follows_number = _NUMBER_END.search(before)
     joins = (follows_number and _NUMBER_START.match(fold(run))) or (
         _NUMBER_END.search(run) and _NUMBER_START.match(after)
@@ -69,7 +70,7 @@ def _raised_run(before: str, run: str, after: str) -> str:
     if _NOT_A_MARK.search(fold(run)) and not joins:
         return run
     spelt = fold_marks(run).translate(RAISE)
-    return f"^{spelt}" if follows_number and _LEVEL_START.match(spelt) else spelt
+    return caret + spelt if follows_number and _LEVEL_START.match(spelt) else spelt
 
 
 def level_form(text: str, superscripts: Ranges) -> str:
