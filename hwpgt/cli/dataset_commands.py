@@ -74,15 +74,7 @@ def repair_command(as_json: bool, **arguments: Any) -> None:
 
 @click.command("align")
 @click.argument("scans", metavar="SCAN...", nargs=-1, required=True)
-@click.option(
-    "-o",
-    "--output",
-    "dataset",
-    required=True,
-    metavar="DATASET",
-    type=click.Path(path_type=Path),
-    help="The dataset whose pages were printed.",
-)
+@output_dataset_option("The dataset whose pages were printed.")
 @workers_option
 @click.option("--force", is_flag=True, help="Do the work for unchanged scans again too.")
 @json_option
@@ -191,7 +183,7 @@ def _counts(counts: Mapping[str, int]) -> str:
 @click.argument(
     "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
-@output_dataset_option
+@output_dataset_option()
 @click.option(
     "--format",
     type=click.Choice(IMPORT_FORMATS, False),

@@ -20,17 +20,18 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 # Single options
 
+
+def output_dataset_option(
+    help: str = "The dataset folder, new or existing.",
+) -> Callable[[Command], Command]:
+    folder = click.Path(path_type=Path)
+    return click.option(
+        "-o", "--output", "dataset", required=True, metavar="DATASET", type=folder, help=help
+    )
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON on stdout.")
 dataset_argument = click.argument("dataset", type=click.Path(path_type=Path))
-output_dataset_option = click.option(
-    "-o",
-    "--output",
-    "dataset",
-    required=True,
-    metavar="DATASET",
-    type=click.Path(path_type=Path),
-    help="The dataset folder, new or existing.",
-)
 workers_option = click.option(
     "--workers",
     type=click.IntRange(min=1),
@@ -191,7 +192,7 @@ def parser_options(
 
 _BUILD_OPTIONS = (
     click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
-    output_dataset_option,
+    output_dataset_option(),
     click.option(
         "--origin",
         "origins",
