@@ -27,10 +27,6 @@ _CLASSES: dict[Role, str] = {
 }
 
 
-class UndecidableError(Exception):
-    """The rules cannot tell the table's classes. The argument is a short code, to count by."""
-
-
 @dataclass(frozen=True, eq=False, slots=True)
 class StyledCell:
     """A cell with its look, and the grid lines that bound it."""

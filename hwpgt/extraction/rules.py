@@ -28,7 +28,6 @@ from hwpgt.extraction.cells import (
     Line,
     Roles,
     StyledCell,
-    UndecidableError,
     cells_of,
     mostly,
     row_of,
@@ -119,17 +118,6 @@ def guess_reading(
 class _Matrix:
     heading: Sequence[Line]
     body: list[Line] = field(default_factory=list)
-
-
-def decide_roles(lines: Sequence[Line], *, is_continued: bool, is_ruled: bool) -> Roles:
-    """Give every cell its role and its links, or raise UndecidableError.
-
-    `is_continued` says that the table's first row is on an earlier page.
-    """
-    roles, undecided = _best_roles(lines, is_continued, is_ruled)
-    if undecided:
-        raise UndecidableError(undecided)
-    return roles
 
 
 def _best_roles(

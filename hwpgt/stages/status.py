@@ -16,7 +16,6 @@ from hwpgt.errors import HwpgtError
 
 GRACE = timedelta(minutes=10)
 """A scheduled run may start this long after its time, or after the run that it waited for."""
-ENTRIES_SHOWN = 10
 _FAILURES_SHOWN = 10
 _REJECTED = 1
 _BY_COMMAND = ("build", "align", "gate", "run")
